@@ -1,0 +1,156 @@
+//! Runs a command on the patched kernel, in QEMU.
+
+mod channel;
+mod initramfs;
+mod log;
+mod qemu;
+mod shares;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::Child;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use crate::cache::Nameless;
+use crate::kernel::Flavor;
+use crate::tools::Run;
+use crate::{files, packages};
+use channel::Verdict;
+
+const DEFAULT_CPUS: u8 = 2;
+const DEFAULT_MEMORY_MIB: u32 = 3072;
+const DEFAULT_TIMEOUT_S: u64 = 1800;
+
+/// The virtual machine.
+#[derive(clap::Args)]
+pub struct Machine {
+    /// Make the guest's clock tick 1 ns per instruction, on one CPU
+    #[arg(long, conflicts_with_all = ["kvm", "cpus"])]
+    icount: bool,
+    /// Use hardware virtualisation instead of emulation
+    #[arg(long)]
+    kvm: bool,
+    /// The number of CPUs
+    #[arg(long, default_value_t = DEFAULT_CPUS, value_parser = clap::value_parser!(u8).range(1..=8))]
+    cpus: u8,
+    /// The size of memory
+    #[arg(long = "memory", value_name = "MIB", default_value_t = DEFAULT_MEMORY_MIB)]
+    memory_mib: u32,
+    /// Fail after this long on the host's clock; 0 for never
+    #[arg(long = "timeout", value_name = "SECONDS", default_value_t = DEFAULT_TIMEOUT_S)]
+    timeout_s: u64,
+    /// Print the kernel's whole log at the end
+    #[arg(long)]
+    log: bool,
+}
+
+impl Default for Machine {
+    fn default() -> Self {
+        Self {
+            icount: false,
+            kvm: false,
+            cpus: DEFAULT_CPUS,
+            memory_mib: DEFAULT_MEMORY_MIB,
+            timeout_s: DEFAULT_TIMEOUT_S,
+            log: false,
+        }
+    }
+}
+
+/// What the guest is to run.
+pub struct Job {
+    /// The program and its arguments.
+    pub args: Vec<OsString>,
+    /// The folder to run it in.
+    pub dir: PathBuf,
+    /// Further paths that must be visible even if they lie under `/tmp`.
+    pub shares: Vec<PathBuf>,
+}
+
+/// Boots `image`, runs `job` and returns its exit status. Any trouble in the kernel is an error.
+pub fn run(
+    machine: &Machine,
+    (image, flavor): (&Path, Flavor),
+    job: &Job,
+    stdin: impl Read + Send + 'static,
+    stdout: &mut (dyn Write + Send),
+) -> Result<u8> {
+    packages::require(packages::VM)?;
+    let kernel = File::open(image).with_context(|| format!("cannot read {}", image.display()))?;
+    let files = qemu::Files::create(kernel, &initramfs::build(job, flavor)?)?;
+    let qemu = qemu::command(machine, &files)?.start()?;
+    let verdict = supervise(qemu, machine.timeout_s, stdin, stdout);
+
+    let console = text_of(&files.console)?;
+    if machine.log {
+        eprint!("{console}");
+    }
+    if let Some(report) = log::first_report(&console) {
+        bail!("the kernel reported a problem:\n{report}");
+    }
+    match verdict {
+        Ok(Verdict::Exited(status)) => Ok(status),
+        Ok(Verdict::Leaked(report)) => bail!("the kernel leaked memory:\n{}", report.trim_end()),
+        Ok(Verdict::Broken(reason)) => bail!("the guest {reason}"),
+        Err(error) if error.is::<io::Error>() => Err(error),
+        Err(error) => {
+            let last_words = log::tail(&(console + &text_of(&files.complaints)?));
+            bail!("{}", format!("{error}\n{last_words}").trim_end())
+        }
+    }
+}
+
+/// Relays the command's streams until the verdict or the timeout, then ends QEMU.
+fn supervise(
+    mut qemu: Child,
+    timeout_s: u64,
+    stdin: impl Read + Send + 'static,
+    stdout: &mut (dyn Write + Send),
+) -> Result<Verdict> {
+    let to_guest = qemu.stdin.take().expect("stdin is piped");
+    let from_guest = BufReader::new(qemu.stdout.take().expect("stdout is piped"));
+    // QEMU disconnects the port when its input closes, so one handle stays open to the end.
+    let to_guest = std::sync::Arc::new(to_guest);
+    let sender = to_guest.clone();
+    // Never joined, since the input may never end.
+    thread::spawn(move || channel::send(stdin, &*sender));
+
+    let timeout = match timeout_s {
+        0 => Duration::MAX,
+        seconds => Duration::from_secs(seconds),
+    };
+    let (done, finished) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(move || done.send(channel::receive(from_guest, stdout, &mut io::stderr())));
+        let outcome = finished.recv_timeout(timeout);
+        qemu.kill()?;
+        qemu.wait()?;
+        if let Err(RecvTimeoutError::Timeout) = outcome {
+            bail!("the guest gave no verdict within {timeout_s} s; --timeout allows more");
+        }
+        outcome?
+            .context("cannot pass on the guest's output")?
+            .context("the guest stopped without a verdict")
+    })
+}
+
+fn text_of(file: &Nameless) -> Result<String> {
+    Ok(String::from_utf8_lossy(&files::read(file.path().as_ref())?).into_owned())
+}
+
+/// Our standard input, unless reading it would stop this process as a background job.
+pub fn stdin() -> Box<dyn Read + Send> {
+    // SAFETY: neither call takes a pointer.
+    let (foreground, ours) = unsafe { (libc::tcgetpgrp(libc::STDIN_FILENO), libc::getpgrp()) };
+    if foreground == -1 || foreground == ours {
+        Box::new(io::stdin())
+    } else {
+        Box::new(io::empty())
+    }
+}

@@ -1,0 +1,101 @@
+//! The virtual machine's hardware, as a QEMU command line.
+
+use std::fs::File;
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+
+use super::Machine;
+use crate::cache::{self, Nameless};
+use crate::tools::{self, Run};
+
+/// The disk is sparse, so it takes only the room that the guest fills.
+const DISK_BYTES: u64 = 16 << 30;
+
+/// With ERMS or FSRM the kernel copies by `rep movsb`, which QEMU emulates a byte at a time.
+const EMULATED_CPU: &str = "max,-erms,-fsrm";
+
+/// Page-table isolation makes an emulated syscall 45 times slower, which would flatter compounds.
+/// A panic reboots at once, and that ends QEMU.
+const KERNEL_ARGS: &str = "console=ttyS0 printk.time=1 pti=off oops=panic panic=-1";
+
+/// The files of one boot.
+pub struct Files {
+    kernel: File,
+    initramfs: Nameless,
+    disk: Nameless,
+    /// What the kernel prints.
+    pub console: Nameless,
+    /// What QEMU itself prints.
+    pub complaints: Nameless,
+}
+
+impl Files {
+    pub fn create(kernel: File, initramfs: &[u8]) -> Result<Self> {
+        let files = Self {
+            kernel,
+            initramfs: Nameless::create()?,
+            disk: Nameless::create()?,
+            console: Nameless::create()?,
+            complaints: Nameless::create()?,
+        };
+        files.initramfs.file().write_all(initramfs)?;
+        files.disk.file().set_len(DISK_BYTES)?;
+        Command::new("mke2fs")
+            .args(["-q", "-F", "-t", "ext4", "-b", "4096", "-m", "0"])
+            .args(["-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"])
+            .arg(files.disk.path())
+            .env("PATH", tools::root_path())
+            .env("UNIX_IO_NOZEROOUT", "1")
+            .run_quietly()?;
+        Ok(files)
+    }
+}
+
+/// QEMU, with the port to the guest's init on its standard input and output.
+pub fn command(machine: &Machine, files: &Files) -> Result<Command> {
+    let mut qemu = Command::new("qemu-system-x86_64");
+    qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"])
+        .args(["-display", "none", "-nic", "none"])
+        .args(["-m", &format!("{}M", machine.memory_mib)]);
+    add_processors(&mut qemu, machine);
+    add_devices(&mut qemu, files);
+
+    // Level 5 is warnings and worse. The console is slow, and its instructions count.
+    let level = if machine.log { 8 } else { 5 };
+    qemu.args(["-kernel", &cache::path_of(&files.kernel)])
+        .args(["-initrd", &files.initramfs.path()])
+        .args(["-append", &format!("{KERNEL_ARGS} loglevel={level}")])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(files.complaints.file().try_clone()?);
+    Ok(qemu)
+}
+
+fn add_processors(qemu: &mut Command, machine: &Machine) {
+    let cpus = if machine.icount { 1 } else { machine.cpus };
+    qemu.args(["-smp", &cpus.to_string()]);
+    if machine.kvm {
+        qemu.args(["-accel", "kvm", "-cpu", "host"]);
+    } else if machine.icount {
+        qemu.args(["-accel", "tcg", "-cpu", EMULATED_CPU])
+            .args(["-icount", "shift=0,sleep=off"]);
+    } else {
+        qemu.args(["-accel", "tcg,thread=multi", "-cpu", EMULATED_CPU]);
+    }
+}
+
+fn add_devices(qemu: &mut Command, files: &Files) {
+    let root = "local,id=host,path=/,readonly=on,security_model=none,multidevs=remap";
+    let disk = files.disk.path();
+    let disk = format!("file={disk},id=disk,if=none,format=raw,cache=unsafe");
+    qemu.args(["-serial", &format!("file:{}", files.console.path())])
+        .args(["-chardev", "stdio,id=init,signal=off"])
+        .args(["-device", "virtio-serial-pci,max_ports=2"])
+        .args(["-device", "virtserialport,chardev=init,nr=1"])
+        .args(["-fsdev", root])
+        .args(["-device", "virtio-9p-pci,fsdev=host,mount_tag=host"])
+        .args(["-drive", &disk])
+        .args(["-device", "virtio-blk-pci,drive=disk"]);
+}
