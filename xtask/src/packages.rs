@@ -39,6 +39,9 @@ pub const VM: &[Package] = &[
     ("qemu-system-x86", "qemu-system-x86_64"),
 ];
 
+/// For bindgen.
+pub const BINDINGS: &[Package] = &[("clang", "clang")];
+
 /// Installs those of `packages` that are missing, or says how to when we are not root.
 pub fn require(packages: &[Package]) -> Result<()> {
     static APT: Mutex<()> = Mutex::new(());
