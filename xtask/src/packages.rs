@@ -42,6 +42,18 @@ pub const VM: &[Package] = &[
 /// For bindgen.
 pub const BINDINGS: &[Package] = &[("clang", "clang")];
 
+/// To lint the kernel code.
+pub const SPARSE: &[Package] = &[("sparse", "sparse")];
+
+/// What the tests call or link.
+pub const TESTS: &[Package] = &[
+    ("clang", "clang"),
+    ("curl", "curl"),
+    ("liburing-dev", "/usr/include/liburing.h"),
+    ("strace", "strace"),
+    ("wrk", "wrk"),
+];
+
 /// Installs those of `packages` that are missing, or says how to when we are not root.
 pub fn require(packages: &[Package]) -> Result<()> {
     static APT: Mutex<()> = Mutex::new(());

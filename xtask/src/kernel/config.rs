@@ -1,5 +1,6 @@
 //! The kernel's configuration: `make tinyconfig` with our fragments on top.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
@@ -58,7 +59,7 @@ fn lost_options(wanted: &str, config: &str) -> Vec<String> {
         .collect()
 }
 
-fn settings(config: &str) -> std::collections::BTreeMap<&str, &str> {
+fn settings(config: &str) -> BTreeMap<&str, &str> {
     config
         .lines()
         .filter_map(|line| match line.strip_prefix("# CONFIG_") {

@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Child;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -116,7 +117,7 @@ fn supervise(
     let to_guest = qemu.stdin.take().expect("stdin is piped");
     let from_guest = BufReader::new(qemu.stdout.take().expect("stdout is piped"));
     // QEMU disconnects the port when its input closes, so one handle stays open to the end.
-    let to_guest = std::sync::Arc::new(to_guest);
+    let to_guest = Arc::new(to_guest);
     let sender = to_guest.clone();
     // Never joined, since the input may never end.
     thread::spawn(move || channel::send(stdin, &*sender));

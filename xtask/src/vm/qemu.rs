@@ -16,9 +16,17 @@ const DISK_BYTES: u64 = 16 << 30;
 /// With ERMS or FSRM the kernel copies by `rep movsb`, which QEMU emulates a byte at a time.
 const EMULATED_CPU: &str = "max,-erms,-fsrm";
 
-/// Page-table isolation makes an emulated syscall 45 times slower, which would flatter compounds.
-/// A panic reboots at once, and that ends QEMU.
-const KERNEL_ARGS: &str = "console=ttyS0 printk.time=1 pti=off oops=panic panic=-1";
+const KERNEL_ARGS: &[&str] = &[
+    "console=ttyS0 printk.time=1",
+    // Page-table isolation makes an emulated syscall 45 times slower, which flatters compounds.
+    "pti=off",
+    // A panic reboots at once, and that ends QEMU.
+    "oops=panic panic=-1",
+    // On a busy host these two self-checks fail: one stops the boot, one picks a slow clock.
+    "no_timer_check tsc=reliable",
+    // Probing for a keyboard and mouse would go on beside the command.
+    "i8042.nokbd i8042.noaux",
+];
 
 /// The files of one boot.
 pub struct Files {
@@ -47,7 +55,6 @@ impl Files {
             .args(["-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"])
             .arg(files.disk.path())
             .env("PATH", tools::root_path())
-            .env("UNIX_IO_NOZEROOUT", "1")
             .run_quietly()?;
         Ok(files)
     }
@@ -64,9 +71,10 @@ pub fn command(machine: &Machine, files: &Files) -> Result<Command> {
 
     // Level 5 is warnings and worse. The console is slow, and its instructions count.
     let level = if machine.log { 8 } else { 5 };
+    let kernel_args = format!("{} loglevel={level}", KERNEL_ARGS.join(" "));
     qemu.args(["-kernel", &cache::path_of(&files.kernel)])
         .args(["-initrd", &files.initramfs.path()])
-        .args(["-append", &format!("{KERNEL_ARGS} loglevel={level}")])
+        .args(["-append", &kernel_args])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(files.complaints.file().try_clone()?);

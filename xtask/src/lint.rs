@@ -1,0 +1,153 @@
+//! The static checks, on Rust and on C.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::kernel::{COSY_DIR, Flavor, Kernel};
+use crate::tools::{self, Run};
+use crate::{bindings, cache, files, packages};
+
+/// checkpatch's advice that holds only inside the kernel.
+const KERNEL_ONLY: &str = "AVOID_EXTERNS,NEW_TYPEDEFS,PREFER_DEFINED_ATTRIBUTE_MACRO,\
+                           PREFER_FALLTHROUGH,STRCPY,STRNCPY,VOLATILE";
+
+/// One check.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Check {
+    Rustfmt,
+    Clippy,
+    Bindings,
+    Checkpatch,
+    Sparse,
+}
+
+/// Runs every one of `checks`, and fails if any did.
+pub fn run(checks: &[Check], source: Option<&Path>) -> Result<()> {
+    let mut failed = Vec::new();
+    for check in checks {
+        let name = format!("{check:?}").to_lowercase();
+        eprintln!("xtask: lint: {name}");
+        let result = match check {
+            Check::Rustfmt => tools::cargo("fmt --all --check").run(),
+            Check::Clippy => clippy(),
+            Check::Bindings => bindings::check(),
+            Check::Checkpatch => checkpatch(source),
+            Check::Sparse => sparse(source),
+        };
+        if let Err(error) = result {
+            eprintln!("xtask: {name}: {error:#}");
+            failed.push(name);
+        }
+    }
+    ensure!(failed.is_empty(), "lints failed: {}", failed.join(", "));
+    Ok(())
+}
+
+fn clippy() -> Result<()> {
+    // `--all-targets` leaves out the kernel tests, which are declared `test = false`.
+    for targets in ["--all-targets", "--test=*"] {
+        tools::cargo("clippy --quiet --workspace --all-features")
+            .args([targets, "--", "--deny", "warnings"])
+            .run()?;
+    }
+    Ok(())
+}
+
+fn checkpatch(source: Option<&Path>) -> Result<()> {
+    let src = Kernel::new(Flavor::Guest, source)?.tree()?.src;
+    let dir = cache::repo().join("kernel");
+    let mut failed = Vec::new();
+    for file in files::list(&dir)? {
+        let Some(options) = checkpatch_options(&file) else {
+            continue;
+        };
+        let mut checkpatch = Command::new(src.join("scripts/checkpatch.pl"));
+        checkpatch
+            .args(["--quiet", "--terse", "--no-summary", "--show-types"])
+            .arg("--root")
+            .arg(&src)
+            .args(options)
+            .arg(&file)
+            .current_dir(&dir);
+        if !checkpatch.start()?.wait()?.success() {
+            failed.push(file.display().to_string());
+        }
+    }
+    ensure!(failed.is_empty(), "see above for {}", failed.join(", "));
+    Ok(())
+}
+
+/// How to check `file`, a path under `kernel`. Returns `None` if it is neither C nor a patch.
+fn checkpatch_options(file: &Path) -> Option<&'static [&'static str]> {
+    let in_kernel = file.starts_with("io_uring_cosy");
+    // Trace events have a customary layout that the strict checks reject.
+    let events = file.starts_with("io_uring_cosy/include/trace");
+    Some(match file.extension()?.to_str()? {
+        "patch" => &[
+            "--strict",
+            "--no-signoff",
+            "--ignore=COMMIT_MESSAGE,FILE_PATH_CHANGES",
+        ],
+        "c" | "h" if events => &["--file"],
+        "c" | "h" if in_kernel => &["--file", "--strict"],
+        "c" | "h" => &["--file", "--ignore", KERNEL_ONLY],
+        _ => return None,
+    })
+}
+
+fn sparse(source: Option<&Path>) -> Result<()> {
+    packages::require(packages::SPARSE)?;
+    let tree = Kernel::new(Flavor::Guest, source)?.tree()?;
+    tree.make().arg("prepare").run_quietly()?;
+    let (built, output) = tree
+        .make()
+        .arg("C=2")
+        .arg(format!("{COSY_DIR}/"))
+        .capture()?;
+    ensure!(built, "cosy's files did not build:\n{output}");
+
+    // kbuild goes on without a checker that it finds too old.
+    let checked = |line: &str| Some(PathBuf::from(line.strip_prefix("  CHECK ")?.trim()));
+    let ours = tree.src.join(COSY_DIR);
+    let mut checked = output.lines().filter_map(checked);
+    ensure!(
+        checked.any(|file| file.starts_with(&ours)),
+        "kbuild did not run sparse:\n{output}"
+    );
+    let findings = sparse_findings(&output, &tree.src.to_string_lossy());
+    ensure!(findings.is_empty(), "\n{}", findings.join("\n"));
+    Ok(())
+}
+
+/// Sparse's lines about our files, and its errors in any file: after one it reports no warnings.
+fn sparse_findings(output: &str, src: &str) -> Vec<String> {
+    let lines = output.lines().filter(|line| !line.starts_with("  "));
+    lines
+        .map(|line| line.replace(&format!("{src}/"), ""))
+        .filter(|line| match line.split_once(':') {
+            Some((file, rest)) => file.contains("cosy") || rest.contains(": error: "),
+            None => false,
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sparse_findings_are_our_warnings_and_all_errors() {
+        let output = "make[1]: Entering directory '/cosy/guest'\n  \
+                      CHECK   /cosy/src/io_uring/cosy/run.c\n\
+                      /cosy/src/include/linux/fs.h:1:2: warning: theirs\n\
+                      /cosy/src/include/linux/mm.h:1:2: error: fatal\n\
+                      /cosy/src/io_uring/cosy/run.c:3:4: warning: ours\n";
+        let expected = [
+            "include/linux/mm.h:1:2: error: fatal",
+            "io_uring/cosy/run.c:3:4: warning: ours",
+        ];
+        assert_eq!(sparse_findings(output, "/cosy/src"), expected);
+    }
+}
