@@ -1,0 +1,139 @@
+//! Steps, with the fields that the ABI's table of steps gives them.
+
+use super::Operand;
+
+/// What a step asks of the kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Nop,
+    Read,
+    Write,
+    OpenAt,
+    OpenAt2,
+    Close,
+    Statx,
+    Fstat,
+    Seek,
+    GetDents,
+    Fsync,
+    Ftruncate,
+    Fallocate,
+    Fadvise,
+    CopyRange,
+    RenameAt,
+    UnlinkAt,
+    MkdirAt,
+    Pipe,
+    Socket,
+    Connect,
+    Accept,
+    Recv,
+    Send,
+    SendZc,
+    Shutdown,
+    NoDelay,
+    PollAdd,
+    Sleep,
+    Clock,
+    GetPid,
+}
+
+/// The positions of a step's operands among an instruction's arguments.
+pub(crate) mod field {
+    pub const FD: usize = 0;
+    pub const ADDR: usize = 1;
+    pub const LEN: usize = 2;
+    pub const OFF: usize = 3;
+    pub const FD_IN: usize = 4;
+    pub const ADDR3: usize = 5;
+    pub const ADDR4: usize = 6;
+    pub const TIMEOUT: usize = 7;
+    pub const COUNT: usize = 8;
+}
+
+/// The parts of a step that are not operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct StepKind {
+    pub operation: Operation,
+    pub flags: u32,
+    pub all: bool,
+}
+
+/// A step under construction. Fields start as zero and are named as in the SQE; one that the ABI
+/// does not mark with `*` must be a constant. A new file goes to the lowest free slot.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub(crate) kind: StepKind,
+    pub(crate) fields: [Operand; field::COUNT],
+}
+
+impl Step {
+    /// A step whose fields are all zero.
+    pub fn new(operation: Operation) -> Step {
+        Step {
+            kind: StepKind {
+                operation,
+                flags: 0,
+                all: false,
+            },
+            fields: [Operand::ZERO; field::COUNT],
+        }
+    }
+
+    fn with(mut self, index: usize, value: impl Into<Operand>) -> Step {
+        self.fields[index] = value.into();
+        self
+    }
+
+    /// The slot, or `AT_FDCWD` sign-extended.
+    pub fn fd(self, value: impl Into<Operand>) -> Step {
+        self.with(field::FD, value)
+    }
+
+    /// The `addr` field.
+    pub fn addr(self, value: impl Into<Operand>) -> Step {
+        self.with(field::ADDR, value)
+    }
+
+    /// The `len` field.
+    pub fn len(self, value: impl Into<Operand>) -> Step {
+        self.with(field::LEN, value)
+    }
+
+    /// The `off` field. [`Operand::NONE`] is the file's position.
+    pub fn off(self, value: impl Into<Operand>) -> Step {
+        self.with(field::OFF, value)
+    }
+
+    /// The `splice_fd_in` field.
+    pub fn fd_in(self, value: impl Into<Operand>) -> Step {
+        self.with(field::FD_IN, value)
+    }
+
+    /// The `addr3` field: a path's length plus 1.
+    pub fn addr3(self, value: impl Into<Operand>) -> Step {
+        self.with(field::ADDR3, value)
+    }
+
+    /// The `addr4` field: the length of a rename's new name, plus 1.
+    pub fn addr4(self, value: impl Into<Operand>) -> Step {
+        self.with(field::ADDR4, value)
+    }
+
+    /// Fails the step after this many nanoseconds of waiting. Zero is no limit.
+    pub fn timeout(self, nanoseconds: impl Into<Operand>) -> Step {
+        self.with(field::TIMEOUT, nanoseconds)
+    }
+
+    /// The operation's flag word: `open_flags`, `msg_flags`, `poll32_events` and so on.
+    pub fn flags(mut self, flags: u32) -> Step {
+        self.kind.flags = flags;
+        self
+    }
+
+    /// Repeats a read, write, recv or send until all `len` bytes have moved.
+    pub fn all(mut self) -> Step {
+        self.kind.all = true;
+        self
+    }
+}

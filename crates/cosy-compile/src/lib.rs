@@ -1,0 +1,3 @@
+//! The compiler behind the `cosy!` macro.
+
+pub mod ir;
