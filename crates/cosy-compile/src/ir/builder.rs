@@ -155,6 +155,11 @@ impl Builder {
         address
     }
 
+    /// A `detail` for [`fail`](Self::fail) that blames the current source position.
+    pub fn blame(&mut self) -> Operand {
+        self.object(Object::Blame(self.location))
+    }
+
     fn object(&mut self, object: Object) -> Operand {
         self.module.objects.push(object);
         Operand {

@@ -17,8 +17,13 @@ pub struct Module {
 /// Something that has an address.
 #[derive(Clone, Debug)]
 pub(crate) enum Object {
-    Array { bytes: u64, align: u64 },
+    Array {
+        bytes: u64,
+        align: u64,
+    },
     Data(Vec<u8>),
+    /// Not an address, but the `detail` that blames a location.
+    Blame(u32),
 }
 
 #[derive(Clone, Debug, Default)]
