@@ -1,0 +1,51 @@
+//! The instruction set of cosy. Nothing here does I/O.
+//!
+//! A [`Builder`] turns [`Instruction`]s into a [`Program`], which is an array of [`Sqe`]s. [`verify`] applies the
+//! kernel's checks to such an array. With the `interpreter` feature, the `machine` module runs it and hands each step
+//! to its caller. Formatting a [`Program`] with `{}` disassembles it.
+//!
+//! ```
+//! use cosy_isa::{AluOp, Builder, Cond, Reg, Span, Step, Type};
+//!
+//! // Counts the bytes that can be read from the file in slot 0.
+//! let (total, count) = (Reg::new(1), Reg::new(2));
+//! let mut b = Builder::new("count");
+//! let buffer = b.reserve(4096, 8);
+//! let again = b.here();
+//! b.step(count, Step::read(0, buffer));
+//! b.alu(AluOp::Add, Type::U64, total, total, count);
+//! b.branch(Cond::Ne, Type::U64, count, 0, again);
+//! b.exit(1);
+//! let program = b.finish()?;
+//! assert!(program.to_string().contains("r1 = add.u64 r1, r2"));
+//! # Ok::<(), cosy_isa::BuildError>(())
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod arithmetic;
+mod builder;
+mod codes;
+mod disassemble;
+mod encode;
+mod instruction;
+#[cfg(feature = "interpreter")]
+pub mod machine;
+mod operand;
+mod pack;
+mod program;
+mod sqe;
+mod step;
+mod verify;
+
+pub use arithmetic::Computed;
+pub use builder::{BuildError, Builder, Label};
+pub use codes::{AluOp, Cond, Reason, Type};
+pub use instruction::{Catch, Endian, Instruction, Intrinsic, Overflow};
+pub use operand::{DATA_ADDRESS, Operand, Path, Reg, Span, view_address};
+pub use pack::FormatError;
+pub use program::{Location, Program};
+pub use sqe::Sqe;
+pub use step::Step;
+pub use verify::{Refusal, Verified, verify};

@@ -1,0 +1,183 @@
+//! The intrinsics.
+
+use super::{Source, memory::Memory, registers::Registers};
+use crate::{Cond, Intrinsic, Reason, Span, Type};
+use cosy_sys as sys;
+use std::io::Write;
+
+const NONE: u64 = u64::MAX;
+const BYTES_PER_FUEL: u64 = sys::COSY_BYTES_PER_FUEL as u64;
+
+/// What an intrinsic did.
+pub(super) struct Work {
+    pub fuel: u64,
+    pub jump: Option<u32>,
+}
+
+pub(super) fn run(
+    intrinsic: &Intrinsic<u32>,
+    regs: &mut Registers,
+    memory: &mut Memory,
+) -> Result<Work, Reason> {
+    let span = |span: Span| (regs.value(span.addr), regs.value(span.len));
+    let read = |range: Span| memory.bytes(regs.value(range.addr), regs.value(range.len));
+    let worked = |bytes: u64, jump| {
+        Ok(Work {
+            fuel: bytes / BYTES_PER_FUEL,
+            jump,
+        })
+    };
+    let (dst, result, bytes) = match *intrinsic {
+        Intrinsic::Copy { to, from } => {
+            let (address, len) = span(to);
+            let to = memory.destination(address, len)?.range();
+            match memory.source(regs.value(from), len)? {
+                Source::Window(from) => memory.window.copy_within(from.range(), to.start),
+                Source::Data(from) => memory.window[to].copy_from_slice(&memory.data[from.range()]),
+            }
+            return worked(len, None);
+        }
+        Intrinsic::Fill { to, byte } => {
+            let (address, len) = span(to);
+            memory.bytes_mut(address, len)?.fill(regs.value(byte) as u8);
+            return worked(len, None);
+        }
+        Intrinsic::Compare { dst, left, right } => {
+            let (left, right) = (read(left)?, read(right)?);
+            (dst, left.cmp(right) as u64, left.len().min(right.len()))
+        }
+        Intrinsic::FindByte {
+            dst,
+            haystack,
+            byte,
+        } => {
+            let haystack = read(haystack)?;
+            let found = memchr::memchr(regs.value(byte) as u8, haystack);
+            (
+                dst,
+                found.map_or(NONE, |at| at as u64),
+                found.unwrap_or(haystack.len()),
+            )
+        }
+        Intrinsic::Find {
+            dst,
+            haystack,
+            needle,
+        } => {
+            check_text(regs.value(needle.len))?;
+            let (haystack, needle) = (read(haystack)?, read(needle)?);
+            let found = memchr::memmem::find(haystack, needle);
+            (
+                dst,
+                found.map_or(NONE, |at| at as u64),
+                found.unwrap_or(haystack.len()) + needle.len(),
+            )
+        }
+        Intrinsic::Search {
+            dst,
+            ty,
+            endian,
+            inclusive,
+            keys,
+            count,
+            stride,
+            key,
+        } => {
+            let [keys, count, stride, key] =
+                [keys, count, stride, key].map(|operand| regs.value(operand));
+            if count.max(stride) > u32::MAX.into() {
+                return Err(Reason::BadAddress);
+            }
+            memory.source(
+                keys,
+                count
+                    .checked_sub(1)
+                    .map_or(0, |last| last * stride + u64::from(ty.bytes())),
+            )?;
+            let before = if inclusive { Cond::Le } else { Cond::Lt };
+            let (mut low, mut high, mut bytes) = (0, count, 0);
+            while low < high {
+                let middle = low + (high - low) / 2;
+                if before.holds(ty, memory.load_as(ty, endian, keys + middle * stride)?, key) {
+                    low = middle + 1;
+                } else {
+                    high = middle;
+                }
+                bytes += ty.bytes() as usize;
+            }
+            (dst, low, bytes)
+        }
+        Intrinsic::Crc32c { dst, bytes, seed } => {
+            let bytes = read(bytes)?;
+            (
+                dst,
+                crc32c::crc32c_append(regs.value(seed) as u32, bytes).into(),
+                bytes.len(),
+            )
+        }
+        Intrinsic::Format { dst, ty, to, value } => {
+            let (address, len) = span(to);
+            let written = format(
+                ty,
+                ty.fit(regs.value(value)),
+                memory.bytes_mut(address, len)?,
+            );
+            (
+                dst,
+                written.map_or(NONE, |len| len as u64),
+                written.unwrap_or(0),
+            )
+        }
+        Intrinsic::Parse {
+            dst,
+            ty,
+            text,
+            invalid,
+        } => {
+            check_text(regs.value(text.len))?;
+            let text = read(text)?;
+            match parse(ty, text) {
+                Some(value) => (dst, value, text.len()),
+                None => return worked(text.len() as u64, Some(invalid)),
+            }
+        }
+    };
+    regs.set(dst, result);
+    worked(bytes as u64, None)
+}
+
+fn check_text(len: u64) -> Result<(), Reason> {
+    if len > sys::COSY_MAX_TEXT.into() {
+        Err(Reason::Limit)
+    } else {
+        Ok(())
+    }
+}
+
+/// Writes nothing unless the whole number fits.
+fn format(ty: Type, value: u64, to: &mut [u8]) -> Option<usize> {
+    let negative = ty.is_signed() && (value as i64) < 0;
+    let magnitude = if negative {
+        value.wrapping_neg()
+    } else {
+        value
+    };
+    let len = usize::from(negative) + magnitude.checked_ilog10().unwrap_or(0) as usize + 1;
+    write!(
+        to.get_mut(..len)?,
+        "{}{magnitude}",
+        if negative { "-" } else { "" }
+    )
+    .ok()?;
+    Some(len)
+}
+
+fn parse(ty: Type, text: &[u8]) -> Option<u64> {
+    let text = str::from_utf8(text).ok()?;
+    let value = if ty.is_signed() {
+        text.parse::<i64>().ok()? as u64
+    } else {
+        text.parse().ok()?
+    };
+    (ty.fit(value) == value).then_some(value)
+}

@@ -1,0 +1,273 @@
+//! The interpreter that the user-space engines share.
+//!
+//! A [`Machine`] is one run. It does no I/O and allocates nothing. It computes until it needs its engine, and says why
+//! in an [`Event`]. The engine owns the window and the slots. Views are plain aliases of the window.
+//!
+//! ```
+//! use cosy_isa::machine::{Action, Event, Machine, StepError};
+//! use cosy_isa::{Builder, Reg, Step, verify};
+//!
+//! let mut b = Builder::new("pid");
+//! b.step(Reg::new(1), Step::Getpid);
+//! b.exit(1);
+//! let program = verify(b.finish()?.sqes())?;
+//!
+//! let mut machine = Machine::new(&[], 0);
+//! let outcome = loop {
+//!     match machine.run(&program, &mut []) {
+//!         Event::Step(request) => machine.complete(match request.action {
+//!             Action::Getpid => Ok(42),
+//!             _ => Err(StepError::new(95)),
+//!         }),
+//!         Event::Yield => {}
+//!         Event::End(outcome) => break outcome,
+//!     }
+//! };
+//! assert!(outcome.is_ok());
+//! assert_eq!(machine.results(), [42]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod control;
+mod dispatch;
+mod intrinsic;
+mod memory;
+mod op;
+mod registers;
+mod request;
+mod resolve;
+
+pub(crate) use op::{Op, lower};
+pub use request::{Action, Extent, Name, Request, Slot, Source, StepError, Wait};
+
+use crate::{Reason, Reg, Verified};
+use control::{Control, State};
+use cosy_sys as sys;
+use memory::{Memory, Views};
+use registers::Registers;
+use std::{fmt, sync::Arc};
+
+/// Why [`Machine::run`] returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The engine must do a step, and then call [`Machine::complete`] or [`Machine::abort`].
+    Step(Request),
+    /// A slice of fuel is spent. The engine may let others run, and check for a cancel or the deadline.
+    Yield,
+    /// The run is over, and so are its undo blocks.
+    End(Result<Exit, Failure>),
+}
+
+/// How a run succeeded. Its values are in [`Machine::results`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exit {
+    /// The SQE at which it ended.
+    pub index: u32,
+    /// The number of results.
+    pub results: u8,
+    /// Bit `i` is set if result `i` is a slot, which the engine returns as an fd.
+    pub files: u16,
+}
+
+/// How a run failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The SQE at which it failed.
+    pub index: u32,
+    /// Why.
+    pub reason: Reason,
+    /// The positive errno.
+    pub errno: i32,
+    /// The bytes that a step had moved, or the operand of `FAIL`.
+    pub detail: u64,
+}
+
+impl Failure {
+    fn new(index: u32, reason: Reason) -> Self {
+        Self {
+            index,
+            reason,
+            errno: reason.errno().unwrap_or_default(),
+            detail: 0,
+        }
+    }
+}
+
+/// Why an engine ends a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abort {
+    /// It was canceled.
+    Canceled,
+    /// Its deadline passed.
+    Deadline,
+    /// It exited, but a file among its results could not be returned. This is the errno.
+    BadFile(i32),
+}
+
+/// A step that has ended, as a [`Tracer`] sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Trace {
+    /// The step.
+    pub request: Request,
+    /// Its result.
+    pub result: Result<u64, StepError>,
+}
+
+impl fmt::Display for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "SQE {}: {:?} -> ",
+            self.request.index, self.request.action
+        )?;
+        match self.result {
+            Ok(value) => write!(f, "{value}"),
+            Err(StepError { errno, progress }) => {
+                write!(
+                    f,
+                    "{} after {progress} bytes",
+                    std::io::Error::from_raw_os_error(errno)
+                )
+            }
+        }
+    }
+}
+
+/// Is called for each step that the engine ends.
+pub type Tracer = Arc<dyn Fn(&Trace) + Send + Sync>;
+
+/// The state of one run.
+pub struct Machine {
+    control: Control,
+    views: Views,
+    tracing: Option<Box<(Tracer, Option<Request>)>>,
+}
+
+impl Machine {
+    /// Starts a run with `values` in registers 1 and up. A `budget` of 0 stands for the default.
+    ///
+    /// # Panics
+    /// If there are more than 16 values.
+    #[inline]
+    pub fn new(values: &[u64], budget: u64) -> Self {
+        let mut regs = Registers([0; Reg::COUNT]);
+        regs.0[1..=sys::COSY_MAX_VALUES as usize][..values.len()].copy_from_slice(values);
+        let budget = if budget == 0 {
+            sys::COSY_DEFAULT_BUDGET.into()
+        } else {
+            budget
+        };
+        Self {
+            control: Control::new(regs, budget),
+            views: Views::default(),
+            tracing: None,
+        }
+    }
+
+    /// Reports every step from now on to `tracer`.
+    pub fn trace(&mut self, tracer: Tracer) {
+        self.tracing = Some(Box::new((tracer, None)));
+    }
+
+    /// Computes until the engine is needed. Every call must bring the same program and window.
+    ///
+    /// # Panics
+    /// If the last event was a step that has been neither completed nor aborted.
+    pub fn run(&mut self, program: &Verified, window: &mut [u8]) -> Event {
+        let len = window.len().min(sys::COSY_MAX_WINDOW as usize);
+        let mut memory = Memory {
+            window: &mut window[..len],
+            data: program.data(),
+            views: &mut self.views,
+        };
+        let Some(tracing) = &mut self.tracing else {
+            return advance(&mut self.control, program, &mut memory);
+        };
+        let event = advance(&mut self.control, program, &mut memory);
+        if let Event::Step(request) = event {
+            tracing.1 = Some(request);
+        }
+        event
+    }
+
+    /// Ends the step that [`run`](Self::run) asked for.
+    ///
+    /// # Panics
+    /// If it asked for none.
+    #[inline]
+    pub fn complete(&mut self, result: Result<u64, StepError>) {
+        let State::Waiting(pending) = self.control.state else {
+            panic!("the run waits for no step")
+        };
+        if self.tracing.is_some() {
+            self.report(result);
+        }
+        self.control.complete(pending, result);
+    }
+
+    /// Fails the run where it is. `progress` is the bytes moved by the step that it waits for, if any. The engine goes
+    /// on calling [`run`](Self::run), for the undo blocks.
+    ///
+    /// A run that has failed already keeps its first failure, and loses only the undo block whose step is aborted.
+    pub fn abort(&mut self, why: Abort, progress: u64) {
+        let index = self.control.index();
+        let failure = match why {
+            Abort::Canceled => Failure::new(index, Reason::Canceled),
+            Abort::Deadline => Failure::new(index, Reason::Deadline),
+            Abort::BadFile(errno) => Failure {
+                errno,
+                ..Failure::new(index, Reason::BadFile)
+            },
+        };
+        if !self.has_failed() || matches!(self.control.state, State::Waiting(_)) {
+            self.report(Err(StepError {
+                errno: failure.errno,
+                progress,
+            }));
+            self.control.fail(Failure {
+                detail: progress,
+                ..failure
+            });
+        }
+    }
+
+    /// Whether the run has failed, so that all that is left are undo blocks.
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.control.failure.is_some()
+    }
+
+    /// The results of a run that has succeeded, and otherwise nothing.
+    #[inline]
+    pub fn results(&self) -> &[u64] {
+        match self.control.state {
+            State::Ended(Ok(exit)) => &self.control.regs.0[1..=exit.results.into()],
+            _ => &[],
+        }
+    }
+
+    #[cold]
+    fn report(&mut self, result: Result<u64, StepError>) {
+        if let Some((tracer, request)) = self.tracing.as_deref_mut()
+            && let Some(request) = request.take()
+        {
+            tracer(&Trace { request, result });
+        }
+    }
+}
+
+/// The one copy of the interpreter's loop.
+#[inline(never)]
+fn advance(control: &mut Control, program: &Verified, memory: &mut Memory) -> Event {
+    control.run(program, memory)
+}
+
+impl fmt::Debug for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Machine")
+            .field("control", &self.control)
+            .field("views", &self.views)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,239 @@
+//! What the interpreter asks of its engine: a step with every operand resolved.
+
+use std::ops::Range;
+
+/// A checked range of the window. An empty one starts at 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    /// The offset of the first byte.
+    pub start: u32,
+    /// The number of bytes.
+    pub len: u32,
+}
+
+impl Extent {
+    /// The same, for indexing.
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// A checked range that a step reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// In the window.
+    Window(Extent),
+    /// In [`Verified::data`](crate::Verified::data).
+    Data(Extent),
+}
+
+impl Source {
+    /// The bytes.
+    #[inline]
+    pub fn bytes<'a>(self, window: &'a [u8], data: &'a [u8]) -> &'a [u8] {
+        match self {
+            Self::Window(extent) => &window[extent.range()],
+            Self::Data(extent) => &data[extent.range()],
+        }
+    }
+}
+
+/// An index of the run's file table. It may be empty or past the table's end, both of which mean `EBADF`.
+pub type Slot = u32;
+
+/// A checked path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name {
+    /// The directory, or `None` for the current one.
+    pub dir: Option<Slot>,
+    /// Fewer than 4,096 bytes, none of them NUL.
+    pub bytes: Source,
+    /// Whether the byte behind them is a NUL, so that they can be used in place.
+    pub terminated: bool,
+}
+
+/// A step to be done, as [`Step`](crate::Step) describes it. An `offset` is never above `i64::MAX`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants and fields are those of `Step`")]
+pub enum Action {
+    Read {
+        file: Slot,
+        buffer: Extent,
+        offset: Option<u64>,
+        all: bool,
+    },
+    Write {
+        file: Slot,
+        buffer: Source,
+        offset: Option<u64>,
+        all: bool,
+    },
+    Open {
+        path: Name,
+        flags: u32,
+        mode: u32,
+        slot: Option<Slot>,
+    },
+    /// The fields of the `struct open_how` have been read.
+    Open2 {
+        path: Name,
+        flags: u64,
+        mode: u64,
+        resolve: u64,
+        slot: Option<Slot>,
+    },
+    Close {
+        file: Slot,
+    },
+    /// `to` is 256 bytes long, and may be unaligned.
+    Statx {
+        path: Name,
+        flags: u32,
+        mask: u32,
+        to: Extent,
+    },
+    /// `to` is 256 bytes long, and may be unaligned.
+    Fstat {
+        file: Slot,
+        to: Extent,
+    },
+    Seek {
+        file: Slot,
+        offset: i64,
+        whence: u32,
+    },
+    Getdents {
+        file: Slot,
+        buffer: Extent,
+    },
+    Fsync {
+        file: Slot,
+        data_only: bool,
+    },
+    Truncate {
+        file: Slot,
+        len: u64,
+    },
+    Fallocate {
+        file: Slot,
+        start: u64,
+        len: u64,
+        mode: u32,
+    },
+    Fadvise {
+        file: Slot,
+        start: u64,
+        len: u64,
+        advice: u32,
+    },
+    CopyRange {
+        from: Slot,
+        from_offset: Option<u64>,
+        to: Slot,
+        to_offset: Option<u64>,
+        len: u64,
+    },
+    Rename {
+        from: Name,
+        to: Name,
+        flags: u32,
+    },
+    Unlink {
+        path: Name,
+        directory: bool,
+    },
+    Mkdir {
+        path: Name,
+        mode: u32,
+    },
+    Pipe,
+    Socket {
+        domain: i32,
+        kind: i32,
+        protocol: i32,
+        slot: Option<Slot>,
+    },
+    /// `address` is at most 128 bytes long.
+    Connect {
+        file: Slot,
+        address: Source,
+    },
+    /// `peer` is 128 bytes long.
+    Accept {
+        file: Slot,
+        peer: Option<Extent>,
+        slot: Option<Slot>,
+    },
+    Recv {
+        file: Slot,
+        buffer: Extent,
+        flags: u32,
+        all: bool,
+    },
+    /// Stands for `SEND_ZC` too, since views here are only aliases.
+    Send {
+        file: Slot,
+        buffer: Source,
+        flags: u32,
+        all: bool,
+    },
+    Shutdown {
+        file: Slot,
+        how: i32,
+    },
+    Nodelay {
+        file: Slot,
+        on: bool,
+    },
+    Poll {
+        file: Slot,
+        events: u32,
+    },
+    Sleep {
+        nanoseconds: u64,
+    },
+    Clock {
+        clock: u32,
+    },
+    Getpid,
+    Nop,
+}
+
+/// How long a step may wait for a socket, pipe or timer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// Without limit.
+    Forever,
+    /// For this many nanoseconds from when it first waits. Then it fails with `ETIMEDOUT`.
+    Nanoseconds(u64),
+    /// Not at all, because it is in an undo block. It fails with `EAGAIN` instead.
+    Never,
+}
+
+/// A step that waits for its engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The index of the step's own SQE.
+    pub index: u32,
+    /// How long it may wait.
+    pub wait: Wait,
+    /// What to do.
+    pub action: Action,
+}
+
+/// How a step failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StepError {
+    /// The positive errno.
+    pub errno: i32,
+    /// The bytes that it had moved.
+    pub progress: u64,
+}
+
+impl StepError {
+    /// A failure before anything was moved.
+    pub const fn new(errno: i32) -> Self {
+        Self { errno, progress: 0 }
+    }
+}

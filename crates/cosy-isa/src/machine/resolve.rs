@@ -1,0 +1,297 @@
+//! From a step to the action that its engine performs.
+
+use super::{Action, Extent, Name, Slot, Source, memory::Memory, registers::Registers};
+use crate::sqe::step::OPEN_HOW_BYTES;
+use crate::{Operand, Path, Reason, Span, Step};
+use linux_raw_sys::errno::{EINVAL, ENAMETOOLONG};
+use linux_raw_sys::general::{PATH_MAX, statx};
+use linux_raw_sys::net::__kernel_sockaddr_storage;
+
+const STATX_BYTES: u64 = size_of::<statx>() as u64;
+const SOCKADDR_BYTES: u64 = size_of::<__kernel_sockaddr_storage>() as u64;
+
+pub(super) struct Resolver<'a> {
+    pub regs: &'a Registers,
+    pub memory: &'a Memory<'a>,
+    /// The errno of a step that fails before it reaches the engine. A bad address still comes first.
+    pub errno: Option<u32>,
+}
+
+impl Resolver<'_> {
+    #[inline(always)]
+    pub fn action(&mut self, step: &Step) -> Result<Action, Reason> {
+        let regs = self.regs;
+        let value = |operand| regs.value(operand);
+        let slot_of = |operand| Slot::try_from(value(operand)).unwrap_or(Slot::MAX);
+        Ok(match *step {
+            Step::Nop => Action::Nop,
+            Step::Read {
+                file,
+                buffer,
+                offset,
+                all,
+            } => Action::Read {
+                file: slot_of(file),
+                buffer: self.destination(buffer)?,
+                offset: self.offset(offset),
+                all,
+            },
+            Step::Write {
+                file,
+                buffer,
+                offset,
+                all,
+            } => Action::Write {
+                file: slot_of(file),
+                buffer: self.source(buffer)?,
+                offset: self.offset(offset),
+                all,
+            },
+            Step::Open {
+                ref path,
+                flags,
+                mode,
+                slot,
+            } => Action::Open {
+                path: self.name(path)?,
+                flags,
+                mode: value(mode) as u32,
+                slot: slot.map(Slot::from),
+            },
+            Step::Open2 {
+                ref path,
+                how,
+                slot,
+            } => {
+                self.source(Span::new(how, OPEN_HOW_BYTES))?;
+                let word = |index: u64| self.memory.load::<8>(value(how) + 8 * index);
+                let (flags, mode, resolve) = (word(0)?, word(1)?, word(2)?);
+                Action::Open2 {
+                    path: self.name(path)?,
+                    flags,
+                    mode,
+                    resolve,
+                    slot: slot.map(Slot::from),
+                }
+            }
+            Step::Close { file } => Action::Close {
+                file: slot_of(file),
+            },
+            Step::Statx {
+                ref path,
+                flags,
+                mask,
+                to,
+            } => Action::Statx {
+                path: self.name(path)?,
+                flags,
+                mask,
+                to: self.destination(Span::new(to, STATX_BYTES))?,
+            },
+            Step::Fstat { file, to } => Action::Fstat {
+                file: slot_of(file),
+                to: self.destination(Span::new(to, STATX_BYTES))?,
+            },
+            Step::Seek {
+                file,
+                offset,
+                whence,
+            } => Action::Seek {
+                file: slot_of(file),
+                offset: value(offset) as i64,
+                whence,
+            },
+            Step::Getdents { file, buffer } => Action::Getdents {
+                file: slot_of(file),
+                buffer: self.destination(buffer)?,
+            },
+            Step::Fsync { file, data_only } => Action::Fsync {
+                file: slot_of(file),
+                data_only,
+            },
+            Step::Truncate { file, len } => Action::Truncate {
+                file: slot_of(file),
+                len: value(len),
+            },
+            Step::Fallocate {
+                file,
+                offset,
+                len,
+                mode,
+            } => Action::Fallocate {
+                file: slot_of(file),
+                start: value(offset),
+                len: value(len),
+                mode,
+            },
+            Step::Fadvise {
+                file,
+                offset,
+                len,
+                advice,
+            } => Action::Fadvise {
+                file: slot_of(file),
+                start: value(offset),
+                len: value(len),
+                advice,
+            },
+            Step::CopyRange {
+                from,
+                from_offset,
+                to,
+                to_offset,
+                len,
+            } => Action::CopyRange {
+                from: slot_of(from),
+                from_offset: self.offset(from_offset),
+                to: slot_of(to),
+                to_offset: self.offset(to_offset),
+                len: value(len),
+            },
+            Step::Rename {
+                ref from,
+                ref to,
+                flags,
+            } => Action::Rename {
+                from: self.name(from)?,
+                to: self.name(to)?,
+                flags,
+            },
+            Step::Unlink {
+                ref path,
+                directory,
+            } => Action::Unlink {
+                path: self.name(path)?,
+                directory,
+            },
+            Step::Mkdir { ref path, mode } => Action::Mkdir {
+                path: self.name(path)?,
+                mode: value(mode) as u32,
+            },
+            Step::Pipe => Action::Pipe,
+            Step::Socket {
+                domain,
+                kind,
+                protocol,
+                slot,
+            } => Action::Socket {
+                domain: value(domain) as i32,
+                kind: kind as i32,
+                protocol: protocol as i32,
+                slot: slot.map(Slot::from),
+            },
+            Step::Connect { file, address } => {
+                self.require(value(address.len) <= SOCKADDR_BYTES, EINVAL);
+                Action::Connect {
+                    file: slot_of(file),
+                    address: self.source(address)?,
+                }
+            }
+            Step::Accept { file, peer, slot } => {
+                let peer = (value(peer) != 0)
+                    .then(|| self.destination(Span::new(peer, SOCKADDR_BYTES)))
+                    .transpose()?;
+                Action::Accept {
+                    file: slot_of(file),
+                    peer,
+                    slot: slot.map(Slot::from),
+                }
+            }
+            Step::Recv {
+                file,
+                buffer,
+                flags,
+                all,
+            } => Action::Recv {
+                file: slot_of(file),
+                buffer: self.destination(buffer)?,
+                flags,
+                all,
+            },
+            Step::Send {
+                file,
+                buffer,
+                flags,
+                all,
+                ..
+            } => Action::Send {
+                file: slot_of(file),
+                buffer: self.source(buffer)?,
+                flags,
+                all,
+            },
+            Step::Shutdown { file, how } => Action::Shutdown {
+                file: slot_of(file),
+                how: value(how) as i32,
+            },
+            Step::Nodelay { file, on } => Action::Nodelay {
+                file: slot_of(file),
+                on: value(on) != 0,
+            },
+            Step::Poll { file, events } => Action::Poll {
+                file: slot_of(file),
+                events,
+            },
+            Step::Sleep { nanoseconds } => Action::Sleep {
+                nanoseconds: value(nanoseconds),
+            },
+            Step::Clock { clock } => Action::Clock { clock },
+            Step::Getpid => Action::Getpid,
+        })
+    }
+
+    #[inline]
+    fn require(&mut self, condition: bool, errno: u32) {
+        if !condition {
+            self.errno.get_or_insert(errno);
+        }
+    }
+
+    #[inline]
+    fn source(&self, span: Span) -> Result<Source, Reason> {
+        self.memory
+            .source(self.regs.value(span.addr), self.regs.value(span.len))
+    }
+
+    #[inline]
+    fn destination(&self, span: Span) -> Result<Extent, Reason> {
+        self.memory
+            .destination(self.regs.value(span.addr), self.regs.value(span.len))
+    }
+
+    #[inline]
+    fn offset(&mut self, offset: Option<Operand>) -> Option<u64> {
+        let offset = self.regs.value(offset?);
+        self.require(i64::try_from(offset).is_ok(), EINVAL);
+        Some(offset)
+    }
+
+    fn name(&mut self, path: &Path) -> Result<Name, Reason> {
+        let (memory, address) = (self.memory, self.regs.value(path.addr));
+        let rest = memory
+            .rest(address)
+            .map_or(&[][..], |rest| rest.bytes(memory.window, memory.data));
+        let nul = |len: u64| {
+            memchr::memchr(
+                0,
+                &rest[..rest.len().min(len.min(PATH_MAX.into()) as usize)],
+            )
+        };
+        // The SQE holds the length plus one, so the greatest length is the same as none.
+        let len = match path.len.map_or(u64::MAX, |len| self.regs.value(len)) {
+            u64::MAX => nul(u64::MAX).map_or(PATH_MAX.into(), |len| len as u64),
+            len => {
+                self.require(len >= PATH_MAX.into() || nul(len).is_none(), EINVAL);
+                len
+            }
+        };
+        let bytes = memory.source(address, len)?;
+        self.require(len < PATH_MAX.into(), ENAMETOOLONG);
+        let dir = self.regs.value(path.dir);
+        Ok(Name {
+            dir: (dir != Operand::CWD.imm).then(|| Slot::try_from(dir).unwrap_or(Slot::MAX)),
+            bytes,
+            terminated: len != 0 && rest.get(len as usize) == Some(&0),
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! A program, with what an engine needs to run it and to explain its failures.
+
+use crate::Sqe;
+
+/// An array of SQEs, with its name, its need for memory and its source map.
+///
+/// Formatting it with `{}` disassembles it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    pub(crate) name: String,
+    pub(crate) file: String,
+    pub(crate) memory_bytes: u32,
+    pub(crate) memory_align: u32,
+    pub(crate) sqes: Vec<Sqe>,
+    /// In order of `first`. Each covers the SQEs up to the next.
+    pub(crate) places: Vec<Place>,
+    pub(crate) operations: Vec<String>,
+}
+
+/// Where a stretch of SQEs came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub first: u32,
+    pub line: u32,
+    pub column: u32,
+    /// An index of `Program::operations`.
+    pub operation: u32,
+}
+
+/// The source of an SQE.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location<'a> {
+    /// The line in [`Program::file`], from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+    /// What the source calls the operation, such as `File::open`. It may be empty.
+    pub operation: &'a str,
+}
+
+impl Program {
+    /// A program of SQEs that were made elsewhere, and are not verified yet. It has no source map.
+    pub fn from_sqes(name: &str, sqes: Vec<Sqe>, memory_bytes: u32) -> Self {
+        Self {
+            name: name.to_owned(),
+            file: String::new(),
+            memory_bytes,
+            memory_align: 8,
+            sqes,
+            places: Vec::new(),
+            operations: Vec::new(),
+        }
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The source file.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The SQEs.
+    pub fn sqes(&self) -> &[Sqe] {
+        &self.sqes
+    }
+
+    /// How many bytes the program uses at the start of its window. Their content is unspecified when a run starts.
+    pub fn memory_bytes(&self) -> u32 {
+        self.memory_bytes
+    }
+
+    /// The alignment that the window needs: a power of two, at least 8.
+    pub fn memory_align(&self) -> u32 {
+        self.memory_align
+    }
+
+    /// The source of the SQE at `index`.
+    pub fn location(&self, index: u32) -> Option<Location<'_>> {
+        self.sqes.get(index as usize)?;
+        let after = self.places.partition_point(|place| place.first <= index);
+        let place = self.places[..after].last()?;
+        Some(Location {
+            line: place.line,
+            column: place.column,
+            operation: &self.operations[place.operation as usize],
+        })
+    }
+}

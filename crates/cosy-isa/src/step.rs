@@ -1,0 +1,242 @@
+//! Steps in typed form.
+
+use crate::{Operand, Path, Span, codes::StepCode};
+
+/// A request to the kernel, which behaves as the syscall that it names.
+///
+/// - `file` is a slot of the run's private file table.
+/// - A step that makes a file puts it in `slot`, or with `None` in the lowest free one. Its result is the slot.
+/// - An `offset` of `None` means the file's position.
+/// - With `all`, a transfer is repeated until the whole buffer has moved. An earlier end of file is `ENODATA`.
+/// - The immediate of a slot or a socket's domain must fit an `i32`. That of a buffer's length, a mode, `how`, `on`
+///   and the `len` of `Fadvise` and `CopyRange` must fit a `u32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are the syscall's arguments")]
+pub enum Step {
+    /// Nothing.
+    Nop,
+    /// `read` or `pread`.
+    Read {
+        file: Operand,
+        buffer: Span,
+        offset: Option<Operand>,
+        all: bool,
+    },
+    /// `write` or `pwrite`.
+    Write {
+        file: Operand,
+        buffer: Span,
+        offset: Option<Operand>,
+        all: bool,
+    },
+    /// `openat`.
+    Open {
+        path: Path,
+        flags: u32,
+        mode: Operand,
+        slot: Option<u16>,
+    },
+    /// `openat2`. `how` is the address of a `struct open_how`.
+    Open2 {
+        path: Path,
+        how: Operand,
+        slot: Option<u16>,
+    },
+    /// Empties a slot.
+    Close { file: Operand },
+    /// `statx`, into the `struct statx` at address `to`.
+    Statx {
+        path: Path,
+        flags: u32,
+        mask: u32,
+        to: Operand,
+    },
+    /// `statx` of an open file, into the `struct statx` at address `to`.
+    Fstat { file: Operand, to: Operand },
+    /// `lseek`.
+    Seek {
+        file: Operand,
+        offset: Operand,
+        whence: u32,
+    },
+    /// `getdents64`.
+    Getdents { file: Operand, buffer: Span },
+    /// `fsync`, or with `data_only` `fdatasync`.
+    Fsync { file: Operand, data_only: bool },
+    /// `ftruncate`.
+    Truncate { file: Operand, len: Operand },
+    /// `fallocate`.
+    Fallocate {
+        file: Operand,
+        offset: Operand,
+        len: Operand,
+        mode: u32,
+    },
+    /// `posix_fadvise`.
+    Fadvise {
+        file: Operand,
+        offset: Operand,
+        len: Operand,
+        advice: u32,
+    },
+    /// `copy_file_range`. It may copy less than `len`.
+    CopyRange {
+        from: Operand,
+        from_offset: Option<Operand>,
+        to: Operand,
+        to_offset: Option<Operand>,
+        len: Operand,
+    },
+    /// `renameat2`.
+    Rename { from: Path, to: Path, flags: u32 },
+    /// `unlinkat`, with `AT_REMOVEDIR` if `directory`.
+    Unlink { path: Path, directory: bool },
+    /// `mkdirat`.
+    Mkdir { path: Path, mode: Operand },
+    /// `pipe`. The result is the reading slot plus 2^32 times the writing slot.
+    Pipe,
+    /// `socket`.
+    Socket {
+        domain: Operand,
+        kind: u64,
+        protocol: u32,
+        slot: Option<u16>,
+    },
+    /// `connect`, to a `struct sockaddr` of at most 128 bytes.
+    Connect { file: Operand, address: Span },
+    /// `accept`. Unless the address `peer` is zero, the 128 bytes there receive the peer's address.
+    Accept {
+        file: Operand,
+        peer: Operand,
+        slot: Option<u16>,
+    },
+    /// `recv`. The flags are `MSG_PEEK` and `MSG_DONTWAIT`.
+    Recv {
+        file: Operand,
+        buffer: Span,
+        flags: u32,
+        all: bool,
+    },
+    /// `send`. The flags are `MSG_MORE` and `MSG_DONTWAIT`. With `zero_copy`, a view's pages may go by reference.
+    Send {
+        file: Operand,
+        buffer: Span,
+        flags: u32,
+        all: bool,
+        zero_copy: bool,
+    },
+    /// `shutdown`.
+    Shutdown { file: Operand, how: Operand },
+    /// `setsockopt(TCP_NODELAY)`.
+    Nodelay { file: Operand, on: Operand },
+    /// `poll`. The result is the ready events.
+    Poll { file: Operand, events: u32 },
+    /// `nanosleep`.
+    Sleep { nanoseconds: Operand },
+    /// `clock_gettime` in nanoseconds, of `CLOCK_REALTIME`, `CLOCK_MONOTONIC` or `CLOCK_BOOTTIME`.
+    Clock { clock: u32 },
+    /// `getpid`.
+    Getpid,
+}
+
+impl Step {
+    /// One read at the file's position.
+    pub fn read(file: impl Into<Operand>, buffer: Span) -> Self {
+        Self::Read {
+            file: file.into(),
+            buffer,
+            offset: None,
+            all: false,
+        }
+    }
+
+    /// One read at `offset`.
+    pub fn read_at(file: impl Into<Operand>, buffer: Span, offset: impl Into<Operand>) -> Self {
+        Self::Read {
+            file: file.into(),
+            buffer,
+            offset: Some(offset.into()),
+            all: false,
+        }
+    }
+
+    /// Writes all of `buffer` at the file's position.
+    pub fn write_all(file: impl Into<Operand>, buffer: Span) -> Self {
+        Self::Write {
+            file: file.into(),
+            buffer,
+            offset: None,
+            all: true,
+        }
+    }
+
+    /// Writes all of `buffer` at `offset`.
+    pub fn write_all_at(
+        file: impl Into<Operand>,
+        buffer: Span,
+        offset: impl Into<Operand>,
+    ) -> Self {
+        Self::Write {
+            file: file.into(),
+            buffer,
+            offset: Some(offset.into()),
+            all: true,
+        }
+    }
+
+    /// Opens `path` into the lowest free slot. A file that it creates has mode 0o666, less the umask.
+    pub fn open(path: Path, flags: u32) -> Self {
+        Self::Open {
+            path,
+            flags,
+            mode: 0o666.into(),
+            slot: None,
+        }
+    }
+
+    /// The step's name in listings and messages.
+    pub fn name(&self) -> &'static str {
+        self.code().name()
+    }
+
+    pub(crate) fn code(&self) -> StepCode {
+        match self {
+            Self::Nop => StepCode::Nop,
+            Self::Read { .. } => StepCode::Read,
+            Self::Write { .. } => StepCode::Write,
+            Self::Open { .. } => StepCode::Open,
+            Self::Open2 { .. } => StepCode::Open2,
+            Self::Close { .. } => StepCode::Close,
+            Self::Statx { .. } => StepCode::Statx,
+            Self::Fstat { .. } => StepCode::Fstat,
+            Self::Seek { .. } => StepCode::Seek,
+            Self::Getdents { .. } => StepCode::Getdents,
+            Self::Fsync { .. } => StepCode::Fsync,
+            Self::Truncate { .. } => StepCode::Truncate,
+            Self::Fallocate { .. } => StepCode::Fallocate,
+            Self::Fadvise { .. } => StepCode::Fadvise,
+            Self::CopyRange { .. } => StepCode::CopyRange,
+            Self::Rename { .. } => StepCode::Rename,
+            Self::Unlink { .. } => StepCode::Unlink,
+            Self::Mkdir { .. } => StepCode::Mkdir,
+            Self::Pipe => StepCode::Pipe,
+            Self::Socket { .. } => StepCode::Socket,
+            Self::Connect { .. } => StepCode::Connect,
+            Self::Accept { .. } => StepCode::Accept,
+            Self::Recv { .. } => StepCode::Recv,
+            Self::Send {
+                zero_copy: false, ..
+            } => StepCode::Send,
+            Self::Send {
+                zero_copy: true, ..
+            } => StepCode::SendZc,
+            Self::Shutdown { .. } => StepCode::Shutdown,
+            Self::Nodelay { .. } => StepCode::Nodelay,
+            Self::Poll { .. } => StepCode::Poll,
+            Self::Sleep { .. } => StepCode::Sleep,
+            Self::Clock { .. } => StepCode::Clock,
+            Self::Getpid => StepCode::Getpid,
+        }
+    }
+}
