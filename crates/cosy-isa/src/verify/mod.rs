@@ -39,6 +39,7 @@ pub(crate) struct Placed {
     pub instruction: Instruction<u32>,
     pub first: u32,
     /// The SQE that a failure is reported at: in a step, the step's own.
+    #[cfg_attr(not(feature = "interpreter"), expect(dead_code))]
     pub main: u32,
     pub last: u32,
 }
