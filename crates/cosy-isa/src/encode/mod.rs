@@ -1,6 +1,8 @@
 //! From instructions to SQEs. An instruction's target is left zero, and always belongs in its last SQE.
 
 mod step;
+#[cfg(test)]
+mod tests;
 
 use crate::codes::{IntrinsicCode, Opcode};
 use crate::sqe::{data, insn::*};
