@@ -84,13 +84,16 @@ fn checkpatch_options(file: &Path) -> Option<&'static [&'static str]> {
     let in_kernel = file.starts_with("io_uring_cosy");
     // Trace events have a customary layout that the strict checks reject.
     let events = file.starts_with("io_uring_cosy/include/trace");
+    // User space has no `BIT()`.
+    let uapi = file.starts_with("io_uring_cosy/include/uapi");
     Some(match file.extension()?.to_str()? {
         "patch" => &[
             "--strict",
             "--no-signoff",
-            "--ignore=COMMIT_MESSAGE,FILE_PATH_CHANGES",
+            "--ignore=COMMIT_MESSAGE,DIFF_IN_COMMIT_MSG,FILE_PATH_CHANGES",
         ],
         "c" | "h" if events => &["--file"],
+        "c" | "h" if uapi => &["--file", "--strict", "--ignore=BIT_MACRO"],
         "c" | "h" if in_kernel => &["--file", "--strict"],
         "c" | "h" => &["--file", "--ignore", KERNEL_ONLY],
         _ => return None,

@@ -131,7 +131,9 @@ impl Kernel {
         if tree.build.join("vmlinux").exists() {
             eprintln!("xtask: updating the {flavor} kernel");
         } else {
-            eprintln!("xtask: building the {flavor} kernel: about 1,200 files, once");
+            eprintln!(
+                "xtask: building the {flavor} kernel, which takes 8 to 15 minutes on 2 cores"
+            );
         }
         let mut make = tree.make().arg("bzImage").stdout(Stdio::piped()).start()?;
         let output = BufReader::new(make.stdout.take().expect("stdout is piped"));

@@ -12,11 +12,11 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::cache::Nameless;
 use crate::kernel::Flavor;
@@ -27,6 +27,12 @@ use channel::Verdict;
 const DEFAULT_CPUS: u8 = 2;
 const DEFAULT_MEMORY_MIB: u32 = 3072;
 const DEFAULT_TIMEOUT_S: u64 = 1800;
+
+/// How long the guest goes on after a report in the kernel's log.
+const GRACE: Duration = Duration::from_secs(10);
+
+/// The status of a process that `SIGPIPE` ended.
+const READER_GONE: u8 = 128 + libc::SIGPIPE as u8;
 
 /// The virtual machine.
 #[derive(clap::Args)]
@@ -86,7 +92,7 @@ pub fn run(
     let kernel = File::open(image).with_context(|| format!("cannot read {}", image.display()))?;
     let files = qemu::Files::create(kernel, &initramfs::build(job, flavor)?)?;
     let qemu = qemu::command(machine, &files)?.start()?;
-    let verdict = supervise(qemu, machine.timeout_s, stdin, stdout);
+    let verdict = supervise(qemu, &files.console, machine.timeout_s, stdin, stdout);
 
     let console = text_of(&files.console)?;
     if machine.log {
@@ -99,7 +105,10 @@ pub fn run(
         Ok(Verdict::Exited(status)) => Ok(status),
         Ok(Verdict::Leaked(report)) => bail!("the kernel leaked memory:\n{}", report.trim_end()),
         Ok(Verdict::Broken(reason)) => bail!("the guest {reason}"),
-        Err(error) if error.is::<io::Error>() => Err(error),
+        Err(error) if error.is::<io::Error>() => match error.downcast_ref().map(io::Error::kind) {
+            Some(io::ErrorKind::BrokenPipe) => Ok(READER_GONE),
+            _ => Err(error),
+        },
         Err(error) => {
             let last_words = log::tail(&(console + &text_of(&files.complaints)?));
             bail!("{}", format!("{error}\n{last_words}").trim_end())
@@ -110,6 +119,7 @@ pub fn run(
 /// Relays the command's streams until the verdict or the timeout, then ends QEMU.
 fn supervise(
     mut qemu: Child,
+    console: &Nameless,
     timeout_s: u64,
     stdin: impl Read + Send + 'static,
     stdout: &mut (dyn Write + Send),
@@ -122,23 +132,36 @@ fn supervise(
     // Never joined, since the input may never end.
     thread::spawn(move || channel::send(stdin, &*sender));
 
-    let timeout = match timeout_s {
-        0 => Duration::MAX,
-        seconds => Duration::from_secs(seconds),
-    };
     let (done, finished) = mpsc::channel();
     thread::scope(|scope| {
         scope.spawn(move || done.send(channel::receive(from_guest, stdout, &mut io::stderr())));
-        let outcome = finished.recv_timeout(timeout);
+        let outcome = wait(&finished, console, timeout_s);
         qemu.kill()?;
         qemu.wait()?;
-        if let Err(RecvTimeoutError::Timeout) = outcome {
-            bail!("the guest gave no verdict within {timeout_s} s; --timeout allows more");
-        }
         outcome?
             .context("cannot pass on the guest's output")?
             .context("the guest stopped without a verdict")
     })
+}
+
+/// Waits for a message, but not for long once the kernel has reported a problem: it may be stuck.
+fn wait<T>(messages: &Receiver<T>, console: &Nameless, timeout_s: u64) -> Result<T> {
+    let start = Instant::now();
+    let mut reported: Option<Instant> = None;
+    loop {
+        match messages.recv_timeout(Duration::from_secs(1)) {
+            Err(RecvTimeoutError::Timeout) => {}
+            message => return Ok(message?),
+        }
+        ensure!(
+            timeout_s == 0 || start.elapsed().as_secs() < timeout_s,
+            "the guest gave no verdict within {timeout_s} s; --timeout allows more"
+        );
+        match reported {
+            Some(time) => ensure!(time.elapsed() < GRACE, "the kernel reported a problem"),
+            None => reported = log::first_report(&text_of(console)?).map(|_| Instant::now()),
+        }
+    }
 }
 
 fn text_of(file: &Nameless) -> Result<String> {
