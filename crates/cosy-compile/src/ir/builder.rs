@@ -52,6 +52,7 @@ impl Builder {
                 functions: Vec::new(),
                 objects: vec![Object::Data(Vec::new())],
                 locations: vec![Location::default()],
+                views: Vec::new(),
             },
             current: Label {
                 function: 0,
@@ -213,7 +214,8 @@ impl Builder {
 pub trait Input: Into<Operand> {}
 impl<T: Into<Operand>> Input for T {}
 
-/// Arithmetic. Every result is a new variable.
+/// Arithmetic. Every result is a new variable. An operation of one input ignores `b`. Moves and
+/// comparisons have methods of their own, and are not passed as an [`Alu`].
 impl Builder {
     /// `to = from`.
     pub fn assign(&mut self, to: Var, from: impl Input) {
@@ -232,7 +234,7 @@ impl Builder {
 
     /// `from as ty`.
     pub fn cast(&mut self, ty: Type, from: impl Input) -> Var {
-        self.value(Op::Cast(ty, Overflow::Wrap), ty, vec![from.into()])
+        self.value(Op::Cast(ty), ty, vec![from.into()])
     }
 
     /// `a op b`, wrapping. Division by zero ends the run, here and in the other forms.
@@ -273,19 +275,15 @@ impl Builder {
 
     /// 1 if `a cond b`, else 0. Only the sign of `ty` matters, as in all comparisons.
     pub fn compare(&mut self, cond: Cond, ty: Type, a: impl Input, b: impl Input) -> Var {
-        let op = Op::Compare(cond, is_signed(ty));
+        let op = Op::Compare(cond, ty.is_signed());
         self.value(op, Type::U8, vec![a.into(), b.into()])
     }
 
     /// Ends the run unless `a cond b`.
     pub fn assert(&mut self, cond: Cond, ty: Type, a: impl Input, b: impl Input, trap: Trap) {
-        let op = Op::Assert(cond, is_signed(ty), trap);
+        let op = Op::Assert(cond, ty.is_signed(), trap);
         self.push(op, Vec::new(), vec![a.into(), b.into()]);
     }
-}
-
-fn is_signed(ty: Type) -> bool {
-    matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64)
 }
 
 /// Memory. A range of bytes is an address and a length. Nothing here checks an array's bounds.
@@ -443,7 +441,7 @@ impl Builder {
         then: Label,
         otherwise: Label,
     ) {
-        let op = Op::Branch(cond, is_signed(ty));
+        let op = Op::Branch(cond, ty.is_signed());
         self.end(op, vec![a.into(), b.into()], &[then, otherwise]);
     }
 

@@ -1,7 +1,6 @@
-//! Modules, functions, blocks and instructions as the passes see them.
-#![allow(dead_code)]
+//! Modules, functions and blocks as the passes see them.
 
-use super::{Alu, Cond, Endian, FunctionId, Operand, StepKind, Trap, Type, Var};
+use super::{Inst, Op, Symbol, Type, Var};
 
 /// A whole compound.
 #[derive(Clone, Debug)]
@@ -12,6 +11,8 @@ pub struct Module {
     /// Indexed by symbol. The first is a placeholder.
     pub(crate) objects: Vec<Object>,
     pub(crate) locations: Vec<Location>,
+    /// The arrays that are addressed through views, by number of view.
+    pub(crate) views: Vec<Symbol>,
 }
 
 /// Something that has an address.
@@ -43,13 +44,6 @@ pub(crate) struct Function {
     pub blocks: Vec<Block>,
 }
 
-impl Function {
-    pub fn variable(&mut self, ty: Type) -> Var {
-        self.types.push(ty);
-        Var(self.types.len() as u32 - 1)
-    }
-}
-
 /// Instructions of which only the last, the terminator, has successors.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Block {
@@ -58,74 +52,84 @@ pub(crate) struct Block {
     pub next: Vec<usize>,
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Inst {
-    pub op: Op,
-    /// Assigned after all arguments have been read.
-    pub defs: Vec<Var>,
-    pub args: Vec<Operand>,
-    /// An index into [`Module::locations`].
-    pub location: u32,
+impl Block {
+    pub fn terminator(&self) -> &Inst {
+        &self.insts[self.insts.len() - 1]
+    }
+
+    /// All but the terminator.
+    pub fn body(&self) -> &[Inst] {
+        &self.insts[..self.insts.len() - 1]
+    }
+
+    /// Replaces the terminator with a jump, and gives it back.
+    pub fn end_with_jump(&mut self, to: usize) -> Inst {
+        let last = self.insts.len() - 1;
+        let jump = Inst::jump(self.insts[last].location);
+        self.next = vec![to];
+        std::mem::replace(&mut self.insts[last], jump)
+    }
+
+    /// Adds instructions in front of the terminator.
+    pub fn append(&mut self, insts: impl IntoIterator<Item = Inst>) {
+        let terminator = self.insts.pop();
+        self.insts.extend(insts);
+        self.insts.extend(terminator);
+    }
 }
 
-/// What an operation does when its result does not fit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Overflow {
-    Wrap,
-    Trap,
-    /// Goes to the block's second successor.
-    Jump,
-    /// It is known to fit.
-    Never,
+impl Function {
+    pub fn variable(&mut self, ty: Type) -> Var {
+        self.types.push(ty);
+        Var(self.types.len() as u32 - 1)
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.blocks.iter().flat_map(|block| &block.insts)
+    }
+
+    pub fn size(&self) -> usize {
+        self.blocks.iter().map(|block| block.insts.len()).sum()
+    }
+
+    /// Puts a new block, which holds `insts`, on the way from `block` to its successor `edge`.
+    pub fn split_edge(&mut self, block: usize, edge: usize, mut insts: Vec<Inst>) -> usize {
+        insts.push(Inst::jump(self.blocks[block].terminator().location));
+        let next = vec![self.blocks[block].next[edge]];
+        self.blocks[block].next[edge] = self.blocks.len();
+        self.blocks.push(Block { insts, next });
+        self.blocks.len() - 1
+    }
 }
 
-/// An intrinsic. Its arguments are the ABI's A to D.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Intrinsic {
-    Copy,
-    Fill,
-    Compare,
-    FindByte,
-    Find,
-    Search(Type, Endian, bool),
-    Crc32c,
-    Format(Type),
-    /// A terminator.
-    Parse(Type),
+impl Object {
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Object::Array { bytes, .. } => *bytes,
+            Object::Data(data) => data.len() as u64,
+            Object::Blame(_) => 0,
+        }
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Op {
-    Undefined,
-    Move,
-    Cast(Type, Overflow),
-    Alu(Alu, Type, Overflow),
-    /// The flag is set for a signed comparison.
-    Compare(Cond, bool),
-    Assert(Cond, bool, Trap),
-    /// From the sum of two arguments.
-    Load(Type, Endian),
-    /// The third argument, to the sum of the first two.
-    Store(Type, Endian),
-    /// Clears the whole array whose address is the argument.
-    Zero,
-    Intrinsic(Intrinsic),
-    /// Defines the result. As a terminator it catches errors, and also defines errno and detail.
-    Step(StepKind),
-    /// Closes a slot and ignores errors.
-    Release,
-    Call(FunctionId),
-    /// Arms the undo block that starts at a block of this function.
-    ArmBlock(usize),
-    /// Arms an undo block that has become a function.
-    Arm(FunctionId),
-    Disarm,
-
-    Jump,
-    Branch(Cond, bool),
-    Return,
-    /// The first argument says which of the others are files.
-    Exit,
-    Fail,
-    Trap(Trap),
+impl Module {
+    /// The functions that a run can reach, each after those that it calls or arms.
+    pub(crate) fn callees_first(&self) -> Vec<usize> {
+        let mut seen = vec![false; self.functions.len()];
+        let mut order = Vec::new();
+        let mut stack = vec![(0, false)];
+        while let Some((index, finished)) = stack.pop() {
+            if finished {
+                order.push(index);
+            } else if !std::mem::replace(&mut seen[index], true) {
+                stack.push((index, true));
+                for inst in self.functions[index].insts() {
+                    if let Op::Call(callee) | Op::Arm(callee) = inst.op {
+                        stack.push((callee.0 as usize, false));
+                    }
+                }
+            }
+        }
+        order
+    }
 }

@@ -15,62 +15,23 @@
 
 mod builder;
 mod code;
+pub(crate) mod graph;
+mod inst;
+pub(crate) mod liveness;
 mod operand;
 mod step;
+mod undo;
 
 pub use builder::{Builder, Caught, Input, Label};
 pub use code::Module;
+pub use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
 pub use operand::{Operand, Var};
 pub use step::{Operation, Step};
 
-#[allow(unused_imports)]
-pub(crate) use {code::*, operand::Symbol, step::*};
-
-/// The width and sign of an integer. A `bool` is a `U8` that is 0 or 1, and an address a `U64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Type {
-    U8,
-    U16,
-    U32,
-    U64,
-    I8,
-    I16,
-    I32,
-    I64,
-}
-
-/// An arithmetic operation. Those of one input ignore the second.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Alu {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    And,
-    Or,
-    Xor,
-    Shl,
-    Shr,
-    Rol,
-    Min,
-    Max,
-    Clz,
-    Ctz,
-    Popcount,
-    Bswap,
-}
-
-/// A comparison.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Cond {
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-}
+pub(crate) use code::{Block, Function, Location, Object};
+pub(crate) use inst::{Inst, Intrinsic, Op, Overflow, mirrored, word};
+pub(crate) use operand::Symbol;
+pub(crate) use step::{StepKind, field};
 
 /// Why a failed assertion ends the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,13 +40,6 @@ pub enum Trap {
     DivideByZero,
     BadIndex,
     Panic,
-}
-
-/// The byte order of an integer in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Endian {
-    Little,
-    Big,
 }
 
 /// A helper function of a module.

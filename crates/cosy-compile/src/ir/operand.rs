@@ -86,3 +86,12 @@ impl From<u64> for Operand {
         Operand::constant(value)
     }
 }
+
+impl From<Symbol> for Operand {
+    fn from(symbol: Symbol) -> Operand {
+        Operand {
+            symbol,
+            ..Operand::ZERO
+        }
+    }
+}

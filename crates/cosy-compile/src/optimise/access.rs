@@ -1,0 +1,58 @@
+//! What instructions do with the memory that their arguments point to.
+
+use crate::ir::{Inst, Intrinsic, Op, Operation, field};
+
+/// How many bytes an access covers.
+#[derive(Clone, Copy)]
+pub(super) enum Extent {
+    Bytes(u64),
+    /// As many as the argument at this position says.
+    Argument(usize),
+    /// As many as the instruction's result says.
+    Result,
+    Unknown,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Access {
+    Inspects(Extent),
+    Changes(Extent),
+    /// Reads a file into it, which a view can do without a copy.
+    ReadsInto(Extent),
+    /// Hands the address to someone whom no pass can follow.
+    Escapes,
+    /// Hands the address to a helper.
+    Passes,
+}
+
+/// What `inst` would do through its argument at `position`, if that is an address.
+pub(super) fn access(inst: &Inst, position: usize) -> Option<Access> {
+    use Access::{Changes, Escapes, Inspects, Passes};
+    use Extent::{Argument, Bytes, Unknown};
+    use Intrinsic::{Compare, Copy, Fill, Find, Format, Search};
+    Some(match (inst.op, position) {
+        (Op::Load(ty, _), _) => Inspects(Bytes(ty.bytes().into())),
+        (Op::Store(..), 2) | (Op::Exit | Op::Return, _) => Escapes,
+        (Op::Store(ty, _), _) => Changes(Bytes(ty.bytes().into())),
+        (Op::Intrinsic(Copy | Fill), 0) => Changes(Argument(1)),
+        (Op::Intrinsic(Format(_)), 0) => Changes(Unknown),
+        (Op::Intrinsic(Search(..)), 0) => Inspects(Unknown),
+        (Op::Intrinsic(_), 0) | (Op::Intrinsic(Copy), 2) => Inspects(Argument(1)),
+        (Op::Intrinsic(Compare | Find), 2) => Inspects(Argument(3)),
+        (Op::Call(_), _) => Passes,
+        (Op::Step(kind), _) => return step_access(kind.operation, position),
+        _ => return None,
+    })
+}
+
+fn step_access(operation: Operation, position: usize) -> Option<Access> {
+    use Operation::{Accept, Fstat, GetDents, Read, Recv, Send, SendZc, Statx, Write};
+    Some(match (operation, position) {
+        (Read, field::ADDR) => Access::ReadsInto(Extent::Result),
+        (Recv | GetDents, field::ADDR) => Access::Changes(Extent::Result),
+        (Write | Send | SendZc, field::ADDR) => Access::Inspects(Extent::Argument(field::LEN)),
+        (Fstat | Accept, field::ADDR) | (Statx, field::OFF) => Access::Changes(Extent::Unknown),
+        (_, field::ADDR | field::OFF) => Access::Inspects(Extent::Unknown),
+        _ => return None,
+    })
+}

@@ -1,0 +1,46 @@
+//! Makes a module faster without changing what it does. `docs/compiler.md` lists the passes.
+//!
+//! Every pass takes a [tidy](Function::tidy) function and leaves one, in about linear time.
+
+mod access;
+mod dead;
+mod ending;
+mod hoist;
+mod inline;
+mod origins;
+mod rotate;
+mod thread;
+mod values;
+mod views;
+mod zeroing;
+
+use crate::ir::{Function, Module, Object};
+
+pub(crate) fn optimise(module: &mut Module) {
+    inline::inline_and_simplify(module);
+    let order = module.callees_first();
+    let private = zeroing::private_arrays(module, &order);
+    for &index in &order {
+        let function = &mut module.functions[index];
+        simplify(function, &module.objects);
+        zeroing::propagate_and_remove(function, &module.objects, &private);
+        dead::sweep(function);
+        thread::thread(function, thread::Scope::AcrossLoops);
+        dead::remove_dead_assignments(function);
+        hoist::hoist(function);
+        rotate::rotate(function);
+    }
+    views::choose(module, &order);
+}
+
+/// The passes that keep loops as they are, so that the function is still fit to be inlined.
+fn simplify(function: &mut Function, objects: &[Object]) {
+    thread::thread(function, thread::Scope::WithinLoops);
+    ending::traps_to_asserts(function);
+    dead::sweep(function);
+    values::propagate(function, objects, None);
+    ending::drop_last_releases(function);
+    thread::thread(function, thread::Scope::WithinLoops);
+    ending::traps_to_asserts(function);
+    dead::sweep(function);
+}

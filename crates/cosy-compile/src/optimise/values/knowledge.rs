@@ -1,0 +1,473 @@
+//! What is known at one point of a function, and how to forget it again.
+//!
+//! Every computation yields a numbered value, and each variable holds such a value plus an offset.
+//! What is learnt about a value, from a branch or a check, holds in the blocks that this one
+//! dominates, so all changes go to a log that is rolled back on leaving them.
+
+use super::range::{Range, domain};
+use crate::ir::{Alu, Cond, Operand, Symbol, Type, Var};
+
+/// How many of the newest notes about a value are looked at.
+const MAX_NOTES: usize = 12;
+
+/// A numbered value plus an address plus a constant, modulo 2^64. Value 0 is zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::optimise) struct Linear {
+    pub value: usize,
+    pub symbol: Symbol,
+    pub offset: u64,
+}
+
+impl Linear {
+    /// What a variable holds before it is assigned.
+    pub const UNDEFINED: Linear = Linear::of(1);
+
+    pub const fn of(value: usize) -> Linear {
+        Linear {
+            value,
+            symbol: Symbol::NONE,
+            offset: 0,
+        }
+    }
+
+    pub fn constant(offset: u64) -> Linear {
+        Linear {
+            value: 0,
+            symbol: Symbol::NONE,
+            offset,
+        }
+    }
+
+    pub fn as_constant(self) -> Option<u64> {
+        if self.value == 0 && self.symbol.0 == 0 {
+            Some(self.offset)
+        } else {
+            None
+        }
+    }
+
+    pub fn is_undefined(self) -> bool {
+        self.value == 1
+    }
+
+    pub fn plus(self, offset: u64) -> Linear {
+        Linear {
+            offset: self.offset.wrapping_add(offset),
+            ..self
+        }
+    }
+}
+
+/// `a cond b`.
+#[derive(Clone, Copy)]
+pub(super) struct Comparison {
+    pub cond: Cond,
+    pub signed: bool,
+    pub a: Linear,
+    pub b: Linear,
+}
+
+impl Comparison {
+    pub fn negated(self) -> Comparison {
+        Comparison {
+            cond: self.cond.negated(),
+            ..self
+        }
+    }
+}
+
+/// How a value came to be, where that lets its users be simplified.
+#[derive(Clone, Copy)]
+pub(super) enum Definition {
+    Opaque,
+    Flag(Comparison),
+    Sum(usize, usize),
+}
+
+/// An arithmetic operation on values.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Expression {
+    pub op: Alu,
+    pub ty: Type,
+    pub a: Linear,
+    pub b: Linear,
+}
+
+#[derive(Clone, Copy)]
+enum Note {
+    /// `low + gap <= high`, without wrapping.
+    Order {
+        low: Linear,
+        high: Linear,
+        gap: i128,
+        signed: bool,
+    },
+    /// The flag says that it is known not to overflow.
+    Computed(Expression, Linear, bool),
+    Sum {
+        other: usize,
+        sum: usize,
+    },
+}
+
+/// The part of what is known about a value that depends on the place.
+#[derive(Clone, Copy)]
+struct State {
+    range: Range,
+    /// A variable that held it, and may still do.
+    home: Var,
+    /// The start of a linked list, or 0.
+    notes: usize,
+}
+
+enum Change {
+    Held(Var, Linear),
+    State(usize, State),
+}
+
+pub(in crate::optimise) struct Knowledge {
+    held: Vec<Linear>,
+    states: Vec<State>,
+    definitions: Vec<Definition>,
+    notes: Vec<(Note, usize)>,
+    log: Vec<Change>,
+}
+
+/// Values and the variables that hold them.
+impl Knowledge {
+    pub(super) fn new(variables: usize) -> Knowledge {
+        let mut knowledge = Knowledge {
+            held: vec![Linear::UNDEFINED; variables],
+            states: Vec::new(),
+            definitions: Vec::new(),
+            notes: vec![(Note::Sum { other: 0, sum: 0 }, 0)],
+            log: Vec::new(),
+        };
+        knowledge.held[0] = knowledge.fresh(Range::constant(0));
+        knowledge.fresh(Range::FULL);
+        knowledge
+    }
+
+    pub(super) fn mark(&self) -> usize {
+        self.log.len()
+    }
+
+    pub(super) fn roll_back(&mut self, mark: usize) {
+        for _ in mark..self.log.len() {
+            match self.log.pop() {
+                Some(Change::Held(var, held)) => self.held[var.0 as usize] = held,
+                Some(Change::State(value, state)) => self.states[value] = state,
+                None => {}
+            }
+        }
+    }
+
+    fn change(&mut self, value: usize) -> &mut State {
+        let state = &mut self.states[value];
+        self.log.push(Change::State(value, *state));
+        state
+    }
+
+    pub(super) fn fresh(&mut self, range: Range) -> Linear {
+        self.fresh_as(range, Definition::Opaque)
+    }
+
+    pub(super) fn fresh_as(&mut self, range: Range, definition: Definition) -> Linear {
+        self.states.push(State {
+            range,
+            home: Var::ZERO,
+            notes: 0,
+        });
+        self.definitions.push(definition);
+        Linear::of(self.states.len() - 1)
+    }
+
+    pub(super) fn definition(&self, linear: Linear) -> Definition {
+        self.definitions[linear.value]
+    }
+
+    /// What a variable holds, without making it the place to find that.
+    pub fn peek(&self, var: Var) -> Linear {
+        self.held[var.0 as usize]
+    }
+
+    /// Changes what a variable holds, without making it the place to find that.
+    pub fn poke(&mut self, var: Var, linear: Linear) {
+        let held = &mut self.held[var.0 as usize];
+        self.log.push(Change::Held(var, *held));
+        *held = linear;
+    }
+
+    pub(super) fn assign(&mut self, var: Var, linear: Linear) {
+        if var.0 != 0 {
+            self.poke(var, linear);
+            self.adopt(var, linear.value);
+        }
+    }
+
+    /// Makes `var` the home of `value`, unless that has one.
+    fn adopt(&mut self, var: Var, value: usize) {
+        if value > 1 && self.held[self.states[value].home.0 as usize].value != value {
+            self.change(value).home = var;
+        }
+    }
+
+    pub(super) fn read(&mut self, operand: Operand) -> Linear {
+        let Operand {
+            var,
+            symbol,
+            offset,
+        } = operand;
+        if var.0 == 0 {
+            return Linear {
+                value: 0,
+                symbol,
+                offset,
+            };
+        }
+        let mut held = self.held[var.0 as usize];
+        if held.is_undefined() || (held.symbol.0 != 0 && symbol.0 != 0) {
+            return self.fresh(Range::FULL);
+        }
+        self.adopt(var, held.value);
+        held.symbol.0 |= symbol.0;
+        self.settle(held.plus(offset))
+    }
+
+    /// The same, as a constant if it can be only one.
+    pub(super) fn settle(&self, linear: Linear) -> Linear {
+        match self.states[linear.value].range.as_constant() {
+            Some(constant) => Linear {
+                value: 0,
+                ..linear.plus(constant)
+            },
+            None => linear,
+        }
+    }
+
+    /// An operand that gives `linear` here, if a variable still holds its value.
+    pub(super) fn operand(&self, linear: Linear) -> Option<Operand> {
+        let var = self.states[linear.value].home;
+        let held = self.held[var.0 as usize];
+        if held.value != linear.value || (held.symbol.0 != 0 && held.symbol.0 != linear.symbol.0) {
+            return None;
+        }
+        Some(Operand {
+            var,
+            symbol: Symbol(linear.symbol.0 ^ held.symbol.0),
+            offset: linear.offset.wrapping_sub(held.offset),
+        })
+    }
+
+    fn note(&mut self, value: usize, note: Note) {
+        if value > 1 {
+            self.notes.push((note, self.states[value].notes));
+            self.change(value).notes = self.notes.len() - 1;
+        }
+    }
+
+    fn notes(&self, value: usize) -> impl Iterator<Item = &Note> {
+        let (mut link, mut left) = (self.states[value].notes, MAX_NOTES);
+        std::iter::from_fn(move || {
+            if link == 0 || left == 0 {
+                return None;
+            }
+            let (note, next) = &self.notes[link];
+            (link, left) = (*next, left - 1);
+            Some(note)
+        })
+    }
+
+    /// `a + b`, wrapping, unless both are addresses. Equal sums get equal values.
+    pub fn sum(&mut self, a: Linear, b: Linear) -> Option<Linear> {
+        if a.symbol.0 != 0 && b.symbol.0 != 0 {
+            return None;
+        }
+        let (older, newer) = (a.value.min(b.value), a.value.max(b.value));
+        let value = if older == 0 {
+            newer
+        } else {
+            self.sum_of_values(older, newer)
+        };
+        let symbol = Symbol(a.symbol.0 | b.symbol.0);
+        Some(Linear {
+            value,
+            symbol,
+            offset: a.offset.wrapping_add(b.offset),
+        })
+    }
+
+    fn sum_of_values(&mut self, older: usize, newer: usize) -> usize {
+        for note in self.notes(newer) {
+            if let Note::Sum { other, sum } = *note
+                && other == older
+            {
+                return sum;
+            }
+        }
+        let range = self.states[older].range.sum(self.states[newer].range);
+        let sum = self.fresh_as(range, Definition::Sum(older, newer)).value;
+        self.note(newer, Note::Sum { other: older, sum });
+        sum
+    }
+
+    /// An earlier result of the same operation, and whether that did not overflow.
+    pub(super) fn recall(&self, expression: Expression) -> Option<(Linear, bool)> {
+        for note in self.notes(expression.a.value.max(expression.b.value)) {
+            if let Note::Computed(earlier, result, exact) = note
+                && *earlier == expression
+            {
+                return Some((*result, *exact));
+            }
+        }
+        None
+    }
+
+    pub(super) fn remember(&mut self, expression: Expression, result: Linear, exact: bool) {
+        let newest = expression.a.value.max(expression.b.value);
+        self.note(newest, Note::Computed(expression, result, exact));
+    }
+}
+
+/// Ranges and orders.
+impl Knowledge {
+    pub(super) fn range(&self, linear: Linear) -> Range {
+        if linear.symbol.0 != 0 {
+            return Range::FULL;
+        }
+        self.states[linear.value].range.plus(linear.offset)
+    }
+
+    pub(super) fn bounds(&self, linear: Linear, signed: bool) -> (i128, i128) {
+        self.range(linear).bounds(signed)
+    }
+
+    pub(super) fn narrow(&mut self, linear: Linear, range: Range) {
+        if linear.value > 1 && linear.symbol.0 == 0 {
+            let old = self.states[linear.value].range;
+            let new = old.intersect(range.plus(linear.offset.wrapping_neg()));
+            if new != old {
+                self.change(linear.value).range = new;
+            }
+        }
+    }
+
+    /// Learns that `low + gap <= high`.
+    pub(super) fn order(&mut self, low: Linear, gap: i128, high: Linear, signed: bool) {
+        let (least, most) = (self.bounds(low, signed).0, self.bounds(high, signed).1);
+        let (min, max) = domain(signed);
+        self.narrow(low, Range::between(min, most - gap));
+        self.narrow(high, Range::between(least + gap, max));
+        if high.value != 0 && low.value != high.value {
+            self.note(
+                low.value,
+                Note::Order {
+                    low,
+                    high,
+                    gap,
+                    signed,
+                },
+            );
+        }
+    }
+
+    pub(super) fn assume(&mut self, Comparison { cond, signed, a, b }: Comparison) {
+        match cond {
+            Cond::Lt => self.order(a, 1, b, signed),
+            Cond::Le => self.order(a, 0, b, signed),
+            Cond::Gt => self.order(b, 1, a, signed),
+            Cond::Ge => self.order(b, 0, a, signed),
+            Cond::Eq => {
+                self.narrow(a, self.range(b));
+                self.narrow(b, self.range(a));
+                self.order(a, 0, b, signed);
+                self.order(b, 0, a, signed);
+            }
+            Cond::Ne => {
+                for (a, b) in [(a, b), (b, a)] {
+                    if let Some(constant) = b.as_constant() {
+                        self.narrow(a, Range::all_but(constant));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The outcome of a comparison, if it is certain.
+    pub(super) fn decide(&self, Comparison { cond, signed, a, b }: Comparison) -> Option<bool> {
+        let less = |a, b| {
+            if self.excess(a, b, signed) < 0 {
+                Some(true)
+            } else {
+                (self.excess(b, a, signed) <= 0).then_some(false)
+            }
+        };
+        match cond {
+            Cond::Lt => less(a, b),
+            Cond::Gt => less(b, a),
+            Cond::Ge => less(a, b).map(|less| !less),
+            Cond::Le => less(b, a).map(|less| !less),
+            Cond::Eq => self.equal(a, b, signed),
+            Cond::Ne => self.equal(a, b, signed).map(|equal| !equal),
+        }
+    }
+
+    fn equal(&self, a: Linear, b: Linear, signed: bool) -> Option<bool> {
+        if a.value == b.value && a.symbol == b.symbol {
+            return Some(a.offset == b.offset);
+        }
+        let differ = match b.as_constant() {
+            Some(constant) => !self.range(a).contains(constant),
+            None => self.excess(a, b, signed) < 0 || self.excess(b, a, signed) < 0,
+        };
+        differ.then_some(false)
+    }
+
+    /// Whether `a <= b` is certain, without a sign.
+    pub fn at_most(&self, a: Linear, b: Linear) -> bool {
+        self.excess(a, b, false) <= 0
+    }
+
+    /// The most that `a - b` can be.
+    pub(super) fn excess(&self, a: Linear, b: Linear, signed: bool) -> i128 {
+        self.excess_within(a, b, signed, 2)
+    }
+
+    fn excess_within(&self, a: Linear, b: Linear, signed: bool, steps: u32) -> i128 {
+        let mut most = self.bounds(a, signed).1 - self.bounds(b, signed).0;
+        if let Some(distance) = self.distance(b, a, signed) {
+            return distance;
+        }
+        if steps == 0 || b.value == 0 {
+            return most;
+        }
+        for note in self.notes(a.value) {
+            if let Note::Order {
+                low,
+                high,
+                gap,
+                signed: noted,
+            } = *note
+                && (noted == signed || self.ignores_sign(low) && self.ignores_sign(high))
+                && let Some(distance) = self.distance(low, a, signed)
+            {
+                most = most.min(distance - gap + self.excess_within(high, b, signed, steps - 1));
+            }
+        }
+        most
+    }
+
+    fn ignores_sign(&self, linear: Linear) -> bool {
+        self.bounds(linear, true).0 >= 0
+    }
+
+    /// `to - from`, if they differ by a constant and nothing wraps between them.
+    fn distance(&self, from: Linear, to: Linear, signed: bool) -> Option<i128> {
+        if from.value != to.value || from.symbol.0 != to.symbol.0 || from.is_undefined() {
+            return None;
+        }
+        let distance = to.offset.wrapping_sub(from.offset) as i64 as i128;
+        let ((low, high), (min, max)) = (self.bounds(from, signed), domain(signed));
+        (min <= low + distance && high + distance <= max).then_some(distance)
+    }
+}
