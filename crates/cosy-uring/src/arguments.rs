@@ -1,0 +1,301 @@
+//! The arguments of a run, and how they are laid out in its window.
+
+use std::marker::PhantomData;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::{fmt, ptr, slice};
+
+use cosy_sys::{COSY_MAX_SLOTS, COSY_MAX_VALUES};
+
+use crate::error::{Error, ErrorKind};
+use crate::frame::Frame;
+use crate::shared::{Hold, Shared};
+
+const MAX_VALUES: usize = COSY_MAX_VALUES as usize;
+const TABLE_ROW_BYTES: usize = 16;
+
+/// The arguments of a [`Compound`](crate::Compound). Each takes the next registers, from 1 up.
+///
+/// There is room for 16 registers and 1,024 files. A compound with more is refused when it is run.
+/// Bytes are copied into the run's window, so the kernel never sees borrowed memory.
+#[must_use]
+pub struct Arguments<'a> {
+    /// A value; or a slice's address and length; or a file's slot in the high half and its fd in
+    /// the low half.
+    words: [u64; MAX_VALUES],
+    /// One bit for each word that is a slice's address.
+    slices: u16,
+    /// The subset of `slices` that is copied back.
+    outputs: u16,
+    /// One bit for each word that is a file.
+    files: u16,
+    /// The largest alignment that a slice needs.
+    align: u16,
+    word_count: u32,
+    file_count: u32,
+    /// The window bytes that the slices take.
+    slice_bytes: usize,
+    lists: Option<Box<Lists<'a>>>,
+    borrows: PhantomData<(&'a mut [u8], BorrowedFd<'a>)>,
+}
+
+/// The arguments that have no fixed size.
+#[derive(Default)]
+struct Lists<'a> {
+    files: Vec<(u32, RawFd)>,
+    owned: Vec<Hold>,
+    /// Each list of slices, with the index of its first word.
+    tables: Vec<(usize, Vec<&'a [u8]>)>,
+    table_bytes: usize,
+}
+
+/// A slice whose length suits `O_DIRECT` gets an address that suits it too.
+#[inline]
+fn alignment(len: usize) -> usize {
+    match len {
+        0 => 8,
+        _ if len.is_multiple_of(4096) => 4096,
+        _ if len.is_multiple_of(512) => 512,
+        _ => 8,
+    }
+}
+
+#[inline]
+pub(crate) fn align_up(offset: usize, align: usize) -> usize {
+    offset.saturating_add(align - 1) & !(align - 1)
+}
+
+/// The indices of the bits that are set.
+#[inline]
+pub(crate) fn bits(mut mask: u16) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let index = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(index)
+    })
+}
+
+impl<'a> Arguments<'a> {
+    /// No arguments.
+    #[inline]
+    pub fn new() -> Self {
+        Arguments {
+            words: [0; MAX_VALUES],
+            slices: 0,
+            outputs: 0,
+            files: 0,
+            align: 8,
+            word_count: 0,
+            file_count: 0,
+            slice_bytes: 0,
+            lists: None,
+            borrows: PhantomData,
+        }
+    }
+
+    /// An integer, in one register.
+    #[inline]
+    pub fn value(mut self, value: u64) -> Self {
+        if let Some(word) = self.words.get_mut(self.word_count as usize) {
+            *word = value;
+        }
+        self.word_count = self.word_count.saturating_add(1);
+        self
+    }
+
+    /// A copy of `bytes`, in two registers: its address and its length.
+    ///
+    /// The copy is aligned to 4,096 or 512 bytes if its length is a multiple of that.
+    #[inline]
+    pub fn bytes(self, bytes: &'a [u8]) -> Self {
+        self.slice(bytes.as_ptr().expose_provenance(), bytes.len())
+    }
+
+    /// As [`bytes`](Self::bytes), and copied back when the run ends, also after an error.
+    #[inline]
+    pub fn bytes_mut(mut self, bytes: &'a mut [u8]) -> Self {
+        self.outputs |= self.next_bit();
+        self.slice(bytes.as_mut_ptr().expose_provenance(), bytes.len())
+    }
+
+    /// A file, in one register: its slot.
+    #[inline]
+    pub fn file(self, file: BorrowedFd<'a>) -> Self {
+        self.raw_file(file.as_raw_fd())
+    }
+
+    /// As [`file`](Self::file), and dropped once the compound is gone and its run has ended.
+    pub fn owned_file(mut self, file: impl AsFd + Send + Sync + 'static) -> Self {
+        let hold = Shared::new(file).into_hold();
+        let fd = hold.fd();
+        self.lists.get_or_insert_default().owned.push(hold);
+        self.raw_file(fd)
+    }
+
+    /// Files in consecutive slots, in two registers: the first slot and their number.
+    pub fn files(mut self, files: impl IntoIterator<Item = BorrowedFd<'a>>) -> Self {
+        let first = self.file_count;
+        let lists = self.lists.get_or_insert_default();
+        // One file past the limit is enough for the refusal.
+        for file in files.into_iter().take(COSY_MAX_SLOTS as usize + 1) {
+            lists.files.push((self.file_count, file.as_raw_fd()));
+            self.file_count = self.file_count.saturating_add(1);
+        }
+        let count = self.file_count - first;
+        self.value(first.into()).value(count.into())
+    }
+
+    /// Copies of byte strings, in two registers: the address of a table and its number of rows.
+    /// A row is an address and a length, of 64 bits each.
+    pub fn byte_lists(mut self, items: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let items: Vec<_> = items.into_iter().collect();
+        let count = items.len();
+        let lists = self.lists.get_or_insert_default();
+        let add_row = |sum: usize, item: &&[u8]| sum.saturating_add(TABLE_ROW_BYTES + item.len());
+        lists.table_bytes = align_up(items.iter().fold(lists.table_bytes, add_row), 8);
+        lists.tables.push((self.word_count as usize, items));
+        self.value(0).value(count as u64)
+    }
+
+    #[inline]
+    fn next_bit(&self) -> u16 {
+        1u16.checked_shl(self.word_count).unwrap_or(0)
+    }
+
+    #[inline]
+    fn slice(mut self, address: usize, len: usize) -> Self {
+        let align = alignment(len);
+        self.slices |= self.next_bit();
+        self.align = self.align.max(align as u16);
+        self.slice_bytes = align_up(self.slice_bytes, align).saturating_add(len);
+        self.value(address as u64).value(len as u64)
+    }
+
+    #[inline]
+    fn raw_file(mut self, fd: RawFd) -> Self {
+        let slot = self.file_count;
+        self.files |= self.next_bit();
+        self.file_count = slot.saturating_add(1);
+        self.value(u64::from(slot) << 32 | u64::from(fd as u32))
+    }
+
+    /// Places the slices, then the tables, then the frame behind the program's own memory.
+    #[inline]
+    pub(crate) fn frame(&self, memory_bytes: usize) -> Result<Frame, Error> {
+        if self.word_count > COSY_MAX_VALUES || self.file_count > COSY_MAX_SLOTS {
+            return Err(self.too_many());
+        }
+        let table_bytes = self.lists.as_ref().map_or(0, |lists| lists.table_bytes);
+        let offset = self.tables_start(memory_bytes).saturating_add(table_bytes);
+        Frame::new(offset, self.word_count as u16, self.file_count as u16)
+    }
+
+    #[inline]
+    fn slices_start(&self, memory_bytes: usize) -> usize {
+        align_up(memory_bytes, self.align.into())
+    }
+
+    #[inline]
+    fn tables_start(&self, memory_bytes: usize) -> usize {
+        let start = self.slices_start(memory_bytes);
+        align_up(start.saturating_add(self.slice_bytes), 8)
+    }
+
+    #[cold]
+    fn too_many(&self) -> Error {
+        let message = if self.word_count > COSY_MAX_VALUES {
+            let count = self.word_count;
+            format!("the arguments take {count} registers, and the limit is {COSY_MAX_VALUES}")
+        } else {
+            format!("the arguments hold more files than the limit of {COSY_MAX_SLOTS}")
+        };
+        Error::new(ErrorKind::Limit, libc::E2BIG, message)
+    }
+
+    /// Each slice's word, its offset in the window and its length.
+    #[inline]
+    fn placed_slices(&self, memory_bytes: usize) -> impl Iterator<Item = (usize, usize, usize)> {
+        let mut end = self.slices_start(memory_bytes);
+        bits(self.slices).map(move |index| {
+            let len = self.words[index + 1] as usize;
+            let offset = align_up(end, alignment(len));
+            end = offset + len;
+            (index, offset, len)
+        })
+    }
+
+    /// Fills `window`, for which [`frame`](Self::frame) gave `frame`.
+    #[inline]
+    pub(crate) fn copy_in(&self, window: &mut [u8], memory_bytes: usize, frame: Frame) {
+        let (memory, mut record) = frame.split(window);
+        record.set_values(&self.words);
+        for index in bits(self.files) {
+            let slot = self.words[index] >> 32;
+            record.set_value(index, slot);
+            record.set_fd(slot as usize, self.words[index] as RawFd);
+        }
+        if self.slices != 0 {
+            for (index, offset, len) in self.placed_slices(memory_bytes) {
+                let start = ptr::with_exposed_provenance(self.words[index] as usize);
+                // SAFETY: the two words came from a slice that is borrowed for `'a`.
+                let bytes = unsafe { slice::from_raw_parts(start, len) };
+                memory[offset..][..len].copy_from_slice(bytes);
+                record.set_value(index, offset as u64);
+            }
+        }
+        if let Some(lists) = &self.lists {
+            lists.copy_in(window, self.tables_start(memory_bytes), frame);
+        }
+    }
+
+    /// Gives the mutable slices their content in `window`.
+    #[inline]
+    pub(crate) fn copy_out(&mut self, window: &[u8], memory_bytes: usize) {
+        if self.outputs == 0 {
+            return;
+        }
+        for (index, offset, len) in self.placed_slices(memory_bytes) {
+            if self.outputs & (1 << index) != 0 {
+                let start = ptr::with_exposed_provenance_mut(self.words[index] as usize);
+                // SAFETY: the two words came from a slice that is borrowed mutably for `'a`.
+                let bytes = unsafe { slice::from_raw_parts_mut(start, len) };
+                bytes.copy_from_slice(&window[offset..][..len]);
+            }
+        }
+    }
+}
+
+impl Lists<'_> {
+    fn copy_in(&self, window: &mut [u8], mut end: usize, frame: Frame) {
+        let (memory, mut record) = frame.split(window);
+        for &(slot, fd) in &self.files {
+            record.set_fd(slot as usize, fd);
+        }
+        for (index, items) in &self.tables {
+            let table = align_up(end, 8);
+            record.set_value(*index, table as u64);
+            end = table + items.len() * TABLE_ROW_BYTES;
+            for (row, item) in items.iter().enumerate() {
+                let row = &mut memory[table + row * TABLE_ROW_BYTES..][..TABLE_ROW_BYTES];
+                row[..8].copy_from_slice(&(end as u64).to_ne_bytes());
+                row[8..].copy_from_slice(&(item.len() as u64).to_ne_bytes());
+                memory[end..][..item.len()].copy_from_slice(item);
+                end += item.len();
+            }
+        }
+    }
+}
+
+impl Default for Arguments<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Arguments<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Arguments")
+            .field("registers", &self.word_count)
+            .field("files", &self.file_count)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,320 @@
+//! The steps of the user-space engines.
+//!
+//! An attempt does as much of a step as its thread allows, and otherwise says what the step needs.
+//! It is made again, on any thread, until it gives a result.
+
+mod files;
+mod requests;
+mod sockets;
+mod transfer;
+
+use std::ffi::CStr;
+use std::os::fd::{OwnedFd, RawFd};
+use std::sync::Mutex;
+
+use cosy_isa::machine::{Action, Name, Slot};
+use io_uring::squeue::Entry;
+use rustix::time::{ClockId, clock_gettime};
+
+pub(super) use self::requests::absorb;
+
+use super::Pause;
+use super::slots::Slots;
+use super::timers::NEVER;
+use crate::os::syscalls::{self, ADDRESS_BYTES, Outcome};
+use crate::os::{lock, now};
+
+const READABLE: u32 = libc::POLLIN as u32;
+const WRITABLE: u32 = libc::POLLOUT as u32;
+
+/// Why an attempt gave no value.
+pub(super) enum Stop {
+    Errno(i32),
+    /// It has made progress, and can go on at once.
+    Again,
+    /// It waits for a socket, pipe or timer, so its timeout applies.
+    Wait(Pause),
+    Disk(Pause),
+}
+
+impl From<i32> for Stop {
+    #[inline]
+    fn from(errno: i32) -> Stop {
+        Stop::Errno(errno)
+    }
+}
+
+impl Stop {
+    const BLOCK: Stop = Stop::Disk(Pause::Block);
+
+    fn poll(fd: RawFd, events: u32) -> Stop {
+        Stop::Wait(Pause::Poll(fd, events))
+    }
+
+    fn waiting_request(entry: Entry) -> Stop {
+        Stop::Wait(Pause::Request(entry))
+    }
+
+    fn disk_request(entry: Entry) -> Stop {
+        Stop::Disk(Pause::Request(entry))
+    }
+}
+
+type Tried<T = u64> = Result<T, Stop>;
+
+/// What a step remembers from one attempt to the next.
+pub(super) struct Progress {
+    /// When a sleep ends.
+    pub(super) resume: u64,
+    pub(super) moved: u32,
+    /// The io_uring has handed the step back.
+    pub(super) unrequestable: bool,
+    /// A read stopped at the end of what is cached, which is not the end of the file.
+    topping_up: bool,
+    connecting: bool,
+}
+
+impl Progress {
+    pub(super) const NONE: Progress = Progress {
+        resume: NEVER,
+        moved: 0,
+        unrequestable: false,
+        topping_up: false,
+        connecting: false,
+    };
+}
+
+/// Memory that a syscall or a request points to, apart from the window.
+pub(super) struct Scratch {
+    paths: [Vec<u8>; 2],
+    how: [u64; 3],
+    peer: [u8; ADDRESS_BYTES],
+    peer_len: libc::socklen_t,
+    /// The file that a request is closing.
+    closing: Option<OwnedFd>,
+}
+
+impl Scratch {
+    pub(super) fn new() -> Scratch {
+        Scratch {
+            paths: Default::default(),
+            how: [0; 3],
+            peer: [0; ADDRESS_BYTES],
+            peer_len: 0,
+            closing: None,
+        }
+    }
+}
+
+pub(super) struct Attempt<'a> {
+    /// The thread may block on a disk.
+    pub(super) may_block: bool,
+    /// It may also block on a socket or pipe, for any time.
+    pub(super) may_sleep: bool,
+    /// The step may become a request on an io_uring.
+    pub(super) may_request: bool,
+    pub(super) window: &'a mut [u8],
+    pub(super) data: &'a [u8],
+    pub(super) slots: &'a mut Slots,
+    pub(super) progress: &'a mut Progress,
+    pub(super) scratch: &'a mut Scratch,
+}
+
+impl Attempt<'_> {
+    #[inline]
+    pub(super) fn perform(&mut self, action: &Action) -> Tried {
+        match *action {
+            Action::Read {
+                file,
+                buffer,
+                offset,
+                all,
+            } => self.read(file, buffer, offset, all),
+            Action::Write {
+                file,
+                buffer,
+                offset,
+                all,
+            } => self.write(file, buffer, offset, all),
+            Action::Recv {
+                file,
+                buffer,
+                flags,
+                all,
+            } => self.recv(file, buffer, flags as i32, all),
+            Action::Send {
+                file,
+                buffer,
+                flags,
+                all,
+            } => self.send(file, buffer, flags as i32, all),
+            Action::Open {
+                path,
+                flags,
+                mode,
+                slot,
+            } => self.open(path, flags as i32, mode, slot),
+            Action::Open2 {
+                path,
+                flags,
+                mode,
+                resolve,
+                slot,
+            } => self.open2(path, [flags, mode, resolve], slot),
+            Action::Close { file } => self.close(file),
+            Action::Statx {
+                path,
+                flags,
+                mask,
+                to,
+            } => self.statx(path, flags, mask, to),
+            Action::Fstat { file, to } => self.fstat(file, to),
+            Action::Seek {
+                file,
+                offset,
+                whence,
+            } => Ok(syscalls::seek(self.fd(file)?, offset as u64, whence)?),
+            Action::Getdents { file, buffer } => Ok(syscalls::getdents(
+                self.disk_fd(file)?,
+                &mut self.window[buffer.range()],
+            )?),
+            Action::Fsync { file, data_only } => {
+                Ok(syscalls::fsync(self.disk_fd(file)?, data_only)?)
+            }
+            Action::Truncate { file, len } => Ok(syscalls::ftruncate(self.disk_fd(file)?, len)?),
+            Action::Fallocate {
+                file,
+                start,
+                len,
+                mode,
+            } => Ok(syscalls::fallocate(self.disk_fd(file)?, mode, start, len)?),
+            Action::Fadvise {
+                file,
+                start,
+                len,
+                advice,
+            } => Ok(syscalls::fadvise(self.disk_fd(file)?, start, len, advice)?),
+            Action::CopyRange {
+                from,
+                from_offset,
+                to,
+                to_offset,
+                len,
+            } => {
+                let (from, to) = (self.fd(from)?, self.disk_fd(to)?);
+                Ok(syscalls::copy_range(
+                    (from, from_offset),
+                    (to, to_offset),
+                    len,
+                )?)
+            }
+            Action::Rename { from, to, flags } => self.rename(from, to, flags),
+            Action::Unlink { path, directory } => self.unlink(path, directory),
+            Action::Mkdir { path, mode } => self.mkdir(path, mode),
+            Action::Pipe => self.pipe(),
+            Action::Socket {
+                domain,
+                kind,
+                protocol,
+                slot,
+            } => self.socket(domain, kind, protocol, slot),
+            Action::Connect { file, address } => self.connect(file, address),
+            Action::Accept { file, peer, slot } => self.accept(file, peer, slot),
+            Action::Shutdown { file, how } => Ok(syscalls::shutdown(self.fd(file)?, how)?),
+            Action::Nodelay { file, on } => Ok(syscalls::set_nodelay(self.fd(file)?, on)?),
+            Action::Poll { file, events } => self.poll(file, events),
+            Action::Sleep { nanoseconds } => self.sleep(nanoseconds),
+            Action::Clock { clock } => Ok(read_clock(clock)),
+            Action::Getpid => Ok(std::process::id().into()),
+            Action::Nop => Ok(0),
+        }
+    }
+
+    #[inline]
+    fn fd(&mut self, slot: Slot) -> Outcome<RawFd> {
+        self.slots.get(slot.into()).map(|file| file.fd)
+    }
+
+    /// The fd for a syscall that may block on a disk.
+    fn disk_fd(&mut self, slot: Slot) -> Tried<RawFd> {
+        let fd = self.fd(slot)?;
+        self.need_disk().map(|()| fd)
+    }
+
+    fn need_disk(&self) -> Tried<()> {
+        if self.may_block {
+            Ok(())
+        } else {
+            Err(Stop::BLOCK)
+        }
+    }
+
+    fn sleep(&mut self, nanoseconds: u64) -> Tried {
+        let now = now();
+        if self.progress.resume == NEVER {
+            self.progress.resume = now.saturating_add(nanoseconds);
+        }
+        match now >= self.progress.resume {
+            true => Ok(0),
+            false => Err(Stop::Wait(Pause::Sleep)),
+        }
+    }
+}
+
+fn read_clock(clock: u32) -> u64 {
+    let time = clock_gettime(match clock as i32 {
+        libc::CLOCK_REALTIME => ClockId::Realtime,
+        libc::CLOCK_BOOTTIME => ClockId::Boottime,
+        _ => ClockId::Monotonic,
+    });
+    (time.tv_sec as u64)
+        .wrapping_mul(1_000_000_000)
+        .wrapping_add(time.tv_nsec as u64)
+}
+
+/// The directory and the path of `name`. The path is put in `copy`, to end it with a NUL.
+fn resolve<'p>(
+    name: Name,
+    slots: &mut Slots,
+    (window, data): (&[u8], &[u8]),
+    copy: &'p mut Vec<u8>,
+) -> Outcome<(RawFd, &'p CStr)> {
+    let directory = slots.directory(name.dir)?;
+    copy.clear();
+    copy.extend_from_slice(name.bytes.bytes(window, data));
+    copy.push(0);
+    Ok((
+        directory,
+        CStr::from_bytes_until_nul(copy).unwrap_or_default(),
+    ))
+}
+
+/// Turns the `EAGAIN` of a file that is not ready into a wait.
+#[inline]
+fn or_wait<T>(outcome: Outcome<T>, fd: RawFd, events: u32) -> Tried<T> {
+    outcome.map_err(|errno| match errno {
+        libc::EAGAIN => Stop::poll(fd, events),
+        errno => Stop::Errno(errno),
+    })
+}
+
+/// Makes a `call` that has no way not to block, once `fd` is ready for it.
+///
+/// The lock keeps two runs from both finding the file ready. Another process still can take what
+/// was there, so the call is left to a thread that may block.
+fn when_ready<T>(
+    fd: RawFd,
+    events: u32,
+    may_block: bool,
+    call: impl FnOnce() -> Outcome<T>,
+) -> Tried<T> {
+    // Duplicates of one file have different fds, so the lock goes by inode.
+    static LOCKS: [Mutex<()>; 61] = [const { Mutex::new(()) }; 61];
+    let inode = may_block.then(|| syscalls::inode(fd)).transpose()?;
+    let _guard = inode.map(|inode| lock(&LOCKS[inode as usize % LOCKS.len()]));
+    match syscalls::poll(fd, events, Some(0))? {
+        0 => Err(Stop::poll(fd, events)),
+        _ if may_block => or_wait(call(), fd, events),
+        _ => Err(Stop::BLOCK),
+    }
+}

@@ -1,0 +1,113 @@
+//! The frame: a run's arguments, and then its result record. It is the end of the window.
+
+use std::mem::offset_of;
+use std::os::fd::RawFd;
+
+use cosy_sys::{COSY_MAX_VALUES, COSY_MAX_WINDOW, cosy_frame};
+
+use crate::error::{Error, ErrorKind};
+
+const HEADER_BYTES: usize = offset_of!(cosy_frame, fds);
+pub(crate) const MAX_VALUES: usize = COSY_MAX_VALUES as usize;
+
+/// Where a frame is, and how much of it is filled.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Frame {
+    pub(crate) offset: u32,
+    pub(crate) value_count: u16,
+    pub(crate) file_count: u16,
+}
+
+impl Frame {
+    #[inline]
+    pub(crate) fn new(offset: usize, value_count: u16, file_count: u16) -> Result<Frame, Error> {
+        let need = offset.saturating_add(HEADER_BYTES + usize::from(file_count) * 4);
+        if need > COSY_MAX_WINDOW as usize {
+            return Err(too_large(need));
+        }
+        Ok(Frame {
+            offset: offset as u32,
+            value_count,
+            file_count,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn window_bytes(self) -> usize {
+        self.offset as usize + HEADER_BYTES + usize::from(self.file_count) * 4
+    }
+
+    /// The bytes before the frame, and the frame.
+    #[inline]
+    pub(crate) fn split(self, window: &mut [u8]) -> (&mut [u8], Record<'_>) {
+        let (memory, frame) = window.split_at_mut(self.offset as usize);
+        let (header, fds) = frame
+            .split_first_chunk_mut()
+            .expect("the window holds the frame");
+        let fds = fds.as_chunks_mut().0;
+        (memory, Record { header, fds })
+    }
+}
+
+#[cold]
+fn too_large(need: usize) -> Error {
+    let message = format!(
+        "the run needs {need} bytes for its arrays and arguments, and the limit is {COSY_MAX_WINDOW}"
+    );
+    Error::new(ErrorKind::Limit, libc::E2BIG, message)
+}
+
+/// The fields of a `struct cosy_frame`.
+pub(crate) struct Record<'w> {
+    header: &'w mut [u8; HEADER_BYTES],
+    fds: &'w mut [[u8; 4]],
+}
+
+impl Record<'_> {
+    #[inline]
+    fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
+        std::array::from_fn(|index| self.header[offset + index])
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, index: usize) -> u64 {
+        u64::from_ne_bytes(self.header.as_chunks().0[..MAX_VALUES][index])
+    }
+
+    #[inline]
+    pub(crate) fn set_value(&mut self, index: usize, value: u64) {
+        self.header.as_chunks_mut().0[..MAX_VALUES][index] = value.to_ne_bytes();
+    }
+
+    /// Sets all values, and clears the result record.
+    #[inline]
+    pub(crate) fn set_values(&mut self, values: &[u64; MAX_VALUES]) {
+        for (index, &value) in values.iter().enumerate() {
+            self.set_value(index, value);
+        }
+        self.header[offset_of!(cosy_frame, insn)..].fill(0);
+    }
+
+    #[inline]
+    pub(crate) fn fds(&self) -> impl Iterator<Item = RawFd> {
+        self.fds.iter().map(|&fd| RawFd::from_ne_bytes(fd))
+    }
+
+    #[inline]
+    pub(crate) fn set_fd(&mut self, slot: usize, fd: RawFd) {
+        self.fds[slot] = fd.to_ne_bytes();
+    }
+
+    pub(crate) fn instruction(&self) -> u32 {
+        u32::from_ne_bytes(self.field(offset_of!(cosy_frame, insn)))
+    }
+
+    pub(crate) fn reason(&self) -> u32 {
+        u32::from_ne_bytes(self.field(offset_of!(cosy_frame, reason)))
+    }
+
+    #[inline]
+    pub(crate) fn detail(&self) -> u64 {
+        u64::from_ne_bytes(self.field(offset_of!(cosy_frame, detail)))
+    }
+}

@@ -1,0 +1,53 @@
+//! Compound programs for io_uring: a whole I/O routine, with its loops and branches, in one
+//! submission.
+//!
+//! A [`Compound`] is a [`Program`] with its [`Arguments`]. A [`Ring`] runs it, blocking or async,
+//! on the best [`Engine`] that the machine has: inside a patched kernel, on a stock io_uring, or
+//! with plain syscalls. The results are the same on all three.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `tokio` | `LocalRing`, for a thread of current-thread tokio |
+//! | `tokio-uring` | the same, and tokio-uring's files and sockets as arguments |
+//!
+//! [`Ring::run`] needs no feature, and works on multi-thread tokio and any other executor.
+
+#![warn(missing_docs)]
+
+#[cfg(not(all(
+    target_os = "linux",
+    target_pointer_width = "64",
+    target_endian = "little"
+)))]
+compile_error!("cosy needs 64-bit little-endian Linux");
+
+mod arguments;
+mod compound;
+mod engine;
+mod error;
+mod frame;
+mod os;
+mod pool;
+mod program;
+mod results;
+mod ring;
+mod shared;
+#[cfg(feature = "tokio-uring")]
+mod tokio_uring_file;
+mod trace;
+
+pub use arguments::Arguments;
+pub use compound::Compound;
+pub use engine::Engine;
+pub use error::{Error, ErrorKind, Location};
+pub use program::{Program, build};
+pub use results::Results;
+#[cfg(feature = "tokio")]
+pub use ring::{LocalRing, LocalRun};
+pub use ring::{Ring, RingBuilder, Run};
+pub use shared::Shared;
+#[cfg(feature = "tokio-uring")]
+pub use tokio_uring_file::TokioUringFile;
+pub use trace::Trace;

@@ -1,0 +1,97 @@
+//! Anonymous memory, cut into windows.
+
+use std::io;
+use std::ptr::{self, NonNull};
+use std::sync::Arc;
+
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
+
+pub(crate) struct Mapping {
+    start: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: a mapping only owns its memory. All access goes through windows.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    pub(crate) fn new(len: usize) -> io::Result<Mapping> {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: a new mapping at an address of the kernel's choice aliases nothing.
+        let start = unsafe { mmap_anonymous(ptr::null_mut(), len, access, MapFlags::PRIVATE) }?;
+        let start = NonNull::new(start.cast()).ok_or(io::ErrorKind::OutOfMemory)?;
+        Ok(Mapping { start, len })
+    }
+
+    /// Pinning any part of a huge page counts all of it against `RLIMIT_MEMLOCK`.
+    pub(crate) fn avoid_huge_pages(&self) {
+        let start = self.start.as_ptr().cast();
+        // SAFETY: the advice changes no content. It fails only where there are no huge pages.
+        let _ = unsafe { madvise(start, self.len, Advice::LinuxNoHugepage) };
+    }
+
+    pub(super) fn iovec(&self) -> libc::iovec {
+        libc::iovec {
+            iov_base: self.start.as_ptr().cast(),
+            iov_len: self.len,
+        }
+    }
+
+    /// Cuts the mapping into as many windows of `capacity` bytes as fit.
+    pub(crate) fn into_windows(self, capacity: usize) -> impl Iterator<Item = Window> {
+        let mapping = Arc::new(self);
+        (0..mapping.len / capacity).map(move |index| Window {
+            // SAFETY: the offset is inside the mapping.
+            start: unsafe { mapping.start.add(index * capacity) },
+            len: 0,
+            capacity,
+            _mapping: mapping.clone(),
+        })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: no window is left, so nothing refers to the memory.
+        let _ = unsafe { munmap(self.start.as_ptr().cast(), self.len) };
+    }
+}
+
+/// The memory of one run. No two windows overlap.
+pub(crate) struct Window {
+    start: NonNull<u8>,
+    len: usize,
+    capacity: usize,
+    _mapping: Arc<Mapping>,
+}
+
+// SAFETY: a window owns its bytes, as a `Box<[u8]>` does.
+unsafe impl Send for Window {}
+// SAFETY: as above.
+unsafe impl Sync for Window {}
+
+impl Window {
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    #[inline]
+    pub(crate) fn set_len(&mut self, len: usize) {
+        self.len = len.min(self.capacity);
+    }
+
+    #[inline]
+    pub(crate) fn address(&self) -> u64 {
+        self.start.as_ptr().expose_provenance() as u64
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the range is mapped, initialised and this window's alone. Whoever hands it to the
+        // kernel promises not to call this before the completion; see `Queue::push`.
+        unsafe { std::slice::from_raw_parts_mut(self.start.as_ptr(), self.len) }
+    }
+}

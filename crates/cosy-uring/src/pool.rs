@@ -1,0 +1,310 @@
+//! The pool of windows. It grows on demand, in chunks that each hold windows of one size.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::task::Waker;
+
+use rustix::process::{Resource, getrlimit};
+
+use crate::engine::job::Job;
+use crate::error::{Error, ErrorKind};
+use crate::os::fork::Process;
+use crate::os::register;
+use crate::os::window::Mapping;
+
+const SMALLEST_WINDOW: usize = 256;
+const PAGE: usize = 4096;
+/// Up to here windows come in powers of two, and above in four sizes for each doubling.
+const COARSE_LIMIT: usize = 4 * PAGE;
+const SMALLEST_CHUNK: usize = 4 * PAGE;
+/// A chunk is about this fraction of the pool, so that their number grows with its logarithm.
+const GROWTH_DIVISOR: usize = 32;
+const MAX_WINDOWS_PER_CHUNK: usize = 1024;
+const BUFFER_TABLE_ENTRIES: u32 = 1024;
+/// Unused chunks are kept only while the free windows come to no more than this.
+const IDLE_LIMIT: usize = 8 << 20;
+
+/// The size class for `bytes`, and its capacity. A window is aligned to its capacity or to a page.
+#[inline]
+fn class_of(bytes: usize) -> (usize, usize) {
+    let last = bytes.max(SMALLEST_WINDOW) - 1;
+    let bits = last.ilog2();
+    if last < COARSE_LIMIT {
+        return (bits as usize, 2 << bits);
+    }
+    let quarters = last >> (bits - 2);
+    (
+        4 * bits as usize + quarters - 46,
+        (quarters + 1) << (bits - 2),
+    )
+}
+
+/// How a pool's windows reach the kernel engine.
+pub(crate) struct Pinning {
+    ring: OwnedFd,
+    /// Whether a run whose window cannot be pinned goes to the interpreter.
+    optional: bool,
+}
+
+impl Pinning {
+    pub(crate) fn new(ring: impl AsFd, optional: bool) -> io::Result<Pinning> {
+        let ring = ring.as_fd().try_clone_to_owned()?;
+        register::create_buffer_table(ring.as_fd(), BUFFER_TABLE_ENTRIES)?;
+        Ok(Pinning { ring, optional })
+    }
+}
+
+/// Where a window came from.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin {
+    class: u8,
+    chunk: u32,
+    /// The registered buffer that holds the window.
+    pub(crate) buffer: Option<u16>,
+}
+
+/// An entry without bytes is vacant.
+#[derive(Clone, Copy, Default)]
+struct Chunk {
+    bytes: usize,
+    windows: u32,
+    leased: u32,
+    class: u8,
+    pinned: bool,
+    /// It is an exception, and goes as soon as it is unused.
+    passing: bool,
+}
+
+/// A place in the queue for a window.
+pub(crate) type Place = (u8, u64);
+
+pub(crate) struct Pool {
+    #[expect(clippy::vec_box, reason = "a job is moved from owner to owner")]
+    free: Vec<Vec<Box<Job>>>,
+    chunks: Vec<Chunk>,
+    limit_bytes: usize,
+    mapped_bytes: usize,
+    leased_bytes: usize,
+    pinning: Option<Pinning>,
+    waiters: BTreeMap<Place, Waker>,
+    next_turn: u64,
+    process: Process,
+}
+
+impl Pool {
+    pub(crate) fn new(limit_bytes: usize, pinning: Option<Pinning>) -> Pool {
+        let classes = class_of(cosy_sys::COSY_MAX_WINDOW as usize).0 + 1;
+        Pool {
+            free: (0..classes).map(|_| Vec::new()).collect(),
+            chunks: Vec::new(),
+            limit_bytes,
+            mapped_bytes: 0,
+            leased_bytes: 0,
+            pinning,
+            waiters: BTreeMap::new(),
+            next_turn: 0,
+            process: Process::current(),
+        }
+    }
+
+    /// The ring in which the windows are registered.
+    pub(crate) fn ring(&self) -> Option<&OwnedFd> {
+        self.pinning.as_ref().map(|pinning| &pinning.ring)
+    }
+
+    /// A job with a window of at least `bytes`, or `None` if another must come back first.
+    #[inline]
+    pub(crate) fn lease(&mut self, bytes: usize) -> Result<Option<Box<Job>>, Error> {
+        let (class, capacity) = class_of(bytes);
+        if self.free[class].is_empty() {
+            self.grow(class, capacity)?;
+        }
+        Ok(self.free[class].pop().inspect(|job| {
+            self.chunks[job.origin.chunk as usize].leased += 1;
+            self.leased_bytes += capacity;
+        }))
+    }
+
+    #[inline]
+    pub(crate) fn give_back(&mut self, mut job: Box<Job>) {
+        job.clear();
+        let origin = job.origin;
+        self.leased_bytes -= job.window.capacity();
+        self.free[usize::from(origin.class)].push(job);
+        let chunk = &mut self.chunks[origin.chunk as usize];
+        chunk.leased -= 1;
+        let surplus = chunk.passing || self.mapped_bytes - self.leased_bytes > IDLE_LIMIT;
+        if surplus && chunk.leased == 0 {
+            self.release_surplus(origin.chunk as usize);
+        }
+        if !self.waiters.is_empty() {
+            self.wake_waiters();
+        }
+    }
+
+    /// Queues for a window of `bytes`. `place` must be given to [`leave`](Self::leave) in the end.
+    #[cold]
+    pub(crate) fn wait(&mut self, bytes: usize, place: &mut Option<Place>, waker: &Waker) {
+        self.next_turn += 1;
+        let place = place.get_or_insert((class_of(bytes).0 as u8, self.next_turn));
+        self.waiters.insert(*place, waker.clone());
+    }
+
+    #[cold]
+    pub(crate) fn leave(&mut self, place: Place) {
+        self.waiters.remove(&place);
+        self.wake_waiters();
+    }
+
+    /// Wakes the oldest waiter of each size, who wakes the next on leaving. A waker is woken once,
+    /// so one whose task has stopped polling holds nobody up for long.
+    #[cold]
+    fn wake_waiters(&mut self) {
+        let mut first = (0, 0);
+        while let Some((&place, _)) = self.waiters.range(first..).next() {
+            self.waiters
+                .remove(&place)
+                .into_iter()
+                .for_each(Waker::wake);
+            first = (place.0 + 1, 0);
+        }
+    }
+
+    /// Adds windows of `capacity`, unless that has to wait.
+    #[cold]
+    fn grow(&mut self, class: usize, capacity: usize) -> Result<(), Error> {
+        let least = capacity.max(PAGE);
+        let share = (self.mapped_bytes / GROWTH_DIVISOR).max(SMALLEST_CHUNK);
+        let usual = (share / least * least).clamp(least, capacity * MAX_WINDOWS_PER_CHUNK);
+        let fits = |pool: &Pool, bytes| pool.mapped_bytes + bytes <= pool.limit_bytes;
+        if fits(self, usual) && self.add_chunk(class, capacity, usual, true).is_ok() {
+            return Ok(());
+        }
+        for index in 0..self.chunks.len() {
+            if self.chunks[index].bytes != 0 && self.chunks[index].leased == 0 {
+                self.release(index);
+            }
+        }
+        // A window that is larger than the whole pool would wait for ever.
+        if !fits(self, least) && least <= self.limit_bytes {
+            return Ok(());
+        }
+        let Err(cause) = self.add_chunk(class, capacity, least, true) else {
+            return Ok(());
+        };
+        let memlock = getrlimit(Resource::Memlock).current;
+        let message = match &self.pinning {
+            Some(pinning) if pinning.optional => {
+                match self.add_chunk(class, capacity, least, false) {
+                    Ok(()) => return Ok(()),
+                    Err(_) => format!("cannot allocate {least} bytes for the run"),
+                }
+            }
+            _ if self.leased_bytes != 0 && memlock.is_none_or(|l| least as u64 <= l) => {
+                return Ok(());
+            }
+            Some(_) => format!(
+                "the run needs {least} bytes of locked memory, and RLIMIT_MEMLOCK is {} for all of \
+                 this user's processes (see ulimit -l)",
+                memlock.map_or("unlimited".into(), |limit| format!("{limit} bytes")),
+            ),
+            None => format!("cannot allocate {least} bytes for the run"),
+        };
+        Err(Error::from_io(ErrorKind::OutOfMemory, &message, &cause))
+    }
+
+    fn add_chunk(
+        &mut self,
+        class: usize,
+        capacity: usize,
+        bytes: usize,
+        pin: bool,
+    ) -> io::Result<()> {
+        let vacant = self.chunks.iter().position(|chunk| chunk.bytes == 0);
+        let index = vacant.unwrap_or(self.chunks.len());
+        let mapping = Mapping::new(bytes)?;
+        let mut buffer = None;
+        if let Some(pinning) = self.pinning.as_ref().filter(|_| pin) {
+            if index >= BUFFER_TABLE_ENTRIES as usize {
+                return Err(io::Error::from_raw_os_error(libc::ENOBUFS));
+            }
+            mapping.avoid_huge_pages();
+            register::set_buffer(pinning.ring.as_fd(), index as u16, Some(&mapping))?;
+            buffer = Some(index as u16);
+        }
+        let origin = Origin {
+            class: class as u8,
+            chunk: index as u32,
+            buffer,
+        };
+        let windows = mapping.into_windows(capacity);
+        self.free[class].extend(windows.map(|window| Job::new(window, origin)));
+        self.mapped_bytes += bytes;
+        if vacant.is_none() {
+            self.chunks.push(Chunk::default());
+        }
+        self.chunks[index] = Chunk {
+            bytes,
+            windows: (bytes / capacity) as u32,
+            leased: 0,
+            class: origin.class,
+            pinned: buffer.is_some(),
+            passing: !pin || bytes > self.limit_bytes,
+        };
+        Ok(())
+    }
+
+    /// Releases an unused chunk, unless it is the only one: then the next run needs it again.
+    #[cold]
+    fn release_surplus(&mut self, index: usize) {
+        let chunk = self.chunks[index];
+        let others = self.free[usize::from(chunk.class)].len() - chunk.windows as usize;
+        let only_large =
+            others == 0 && self.mapped_bytes - self.leased_bytes <= chunk.bytes + IDLE_LIMIT;
+        if chunk.passing || !only_large {
+            self.release(index);
+        }
+    }
+
+    fn release(&mut self, index: usize) {
+        let chunk = std::mem::take(&mut self.chunks[index]);
+        if let Some(pinning) = self.pinning.as_ref().filter(|_| chunk.pinned) {
+            // If this fails, the pages stay pinned until the entry is used again.
+            let _ = register::set_buffer(pinning.ring.as_fd(), index as u16, None);
+        }
+        self.free[usize::from(chunk.class)].retain(|job| job.origin.chunk as usize != index);
+        self.mapped_bytes -= chunk.bytes;
+    }
+}
+
+impl Drop for Pool {
+    /// A closed ring gives its locked memory back only later, and the next ring may need it now.
+    fn drop(&mut self) {
+        if self.process.is_current() {
+            for index in 0..self.chunks.len() {
+                if self.chunks[index].pinned {
+                    self.release(index);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classes_are_ordered_aligned_and_waste_at_most_a_quarter() {
+        let mut previous = class_of(1);
+        for bytes in (1..1 << 22).step_by(127).chain([1 << 30]) {
+            let (class, capacity) = class_of(bytes);
+            assert!(capacity >= bytes);
+            assert!(capacity.is_power_of_two() || capacity.is_multiple_of(PAGE));
+            assert!(capacity <= COARSE_LIMIT || capacity <= bytes + bytes / 4);
+            assert_eq!(class.cmp(&previous.0), capacity.cmp(&previous.1));
+            previous = (class, capacity);
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Programs, verified once and loaded into the kernel once.
+
+use std::fmt;
+use std::ops::Deref;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::{Arc, OnceLock};
+
+use cosy_isa::{Instruction, Reason, Step, Verified};
+
+use crate::error::{Error, ErrorKind, Location};
+use crate::os::register;
+
+/// Builds programs at run time.
+///
+/// ```
+/// use cosy::build::{AluOp, Builder, Reg, Type};
+/// use cosy::{Arguments, Compound, Program, Ring};
+///
+/// let mut builder = Builder::new("double");
+/// builder.alu(AluOp::Mul, Type::U64, Reg::new(1), Reg::new(1), 2);
+/// builder.exit(1);
+/// let program = Program::new(builder.finish()?)?;
+///
+/// let compound = Compound::new(&program, Arguments::new().value(21), |results| results.value(0));
+/// assert_eq!(Ring::new()?.run_blocking(compound)?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub mod build {
+    pub use cosy_isa::{
+        AluOp, BuildError, Builder, Catch, Cond, Endian, Instruction, Intrinsic, Label, Operand,
+        Overflow, Path, Program, Reason, Reg, Span, Sqe, Step, Type, view_address,
+    };
+}
+
+/// A verified program, which any ring and thread can run. Clones share it.
+///
+/// Formatting it with `{}` disassembles it, with source lines.
+#[derive(Clone)]
+pub struct Program(Form);
+
+#[derive(Clone)]
+enum Form {
+    Packed {
+        bytes: &'static [u8],
+        file: &'static str,
+        loaded: OnceLock<Result<&'static Loaded, Error>>,
+    },
+    Built(Arc<Loaded>),
+}
+
+impl Program {
+    /// Verifies what [`build::Builder::finish`] has made.
+    ///
+    /// # Errors
+    ///
+    /// [`Refused`](ErrorKind::Refused), with the instruction and the reason.
+    pub fn new(program: build::Program) -> Result<Program, Error> {
+        let file = program.file().into();
+        Ok(Program(Form::Built(Arc::new(Loaded::new(program, file)?))))
+    }
+
+    /// For the `static` that `cosy!` expands to. The bytes are decoded on first use, and what is
+    /// made from them is never freed.
+    #[doc(hidden)]
+    pub const fn from_static(bytes: &'static [u8], file: &'static str) -> Program {
+        let loaded = OnceLock::new();
+        Program(Form::Packed {
+            bytes,
+            file,
+            loaded,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn loaded(&self) -> Result<&Loaded, Error> {
+        match &self.0 {
+            Form::Built(loaded) => Ok(loaded),
+            Form::Packed {
+                bytes,
+                file,
+                loaded,
+            } => match loaded.get_or_init(|| unpack(bytes, file)) {
+                Ok(loaded) => Ok(loaded),
+                Err(error) => Err(error.clone()),
+            },
+        }
+    }
+
+    /// A handle for a run, once [`loaded`](Self::loaded) has succeeded.
+    #[inline]
+    pub(crate) fn handle(&self) -> Option<Handle> {
+        match &self.0 {
+            Form::Built(loaded) => Some(Handle::Counted(loaded.clone())),
+            Form::Packed { loaded, .. } => Some(Handle::Static(loaded.get()?.as_ref().ok()?)),
+        }
+    }
+}
+
+#[cold]
+fn unpack(bytes: &[u8], file: &str) -> Result<&'static Loaded, Error> {
+    let program = build::Program::from_bytes(bytes)
+        .map_err(|error| Error::new(ErrorKind::Refused, libc::EINVAL, error.to_string()))?;
+    Ok(Box::leak(Box::new(Loaded::new(program, file.into())?)))
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.loaded() {
+            Ok(loaded) => loaded.code.fmt(f),
+            Err(error) => error.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.loaded().map(|loaded| loaded.code.name());
+        f.debug_tuple("Program").field(&name.unwrap_or("")).finish()
+    }
+}
+
+/// Keeps a program alive for a run. The macro's programs need no count, so threads that share one
+/// do not write to a common cache line.
+pub(crate) enum Handle {
+    Static(&'static Loaded),
+    Counted(Arc<Loaded>),
+}
+
+impl Deref for Handle {
+    type Target = Loaded;
+
+    #[inline]
+    fn deref(&self) -> &Loaded {
+        match self {
+            Handle::Static(loaded) => loaded,
+            Handle::Counted(loaded) => loaded,
+        }
+    }
+}
+
+pub(crate) struct Loaded {
+    pub(crate) code: build::Program,
+    pub(crate) verified: Verified,
+    file: Box<str>,
+    kernel: OnceLock<OwnedFd>,
+}
+
+impl Loaded {
+    fn new(code: build::Program, file: Box<str>) -> Result<Loaded, Error> {
+        match cosy_isa::verify(code.sqes()) {
+            Ok(verified) => Ok(Loaded {
+                code,
+                verified,
+                file,
+                kernel: OnceLock::new(),
+            }),
+            Err(refusal) => {
+                let message = format!("the program was refused: {refusal}");
+                let error = Error::new(ErrorKind::Refused, libc::EINVAL, message);
+                Err(error.at(refusal.index, None, locate(&code, &file, refusal.index)))
+            }
+        }
+    }
+
+    /// The kernel's fd for the program, once it is [loaded](Self::load).
+    #[inline]
+    pub(crate) fn kernel_fd(&self) -> Option<RawFd> {
+        self.kernel.get().map(AsRawFd::as_raw_fd)
+    }
+
+    #[cold]
+    pub(crate) fn load(&self, ring: BorrowedFd<'_>) -> Result<(), Error> {
+        let (cause, record) = match register::load(ring, self.code.sqes()) {
+            Ok(fd) => {
+                self.kernel.get_or_init(|| fd);
+                return Ok(());
+            }
+            Err(failure) => failure,
+        };
+        let reason = Reason::from_code(record.reason);
+        let Some(reason) = reason.filter(|_| record.reason != cosy_sys::COSY_REASON_NONE) else {
+            return Err(Error::from_io(
+                ErrorKind::Io,
+                "cannot load the program",
+                &cause,
+            ));
+        };
+        let index = record.insn;
+        let message = format!("the kernel refused the program: {reason} at SQE {index}");
+        let error = Error::new(ErrorKind::Refused, libc::EINVAL, message);
+        Err(error.at(index, None, self.location(index)))
+    }
+
+    pub(crate) fn location(&self, index: u32) -> Option<Location<'_>> {
+        locate(&self.code, &self.file, index)
+    }
+
+    /// The source's name for the SQE at `index`, or else the name of its step.
+    pub(crate) fn operation(&self, index: u32) -> Option<&str> {
+        let named = self.code.location(index).map(|place| place.operation);
+        let named = named.filter(|name| !name.is_empty());
+        named.or_else(|| self.step(index).map(Step::name))
+    }
+
+    /// The step to which the SQE at `index` belongs.
+    pub(crate) fn step(&self, index: u32) -> Option<&Step> {
+        self.code.sqes().get(index as usize)?;
+        let instructions = self.verified.instructions();
+        match instructions
+            .take_while(|(first, _)| *first <= index)
+            .last()?
+        {
+            (_, Instruction::Step { step, .. }) => Some(step),
+            _ => None,
+        }
+    }
+}
+
+fn locate<'a>(code: &build::Program, file: &'a str, index: u32) -> Option<Location<'a>> {
+    let place = code.location(index)?;
+    Some(Location {
+        file,
+        line: place.line,
+        column: place.column,
+    })
+}

@@ -1,0 +1,301 @@
+//! Async runs that stay on one thread, driven by a tokio task beside the tasks that await them.
+
+use std::cell::RefCell;
+use std::fmt;
+use std::os::fd::{AsFd, OwnedFd};
+use std::pin::Pin;
+use std::rc::{Rc, Weak};
+use std::task::{Context, Poll, Waker};
+
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+use super::Ring;
+use super::builder::{Setup, cannot_set_up};
+use super::run::{Flight, Host, Stage, Waiter, run_future};
+use crate::compound::{Call, Compound};
+use crate::engine::Engine;
+use crate::engine::driver::{Driver, Key};
+use crate::engine::job::Job;
+use crate::error::{Error, ErrorKind};
+use crate::os::duplicate;
+use crate::os::queue::Queue;
+use crate::pool::{Place, Pool};
+
+/// The driver's task gives way after this many turns.
+const TURNS_PER_POLL: u32 = 16;
+
+/// A ring for one thread of current-thread tokio or tokio-uring, with no locks and no hand-offs.
+///
+/// The runs that tasks start in one pass of the scheduler go to the kernel together. Clones share
+/// one ring. Dropping the last, or the runtime, cancels the runs that are still in flight and
+/// waits for them.
+#[derive(Clone)]
+pub struct LocalRing(Rc<Local>);
+
+/// The future of [`LocalRing::run`]. Dropping it cancels the run.
+#[must_use = "a run starts when it is awaited"]
+pub struct LocalRun<'a, T>(Flight<'a, T, &'a Local>);
+
+run_future!(LocalRun);
+
+struct Local {
+    setup: Setup,
+    state: RefCell<State>,
+}
+
+struct State {
+    driver: Driver,
+    pool: Pool,
+    /// By key.
+    waiters: Vec<Waiter>,
+    /// The driver's task, unless it has been woken.
+    task: Option<Waker>,
+    closed: bool,
+}
+
+impl LocalRing {
+    /// A ring on the best engine that is available, or on the one that `COSY_ENGINE` names.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Ring::new`].
+    ///
+    /// # Panics
+    ///
+    /// It spawns a local task, so it panics outside of `tokio_uring::start` or a tokio `LocalSet`,
+    /// and if the runtime has no I/O driver.
+    pub fn new() -> Result<LocalRing, Error> {
+        Ring::builder().build_local()
+    }
+
+    pub(super) fn with(setup: Setup, queue: Option<Queue>) -> Result<LocalRing, Error> {
+        let driver = setup.driver(queue)?;
+        let fd = driver.as_fd().try_clone_to_owned();
+        // SAFETY: an `OwnedFd` keeps one fd open for as long as it lives.
+        let register = |fd| unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) };
+        let fd = fd.and_then(|fd| Ok(register(fd)?));
+        let fd = fd.map_err(|error| cannot_set_up(&error))?;
+        let state = RefCell::new(State {
+            pool: setup.pool(Some(&driver))?,
+            driver,
+            waiters: Vec::new(),
+            task: None,
+            closed: false,
+        });
+        let local = Rc::new(Local { setup, state });
+        let ring = Rc::downgrade(&local);
+        tokio::task::spawn_local(Task { ring, fd });
+        Ok(LocalRing(local))
+    }
+
+    /// The engine that runs this ring's compounds.
+    pub fn engine(&self) -> Engine {
+        self.0.setup.engine
+    }
+
+    /// See [`Ring::fallback_reason`].
+    pub fn fallback_reason(&self) -> Option<&Error> {
+        self.0.setup.fallback.as_ref()
+    }
+
+    /// Runs `compound` without blocking. The run starts when the future is first polled.
+    #[inline]
+    pub fn run<'a, T>(&'a self, compound: Compound<'a, T>) -> LocalRun<'a, T> {
+        LocalRun(Flight::new(&*self.0, compound))
+    }
+}
+
+impl fmt::Debug for LocalRing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut ring = f.debug_struct("LocalRing");
+        ring.field("engine", &self.engine()).finish_non_exhaustive()
+    }
+}
+
+impl State {
+    /// The task runs after those that are ready now, so their submissions are batched.
+    #[inline]
+    fn schedule(&mut self) {
+        if let Some(task) = self.task.take() {
+            task.wake();
+        }
+    }
+
+    /// Wakes the tasks whose runs have ended, but for that of `own`. Returns whether that has ended.
+    #[inline]
+    fn wake_ended(&mut self, own: Option<Key>) -> bool {
+        let mut own_ended = false;
+        while let Some(key) = self.driver.next_ended() {
+            if Some(key) == own {
+                own_ended = true;
+                continue;
+            }
+            let waiter = &mut self.waiters[key as usize];
+            if let Waiter::Waiting(waker) = std::mem::take(waiter) {
+                *waiter = Waiter::Served(self.driver.take_keeping_key(key));
+                waker.wake();
+            } else {
+                self.pool.give_back(self.driver.take(key));
+            }
+        }
+        own_ended
+    }
+
+    #[inline]
+    fn start(&mut self, mut job: Box<Job>, waker: &Waker) -> Result<Stage, Error> {
+        job.hold_files();
+        let borrows = job.slots.has_borrows();
+        // The kernel engine pins a run's files when it is submitted.
+        let submit_now = borrows && job.is_for_kernel();
+        if borrows && !submit_now {
+            if job.try_inline() {
+                return Ok(Stage::Ended(job));
+            }
+            if let Err(error) = job.duplicate_borrows() {
+                self.pool.give_back(job);
+                return Err(error);
+            }
+        }
+        let key = self.driver.start(job);
+        if submit_now {
+            self.driver.submit_all();
+        }
+        let ended = self.wake_ended(Some(key));
+        if self.task.is_some() && self.driver.has_work() {
+            self.schedule();
+        }
+        if ended {
+            return Ok(Stage::Ended(self.driver.take(key)));
+        }
+        if key as usize >= self.waiters.len() {
+            self.waiters.resize_with(key as usize + 1, Waiter::default);
+        }
+        self.waiters[key as usize] = Waiter::Waiting(waker.clone());
+        Ok(Stage::Running(key))
+    }
+}
+
+#[cold]
+fn closed() -> Error {
+    let message = "the runtime in which the ring was made has shut down";
+    Error::new(ErrorKind::Unavailable, libc::ESHUTDOWN, message.into())
+}
+
+impl Host for &Local {
+    #[inline]
+    fn check_process(&self) -> Result<(), Error> {
+        self.setup.check_process()
+    }
+
+    fn launch(
+        &mut self,
+        call: &Call<'_>,
+        place: &mut Option<Place>,
+        waker: &Waker,
+    ) -> Result<Stage, Error> {
+        let mut state = self.state.borrow_mut();
+        if state.closed {
+            return Err(closed());
+        }
+        let Some(mut job) = call.lease_or_wait(&mut state.pool, place, waker)? else {
+            return Ok(Stage::Unstarted);
+        };
+        call.fill(&mut job, self.setup.limits);
+        state.start(job, waker)
+    }
+
+    fn leave(&self, place: Place) {
+        self.state.borrow_mut().pool.leave(place);
+    }
+
+    #[inline]
+    fn poll_ended(&self, key: Key, waker: &Waker) -> Poll<Box<Job>> {
+        let mut state = self.state.borrow_mut();
+        let polled = state.waiters[key as usize].poll(waker);
+        if polled.is_ready() {
+            state.driver.release_key(key);
+        }
+        polled
+    }
+
+    fn cancel(&self, key: Key) {
+        let mut state = self.state.borrow_mut();
+        state.driver.cancel(key);
+        state.schedule();
+    }
+
+    fn abandon(&self, key: Key) {
+        let mut state = self.state.borrow_mut();
+        let waiter = std::mem::take(&mut state.waiters[key as usize]);
+        if let Waiter::Served(job) = waiter {
+            state.driver.release_key(key);
+            state.pool.give_back(job);
+        } else {
+            drop(state);
+        }
+    }
+
+    fn give_back(&self, job: Box<Job>) {
+        self.state.borrow_mut().pool.give_back(job);
+    }
+}
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        if self.setup.process.is_current() {
+            let state = self.state.get_mut();
+            state.driver.cancel_all(false);
+            state.wake_ended(None);
+            state.schedule();
+            duplicate::sweep();
+        }
+    }
+}
+
+/// Turns the driver whenever a run was started or its fd is readable.
+struct Task {
+    ring: Weak<Local>,
+    fd: AsyncFd<OwnedFd>,
+}
+
+impl Future for Task {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let ring = self.ring.upgrade();
+        let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) else {
+            return Poll::Ready(());
+        };
+        while let Poll::Ready(readable) = self.fd.poll_read_ready(cx) {
+            let Ok(mut readable) = readable else {
+                return Poll::Ready(());
+            };
+            readable.clear_ready();
+        }
+        let mut state = ring.state.borrow_mut();
+        for _ in 0..TURNS_PER_POLL {
+            state.driver.turn(false);
+            state.wake_ended(None);
+            if !state.driver.has_work() {
+                state.task = Some(cx.waker().clone());
+                return Poll::Pending;
+            }
+        }
+        state.task = None;
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        let ring = self.ring.upgrade();
+        if let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) {
+            let mut state = ring.state.borrow_mut();
+            state.closed = true;
+            state.driver.cancel_all(false);
+            state.wake_ended(None);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! The rings: what takes a compound to an engine and its result back to the caller.
+
+mod blocking;
+mod builder;
+mod hub;
+#[cfg(feature = "tokio")]
+mod local;
+mod run;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use self::builder::RingBuilder;
+pub use self::hub::Run;
+#[cfg(feature = "tokio")]
+pub use self::local::{LocalRing, LocalRun};
+
+use self::blocking::Lanes;
+use self::builder::Setup;
+use self::hub::Hubs;
+use crate::compound::Compound;
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::os::duplicate;
+use crate::os::queue::Queue;
+use crate::trace::Trace;
+
+/// Runs compounds, from any thread, blocking or async.
+///
+/// Clones share one ring. Dropping the last cancels the runs that are still in flight and waits
+/// for them. In a forked child every run fails; make a new ring there.
+#[derive(Clone)]
+pub struct Ring(Arc<Inner>);
+
+struct Inner {
+    setup: Setup,
+    lanes: Lanes,
+    hubs: Hubs,
+}
+
+impl Ring {
+    /// A ring on the best engine that is available, or on the one that `COSY_ENGINE` names.
+    ///
+    /// # Errors
+    ///
+    /// `COSY_ENGINE` is not `kernel`, `uring` or `syscall`, or names an engine that is missing.
+    pub fn new() -> Result<Ring, Error> {
+        Ring::builder().build()
+    }
+
+    /// A builder with the default settings.
+    pub fn builder() -> RingBuilder {
+        RingBuilder::default()
+    }
+
+    fn with(setup: Setup, queue: Option<Queue>) -> Result<Ring, Error> {
+        Ok(Ring(Arc::new(Inner {
+            lanes: Lanes::new(&setup, queue)?,
+            hubs: Hubs::new(setup.threads),
+            setup,
+        })))
+    }
+
+    /// The engine that runs this ring's compounds.
+    pub fn engine(&self) -> Engine {
+        self.0.setup.engine
+    }
+
+    /// Why the ring has no better engine. It is `None` for the kernel engine, and for one that was
+    /// asked for.
+    pub fn fallback_reason(&self) -> Option<&Error> {
+        self.0.setup.fallback.as_ref()
+    }
+
+    /// Runs `compound` in this thread.
+    ///
+    /// # Errors
+    ///
+    /// The run failed, or could not start.
+    #[inline]
+    pub fn run_blocking<T>(&self, mut compound: Compound<'_, T>) -> Result<T, Error> {
+        let Inner { setup, lanes, .. } = &*self.0;
+        lanes.with(setup, |lane| lane.run(setup, &mut compound, None))
+    }
+
+    /// Runs `compounds` from this thread, up to `in_flight` at a time, and returns when all have
+    /// ended. `each` gets every result as it arrives, with the position of its compound.
+    ///
+    /// This is the cheapest way to do many short runs: they share submissions, and their files need
+    /// not be [`Shared`](crate::Shared).
+    ///
+    /// # Errors
+    ///
+    /// The ring cannot be used. No compound was then taken from the iterator.
+    pub fn run_batch<'a, T>(
+        &self,
+        compounds: impl IntoIterator<Item = Compound<'a, T>>,
+        in_flight: usize,
+        each: impl FnMut(usize, Result<T, Error>),
+    ) -> Result<(), Error> {
+        let Inner { setup, lanes, .. } = &*self.0;
+        let compounds = compounds.into_iter();
+        lanes.with(setup, |lane| {
+            lane.run_batch(setup, compounds, in_flight, each)
+        })
+    }
+
+    /// As [`run_blocking`](Self::run_blocking), and shows `each` every step when it is done. The
+    /// run is interpreted in this thread on every engine.
+    ///
+    /// # Errors
+    ///
+    /// The run failed, or could not start.
+    pub fn trace<T>(
+        &self,
+        mut compound: Compound<'_, T>,
+        mut each: impl FnMut(&Trace<'_>),
+    ) -> Result<T, Error> {
+        let Inner { setup, lanes, .. } = &*self.0;
+        lanes.with(setup, |lane| {
+            lane.run(setup, &mut compound, Some(&mut each))
+        })
+    }
+
+    /// Runs `compound` without blocking. The run starts when the future is first polled.
+    ///
+    /// The future is `Send` and works on any executor. A thread of the ring's own drives the run,
+    /// so it does not depend on the thread that polled it. `LocalRing` avoids that hand-off.
+    #[inline]
+    pub fn run<'a, T>(&'a self, compound: Compound<'a, T>) -> Run<'a, T> {
+        Run::new(&self.0, compound)
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        if self.setup.process.is_current() {
+            self.hubs.close();
+            duplicate::sweep();
+        } else {
+            self.hubs.abandon();
+        }
+    }
+}
+
+impl fmt::Debug for Ring {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut ring = f.debug_struct("Ring");
+        ring.field("engine", &self.engine()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,217 @@
+//! What the integration tests share: every engine that must work here, and every way to run on it.
+
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use std::pin::pin;
+use std::process::Command;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use cosy::{Compound, Engine, Error, LocalRing, Ring, RingBuilder};
+use tokio::runtime::{self, Runtime};
+use tokio::task::LocalSet;
+
+/// Whether the tests run on the patched kernel.
+pub fn in_guest() -> bool {
+    std::env::var_os("COSY_GUEST").is_some()
+}
+
+/// The engines that must work here. The guest must have the kernel engine too.
+pub fn engines() -> &'static [Engine] {
+    match in_guest() {
+        true => Engine::ALL,
+        false => &[Engine::Uring, Engine::Syscall],
+    }
+}
+
+/// A ring on each required engine. A failing test's output ends with the one that it was on.
+pub fn rings() -> impl Iterator<Item = Ring> {
+    engines().iter().map(|&engine| {
+        println!("on the {engine} engine");
+        Ring::builder().engine(engine).build().unwrap()
+    })
+}
+
+/// The ways in which a ring can run a compound. The user-space engines do steps differently in each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    Blocking,
+    Batch,
+    Async,
+    Local,
+}
+
+/// Each required engine in each way.
+pub fn runners() -> impl Iterator<Item = Runner> {
+    runners_with(Ring::builder(), &[Way::Blocking, Way::Batch, Way::Async, Way::Local])
+}
+
+/// Each required engine in the two async ways.
+pub fn async_runners() -> impl Iterator<Item = Runner> {
+    runners_with(Ring::builder(), &[Way::Async, Way::Local])
+}
+
+pub fn runners_with(builder: RingBuilder, ways: &[Way]) -> impl Iterator<Item = Runner> {
+    let pairs = engines().iter().flat_map(move |&engine| ways.iter().map(move |&way| (engine, way)));
+    pairs.map(move |(engine, way)| Runner::new(builder.clone().engine(engine), way))
+}
+
+enum AnyRing {
+    Shared(Ring),
+    Local(LocalRing),
+}
+
+/// A ring, a way to use it, and a tokio runtime for this thread.
+pub struct Runner {
+    pub way: Way,
+    ring: AnyRing,
+    tasks: LocalSet,
+    runtime: Runtime,
+}
+
+impl Runner {
+    pub fn new(builder: RingBuilder, way: Way) -> Runner {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let tasks = LocalSet::new();
+        let ring = match way {
+            Way::Local => AnyRing::Local(tasks.block_on(&runtime, async { builder.build_local().unwrap() })),
+            _ => AnyRing::Shared(builder.build().unwrap()),
+        };
+        let runner = Runner { way, ring, tasks, runtime };
+        println!("on the {} engine, {way:?}", runner.engine());
+        runner
+    }
+
+    pub fn engine(&self) -> Engine {
+        match &self.ring {
+            AnyRing::Shared(ring) => ring.engine(),
+            AnyRing::Local(ring) => ring.engine(),
+        }
+    }
+
+    pub fn run<T>(&self, compound: Compound<'_, T>) -> Result<T, Error> {
+        match (&self.ring, self.way) {
+            (AnyRing::Shared(ring), Way::Blocking) => ring.run_blocking(compound),
+            _ => self.run_all(vec![compound]).remove(0),
+        }
+    }
+
+    /// Runs the compounds at the same time, or in the blocking way one after the other.
+    pub fn run_all<T>(&self, compounds: Vec<Compound<'_, T>>) -> Vec<Result<T, Error>> {
+        let mut results: Vec<_> = compounds.iter().map(|_| None).collect();
+        match (&self.ring, self.way) {
+            (_, Way::Blocking) => return compounds.into_iter().map(|each| self.run(each)).collect(),
+            (AnyRing::Shared(ring), Way::Batch) => {
+                let keep = |index: usize, result| results[index] = Some(result);
+                ring.run_batch(compounds, usize::MAX, keep).unwrap();
+            }
+            _ => {
+                let runs = compounds.into_iter().map(|each| self.start(each));
+                return self.block_on(futures_util::future::join_all(runs));
+            }
+        }
+        results.into_iter().map(Option::unwrap).collect()
+    }
+
+    /// The future of an async run.
+    pub fn start<'a, T>(&'a self, compound: Compound<'a, T>) -> AnyRun<'a, T> {
+        match &self.ring {
+            AnyRing::Shared(ring) => AnyRun::Shared(ring.run(compound)),
+            AnyRing::Local(ring) => AnyRun::Local(ring.run(compound)),
+        }
+    }
+
+    pub fn block_on<F: Future>(&self, future: F) -> F::Output {
+        self.tasks.block_on(&self.runtime, future)
+    }
+
+    /// Keeps the ring going until `condition` holds, and fails if that takes too long.
+    #[track_caller]
+    pub fn wait_until(&self, mut condition: impl FnMut() -> bool) {
+        let start = Instant::now();
+        while !condition() {
+            assert!(start.elapsed() < PATIENCE, "the condition never held");
+            self.block_on(async { tokio::time::sleep(Duration::from_millis(1)).await });
+        }
+    }
+}
+
+/// Far longer than anything takes, also on the debug kernel.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+pub enum AnyRun<'a, T> {
+    Shared(cosy::Run<'a, T>),
+    Local(cosy::LocalRun<'a, T>),
+}
+
+impl<T> AnyRun<'_, T> {
+    pub async fn cancel(self) -> Result<T, Error> {
+        match self {
+            AnyRun::Shared(run) => run.cancel().await,
+            AnyRun::Local(run) => run.cancel().await,
+        }
+    }
+
+    pub async fn detach(self) -> Result<(), Error> {
+        match self {
+            AnyRun::Shared(run) => run.detach().await,
+            AnyRun::Local(run) => run.detach().await,
+        }
+    }
+}
+
+impl<T> Future for AnyRun<'_, T> {
+    type Output = Result<T, Error>;
+
+    fn poll(self: std::pin::Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        match self.get_mut() {
+            AnyRun::Shared(run) => pin!(run).poll(cx),
+            AnyRun::Local(run) => pin!(run).poll(cx),
+        }
+    }
+}
+
+/// Polls a future once, which starts a run.
+pub fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
+    pin!(future).poll(&mut Context::from_waker(Waker::noop()))
+}
+
+/// An executor that is not tokio.
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    let mut future = pin!(future);
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
+        }
+    }
+}
+
+/// Runs `test`, a closure in a test function, in a process of its own. That is for tests that count
+/// fds or change limits, credentials or signals.
+pub fn in_own_process<F: FnOnce()>(test: F) {
+    const MARK: &str = "COSY_TEST_IN_OWN_PROCESS";
+    if std::env::var_os(MARK).is_some() {
+        return test();
+    }
+    let closure = std::any::type_name::<F>().split_once("::").unwrap().1;
+    let name = closure.trim_end_matches("::{{closure}}");
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    let output = command.args(["--exact", name]).env(MARK, "1").output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && text.contains(" 1 passed"), "{}\n{text}", output.status);
+}
+
+/// How many fds the process has open.
+pub fn open_fds() -> usize {
+    std::fs::read_dir("/proc/self/fd").unwrap().count()
+}
