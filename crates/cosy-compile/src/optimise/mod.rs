@@ -20,17 +20,22 @@ pub(crate) fn optimise(module: &mut Module) {
     inline::inline_and_simplify(module);
     let order = module.callees_first();
     let private = zeroing::private_arrays(module, &order);
+    let mut unzeroed = Vec::new();
     for &index in &order {
         let function = &mut module.functions[index];
         simplify(function, &module.objects);
-        zeroing::propagate_and_remove(function, &module.objects, &private);
+        unzeroed.extend(zeroing::propagate_and_remove(
+            function,
+            &module.objects,
+            &private,
+        ));
         dead::sweep(function);
         thread::thread(function, thread::Scope::AcrossLoops);
         dead::remove_dead_assignments(function);
         hoist::hoist(function);
         rotate::rotate(function);
     }
-    views::choose(module, &order);
+    views::choose(module, &order, &unzeroed);
 }
 
 /// The passes that keep loops as they are, so that the function is still fit to be inlined.

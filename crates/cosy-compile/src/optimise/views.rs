@@ -7,24 +7,31 @@
 use super::access::{Access, access};
 use super::origins::{Origins, parameter_bit};
 use crate::ir::graph::{Dominators, Loops};
-use crate::ir::{Function, Inst, Module, Object, Op, Operand, Symbol};
+use crate::ir::{Function, Inst, Module, Object, Op, Operation, Symbol, field};
+
+/// Binding a smaller view before each read costs more than the copies that it saves.
+const MIN_REBOUND_BYTES: u64 = 16 << 10;
 
 /// What happens to an array, or to the memory behind a parameter.
 #[derive(Clone, Copy, Default)]
 struct Usage {
     /// A guess at how many reads fill it from its first byte.
     reads: u64,
+    /// How many instructions those are.
+    readers: u32,
     unsuitable: bool,
 }
 
 impl Usage {
     fn add(&mut self, other: Usage) {
         self.reads = self.reads.saturating_add(other.reads);
+        self.readers = self.readers.saturating_add(other.readers);
         self.unsuitable |= other.unsuitable;
     }
 }
 
-pub(super) fn choose(module: &mut Module, callees_first: &[usize]) {
+/// Of the `unzeroed` arrays, nothing is seen that was not written first.
+pub(super) fn choose(module: &mut Module, callees_first: &[usize], unzeroed: &[Symbol]) {
     let mut arrays = vec![Usage::default(); module.objects.len()];
     let mut parameters = vec![Vec::new(); module.functions.len()];
     for &index in callees_first {
@@ -41,7 +48,15 @@ pub(super) fn choose(module: &mut Module, callees_first: &[usize]) {
         .map(|array| Symbol(array as u32))
         .collect();
     if !module.views.is_empty() {
-        bind(module, callees_first);
+        // With a single writer, all that is seen is what the latest read brought.
+        let mut transient = module.views.clone();
+        transient.retain(|array| {
+            let index = array.0 as usize;
+            arrays[index].readers == 1
+                && unzeroed.contains(array)
+                && module.objects[index].bytes() >= MIN_REBOUND_BYTES
+        });
+        bind(module, callees_first, &transient);
     }
 }
 
@@ -90,39 +105,42 @@ fn usage(inst: &Inst, position: usize, callees: &[Vec<Usage>]) -> Option<Usage> 
         (Access::Inspects(_), _) => None,
         (Access::ReadsInto(_), _) => Some(Usage {
             reads: 1,
+            readers: 1,
             unsuitable: false,
         }),
         (Access::Passes, Op::Call(callee)) => Some(callees[callee.0 as usize][position]),
         _ => Some(Usage {
-            reads: 0,
             unsuitable: true,
+            ..Usage::default()
         }),
     }
 }
 
-/// Binds each view at the start. It is bound afresh before it is zeroed in a loop, which drops
-/// the pages of the last turn that would otherwise be copied only to be cleared.
-fn bind(module: &mut Module, functions: &[usize]) {
-    let bind = |array: Operand, location| Inst::new(Op::Bind, Vec::new(), vec![array], location);
+/// Binds each view at the start, and afresh where its content is dead. That drops the pages of the
+/// last read, which would be copied only to be cleared, or to lie unseen behind a shorter read.
+fn bind(module: &mut Module, functions: &[usize], transient: &[Symbol]) {
+    let bind =
+        |array: Symbol, location| Inst::new(Op::Bind, Vec::new(), vec![array.into()], location);
     for &index in functions {
         for (at, block) in module.functions[index].blocks.iter_mut().enumerate() {
             let mut insts = Vec::with_capacity(block.insts.len());
             let runs_once = (index, at) == (0, 0);
             if runs_once {
                 let location = block.insts[0].location;
-                insts.extend(
-                    module
-                        .views
-                        .iter()
-                        .map(|&array| bind(array.into(), location)),
-                );
+                insts.extend(module.views.iter().map(|&array| bind(array, location)));
             }
             for inst in std::mem::take(&mut block.insts) {
-                if !runs_once
-                    && matches!(inst.op, Op::Zero)
-                    && module.views.contains(&inst.args[0].symbol)
+                let dead = match inst.op {
+                    Op::Zero => Some(inst.args[0].symbol),
+                    Op::Step(kind) if kind.operation == Operation::Read && !kind.all => {
+                        Some(inst.args[field::ADDR].symbol)
+                            .filter(|array| transient.contains(array))
+                    }
+                    _ => None,
+                };
+                if let Some(array) = dead.filter(|array| !runs_once && module.views.contains(array))
                 {
-                    insts.push(bind(inst.args[0], inst.location));
+                    insts.push(bind(array, inst.location));
                 }
                 insts.push(inst);
             }

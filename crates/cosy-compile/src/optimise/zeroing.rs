@@ -34,8 +34,13 @@ pub(super) struct Watch<'a> {
     written: Vec<Var>,
 }
 
-/// Runs [`values::propagate`], whose knowledge the proof needs, and removes what it can.
-pub(super) fn propagate_and_remove(function: &mut Function, objects: &[Object], private: &[bool]) {
+/// Runs [`values::propagate`], whose knowledge the proof needs, and removes what it can. Gives the
+/// arrays that are no longer zeroed.
+pub(super) fn propagate_and_remove(
+    function: &mut Function,
+    objects: &[Object],
+    private: &[bool],
+) -> Vec<Symbol> {
     let mut written = vec![Var::ZERO; objects.len()];
     let mut any = false;
     for inst in function
@@ -55,7 +60,8 @@ pub(super) fn propagate_and_remove(function: &mut Function, objects: &[Object], 
         }
     }
     if !any {
-        return values::propagate(function, objects, None);
+        values::propagate(function, objects, None);
+        return Vec::new();
     }
     let origins = Origins::new(function, objects, true);
     for array in &origins.confused {
@@ -67,15 +73,22 @@ pub(super) fn propagate_and_remove(function: &mut Function, objects: &[Object], 
         written,
     };
     values::propagate(function, objects, Some(&mut watch));
+    let mut unzeroed = Vec::new();
     for block in &mut function.blocks {
         block.insts.retain_mut(|inst| {
             if !matches!(inst.op, Op::Zero) {
                 return true;
             }
             inst.defs.clear();
-            watch.written[inst.args[0].symbol.0 as usize] == Var::ZERO
+            let array = inst.args[0].symbol;
+            let is_seen = watch.written[array.0 as usize] == Var::ZERO;
+            if !is_seen {
+                unzeroed.push(array);
+            }
+            is_seen
         });
     }
+    unzeroed
 }
 
 impl Watch<'_> {

@@ -3,7 +3,7 @@
 use super::knowledge::{Definition, Expression};
 use super::range::{Range, bounds_of};
 use super::{Linear, Walk};
-use crate::ir::{Alu, Inst, Op, Operand, Overflow, Symbol};
+use crate::ir::{Alu, Inst, Op, Operand, Overflow, Symbol, word};
 
 impl Walk<'_, '_> {
     pub(super) fn rewrite_alu(&mut self, inst: &mut Inst, args: &mut Vec<Linear>) {
@@ -34,7 +34,24 @@ impl Walk<'_, '_> {
             _ => None,
         };
         if !result.is_some_and(|result| self.become_move(inst, args, result)) {
+            self.widen(inst, args);
             self.rewrite_not(inst, args);
+        }
+    }
+
+    /// Does an operation in 64 bits, and without a sign, where that gives the same result. Engines
+    /// have their fastest code for those.
+    fn widen(&self, inst: &mut Inst, args: &[Linear]) {
+        use Alu::{And, Div, Max, Min, Mul, Or, Rem, Shr, Xor};
+        let Op::Alu(op @ (Mul | Div | Rem | And | Or | Xor | Shr | Min | Max), ty, Overflow::Never) =
+            inst.op
+        else {
+            return;
+        };
+        let [a, b] = [args[0], args[1]].map(|arg| self.knowledge.bounds(arg, ty.is_signed()));
+        let ((low, high), (min, max)) = ((a.0.min(b.0), a.1.max(b.1)), bounds_of(ty));
+        if min <= low && high <= max {
+            inst.op = Op::Alu(op, word(low < 0), Overflow::Never);
         }
     }
 
