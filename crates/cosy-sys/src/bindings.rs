@@ -407,7 +407,7 @@ pub struct cosy_frame {
     pub insn: __u32,
     #[doc = " out: enum cosy_reason"]
     pub reason: __u32,
-    #[doc = " out: bytes that a failed step had moved"]
+    #[doc = " out: bytes moved, or which results are fds"]
     pub detail: __u64,
     pub fds: __IncompleteArrayField<__s32>,
 }

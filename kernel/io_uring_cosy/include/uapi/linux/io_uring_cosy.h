@@ -247,7 +247,7 @@ struct cosy_frame {
 	__u64	values[COSY_MAX_VALUES];
 	__u32	insn;		/* out: the SQE at which the run failed */
 	__u32	reason;		/* out: enum cosy_reason */
-	__u64	detail;		/* out: bytes that a failed step had moved */
+	__u64	detail;		/* out: bytes moved, or which results are fds */
 	__s32	fds[];
 };
 

@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# The verifier and the machine, which use no kernel service
+obj-y += verify.o verify_step.o decode.o
+obj-y += machine.o interpret.o alu.o memory.o intrinsic.o find.o decimal.o
+
+# Runs and their place in a ring
+obj-y += access.o program.o ring.o submit.o run.o park.o cancel.o
+obj-y += slots.o buffer.o view.o processor.o
+
+# Steps
+obj-y += step.o transfer.o file_io.o file.o path.o net.o

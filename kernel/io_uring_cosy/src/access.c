@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Who may run compounds. */
+#include <linux/cred.h>
+#include <linux/sysctl.h>
+
+#include "run.h"
+
+enum {
+	COSY_FOR_NOBODY,
+	COSY_FOR_GROUP,		/* and for CAP_SYS_ADMIN */
+	COSY_FOR_EVERYONE,
+};
+
+static int sysctl_io_uring_cosy __read_mostly = COSY_FOR_GROUP;
+static int sysctl_io_uring_cosy_group __read_mostly = -1;
+
+static bool cosy_check_access(int mode, int group)
+{
+	kgid_t gid = make_kgid(&init_user_ns, group);
+
+	if (mode != COSY_FOR_GROUP)
+		return mode == COSY_FOR_EVERYONE;
+	return (gid_valid(gid) && in_group_p(gid)) ||
+	       ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
+}
+
+/*
+ * Asked for every run, since program fds and rings can be passed on. A ring
+ * remembers its last yes, and holds the credentials so that no others can take
+ * their address.
+ */
+bool cosy_allowed(struct io_cosy_ring *ring)
+{
+	int mode = READ_ONCE(sysctl_io_uring_cosy);
+	int group = READ_ONCE(sysctl_io_uring_cosy_group);
+
+	if (likely(ring->allowed_cred == current_cred() && ring->allowed_mode == mode &&
+		   ring->allowed_group == group))
+		return true;
+	if (!cosy_check_access(mode, group))
+		return false;
+	put_cred(ring->allowed_cred);
+	ring->allowed_cred = get_current_cred();
+	ring->allowed_mode = mode;
+	ring->allowed_group = group;
+	return true;
+}
+
+#ifdef CONFIG_SYSCTL
+static struct ctl_table cosy_sysctls[] = {
+	{
+		.procname	= "io_uring_cosy",
+		.data		= &sysctl_io_uring_cosy,
+		.maxlen		= sizeof(sysctl_io_uring_cosy),
+		.mode		= 0644,
+		.proc_handler	= proc_dointvec_minmax,
+		.extra1		= SYSCTL_ZERO,
+		.extra2		= SYSCTL_TWO,
+	},
+	{
+		.procname	= "io_uring_cosy_group",
+		.data		= &sysctl_io_uring_cosy_group,
+		.maxlen		= sizeof(sysctl_io_uring_cosy_group),
+		.mode		= 0644,
+		.proc_handler	= proc_dointvec,
+	},
+};
+
+static int __init cosy_sysctl_init(void)
+{
+	register_sysctl_init("kernel", cosy_sysctls);
+	return 0;
+}
+device_initcall(cosy_sysctl_init);
+#endif

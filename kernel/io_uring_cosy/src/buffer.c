@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Registered buffers as one range of kernel addresses. */
+#include <linux/vmalloc.h>
+
+#include "run.h"
+#include "../rsrc.h"
+
+/* The buffer's pages are pinned for as long as @imu lives, and so is this map. */
+static u8 *cosy_map_buffer(struct io_mapped_ubuf *imu)
+{
+	unsigned int i, nr = 0, skip = offset_in_page(imu->ubuf);
+	unsigned int nr_pages = DIV_ROUND_UP(skip + imu->len, PAGE_SIZE);
+	struct page **pages;
+	u8 *map;
+
+	if (imu->nr_bvecs == 1)
+		return bvec_virt(&imu->bvec[0]);
+	pages = kvmalloc_array(nr_pages, sizeof(*pages), GFP_KERNEL_ACCOUNT);
+	if (!pages)
+		return NULL;
+	for (i = 0; i < imu->nr_bvecs; i++) {
+		const struct bio_vec *bvec = &imu->bvec[i];
+		unsigned int page = bvec->bv_offset / PAGE_SIZE;
+
+		while (page * PAGE_SIZE < bvec->bv_offset + bvec->bv_len && nr < nr_pages)
+			pages[nr++] = nth_page(bvec->bv_page, page++);
+	}
+	map = WARN_ON_ONCE(nr != nr_pages) ? NULL : vmap(pages, nr, VM_MAP, PAGE_KERNEL);
+	kvfree(pages);
+	return map ? map + skip : NULL;
+}
+
+static void cosy_unmap_buffer(u8 *map)
+{
+	if (is_vmalloc_addr(map))
+		vunmap(PTR_ALIGN_DOWN(map, PAGE_SIZE));
+}
+
+void io_cosy_unmap(struct io_mapped_ubuf *imu)
+{
+	cosy_unmap_buffer(imu->cosy_map);
+}
+
+/*
+ * Gives @req a reference to the buffer and returns the window, or an ERR_PTR().
+ * A resource node would do too, but nodes retire in order, so one long run would
+ * hold up every later update of the ring's files and buffers.
+ */
+u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len)
+{
+	struct io_ring_ctx *ctx = req->ctx;
+	struct io_mapped_ubuf *imu;
+	u8 *map, *other;
+
+	if (unlikely(index >= ctx->nr_user_bufs))
+		return ERR_PTR(-EFAULT);
+	imu = ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
+	/* The buffer that stands in an empty entry has no pages. */
+	if (unlikely(!imu->nr_bvecs || addr < imu->ubuf ||
+		     !cosy_fits(addr - imu->ubuf, len, imu->len)))
+		return ERR_PTR(-EFAULT);
+
+	/* Rings that cloned the buffer share @imu, but not a lock. */
+	map = READ_ONCE(imu->cosy_map);
+	if (unlikely(!map)) {
+		map = cosy_map_buffer(imu);
+		if (!map)
+			return ERR_PTR(-ENOMEM);
+		other = cmpxchg(&imu->cosy_map, NULL, map);
+		if (other) {
+			cosy_unmap_buffer(map);
+			map = other;
+		}
+	}
+	refcount_inc(&imu->refs);
+	cosy_cmd(req)->imu = imu;
+	return map + (addr - imu->ubuf);
+}

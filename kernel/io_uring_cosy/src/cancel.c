@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finding runs to cancel. A run is tracked from when it first leaves
+ * ->uring_lock until it ends. A cancel only marks it; its owner ends it.
+ */
+#include <linux/hash.h>
+
+#include "run.h"
+#include "../cancel.h"
+
+/* Keeps the submitter's credentials, and has its exit cancel the run. */
+void cosy_hold_context(struct io_kiocb *req)
+{
+	if (!(req->flags & REQ_F_CREDS)) {
+		req->creds = get_current_cred();
+		req->flags |= REQ_F_CREDS;
+	}
+	if (!(req->flags & REQ_F_INFLIGHT)) {
+		req->flags |= REQ_F_INFLIGHT;
+		atomic_inc(&req->task->io_uring->inflight_tracked);
+	}
+}
+
+static struct hlist_head *cosy_bucket(struct io_cosy_ring *ring, u64 user_data)
+{
+	return &ring->tracked[hash_64(user_data, COSY_CANCEL_BITS)];
+}
+
+void cosy_track(struct io_kiocb *req)
+{
+	struct io_cosy_ring *ring = req->ctx->cosy;
+
+	lockdep_assert_held(&req->ctx->uring_lock);
+	if (!hlist_unhashed(&req->hash_node))
+		return;
+	cosy_hold_context(req);
+	hlist_add_head(&req->hash_node, cosy_bucket(ring, req->cqe.user_data));
+	ring->nr_tracked++;
+}
+
+void cosy_untrack(struct io_kiocb *req)
+{
+	lockdep_assert_held(&req->ctx->uring_lock);
+	hlist_del_init(&req->hash_node);
+	req->ctx->cosy->nr_tracked--;
+}
+
+/* Returns 0 if the run was parked, and -EALREADY if it is still under way. */
+static int cosy_cancel_one(struct io_cosy_ring *ring, struct io_cancel_data *cd)
+{
+	struct io_kiocb *req;
+
+	hlist_for_each_entry(req, cosy_bucket(ring, cd->data), hash_node)
+		if (io_cancel_req_match(req, cd))
+			return cosy_signal(cosy_cmd(req)->run, COSY_EV_CANCEL, 0) ? 0 : -EALREADY;
+	return -ENOENT;
+}
+
+static int cosy_cancel_many(struct io_cosy_ring *ring, struct io_cancel_data *cd)
+{
+	bool all = cd->flags & (IORING_ASYNC_CANCEL_ALL | IORING_ASYNC_CANCEL_ANY);
+	struct io_kiocb *req;
+	unsigned int i;
+	int nr = 0;
+
+	for (i = 0; i < ARRAY_SIZE(ring->tracked); i++) {
+		hlist_for_each_entry(req, &ring->tracked[i], hash_node) {
+			bool parked;
+
+			if (!io_cancel_req_match(req, cd))
+				continue;
+			parked = cosy_signal(cosy_cmd(req)->run, COSY_EV_CANCEL, 0);
+			if (!all)
+				return parked ? 0 : -EALREADY;
+			nr++;
+		}
+	}
+	return nr ?: -ENOENT;
+}
+
+/*
+ * This is asked before io-wq is, which would fail a run that waits for a worker
+ * without running its undo blocks.
+ */
+int io_cosy_cancel(struct io_ring_ctx *ctx, struct io_cancel_data *cd,
+		   unsigned int issue_flags)
+{
+	struct io_cancel_data match = *cd;
+	int ret = -ENOENT;
+
+	if (!READ_ONCE(ctx->cosy) || (cd->flags & IORING_ASYNC_CANCEL_FD))
+		return -ENOENT;
+	if (cd->flags & IORING_ASYNC_CANCEL_OP) {
+		if (cd->opcode != IORING_OP_COSY_RUN && cd->opcode != IORING_OP_COSY_CHAIN)
+			return -ENOENT;
+		match.opcode = IO_COSY_ROW;
+	}
+	io_ring_submit_lock(ctx, issue_flags);
+	if (ctx->cosy->nr_tracked)
+		ret = cd->flags & ~IORING_ASYNC_CANCEL_USERDATA ?
+		      cosy_cancel_many(ctx->cosy, &match) : cosy_cancel_one(ctx->cosy, &match);
+	io_ring_submit_unlock(ctx, issue_flags);
+	return ret;
+}
+
+/* Reports only runs that it had not marked, so that the caller sleeps for the rest. */
+bool io_cosy_remove_all(struct io_ring_ctx *ctx, struct task_struct *task, bool cancel_all)
+{
+	struct io_cosy_ring *ring = ctx->cosy;
+	struct io_kiocb *req;
+	bool found = false;
+	unsigned int i;
+
+	lockdep_assert_held(&ctx->uring_lock);
+	for (i = 0; ring && ring->nr_tracked && i < ARRAY_SIZE(ring->tracked); i++) {
+		hlist_for_each_entry(req, &ring->tracked[i], hash_node) {
+			struct cosy_run *run = cosy_cmd(req)->run;
+
+			if ((READ_ONCE(run->events) & COSY_EV_DYING) ||
+			    !io_match_task_safe(req, task, cancel_all))
+				continue;
+			cosy_signal(run, COSY_EV_DYING, 0);
+			found = true;
+		}
+	}
+	return found;
+}

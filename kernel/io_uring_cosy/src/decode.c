@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Turns verified SQEs into ops. Nothing here can fail. */
+#include "machine.h"
+
+struct cosy_decoder {
+	struct cosy_code	*code;
+	const u32		*op_of;
+	struct cosy_op		*next_trap;
+	struct cosy_args	*next_args;
+};
+
+size_t cosy_code_size(const struct cosy_shape *shape)
+{
+	return sizeof(struct cosy_code) +
+	       (shape->nr_ops + shape->nr_asserts) * sizeof(struct cosy_op) +
+	       shape->nr_args * sizeof(struct cosy_args) +
+	       /* a masked load may read one word at the start of the data */
+	       shape->data_len + sizeof(u64);
+}
+
+static u8 cosy_reads(struct cosy_decoder *d, u8 reg)
+{
+	d->code->nr_regs = max_t(u32, d->code->nr_regs, reg + 1);
+	return reg;
+}
+
+static u8 cosy_writes(u8 reg)
+{
+	return reg ? reg : COSY_SINK;
+}
+
+static void cosy_jump_to(struct cosy_op *op, const struct cosy_op *to)
+{
+	op->jump = (const u8 *)to - (const u8 *)(op + 1);
+}
+
+static struct cosy_args *cosy_take_args(struct cosy_decoder *d, struct cosy_op *op)
+{
+	op->args = (u8 *)d->next_args - (u8 *)d->code;
+	return d->next_args++;
+}
+
+/* The codes of an operation, for the 64-bit and for the narrow unsigned types */
+struct cosy_alu_codes {
+	u8	wrap;
+	u8	trap;
+	u8	narrow_wrap;
+	u8	narrow_trap;
+};
+
+static const struct cosy_alu_codes cosy_alu_codes[COSY_ALU_GE + 1] = {
+	[COSY_ALU_MOV] = { DO_MOV, DO_MOV, DO_MOV_NARROW },
+	[COSY_ALU_ADD] = { DO_ADD, DO_ADD_TRAP, DO_ADD_NARROW, DO_ADD_TRAP_NARROW },
+	[COSY_ALU_SUB] = { DO_SUB, DO_SUB_TRAP, DO_SUB_NARROW, DO_SUB_TRAP_NARROW },
+	[COSY_ALU_MUL] = { DO_MUL, DO_MUL_TRAP, DO_MUL_NARROW },
+	[COSY_ALU_DIV] = { DO_DIV, DO_DIV },
+	[COSY_ALU_REM] = { DO_REM, DO_REM },
+	[COSY_ALU_AND] = { DO_AND, DO_ALU, DO_AND_NARROW },
+	[COSY_ALU_OR]  = { DO_OR, DO_ALU, DO_OR_NARROW },
+	[COSY_ALU_XOR] = { DO_XOR, DO_ALU, DO_XOR_NARROW },
+	[COSY_ALU_SHL] = { DO_SHL_IMM, DO_SHL_IMM, DO_SHL_IMM_NARROW, DO_SHL_IMM_NARROW },
+	[COSY_ALU_SHR] = { DO_SHR_IMM, DO_SHR_IMM, DO_SHR_IMM_NARROW, DO_SHR_IMM_NARROW },
+	[COSY_ALU_MIN] = { DO_MIN },
+	[COSY_ALU_MAX] = { DO_MAX },
+};
+
+static u8 cosy_signed_alu_code(const struct cosy_op *op)
+{
+	if (op->sub == COSY_ALU_ADD && op->mode == COSY_OVERFLOW_TRAP) {
+		if (op->type == COSY_I32)
+			return DO_ADD_TRAP_I32;
+		return op->type == COSY_I64 ? DO_ADD_TRAP_I64 : DO_ALU;
+	}
+	if (op->type != COSY_I64 || op->mode != COSY_OVERFLOW_WRAP)
+		return DO_ALU;
+	switch (op->sub) {
+	case COSY_ALU_MOV ... COSY_ALU_MUL:
+	case COSY_ALU_AND ... COSY_ALU_SHL:
+		return cosy_alu_codes[op->sub].wrap;
+	}
+	return DO_ALU;
+}
+
+static u8 cosy_alu_code(const struct cosy_op *op)
+{
+	const struct cosy_alu_codes *codes = &cosy_alu_codes[op->sub];
+	bool wrap = op->mode == COSY_OVERFLOW_WRAP;
+
+	if (op->sub == COSY_ALU_MOV && !op->b && cosy_fit(op->imm, op->type) == op->imm)
+		return DO_MOV;
+	if (op->mode == COSY_OVERFLOW_JUMP)
+		return DO_ALU;
+	if ((op->sub == COSY_ALU_SHL || op->sub == COSY_ALU_SHR) &&
+	    (op->b || op->imm >= 8 * cosy_size_of(op->type)))
+		return DO_ALU;
+	if (cosy_is_signed(op->type))
+		return cosy_signed_alu_code(op);
+	if (op->type == COSY_U64)
+		return wrap ? codes->wrap : codes->trap;
+	return wrap ? codes->narrow_wrap : codes->narrow_trap;
+}
+
+static u8 cosy_branch_code(u8 cond, u8 type)
+{
+	if (cond >= COSY_COND_LT && cosy_is_signed(type))
+		return DO_JLT_SIGNED + cond - COSY_COND_LT;
+	return DO_JEQ + cond;
+}
+
+/* An ASSERT becomes the opposite branch, to a trap behind the program. */
+static void cosy_decode_assert(struct cosy_decoder *d, struct cosy_op *op)
+{
+	static const u8 opposite[] = {
+		[COSY_COND_EQ] = COSY_COND_NE, [COSY_COND_NE] = COSY_COND_EQ,
+		[COSY_COND_LT] = COSY_COND_GE, [COSY_COND_GE] = COSY_COND_LT,
+		[COSY_COND_LE] = COSY_COND_GT, [COSY_COND_GT] = COSY_COND_LE,
+	};
+	struct cosy_op *trap = d->next_trap++;
+
+	trap->code = DO_TRAP;
+	trap->mode = op->mode;
+	trap->origin = op->origin;
+	op->code = cosy_branch_code(opposite[op->sub], op->type);
+	cosy_jump_to(op, trap);
+}
+
+static void cosy_decode_operands(struct cosy_decoder *d, struct cosy_op *op,
+				 const struct cosy_insn *insn)
+{
+	struct cosy_args *args = cosy_take_args(d, op);
+
+	args->imm[COSY_A] = insn->imm_a;
+	args->imm[COSY_B] = insn->imm_b;
+	args->imm[COSY_C] = insn->imm_c;
+	args->imm[COSY_D] = insn->imm_d;
+	args->reg[COSY_A] = op->a;
+	args->reg[COSY_B] = op->b;
+	args->reg[COSY_C] = op->c;
+	args->reg[COSY_D] = cosy_reads(d, insn->reg_d);
+}
+
+static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
+			     const struct cosy_insn *insn)
+{
+	op->dst = cosy_writes(insn->dst);
+	op->a = cosy_reads(d, insn->reg_a);
+	op->b = cosy_reads(d, insn->reg_b);
+	op->c = cosy_reads(d, insn->reg_c);
+	op->sub = insn->op;
+	op->type = insn->type;
+	op->mode = insn->mode;
+	op->imm = insn->imm_b;
+	op->mask = cosy_fit(~0ULL, insn->type);
+	cosy_jump_to(op, &d->code->ops[d->op_of[insn->target]]);
+
+	switch (insn->opcode) {
+	case COSY_OP_ALU:
+		op->code = cosy_alu_code(op);
+		break;
+	case COSY_OP_BRANCH:
+		op->code = cosy_branch_code(op->sub, op->type);
+		if (op->code == DO_JEQ && op->a == op->b && !op->imm)
+			op->code = DO_JUMP;
+		break;
+	case COSY_OP_LOOP:
+		op->code = cosy_is_signed(op->type) ? DO_LOOP_SIGNED : DO_LOOP;
+		cosy_reads(d, insn->dst);
+		break;
+	case COSY_OP_ASSERT:
+		cosy_decode_assert(d, op);
+		break;
+	case COSY_OP_CALL:
+		op->code = DO_CALL;
+		break;
+	case COSY_OP_RETURN:
+		op->code = DO_RETURN;
+		break;
+	case COSY_OP_EXIT:
+		op->code = DO_EXIT;
+		cosy_reads(d, insn->op);
+		break;
+	case COSY_OP_UNDO:
+		op->code = DO_UNDO;
+		break;
+	case COSY_OP_LOAD:
+		op->code = op->mode || cosy_is_signed(op->type) ?
+			   DO_LOAD : DO_LOAD8 + op->type;
+		break;
+	case COSY_OP_STORE:
+		op->code = op->mode ? DO_STORE : DO_STORE8 + (op->type & COSY_U64);
+		break;
+	case COSY_OP_FAIL:
+		op->code = DO_FAIL;
+		cosy_decode_operands(d, op, insn);
+		break;
+	case COSY_OP_INTRINSIC:
+		op->code = DO_INTRINSIC;
+		cosy_decode_operands(d, op, insn);
+		break;
+	case COSY_OP_VIEW:
+		op->code = DO_VIEW;
+		cosy_decode_operands(d, op, insn);
+		break;
+	}
+}
+
+static void cosy_decode_fields(struct cosy_args *args, const struct cosy_step_sqe *step)
+{
+	bool renames = step->opcode == IORING_OP_RENAMEAT;
+
+	args->opcode = step->opcode;
+	args->op_flags = step->op_flags;
+	args->imm[COSY_FIELD_FD] = step->fd;
+	args->imm[COSY_FIELD_OFF] = step->off;
+	args->imm[COSY_FIELD_ADDR] = step->addr;
+	args->imm[COSY_FIELD_LEN] = renames ? (s64)(s32)step->len : step->len;
+	args->imm[COSY_FIELD_FD_IN] = (s32)step->file_index;
+	args->imm[COSY_FIELD_ADDR3] = step->addr3;
+	args->imm[COSY_FIELD_ADDR4] = step->addr4;
+	if (step->file_index <= COSY_MAX_SLOTS)
+		args->slot = step->file_index;
+	if (step->opcode == IORING_OP_CLOSE && step->file_index)
+		args->imm[COSY_FIELD_FD] = step->file_index - 1;
+	if (step->off == ~0ULL && !args->reg[COSY_FIELD_OFF])
+		args->step_flags |= COSY_STEP_POSITION;
+	if (step->addr == ~0ULL && !args->reg[COSY_FIELD_ADDR])
+		args->step_flags |= COSY_STEP_POSITION_IN;
+}
+
+/* Fuses a step's SQEs, which start at @sqe. Returns how many they are. */
+static u32 cosy_decode_step(struct cosy_decoder *d, struct cosy_op *op,
+			    const union cosy_sqe *sqe, u32 left)
+{
+	struct cosy_args *args = cosy_take_args(d, op);
+	u32 i, n = 0;
+
+	if (sqe[n].insn.opcode == COSY_OP_TIMEOUT) {
+		args->imm[COSY_FIELD_TIMEOUT] = sqe[n].insn.imm_a;
+		args->reg[COSY_FIELD_TIMEOUT] = cosy_reads(d, sqe[n].insn.reg_a);
+		n++;
+	}
+	if (sqe[n].insn.opcode == COSY_OP_FORWARD) {
+		for (i = 0; i < COSY_NR_FIELDS; i++)
+			args->reg[i] = cosy_reads(d, sqe[n].forward.regs[i]);
+		args->step_flags = sqe[n].forward.step_flags;
+		n++;
+	}
+	op->origin += n;
+	cosy_decode_fields(args, &sqe[n++].step);
+	op->code = args->opcode == IORING_OP_NOP || args->opcode == COSY_OP_GETPID ||
+		   args->opcode == COSY_OP_CLOCK ? DO_QUERY : DO_STEP;
+	op->dst = COSY_SINK;
+	if (n < left && sqe[n].insn.opcode == COSY_OP_CAPTURE) {
+		const struct cosy_insn *capture = &sqe[n++].insn;
+
+		op->dst = cosy_writes(capture->dst);
+		op->c = cosy_writes(capture->reg_a);
+		op->mode = capture->mode;
+		cosy_jump_to(op, &d->code->ops[d->op_of[capture->target]]);
+	}
+	return n;
+}
+
+/* @code is cosy_code_size() bytes of zeros. */
+void cosy_decode(const union cosy_sqe *sqes, u32 nr, const u32 *op_of,
+		 const struct cosy_shape *shape, struct cosy_code *code)
+{
+	struct cosy_decoder d = { code, op_of, code->ops + shape->nr_ops };
+	struct cosy_op *op = code->ops;
+	u32 i = 0;
+	u8 *data;
+
+	d.next_args = (struct cosy_args *)(d.next_trap + shape->nr_asserts);
+	data = (u8 *)(d.next_args + shape->nr_args);
+	code->data = data;
+	code->data_len = shape->data_len;
+	code->nr_regs = 1;
+
+	for (; i < shape->nr_code; op++) {
+		u8 opcode = sqes[i].insn.opcode;
+
+		op->origin = i;
+		if (opcode > COSY_OP_TIMEOUT)
+			cosy_decode_insn(&d, op, &sqes[i++].insn);
+		else
+			i += cosy_decode_step(&d, op, &sqes[i], nr - i);
+	}
+	op->code = DO_EXIT;
+	op->origin = i;
+
+	for (; i < nr; i++) {
+		memcpy(data, sqes[i].data.bytes, sqes[i].data.len);
+		data += sqes[i].data.len;
+	}
+}

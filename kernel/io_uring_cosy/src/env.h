@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * All that the verifier and the machine take from their surroundings. They use
+ * no kernel service, so that a host can compile them for sanitizers and fuzzing
+ * by supplying cosy_host.h.
+ */
+#ifndef IOU_COSY_ENV_H
+#define IOU_COSY_ENV_H
+
+#ifdef __KERNEL__
+#include <linux/bitops.h>
+#include <linux/errno.h>
+#include <linux/fcntl.h>
+#include <linux/minmax.h>
+#include <linux/nospec.h>
+#include <linux/overflow.h>
+#include <linux/socket.h>
+#include <linux/string.h>
+#include <linux/swab.h>
+#include <linux/time.h>
+#include <linux/unaligned.h>
+#include <asm/page.h>
+#include <uapi/linux/io_uring.h>
+#include <uapi/linux/io_uring_cosy.h>
+#include <uapi/linux/poll.h>
+#else
+#include <cosy_host.h>
+#endif
+
+#endif

@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Steps on an open file that move no bytes through the run. */
+#include <linux/fs.h>
+#include <linux/dirent.h>
+#include <linux/fadvise.h>
+#include <linux/file.h>
+#include <linux/magic.h>
+#include <linux/pipe_fs_i.h>
+
+#include "step.h"
+#include "../../fs/internal.h"
+
+/* One step copies no more, so that a run stays open to fuel and cancel checks. */
+#define COSY_COPY_RANGE_BYTES	SZ_64M
+
+s64 cosy_step_close(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 index = cosy_field(run, step, FD);
+
+	if (!cosy_slot(run, index))
+		return -EBADF;
+	if (!cosy_may_block(run) && cosy_close_blocks(run, index))
+		return cosy_need(run, COSY_NEED_WORKER);
+	return cosy_close_slot(run, array_index_nospec(index, (u64)run->nr_slots));
+}
+
+/* Whether ->getattr answers from memory */
+static bool cosy_stat_is_local(const struct inode *inode)
+{
+	switch (inode->i_sb->s_magic) {
+	case EXT4_SUPER_MAGIC:
+	case XFS_SUPER_MAGIC:
+	case BTRFS_SUPER_MAGIC:
+	case TMPFS_MAGIC:
+		return true;
+	}
+	return !inode->i_op->getattr;
+}
+
+static struct statx_timestamp cosy_timestamp(struct timespec64 time)
+{
+	return (struct statx_timestamp){ .tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec };
+}
+
+/* Stores a struct statx at @addr, which has passed cosy_writable(). */
+s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
+		     unsigned int flags, u64 addr)
+{
+	struct user_namespace *ns = current_user_ns();
+	struct kstat stat;
+	struct statx *out;
+	int ret;
+
+	if (!cosy_may_block(run) && !cosy_stat_is_local(d_backing_inode(path->dentry)))
+		return cosy_need(run, COSY_NEED_WORKER);
+	mask &= STATX_BASIC_STATS | STATX_BTIME;
+	ret = vfs_getattr(path, &stat, mask, flags);
+	if (ret)
+		return ret;
+
+	out = (struct statx *)cosy_poke(&run->m, addr);
+	put_unaligned(((struct statx){
+		.stx_mask	= stat.result_mask & (STATX_BASIC_STATS | STATX_BTIME),
+		.stx_blksize	= stat.blksize,
+		.stx_nlink	= stat.nlink,
+		.stx_uid	= from_kuid_munged(ns, stat.uid),
+		.stx_gid	= from_kgid_munged(ns, stat.gid),
+		.stx_mode	= stat.mode,
+		.stx_ino	= stat.ino,
+		.stx_size	= stat.size,
+		.stx_blocks	= stat.blocks,
+		.stx_atime	= cosy_timestamp(stat.atime),
+		.stx_btime	= cosy_timestamp(stat.btime),
+		.stx_ctime	= cosy_timestamp(stat.ctime),
+		.stx_mtime	= cosy_timestamp(stat.mtime),
+		.stx_rdev_major	= MAJOR(stat.rdev),
+		.stx_rdev_minor	= MINOR(stat.rdev),
+		.stx_dev_major	= MAJOR(stat.dev),
+		.stx_dev_minor	= MINOR(stat.dev),
+	}), out);
+	return 0;
+}
+
+s64 cosy_step_fstat(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct file *file = cosy_slot_file(cosy_slot(run, cosy_field(run, step, FD)));
+	u64 addr = cosy_field(run, step, ADDR);
+
+	if (!cosy_writable(&run->m, addr, sizeof(struct statx)))
+		return COSY_BAD_ADDRESS;
+	if (!file)
+		return -EBADF;
+	return cosy_store_statx(run, &file->f_path, STATX_BASIC_STATS, 0, addr);
+}
+
+s64 cosy_step_seek(struct cosy_run *run, const struct cosy_args *step)
+{
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
+	struct file *file = cosy_step_file(run, step);
+	u64 whence = cosy_field(run, step, LEN);
+	loff_t pos;
+	int locked;
+
+	if (!file)
+		return -EBADF;
+	if (whence > SEEK_MAX)
+		return -EINVAL;
+	/* tmpfs takes the inode's lock even for these, but holds it over no I/O. */
+	if (!cosy_may_block(run) && (file->f_mode & FMODE_LSEEK) &&
+	    (whence > SEEK_END || !(slot & COSY_SLOT_CACHED)))
+		return cosy_need(run, COSY_NEED_WORKER);
+	locked = cosy_lock_position(run, file);
+	if (locked < 0)
+		return locked;
+	pos = vfs_llseek(file, cosy_field(run, step, OFF), whence);
+	if (locked)
+		mutex_unlock(&file->f_pos_lock);
+	/* A few devices have positions that look like one of our own codes. */
+	return pos < -COSY_MAX_ERRNO ? -EOVERFLOW : pos;
+}
+
+struct cosy_dirents {
+	struct dir_context	ctx;
+	u8			*start;
+	size_t			len;
+	size_t			used;
+	size_t			last;		/* offset of the newest entry */
+	int			error;
+};
+
+static void cosy_set_next_offset(struct cosy_dirents *out, loff_t offset)
+{
+	if (out->used)
+		put_unaligned_le64(offset, out->start + out->last +
+					   offsetof(struct linux_dirent64, d_off));
+}
+
+static bool cosy_add_dirent(struct dir_context *ctx, const char *name, int name_len,
+			    loff_t offset, u64 ino, unsigned int type)
+{
+	struct cosy_dirents *out = container_of(ctx, struct cosy_dirents, ctx);
+	size_t size = ALIGN(offsetof(struct linux_dirent64, d_name) + name_len + 1, sizeof(u64));
+	u8 *entry = out->start + out->used;
+
+	/* A corrupt file system must not smuggle a path into a name. */
+	if (name_len <= 0 || name_len >= PATH_MAX ||
+	    cosy_scan_words(name, name_len, '/', '/', 0) < name_len) {
+		out->error = -EIO;
+		return false;
+	}
+	if (size > out->len - out->used) {
+		out->error = -EINVAL;
+		return false;
+	}
+	cosy_set_next_offset(out, offset);
+	put_unaligned_le64(0, entry + size - sizeof(u64));
+	put_unaligned_le64(ino, entry + offsetof(struct linux_dirent64, d_ino));
+	put_unaligned_le16(size, entry + offsetof(struct linux_dirent64, d_reclen));
+	entry[offsetof(struct linux_dirent64, d_type)] = type;
+	memcpy(entry + offsetof(struct linux_dirent64, d_name), name, name_len);
+	out->last = out->used;
+	out->used += size;
+	return true;
+}
+
+s64 cosy_step_getdents(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
+	struct cosy_dirents out = { .ctx.actor = cosy_add_dirent, .len = len };
+	struct file *file = cosy_step_file(run, step);
+	int locked, ret;
+
+	if (!cosy_writable(&run->m, addr, len))
+		return COSY_BAD_ADDRESS;
+	if (!file)
+		return -EBADF;
+	out.start = cosy_poke(&run->m, addr);
+	locked = cosy_lock_position(run, file);
+	ret = iterate_dir(file, &out.ctx);
+	if (locked)
+		mutex_unlock(&file->f_pos_lock);
+	cosy_set_next_offset(&out, out.ctx.pos);
+	run->m.fuel -= COSY_BYTES_FUEL(out.used);
+	if (out.used)
+		return out.used;
+	return ret < 0 ? ret : out.error;
+}
+
+s64 cosy_step_fsync(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct file *file = cosy_step_file(run, step);
+
+	return file ? vfs_fsync(file, step->op_flags & IORING_FSYNC_DATASYNC) : -EBADF;
+}
+
+s64 cosy_step_ftruncate(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct file *file = cosy_step_file(run, step);
+	loff_t size = cosy_field(run, step, OFF);
+
+	if (size < 0)
+		return -EINVAL;
+	if (!file)
+		return -EBADF;
+	cosy_views_protect(run, file, 0, S64_MAX);
+	return do_ftruncate(file, size, 0);
+}
+
+s64 cosy_step_fallocate(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct file *file = cosy_step_file(run, step);
+
+	if (!file)
+		return -EBADF;
+	cosy_views_protect(run, file, 0, S64_MAX);
+	return vfs_fallocate(file, cosy_field(run, step, LEN), cosy_field(run, step, OFF),
+			     cosy_field(run, step, ADDR));
+}
+
+s64 cosy_step_fadvise(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct file *file = cosy_step_file(run, step);
+
+	if (!file)
+		return -EBADF;
+	if (step->op_flags > POSIX_FADV_SEQUENTIAL && !cosy_may_block(run))
+		return cosy_need(run, COSY_NEED_WORKER);
+	return vfs_fadvise(file, cosy_field(run, step, OFF), cosy_field(run, step, LEN),
+			   step->op_flags);
+}
+
+/* Like its syscall, this uses the files' positions without their locks. */
+s64 cosy_step_copy_range(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct file *in = cosy_file(run, cosy_field(run, step, FD_IN));
+	struct file *out = cosy_step_file(run, step);
+	bool streams_in = step->step_flags & COSY_STEP_POSITION_IN;
+	bool streams_out = step->step_flags & COSY_STEP_POSITION;
+	u64 len = min_t(u64, cosy_field(run, step, LEN), COSY_COPY_RANGE_BYTES);
+	loff_t from, to;
+	s64 ret;
+
+	if (!in || !out)
+		return -EBADF;
+	from = streams_in ? in->f_pos : cosy_field(run, step, ADDR);
+	to = streams_out ? out->f_pos : cosy_field(run, step, OFF);
+	if (from < 0 || to < 0)
+		return -EINVAL;
+	cosy_views_protect(run, out, to, len);
+	ret = vfs_copy_file_range(in, from, out, to, len, 0);
+	if (ret <= 0)
+		return ret;
+	if (streams_in)
+		in->f_pos = from + ret;
+	if (streams_out)
+		out->f_pos = to + ret;
+	run->m.fuel -= COSY_BYTES_FUEL(ret);
+	return ret;
+}
+
+s64 cosy_step_pipe(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct file *ends[2];
+	int reader, writer, ret;
+
+	reader = cosy_reserve_slot(run, 0, 0);
+	if (reader < 0)
+		return reader;
+	writer = cosy_reserve_slot(run, 0, reader + 1);
+	if (writer < 0) {
+		cosy_unreserve_slot(run);
+		return writer;
+	}
+	ret = create_pipe_files(ends, 0);
+	if (ret) {
+		cosy_unreserve_slot(run);
+		cosy_unreserve_slot(run);
+		return ret;
+	}
+	ends[0]->f_mode |= FMODE_NOWAIT;
+	ends[1]->f_mode |= FMODE_NOWAIT;
+	cosy_fill_slot(run, reader, ends[0]);
+	cosy_fill_slot(run, writer, ends[1]);
+	return reader + ((s64)writer << 32);
+}

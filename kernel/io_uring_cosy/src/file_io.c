@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One read or write of a file, in whichever way its kind and the run's context
+ * allow. A file that moves its position other than by the count, as O_APPEND
+ * does, has that folded into io->pos, to which the caller adds the count.
+ */
+#include <linux/fsnotify.h>
+#include <linux/net.h>
+#include <linux/poll.h>
+#include <linux/uio.h>
+
+#include "step.h"
+#include "../rsrc.h"
+
+/* A longer copy does not hold ->uring_lock. */
+#define COSY_INLINE_BYTES	SZ_4M
+
+static bool cosy_is_storage(const struct file *file)
+{
+	return S_ISREG(file_inode(file)->i_mode) || S_ISBLK(file_inode(file)->i_mode);
+}
+
+static bool cosy_has_iter(const struct file *file, bool write)
+{
+	return write ? !!file->f_op->write_iter : !!file->f_op->read_iter;
+}
+
+static loff_t *cosy_ppos(struct cosy_io *io)
+{
+	return io->file->f_mode & FMODE_STREAM ? NULL : &io->pos;
+}
+
+static void cosy_notify(struct file *file, bool write, s64 count)
+{
+	if (count > 0 && write)
+		fsnotify_modify(file);
+	else if (count > 0)
+		fsnotify_access(file);
+}
+
+static bool cosy_start_write(struct kiocb *kiocb)
+{
+	struct super_block *sb = file_inode(kiocb->ki_filp)->i_sb;
+
+	if (!S_ISREG(file_inode(kiocb->ki_filp)->i_mode))
+		return true;
+	if (!(kiocb->ki_flags & IOCB_NOWAIT))
+		sb_start_write(sb);
+	else if (!sb_start_write_trylock(sb))
+		return false;
+	/* kiocb_end_write() may be called from another context. */
+	__sb_writers_release(sb, SB_FREEZE_WRITE);
+	return true;
+}
+
+static void cosy_end_write(struct kiocb *kiocb)
+{
+	if (S_ISREG(file_inode(kiocb->ki_filp)->i_mode))
+		kiocb_end_write(kiocb);
+}
+
+static __always_inline s64 cosy_call_iter(struct kiocb *kiocb, struct iov_iter *iter,
+					  bool write)
+{
+	const struct file_operations *ops = kiocb->ki_filp->f_op;
+	s64 ret;
+
+	if (!write)
+		return ops->read_iter(kiocb, iter);
+	kiocb->ki_flags |= IOCB_WRITE;
+	if (!cosy_start_write(kiocb))
+		return -EAGAIN;
+	ret = ops->write_iter(kiocb, iter);
+	if (ret != -EIOCBQUEUED)
+		cosy_end_write(kiocb);
+	return ret;
+}
+
+/* The user address of a checked range, which is made flat, or 0 for constants */
+static u64 cosy_user_address(struct cosy_run *run, u64 addr)
+{
+	if (cosy_region(addr) == COSY_REGION_DATA)
+		return 0;
+	return cosy_cmd(run->req)->window +
+	       (cosy_poke(&run->m, addr) - run->m.base[COSY_REGION_WINDOW]);
+}
+
+/*
+ * For files that have only ->read or ->write, which take a user address.
+ * Constants have none, so they pass through the frame, a little at a time.
+ */
+static s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	struct io_cosy *cmd = cosy_cmd(run->req);
+	struct file *file = io->file;
+	u64 user = cosy_user_address(run, io->addr), len = io->len;
+	loff_t pos = io->pos, *ppos = cosy_ppos(io) ? &pos : NULL;
+	s64 ret;
+
+	if (!user) {
+		len = min_t(u64, len, sizeof_field(struct cosy_frame, values));
+		cosy_copy_out(&run->m, cosy_frame(run)->values, io->addr, len);
+		user = cmd->window + cmd->frame;
+	}
+	ret = write ? file->f_op->write(file, u64_to_user_ptr(user), len, ppos) :
+		      file->f_op->read(file, u64_to_user_ptr(user), len, ppos);
+	if (ret >= 0)
+		io->pos = pos - ret;
+	return ret;
+}
+
+/* A synchronous read or write through ->read_iter or ->write_iter */
+static __always_inline s64 cosy_iter_io(struct cosy_run *run, struct cosy_io *io,
+					bool write, bool nowait)
+{
+	struct kvec pieces[COSY_MAX_PIECES];
+	struct iov_iter iter;
+	struct kiocb kiocb;
+	s64 ret;
+
+	init_sync_kiocb(&kiocb, io->file);
+	kiocb.ki_pos = cosy_ppos(io) ? io->pos : 0;
+	if (nowait)
+		kiocb.ki_flags |= IOCB_NOWAIT;
+	if (write) {
+		/* An append must stay one write. */
+		if (unlikely(kiocb.ki_flags & IOCB_APPEND) && io->len > SZ_64K)
+			cosy_flatten(&run->m, io->addr, io->len);
+		cosy_source(run, io, &iter, pieces);
+	} else {
+		pieces[0].iov_base = cosy_destination(run, io);
+		pieces[0].iov_len = io->len;
+		iov_iter_kvec(&iter, ITER_DEST, pieces, 1, io->len);
+	}
+	ret = cosy_call_iter(&kiocb, &iter, write);
+	if (!write)
+		cosy_filled(run, io, ret);
+	if (ret >= 0)
+		io->pos = kiocb.ki_pos - ret;
+	/* Only the pieces ran out, if all that was offered went. */
+	io->more = write && !iov_iter_count(&iter);
+	return ret;
+}
+
+/* Pipes, terminals and other devices */
+static s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	__poll_t events = write ? EPOLLOUT | EPOLLWRNORM : EPOLLIN | EPOLLRDNORM;
+	struct poll_table_struct table = { ._key = events };
+	struct file *file = io->file;
+	bool has_iter = cosy_has_iter(file, write);
+	bool nowait = has_iter && (file->f_mode & FMODE_NOWAIT);
+	s64 ret;
+
+	if (!nowait) {
+		if (io->len && !(vfs_poll(file, &table) & (events | EPOLLERR | EPOLLHUP)))
+			return cosy_wait_for(run, io->step, file, events);
+		if (!cosy_may_block(run))
+			return cosy_need(run, COSY_NEED_WORKER);
+	}
+	/* A FIFO may sleep for its lock, but honours IOCB_NOWAIT for the rest. */
+	if (S_ISFIFO(file_inode(file)->i_mode))
+		nowait = true;
+	else if (!file_can_poll(file) && cosy_may_block(run))
+		nowait = false;
+
+	ret = has_iter ? cosy_iter_io(run, io, write, nowait) : cosy_user_io(run, io, write);
+	if (ret != -EAGAIN)
+		return ret;
+	if (file_can_poll(file))
+		return cosy_wait_for(run, io->step, file, events);
+	return cosy_may_block(run) ? ret : cosy_need(run, COSY_NEED_WORKER);
+}
+
+static void cosy_direct_complete(struct kiocb *kiocb, long result)
+{
+	struct cosy_run *run = container_of(kiocb, struct cosy_run, kiocb);
+
+	if (kiocb->ki_flags & IOCB_WRITE)
+		cosy_end_write(kiocb);
+	run->direct_result = result;
+	cosy_signal(run, COSY_EV_DIRECT, 0);
+}
+
+/* The owner has seen COSY_EV_DIRECT. The step finds the result when it runs again. */
+void cosy_direct_done(struct cosy_run *run)
+{
+	cosy_notify(run->kiocb.ki_filp, run->kiocb.ki_flags & IOCB_WRITE, run->direct_result);
+	run->direct_done = true;
+}
+
+/*
+ * O_DIRECT, on the buffer's pinned pages. It is asynchronous unless the thread
+ * is the caller's, ->f_pos_lock may be held, or the device has refused once.
+ */
+static s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	bool sync = run->context == COSY_CALLER || run->direct_refused ||
+		    (io->step->step_flags & COSY_STEP_POSITION);
+	struct kiocb *kiocb = &run->kiocb;
+	struct iov_iter iter;
+	s64 ret;
+
+	if (sync && !cosy_may_block(run))
+		return -EAGAIN;
+	run->direct_refused = false;
+	ret = io_import_fixed(write ? ITER_SOURCE : ITER_DEST, &iter, cosy_cmd(run->req)->imu,
+			      cosy_user_address(run, io->addr), io->len);
+	if (ret)
+		return ret;
+	init_sync_kiocb(kiocb, io->file);
+	kiocb->ki_pos = io->pos;
+	kiocb->ki_flags |= IOCB_ALLOC_CACHE | (cosy_may_block(run) ? 0 : IOCB_NOWAIT);
+	if (!sync)
+		kiocb->ki_complete = cosy_direct_complete;
+	ret = cosy_call_iter(kiocb, &iter, write);
+	if (ret == -EIOCBQUEUED)
+		return cosy_need(run, COSY_NEED_DIRECT);
+	if (sync && ret >= 0)
+		io->pos = kiocb->ki_pos - ret;
+	return ret;
+}
+
+/* Whether a short count may only mean that the file would not wait for the rest */
+static bool cosy_cut_short(const struct cosy_io *io, bool write, s64 count)
+{
+	return count > 0 && count < io->len &&
+	       (write || io->pos + count < i_size_read(io->file->f_mapping->host));
+}
+
+static s64 cosy_claim_direct(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	run->direct_done = false;
+	if (run->direct_result == -EAGAIN || run->direct_result == -EOPNOTSUPP) {
+		run->direct_refused = true;
+		return cosy_need(run, COSY_NEED_WORKER);
+	}
+	io->more = cosy_cut_short(io, write, run->direct_result);
+	return run->direct_result;
+}
+
+/* Regular files and block devices */
+static __always_inline s64 cosy_storage_io(struct cosy_run *run, struct cosy_io *io,
+					   bool write)
+{
+	struct file *file = io->file;
+	bool direct = file->f_iocb_flags & IOCB_DIRECT, nowait = !cosy_may_block(run);
+	s64 ret;
+
+	if (nowait && (!(file->f_mode & FMODE_NOWAIT) || !cosy_has_iter(file, write) ||
+		       io->len > COSY_INLINE_BYTES ||
+		       (write && !direct && !(file->f_op->fop_flags & FOP_BUFFER_WASYNC))))
+		return cosy_need(run, COSY_NEED_WORKER);
+	if (write && run->m.nr_views)
+		cosy_views_protect(run, file, io->pos, io->len);
+
+	if (unlikely(!cosy_has_iter(file, write)))
+		return cosy_user_io(run, io, write);
+	if (direct && io->len && cosy_region(io->addr) != COSY_REGION_DATA)
+		ret = cosy_direct_io(run, io, write);
+	else if (direct && nowait)
+		ret = -EAGAIN;
+	else
+		ret = cosy_iter_io(run, io, write, nowait);
+	if (!nowait)
+		return ret;
+	if (ret == -EAGAIN || ret == -EOPNOTSUPP)
+		return cosy_need(run, COSY_NEED_WORKER);
+	io->more = cosy_cut_short(io, write, ret);
+	return ret;
+}
+
+static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	struct file *file = io->file;
+	s64 ret;
+
+	if (unlikely(run->direct_done))
+		return cosy_claim_direct(run, io, write);
+	if (unlikely(!(file->f_mode & (write ? FMODE_WRITE : FMODE_READ))))
+		return -EBADF;
+	if (unlikely(!(file->f_mode & (write ? FMODE_CAN_WRITE : FMODE_CAN_READ))))
+		return -EINVAL;
+	ret = rw_verify_area(write ? WRITE : READ, file, cosy_ppos(io), io->len);
+	if (unlikely(ret))
+		return ret;
+
+	ret = COSY_NOT_CACHED;
+	if (!write && io->cached)
+		ret = cosy_cached_read(run, io);
+	if (ret == COSY_NOT_CACHED) {
+		if (cosy_is_storage(file))
+			ret = cosy_storage_io(run, io, write);
+		else if (!sock_from_file(file))
+			ret = cosy_stream_io(run, io, write);
+		else if (write)
+			ret = cosy_socket_send(run, io);
+		else
+			ret = io->len ? cosy_socket_recv(run, io) : 0;
+		if (ret > 0)
+			run->m.fuel -= COSY_BYTES_FUEL(ret);
+	}
+	cosy_notify(file, write, ret);
+	return ret;
+}
+
+s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io)
+{
+	return cosy_file_io(run, io, false);
+}
+
+s64 cosy_file_write(struct cosy_run *run, struct cosy_io *io)
+{
+	return cosy_file_io(run, io, true);
+}

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The part of a run that computes: registers, memory, fuel and undo blocks. */
+#ifndef IOU_COSY_MACHINE_H
+#define IOU_COSY_MACHINE_H
+
+#include "code.h"
+
+#define COSY_NR_REGIONS		(COSY_REGION_VIEW + COSY_MAX_VIEWS)
+#define COSY_MAX_ERRNO		4095
+
+/*
+ * Fuel is counted in bytes of ops, and every jump adds its distance to it. What
+ * is spent is then the number of ops that ran, short by at most the length of
+ * the program, at the price of one addition for each jump.
+ */
+#define COSY_FUEL(n)		((s64)(n) * (s64)sizeof(struct cosy_op))
+#define COSY_BYTES_FUEL(bytes)	((s64)(bytes) * (COSY_FUEL(1) / COSY_BYTES_PER_FUEL))
+#define COSY_STEP_FUEL		128
+
+/* What a step or an intrinsic returns, besides a result or a negative errno */
+#define COSY_UNFINISHED		(-COSY_MAX_ERRNO - 1)	/* run it again later */
+#define COSY_BAD_ADDRESS	(-COSY_MAX_ERRNO - 2)
+#define COSY_OVER_LIMIT		(-COSY_MAX_ERRNO - 3)
+#define COSY_TAKE_JUMP		(-COSY_MAX_ERRNO - 4)
+
+/* A page of the page cache, and the reference that keeps it */
+struct cosy_page {
+	const u8	*data;
+	void		*owner;
+};
+
+/*
+ * The first @shared of a view's @size bytes are in @pages, from @skip bytes into
+ * the first one. The others are at their place in @backing.
+ */
+struct cosy_view {
+	u8			*backing;
+	u32			size;
+	u32			shared;
+	u32			skip;
+	u32			nr_pages;
+	struct cosy_page	*pages;
+
+	/* The rest belongs to view.c. */
+	struct cosy_page	page;		/* @pages, if there is one */
+	struct cosy_page	*store;		/* two arrays of @store_pages */
+	u32			store_pages;
+	const void		*source;	/* only ever compared */
+	s64			pos;
+	unsigned long		touched;	/* when @source had its atime seen to */
+};
+
+enum cosy_stop {
+	COSY_STOP_EXIT,		/* success; @op is the EXIT */
+	COSY_STOP_FAILED,	/* and no undo block is left */
+	COSY_STOP_SLICE,
+	COSY_STOP_STEP,		/* a step returned COSY_UNFINISHED */
+};
+
+struct cosy_machine {
+	u64			regs[COSY_SINK + 1];
+
+	/* How much of each region is contiguous from its start, and where */
+	u8			*base[COSY_NR_REGIONS];
+	u32			flat[COSY_NR_REGIONS];
+	struct cosy_view	*views;		/* COSY_MAX_VIEWS, or NULL */
+	u8			nr_views;	/* those after it are not set up */
+
+	u8			nr_calls;
+	u8			nr_undos;
+	u8			reason;		/* of the first failure */
+	u32			step_fuel;
+
+	const struct cosy_code	*code;
+	const struct cosy_op	*op;		/* the next to run */
+
+	/*
+	 * The run has spent @limit - @fuel. It has @budget from @renewed on, and
+	 * its slice lasts until @slice_end.
+	 */
+	s64			fuel;
+	s64			limit;
+	s64			renewed;
+	s64			budget;
+	s64			slice_end;
+
+	/* Of an unfinished op; zero between ops */
+	u64			done;
+	s64			carried;	/* a step's expiry, a checksum */
+
+	u16			calls[COSY_MAX_CALLS];	/* indices of ops */
+	u16			undos[COSY_MAX_UNDOS];
+
+	int			error;
+	u32			origin;
+	u64			detail;
+};
+
+static inline u64 cosy_fit(u64 value, u8 type)
+{
+	unsigned int spare = 64 - 8 * cosy_size_of(type);
+
+	value <<= spare;
+	return cosy_is_signed(type) ? (u64)((s64)value >> spare) : value >> spare;
+}
+
+static inline const struct cosy_args *cosy_args_of(const struct cosy_machine *m,
+						   const struct cosy_op *op)
+{
+	return (const void *)((const u8 *)m->code + op->args);
+}
+
+static inline u64 cosy_arg(const struct cosy_machine *m,
+			   const struct cosy_args *args, unsigned int which)
+{
+	return m->regs[args->reg[which]] + args->imm[which];
+}
+
+static inline s64 cosy_spent(const struct cosy_machine *m)
+{
+	return m->limit - m->fuel;
+}
+
+/* Only undo blocks run after a failure. */
+static inline bool cosy_undoing(const struct cosy_machine *m)
+{
+	return m->reason != COSY_REASON_NONE;
+}
+
+/* machine.c */
+void cosy_machine_init(struct cosy_machine *m, const struct cosy_code *code,
+		       u8 *window, u32 len, u64 budget);
+void cosy_give_slice(struct cosy_machine *m, u32 fuel);
+bool cosy_abort(struct cosy_machine *m, enum cosy_reason reason, int error, u64 detail);
+bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason);
+enum cosy_stop cosy_execute(struct cosy_machine *m);
+
+/* interpret.c */
+enum cosy_pause {
+	COSY_PAUSE_FUEL,
+	COSY_PAUSE_OP,		/* m->op is one that machine.c runs */
+	COSY_PAUSE_STEP,	/* the step at m->op did not succeed */
+};
+
+enum cosy_pause cosy_interpret(struct cosy_machine *m, s64 *result);
+
+/* alu.c */
+enum cosy_reason cosy_alu(const struct cosy_op *op, u64 a, u64 b, u64 *result);
+
+/* intrinsic.c */
+s64 cosy_intrinsic(struct cosy_machine *m, const struct cosy_op *op);
+
+/* find.c */
+size_t cosy_scan_words(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap);
+s64 cosy_find(struct cosy_machine *m, u64 addr, u64 len, const u8 *needle,
+	      size_t needle_len, u64 *found);
+
+/* decimal.c */
+#define COSY_MAX_DECIMAL	20
+size_t cosy_format(u8 *end, u64 value, u8 type);
+bool cosy_parse(const u8 *text, size_t len, u8 type, u64 *value);
+
+/* What the machine asks of the run around it */
+s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step);
+u64 cosy_query(const struct cosy_args *step);
+bool cosy_views_alloc(struct cosy_machine *m);
+void cosy_view_put_pages(struct cosy_view *view);
+
+/* And of the processor */
+bool cosy_vector_begin(size_t len);
+void cosy_vector_end(void);
+size_t cosy_scan_vector(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap);
+u32 cosy_crc32c(u32 crc, const u8 *bytes, size_t len);
+
+#endif

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The slow paths of memory access: views that are made of shared pages. */
+#include "memory.h"
+
+const u8 *cosy_peek_view(const struct cosy_machine *m, u64 addr, u64 *len)
+{
+	const struct cosy_view *view = cosy_view_at(m, addr);
+	u64 offset = cosy_offset(addr), within;
+
+	/* Only an empty range gets here without a view. */
+	if (!view || offset >= view->size) {
+		*len = 0;
+		return m->base[COSY_REGION_WINDOW];
+	}
+	offset = array_index_nospec(offset, view->size);
+	if (offset >= view->shared) {
+		*len = min(*len, view->size - offset);
+		return view->backing + offset;
+	}
+	offset = array_index_nospec(offset, view->shared);
+	*len = min(*len, view->shared - offset);
+	offset += view->skip;
+	within = offset % PAGE_SIZE;
+	*len = min_t(u64, *len, PAGE_SIZE - within);
+	return view->pages[offset / PAGE_SIZE].data + within;
+}
+
+/* Gives up a view's pages, after copying what they show from byte @from on. */
+void cosy_view_unshare(struct cosy_machine *m, struct cosy_view *view, u32 from)
+{
+	unsigned int region = COSY_REGION_VIEW + (view - m->views);
+
+	if (from < view->shared)
+		cosy_copy_out(m, view->backing + from,
+			      ((u64)region << COSY_REGION_SHIFT) + from,
+			      view->shared - from);
+	cosy_view_put_pages(view);
+	view->shared = 0;
+	m->base[region] = view->backing;
+	m->flat[region] = view->size;
+}
+
+/* The range is inside the window, and m->views is allocated. */
+void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size)
+{
+	struct cosy_view *view = &m->views[index];
+
+	for (; m->nr_views <= index; m->nr_views++) {
+		struct cosy_view *fresh = &m->views[m->nr_views];
+
+		fresh->backing = m->base[COSY_REGION_WINDOW];
+		fresh->size = 0;
+		fresh->shared = 0;
+		fresh->nr_pages = 0;
+		fresh->store = NULL;
+		fresh->store_pages = 0;
+		fresh->source = NULL;
+	}
+	view->backing = m->base[COSY_REGION_WINDOW] +
+			array_index_nospec(offset, m->flat[COSY_REGION_WINDOW]);
+	view->size = size;
+	cosy_view_unshare(m, view, view->shared);
+}
+
+/* Returns where to write at @addr, which has passed cosy_writable(). */
+u8 *cosy_poke(struct cosy_machine *m, u64 addr)
+{
+	struct cosy_view *view = cosy_view_at(m, addr);
+	unsigned int region = cosy_region(addr);
+
+	if (view && view->shared)
+		cosy_view_unshare(m, view, 0);
+	/* An empty range may have any offset, which this makes 0. */
+	return m->base[region] +
+	       array_index_nospec(cosy_offset(addr), (u64)m->flat[region]);
+}
+
+/* Returns a checked range in one piece. */
+const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len)
+{
+	u64 contiguous = len;
+	const u8 *bytes = cosy_peek(m, addr, &contiguous);
+
+	return contiguous == len ? bytes : cosy_poke(m, addr);
+}
+
+void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len)
+{
+	u64 done, piece;
+
+	for (done = 0; done < len; done += piece) {
+		const u8 *from;
+
+		piece = len - done;
+		from = cosy_peek(m, addr + done, &piece);
+		memcpy((u8 *)to + done, from, piece);
+	}
+}
+
+bool cosy_load(const struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value)
+{
+	u64 size = cosy_size_of(type), contiguous = size;
+	u8 bytes[sizeof(u64)];
+	const u8 *at;
+
+	if (!cosy_range_ok(m, addr, size))
+		return false;
+	at = cosy_peek(m, addr, &contiguous);
+	if (contiguous < size) {
+		cosy_copy_out(m, bytes, addr, size);
+		at = bytes;
+	}
+	*value = cosy_get(at, type, mode);
+	return true;
+}
+
+bool cosy_store(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 value)
+{
+	unsigned int i, size = cosy_size_of(type);
+	u8 *at;
+
+	if (!cosy_writable(m, addr, size))
+		return false;
+	if (mode & COSY_MODE_BIG_ENDIAN)
+		value = swab64(value) >> (64 - 8 * size);
+	at = cosy_poke(m, addr);
+	for (i = 0; i < size; i++, value >>= 8)
+		at[i] = value;
+	return true;
+}
+
+/* memcmp() that goes by words to the end, and returns -1, 0 or 1 */
+int cosy_compare(const u8 *left, const u8 *right, size_t len)
+{
+	size_t i = 0;
+
+	for (; i + sizeof(u64) <= len; i += sizeof(u64)) {
+		u64 l = get_unaligned_le64(left + i), r = get_unaligned_le64(right + i);
+
+		if (l != r)
+			return swab64(l) < swab64(r) ? -1 : 1;
+	}
+	for (; i < len; i++) {
+		u8 l = left[i], r = right[i];
+
+		if (l != r)
+			return l < r ? -1 : 1;
+	}
+	return 0;
+}

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * From a run's addresses to memory. Whoever takes a pointer has checked the
+ * range with cosy_range_ok(); the pointer is masked again against speculation.
+ *
+ * User space can write the window and the page cache at any time. A value that
+ * is checked and then used must be copied out first.
+ */
+#ifndef IOU_COSY_MEMORY_H
+#define IOU_COSY_MEMORY_H
+
+#include "machine.h"
+
+#define COSY_REGION_BITS	((u64)(COSY_NR_REGIONS - 1) << COSY_REGION_SHIFT)
+
+static inline unsigned int cosy_region(u64 addr)
+{
+	return (addr >> COSY_REGION_SHIFT) & (COSY_NR_REGIONS - 1);
+}
+
+/* Stray high bits stay, so that the offset fails every check. */
+static inline u64 cosy_offset(u64 addr)
+{
+	return addr & ~COSY_REGION_BITS;
+}
+
+/* The view that @addr names, or NULL */
+static inline struct cosy_view *cosy_view_at(const struct cosy_machine *m, u64 addr)
+{
+	unsigned int index = cosy_region(addr) - COSY_REGION_VIEW;
+
+	if (index >= m->nr_views)
+		return NULL;
+	return &m->views[array_index_nospec(index, m->nr_views)];
+}
+
+static inline bool cosy_fits(u64 offset, u64 len, u64 size)
+{
+	return offset <= size && len <= size - offset;
+}
+
+static inline bool cosy_is_flat(const struct cosy_machine *m, u64 addr, u64 len)
+{
+	return cosy_fits(cosy_offset(addr), len, m->flat[cosy_region(addr)]);
+}
+
+static inline bool cosy_range_ok(const struct cosy_machine *m, u64 addr, u64 len)
+{
+	const struct cosy_view *view;
+
+	if (likely(cosy_is_flat(m, addr, len)) || !len)
+		return true;
+	view = cosy_view_at(m, addr);
+	return view && cosy_fits(cosy_offset(addr), len, view->size);
+}
+
+static inline bool cosy_writable(const struct cosy_machine *m, u64 addr, u64 len)
+{
+	return cosy_range_ok(m, addr, len) &&
+	       (cosy_region(addr) != COSY_REGION_DATA || !len);
+}
+
+const u8 *cosy_peek_view(const struct cosy_machine *m, u64 addr, u64 *len);
+
+/* Returns the bytes at @addr, and cuts *@len down to those that are contiguous. */
+static inline const u8 *cosy_peek(const struct cosy_machine *m, u64 addr, u64 *len)
+{
+	unsigned int region = cosy_region(addr);
+	u64 offset = cosy_offset(addr), flat = m->flat[region];
+
+	if (unlikely(offset >= flat))
+		return cosy_peek_view(m, addr, len);
+	offset = array_index_nospec(offset, flat);
+	*len = min(*len, flat - offset);
+	return m->base[region] + offset;
+}
+
+void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size);
+void cosy_view_unshare(struct cosy_machine *m, struct cosy_view *view, u32 from);
+u8 *cosy_poke(struct cosy_machine *m, u64 addr);
+const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len);
+void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len);
+bool cosy_load(const struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value);
+bool cosy_store(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 value);
+int cosy_compare(const u8 *left, const u8 *right, size_t len);
+
+/* Reads a value whose bytes are known to be there. */
+static __always_inline u64 cosy_get(const u8 *at, u8 type, u8 mode)
+{
+	bool big = mode & COSY_MODE_BIG_ENDIAN;
+
+	switch (type & COSY_U64) {
+	case COSY_U8:
+		return cosy_fit(*at, type);
+	case COSY_U16:
+		return cosy_fit(big ? get_unaligned_be16(at) : get_unaligned_le16(at), type);
+	case COSY_U32:
+		return cosy_fit(big ? get_unaligned_be32(at) : get_unaligned_le32(at), type);
+	default:
+		return big ? get_unaligned_be64(at) : get_unaligned_le64(at);
+	}
+}
+
+#endif

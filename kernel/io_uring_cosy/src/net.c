@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Steps on sockets. None of them sleeps for the peer, in any context. */
+#include <linux/audit.h>
+#include <linux/file.h>
+#include <linux/tcp.h>
+#include <net/sock.h>
+
+#include "step.h"
+
+#define COSY_READABLE		(EPOLLIN | EPOLLRDNORM)
+#define COSY_WRITABLE		(EPOLLOUT | EPOLLWRNORM)
+
+/* Nothing wakes a Unix socket that found its listener's queue full. */
+#define COSY_CONNECT_RETRY_NS	NSEC_PER_MSEC
+
+static s64 cosy_socket_result(struct cosy_run *run, struct cosy_io *io, s64 ret,
+			      __poll_t events)
+{
+	if (ret > 0)
+		run->m.fuel -= COSY_BYTES_FUEL(ret);
+	if (ret != -EAGAIN || (io->step->op_flags & MSG_DONTWAIT))
+		return ret;
+	return cosy_wait_for(run, io->step, io->file, events);
+}
+
+/*
+ * After a short receive the next one probably finds nothing, and a poll learns
+ * that for a tenth of the price. This only ever puts the receive off until after
+ * a wait, which ends at once if the guess was wrong.
+ */
+static bool cosy_poll_first(struct cosy_run *run, const struct cosy_io *io, struct socket *sock)
+{
+	bool drained = run->drained;
+
+	run->drained = false;
+	return drained && sk_is_tcp(sock->sk) && sock->sk->sk_state == TCP_ESTABLISHED &&
+	       READ_ONCE(sock->sk->sk_rcvlowat) == 1 && !cosy_undoing(&run->m) &&
+	       !(io->step->op_flags & MSG_DONTWAIT);
+}
+
+s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
+{
+	struct socket *sock = sock_from_file(io->file);
+	struct msghdr msg = { };
+	struct kvec to;
+	s64 ret;
+
+	if (unlikely(!sock))
+		return -ENOTSOCK;
+	if (cosy_poll_first(run, io, sock))
+		return cosy_wait_for(run, io->step, io->file, COSY_READABLE);
+	to.iov_base = cosy_destination(run, io);
+	to.iov_len = io->len;
+	iov_iter_kvec(&msg.msg_iter, ITER_DEST, &to, 1, io->len);
+	ret = sock_recvmsg(sock, &msg, io->step->op_flags | MSG_DONTWAIT);
+	cosy_filled(run, io, ret);
+	run->drained = ret > 0 && ret < io->len;
+	return cosy_socket_result(run, io, ret, COSY_READABLE);
+}
+
+/*
+ * Describes the shared pages at the start of @io's range, if there are any. The
+ * window never goes by reference, since it is reused while the socket has it.
+ */
+static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
+			      struct bio_vec *pages)
+{
+	struct cosy_view *view = cosy_view_at(&run->m, io->addr);
+	u64 offset = cosy_offset(io->addr), done = 0, len;
+	unsigned int nr = 0;
+
+	if (!view || offset >= view->shared || !io->len)
+		return false;
+	len = min(io->len, view->shared - offset);
+	do {
+		u64 piece = len - done;
+		const u8 *bytes = cosy_peek(&run->m, io->addr + done, &piece);
+
+		bvec_set_virt(&pages[nr], (void *)bytes, piece);
+		done += piece;
+	} while (++nr < COSY_MAX_PIECES && done < len);
+	iov_iter_bvec(iter, ITER_SOURCE, pages, nr, done);
+	return true;
+}
+
+s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
+{
+	struct socket *sock = sock_from_file(io->file);
+	struct msghdr msg = { .msg_flags = io->step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL };
+	union {
+		struct kvec	bytes[COSY_MAX_PIECES];
+		struct bio_vec	pages[COSY_MAX_PIECES];
+	} pieces;
+
+	if (unlikely(!sock))
+		return -ENOTSOCK;
+	/* A message must go in one piece. */
+	if (unlikely(sock->type != SOCK_STREAM))
+		cosy_flatten(&run->m, io->addr, io->len);
+	if (io->step->opcode == IORING_OP_SEND_ZC && sock->type == SOCK_STREAM &&
+	    cosy_source_pages(run, io, &msg.msg_iter, pieces.pages))
+		msg.msg_flags |= MSG_SPLICE_PAGES;
+	else
+		cosy_source(run, io, &msg.msg_iter, pieces.bytes);
+	return cosy_socket_result(run, io, sock_sendmsg(sock, &msg), COSY_WRITABLE);
+}
+
+/* Reserves the step's slot, unless replacing its file needs a worker. */
+static s64 cosy_socket_slot(struct cosy_run *run, const struct cosy_args *step)
+{
+	if (!cosy_may_block(run) && cosy_close_blocks(run, step->slot - 1ULL))
+		return cosy_need(run, COSY_NEED_WORKER);
+	return cosy_reserve_slot(run, step->slot, 0);
+}
+
+s64 cosy_step_socket(struct cosy_run *run, const struct cosy_args *step)
+{
+	s64 index = cosy_socket_slot(run, step);
+
+	if (index < 0)
+		return index;
+	return cosy_fill_slot(run, index, __sys_socket_file(cosy_field(run, step, FD),
+							    cosy_field(run, step, OFF),
+							    cosy_field(run, step, LEN)));
+}
+
+s64 cosy_step_connect(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, OFF);
+	struct file *file = cosy_step_file(run, step);
+	struct sockaddr_storage peer = { };
+	bool waited = run->m.carried;
+	s64 ret;
+
+	if (!cosy_range_ok(&run->m, addr, len))
+		return COSY_BAD_ADDRESS;
+	if (!file)
+		return -EBADF;
+	if (len > sizeof(peer))
+		return -EINVAL;
+	cosy_copy_out(&run->m, &peer, addr, len);
+	ret = audit_sockaddr(len, &peer) ?: __sys_connect_file(file, &peer, len, O_NONBLOCK);
+	if (ret == -EINPROGRESS || ret == -EALREADY)
+		return cosy_wait_for(run, step, file, COSY_WRITABLE);
+	if (ret == -EAGAIN && peer.ss_family == AF_UNIX) {
+		ret = cosy_wait_for(run, step, NULL, 0);
+		run->wake_at = min(run->wake_at, ktime_get() + COSY_CONNECT_RETRY_NS);
+	}
+	/* Some protocols tell in this way that the earlier attempt has ended. */
+	if (waited && (ret == -EISCONN || ret == -EBADFD))
+		return sock_error(sock_from_file(file)->sk);
+	return ret;
+}
+
+static int cosy_store_peer(struct cosy_run *run, struct file *file, u64 addr)
+{
+	struct socket *sock = sock_from_file(file);
+	struct sockaddr_storage peer;
+	int len = READ_ONCE(sock->ops)->getname(sock, (struct sockaddr *)&peer, 2);
+
+	if (len < 0)
+		return -ECONNABORTED;
+	memcpy_and_pad(cosy_poke(&run->m, addr), sizeof(peer), &peer, len, 0);
+	return 0;
+}
+
+/* do_accept() makes a socket and a file before it looks, so look first. */
+static bool cosy_nothing_to_accept(struct file *file, struct socket *sock)
+{
+	struct poll_table_struct table = { ._key = COSY_READABLE };
+
+	return READ_ONCE(sock->sk->sk_state) == TCP_LISTEN && sk_is_tcp(sock->sk) &&
+	       !vfs_poll(file, &table);
+}
+
+s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct proto_accept_arg arg = { .flags = O_NONBLOCK };
+	struct file *file = cosy_step_file(run, step), *accepted;
+	u64 addr = cosy_field(run, step, ADDR);
+	s64 index, ret;
+
+	if (addr && !cosy_writable(&run->m, addr, sizeof(struct sockaddr_storage)))
+		return COSY_BAD_ADDRESS;
+	if (!file)
+		return -EBADF;
+	if (!sock_from_file(file))
+		return -ENOTSOCK;
+	index = cosy_socket_slot(run, step);
+	if (index < 0) {
+		cosy_pass_on_wake(run);
+		return index;
+	}
+	run->exclusive = false;
+
+	accepted = cosy_nothing_to_accept(file, sock_from_file(file)) ?
+		   ERR_PTR(-EAGAIN) : do_accept(file, &arg, NULL, NULL, 0);
+	if (!IS_ERR(accepted) && addr && cosy_store_peer(run, accepted, addr)) {
+		fput(accepted);
+		accepted = ERR_PTR(-ECONNABORTED);
+	}
+	ret = cosy_fill_slot(run, index, accepted);
+	if (ret != -EAGAIN)
+		return ret;
+	ret = cosy_wait_for(run, step, file, COSY_READABLE);
+	run->exclusive = ret == COSY_UNFINISHED;
+	return ret;
+}
+
+static s64 cosy_step_sock(struct cosy_run *run, const struct cosy_args *step,
+			  struct socket **sock)
+{
+	struct file *file = cosy_step_file(run, step);
+
+	if (!file)
+		return -EBADF;
+	*sock = sock_from_file(file);
+	return *sock ? 0 : -ENOTSOCK;
+}
+
+s64 cosy_step_shutdown(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct socket *sock;
+
+	return cosy_step_sock(run, step, &sock) ?:
+	       __sys_shutdown_sock(sock, cosy_field(run, step, LEN));
+}
+
+s64 cosy_step_nodelay(struct cosy_run *run, const struct cosy_args *step)
+{
+	int on = !!cosy_field(run, step, LEN);
+	struct socket *sock;
+
+	return cosy_step_sock(run, step, &sock) ?:
+	       do_sock_setsockopt(sock, false, SOL_TCP, TCP_NODELAY, KERNEL_SOCKPTR(&on),
+				  sizeof(on));
+}

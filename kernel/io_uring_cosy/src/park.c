@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Events, and waiting for them on a poll queue, a timer or direct I/O. */
+#include <linux/poll.h>
+#include <linux/sched/signal.h>
+#include <net/sock.h>
+
+#include "step.h"
+
+/* See cosy_rest(). */
+#define COSY_STREAK_FUEL	0x80000
+#define COSY_REST_NS		(200 * NSEC_PER_USEC)
+
+/**
+ * cosy_signal - tell a run of an event, from any context
+ * @run: the run, which may be gone when this returns
+ * @event: one COSY_EV_*
+ * @tw_flags: for the task work
+ *
+ * Return: whether this resumed a parked run.
+ */
+bool cosy_signal(struct cosy_run *run, u8 event, unsigned int tw_flags)
+{
+	struct io_kiocb *req = run->req;
+	unsigned long flags;
+	bool resume;
+
+	spin_lock_irqsave(&run->lock, flags);
+	WRITE_ONCE(run->events, run->events | event);
+	resume = run->parked && (event & run->wake_on);
+	if (resume)
+		run->parked = false;
+	else if (run->task && event == COSY_EV_READY)
+		wake_up_state(run->task, TASK_INTERRUPTIBLE);
+	else if (run->task && event != COSY_EV_DIRECT)
+		/* This also ends a step's interruptible sleep. */
+		__set_notify_signal(run->task);
+	spin_unlock_irqrestore(&run->lock, flags);
+
+	if (resume) {
+		req->io_task_work.func = io_req_task_submit;
+		__io_req_task_work_add(req, tw_flags);
+	}
+	return resume;
+}
+
+/* Returns the events as they were, and forgets those in @clear. */
+u8 cosy_take_events(struct cosy_run *run, u8 clear)
+{
+	u8 events;
+
+	spin_lock_irq(&run->lock);
+	events = run->events;
+	WRITE_ONCE(run->events, events & ~clear);
+	spin_unlock_irq(&run->lock);
+	return events;
+}
+
+void cosy_set_task(struct cosy_run *run, struct task_struct *task)
+{
+	spin_lock_irq(&run->lock);
+	run->task = task;
+	spin_unlock_irq(&run->lock);
+}
+
+static enum hrtimer_restart cosy_timer_fired(struct hrtimer *timer)
+{
+	cosy_signal(container_of(timer, struct cosy_run, timer), COSY_EV_TIMER, 0);
+	return HRTIMER_NORESTART;
+}
+
+void cosy_park_init(struct cosy_run *run)
+{
+	spin_lock_init(&run->lock);
+	hrtimer_init(&run->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	run->timer.function = cosy_timer_fired;
+}
+
+/*
+ * Has COSY_EV_TIMER come at @when or earlier. The timer is never pushed back,
+ * and not stopped when a wait ends: a connection that waits with a timeout for
+ * each request then sets it once for each timeout's length, not for each request.
+ */
+void cosy_arm_timer(struct cosy_run *run, ktime_t when)
+{
+	if (when == KTIME_MAX ||
+	    (hrtimer_is_queued(&run->timer) && hrtimer_get_expires(&run->timer) <= when))
+		return;
+	run->timed = true;
+	hrtimer_start(&run->timer, when, HRTIMER_MODE_ABS);
+}
+
+static int cosy_poll_wake(struct wait_queue_entry *wait, unsigned int mode, int sync,
+			  void *key)
+{
+	struct cosy_poll *poll = container_of(wait, struct cosy_poll, wait);
+	struct cosy_run *run = wait->private;
+	__poll_t mask = key_to_poll(key);
+	bool first = !(READ_ONCE(run->events) & COSY_EV_READY);
+
+	if (mask && !(mask & (run->wait_events | POLLFREE)))
+		return 0;
+	cosy_signal(run, COSY_EV_READY, IOU_F_TWQ_IN_WAKE);
+	if (unlikely(mask & POLLFREE)) {
+		list_del_init(&wait->entry);
+		/* Last: whoever sees this may free the run without the queue's lock. */
+		smp_store_release(&poll->head, NULL);
+	}
+	return first;
+}
+
+static void cosy_poll_add(struct cosy_run *run, struct cosy_poll *poll,
+			  struct wait_queue_head *head)
+{
+	init_waitqueue_func_entry(&poll->wait, cosy_poll_wake);
+	poll->wait.private = run;
+	poll->head = head;
+	if (run->exclusive)
+		add_wait_queue_exclusive(head, &poll->wait);
+	else
+		add_wait_queue(head, &poll->wait);
+}
+
+static void cosy_poll_remove(struct cosy_poll *poll)
+{
+	struct wait_queue_head *head;
+
+	/* Whoever calls wake_up_pollfree() frees the queue after a grace period. */
+	guard(rcu)();
+	/* Pairs with the release in cosy_poll_wake(). */
+	head = smp_load_acquire(&poll->head);
+	if (!head)
+		return;
+	spin_lock_irq(&head->lock);
+	list_del_init(&poll->wait.entry);
+	spin_unlock_irq(&head->lock);
+}
+
+struct cosy_poll_table {
+	struct poll_table_struct	table;
+	struct cosy_run			*run;
+	struct wait_queue_head		*first;
+	int				error;
+};
+
+/* A few files, such as terminals, have a second queue. None has a third. */
+static void cosy_poll_queue(struct file *file, struct wait_queue_head *head,
+			    struct poll_table_struct *table)
+{
+	struct cosy_poll_table *pt = container_of(table, struct cosy_poll_table, table);
+	struct cosy_run *run = pt->run;
+
+	if (likely(!pt->first)) {
+		pt->first = head;
+		cosy_poll_add(run, &run->poll, head);
+	} else if (head == pt->first) {
+		return;
+	} else if (!run->second_poll) {
+		run->second_poll = kmalloc(sizeof(*run->second_poll), GFP_ATOMIC | __GFP_ACCOUNT);
+		if (run->second_poll)
+			cosy_poll_add(run, run->second_poll, head);
+		else
+			pt->error = -ENOMEM;
+	} else if (head != READ_ONCE(run->second_poll->head)) {
+		pt->error = -EINVAL;
+	}
+}
+
+static void cosy_begin_wait(struct cosy_run *run)
+{
+	run->waiting = true;
+	run->poll.head = NULL;
+	run->second_poll = NULL;
+}
+
+/*
+ * Sets up the wait that a step asked for; cosy_disarm() must follow. Returns 1
+ * if it is over already, 0 if it is not, or a negative errno.
+ */
+int cosy_arm(struct cosy_run *run)
+{
+	struct cosy_poll_table pt = { .run = run };
+	__poll_t ready;
+
+	if (run->need == COSY_NEED_DIRECT) {
+		run->waiting = true;
+		return 0;
+	}
+	cosy_begin_wait(run);
+	if (run->wait_file) {
+		init_poll_funcptr(&pt.table, cosy_poll_queue);
+		pt.table._key = run->wait_events;
+		ready = vfs_poll(run->wait_file, &pt.table) & run->wait_events;
+		if (ready || pt.error)
+			return ready ? 1 : pt.error;
+	}
+	cosy_arm_timer(run, run->wake_at);
+	if (run->m.nr_views)
+		cosy_views_park(run);
+	return 0;
+}
+
+/* Nothing may end a run whose buffer a device is using. */
+static u8 cosy_wake_events(const struct cosy_run *run)
+{
+	return run->need == COSY_NEED_DIRECT ? COSY_EV_DIRECT : COSY_EV_READY | run->stop_on;
+}
+
+/* If this returns true, the caller no longer owns the run. */
+bool cosy_park(struct cosy_run *run)
+{
+	struct io_cosy_ring *ring = cosy_ring(run);
+	u8 wake_on = cosy_wake_events(run);
+	bool parked;
+
+	spin_lock_irq(&run->lock);
+	parked = !(run->events & wake_on);
+	if (parked) {
+		run->parked = true;
+		run->wake_on = wake_on;
+		run->task = NULL;
+	}
+	spin_unlock_irq(&run->lock);
+	if (parked)
+		atomic_long_inc(&ring->nr_parks);
+	return parked;
+}
+
+/* A blocking run's wait. It also ends for a signal and for the ring's task work. */
+void cosy_sleep(struct cosy_run *run)
+{
+	struct io_ring_ctx *ctx = run->req->ctx;
+	bool deferred = ctx->flags & IORING_SETUP_DEFER_TASKRUN;
+
+	/* Ordered by set_current_state() against io_req_local_work_add() */
+	if (deferred)
+		atomic_set(&ctx->cq_wait_nr, 1);
+	set_current_state(TASK_INTERRUPTIBLE);
+	if (!(READ_ONCE(run->events) & cosy_wake_events(run)) && !io_task_work_pending(ctx))
+		schedule();
+	__set_current_state(TASK_RUNNING);
+	if (deferred)
+		atomic_set(&ctx->cq_wait_nr, -1);
+}
+
+void cosy_disarm(struct cosy_run *run)
+{
+	run->waiting = false;
+	if (run->need == COSY_NEED_DIRECT) {
+		/* Taking the lock also waits for cosy_signal() to let go of the run. */
+		cosy_take_events(run, COSY_EV_DIRECT);
+		cosy_direct_done(run);
+		return;
+	}
+	cosy_poll_remove(&run->poll);
+	if (unlikely(run->second_poll)) {
+		cosy_poll_remove(run->second_poll);
+		kfree(run->second_poll);
+	}
+	if (READ_ONCE(run->events) & COSY_EV_READY)
+		cosy_take_events(run, COSY_EV_READY);
+	if (unlikely(run->parked_pages))
+		cosy_views_unpark(run);
+}
+
+/* A connection wakes one accepting run. If that will not accept, another must. */
+void cosy_pass_on_wake(struct cosy_run *run)
+{
+	if (!run->exclusive)
+		return;
+	run->exclusive = false;
+	wake_up_interruptible_poll(&sock_from_file(run->wait_file)->wq.wait, EPOLLIN);
+}
+
+enum hrtimer_restart cosy_rest_over(struct hrtimer *timer)
+{
+	struct io_cosy_ring *ring = container_of(timer, struct io_cosy_ring, rest_timer);
+
+	WRITE_ONCE(ring->resting, false);
+	wake_up_all(&ring->rest_queue);
+	return HRTIMER_NORESTART;
+}
+
+/**
+ * cosy_rest - keep task work from taking over the submitter
+ * @run: a run that task work has resumed, and that is disarmed
+ *
+ * A thread runs task work until there is none left, before it sees a signal, a
+ * timeout or user space again. Runs that wake each other, or that a flood of
+ * requests wakes, would keep it there for ever. So once they have spent a streak
+ * of fuel without the thread sleeping or submitting, all runs of the ring rest,
+ * until shortly after the last of them has lain down.
+ *
+ * Return: whether @run is parked again.
+ */
+bool cosy_rest(struct cosy_run *run)
+{
+	struct io_cosy_ring *ring = cosy_ring(run);
+
+	if (likely(!READ_ONCE(ring->resting))) {
+		if (ring->switches != current->nvcsw) {
+			ring->switches = current->nvcsw;
+			ring->streak = 0;
+		}
+		if (likely(ring->streak < COSY_FUEL(COSY_STREAK_FUEL)))
+			return false;
+		ring->streak = 0;
+		WRITE_ONCE(ring->resting, true);
+	}
+	run->need = COSY_NEED_WAIT;
+	cosy_begin_wait(run);
+	cosy_poll_add(run, &run->poll, &ring->rest_queue);
+	hrtimer_start(&ring->rest_timer, COSY_REST_NS, HRTIMER_MODE_REL);
+	if (cosy_park(run))
+		return true;
+	cosy_disarm(run);
+	return false;
+}

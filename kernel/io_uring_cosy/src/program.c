@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Programs: making one from SQEs, its fd, and the register calls. */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/xarray.h>
+
+#include "run.h"
+
+#define COSY_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+
+/* How many program fds each user has made, by uid */
+static DEFINE_XARRAY(cosy_loaded);
+static DEFINE_MUTEX(cosy_loaded_lock);
+
+/**
+ * cosy_program_new - verify and decode a program
+ * @sqes: a copy that user space cannot reach
+ * @nr: from 1 to COSY_MAX_INSNS
+ * @bad: on a refusal, the SQE at fault
+ * @reason: on a refusal, why
+ *
+ * Return: the program, or ERR_PTR() of -EINVAL for a refusal or of -ENOMEM.
+ */
+struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
+				      u32 *bad, u32 *reason)
+{
+	struct cosy_program *program = ERR_PTR(-EINVAL);
+	struct cosy_shape shape;
+	u32 *op_of;
+
+	op_of = kvmalloc_array(nr + 1, sizeof(*op_of), COSY_GFP);
+	if (!op_of)
+		return ERR_PTR(-ENOMEM);
+	*reason = cosy_verify(sqes, nr, op_of, &shape, bad);
+	if (*reason)
+		goto out;
+	program = kvzalloc(offsetof(struct cosy_program, code) + cosy_code_size(&shape),
+			   COSY_GFP);
+	if (!program) {
+		program = ERR_PTR(-ENOMEM);
+		goto out;
+	}
+	refcount_set(&program->refs, 1);
+	/* Nothing is decoded on a guess that it passed. */
+	barrier_nospec();
+	cosy_decode(sqes, nr, op_of, &shape, &program->code);
+out:
+	kvfree(op_of);
+	return program;
+}
+
+void cosy_program_put(struct cosy_program *program)
+{
+	if (refcount_dec_and_test(&program->refs))
+		kvfree(program);
+}
+
+static int cosy_count_program(uid_t owner, int change)
+{
+	unsigned long count;
+
+	guard(mutex)(&cosy_loaded_lock);
+	count = xa_to_value(xa_load(&cosy_loaded, owner)) + change;
+	if (count > COSY_MAX_PROGRAMS)
+		return -EMFILE;
+	/* Only a user's first program allocates, so only that can fail. */
+	return xa_err(xa_store(&cosy_loaded, owner, count ? xa_mk_value(count) : NULL,
+			       GFP_KERNEL));
+}
+
+static int cosy_program_release(struct inode *inode, struct file *file)
+{
+	struct cosy_program *program = file->private_data;
+
+	cosy_count_program(program->owner, -1);
+	cosy_program_put(program);
+	return 0;
+}
+
+static const struct file_operations cosy_program_fops = {
+	.release	= cosy_program_release,
+};
+
+/* Returns a new reference, or NULL if @fd is no program. */
+struct cosy_program *cosy_program_get(int fd)
+{
+	struct cosy_program *program;
+
+	CLASS(fd, f)(fd);
+	if (unlikely(!fd_file(f) || fd_file(f)->f_op != &cosy_program_fops))
+		return NULL;
+	program = fd_file(f)->private_data;
+	refcount_inc(&program->refs);
+	return program;
+}
+
+/* Takes the reference to @program. */
+static int cosy_program_fd(struct cosy_program *program)
+{
+	int ret;
+
+	program->owner = from_kuid(&init_user_ns, current_uid());
+	ret = cosy_count_program(program->owner, 1);
+	if (!ret) {
+		ret = anon_inode_getfd("[io_uring_cosy]", &cosy_program_fops, program,
+				       O_RDONLY | O_CLOEXEC);
+		if (ret >= 0)
+			return ret;
+		cosy_count_program(program->owner, -1);
+	}
+	cosy_program_put(program);
+	return ret;
+}
+
+static struct cosy_program *cosy_program_from_user(struct cosy_load *load)
+{
+	struct cosy_program *program = ERR_PTR(-EFAULT);
+	union cosy_sqe *sqes;
+
+	if (!load->nr_insns || load->nr_insns > COSY_MAX_INSNS) {
+		load->reason = COSY_REASON_BAD_LENGTH;
+		return ERR_PTR(-EINVAL);
+	}
+	sqes = kvmalloc_array(load->nr_insns, sizeof(*sqes), COSY_GFP);
+	if (!sqes)
+		return ERR_PTR(-ENOMEM);
+	if (!copy_from_user(sqes, u64_to_user_ptr(load->insns), load->nr_insns * sizeof(*sqes)))
+		program = cosy_program_new(sqes, load->nr_insns, &load->insn, &load->reason);
+	kvfree(sqes);
+	return program;
+}
+
+static int cosy_register_load(struct cosy_load __user *arg)
+{
+	struct cosy_program *program;
+	struct cosy_load load;
+
+	if (copy_from_user(&load, arg, sizeof(load)))
+		return -EFAULT;
+	if (load.magic != COSY_MAGIC || load.resv)
+		return -EINVAL;
+	load.insn = 0;
+	load.reason = COSY_REASON_NONE;
+	program = cosy_program_from_user(&load);
+	if (!IS_ERR(program))
+		return cosy_program_fd(program);
+	return copy_to_user(arg, &load, sizeof(load)) ? -EFAULT : PTR_ERR(program);
+}
+
+static int cosy_register_info(struct cosy_info __user *arg)
+{
+	struct cosy_info info;
+
+	if (copy_from_user(&info, arg, sizeof(info)))
+		return -EFAULT;
+	if (info.magic != COSY_MAGIC || info.version ||
+	    memchr_inv(info.resv, 0, sizeof(info.resv)))
+		return -EINVAL;
+	info.magic = ~COSY_MAGIC;
+	info.version = COSY_ABI_VERSION;
+	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
+}
+
+int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode, void __user *arg,
+		     unsigned int nr_args)
+{
+	struct io_cosy_ring *ring;
+
+	if (ctx->restricted)
+		return -EACCES;
+	if (nr_args != 1)
+		return -EINVAL;
+	ring = cosy_ring_get(ctx);
+	if (!ring)
+		return -ENOMEM;
+	if (!cosy_allowed(ring))
+		return -EPERM;
+	if (opcode == IORING_REGISTER_COSY_INFO)
+		return cosy_register_info(arg);
+	return cosy_register_load(arg);
+}

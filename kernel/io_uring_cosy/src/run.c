@@ -1,0 +1,416 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A run's life: it starts, moves between contexts, and ends with one CQE. */
+#include <linux/sched/signal.h>
+
+#include "step.h"
+#include "../io-wq.h"
+
+#define CREATE_TRACE_POINTS
+#include <trace/events/io_uring_cosy.h>
+
+/* How much a run does between two looks at the world, and under ->uring_lock */
+#define COSY_SLICE_FUEL		0x10000
+/* After this many slices a worker is handed to whatever else waits for one. */
+#define COSY_WORKER_SLICES	32
+
+enum cosy_outcome {
+	COSY_ENDED,
+	COSY_PARKED,		/* and no longer the caller's */
+	COSY_MOVES,		/* to the end of the workers' queue */
+	COSY_GOES_ON,
+};
+
+/* Returns false if the run has failed. */
+static bool cosy_start(struct cosy_run *run)
+{
+	struct io_cosy *cmd = cosy_cmd(run->req);
+	struct cosy_frame *frame = cosy_frame(run);
+	struct cosy_machine *m = &run->m;
+	unsigned int i;
+	int ret;
+
+	run->started = true;
+	trace_io_uring_cosy_start(run->req);
+	for (i = 0; i < cmd->nr_values; i++)
+		m->regs[i + 1] = READ_ONCE(frame->values[i]);
+	for (i++; i < m->code->nr_regs; i++)
+		WRITE_ONCE(m->regs[i], 0);
+	cmd->deadline = cmd->deadline ? ktime_add_safe(ktime_get(), cmd->deadline) : KTIME_MAX;
+
+	ret = cmd->nr_files ? cosy_pin_files(run, frame->fds, cmd->nr_files) : 0;
+	if (likely(!ret))
+		return true;
+	cosy_abort(m, COSY_REASON_BAD_FILE, ret, 0);
+	m->origin = 0;
+	return false;
+}
+
+/* Hands over the results. Returns true if that failed and undo blocks follow. */
+static bool cosy_exit(struct cosy_run *run)
+{
+	struct cosy_frame *frame = cosy_frame(run);
+	struct cosy_machine *m = &run->m;
+	unsigned int i, nr = m->op->sub;
+	unsigned long files = (m->regs[m->op->b] + m->op->imm) & (BIT(nr) - 1);
+	int ret;
+
+	if (unlikely(files)) {
+		ret = cosy_return_files(run, &m->regs[1], files);
+		if (ret)
+			return cosy_abort(m, COSY_REASON_BAD_FILE, ret, 0);
+	}
+	for (i = 0; i < nr; i++)
+		WRITE_ONCE(frame->values[i], m->regs[i + 1]);
+	m->detail = files;
+	return false;
+}
+
+/* Ends the run from outside. Returns whether undo blocks follow. */
+static bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int error)
+{
+	u64 moved = run->m.op->code == DO_STEP ? run->m.done : 0;
+
+	if (run->direct_done && run->direct_result > 0)
+		moved += run->direct_result;
+	run->direct_done = false;
+	cosy_pass_on_wake(run);
+	return cosy_abort(&run->m, reason, error, moved);
+}
+
+/* Returns false if an event has ended the run. */
+static bool cosy_handle_events(struct cosy_run *run)
+{
+	u8 events = cosy_take_events(run, COSY_EV_TIMER);
+	ktime_t deadline = cosy_cmd(run->req)->deadline;
+
+	if (events & COSY_EV_DYING) {
+		run->m.nr_undos = 0;
+		return cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
+	}
+	if (cosy_undoing(&run->m)) {
+		run->stop_on = COSY_EV_DYING;
+		return true;
+	}
+	if (events & COSY_EV_CANCEL)
+		return cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
+	if (deadline != KTIME_MAX && ktime_get() >= deadline)
+		return cosy_interrupt(run, COSY_REASON_DEADLINE, -ETIME);
+	cosy_arm_timer(run, deadline);
+	return true;
+}
+
+/*
+ * Lets everything else have its turn. Returns false if the thread has a signal
+ * to handle, for which the run must leave it.
+ */
+static bool cosy_breathe(struct cosy_run *run)
+{
+	struct io_kiocb *req = run->req;
+
+	if (run->context == COSY_INLINE)
+		return true;
+	if (run->context == COSY_CALLER && !llist_empty(&req->ctx->work_llist))
+		io_run_task_work_sig(req->ctx);
+	io_run_task_work();
+	cond_resched();
+
+	if (fatal_signal_pending(current) ||
+	    (run->context == COSY_WORKER && io_wq_worker_stopped())) {
+		cosy_signal(run, COSY_EV_DYING, 0);
+		return true;
+	}
+	/* A cancel that came by way of io-wq leaves no other mark. */
+	if (run->context == COSY_WORKER && !(READ_ONCE(run->events) & COSY_EV_CANCEL) &&
+	    (atomic_read(&req->work.flags) & IO_WQ_WORK_CANCEL))
+		cosy_signal(run, COSY_EV_CANCEL, 0);
+	return !task_sigpending(current);
+}
+
+static enum cosy_outcome cosy_wait(struct cosy_run *run)
+{
+	int ret = cosy_arm(run);
+
+	if (!ret && run->context == COSY_CALLER && !task_sigpending(current))
+		cosy_sleep(run);
+	else if (!ret && cosy_park(run))
+		return COSY_PARKED;
+	cosy_disarm(run);
+
+	if (unlikely(ret < 0))
+		return cosy_interrupt(run, COSY_REASON_STEP, ret) ? COSY_GOES_ON : COSY_ENDED;
+	/* After a signal, the step's next wait parks. */
+	cosy_breathe(run);
+	return COSY_GOES_ON;
+}
+
+static enum cosy_outcome cosy_unfinished_step(struct cosy_run *run)
+{
+	switch (run->need) {
+	case COSY_NEED_CHECK:
+		return cosy_breathe(run) ? COSY_GOES_ON : COSY_MOVES;
+	case COSY_NEED_WORKER:
+		return COSY_MOVES;
+	default:
+		return cosy_wait(run);
+	}
+}
+
+static enum cosy_outcome cosy_advance(struct cosy_run *run)
+{
+	enum cosy_outcome outcome = COSY_GOES_ON;
+	unsigned int slices = 0;
+
+	cosy_give_slice(&run->m, COSY_SLICE_FUEL);
+	while (outcome == COSY_GOES_ON) {
+		if (unlikely(READ_ONCE(run->events) & run->stop_on) && !cosy_handle_events(run))
+			return COSY_ENDED;
+		switch (cosy_execute(&run->m)) {
+		case COSY_STOP_EXIT:
+			if (likely(!cosy_exit(run)))
+				return COSY_ENDED;
+			break;
+		case COSY_STOP_FAILED:
+			return COSY_ENDED;
+		case COSY_STOP_SLICE:
+			if (run->context == COSY_INLINE || !cosy_breathe(run) ||
+			    (run->context == COSY_WORKER && ++slices == COSY_WORKER_SLICES))
+				return COSY_MOVES;
+			cosy_give_slice(&run->m, COSY_SLICE_FUEL);
+			break;
+		case COSY_STOP_STEP:
+			outcome = cosy_unfinished_step(run);
+			break;
+		}
+	}
+	return outcome;
+}
+
+/* Lets go of all that needs no ->uring_lock. May be repeated. */
+static void cosy_quiesce(struct cosy_run *run)
+{
+	if (unlikely(run->waiting))
+		cosy_disarm(run);
+	if (unlikely(run->exclusive))
+		cosy_pass_on_wake(run);
+	if (unlikely(run->timed)) {
+		hrtimer_cancel(&run->timer);
+		run->timed = false;
+	}
+	run->direct_done = false;
+	if (run->m.nr_views)
+		cosy_views_release(run);
+	cosy_release_slots(run);
+}
+
+/* Frees a quiesced run. Whoever sees the CQE may reuse the window. */
+static void cosy_release(struct io_kiocb *req)
+{
+	struct io_cosy *cmd = cosy_cmd(req);
+
+	if (!hlist_unhashed(&req->hash_node))
+		cosy_untrack(req);
+	cosy_run_free(req->ctx->cosy, cmd->run);
+	cosy_program_put(cmd->program);
+	io_buffer_put(req->ctx, cmd->imu);
+	cmd->run = NULL;
+	req->flags &= ~REQ_F_NEED_CLEANUP;
+}
+
+/* Reports a quiesced run and frees it, under ->uring_lock. */
+static void cosy_finish(struct cosy_run *run)
+{
+	struct cosy_frame *frame = cosy_frame(run);
+	struct io_cosy_ring *ring = cosy_ring(run);
+	struct cosy_machine *m = &run->m;
+	struct io_kiocb *req = run->req;
+
+	WRITE_ONCE(frame->insn, m->origin);
+	WRITE_ONCE(frame->reason, m->reason);
+	WRITE_ONCE(frame->detail, m->detail);
+	trace_io_uring_cosy_end(req, m->error, m->reason, m->origin);
+	ring->nr_ended++;
+	ring->nr_steps += run->nr_steps;
+	ring->nr_shared += run->nr_shared;
+	io_req_set_res(req, m->error, 0);
+	if (unlikely(m->error)) {
+		ring->nr_failed++;
+		req_set_fail(req);
+	}
+	cosy_release(req);
+}
+
+/* Without ->uring_lock. An ended run is left for cosy_finish(). */
+static enum cosy_outcome cosy_advance_unlocked(struct cosy_run *run, enum cosy_context context)
+{
+	enum cosy_outcome outcome = COSY_ENDED;
+
+	run->context = context;
+	if (!run->ended) {
+		cosy_set_task(run, current);
+		cosy_arm_timer(run, cosy_cmd(run->req)->deadline);
+		outcome = cosy_advance(run);
+		if (outcome == COSY_PARKED)
+			return outcome;
+		cosy_set_task(run, NULL);
+	}
+	if (outcome == COSY_ENDED)
+		cosy_quiesce(run);
+	else
+		atomic_long_inc(&cosy_ring(run)->nr_moves);
+	return outcome;
+}
+
+static int cosy_issue_on_worker(struct cosy_run *run, unsigned int issue_flags)
+{
+	struct io_kiocb *req = run->req;
+	struct io_ring_ctx *ctx = req->ctx;
+	enum cosy_outcome outcome = COSY_MOVES;
+	bool first = !run->started;
+
+	if (first) {
+		run->ended = !cosy_start(run);
+		io_ring_submit_lock(ctx, issue_flags);
+		cosy_track(req);
+		if (io_wq_cancel_seen(req, issue_flags))
+			cosy_signal(run, COSY_EV_CANCEL, 0);
+		io_ring_submit_unlock(ctx, issue_flags);
+	}
+	/* A link timeout starts only when the first ->issue returns. */
+	if (!first || !(req->flags & REQ_F_LINK_TIMEOUT))
+		outcome = cosy_advance_unlocked(run, COSY_WORKER);
+	if (outcome == COSY_MOVES)
+		io_req_queue_iowq(req);
+	if (outcome != COSY_ENDED)
+		return IOU_ISSUE_SKIP_COMPLETE;
+	io_ring_submit_lock(ctx, issue_flags);
+	cosy_finish(run);
+	io_ring_submit_unlock(ctx, issue_flags);
+	return IOU_OK;
+}
+
+/* io_uring_enter() runs it when it has finished with ->submit_state. */
+static int cosy_queue_blocking(struct io_kiocb *req)
+{
+	struct io_ring_ctx *ctx = req->ctx;
+	struct io_cosy *cmd = cosy_cmd(req);
+
+	cosy_track(req);
+	cmd->next_blocking = NULL;
+	if (ctx->cosy_blocking)
+		*ctx->cosy->blocking_tail = req;
+	else
+		ctx->cosy_blocking = req;
+	ctx->cosy->blocking_tail = &cmd->next_blocking;
+	return IOU_ISSUE_SKIP_COMPLETE;
+}
+
+static enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
+{
+	s64 spent = cosy_spent(&run->m);
+	enum cosy_outcome outcome;
+
+	if (unlikely(fatal_signal_pending(current)))
+		cosy_signal(run, COSY_EV_DYING, 0);
+	/* The SQPOLL thread bounds its own task work. */
+	if (!(run->req->ctx->flags & IORING_SETUP_SQPOLL) && cosy_rest(run))
+		return COSY_PARKED;
+	outcome = cosy_advance(run);
+	/* A parked run cannot be resumed while this holds ->uring_lock. */
+	cosy_ring(run)->streak += max(cosy_spent(&run->m) - spent, COSY_FUEL(COSY_STEP_FUEL));
+	return outcome;
+}
+
+int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
+{
+	struct io_cosy *cmd = cosy_cmd(req);
+	struct cosy_run *run = cmd->run;
+	enum cosy_outcome outcome;
+
+	if (run->waiting)
+		cosy_disarm(run);
+	if (unlikely(issue_flags & IO_URING_F_UNLOCKED))
+		return cosy_issue_on_worker(run, issue_flags);
+
+	run->context = COSY_INLINE;
+	if (run->started)
+		outcome = cosy_resume_inline(run);
+	else if (unlikely(!cosy_start(run)))
+		outcome = COSY_ENDED;
+	else if (cmd->blocking)
+		return cosy_queue_blocking(req);
+	else
+		outcome = cosy_advance(run);
+
+	if (outcome == COSY_ENDED) {
+		if (likely(!cosy_release_blocks(run))) {
+			cosy_quiesce(run);
+			cosy_finish(run);
+			return IOU_OK;
+		}
+		run->ended = true;
+	}
+	cosy_track(req);
+	cosy_arm_timer(run, cmd->deadline);
+	if (outcome == COSY_PARKED)
+		return IOU_ISSUE_SKIP_COMPLETE;
+	atomic_long_inc(&req->ctx->cosy->nr_moves);
+	return -EAGAIN;
+}
+
+void __io_cosy_run_blocking(struct io_ring_ctx *ctx)
+	__must_hold(&ctx->uring_lock)
+{
+	struct io_kiocb *req, *next = ctx->cosy_blocking;
+
+	/* Other threads' runs join a new list while the lock is dropped. */
+	ctx->cosy_blocking = NULL;
+	while ((req = next)) {
+		struct cosy_run *run = cosy_cmd(req)->run;
+		const struct cred *creds = NULL;
+		enum cosy_outcome outcome;
+
+		next = cosy_cmd(req)->next_blocking;
+		mutex_unlock(&ctx->uring_lock);
+		if (req->creds != current_cred())
+			creds = override_creds(req->creds);
+		outcome = cosy_advance_unlocked(run, COSY_CALLER);
+		if (creds)
+			revert_creds(creds);
+		if (outcome == COSY_MOVES)
+			io_req_queue_iowq(req);
+		mutex_lock(&ctx->uring_lock);
+		if (outcome == COSY_ENDED) {
+			cosy_finish(run);
+			io_req_complete_defer(req);
+			io_submit_flush_completions(ctx);
+		}
+	}
+}
+
+/*
+ * io_uring has failed the request itself: its thread or ring is dying, it got no
+ * worker, or a request in front of it was bad. No undo block runs.
+ */
+void io_cosy_fail(struct io_kiocb *req)
+{
+	struct cosy_run *run = cosy_cmd(req)->run;
+
+	if (!run)
+		return;
+	run->context = COSY_INLINE;
+	if (run->waiting)
+		cosy_disarm(run);
+	if (!run->ended) {
+		run->m.nr_undos = 0;
+		cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
+	}
+	cosy_quiesce(run);
+	cosy_finish(run);
+}
+
+/* For a run that never started, because a request in front of it failed */
+void io_cosy_cleanup(struct io_kiocb *req)
+{
+	if (!WARN_ON_ONCE(cosy_cmd(req)->run->started))
+		cosy_release(req);
+}

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A run, and what a ring keeps for its runs.
+ *
+ * One context owns a run at a time: whoever is in ->issue, or the thread of a
+ * blocking run. A parked run has no owner, and the first event that it waits
+ * for queues the task work that issues it again. Everyone else may only call
+ * cosy_signal(), and the owner shuts them out before it frees the run: wakers by
+ * the wait queue's lock, the timer by hrtimer_cancel(), cancels by ->uring_lock,
+ * and direct I/O by waiting for it.
+ */
+#ifndef IOU_COSY_RUN_H
+#define IOU_COSY_RUN_H
+
+#include <linux/fs.h>
+#include <linux/hrtimer.h>
+#include <linux/io_uring.h>
+
+#include "../io_uring.h"
+#include "hooks.h"
+#include "memory.h"
+
+struct cosy_program {
+	refcount_t		refs;
+	uid_t			owner;		/* who is charged for its fd */
+	struct cosy_code	code;
+};
+
+enum cosy_context {
+	COSY_INLINE,		/* under ->uring_lock, where nothing may block */
+	COSY_WORKER,
+	COSY_CALLER,		/* a blocking run */
+};
+
+/* Why a step returned COSY_UNFINISHED */
+enum cosy_need {
+	COSY_NEED_CHECK,	/* of events, signals and fuel */
+	COSY_NEED_WORKER,
+	COSY_NEED_WAIT,		/* for @wait_file if set, or until @wake_at */
+	COSY_NEED_DIRECT,
+};
+
+/* Events */
+#define COSY_EV_READY		BIT(0)
+#define COSY_EV_DIRECT		BIT(1)
+#define COSY_EV_TIMER		BIT(2)
+#define COSY_EV_CANCEL		BIT(3)	/* these two are never cleared */
+#define COSY_EV_DYING		BIT(4)
+
+struct cosy_poll {
+	struct wait_queue_entry	wait;
+	struct wait_queue_head	*head;
+};
+
+#define COSY_INLINE_SLOTS	4
+
+struct cosy_run {
+	struct cosy_machine	m;
+	struct io_kiocb		*req;
+
+	/* Files, with COSY_SLOT_* in their low bits */
+	unsigned long		*slots;
+	unsigned long		inline_slots[COSY_INLINE_SLOTS];
+	u16			nr_slots;
+
+	u8			context;
+	u8			need;
+	u8			stop_on;	/* events that stop the machine */
+	u8			started:1;
+	u8			ended:1;	/* and waits for a worker to close its files */
+	u8			waiting:1;	/* @need has left something to undo */
+	u8			timed:1;
+	u8			exclusive:1;	/* may have taken a listener's wake-up */
+	u8			direct_done:1;	/* @direct_result is unclaimed */
+	u8			direct_refused:1;
+	u8			drained:1;	/* the last receive emptied its socket */
+	u16			parked_pages;
+
+	/* Guards the four fields after it; @events may be peeked at without it */
+	spinlock_t		lock;
+	u8			events;
+	u8			wake_on;
+	bool			parked;
+	struct task_struct	*task;		/* the owner, if it can sleep */
+
+	struct hrtimer		timer;
+	struct file		*wait_file;
+	__poll_t		wait_events;
+	u32			nr_steps;
+	union {
+		ktime_t		wake_at;
+		long		direct_result;
+	};
+	union {
+		struct {
+			struct cosy_poll	poll;
+			struct cosy_poll	*second_poll;
+		};
+		struct kiocb		kiocb;
+		struct cosy_run		*next_free;
+	};
+	u64			nr_shared;	/* reads that shared pages */
+};
+
+/* The rest of a run lives in its request, to keep the two under 1 KiB. */
+struct io_cosy {
+	struct file		*file;		/* always NULL */
+	struct cosy_run		*run;		/* NULL once released */
+	struct cosy_program	*program;
+	struct io_mapped_ubuf	*imu;
+	u64			window;		/* its user address */
+	ktime_t			deadline;	/* relative until the run starts */
+	struct io_kiocb		*next_blocking;
+	u32			frame;
+	u16			nr_files;
+	u8			nr_values;
+	bool			blocking;
+};
+
+#define COSY_CANCEL_BITS	9
+
+struct io_cosy_ring {
+	/* Under ->uring_lock */
+	struct cosy_run		*free_runs;
+	unsigned int		nr_free_runs;
+	struct io_kiocb		**blocking_tail;
+	const struct cred	*allowed_cred;
+	int			allowed_mode;
+	int			allowed_group;
+	u64			nr_ended;
+	u64			nr_failed;
+	u64			nr_steps;
+	u64			nr_shared;
+	unsigned int		nr_tracked;
+
+	/* Task work's use of the submitter; see cosy_rest() */
+	s64			streak;
+	unsigned long		switches;
+	bool			resting;
+	struct hrtimer		rest_timer;
+	struct wait_queue_head	rest_queue;
+
+	atomic_long_t		nr_parks;
+	atomic_long_t		nr_moves;
+	atomic_t		nr_files;	/* that runs opened and hold */
+	atomic_t		parked_pages;
+
+	/* Runs that have left ->uring_lock, by user_data */
+	struct hlist_head	tracked[1U << COSY_CANCEL_BITS];
+};
+
+static inline struct io_cosy *cosy_cmd(struct io_kiocb *req)
+{
+	return io_kiocb_to_cmd(req, struct io_cosy);
+}
+
+static inline struct cosy_run *cosy_run_of(struct cosy_machine *m)
+{
+	return container_of(m, struct cosy_run, m);
+}
+
+static inline struct io_cosy_ring *cosy_ring(const struct cosy_run *run)
+{
+	return run->req->ctx->cosy;
+}
+
+static inline struct cosy_frame *cosy_frame(const struct cosy_run *run)
+{
+	return (void *)(run->m.base[COSY_REGION_WINDOW] + cosy_cmd(run->req)->frame);
+}
+
+/* access.c */
+bool cosy_allowed(struct io_cosy_ring *ring);
+
+/* program.c */
+struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
+				      u32 *bad, u32 *reason);
+struct cosy_program *cosy_program_get(int fd);
+void cosy_program_put(struct cosy_program *program);
+
+/* submit.c */
+void cosy_drop_chain(struct io_ring_ctx *ctx);
+
+/* ring.c */
+struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx);
+struct cosy_run *cosy_run_alloc(struct io_cosy_ring *ring);
+void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run);
+
+/* park.c */
+void cosy_park_init(struct cosy_run *run);
+bool cosy_signal(struct cosy_run *run, u8 event, unsigned int tw_flags);
+u8 cosy_take_events(struct cosy_run *run, u8 clear);
+void cosy_set_task(struct cosy_run *run, struct task_struct *task);
+void cosy_arm_timer(struct cosy_run *run, ktime_t when);
+int cosy_arm(struct cosy_run *run);
+bool cosy_park(struct cosy_run *run);
+void cosy_sleep(struct cosy_run *run);
+void cosy_disarm(struct cosy_run *run);
+void cosy_pass_on_wake(struct cosy_run *run);
+bool cosy_rest(struct cosy_run *run);
+enum hrtimer_restart cosy_rest_over(struct hrtimer *timer);
+
+/* cancel.c */
+void cosy_hold_context(struct io_kiocb *req);
+void cosy_track(struct io_kiocb *req);
+void cosy_untrack(struct io_kiocb *req);
+
+/* buffer.c */
+u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len);
+
+/* view.c */
+void cosy_views_protect(struct cosy_run *run, struct file *file, loff_t pos, u64 len);
+void cosy_views_park(struct cosy_run *run);
+void cosy_views_unpark(struct cosy_run *run);
+void cosy_views_release(struct cosy_run *run);
+
+#endif

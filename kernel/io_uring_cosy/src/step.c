@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of steps, what is common to them all, and those that only wait or ask. */
+#include <linux/audit.h>
+#include <linux/poll.h>
+#include <linux/time_namespace.h>
+#include <trace/events/io_uring_cosy.h>
+
+#include "step.h"
+
+static ktime_t cosy_from_now(u64 ns)
+{
+	return ktime_add_safe(ktime_get(), min_t(u64, ns, KTIME_MAX));
+}
+
+/* What a step returns to wait until @file has one of @events, or its timeout. */
+s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
+		  struct file *file, __poll_t events)
+{
+	u64 timeout_ns = cosy_field(run, step, TIMEOUT);
+	struct cosy_machine *m = &run->m;
+
+	if (cosy_undoing(m))
+		return -EAGAIN;
+	if (!m->carried)
+		m->carried = timeout_ns ? cosy_from_now(timeout_ns) : KTIME_MAX;
+	else if (timeout_ns && ktime_get() >= m->carried)
+		return -ETIMEDOUT;
+	run->wait_file = file;
+	run->wait_events = events | EPOLLERR | EPOLLHUP;
+	run->wake_at = m->carried;
+	return cosy_need(run, COSY_NEED_WAIT);
+}
+
+static s64 cosy_step_sleep(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 sleep_ns = cosy_field(run, step, OFF), timeout_ns = cosy_field(run, step, TIMEOUT);
+	bool times_out = timeout_ns && timeout_ns < sleep_ns;
+	struct cosy_machine *m = &run->m;
+
+	if (!sleep_ns)
+		return 0;
+	if (!m->carried)
+		m->carried = cosy_from_now(times_out ? timeout_ns : sleep_ns);
+	else if (ktime_get() >= m->carried)
+		return times_out ? -ETIMEDOUT : 0;
+	if (cosy_undoing(m))
+		return -EAGAIN;
+	run->wait_file = NULL;
+	run->wake_at = m->carried;
+	return cosy_need(run, COSY_NEED_WAIT);
+}
+
+static s64 cosy_step_poll(struct cosy_run *run, const struct cosy_args *step)
+{
+	__poll_t events = demangle_poll(step->op_flags) | EPOLLERR | EPOLLHUP;
+	struct poll_table_struct table = { ._key = events };
+	struct file *file = cosy_step_file(run, step);
+	__poll_t ready;
+
+	if (!file)
+		return -EBADF;
+	ready = vfs_poll(file, &table) & events;
+	return ready ? mangle_poll(ready) : cosy_wait_for(run, step, file, events);
+}
+
+/* The steps that are not I/O and cannot fail */
+u64 cosy_query(const struct cosy_args *step)
+{
+	struct timespec64 now;
+	struct pid *pid;
+
+	if (step->opcode == COSY_OP_GETPID) {
+		/* A task's own namespace is the innermost of its pid, which it keeps alive. */
+		pid = task_tgid(current);
+		return pid->numbers[pid->level].nr;
+	}
+	if (step->opcode == IORING_OP_NOP)
+		return 0;
+	if (step->imm[COSY_FIELD_LEN] == CLOCK_REALTIME)
+		return ktime_get_real_ns();
+	if (step->imm[COSY_FIELD_LEN] == CLOCK_MONOTONIC) {
+		ktime_get_ts64(&now);
+		timens_add_monotonic(&now);
+	} else {
+		ktime_get_boottime_ts64(&now);
+		timens_add_boottime(&now);
+	}
+	return timespec64_to_ns(&now);
+}
+
+/* Audited as the stock opcode is, or as its nearest relative */
+#define AUDITED		BIT(0)
+/* Looks up a path. Audit keeps the names until the syscall ends, if there is one. */
+#define NAMED		BIT(1)
+#define BLOCKS		BIT(2)
+
+struct cosy_step_def {
+	s64	(*run)(struct cosy_run *run, const struct cosy_args *step);
+	u8	flags;
+};
+
+static const struct cosy_step_def cosy_step_defs[256] = {
+	[IORING_OP_READ]	= { cosy_step_read },
+	[IORING_OP_READ_FIXED]	= { cosy_step_read },
+	[IORING_OP_WRITE]	= { cosy_step_write },
+	[IORING_OP_WRITE_FIXED]	= { cosy_step_write },
+	[IORING_OP_OPENAT]	= { cosy_step_open, AUDITED | NAMED },
+	[IORING_OP_OPENAT2]	= { cosy_step_open, AUDITED | NAMED },
+	[IORING_OP_CLOSE]	= { cosy_step_close, AUDITED },
+	[IORING_OP_STATX]	= { cosy_step_statx, AUDITED | NAMED },
+	[IORING_OP_FSYNC]	= { cosy_step_fsync, BLOCKS },
+	[IORING_OP_FTRUNCATE]	= { cosy_step_ftruncate, AUDITED | BLOCKS },
+	[IORING_OP_FALLOCATE]	= { cosy_step_fallocate, AUDITED | BLOCKS },
+	[IORING_OP_FADVISE]	= { cosy_step_fadvise },
+	[IORING_OP_RENAMEAT]	= { cosy_step_rename, AUDITED | NAMED | BLOCKS },
+	[IORING_OP_UNLINKAT]	= { cosy_step_unlink, AUDITED | NAMED | BLOCKS },
+	[IORING_OP_MKDIRAT]	= { cosy_step_mkdir, AUDITED | NAMED | BLOCKS },
+	[IORING_OP_SOCKET]	= { cosy_step_socket },
+	[IORING_OP_CONNECT]	= { cosy_step_connect, AUDITED | NAMED },
+	[IORING_OP_ACCEPT]	= { cosy_step_accept, AUDITED },
+	[IORING_OP_RECV]	= { cosy_step_recv },
+	[IORING_OP_SEND]	= { cosy_step_send },
+	[IORING_OP_SEND_ZC]	= { cosy_step_send },
+	[IORING_OP_SHUTDOWN]	= { cosy_step_shutdown, AUDITED },
+	[IORING_OP_POLL_ADD]	= { cosy_step_poll },
+	[COSY_OP_SLEEP]		= { cosy_step_sleep },
+	[COSY_OP_SEEK]		= { cosy_step_seek },
+	[COSY_OP_FSTAT]		= { cosy_step_fstat },
+	[COSY_OP_GETDENTS]	= { cosy_step_getdents, BLOCKS },
+	[COSY_OP_COPY_RANGE]	= { cosy_step_copy_range, BLOCKS },
+	[COSY_OP_PIPE]		= { cosy_step_pipe },
+	[COSY_OP_NODELAY]	= { cosy_step_nodelay },
+};
+
+static noinline s64 cosy_flagged_step(struct cosy_run *run, const struct cosy_args *step,
+				      const struct cosy_step_def *def)
+{
+	s64 ret;
+
+	if ((def->flags & BLOCKS) && !cosy_may_block(run))
+		return cosy_need(run, COSY_NEED_WORKER);
+	if (likely(!audit_context()) || !(def->flags & AUDITED))
+		return def->run(run, step);
+	if ((def->flags & NAMED) && run->context != COSY_WORKER && !audit_dummy_context())
+		return cosy_need(run, COSY_NEED_WORKER);
+	audit_uring_entry(step->opcode);
+	ret = def->run(run, step);
+	audit_uring_exit(ret >= 0, ret < -COSY_MAX_ERRNO ? -EAGAIN : ret);
+	return ret;
+}
+
+s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
+{
+	const struct cosy_step_def *def = &cosy_step_defs[step->opcode];
+	struct cosy_run *run = cosy_run_of(m);
+	s64 ret;
+
+	if (unlikely(READ_ONCE(run->events) & run->stop_on))
+		return cosy_need(run, COSY_NEED_CHECK);
+	ret = def->flags ? cosy_flagged_step(run, step, def) : def->run(run, step);
+	if (unlikely(ret < 0)) {
+		if (ret == COSY_UNFINISHED)
+			return ret;
+		/* Task work interrupts as a signal does, and the program sees neither. */
+		if (io_fixup_restart_res(ret) == -EINTR && signal_pending(current))
+			return cosy_need(run, cosy_may_block(run) ? COSY_NEED_CHECK :
+								    COSY_NEED_WORKER);
+		ret = io_fixup_restart_res(ret);
+	}
+	run->nr_steps++;
+	trace_io_uring_cosy_step(run->req, step->opcode, ret);
+	return ret;
+}

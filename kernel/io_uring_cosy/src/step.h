@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Steps. One returns its result, a negative errno, COSY_BAD_ADDRESS, or
+ * COSY_UNFINISHED to be run again from the start once its need is met. What it
+ * has already moved is then in m.done.
+ */
+#ifndef IOU_COSY_STEP_H
+#define IOU_COSY_STEP_H
+
+#include "slots.h"
+
+#define cosy_field(run, step, name)	cosy_arg(&(run)->m, step, COSY_FIELD_##name)
+
+static inline s64 cosy_need(struct cosy_run *run, enum cosy_need need)
+{
+	run->need = need;
+	return COSY_UNFINISHED;
+}
+
+static inline bool cosy_may_block(const struct cosy_run *run)
+{
+	return run->context != COSY_INLINE;
+}
+
+static inline struct file *cosy_step_file(const struct cosy_run *run,
+					  const struct cosy_args *step)
+{
+	return cosy_file(run, cosy_field(run, step, FD));
+}
+
+/* One attempt to move bytes between a run's memory and a file */
+struct cosy_io {
+	const struct cosy_args	*step;
+	struct file		*file;
+	u64			addr;
+	u64			len;
+	loff_t			pos;
+	bool			cached;		/* COSY_SLOT_CACHED */
+	bool			more;		/* a short count is not the last word */
+};
+
+/* Enough for 64 KiB of a view, wherever in a page that starts */
+#define COSY_MAX_PIECES		17
+
+/* step.c */
+s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
+		  struct file *file, __poll_t events);
+
+/* transfer.c */
+int cosy_lock_position(struct cosy_run *run, struct file *file);
+void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
+		 struct kvec *pieces);
+u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io);
+void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count);
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step);
+
+/* view.c */
+#define COSY_NOT_CACHED		S64_MIN
+s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io);
+
+/* file_io.c */
+s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);
+s64 cosy_file_write(struct cosy_run *run, struct cosy_io *io);
+void cosy_direct_done(struct cosy_run *run);
+
+/* file.c */
+s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
+		     unsigned int flags, u64 addr);
+s64 cosy_step_close(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_fstat(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_seek(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_getdents(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_fsync(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_ftruncate(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_fallocate(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_fadvise(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_copy_range(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_pipe(struct cosy_run *run, const struct cosy_args *step);
+
+/* path.c */
+s64 cosy_step_open(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_statx(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_rename(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_unlink(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_mkdir(struct cosy_run *run, const struct cosy_args *step);
+
+/* net.c */
+s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io);
+s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io);
+s64 cosy_step_socket(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_connect(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_shutdown(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_nodelay(struct cosy_run *run, const struct cosy_args *step);
+
+#endif

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Steps that move bytes: their ranges, positions, short counts and repeats. */
+#include <linux/net.h>
+#include <linux/uio.h>
+
+#include "step.h"
+
+/*
+ * Takes ->f_pos_lock where a syscall would. Returns 1 if it did, 0 if there is
+ * no need, or COSY_UNFINISHED.
+ */
+int cosy_lock_position(struct cosy_run *run, struct file *file)
+{
+	if (!(file->f_mode & FMODE_ATOMIC_POS) ||
+	    (file_count(file) == 1 && !file->f_op->iterate_shared))
+		return 0;
+	if (cosy_may_block(run))
+		mutex_lock(&file->f_pos_lock);
+	else if (!mutex_trylock(&file->f_pos_lock))
+		return cosy_need(run, COSY_NEED_WORKER);
+	return 1;
+}
+
+/* Describes as much of @io's range as COSY_MAX_PIECES can. */
+void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
+		 struct kvec *pieces)
+{
+	unsigned int nr = 0;
+	u64 done = 0;
+
+	do {
+		u64 piece = io->len - done;
+
+		pieces[nr].iov_base = (void *)cosy_peek(&run->m, io->addr + done, &piece);
+		pieces[nr].iov_len = piece;
+		done += piece;
+	} while (++nr < COSY_MAX_PIECES && done < io->len);
+	iov_iter_kvec(iter, ITER_SOURCE, pieces, nr, done);
+}
+
+/*
+ * Returns where to read to; cosy_filled() must follow. A view keeps its pages
+ * meanwhile, since the read may fail, and will probably replace them all.
+ */
+u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io)
+{
+	struct cosy_view *view = cosy_view_at(&run->m, io->addr);
+
+	return view && !cosy_offset(io->addr) ? view->backing : cosy_poke(&run->m, io->addr);
+}
+
+void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count)
+{
+	struct cosy_view *view = cosy_view_at(&run->m, io->addr);
+
+	if (view && view->shared && count > 0)
+		cosy_view_unshare(&run->m, view, count);
+}
+
+typedef s64 cosy_attempt_fn(struct cosy_run *run, struct cosy_io *io);
+
+/* @io starts as the whole range, of which m.done bytes have moved. */
+static __always_inline s64 cosy_repeat(struct cosy_run *run, struct cosy_io *io,
+				       cosy_attempt_fn *attempt, int error_if_none)
+{
+	bool all = io->step->step_flags & COSY_STEP_ALL;
+	struct cosy_machine *m = &run->m;
+	s64 ret;
+
+	io->addr += m->done;
+	io->len -= m->done;
+	for (;;) {
+		io->more = false;
+		ret = attempt(run, io);
+		if (unlikely(ret <= 0))
+			break;
+		/* A file that claims more than it was asked for is not believed. */
+		ret = min_t(u64, ret, io->len);
+		m->done += ret;
+		io->pos += ret;
+		if (likely(ret == io->len) || !(all || io->more))
+			return m->done;
+		io->addr += ret;
+		io->len -= ret;
+		m->fuel -= m->step_fuel;
+		if (m->fuel < 0 || (READ_ONCE(run->events) & run->stop_on))
+			return cosy_need(run, COSY_NEED_CHECK);
+	}
+	if (!ret)
+		return all && io->len ? error_if_none : m->done;
+	return ret == COSY_UNFINISHED || all || !m->done ? ret : m->done;
+}
+
+static __always_inline s64 cosy_begin(struct cosy_run *run, const struct cosy_args *step,
+				      struct cosy_io *io, bool write)
+{
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
+
+	io->step = step;
+	io->addr = cosy_field(run, step, ADDR);
+	io->len = cosy_field(run, step, LEN);
+	io->pos = 0;
+	io->file = cosy_slot_file(slot);
+	io->cached = slot & COSY_SLOT_CACHED;
+	if (unlikely(!(write ? cosy_range_ok : cosy_writable)(&run->m, io->addr, io->len)))
+		return COSY_BAD_ADDRESS;
+	return unlikely(!io->file || (slot & COSY_SLOT_PATH)) ? -EBADF : 0;
+}
+
+static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
+					      const struct cosy_args *step, bool write)
+{
+	cosy_attempt_fn *attempt = write ? cosy_file_write : cosy_file_read;
+	int locked, error_if_none = write ? -EIO : -ENODATA;
+	struct cosy_io io;
+	struct file *file;
+	s64 ret;
+
+	ret = cosy_begin(run, step, &io, write);
+	if (ret)
+		return ret;
+	file = io.file;
+	if (!(step->step_flags & COSY_STEP_POSITION)) {
+		io.pos = cosy_field(run, step, OFF);
+		if (unlikely(io.pos < 0))
+			return -EINVAL;
+		if (unlikely(!(file->f_mode & (write ? FMODE_PWRITE : FMODE_PREAD))))
+			return -ESPIPE;
+		io.pos += run->m.done;
+		return cosy_repeat(run, &io, attempt, error_if_none);
+	}
+	if (file->f_mode & FMODE_STREAM)
+		return cosy_repeat(run, &io, attempt, error_if_none);
+
+	locked = cosy_lock_position(run, file);
+	if (unlikely(locked < 0))
+		return locked;
+	io.pos = file->f_pos;
+	ret = cosy_repeat(run, &io, attempt, error_if_none);
+	file->f_pos = io.pos;
+	if (locked)
+		mutex_unlock(&file->f_pos_lock);
+	return ret;
+}
+
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
+{
+	return cosy_read_or_write(run, step, false);
+}
+
+s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
+{
+	return cosy_read_or_write(run, step, true);
+}
+
+s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct cosy_io io;
+
+	return cosy_begin(run, step, &io, false) ?:
+	       cosy_repeat(run, &io, cosy_socket_recv, -ENODATA);
+}
+
+s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct cosy_io io;
+
+	return cosy_begin(run, step, &io, true) ?:
+	       cosy_repeat(run, &io, cosy_socket_send, -EIO);
+}
