@@ -91,7 +91,7 @@ pub fn run(
     packages::require(packages::VM)?;
     let kernel = File::open(image).with_context(|| format!("cannot read {}", image.display()))?;
     let files = qemu::Files::create(kernel, &initramfs::build(job, flavor)?)?;
-    let qemu = qemu::command(machine, &files)?.start()?;
+    let qemu = qemu::command(machine, flavor, &files)?.start()?;
     let verdict = supervise(qemu, &files.console, machine.timeout_s, stdin, stdout);
 
     let console = text_of(&files.console)?;

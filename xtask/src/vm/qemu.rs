@@ -3,11 +3,14 @@
 use std::fs::File;
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::Machine;
 use crate::cache::{self, Nameless};
+use crate::kernel::Flavor;
 use crate::tools::{self, Run};
 
 /// The disk is sparse, so it takes only the room that the guest fills.
@@ -61,7 +64,7 @@ impl Files {
 }
 
 /// QEMU, with the port to the guest's init on its standard input and output.
-pub fn command(machine: &Machine, files: &Files) -> Result<Command> {
+pub fn command(machine: &Machine, flavor: Flavor, files: &Files) -> Result<Command> {
     let mut qemu = Command::new("qemu-system-x86_64");
     qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"])
         .args(["-display", "none", "-nic", "none"])
@@ -71,7 +74,17 @@ pub fn command(machine: &Machine, files: &Files) -> Result<Command> {
 
     // Level 5 is warnings and worse. The console is slow, and its instructions count.
     let level = if machine.log { 8 } else { 5 };
-    let kernel_args = format!("{} loglevel={level}", KERNEL_ARGS.join(" "));
+    let mut kernel_args = format!("{} loglevel={level}", KERNEL_ARGS.join(" "));
+    if flavor == Flavor::Debug {
+        // Under KASAN, lockdep and kmemleak, the ACPI interpreter adds minutes to the boot.
+        qemu.args(["-machine", "acpi=off"]);
+        // That hides the HPET, and timing the TSC against the PIT needs an idle host or icount.
+        if !machine.icount
+            && let Some(khz) = tsc_khz()
+        {
+            kernel_args += &format!(" tsc_early_khz={khz}");
+        }
+    }
     qemu.args(["-kernel", &cache::path_of(&files.kernel)])
         .args(["-initrd", &files.initramfs.path()])
         .args(["-append", &kernel_args])
@@ -81,9 +94,25 @@ pub fn command(machine: &Machine, files: &Files) -> Result<Command> {
     Ok(qemu)
 }
 
+/// The rate of the host's time-stamp counter, which the guest's follows.
+fn tsc_khz() -> Option<u128> {
+    let (start, start_ticks) = (Instant::now(), tsc()?);
+    thread::sleep(Duration::from_millis(200));
+    let ticks = tsc()?.checked_sub(start_ticks)?;
+    Some(u128::from(ticks) * 1000 / start.elapsed().as_micros())
+}
+
+fn tsc() -> Option<u64> {
+    cfg_select! {
+        // SAFETY: every x86-64 processor has `rdtsc`, and it touches no memory.
+        target_arch = "x86_64" => { Some(unsafe { std::arch::x86_64::_rdtsc() }) }
+        _ => { None }
+    }
+}
+
 fn add_processors(qemu: &mut Command, machine: &Machine) {
     let cpus = if machine.icount { 1 } else { machine.cpus };
-    qemu.args(["-smp", &cpus.to_string()]);
+    qemu.args(["-smp", &format!("{cpus},sockets={cpus}")]);
     if machine.kvm {
         qemu.args(["-accel", "kvm", "-cpu", "host"]);
     } else if machine.icount {
