@@ -4,7 +4,7 @@
 //! so a run pays for the hand-off once and not for each step.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -32,11 +32,13 @@ struct State {
 struct Common {
     state: Mutex<State>,
     work: Condvar,
-    bell: Arc<Bell>,
+    /// Threads can outlive the driver, and must not keep its fd open.
+    bell: Weak<Bell>,
 }
 
 pub(crate) struct Workers {
     common: Arc<Common>,
+    bell: Arc<Bell>,
     away: usize,
     process: Process,
 }
@@ -47,15 +49,16 @@ impl Workers {
             common: Arc::new(Common {
                 state: Mutex::default(),
                 work: Condvar::new(),
-                bell,
+                bell: Arc::downgrade(&bell),
             }),
+            bell,
             away: 0,
             process: Process::current(),
         }
     }
 
     pub(crate) fn bell(&self) -> Arc<Bell> {
-        self.common.bell.clone()
+        self.bell.clone()
     }
 
     pub(crate) fn send(&mut self, key: Key, job: Box<Job>) {
@@ -79,7 +82,7 @@ impl Workers {
                     job.advance(Context::Worker);
                 }
                 lock(&self.common.state).done.extend(errands);
-                self.common.bell.ring();
+                self.bell.ring();
             }
         }
     }
@@ -118,8 +121,8 @@ impl Common {
                     continue;
                 }
                 state.done.push((key, job));
-                if state.done.len() == 1 {
-                    self.bell.ring();
+                if let Some(bell) = self.bell.upgrade().filter(|_| state.done.len() == 1) {
+                    bell.ring();
                 }
             }
             if state.closed {

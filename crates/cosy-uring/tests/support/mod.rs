@@ -45,7 +45,10 @@ pub enum Way {
 
 /// Each required engine in each way.
 pub fn runners() -> impl Iterator<Item = Runner> {
-    runners_with(Ring::builder(), &[Way::Blocking, Way::Batch, Way::Async, Way::Local])
+    runners_with(
+        Ring::builder(),
+        &[Way::Blocking, Way::Batch, Way::Async, Way::Local],
+    )
 }
 
 /// Each required engine in the two async ways.
@@ -54,7 +57,9 @@ pub fn async_runners() -> impl Iterator<Item = Runner> {
 }
 
 pub fn runners_with(builder: RingBuilder, ways: &[Way]) -> impl Iterator<Item = Runner> {
-    let pairs = engines().iter().flat_map(move |&engine| ways.iter().map(move |&way| (engine, way)));
+    let pairs = engines()
+        .iter()
+        .flat_map(move |&engine| ways.iter().map(move |&way| (engine, way)));
     pairs.map(move |(engine, way)| Runner::new(builder.clone().engine(engine), way))
 }
 
@@ -73,13 +78,23 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(builder: RingBuilder, way: Way) -> Runner {
-        let runtime = runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         let tasks = LocalSet::new();
         let ring = match way {
-            Way::Local => AnyRing::Local(tasks.block_on(&runtime, async { builder.build_local().unwrap() })),
+            Way::Local => {
+                AnyRing::Local(tasks.block_on(&runtime, async { builder.build_local().unwrap() }))
+            }
             _ => AnyRing::Shared(builder.build().unwrap()),
         };
-        let runner = Runner { way, ring, tasks, runtime };
+        let runner = Runner {
+            way,
+            ring,
+            tasks,
+            runtime,
+        };
         println!("on the {} engine, {way:?}", runner.engine());
         runner
     }
@@ -102,7 +117,9 @@ impl Runner {
     pub fn run_all<T>(&self, compounds: Vec<Compound<'_, T>>) -> Vec<Result<T, Error>> {
         let mut results: Vec<_> = compounds.iter().map(|_| None).collect();
         match (&self.ring, self.way) {
-            (_, Way::Blocking) => return compounds.into_iter().map(|each| self.run(each)).collect(),
+            (_, Way::Blocking) => {
+                return compounds.into_iter().map(|each| self.run(each)).collect();
+            }
             (AnyRing::Shared(ring), Way::Batch) => {
                 let keep = |index: usize, result| results[index] = Some(result);
                 ring.run_batch(compounds, usize::MAX, keep).unwrap();
@@ -206,9 +223,17 @@ pub fn in_own_process<F: FnOnce()>(test: F) {
     let closure = std::any::type_name::<F>().split_once("::").unwrap().1;
     let name = closure.trim_end_matches("::{{closure}}");
     let mut command = Command::new(std::env::current_exe().unwrap());
-    let output = command.args(["--exact", name]).env(MARK, "1").output().unwrap();
+    let output = command
+        .args(["--exact", name])
+        .env(MARK, "1")
+        .output()
+        .unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && text.contains(" 1 passed"), "{}\n{text}", output.status);
+    assert!(
+        output.status.success() && text.contains(" 1 passed"),
+        "{}\n{text}",
+        output.status
+    );
 }
 
 /// How many fds the process has open.

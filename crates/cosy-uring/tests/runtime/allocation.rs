@@ -1,0 +1,59 @@
+//! A run's round trip allocates nothing.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cosy::build::Step;
+use cosy::{Ring, Shared};
+
+use crate::kit::*;
+use crate::support::{Way, in_own_process, runners_with};
+
+struct Counting;
+
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+// SAFETY: every call goes to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
+    in_own_process(|| {
+        let (read, file) = (
+            one_step(Step::read_at(0, buffer(), 0)),
+            Shared::new(file_of(b"data")),
+        );
+        for runner in runners_with(Ring::builder(), &[Way::Blocking, Way::Async, Way::Local]) {
+            let thousand = async || {
+                let before = ALLOCATIONS.load(Ordering::Relaxed);
+                for _ in 0..1000 {
+                    let mut bytes = [0; 4];
+                    let read = call(&read, with(&file).bytes_mut(&mut bytes));
+                    let count = match runner.way {
+                        Way::Blocking => runner.run(read),
+                        _ => runner.start(read).await,
+                    };
+                    assert_eq!((count.unwrap(), &bytes), (4, b"data"));
+                }
+                ALLOCATIONS.load(Ordering::Relaxed) - before
+            };
+            let steady = runner.block_on(async { (thousand().await, thousand().await).1 });
+            // A thread that happens to start late allocates a few times.
+            assert!(steady < 20, "{steady} allocations");
+        }
+    });
+}

@@ -1,0 +1,15 @@
+//! The runtime on every engine. Programs come from the builder, so the compiler plays no part.
+
+mod allocation;
+mod cancelling;
+mod chains;
+mod executors;
+mod failures;
+mod file_steps;
+mod kit;
+mod memory;
+mod ownership;
+mod setup;
+mod socket_steps;
+#[path = "../support/mod.rs"]
+mod support;
