@@ -247,7 +247,7 @@ impl Control {
             }
             Instruction::Intrinsic(ref intrinsic) => {
                 let work = intrinsic::run(intrinsic, regs, memory)?;
-                self.spend(work.fuel)?;
+                self.spend(work.fuel as i64)?;
                 next = work.jump.unwrap_or(next);
             }
             Instruction::View { view, range } => {
@@ -285,7 +285,7 @@ impl Control {
     }
 
     fn jump(&mut self, from: u32, target: u32) {
-        match self.spend((from + 1).saturating_sub(target).into()) {
+        match self.spend(dispatch::jump_fuel(from, target)) {
             Ok(()) => self.cursor.pc = target,
             Err(reason) => self.fail(Failure::new(from, reason)),
         }
@@ -298,8 +298,8 @@ impl Control {
     }
 
     #[inline]
-    fn spend(&mut self, fuel: u64) -> Result<(), Reason> {
-        self.cursor.fuel -= fuel as i64;
+    fn spend(&mut self, fuel: i64) -> Result<(), Reason> {
+        self.cursor.fuel -= fuel;
         if self.cursor.fuel < 0 {
             let left = self
                 .reserve

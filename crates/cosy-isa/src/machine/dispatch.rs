@@ -20,6 +20,13 @@ pub(super) enum Stop {
     PastTheEnd,
 }
 
+/// A jump back pays for the SQEs in between, and a jump forward is refunded those that it skips. So a loop pays for
+/// what it runs, and straight code needs no accounting.
+#[inline(always)]
+pub(super) fn jump_fuel(from: u32, target: u32) -> i64 {
+    i64::from(from) + 1 - i64::from(target)
+}
+
 #[inline(always)]
 pub(super) fn run(
     ops: &[Op],
@@ -43,13 +50,11 @@ pub(super) fn run(
         macro_rules! jump {
             ($taken:expr, $target:expr) => {
                 if $taken {
-                    if $target as usize <= pc {
-                        let cost = (pc - $target as usize + 1) as i64;
-                        if cost > fuel {
-                            break Ok(Stop::Spent($target));
-                        }
-                        fuel -= cost;
+                    let cost = jump_fuel(pc as u32, $target);
+                    if cost > fuel {
+                        break Ok(Stop::Spent($target));
                     }
+                    fuel -= cost;
                     pc = $target as usize;
                     continue;
                 }

@@ -3,7 +3,7 @@
 use super::{Source, memory::Memory, registers::Registers};
 use crate::{Cond, Intrinsic, Reason, Span, Type};
 use cosy_sys as sys;
-use std::io::Write;
+use std::{cmp::Ordering, io::Write};
 
 const NONE: u64 = u64::MAX;
 const BYTES_PER_FUEL: u64 = sys::COSY_BYTES_PER_FUEL as u64;
@@ -44,7 +44,8 @@ pub(super) fn run(
         }
         Intrinsic::Compare { dst, left, right } => {
             let (left, right) = (read(left)?, read(right)?);
-            (dst, left.cmp(right) as u64, left.len().min(right.len()))
+            let (order, bytes) = compare(left, right);
+            (dst, order as u64, bytes)
         }
         Intrinsic::FindByte {
             dst,
@@ -152,6 +153,20 @@ fn check_text(len: u64) -> Result<(), Reason> {
     } else {
         Ok(())
     }
+}
+
+/// The order, and about how many bytes it took to find it.
+fn compare(left: &[u8], right: &[u8]) -> (Ordering, usize) {
+    const PIECE_BYTES: usize = 4096;
+    let mut bytes = 0;
+    for (left, right) in left.chunks(PIECE_BYTES).zip(right.chunks(PIECE_BYTES)) {
+        bytes += left.len().min(right.len());
+        let order = left.cmp(right);
+        if order.is_ne() {
+            return (order, bytes);
+        }
+    }
+    (left.len().cmp(&right.len()), bytes)
 }
 
 /// Writes nothing unless the whole number fits.

@@ -30,8 +30,11 @@ pub(super) fn decode(code: Code, forward: &Sqe, sqe: &Sqe) -> Result<Step, Fault
         forward: Reader::new(forward),
         sqe: Reader::new(sqe),
     };
-    if matches!(code, Code::ReadFixed | Code::WriteFixed) {
-        r.sqe.get(BUF_INDEX);
+    // liburing sets these fields, which mean nothing here.
+    match code {
+        Code::ReadFixed | Code::WriteFixed => _ = r.sqe.get(BUF_INDEX),
+        Code::Nop => _ = r.sqe.get(FD.imm),
+        _ => {}
     }
     let step = fields(code, &mut r)?;
     r.sqe.finish(FIELDS)?;

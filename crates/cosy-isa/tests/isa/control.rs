@@ -105,10 +105,13 @@ fn fail_takes_only_real_errnos() {
 }
 
 #[test]
-fn the_budget_counts_back_edges_across_slices() {
+fn the_budget_counts_what_a_loop_runs_across_slices() {
     let program = build(|b| {
         let top = b.here();
-        b.mov(R3, 0);
+        let skip = b.label();
+        b.jump(skip);
+        (0..100).for_each(|_| b.exit(0));
+        b.bind(skip);
         b.repeat(R2, R1, top);
     });
     let turns = |turns| {
@@ -119,11 +122,11 @@ fn the_budget_counts_back_edges_across_slices() {
             |_| Ok(0),
         )
     };
-    assert_eq!(turns(100_001), Ok(vec![]));
+    assert_eq!(turns(100_000), Ok(vec![]));
     assert_eq!(
-        turns(100_002),
+        turns(100_100),
         Err(Failure {
-            index: 1,
+            index: 101,
             reason: Reason::OutOfFuel,
             errno: ELOOP as i32,
             detail: 0

@@ -48,7 +48,7 @@ fn opcodes_and_flags() {
         &[sqe(100, &[(1, 0xff)])],
         "bad opcode at SQE 0: opcode 100 is not supported in a program",
     );
-    assert!(verify(&[sqe(NOP, &[(1, 5), (32, 1)])]).is_ok());
+    assert!(verify(&[sqe(NOP, &[(1, 5), (4, 0xff), (32, 1)])]).is_ok());
     refused(
         &[sqe(COSY_OP_CAPTURE, &[(1, 5)])],
         "bad flags at SQE 0: CAPTURE does not support the IOSQE_ flags 0x1",
