@@ -10,7 +10,12 @@ use crate::cache;
 use crate::tools::{self, Run};
 
 /// The folders of the packages whose tests use an engine.
-const GUEST_PACKAGES: &[&str] = &["crates/cosy-uring", "crates/cosy-bench", "examples"];
+const GUEST_PACKAGES: &[&str] = &[
+    "crates/cosy-uring",
+    "crates/cosy-conformance",
+    "crates/cosy-bench",
+    "examples",
+];
 
 /// Begins the names of test targets that need cargo or rustc.
 const HOST_ONLY: &str = "host";

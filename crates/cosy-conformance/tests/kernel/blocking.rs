@@ -1,0 +1,173 @@
+//! Runs in the submitting thread, and signals.
+
+use crate::*;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+use std::{env, thread};
+
+#[test]
+fn the_cqe_is_there_when_the_submission_returns() {
+    let program = build(|b| {
+        b.step(
+            R0,
+            Step::Sleep {
+                nanoseconds: (5 * MILLISECOND).into(),
+            },
+        );
+        say(b, "data");
+        b.step(
+            R0,
+            Step::Fsync {
+                file: 0.into(),
+                data_only: false,
+            },
+        );
+        let top = b.here();
+        b.repeat(R1, 1_000_000, top);
+    });
+    for mut rig in Rig::blocking() {
+        let (file, program) = (file_with(b""), rig.load(&program));
+        rig.push(&[0, 1].map(|number| rig.head(&Run::new(number).file(&file), &program)));
+        assert_eq!(rig.ring.submit().unwrap(), 2);
+        assert_eq!((rig.ring.completion().len(), workers()), (2, 0));
+        assert_eq!(
+            (rig.wait_for(2), contents(&file)),
+            (vec![(0, 0), (1, 0)], b"datadata".to_vec())
+        );
+    }
+}
+
+#[test]
+fn the_flag_does_nothing_under_sqpoll_with_async_or_behind_a_link() {
+    let cases = [
+        (Mode::SqPoll(1), Flags::empty(), Flags::empty()),
+        (Mode::Plain, Flags::empty(), Flags::ASYNC),
+        (Mode::Plain, Flags::IO_LINK, Flags::empty()),
+    ];
+    for (mode, before, own) in cases {
+        let (mut rig, (ours, mut peer)) = (
+            Rig {
+                blocking: true,
+                ..Rig::new(mode, 2)
+            },
+            socket_pair(),
+        );
+        let (run, program) = (Run::new(1).file(&ours), rig.load(&build(listen)));
+        rig.submit(&[
+            with_flags(nop(0), before),
+            with_flags(rig.head(&run, &program), own),
+        ]);
+        assert_eq!(rig.wait_for(1), [(0, 0)]);
+        peer.write_all(b"x").unwrap();
+        rig.finish(&run).unwrap();
+    }
+}
+
+#[test]
+fn another_thread_can_cancel_a_blocking_run() {
+    for body in ENDLESS {
+        let (mut rig, (ours, mut peer)) = (
+            Rig {
+                blocking: true,
+                ..Rig::new(Mode::Plain, 1)
+            },
+            socket_pair(),
+        );
+        let (run, program) = (
+            unlimited(0, &ours),
+            rig.load(&build(|b| (say(b, "!"), body(b)).1)),
+        );
+        rig.push(&[rig.head(&run, &program)]);
+        let ring = &rig.ring;
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                peer.read_exact(&mut [0]).unwrap();
+                ring.submitter()
+                    .register_sync_cancel(None, io_uring::types::CancelBuilder::user_data(0))
+                    .unwrap();
+            });
+            ring.submit().unwrap();
+        });
+        assert_eq!(rig.finish(&run).failure().1, Reason::Canceled);
+    }
+}
+
+#[test]
+fn after_a_signal_the_run_goes_on_asynchronously() {
+    extern "C" fn ignore(_: i32) {}
+    // SAFETY: the handler does nothing, and `pthread_self` cannot fail.
+    let submitter = unsafe {
+        libc::signal(libc::SIGUSR1, ignore as *const () as libc::sighandler_t);
+        libc::pthread_self()
+    };
+    // It waits for a byte, or computes until the window changes.
+    let waits: [fn(&mut Builder); 2] = [listen, |b| {
+        let top = b.here();
+        b.load(Type::U8, R1, 1);
+        b.branch(Cond::Eq, Type::U8, R1, 0, top);
+    }];
+    for wait in waits {
+        for mut rig in Rig::blocking() {
+            let (ours, mut peer) = socket_pair();
+            let run = unlimited(0, &ours);
+            thread::scope(|scope| {
+                scope.spawn(|| {
+                    peer.read_exact(&mut [0]).unwrap();
+                    // SAFETY: the thread lives until this scope ends.
+                    unsafe { libc::pthread_kill(submitter, libc::SIGUSR1) };
+                });
+                rig.start(&run, &build(|b| (say(b, "!"), wait(b), say(b, "done")).2));
+            });
+            rig.assert_quiet();
+            rig.window.write(1, &[1]);
+            peer.write_all(b"x").unwrap();
+            rig.finish(&run).unwrap();
+            let mut said = [0; 4];
+            peer.read_exact(&mut said).unwrap();
+            assert_eq!(&said, b"done");
+        }
+    }
+}
+
+/// The test runs itself again as the victim, with its socket as standard input.
+#[test]
+fn sigkill_ends_every_endless_run() {
+    const CASE: &str = "COSY_VICTIM";
+    if let Ok(case) = env::var(CASE) {
+        let case: usize = case.parse().unwrap();
+        let mut rig = Rig::all().nth(case / ENDLESS.len()).unwrap();
+        let run = Run {
+            budget: u64::MAX,
+            ..Run::new(0).file(&0)
+        };
+        panic!(
+            "{:?}",
+            rig.run(
+                &run,
+                &build(|b| (say(b, "!"), ENDLESS[case % ENDLESS.len()](b)).1)
+            )
+        );
+    }
+    for case in 0..Rig::all().count() * ENDLESS.len() {
+        let (ours, mut peer) = socket_pair();
+        let mut victim = Command::new(env::current_exe().unwrap())
+            .args(["--exact", "blocking::sigkill_ends_every_endless_run"])
+            .env(CASE, case.to_string())
+            .stdin(std::os::fd::OwnedFd::from(ours))
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap();
+        let started = peer.read_exact(&mut [0]);
+        victim.kill().unwrap();
+        assert_eq!(
+            victim.wait().unwrap().signal(),
+            Some(libc::SIGKILL),
+            "case {case}"
+        );
+        assert_eq!(
+            (started.unwrap(), peer.read(&mut [0]).unwrap()),
+            ((), 0),
+            "case {case}"
+        );
+    }
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Uses every helper once, and writes the SQEs to standard output for a test to
+ * disassemble. On a patched kernel it also loads them and runs the first two.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "liburing_cosy.h"
+
+static struct io_uring_sqe *computation(struct io_uring_sqe *sqe)
+{
+	io_uring_prep_cosy_mov(sqe++, 1, cosy_sum(1, 2));
+	io_uring_prep_cosy_exit(sqe++, 1, cosy_imm(0));
+	io_uring_prep_cosy_alu(sqe, COSY_ALU_SUB, COSY_I16, COSY_OVERFLOW_JUMP,
+			       1, 2, cosy_sum(3, 4));
+	io_uring_cosy_set_target(sqe++, 5);
+	io_uring_prep_cosy_branch(sqe++, COSY_COND_GE, COSY_I32, 1, cosy_imm(7), 1);
+	io_uring_prep_cosy_jump(sqe++, 2);
+	io_uring_prep_cosy_loop(sqe++, COSY_U8, 4, cosy_reg(5), 3);
+	io_uring_prep_cosy_assert(sqe++, COSY_COND_LT, COSY_U32, 1, cosy_reg(2),
+				  COSY_REASON_BAD_INDEX);
+	io_uring_prep_cosy_call(sqe++, 8);
+	io_uring_prep_cosy_return(sqe++);
+	io_uring_prep_cosy_exit(sqe++, 2, cosy_imm(1));
+	io_uring_prep_cosy_fail(sqe++, cosy_reg(1), cosy_imm(6));
+	io_uring_prep_cosy_undo(sqe++, COSY_UNDO_ARM, 12);
+	io_uring_prep_cosy_undo(sqe++, COSY_UNDO_DISARM, 0);
+	io_uring_prep_cosy_load(sqe++, COSY_U16, COSY_MODE_BIG_ENDIAN, 1, 2,
+				cosy_imm(cosy_view_addr(1, 4)));
+	io_uring_prep_cosy_store(sqe++, COSY_U64, 0, 3, 2, cosy_imm(8));
+	io_uring_prep_cosy_intrinsic(sqe++, COSY_INTRINSIC_FIND, 0, 0, 1,
+				     cosy_reg(2), cosy_reg(3),
+				     cosy_imm(cosy_data_addr(1)), cosy_imm(2));
+	io_uring_prep_cosy_view(sqe++, 1, cosy_imm(4096), cosy_reg(2));
+	return sqe;
+}
+
+static struct io_uring_sqe *steps(struct io_uring_sqe *sqe)
+{
+	io_uring_prep_cosy_timeout(sqe++, cosy_imm(1000));
+	io_uring_prep_cosy_forward(sqe, COSY_FIELD_FD, 1, COSY_STEP_ALL);
+	io_uring_cosy_add_forward(sqe++, COSY_FIELD_LEN, 2);
+	memset(sqe, 0, sizeof(*sqe));
+	io_uring_prep_read_fixed(sqe++, 0, cosy_ptr(16), 1, -1, 9);
+	io_uring_prep_cosy_catch(sqe++, 3, 4, 0);
+	io_uring_prep_cosy_getpid(sqe++);
+	io_uring_prep_cosy_capture(sqe++, 2);
+	io_uring_prep_cosy_clock(sqe++, CLOCK_MONOTONIC);
+	io_uring_prep_cosy_sleep(sqe++, 30);
+	io_uring_prep_cosy_seek(sqe++, 1, -2, SEEK_END);
+	io_uring_prep_cosy_fstat(sqe++, 1, 64);
+	io_uring_prep_cosy_getdents(sqe++, 1, 64, 128);
+	io_uring_prep_cosy_copy_range(sqe++, 1, 2, 3, -1, 5);
+	io_uring_prep_cosy_pipe(sqe++);
+	io_uring_prep_cosy_nodelay(sqe++, 1, true);
+	memset(sqe, 0, sizeof(*sqe));
+	io_uring_prep_close_direct(sqe++, 2);
+	return sqe;
+}
+
+static bool adds_two(struct io_uring *ring, int program_fd)
+{
+	static struct cosy_frame frame = { .values = { 40 } };
+	struct iovec buffer = { &frame, sizeof(frame) };
+	struct cosy_run run = {
+		.window = &frame, .len = sizeof(frame), .nr_values = 1,
+	};
+	struct io_uring_cqe *cqe;
+
+	io_uring_prep_cosy_run(io_uring_get_sqe(ring), program_fd, &run);
+	return !io_uring_register_buffers(ring, &buffer, 1) &&
+	       io_uring_submit(ring) == 1 && !io_uring_wait_cqe(ring, &cqe) &&
+	       !cqe->res && frame.values[0] == 42;
+}
+
+int main(void)
+{
+	struct io_uring_sqe sqes[64], *end;
+	struct io_uring ring;
+
+	/* A helper must leave nothing of this. */
+	memset(sqes, 0xff, sizeof(sqes));
+	end = steps(computation(sqes));
+	io_uring_prep_cosy_data(end++, "text", 4);
+	fwrite(sqes, sizeof(*sqes), end - sqes, stdout);
+
+	if (io_uring_queue_init(1, &ring, 0) || io_uring_cosy_version(&ring) < 0)
+		return 0;
+	if (!adds_two(&ring, io_uring_cosy_load(&ring, sqes, end - sqes, NULL)))
+		return 1;
+	fputs("loaded and ran\n", stderr);
+	return 0;
+}
