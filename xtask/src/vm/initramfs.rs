@@ -8,13 +8,13 @@ use std::{env, fs};
 
 use anyhow::Result;
 
-use super::{Job, shares};
+use super::{Job, Machine, shares};
 use crate::kernel::Flavor;
 use crate::tools::{self, Run};
 use crate::{cache, files};
 
 /// The initramfs that runs `job`.
-pub fn build(job: &Job, flavor: Flavor) -> Result<Vec<u8>> {
+pub fn build(machine: &Machine, job: &Job, flavor: Flavor) -> Result<Vec<u8>> {
     let mut needed = job.shares.clone();
     needed.push(cache::repo().into());
     let program = job.dir.join(&job.args[0]);
@@ -29,7 +29,7 @@ pub fn build(job: &Job, flavor: Flavor) -> Result<Vec<u8>> {
     let mut archive = Vec::new();
     append(&mut archive, "init", &files::read(&init()?)?);
     append(&mut archive, "args", &strings(&job.args));
-    append(&mut archive, "env", &strings(environment(flavor)));
+    append(&mut archive, "env", &strings(environment(machine, flavor)));
     append(&mut archive, "dir", &strings([&job.dir]));
     append(&mut archive, "shares", &strings(shares));
     if flavor == Flavor::Debug {
@@ -61,10 +61,16 @@ fn init() -> Result<PathBuf> {
     Ok(init)
 }
 
-fn environment(flavor: Flavor) -> Vec<OsString> {
+fn environment(machine: &Machine, flavor: Flavor) -> Vec<OsString> {
     let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| passes(name)).collect();
     variables.push(("PATH".into(), tools::root_path()));
     variables.push(("COSY_GUEST".into(), "1".into()));
+    let cpu = match (machine.kvm, machine.icount) {
+        (true, _) => "kvm",
+        (_, true) => "icount",
+        _ => "emulated",
+    };
+    variables.push(("COSY_GUEST_CPU".into(), cpu.into()));
     if flavor == Flavor::Debug {
         variables.push(("COSY_GUEST_DEBUG".into(), "1".into()));
     }
@@ -77,7 +83,7 @@ fn passes(name: &OsStr) -> bool {
     let name = name.to_str().unwrap_or_default();
     let family = |prefix| name.starts_with(prefix);
     match name {
-        "COSY_GUEST" | "COSY_GUEST_DEBUG" => false,
+        "COSY_GUEST" | "COSY_GUEST_CPU" | "COSY_GUEST_DEBUG" => false,
         "CI" | "HOME" | "LANG" | "NO_COLOR" | "TERM" | "TZ" => true,
         _ => ["COSY_", "LC_", "PROPTEST_", "RUST_"]
             .into_iter()

@@ -90,7 +90,7 @@ pub fn run(
 ) -> Result<u8> {
     packages::require(packages::VM)?;
     let kernel = File::open(image).with_context(|| format!("cannot read {}", image.display()))?;
-    let files = qemu::Files::create(kernel, &initramfs::build(job, flavor)?)?;
+    let files = qemu::Files::create(kernel, &initramfs::build(machine, job, flavor)?)?;
     let qemu = qemu::command(machine, flavor, &files)?.start()?;
     let verdict = supervise(qemu, &files.console, machine.timeout_s, stdin, stdout);
 
