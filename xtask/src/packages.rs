@@ -49,6 +49,7 @@ pub const SPARSE: &[Package] = &[("sparse", "sparse")];
 pub const TESTS: &[Package] = &[
     ("clang", "clang"),
     ("curl", "curl"),
+    ("libclang-rt-dev", "/usr/share/doc/libclang-rt-dev"),
     ("liburing-dev", "/usr/include/liburing.h"),
     ("strace", "strace"),
     ("wrk", "wrk"),

@@ -101,7 +101,7 @@ fn after_a_signal_the_run_goes_on_asynchronously() {
         libc::pthread_self()
     };
     // It waits for a byte, or computes until the window changes.
-    let waits: [fn(&mut Builder); 2] = [listen, |b| {
+    let waits: [Body; 2] = [listen, |b| {
         let top = b.here();
         b.load(Type::U8, R1, 1);
         b.branch(Cond::Eq, Type::U8, R1, 0, top);

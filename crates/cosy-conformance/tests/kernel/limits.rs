@@ -174,7 +174,7 @@ fn a_run_reaches_only_its_regions() {
     // The window ends inside the registered buffer, and behind the frame.
     let end = u64::from(Run::new(0).window_bytes);
     let view = view_address(sys::COSY_MAX_VIEWS as u8 - 1);
-    let accesses: [(fn(&mut Builder), bool); 4] = [
+    let accesses: [(Body, bool); 4] = [
         (|b| b.load(Type::U64, R2, R1), false),
         (
             |b| b.step(R0, Step::write_all_at(0, Span::new(R1, 8), 8)),
@@ -243,14 +243,14 @@ fn the_frame_lies_in_the_window_and_the_window_in_the_buffer() {
 #[test]
 fn the_budget_bounds_work_between_io_steps() {
     let file = file_with(b"x");
-    let turns = |body: fn(&mut Builder)| {
+    let turns = |body: Body| {
         build(|b| {
             let top = b.here();
             body(b);
             b.repeat(R1, 1000, top);
         })
     };
-    let computing: [fn(&mut Builder); 4] = [
+    let computing: [Body; 4] = [
         |_| {},
         |b| b.step(R0, Step::Nop),
         |b| b.step(R0, Step::Getpid),
@@ -301,4 +301,22 @@ fn the_default_budget_ends_a_loop_without_io() {
         .run(&Run::new(0), &program)
         .failure();
     assert_eq!((reason, errno), (Reason::OutOfFuel, ELOOP));
+}
+
+#[test]
+fn programs() {
+    allow_files(FILES);
+    let rig = Rig::new(Mode::Plain, 1);
+    // The count is by real uid, so a uid of its own keeps this thread apart from the other tests.
+    // SAFETY: the raw syscall takes no pointer, and changes only this thread.
+    let become_user = |uid: u32| unsafe { libc::syscall(libc::SYS_setresuid, uid, -1, -1) };
+    assert_eq!(become_user(4242), 0);
+    let mut programs = Vec::from_iter((0..sys::COSY_MAX_PROGRAMS).map(|_| rig.load(&[nop(0)])));
+    assert_eq!(
+        rig.try_load(&[nop(0)]).unwrap_err(),
+        (libc::EMFILE, 0, None)
+    );
+    programs.pop();
+    rig.load(&[nop(0)]);
+    assert_eq!(become_user(0), 0);
 }

@@ -144,10 +144,8 @@ fn an_argument_is_pinned_when_the_run_starts() {
         let run = Run::new(0).file(&ours);
         rig.start(&run, &build(|b| (listen(b), say(b, "here")).1));
         // SAFETY: both fds are ours, and `ours` stays a valid fd.
-        assert_ne!(
-            unsafe { libc::dup2(other.as_raw_fd(), ours.as_raw_fd()) },
-            -1
-        );
+        let reused = unsafe { libc::dup2(other.as_raw_fd(), ours.as_raw_fd()) };
+        assert_eq!(reused, ours.as_raw_fd());
         peer.write_all(b"x").unwrap();
         rig.finish(&run).unwrap();
         assert_eq!(

@@ -3,10 +3,13 @@
 mod blocking;
 mod cancel;
 mod chains;
+mod differential;
 mod limits;
 mod loading;
+mod observing;
 mod scale;
 mod undo;
+mod views;
 
 use cosy_conformance::*;
 use cosy_isa::{AluOp, Builder, Cond, Instruction, Operand, Path, Reason, Span, Sqe, Step, Type};
@@ -15,6 +18,9 @@ use libc::{EBADF, ECANCELED, EFAULT, EINVAL};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::{fs::FileExt, net::UnixStream};
+
+/// A part of a program.
+type Body = fn(&mut Builder);
 
 const MILLISECOND: u64 = 1_000_000;
 
@@ -107,7 +113,7 @@ fn poll(b: &mut Builder) {
 }
 
 /// Each way never to end, given an unlimited budget and a silent socket in slot 0.
-const ENDLESS: [fn(&mut Builder); 5] = [listen, poll, sleep_long, spin, ping_pong];
+const ENDLESS: [Body; 5] = [listen, poll, sleep_long, spin, ping_pong];
 
 fn unlimited(number: u64, socket: &UnixStream) -> Run {
     Run {
@@ -128,7 +134,7 @@ fn arm(b: &mut Builder, block: impl FnOnce(&mut Builder)) {
 }
 
 /// Starts `body` behind an undo block that says "undone", and returns once the run has reached `body`.
-fn start_undoable(rig: &mut Rig, run: &Run, peer: &mut UnixStream, body: fn(&mut Builder)) {
+fn start_undoable(rig: &mut Rig, run: &Run, peer: &mut UnixStream, body: Body) {
     let program = build(|b| {
         arm(b, |b| say(b, "undone"));
         say(b, "!");

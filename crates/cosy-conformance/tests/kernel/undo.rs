@@ -23,7 +23,7 @@ fn expect(errno: i32, check: impl Fn(&[u8]), body: impl FnOnce(&mut Builder)) {
 
 #[test]
 fn blocks_run_newest_first_however_each_ends() {
-    let endings: [fn(&mut Builder); 6] = [
+    let endings: [Body; 6] = [
         |b| b.push(Instruction::Return),
         |b| b.exit(1),
         |b| fail(b, EBADF),

@@ -1,0 +1,140 @@
+//! The fuzzer's entry point. It runs each case on the kernel's C files, and aborts if Rust disagrees.
+
+use cosy_fuzz::{Case, End, MAX_FILE_BYTES, MAX_STEPS, Verdict, generate, reference};
+use cosy_isa::{Reason, Sqe, machine::Failure};
+use cosy_sys as sys;
+
+/// These two are as in `kernel/fuzz/cosy_host.h`.
+const PAGE_BYTES: usize = 64;
+const PID: u32 = 4242;
+
+/// Far below the budget that Rust found too small, however the two count.
+const SMALL_BUDGET: u64 = 1000;
+
+/// `struct cosy_trial` in `kernel/fuzz/trial.c`, which explains the fields.
+#[repr(C)]
+struct Trial {
+    sqes: *const Sqe,
+    window: *mut u8,
+    file: *mut u8,
+    values: [u64; sys::COSY_MAX_VALUES as usize],
+    budget: u64,
+    patience: u64,
+    choices: u64,
+    detail: u64,
+    nr_sqes: u32,
+    nr_values: u32,
+    window_bytes: u32,
+    file_bytes: u32,
+    file_room: u32,
+    max_steps: u32,
+    insn: u32,
+    reason: u32,
+    error: i32,
+    file_open: bool,
+    undo_cut_off: bool,
+}
+
+unsafe extern "C" {
+    fn cosy_try(trial: *mut Trial);
+}
+
+/// Gives `None` if the undo blocks were cut off.
+fn kernel(case: &Case, choices: u64, budget: u64, patience: u64) -> Option<End> {
+    let (mut window, mut file) = (case.window.clone(), case.file.clone().unwrap_or_default());
+    file.reserve_exact(MAX_FILE_BYTES as usize);
+    let mut trial = Trial {
+        sqes: case.sqes.as_ptr(),
+        window: window.as_mut_ptr(),
+        file: file.as_mut_ptr(),
+        values: std::array::from_fn(|i| case.values.get(i).copied().unwrap_or(u64::MAX)),
+        budget,
+        patience,
+        choices,
+        detail: 0,
+        nr_sqes: case.sqes.len() as u32,
+        nr_values: case.values.len() as u32,
+        window_bytes: window.len() as u32,
+        file_bytes: file.len() as u32,
+        file_room: MAX_FILE_BYTES as u32,
+        max_steps: MAX_STEPS,
+        insn: 0,
+        reason: 0,
+        error: 0,
+        file_open: case.file.is_some(),
+        undo_cut_off: false,
+    };
+    // SAFETY: the pointers are good for the lengths beside them, and the C code writes every byte that it adds to the file.
+    unsafe {
+        cosy_try(&mut trial);
+        file.set_len(trial.file_bytes as usize);
+    }
+    let outcome = match Reason::from_code(trial.reason) {
+        None => Ok(trial.values[..trial.nr_values as usize].to_vec()),
+        Some(reason) => Err(Failure {
+            index: trial.insn,
+            reason,
+            errno: -trial.error,
+            detail: trial.detail,
+        }),
+    };
+    window.truncate(case.specified_bytes);
+    (!trial.undo_cut_off).then(|| End {
+        outcome,
+        window,
+        file: case.file.is_some().then_some(file),
+    })
+}
+
+fn compare(bytes: &[u8]) {
+    let choices = bytes.iter().copied().map(u64::from).sum();
+    let case = generate(bytes, PAGE_BYTES);
+    let run = |budget, patience| kernel(&case, choices, budget, patience);
+    let failure = |end: End| {
+        end.outcome
+            .err()
+            .map(|failure| (failure.index, failure.reason))
+    };
+    match reference(&case, PID) {
+        Verdict::Refused(index, reason) => {
+            assert_eq!(run(1, 1).and_then(failure), Some((index, reason)), "{case}")
+        }
+        Verdict::Ends(end, _) => {
+            if let Some(kernel) = run(0, sys::COSY_DEFAULT_BUDGET.into()) {
+                end.assert_matches(&kernel, &case);
+            }
+        }
+        Verdict::OutOfFuel => {
+            // The two differ too much in what an intrinsic costs.
+            let comparable = case
+                .sqes
+                .iter()
+                .all(|sqe| u32::from(sqe.opcode()) != sys::COSY_OP_INTRINSIC);
+            if let Some(end) = run(SMALL_BUDGET, 100 * SMALL_BUDGET).filter(|_| comparable) {
+                assert_eq!(
+                    failure(end).map(|(_, reason)| reason),
+                    Some(Reason::OutOfFuel),
+                    "{case}"
+                );
+            }
+        }
+        Verdict::Unknown => {
+            let reason = run(SMALL_BUDGET, 5 * SMALL_BUDGET)
+                .and_then(failure)
+                .map(|(_, reason)| reason as u32);
+            assert!(
+                reason.is_none_or(|reason| reason >= sys::COSY_REASON_STEP),
+                "only the kernel refuses\n{case}"
+            );
+        }
+    }
+}
+
+/// # Safety
+/// `data` points to `size` bytes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> i32 {
+    // SAFETY: the caller's duty.
+    compare(unsafe { std::slice::from_raw_parts(data, size) });
+    0
+}

@@ -1,0 +1,536 @@
+//! Makes a case from bytes.
+//!
+//! A **wild** program takes any value as an address, binds views anywhere, and may have bytes changed at random. What
+//! it reads into a view would be unspecified under the window's addresses, so if it has views it gets no file.
+//!
+//! A **tame** program reads its file into views. It masks every address and length so that window addresses never
+//! reach the bytes under them.
+
+use crate::{Case, dice::Dice};
+use cosy_isa::{
+    AluOp, Builder, Catch, Cond, DATA_ADDRESS, Endian, Instruction, Intrinsic, Label, Operand,
+    Overflow, Reason, Reg, Span, Sqe, Step, Type, view_address,
+};
+use cosy_sys as sys;
+
+const MAX_INSTRUCTIONS: usize = 24;
+/// Most operands are registers below this.
+const BUSY_REGS: u8 = 7;
+const TAME_VIEWS: [u8; 2] = [0, sys::COSY_MAX_VIEWS as u8 - 1];
+/// Long enough for an intrinsic to work in several pieces.
+const BIG_WINDOW_BYTES: usize = 200_000;
+const TEXTS: [&[u8]; 6] = [
+    b"01",
+    b"-128",
+    b"255",
+    b"18446744073709551616",
+    b"+9223372036854775807",
+    b"0\x001a-00000001",
+];
+
+/// `page` is the size of a page, a power of two. Views and files are a few pages long.
+pub fn generate(bytes: &[u8], page: usize) -> Case {
+    let mut dice = Dice(bytes);
+    let tame = dice.one_in(3);
+    let mutations = if tame {
+        0
+    } else {
+        dice.pick(&[0, 0, 0, 0, 1, 1, 2, 6])
+    };
+    let window_bytes = match dice.below(64) {
+        _ if tame => (6 + 4 * TAME_VIEWS.len()) * page,
+        63 => BIG_WINDOW_BYTES,
+        size => 6 * page + 8 * size,
+    };
+    let mut rng = fastrand::Rng::with_seed(dice.byte().into());
+    let (window, file) = (
+        text(&mut rng, window_bytes),
+        text(&mut rng, dice.below(5 * page)),
+    );
+
+    let mut g = Generator {
+        dice,
+        b: Builder::new("random"),
+        labels: Vec::new(),
+        at: 0,
+        tame,
+        page: page as u64,
+        end: window_bytes as u64,
+        scratch: 0,
+    };
+    let values = (0..g.dice.below(BUSY_REGS.into()))
+        .map(|_| g.constant())
+        .collect();
+    g.program();
+    let mut sqes =
+        g.b.finish()
+            .expect("the generator makes valid programs")
+            .sqes()
+            .to_vec();
+    for _ in 0..mutations {
+        mutate(&mut g.dice, &mut sqes);
+    }
+    let has_views = sqes
+        .iter()
+        .any(|sqe| u32::from(sqe.opcode()) == sys::COSY_OP_VIEW);
+    let specified_bytes = if tame { 6 * page } else { window_bytes };
+    Case {
+        sqes,
+        values,
+        window,
+        file: (tame || !has_views).then_some(file),
+        specified_bytes,
+    }
+}
+
+/// Bytes from so few that searches find something, and that some are numbers.
+fn text(rng: &mut fastrand::Rng, len: usize) -> Vec<u8> {
+    let alphabet = &b"0101a-\0\xff"[..rng.usize(1..=8)];
+    let mut bytes = vec![0; len];
+    rng.fill(&mut bytes);
+    bytes
+        .iter()
+        .map(|&byte| {
+            if byte == 0xfe {
+                byte
+            } else {
+                alphabet[usize::from(byte) % alphabet.len()]
+            }
+        })
+        .collect()
+}
+
+fn mutate(dice: &mut Dice, sqes: &mut Vec<Sqe>) {
+    let (at, other) = (dice.below(sqes.len()), dice.below(sqes.len()));
+    match dice.below(12) {
+        0 => sqes.swap(at, other),
+        1 => sqes.insert(at, sqes[other]),
+        2 => sqes.truncate(at + 1),
+        3 => sqes[at].0[0] = dice.byte(),
+        4..8 => {
+            // Any opcode with few fields set, which has a fair chance to be valid.
+            sqes[at] = Sqe::new(if dice.one_in(2) {
+                dice.below(64)
+            } else {
+                255 - dice.below(42)
+            } as u8);
+            for _ in 0..dice.below(3) {
+                sqes[at].0[4 * dice.below(16)] = dice.byte() >> dice.below(8);
+            }
+        }
+        _ => sqes[at].0[dice.below(Sqe::BYTES)] = dice.byte() >> dice.below(8),
+    }
+}
+
+struct Generator<'a> {
+    dice: Dice<'a>,
+    b: Builder,
+    /// One for each instruction, and one for the epilogue.
+    labels: Vec<Label>,
+    at: usize,
+    tame: bool,
+    page: u64,
+    /// The window's size.
+    end: u64,
+    /// How many of the last registers hold masked values for this instruction.
+    scratch: u8,
+}
+
+impl Generator<'_> {
+    fn program(&mut self) {
+        TEXTS.iter().for_each(|text| _ = self.b.data(text));
+        self.labels = (0..=1 + self.dice.below(MAX_INSTRUCTIONS))
+            .map(|_| self.b.label())
+            .collect();
+        let dump = self.b.label();
+        if !self.dice.one_in(4) {
+            self.b.push(Instruction::Arm { target: dump });
+        }
+        if self.tame {
+            (0..TAME_VIEWS.len()).for_each(|which| self.bind_tame(which));
+        }
+        for at in 0..self.labels.len() - 1 {
+            (self.at, self.scratch) = (at, 0);
+            self.b.bind(self.labels[at]);
+            let instruction = self.instruction();
+            self.b.push(instruction);
+        }
+        self.b.bind(self.labels[self.at + 1]);
+        if self.tame {
+            for (dst, view) in (BUSY_REGS..).map(Reg::new).zip(TAME_VIEWS) {
+                let bytes = Span::new(view_address(view), 4 * self.page);
+                self.b.intrinsic(Intrinsic::Crc32c {
+                    dst,
+                    bytes,
+                    seed: Operand::ZERO,
+                });
+            }
+        }
+        self.b.exit(sys::COSY_MAX_VALUES as u8);
+        // This shows the registers of a run that fails.
+        self.b.bind(dump);
+        (1..BUSY_REGS).for_each(|number| self.b.store(Type::U64, 8 * number, Reg::new(number)));
+    }
+
+    fn bind_tame(&mut self, which: usize) {
+        let range = Span::new((6 + 4 * which as u64) * self.page, 4 * self.page);
+        self.b.push(Instruction::View {
+            view: TAME_VIEWS[which],
+            range,
+        });
+    }
+
+    fn instruction(&mut self) -> Instruction {
+        let (ty, endian) = (self.ty(), self.endian());
+        match self.dice.below(32) {
+            0..9 => self.alu(ty),
+            9..11 => Instruction::Branch {
+                cond: self.dice.pick(Cond::ALL),
+                ty,
+                a: self.reg(),
+                b: self.operand(),
+                target: self.target(),
+            },
+            11 => {
+                let counter = Reg::new(self.reg().number().max(1));
+                let target = self.labels[self.dice.below(self.at + 1)];
+                Instruction::Loop {
+                    ty,
+                    counter,
+                    limit: self.operand(),
+                    target,
+                }
+            }
+            12..15 => {
+                let (base, offset) = self.access();
+                Instruction::Load {
+                    ty,
+                    endian,
+                    dst: self.reg(),
+                    base,
+                    offset,
+                }
+            }
+            15..17 => {
+                let (base, offset) = self.access();
+                Instruction::Store {
+                    ty,
+                    endian,
+                    base,
+                    offset,
+                    value: self.reg(),
+                }
+            }
+            17..24 => Instruction::Intrinsic(self.intrinsic(ty, endian)),
+            24..29 => self.step(),
+            29 if self.tame => {
+                let which = self.dice.below(TAME_VIEWS.len());
+                self.bind_tame(which);
+                let to = Span::new(view_address(TAME_VIEWS[which]), 4 * self.page);
+                Instruction::Intrinsic(Intrinsic::Fill {
+                    to,
+                    byte: self.operand(),
+                })
+            }
+            29 => Instruction::View {
+                view: self.dice.pick(&[0, 0, 1, 5]),
+                range: self.span(),
+            },
+            _ => self.control(ty),
+        }
+    }
+
+    fn alu(&mut self, ty: Type) -> Instruction {
+        let op = self.dice.pick(AluOp::ALL);
+        let overflow = match self.dice.below(if op.can_overflow() { 4 } else { 1 }) {
+            2 => Overflow::Trap,
+            3 => Overflow::Jump(self.target()),
+            _ => Overflow::Wrap,
+        };
+        let a = if op == AluOp::Mov {
+            Reg::ZERO
+        } else {
+            self.reg()
+        };
+        let b = if op.is_unary() {
+            Operand::ZERO
+        } else {
+            self.operand()
+        };
+        Instruction::Alu {
+            op,
+            ty,
+            overflow,
+            dst: self.reg(),
+            a,
+            b,
+        }
+    }
+
+    fn control(&mut self, ty: Type) -> Instruction {
+        match self.dice.below(12) {
+            0 => Instruction::Jump {
+                target: self.target(),
+            },
+            1..3 => Instruction::Call {
+                target: self.target(),
+            },
+            3 => Instruction::Return,
+            4..6 => Instruction::Arm {
+                target: self.target(),
+            },
+            6 => Instruction::Disarm,
+            7 => Instruction::Exit {
+                results: self.dice.below(17) as u8,
+                files: self.dice.pick(&[0, 1 << 16]).into(),
+            },
+            8 => Instruction::Fail {
+                errno: self.operand(),
+                detail: self.operand(),
+            },
+            _ => {
+                let reason = self.dice.pick(&[
+                    Reason::Overflow,
+                    Reason::DivideByZero,
+                    Reason::BadIndex,
+                    Reason::Panic,
+                ]);
+                Instruction::Assert {
+                    cond: self.dice.pick(Cond::ALL),
+                    ty,
+                    a: self.reg(),
+                    b: self.operand(),
+                    reason,
+                }
+            }
+        }
+    }
+
+    fn intrinsic(&mut self, ty: Type, endian: Endian) -> Intrinsic {
+        let (dst, range) = (self.reg(), self.span());
+        match self.dice.below(10) {
+            0 => Intrinsic::Copy {
+                to: range,
+                from: self.address(),
+            },
+            1 => Intrinsic::Fill {
+                to: range,
+                byte: self.operand(),
+            },
+            2 => Intrinsic::Compare {
+                dst,
+                left: range,
+                right: self.span(),
+            },
+            3 => Intrinsic::FindByte {
+                dst,
+                haystack: range,
+                byte: self.dice.pick(b"1a\0\xfe").into(),
+            },
+            4..6 => Intrinsic::Find {
+                dst,
+                haystack: range,
+                needle: self.span(),
+            },
+            6 => {
+                let (count, stride) = match self.tame || !self.dice.one_in(4) {
+                    true => (
+                        self.dice.below(self.page as usize / 4).into(),
+                        self.dice.below(12).into(),
+                    ),
+                    false => (range.len, self.operand()),
+                };
+                Intrinsic::Search {
+                    dst,
+                    ty,
+                    endian,
+                    inclusive: self.dice.one_in(2),
+                    keys: range.addr,
+                    count,
+                    stride,
+                    key: self.operand(),
+                }
+            }
+            7 => Intrinsic::Crc32c {
+                dst,
+                bytes: range,
+                seed: self.operand(),
+            },
+            8 => Intrinsic::Format {
+                dst,
+                ty,
+                to: range,
+                value: self.operand(),
+            },
+            _ => {
+                let text = if self.dice.one_in(2) {
+                    range
+                } else {
+                    self.b.data(self.dice.pick(&TEXTS))
+                };
+                Intrinsic::Parse {
+                    dst,
+                    ty,
+                    text,
+                    invalid: self.target(),
+                }
+            }
+        }
+    }
+
+    fn step(&mut self) -> Instruction {
+        let file = if self.dice.one_in(16) {
+            self.reg().into()
+        } else {
+            Operand::ZERO
+        };
+        let mut buffer = self.span();
+        buffer.len.imm &= u64::from(u32::MAX);
+        if self.tame && !self.dice.one_in(3) {
+            buffer.addr = view_address(self.dice.pick(&TAME_VIEWS)).into();
+        }
+        let offset = match self.dice.below(8) {
+            0..2 => None,
+            2 => Some(self.operand()),
+            _ => Some(self.offset().into()),
+        };
+        let all = self.dice.one_in(4);
+        let step = match self.dice.below(16) {
+            0..10 => Step::Read {
+                file,
+                buffer,
+                offset,
+                all,
+            },
+            10..14 => Step::Write {
+                file,
+                buffer,
+                offset,
+                all,
+            },
+            14 => Step::Nop,
+            _ => self.dice.pick(&[Step::Getpid, Step::Close { file }]),
+        };
+        let timeout = self.dice.one_in(8).then(|| self.operand());
+        let catch = self.dice.one_in(2).then(|| Catch {
+            progress: self.reg(),
+            target: self.target(),
+        });
+        Instruction::Step {
+            step,
+            timeout,
+            dst: self.reg(),
+            catch,
+        }
+    }
+
+    fn ty(&mut self) -> Type {
+        if self.dice.one_in(4) {
+            Type::U64
+        } else {
+            self.dice.pick(Type::ALL)
+        }
+    }
+
+    fn endian(&mut self) -> Endian {
+        self.dice
+            .pick(&[Endian::Little, Endian::Little, Endian::Big])
+    }
+
+    /// Mostly forward, so that most programs end.
+    fn target(&mut self) -> Label {
+        let first = if self.dice.one_in(8) { 0 } else { self.at + 1 };
+        self.dice.pick(&self.labels[first..])
+    }
+
+    fn reg(&mut self) -> Reg {
+        let limit = if self.dice.one_in(16) {
+            Reg::COUNT
+        } else {
+            BUSY_REGS.into()
+        };
+        Reg::new(self.dice.below(limit) as u8)
+    }
+
+    fn constant(&mut self) -> u64 {
+        let (ty, bit) = (self.dice.pick(Type::ALL), self.dice.below(64));
+        match self.dice.below(8) {
+            0..3 => bit as u64,
+            3 => self.dice.word(),
+            4 => self.dice.near(1 << bit),
+            5 => self.dice.near(ty.min_value()),
+            6 => self.dice.near(ty.max_value()),
+            _ => ty.fit(self.dice.word()),
+        }
+    }
+
+    fn operand(&mut self) -> Operand {
+        match self.dice.below(5) {
+            0..2 => self.constant().into(),
+            2..4 => self.reg().into(),
+            _ => Operand {
+                reg: self.reg(),
+                imm: self.constant(),
+            },
+        }
+    }
+
+    /// At most three pages, and often next to a page's edge.
+    fn offset(&mut self) -> u64 {
+        let page = self.page as usize;
+        match self.dice.below(3) {
+            0 => self.dice.below(24) as u64,
+            1 => self.dice.below(3 * page) as u64,
+            _ => ((1 + self.dice.below(3)) * page - self.dice.below(10)) as u64,
+        }
+    }
+
+    /// Like [`Self::offset`], but perhaps computed. A wild one may be anything.
+    fn amount(&mut self) -> Operand {
+        match self.dice.below(12) {
+            0..9 => self.offset().into(),
+            9 if !self.tame => self.operand(),
+            10 if !self.tame => {
+                let edge = self
+                    .dice
+                    .pick(&[self.end, self.end / 2, sys::COSY_MAX_TEXT.into()]);
+                self.dice.near(edge).into()
+            }
+            _ => {
+                self.scratch += 1;
+                let (masked, any) = (Reg::new(Reg::COUNT as u8 - self.scratch), self.reg());
+                self.b
+                    .wrapping(AluOp::And, Type::U64, masked, any, 2 * self.page - 1);
+                masked.into()
+            }
+        }
+    }
+
+    fn address(&mut self) -> Operand {
+        let base = match self.dice.below(32) {
+            31 => view_address(self.dice.below(8) as u8),
+            28..31 => return (DATA_ADDRESS + self.dice.below(64) as u64).into(),
+            8..28 if self.tame => view_address(self.dice.pick(&TAME_VIEWS)),
+            26..28 => view_address(0),
+            _ => 0,
+        };
+        self.amount() + base as i64
+    }
+
+    /// The two parts of an address in a load or a store.
+    fn access(&mut self) -> (Reg, Operand) {
+        let address = self.address();
+        match self.dice.below(8) {
+            7 if !self.tame => (self.reg(), address),
+            0..4 => (address.reg, address.imm.into()),
+            _ => (Reg::ZERO, address),
+        }
+    }
+
+    fn span(&mut self) -> Span {
+        Span {
+            addr: self.address(),
+            len: self.amount(),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Random programs, and what the Rust verifier and interpreter make of them. The kernel must make the same of them:
+//! its C files under the fuzzer in `kernel/fuzz`, and the whole of it in the guest.
+
+mod dice;
+mod generate;
+mod reference;
+
+pub use generate::generate;
+pub use reference::{End, MAX_FILE_BYTES, MAX_STEPS, Verdict, reference};
+
+use cosy_isa::{Program, Sqe};
+use std::fmt;
+
+/// A program, which may be invalid, and all that its run starts with.
+#[derive(Clone)]
+pub struct Case {
+    pub sqes: Vec<Sqe>,
+    pub values: Vec<u64>,
+    pub window: Vec<u8>,
+    /// The content of the file in slot 0.
+    pub file: Option<Vec<u8>>,
+    /// How much of the window is specified after the run. The rest lies under views.
+    pub specified_bytes: usize,
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "values {:x?}, a file of {:?} bytes",
+            self.values,
+            self.file.as_ref().map(Vec::len)
+        )?;
+        Program::from_sqes("random", self.sqes.clone(), self.window.len() as u32).fmt(f)?;
+        match cosy_isa::verify(&self.sqes) {
+            Ok(_) => Ok(()),
+            Err(_) => self
+                .sqes
+                .iter()
+                .enumerate()
+                .try_for_each(|(index, sqe)| writeln!(f, "{index:5}  {sqe:?}")),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# Compiles the kernel's verifier, interpreter and intrinsics for this machine,
+# with ASan and UBSan. libFuzzer then steers random programs through them and
+# through their Rust twins, and stops at a report or a disagreement.
+#
+#   make -C kernel/fuzz fuzz RUNS=10000000
+#
+# A failing input is saved in $(OUT). Give it to $(OUT)/fuzzer to repeat it.
+# On Debian this needs clang, libclang-rt-dev and liburing-dev.
+
+CARGO	?= cargo
+PROFILE	?= release
+OUT	?= ../../target/fuzz
+RUNS	?= 1000000
+SEED	?= 0
+SRC	?= ../io_uring_cosy/src
+
+KERNEL	:= verify verify_step decode machine interpret alu memory intrinsic find decimal
+OBJECTS	:= $(patsubst %,$(OUT)/%.o,$(KERNEL) trial)
+HEADERS	:= cosy_host.h $(wildcard $(SRC)/*.h ../io_uring_cosy/include/uapi/linux/*.h)
+ORACLE	:= $(OUT)/$(patsubst dev,debug,$(PROFILE))/examples/liboracle.a
+
+SANITIZE := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+CFLAGS	:= -std=gnu11 -O1 -g -Wall -Werror -fno-strict-aliasing $(SANITIZE) \
+	   -fno-sanitize-coverage=trace-cmp -I. -I$(SRC) -I../io_uring_cosy/include/uapi
+
+vpath %.c $(SRC)
+
+$(OUT)/fuzzer: $(OBJECTS) $(ORACLE)
+	clang $(SANITIZE) $^ -o $@
+
+$(OUT)/%.o: %.c $(HEADERS) Makefile
+	@mkdir -p $(OUT)
+	clang $(CFLAGS) -c $< -o $@
+
+$(ORACLE): FORCE
+	$(CARGO) build --quiet --package cosy-fuzz --example oracle \
+		--profile $(PROFILE) --target-dir $(OUT)
+
+fuzz: $(OUT)/fuzzer
+	$< -runs=$(RUNS) -seed=$(SEED) -max_len=768 -len_control=0 -timeout=60 \
+		-malloc_limit_mb=64 -artifact_prefix=$(OUT)/
+
+.PHONY: fuzz FORCE

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What env.h takes from the kernel's headers, for a build on the host */
+#ifndef COSY_HOST_H
+#define COSY_HOST_H
+
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <time.h>
+
+#include <linux/time_types.h>
+#include <liburing/io_uring.h>
+#include <linux/io_uring_cosy.h>
+
+/* Linux 6.9 added this, so an older liburing lacks it. */
+#define IORING_OP_FTRUNCATE	55
+
+/* Small pages put many seams in a short view. */
+#define PAGE_SIZE		64UL
+#define COSY_HOST_PID		4242
+
+typedef __u8 u8;
+typedef __u16 u16;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s32 s32;
+typedef __s64 s64;
+
+#define BIT(n)			(1UL << (n))
+#define likely(x)		__builtin_expect(!!(x), 1)
+#define unlikely(x)		__builtin_expect(!!(x), 0)
+
+#define min_t(type, a, b)	({ type x_ = (a), y_ = (b); x_ < y_ ? x_ : y_; })
+#define max_t(type, a, b)	({ type x_ = (a), y_ = (b); x_ > y_ ? x_ : y_; })
+#define min(a, b)		min_t(typeof((a) + (b)), a, b)
+#define max(a, b)		max_t(typeof((a) + (b)), a, b)
+
+#define check_add_overflow	__builtin_add_overflow
+#define check_sub_overflow	__builtin_sub_overflow
+#define check_mul_overflow	__builtin_mul_overflow
+#define hweight64		__builtin_popcountll
+#define swab64			__builtin_bswap64
+
+static inline unsigned long __ffs64(u64 word)
+{
+	return __builtin_ctzll(word);
+}
+
+static inline int fls64(u64 word)
+{
+	return word ? 64 - __builtin_clzll(word) : 0;
+}
+
+static inline unsigned long array_index_mask_nospec(unsigned long index, unsigned long size)
+{
+	return index < size ? ~0UL : 0;
+}
+
+#define array_index_nospec(index, size)	((index) & array_index_mask_nospec(index, size))
+
+#define get_unaligned(type, at)	({ type v_; memcpy(&v_, at, sizeof(v_)); v_; })
+#define get_unaligned_le16(at)	get_unaligned(u16, at)
+#define get_unaligned_le32(at)	get_unaligned(u32, at)
+#define get_unaligned_le64(at)	get_unaligned(u64, at)
+#define get_unaligned_be16(at)	__builtin_bswap16(get_unaligned_le16(at))
+#define get_unaligned_be32(at)	__builtin_bswap32(get_unaligned_le32(at))
+#define get_unaligned_be64(at)	__builtin_bswap64(get_unaligned_le64(at))
+
+static inline const void *memchr_inv(const void *start, int byte, size_t len)
+{
+	const u8 *at;
+
+	for (at = start; len; at++, len--)
+		if (*at != byte)
+			return at;
+	return NULL;
+}
+
+#endif

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stands in for the run around the machine. Its one file is an array, which a
+ * read copies or lends to a view. Each piece of memory is an allocation of its
+ * own and of the exact size, so that ASan sees every overrun and stale page.
+ */
+#include "memory.h"
+
+#include <stdlib.h>
+
+struct cosy_trial {
+	const union cosy_sqe	*sqes;
+	u8			*window;
+	u8			*file;
+	u64			values[COSY_MAX_VALUES];	/* arguments, then results */
+	u64			budget;
+	u64			patience;	/* fuel after which the run is killed */
+	u64			choices;	/* of what must not change the result */
+	u64			detail;
+	u32			nr_sqes;
+	u32			nr_values;
+	u32			window_bytes;
+	u32			file_bytes;
+	u32			file_room;
+	u32			max_steps;	/* this one and later ones are canceled */
+	u32			insn;
+	u32			reason;
+	int			error;
+	bool			file_open;
+	bool			undo_cut_off;	/* by their budget or by @patience */
+};
+
+static struct cosy_trial *trial;
+static u64 position;
+static u32 nr_steps;
+
+static unsigned int choose(unsigned int among)
+{
+	trial->choices = trial->choices * 6364136223846793005ULL + 1;
+	return (trial->choices >> 33) % among;
+}
+
+bool cosy_vector_begin(size_t len)
+{
+	return choose(2);
+}
+
+void cosy_vector_end(void)
+{
+}
+
+/* The vector unit may read all that it is offered, so this touches the last byte. */
+size_t cosy_scan_vector(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap)
+{
+	if (len)
+		(void)*(const volatile u8 *)&bytes[len + gap - 1];
+	return cosy_scan_words(bytes, len, first, second, gap);
+}
+
+__attribute__((no_sanitize("coverage")))
+u32 cosy_crc32c(u32 crc, const u8 *bytes, size_t len)
+{
+	int bit;
+
+	while (len--)
+		for (crc ^= *bytes++, bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (-(crc & 1) & 0x82f63b78);
+	return crc;
+}
+
+bool cosy_views_alloc(struct cosy_machine *m)
+{
+	m->views = calloc(COSY_MAX_VIEWS, sizeof(*m->views));
+	return m->views;
+}
+
+void cosy_view_put_pages(struct cosy_view *view)
+{
+	if (!view->nr_pages)
+		return;
+	while (view->nr_pages)
+		free(view->pages[--view->nr_pages].owner);
+	free(view->pages);
+}
+
+/* Makes @view show @count bytes of the file at @pos, and leaves its backing stale. */
+static void lend(struct cosy_machine *m, struct cosy_view *view, u64 pos, u64 count)
+{
+	unsigned int region = COSY_REGION_VIEW + (view - m->views);
+	u64 at = pos - pos % PAGE_SIZE;
+
+	cosy_view_unshare(m, view, count);
+	view->shared = count;
+	view->skip = pos - at;
+	view->pages = calloc((view->skip + count - 1) / PAGE_SIZE + 1, sizeof(*view->pages));
+	for (; at < pos + count; at += PAGE_SIZE) {
+		u8 *page = malloc(PAGE_SIZE);
+
+		memcpy(page, trial->file + at, min(trial->file_bytes - at, PAGE_SIZE));
+		view->pages[view->nr_pages++] = (struct cosy_page){ page, page };
+	}
+	m->base[region] = (u8 *)view->pages[0].data + view->skip;
+	m->flat[region] = min(count, PAGE_SIZE - view->skip);
+}
+
+static u64 read_file(struct cosy_machine *m, u64 addr, u64 len, u64 pos)
+{
+	u64 count = pos < trial->file_bytes ? min(len, trial->file_bytes - pos) : 0;
+	struct cosy_view *view = cosy_view_at(m, addr);
+
+	if (count && view && !cosy_offset(addr) && choose(8))
+		lend(m, view, pos, count);
+	else if (count)
+		memcpy(cosy_poke(m, addr), trial->file + pos, count);
+	return count;
+}
+
+static u64 write_file(struct cosy_machine *m, u64 addr, u64 len, u64 pos)
+{
+	if (!len || !cosy_fits(pos, len, trial->file_room))
+		return 0;
+	if (pos > trial->file_bytes)
+		memset(trial->file + trial->file_bytes, 0, pos - trial->file_bytes);
+	cosy_copy_out(m, trial->file + pos, addr, len);
+	trial->file_bytes = max(trial->file_bytes, pos + len);
+	return len;
+}
+
+s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
+{
+	bool reads = step->opcode == IORING_OP_READ || step->opcode == IORING_OP_READ_FIXED;
+	bool writes = step->opcode == IORING_OP_WRITE || step->opcode == IORING_OP_WRITE_FIXED;
+	bool streams = step->step_flags & COSY_STEP_POSITION;
+	u64 addr = cosy_arg(m, step, COSY_FIELD_ADDR), len = cosy_arg(m, step, COSY_FIELD_LEN);
+	s64 pos = streams ? position : cosy_arg(m, step, COSY_FIELD_OFF);
+
+	/* The other steps are not modelled, and the oracle does not compare their runs. */
+	if (!reads && !writes && step->opcode != IORING_OP_CLOSE)
+		return -EOPNOTSUPP;
+	if (!(reads ? cosy_writable : cosy_range_ok)(m, addr, len))
+		return COSY_BAD_ADDRESS;
+	if (pos < 0)
+		return -EINVAL;
+	if (++nr_steps >= trial->max_steps)
+		return COSY_UNFINISHED;
+	if (cosy_arg(m, step, COSY_FIELD_FD) || !trial->file_open)
+		return -EBADF;
+	if (!reads && !writes) {
+		trial->file_open = false;
+		return 0;
+	}
+	m->done = (reads ? read_file : write_file)(m, addr, len, pos);
+	if (streams)
+		position += m->done;
+	return m->done < len && (step->step_flags & COSY_STEP_ALL) ? -ENODATA : m->done;
+}
+
+u64 cosy_query(const struct cosy_args *step)
+{
+	return step->opcode == COSY_OP_GETPID ? COSY_HOST_PID : 0;
+}
+
+/* Returns NULL for a refusal. */
+static struct cosy_code *load(void)
+{
+	u32 *op_of = malloc((trial->nr_sqes + 1) * sizeof(*op_of));
+	struct cosy_code *code = NULL;
+	struct cosy_shape shape;
+
+	trial->reason = cosy_verify(trial->sqes, trial->nr_sqes, op_of, &shape, &trial->insn);
+	if (!trial->reason) {
+		code = calloc(1, cosy_code_size(&shape));
+		cosy_decode(trial->sqes, trial->nr_sqes, op_of, &shape, code);
+	}
+	free(op_of);
+	return code;
+}
+
+/* Goes in slices of every size, so that intrinsics stop and go on anywhere. */
+static void execute(struct cosy_machine *m)
+{
+	enum cosy_stop stop;
+
+	do {
+		cosy_give_slice(m, 1 << choose(12));
+		stop = cosy_execute(m);
+		if (stop == COSY_STOP_STEP && !cosy_abort(m, COSY_REASON_CANCELED, -ECANCELED, 0))
+			break;
+		if (stop == COSY_STOP_SLICE && cosy_spent(m) > COSY_FUEL(trial->patience)) {
+			trial->undo_cut_off = cosy_undoing(m);
+			cosy_abort(m, COSY_REASON_DEADLINE, -ETIME, 0);
+			return;
+		}
+	} while (stop == COSY_STOP_SLICE || stop == COSY_STOP_STEP);
+	trial->undo_cut_off = cosy_undoing(m) && cosy_spent(m) - m->renewed > m->budget;
+}
+
+void cosy_try(struct cosy_trial *new_trial)
+{
+	struct cosy_machine *m;
+	struct cosy_code *code;
+	unsigned int i;
+
+	trial = new_trial;
+	position = 0;
+	nr_steps = 0;
+	code = load();
+	if (!code)
+		return;
+
+	/* Runs are reused, so whatever the kernel does not set is left over. */
+	m = memset(malloc(sizeof(*m)), 0xa5, sizeof(*m));
+	m->views = NULL;
+	cosy_machine_init(m, code, trial->window, trial->window_bytes, trial->budget);
+	memset(m->regs, 0, code->nr_regs * sizeof(*m->regs));
+	memcpy(m->regs + 1, trial->values, trial->nr_values * sizeof(*m->regs));
+	execute(m);
+
+	trial->nr_values = m->reason ? 0 : m->op->sub;
+	memcpy(trial->values, m->regs + 1, trial->nr_values * sizeof(*m->regs));
+	trial->insn = m->origin;
+	trial->reason = m->reason;
+	trial->error = m->error;
+	trial->detail = m->detail;
+	for (i = 0; i < m->nr_views; i++)
+		cosy_view_put_pages(&m->views[i]);
+	free(m->views);
+	free(m);
+	free(code);
+}
