@@ -20,11 +20,11 @@ pub(crate) fn optimise(module: &mut Module) {
     inline::inline_and_simplify(module);
     let order = module.callees_first();
     let private = zeroing::private_arrays(module, &order);
-    let mut unzeroed = Vec::new();
+    let mut transient = Vec::new();
     for &index in &order {
         let function = &mut module.functions[index];
         simplify(function, &module.objects);
-        unzeroed.extend(zeroing::propagate_and_remove(
+        transient.extend(zeroing::propagate_and_remove(
             function,
             &module.objects,
             &private,
@@ -35,7 +35,7 @@ pub(crate) fn optimise(module: &mut Module) {
         hoist::hoist(function);
         rotate::rotate(function);
     }
-    views::choose(module, &order, &unzeroed);
+    views::choose(module, &order, transient);
 }
 
 /// The passes that keep loops as they are, so that the function is still fit to be inlined.

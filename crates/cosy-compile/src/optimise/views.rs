@@ -17,21 +17,20 @@ const MIN_REBOUND_BYTES: u64 = 16 << 10;
 struct Usage {
     /// A guess at how many reads fill it from its first byte.
     reads: u64,
-    /// How many instructions those are.
-    readers: u32,
+
     unsuitable: bool,
 }
 
 impl Usage {
     fn add(&mut self, other: Usage) {
         self.reads = self.reads.saturating_add(other.reads);
-        self.readers = self.readers.saturating_add(other.readers);
+
         self.unsuitable |= other.unsuitable;
     }
 }
 
-/// Of the `unzeroed` arrays, nothing is seen that was not written first.
-pub(super) fn choose(module: &mut Module, callees_first: &[usize], unzeroed: &[Symbol]) {
+/// Of the `transient` arrays, nothing is seen but what the latest read brought.
+pub(super) fn choose(module: &mut Module, callees_first: &[usize], mut transient: Vec<Symbol>) {
     let mut arrays = vec![Usage::default(); module.objects.len()];
     let mut parameters = vec![Vec::new(); module.functions.len()];
     for &index in callees_first {
@@ -48,14 +47,7 @@ pub(super) fn choose(module: &mut Module, callees_first: &[usize], unzeroed: &[S
         .map(|array| Symbol(array as u32))
         .collect();
     if !module.views.is_empty() {
-        // With a single writer, all that is seen is what the latest read brought.
-        let mut transient = module.views.clone();
-        transient.retain(|array| {
-            let index = array.0 as usize;
-            arrays[index].readers == 1
-                && unzeroed.contains(array)
-                && module.objects[index].bytes() >= MIN_REBOUND_BYTES
-        });
+        transient.retain(|array| module.objects[array.0 as usize].bytes() >= MIN_REBOUND_BYTES);
         bind(module, callees_first, &transient);
     }
 }
@@ -105,7 +97,7 @@ fn usage(inst: &Inst, position: usize, callees: &[Vec<Usage>]) -> Option<Usage> 
         (Access::Inspects(_), _) => None,
         (Access::ReadsInto(_), _) => Some(Usage {
             reads: 1,
-            readers: 1,
+
             unsuitable: false,
         }),
         (Access::Passes, Op::Call(callee)) => Some(callees[callee.0 as usize][position]),

@@ -32,10 +32,12 @@ pub(super) struct Watch<'a> {
     /// For each array whose zeros have not been seen so far, a variable that exists only in the
     /// analysis and holds the length of its written prefix.
     written: Vec<Var>,
+    /// For each array, how many instructions may write to it.
+    writers: Vec<u32>,
 }
 
 /// Runs [`values::propagate`], whose knowledge the proof needs, and removes what it can. Gives the
-/// arrays that are no longer zeroed.
+/// arrays of which no more is ever seen than what their one writer has just written.
 pub(super) fn propagate_and_remove(
     function: &mut Function,
     objects: &[Object],
@@ -71,9 +73,10 @@ pub(super) fn propagate_and_remove(
         objects,
         origins,
         written,
+        writers: vec![0; objects.len()],
     };
     values::propagate(function, objects, Some(&mut watch));
-    let mut unzeroed = Vec::new();
+    let mut transient = Vec::new();
     for block in &mut function.blocks {
         block.insts.retain_mut(|inst| {
             if !matches!(inst.op, Op::Zero) {
@@ -82,13 +85,13 @@ pub(super) fn propagate_and_remove(
             inst.defs.clear();
             let array = inst.args[0].symbol;
             let is_seen = watch.written[array.0 as usize] == Var::ZERO;
-            if !is_seen {
-                unzeroed.push(array);
+            if !is_seen && watch.writers[array.0 as usize] == 1 {
+                transient.push(array);
             }
             is_seen
         });
     }
-    unzeroed
+    transient
 }
 
 impl Watch<'_> {
@@ -98,7 +101,11 @@ impl Watch<'_> {
             for Symbol(array) in self.watched(arg).into_iter().flatten() {
                 let written = knowledge.peek(self.written[array as usize]);
                 let whole = Linear::constant(self.objects[array as usize].bytes());
-                let unseen = match access(inst, position) {
+                let access = access(inst, position);
+                if !matches!(access, None | Some(Access::Inspects(_))) {
+                    self.writers[array as usize] += 1;
+                }
+                let unseen = match access {
                     Some(Access::Escapes) if !matches!(inst.op, Op::Exit) => false,
                     None | Some(Access::Changes(_) | Access::ReadsInto(_)) => true,
                     _ if knowledge.at_most(whole, written) => true,
