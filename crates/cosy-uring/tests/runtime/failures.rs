@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
-use cosy::build::{self, AluOp, Builder, Instruction, Path, Sqe, Step, Type};
+use cosy::build::{self, AluOp, Builder, Instruction, Intrinsic, Path, Sqe, Step, Type};
 use cosy::{Arguments, Compound, ErrorKind, Program, Ring};
 
 use crate::kit::*;
@@ -41,16 +41,16 @@ fn a_refused_program_names_its_instruction_and_reason() {
 
 #[test]
 fn an_endless_computation_ends_by_default() {
-    // A jump spends fuel for the SQEs that it goes back over, which makes this loop quick to end.
+    // A copy spends fuel faster than anything else, which makes this loop quick to end.
     let endless = program(|b| {
-        let (again, end) = (b.here(), b.label());
-        b.jump(end);
-        (0..1000).for_each(|_| b.mov(R1, 0));
-        b.bind(end);
+        let (to, again) = (b.reserve(16 << 10, 64), b.here());
+        b.intrinsic(Intrinsic::Copy { to, from: to.addr });
         b.jump(again);
     });
-    for runner in runners() {
-        let error = runner.run(call(&endless, Arguments::new())).unwrap_err();
+    for ring in rings() {
+        let error = ring
+            .run_blocking(call(&endless, Arguments::new()))
+            .unwrap_err();
         assert_eq!(
             (error.kind(), error.errno()),
             (ErrorKind::OutOfFuel, libc::ELOOP)

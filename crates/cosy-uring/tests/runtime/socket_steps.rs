@@ -220,7 +220,7 @@ fn an_empty_transfer_does_not_wait() {
     ];
     for runner in runners() {
         let (ours, _peer) = tcp_pair();
-        for step in steps.map(one_step) {
+        for step in steps.map(|step| timed_step(step, Some(SHORT))) {
             assert_eq!(
                 runner.run(call(&step, with(&ours).bytes(b""))).unwrap(),
                 0,
