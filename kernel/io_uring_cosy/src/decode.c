@@ -48,6 +48,9 @@ struct cosy_alu_codes {
 	u8	narrow_trap;
 };
 
+/* What is left out is DO_ALU. */
+static_assert(DO_ALU == 0);
+
 static const struct cosy_alu_codes cosy_alu_codes[COSY_ALU_GE + 1] = {
 	[COSY_ALU_MOV] = { DO_MOV, DO_MOV, DO_MOV_NARROW },
 	[COSY_ALU_ADD] = { DO_ADD, DO_ADD_TRAP, DO_ADD_NARROW, DO_ADD_TRAP_NARROW },
@@ -60,8 +63,12 @@ static const struct cosy_alu_codes cosy_alu_codes[COSY_ALU_GE + 1] = {
 	[COSY_ALU_XOR] = { DO_XOR, DO_ALU, DO_XOR_NARROW },
 	[COSY_ALU_SHL] = { DO_SHL_IMM, DO_SHL_IMM, DO_SHL_IMM_NARROW, DO_SHL_IMM_NARROW },
 	[COSY_ALU_SHR] = { DO_SHR_IMM, DO_SHR_IMM, DO_SHR_IMM_NARROW, DO_SHR_IMM_NARROW },
+	[COSY_ALU_ROL] = { DO_ROL },
 	[COSY_ALU_MIN] = { DO_MIN },
 	[COSY_ALU_MAX] = { DO_MAX },
+	[COSY_ALU_EQ]  = { DO_EQ, DO_ALU, DO_EQ },
+	[COSY_ALU_NE]  = { DO_NE, DO_ALU, DO_NE },
+	[COSY_ALU_LT]  = { DO_LT, DO_ALU, DO_LT },
 };
 
 static u8 cosy_signed_alu_code(const struct cosy_op *op)
@@ -100,11 +107,23 @@ static u8 cosy_alu_code(const struct cosy_op *op)
 	return wrap ? codes->narrow_wrap : codes->narrow_trap;
 }
 
+/* By byte order and type */
+static const u8 cosy_load_codes[2][COSY_I64 + 1] = {
+	{ DO_LOAD8, DO_LOAD16, DO_LOAD32, DO_LOAD64, DO_LOAD, DO_LOAD, DO_LOAD, DO_LOAD64 },
+	{ DO_LOAD8, DO_LOAD16_BE, DO_LOAD32_BE, DO_LOAD64_BE,
+	  DO_LOAD, DO_LOAD, DO_LOAD, DO_LOAD64_BE },
+};
+
+static const u8 cosy_store_codes[] = { DO_STORE8, DO_STORE16, DO_STORE32, DO_STORE64 };
+
 static u8 cosy_branch_code(u8 cond, u8 type)
 {
-	if (cond >= COSY_COND_LT && cosy_is_signed(type))
-		return DO_JLT_SIGNED + cond - COSY_COND_LT;
-	return DO_JEQ + cond;
+	static const u8 codes[2][COSY_COND_GE + 1] = {
+		{ DO_JEQ, DO_JNE, DO_JLT, DO_JLE, DO_JGT, DO_JGE },
+		{ DO_JEQ, DO_JNE, DO_JLT_SIGNED, DO_JLE_SIGNED, DO_JGT_SIGNED, DO_JGE_SIGNED },
+	};
+
+	return codes[cosy_is_signed(type)][cond];
 }
 
 /* An ASSERT becomes the opposite branch, to a trap behind the program. */
@@ -183,11 +202,10 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 		op->code = DO_UNDO;
 		break;
 	case COSY_OP_LOAD:
-		op->code = op->mode || cosy_is_signed(op->type) ?
-			   DO_LOAD : DO_LOAD8 + op->type;
+		op->code = cosy_load_codes[op->mode == COSY_MODE_BIG_ENDIAN][op->type];
 		break;
 	case COSY_OP_STORE:
-		op->code = op->mode ? DO_STORE : DO_STORE8 + (op->type & COSY_U64);
+		op->code = op->mode ? DO_STORE : cosy_store_codes[op->type & COSY_U64];
 		break;
 	case COSY_OP_FAIL:
 		op->code = DO_FAIL;

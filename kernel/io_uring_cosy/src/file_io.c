@@ -281,7 +281,7 @@ static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io
 		return -EBADF;
 	if (unlikely(!(file->f_mode & (write ? FMODE_CAN_WRITE : FMODE_CAN_READ))))
 		return -EINVAL;
-	ret = rw_verify_area(write ? WRITE : READ, file, cosy_ppos(io), io->len);
+	ret = io->verified ? 0 : rw_verify_area(write ? WRITE : READ, file, cosy_ppos(io), io->len);
 	if (unlikely(ret))
 		return ret;
 

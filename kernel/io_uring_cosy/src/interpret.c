@@ -10,7 +10,7 @@
 #define B	(m->regs[op->b] + op->imm)
 
 static __always_inline bool cosy_load_op(struct cosy_machine *m,
-					 const struct cosy_op *op, u8 type)
+					 const struct cosy_op *op, u8 type, u8 mode)
 {
 	u64 addr = A + B, offset = cosy_offset(addr);
 	/* The offset has bits 32 to 34 clear, so this cannot wrap. */
@@ -18,9 +18,9 @@ static __always_inline bool cosy_load_op(struct cosy_machine *m,
 	unsigned int region = cosy_region(addr);
 
 	if (unlikely(last >= m->flat[region]))
-		return cosy_load(m, addr, type, 0, &DST);
+		return cosy_load(m, addr, type, mode, &DST);
 	offset &= array_index_mask_nospec(last, m->flat[region]);
-	DST = cosy_get(m->base[region] + offset, type, 0);
+	DST = cosy_get(m->base[region] + offset, type, mode);
 	return true;
 }
 
@@ -83,6 +83,19 @@ dispatch:
 			continue;
 		case DO_SHR_IMM:
 			DST = A >> op->imm;
+			continue;
+		case DO_ROL:
+			value = B;
+			DST = A << (value & 63) | A >> (-value & 63);
+			continue;
+		case DO_EQ:
+			DST = A == B;
+			continue;
+		case DO_NE:
+			DST = A != B;
+			continue;
+		case DO_LT:
+			DST = A < B;
 			continue;
 		case DO_MIN:
 			DST = min(A, B);
@@ -221,24 +234,37 @@ dispatch:
 			continue;
 		case DO_LOOP_SIGNED:
 			value = B;
-			if ((s64)++DST < (s64)value)
+			wide = ++DST;
+			if (wide < (s64)value)
 				break;
 			continue;
 
 		case DO_LOAD8:
-			if (unlikely(!cosy_load_op(m, op, COSY_U8)))
+			if (unlikely(!cosy_load_op(m, op, COSY_U8, 0)))
 				goto out;
 			continue;
 		case DO_LOAD16:
-			if (unlikely(!cosy_load_op(m, op, COSY_U16)))
+			if (unlikely(!cosy_load_op(m, op, COSY_U16, 0)))
 				goto out;
 			continue;
 		case DO_LOAD32:
-			if (unlikely(!cosy_load_op(m, op, COSY_U32)))
+			if (unlikely(!cosy_load_op(m, op, COSY_U32, 0)))
 				goto out;
 			continue;
 		case DO_LOAD64:
-			if (unlikely(!cosy_load_op(m, op, COSY_U64)))
+			if (unlikely(!cosy_load_op(m, op, COSY_U64, 0)))
+				goto out;
+			continue;
+		case DO_LOAD16_BE:
+			if (unlikely(!cosy_load_op(m, op, COSY_U16, COSY_MODE_BIG_ENDIAN)))
+				goto out;
+			continue;
+		case DO_LOAD32_BE:
+			if (unlikely(!cosy_load_op(m, op, COSY_U32, COSY_MODE_BIG_ENDIAN)))
+				goto out;
+			continue;
+		case DO_LOAD64_BE:
+			if (unlikely(!cosy_load_op(m, op, COSY_U64, COSY_MODE_BIG_ENDIAN)))
 				goto out;
 			continue;
 		case DO_LOAD:
@@ -296,17 +322,8 @@ spent:
 			pause = COSY_PAUSE_FUEL;
 			goto out;
 
-		case DO_VIEW:
-		case DO_CALL:
-		case DO_RETURN:
-		case DO_UNDO:
-		case DO_TRAP:
-		case DO_EXIT:
-		case DO_FAIL:
-			goto out;
 		default:
-			/* The decoder writes no other code; this saves a test for each op. */
-			__builtin_unreachable();
+			goto out;
 		}
 
 		wide = op->jump;

@@ -3,7 +3,7 @@
 #include "memory.h"
 
 /* Keeps sums of fuel far from overflow; it lasts for years. */
-#define COSY_MAX_BUDGET		(1ULL << 56)
+#define COSY_MAX_BUDGET		BIT_ULL(56)
 
 /* The registers are the caller's to set, and m->views is kept for reuse. */
 void cosy_machine_init(struct cosy_machine *m, const struct cosy_code *code,
@@ -217,7 +217,19 @@ static bool cosy_do_rare(struct cosy_machine *m, const struct cosy_op *op)
 		return cosy_trap(m, op->mode);
 	case DO_EXIT:
 		return cosy_next_undo(m);
-	case DO_LOAD ... DO_STORE64:
+	case DO_LOAD:
+	case DO_LOAD8:
+	case DO_LOAD16:
+	case DO_LOAD32:
+	case DO_LOAD64:
+	case DO_LOAD16_BE:
+	case DO_LOAD32_BE:
+	case DO_LOAD64_BE:
+	case DO_STORE:
+	case DO_STORE8:
+	case DO_STORE16:
+	case DO_STORE32:
+	case DO_STORE64:
 		return cosy_trap(m, COSY_REASON_BAD_ADDRESS);
 	default:
 		return cosy_finish_alu(m, op);

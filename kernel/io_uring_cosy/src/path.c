@@ -39,6 +39,13 @@ static s64 cosy_measure_path(const struct cosy_machine *m, u64 addr, u64 *len)
 	return 0;
 }
 
+/* Checks a path's range and sets *@len. @counted is its length + 1, or 0. */
+static bool cosy_path_ok(const struct cosy_machine *m, u64 addr, u64 counted, u64 *len)
+{
+	*len = counted - 1;
+	return counted ? cosy_range_ok(m, addr, *len) : !cosy_measure_path(m, addr, len);
+}
+
 /* Returns a copy of a checked path, or an ERR_PTR(). */
 static struct filename *cosy_copy_name(const struct cosy_machine *m, u64 addr, u64 len)
 {
@@ -72,14 +79,14 @@ static struct filename *cosy_copy_name(const struct cosy_machine *m, u64 addr, u
 	return name;
 }
 
-/* Fills entry @i of @lookup. @counted is the path's length + 1, or 0. */
+/* Fills entry @i of @lookup. */
 static s64 cosy_get_name(struct cosy_lookup *lookup, unsigned int i, u64 dir, u64 addr,
 			 u64 counted, bool may_be_empty)
 {
 	const struct cosy_machine *m = &lookup->run->m;
-	u64 len = counted - 1;
+	u64 len;
 
-	if (counted ? !cosy_range_ok(m, addr, len) : cosy_measure_path(m, addr, &len))
+	if (!cosy_path_ok(m, addr, counted, &len))
 		return COSY_BAD_ADDRESS;
 	if (!len && !may_be_empty)
 		return -ENOENT;
@@ -211,7 +218,8 @@ s64 cosy_step_statx(struct cosy_run *run, const struct cosy_args *step)
 	ret = cosy_begin_lookup(&lookup, run, step, step->op_flags & AT_EMPTY_PATH);
 	if (ret)
 		return ret;
-	if ((step->op_flags & ~COSY_STATX_FLAGS) || (cosy_field(run, step, LEN) & STATX__RESERVED) ||
+	if ((step->op_flags & ~COSY_STATX_FLAGS) ||
+	    (cosy_field(run, step, LEN) & STATX__RESERVED) ||
 	    (step->op_flags & AT_STATX_SYNC_TYPE) == AT_STATX_SYNC_TYPE)
 		ret = -EINVAL;
 	else
@@ -232,13 +240,16 @@ static long cosy_do_rename(void *arg)
 
 s64 cosy_step_rename(struct cosy_run *run, const struct cosy_args *step)
 {
+	u64 to = cosy_field(run, step, OFF), counted = cosy_field(run, step, ADDR4), len;
 	struct cosy_lookup lookup;
-	s64 ret = cosy_begin_lookup(&lookup, run, step, false);
+	s64 ret;
 
+	if (!cosy_path_ok(&run->m, to, counted, &len))
+		return COSY_BAD_ADDRESS;
+	ret = cosy_begin_lookup(&lookup, run, step, false);
 	if (ret)
 		return ret;
-	ret = cosy_get_name(&lookup, 1, cosy_field(run, step, LEN), cosy_field(run, step, OFF),
-			    cosy_field(run, step, ADDR4), false);
+	ret = cosy_get_name(&lookup, 1, cosy_field(run, step, LEN), to, counted, false);
 	if (!ret)
 		return with_held_dirs(lookup.dirs, cosy_do_rename, &lookup);
 	putname(lookup.names[0]);

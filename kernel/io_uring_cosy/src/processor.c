@@ -5,7 +5,7 @@
 #include "machine.h"
 
 #ifdef CONFIG_X86_64
-#include <asm/cpufeature.h>
+#include <linux/cpufeature.h>
 #include <asm/fpu/api.h>
 
 /* Shorter scans do not repay saving the task's vector registers. */

@@ -323,8 +323,8 @@ static enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
 {
 	struct io_cosy *cmd = cosy_cmd(req);
+	enum cosy_outcome outcome = COSY_ENDED;
 	struct cosy_run *run = cmd->run;
-	enum cosy_outcome outcome;
 
 	if (run->waiting)
 		cosy_disarm(run);
@@ -332,14 +332,13 @@ int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
 		return cosy_issue_on_worker(run, issue_flags);
 
 	run->context = COSY_INLINE;
-	if (run->started)
+	if (run->started) {
 		outcome = cosy_resume_inline(run);
-	else if (unlikely(!cosy_start(run)))
-		outcome = COSY_ENDED;
-	else if (cmd->blocking)
-		return cosy_queue_blocking(req);
-	else
+	} else if (likely(cosy_start(run))) {
+		if (cmd->blocking)
+			return cosy_queue_blocking(req);
 		outcome = cosy_advance(run);
+	}
 
 	if (outcome == COSY_ENDED) {
 		if (likely(!cosy_release_blocks(run))) {

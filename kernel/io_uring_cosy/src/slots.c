@@ -82,6 +82,7 @@ int cosy_pin_files(struct cosy_run *run, const s32 *fds, unsigned int nr)
  */
 int cosy_reserve_slot(struct cosy_run *run, unsigned int wanted, unsigned int from)
 {
+	/* A stale value only moves the limit by the fds that came or went meanwhile. */
 	unsigned long held = data_race(current->files->next_fd);
 	unsigned int index = wanted - 1;
 

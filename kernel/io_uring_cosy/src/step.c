@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of steps, what is common to them all, and those that only wait or ask. */
 #include <linux/audit.h>
+#include <linux/indirect_call_wrapper.h>
 #include <linux/poll.h>
 #include <linux/time_namespace.h>
 #include <trace/events/io_uring_cosy.h>
@@ -157,7 +158,10 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 
 	if (unlikely(READ_ONCE(run->events) & run->stop_on))
 		return cosy_need(run, COSY_NEED_CHECK);
-	ret = def->flags ? cosy_flagged_step(run, step, def) : def->run(run, step);
+	if (unlikely(def->flags))
+		ret = cosy_flagged_step(run, step, def);
+	else
+		ret = INDIRECT_CALL_2(def->run, cosy_step_read, cosy_step_write, run, step);
 	if (unlikely(ret < 0)) {
 		if (ret == COSY_UNFINISHED)
 			return ret;

@@ -36,6 +36,7 @@ struct cosy_io {
 	u64			len;
 	loff_t			pos;
 	bool			cached;		/* COSY_SLOT_CACHED */
+	bool			verified;	/* rw_verify_area() has passed */
 	bool			more;		/* a short count is not the last word */
 };
 
@@ -52,7 +53,7 @@ void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter
 		 struct kvec *pieces);
 u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io);
 void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count);
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_read(struct cosy_run *run, const struct cosy_args *step, bool verified);
 s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step);
@@ -60,6 +61,7 @@ s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step);
 /* view.c */
 #define COSY_NOT_CACHED		S64_MIN
 s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io);
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
 
 /* file_io.c */
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);

@@ -124,7 +124,11 @@ unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe 
 	cosy_take_members(ctx, head, nr);
 
 	/* A drain counts one CQE for each SQE, which no longer holds. */
-	chain->draining = ctx->drain_next || !list_empty_careful(&ctx->defer_list);
+	spin_lock(&ctx->completion_lock);
+	chain->draining = ctx->drain_next || !list_empty(&ctx->defer_list);
+	/* Nor may the refusal pass for one of the CQEs that it is waiting for. */
+	ctx->cq_extra += chain->draining;
+	spin_unlock(&ctx->completion_lock);
 	ctx->drain_next = false;
 	ctx->drain_disabled = true;
 	return nr;

@@ -80,6 +80,7 @@ static __always_inline s64 cosy_repeat(struct cosy_run *run, struct cosy_io *io,
 		io->pos += ret;
 		if (likely(ret == io->len) || !(all || io->more))
 			return m->done;
+		io->verified = false;
 		io->addr += ret;
 		io->len -= ret;
 		m->fuel -= m->step_fuel;
@@ -108,7 +109,8 @@ static __always_inline s64 cosy_begin(struct cosy_run *run, const struct cosy_ar
 }
 
 static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
-					      const struct cosy_args *step, bool write)
+					      const struct cosy_args *step, bool write,
+					      bool verified)
 {
 	cosy_attempt_fn *attempt = write ? cosy_file_write : cosy_file_read;
 	int locked, error_if_none = write ? -EIO : -ENODATA;
@@ -117,18 +119,21 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	s64 ret;
 
 	ret = cosy_begin(run, step, &io, write);
-	if (ret)
-		return ret;
 	file = io.file;
+	io.verified = verified;
 	if (!(step->step_flags & COSY_STEP_POSITION)) {
 		io.pos = cosy_field(run, step, OFF);
-		if (unlikely(io.pos < 0))
+		if (unlikely(io.pos < 0) && ret != COSY_BAD_ADDRESS)
 			return -EINVAL;
+		if (ret)
+			return ret;
 		if (unlikely(!(file->f_mode & (write ? FMODE_PWRITE : FMODE_PREAD))))
 			return -ESPIPE;
 		io.pos += run->m.done;
 		return cosy_repeat(run, &io, attempt, error_if_none);
 	}
+	if (ret)
+		return ret;
 	if (file->f_mode & FMODE_STREAM)
 		return cosy_repeat(run, &io, attempt, error_if_none);
 
@@ -143,14 +148,15 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	return ret;
 }
 
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
+/* Any read. @verified says that its first attempt has passed rw_verify_area(). */
+s64 cosy_read(struct cosy_run *run, const struct cosy_args *step, bool verified)
 {
-	return cosy_read_or_write(run, step, false);
+	return cosy_read_or_write(run, step, false, verified);
 }
 
 s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
 {
-	return cosy_read_or_write(run, step, true);
+	return cosy_read_or_write(run, step, true, false);
 }
 
 s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step)

@@ -4,9 +4,9 @@
  * by a plain copy. A view holds references and no locks. Truncation takes a held
  * page out of its file, but cannot free it.
  */
-#include <linux/pagemap.h>
-#include <linux/swap.h>
+#include <linux/fsnotify.h>
 
+#include "page_cache.h"
 #include "step.h"
 
 /* A longer read is copied. */
@@ -22,64 +22,10 @@ bool cosy_views_alloc(struct cosy_machine *m)
 	return m->views;
 }
 
-static void cosy_put_pages(struct cosy_page *pages, unsigned int nr)
-{
-	while (nr--)
-		folio_put(pages[nr].owner);
-}
-
 void cosy_view_put_pages(struct cosy_view *view)
 {
 	cosy_put_pages(view->pages, view->nr_pages);
 	view->nr_pages = 0;
-}
-
-/* Fails where an ordinary read has work to do: I/O, readahead, a hole or an error. */
-static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t index,
-					  struct cosy_page *page)
-{
-	struct folio *folio = filemap_get_entry(mapping, index);
-
-	if (unlikely(!folio || xa_is_value(folio)))
-		return false;
-	if (unlikely(!folio_test_uptodate(folio) || folio_test_readahead(folio) ||
-		     folio_contain_hwpoisoned_page(folio))) {
-		folio_put(folio);
-		return false;
-	}
-	page->owner = folio;
-	page->data = page_address(folio_file_page(folio, index));
-	return true;
-}
-
-/* As filemap_read() does, count a run of reads within one page as one access. */
-static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 count,
-					   const struct cosy_page *pages, unsigned int nr)
-{
-	unsigned int i = pos >> PAGE_SHIFT == (file->f_ra.prev_pos - 1) >> PAGE_SHIFT;
-
-	for (; i < nr; i++)
-		folio_mark_accessed(pages[i].owner);
-	file->f_ra.prev_pos = pos + count;
-}
-
-/* Gets all @nr pages that hold @count bytes at @pos, or none. */
-static __always_inline bool cosy_get_pages(struct file *file, loff_t pos, u64 count,
-					   struct cosy_page *pages, unsigned int nr)
-{
-	struct address_space *mapping = file->f_mapping;
-	unsigned int i;
-
-	for (i = 0; i < nr; i++)
-		if (!cosy_get_page(mapping, (pos >> PAGE_SHIFT) + i, &pages[i]))
-			break;
-	/* The size counts only if it still holds once the pages are up to date. */
-	if (unlikely(i < nr || pos + count > i_size_read(file_inode(file)))) {
-		cosy_put_pages(pages, i);
-		return false;
-	}
-	cosy_mark_read(file, pos, count, pages, nr);
-	return true;
 }
 
 /* Returns an array for @nr pages that is not the one that @view is using. */
@@ -98,10 +44,23 @@ static struct cosy_page *cosy_spare_pages(struct cosy_machine *m, struct cosy_vi
 	return view->store + (view->pages == view->store ? view->store_pages : 0);
 }
 
-/* The time is coarse, so a second update within a tick would change nothing. */
-static void cosy_touch(struct cosy_view *view, struct file *file)
+/* Makes @view show the @count bytes at @pos of @file, whose pages it now holds. */
+static __always_inline void cosy_show(struct cosy_run *run, struct cosy_view *view,
+				      unsigned int region, struct file *file,
+				      loff_t pos, u64 count)
 {
-	if (view->source != file->f_mapping || view->touched != jiffies) {
+	unsigned int skip = offset_in_page(pos);
+
+	view->shared = count;
+	view->skip = skip;
+	view->pos = pos;
+	run->m.base[region] = (u8 *)view->pages[0].data + skip;
+	run->m.flat[region] = min_t(u64, count, PAGE_SIZE - skip);
+	run->nr_shared++;
+
+	/* The time is coarse, so a second update within a tick would change nothing. */
+	if (unlikely(view->source != file->f_mapping || time_is_before_jiffies(view->touched))) {
+		view->source = file->f_mapping;
 		view->touched = jiffies;
 		file_accessed(file);
 	}
@@ -110,38 +69,22 @@ static void cosy_touch(struct cosy_view *view, struct file *file)
 static s64 cosy_share(struct cosy_run *run, struct cosy_view *view, const struct cosy_io *io,
 		      u64 count)
 {
-	unsigned int skip = offset_in_page(io->pos), region = cosy_region(io->addr);
-	unsigned int nr = DIV_ROUND_UP(skip + count, PAGE_SIZE);
+	unsigned int nr = DIV_ROUND_UP(offset_in_page(io->pos) + count, PAGE_SIZE);
 	struct cosy_machine *m = &run->m;
 	struct cosy_page page, *pages;
 
-	if (nr == 1) {
-		if (!cosy_get_pages(io->file, io->pos, count, &page, 1))
-			return COSY_NOT_CACHED;
-		pages = &view->page;
-	} else {
-		pages = cosy_spare_pages(m, view, nr);
-		if (!pages || !cosy_get_pages(io->file, io->pos, count, pages, nr))
-			return COSY_NOT_CACHED;
-		page = pages[0];
-		m->fuel -= COSY_FUEL(16 * nr);
-	}
+	pages = nr == 1 ? &page : cosy_spare_pages(m, view, nr);
+	if (!pages || !cosy_get_pages(io->file, io->pos, count, pages, nr))
+		return COSY_NOT_CACHED;
 	if (unlikely(view->shared > count))
 		cosy_view_unshare(m, view, count);
 	else
 		cosy_put_pages(view->pages, view->nr_pages);
-	cosy_touch(view, io->file);
-
-	view->page = page;
-	view->pages = pages;
+	view->page = pages[0];
+	view->pages = nr == 1 ? &view->page : pages;
 	view->nr_pages = nr;
-	view->shared = count;
-	view->skip = skip;
-	view->source = io->file->f_mapping;
-	view->pos = io->pos;
-	m->base[region] = (u8 *)page.data + skip;
-	m->flat[region] = min_t(u64, count, PAGE_SIZE - skip);
-	run->nr_shared++;
+	cosy_show(run, view, cosy_region(io->addr), io->file, io->pos, count);
+	m->fuel -= COSY_FUEL(16 * nr);
 	return count;
 }
 
@@ -180,6 +123,59 @@ s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io)
 	if (view && !cosy_offset(io->addr) && count <= COSY_VIEW_BYTES)
 		return cosy_share(run, view, io, count);
 	return cosy_copy_cached(run, io, count);
+}
+
+/*
+ * Moves a view that shows part of one page on to the next such part. Returns
+ * @len, COSY_NOT_CACHED or an errno.
+ */
+static __always_inline s64 cosy_turn_page(struct cosy_run *run, struct cosy_view *view,
+					  unsigned int region, struct file *file,
+					  loff_t pos, u64 len)
+{
+	struct cosy_page page;
+	int ret;
+
+	ret = rw_verify_area(READ, file, &pos, len);
+	if (unlikely(ret))
+		return ret;
+	if (unlikely(offset_in_page(pos) + len > PAGE_SIZE ||
+		     !cosy_get_pages(file, pos, len, &page, 1)))
+		return COSY_NOT_CACHED;
+	folio_put(view->page.owner);
+	view->page = page;
+	cosy_show(run, view, region, file, pos, len);
+	fsnotify_access(file);
+	return len;
+}
+
+/* A read, with a short way for the loop that reads block after block into a view */
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
+{
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
+	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
+	bool streaming = step->step_flags & COSY_STEP_POSITION, shared;
+	struct cosy_view *view = cosy_view_at(&run->m, addr);
+	struct file *file = cosy_slot_file(slot);
+	loff_t pos;
+	s64 ret;
+
+	if (!view || cosy_offset(addr) || !(slot & COSY_SLOT_CACHED) || view->shared != len ||
+	    view->nr_pages != 1 || run->m.done || run->direct_done ||
+	    (file->f_iocb_flags & IOCB_DIRECT))
+		return cosy_read(run, step, false);
+	shared = streaming && file_count(file) > 1;
+	if (shared && !mutex_trylock(&file->f_pos_lock))
+		return cosy_read(run, step, false);
+
+	pos = streaming ? file->f_pos : cosy_field(run, step, OFF);
+	ret = cosy_turn_page(run, view, cosy_region(addr), file, pos, len);
+	if (streaming && likely(ret > 0))
+		file->f_pos = pos + len;
+	if (shared)
+		mutex_unlock(&file->f_pos_lock);
+	/* Without the lock, a shared position may no longer be the one that was checked. */
+	return likely(ret != COSY_NOT_CACHED) ? ret : cosy_read(run, step, !shared);
 }
 
 /* The run is about to change @len bytes of @file at @pos. No view may show that. */
@@ -224,7 +220,6 @@ void cosy_views_release(struct cosy_run *run)
 		struct cosy_view *view = &m->views[m->nr_views - 1];
 
 		cosy_view_put_pages(view);
-		if (view->store)
-			kfree(view->store);
+		kfree(view->store);
 	}
 }

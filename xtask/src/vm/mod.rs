@@ -26,6 +26,8 @@ use channel::Verdict;
 
 const DEFAULT_CPUS: u8 = 2;
 const DEFAULT_MEMORY_MIB: u32 = 3072;
+/// The leak scan takes time in proportion to memory.
+const DEFAULT_DEBUG_MEMORY_MIB: u32 = 1024;
 const DEFAULT_TIMEOUT_S: u64 = 1800;
 
 /// How long the guest goes on after a report in the kernel's log.
@@ -46,9 +48,9 @@ pub struct Machine {
     /// The number of CPUs
     #[arg(long, default_value_t = DEFAULT_CPUS, value_parser = clap::value_parser!(u8).range(1..=8))]
     cpus: u8,
-    /// The size of memory
-    #[arg(long = "memory", value_name = "MIB", default_value_t = DEFAULT_MEMORY_MIB)]
-    memory_mib: u32,
+    /// The size of memory [default: 3072, or 1024 with --debug]
+    #[arg(long = "memory", value_name = "MIB")]
+    memory_mib: Option<u32>,
     /// Fail after this long on the host's clock; 0 for never
     #[arg(long = "timeout", value_name = "SECONDS", default_value_t = DEFAULT_TIMEOUT_S)]
     timeout_s: u64,
@@ -63,10 +65,19 @@ impl Default for Machine {
             icount: false,
             kvm: false,
             cpus: DEFAULT_CPUS,
-            memory_mib: DEFAULT_MEMORY_MIB,
+            memory_mib: None,
             timeout_s: DEFAULT_TIMEOUT_S,
             log: false,
         }
+    }
+}
+
+impl Machine {
+    fn memory_mib(&self, flavor: Flavor) -> u32 {
+        self.memory_mib.unwrap_or(match flavor {
+            Flavor::Guest => DEFAULT_MEMORY_MIB,
+            Flavor::Debug => DEFAULT_DEBUG_MEMORY_MIB,
+        })
     }
 }
 

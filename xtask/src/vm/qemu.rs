@@ -68,7 +68,7 @@ pub fn command(machine: &Machine, flavor: Flavor, files: &Files) -> Result<Comma
     let mut qemu = Command::new("qemu-system-x86_64");
     qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"])
         .args(["-display", "none", "-nic", "none"])
-        .args(["-m", &format!("{}M", machine.memory_mib)]);
+        .args(["-m", &format!("{}M", machine.memory_mib(flavor))]);
     add_processors(&mut qemu, machine);
     add_devices(&mut qemu, files);
 

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* References to the cached pages of a file whose slot is COSY_SLOT_CACHED. */
+#ifndef IOU_COSY_PAGE_CACHE_H
+#define IOU_COSY_PAGE_CACHE_H
+
+#include <linux/pagemap.h>
+#include <linux/swap.h>
+
+#include "machine.h"
+
+static inline void cosy_put_pages(struct cosy_page *pages, unsigned int nr)
+{
+	while (nr--)
+		folio_put(pages[nr].owner);
+}
+
+/*
+ * filemap_get_entry() for the common case, at a third of its cost. The walk only
+ * finds a candidate: nodes are freed by RCU, so it reads no freed memory, and
+ * the folio is believed for what it says of itself once it is held.
+ */
+static __always_inline struct folio *cosy_guess_folio(struct address_space *mapping,
+						      pgoff_t index)
+{
+	struct folio *folio;
+
+	rcu_read_lock();
+	folio = xa_head(&mapping->i_pages);
+	while (xa_is_node(folio)) {
+		struct xa_node *node = xa_to_node(folio);
+		unsigned int shift = node->shift;
+
+		folio = xa_entry(&mapping->i_pages, node, (index >> shift) & XA_CHUNK_MASK);
+		if (!shift)
+			break;
+	}
+	if (unlikely(!folio || ((unsigned long)folio & 3) || !folio_try_get(folio)))
+		folio = NULL;
+	rcu_read_unlock();
+
+	if (folio && unlikely(READ_ONCE(folio->mapping) != mapping || folio->index != index)) {
+		folio_put(folio);
+		folio = NULL;
+	}
+	return folio;
+}
+
+/* Fails where an ordinary read has work to do: I/O, readahead, a hole or an error. */
+static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t index,
+					  struct cosy_page *page)
+{
+	struct folio *folio = cosy_guess_folio(mapping, index);
+	struct page *within;
+
+	if (likely(folio)) {
+		within = folio_page(folio, 0);
+	} else {
+		folio = filemap_get_entry(mapping, index);
+		if (!folio || xa_is_value(folio))
+			return false;
+		within = folio_file_page(folio, index);
+	}
+	if (unlikely(!folio_test_uptodate(folio) || folio_test_readahead(folio) ||
+		     folio_contain_hwpoisoned_page(folio))) {
+		folio_put(folio);
+		return false;
+	}
+	page->owner = folio;
+	page->data = page_address(within);
+	return true;
+}
+
+/* As filemap_read() does, count a run of reads within one page as one access. */
+static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 count,
+					   const struct cosy_page *pages, unsigned int nr)
+{
+	unsigned int i = pos >> PAGE_SHIFT == (file->f_ra.prev_pos - 1) >> PAGE_SHIFT;
+
+	for (; i < nr; i++)
+		folio_mark_accessed(pages[i].owner);
+	file->f_ra.prev_pos = pos + count;
+}
+
+/* Gets all @nr pages that hold @count bytes at @pos, or none. */
+static __always_inline bool cosy_get_pages(struct file *file, loff_t pos, u64 count,
+					   struct cosy_page *pages, unsigned int nr)
+{
+	struct address_space *mapping = file->f_mapping;
+	unsigned int i;
+
+	for (i = 0; i < nr; i++)
+		if (!cosy_get_page(mapping, (pos >> PAGE_SHIFT) + i, &pages[i]))
+			break;
+	/* The size counts only if it still holds once the pages are up to date. */
+	if (unlikely(i < nr || pos + count > i_size_read(file_inode(file)))) {
+		cosy_put_pages(pages, i);
+		return false;
+	}
+	cosy_mark_read(file, pos, count, pages, nr);
+	return true;
+}
+
+#endif
