@@ -130,7 +130,10 @@ fn sparse_findings(output: &str, src: &str) -> Vec<String> {
     lines
         .map(|line| line.replace(&format!("{src}/"), ""))
         .filter(|line| match line.split_once(':') {
-            Some((file, rest)) => file.contains("cosy") || rest.contains(": error: "),
+            Some((_, rest)) if rest.starts_with(" note: ") => false,
+            Some((file, rest)) => {
+                file.contains("cosy") && !file.contains("/../") || rest.contains(": error: ")
+            }
             None => false,
         })
         .collect()
@@ -144,6 +147,8 @@ mod tests {
     fn sparse_findings_are_our_warnings_and_all_errors() {
         let output = "make[1]: Entering directory '/cosy/guest'\n  \
                       CHECK   /cosy/src/io_uring/cosy/run.c\n\
+                      /cosy/src/io_uring/cosy/run.c: note: in included file:\n\
+                      /cosy/src/io_uring/cosy/../rsrc.h:1:2: warning: theirs\n\
                       /cosy/src/include/linux/fs.h:1:2: warning: theirs\n\
                       /cosy/src/include/linux/mm.h:1:2: error: fatal\n\
                       /cosy/src/io_uring/cosy/run.c:3:4: warning: ours\n";

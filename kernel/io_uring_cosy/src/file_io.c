@@ -296,7 +296,7 @@ static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io
 		else if (write)
 			ret = cosy_socket_send(run, io);
 		else
-			ret = io->len ? cosy_socket_recv(run, io) : 0;
+			ret = cosy_socket_recv(run, io);
 		if (ret > 0)
 			run->m.fuel -= COSY_BYTES_FUEL(ret);
 	}

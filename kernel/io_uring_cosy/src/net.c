@@ -47,6 +47,8 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 
 	if (unlikely(!sock))
 		return -ENOTSOCK;
+	if (unlikely(!io->len))
+		return 0;
 	if (cosy_poll_first(run, io, sock))
 		return cosy_wait_for(run, io->step, io->file, COSY_READABLE);
 	to.iov_base = cosy_destination(run, io);

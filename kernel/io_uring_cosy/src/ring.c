@@ -102,7 +102,7 @@ static int __init cosy_init(void)
 	BUILD_BUG_ON(sizeof(union cosy_sqe) != sizeof(struct io_uring_sqe));
 	BUILD_BUG_ON(sizeof(struct cosy_head) != sizeof(struct io_uring_sqe));
 	/* io_check_restriction() tests the row's bit, which nobody can set. */
-	BUILD_BUG_ON(IO_COSY_ROW >= BITS_PER_TYPE(((struct io_restriction *)0)->sqe_op));
+	BUILD_BUG_ON(8 * sizeof_field(struct io_restriction, sqe_op) <= IO_COSY_ROW);
 	BUILD_BUG_ON(!is_power_of_2(COSY_NR_REGIONS) || !is_power_of_2(COSY_MAX_REGS));
 
 	cosy_run_cache = KMEM_CACHE(cosy_run, SLAB_PANIC | SLAB_ACCOUNT);
