@@ -1,5 +1,104 @@
 //! The compiler behind the `cosy!` macro.
+//!
+//! | Phase | Module | Makes |
+//! |---|---|---|
+//! | parse | `syntax` | `syn`'s tree |
+//! | check | `check`, with `std` as written in `library/` | the typed tree of `hir` |
+//! | lower | `lower` | an [`ir::Module`] for each function that can be run |
+//! | optimise, emit | `optimise`, [`emit`] | a [`Program`] |
+//! | expand | `expand` | the Rust code that holds and calls the programs |
 
+mod block;
+mod boundary;
+mod check;
 pub mod emit;
+mod expand;
+mod hir;
+mod int;
 pub mod ir;
+mod library;
+mod limits;
+mod lower;
 mod optimise;
+mod syntax;
+mod types;
+
+use std::{fmt, panic, thread};
+
+use cosy_isa::Program;
+use proc_macro2::TokenStream;
+
+pub use emit::Options;
+
+/// The stack of a main thread, on which rustc runs macros. The limits are set to fit it.
+const STACK_BYTES: usize = 8 << 20;
+
+/// Expands a call of `cosy!`. What is wrong with it becomes calls of `compile_error!`.
+pub fn expand(input: TokenStream) -> TokenStream {
+    match syntax::parse(input) {
+        Ok(input) => expand::expand(&input, &block::compile(&input)),
+        Err(error) => expand::errors(&[error]),
+    }
+}
+
+/// Compiles the text between the brackets of a `cosy!`, and gives a program for each function that
+/// is not a helper.
+///
+/// Borrows, mutability and the exhaustiveness of patterns are rustc's to check, so the programs
+/// mean what the text does only if it is valid Rust.
+///
+/// # Errors
+/// If the text is not in the language, or exceeds a limit.
+pub fn compile(source: &str, options: Options) -> Result<Vec<Program>, Errors> {
+    let work = || {
+        let input = source
+            .parse()
+            .map_err(syn::Error::from)
+            .and_then(syntax::parse);
+        let mut input = input.map_err(|error| Errors::of([error]))?;
+        input.optimize &= options.optimise;
+        let block = block::compile(&input);
+        match block.errors.is_empty() {
+            true => Ok(block
+                .items
+                .into_iter()
+                .filter_map(|item| item.program)
+                .collect()),
+            false => Err(Errors::of(block.errors)),
+        }
+    };
+    // A thread of its own has enough stack, and frees the source map that proc-macro2 keeps.
+    thread::scope(|scope| {
+        match thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, work)
+        {
+            Ok(thread) => thread
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            Err(_) => work(),
+        }
+    })
+}
+
+/// Why a text was refused. It displays as a line `LINE:COLUMN: MESSAGE` for each error.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Errors(Vec<String>);
+
+impl Errors {
+    fn of(errors: impl IntoIterator<Item = syn::Error>) -> Errors {
+        let lines = errors.into_iter().flatten().map(|error| {
+            let start = error.span().start();
+            format!("{}:{}: {error}", start.line, start.column + 1)
+        });
+        Errors(lines.collect())
+    }
+}
+
+impl fmt::Display for Errors {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join("\n"))
+    }
+}
+
+impl std::error::Error for Errors {}

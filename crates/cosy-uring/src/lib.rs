@@ -30,6 +30,7 @@ mod error;
 mod frame;
 mod os;
 mod pool;
+pub mod prelude;
 mod program;
 mod results;
 mod ring;
@@ -40,8 +41,14 @@ mod trace;
 
 pub use arguments::Arguments;
 pub use compound::Compound;
+/// Compiles blocking Rust into compounds.
+///
+#[doc = include_str!("prelude/language.md")]
+pub use cosy_dsl::cosy;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Location};
+#[doc(hidden)]
+pub use prelude::support as __private;
 pub use program::{Program, build};
 pub use results::Results;
 #[cfg(feature = "tokio")]

@@ -1,0 +1,61 @@
+// `Option` and `Result`.
+
+impl<T> Option<T> {
+    pub fn is_some(&self) -> bool { matches!(self, Some(_)) }
+    pub fn is_none(&self) -> bool { matches!(self, None) }
+    pub fn is_some_and(self, test: fn(T) -> bool) -> bool { self.map_or(false, test) }
+    pub fn is_none_or(self, test: fn(T) -> bool) -> bool { self.map_or(true, test) }
+    pub fn unwrap(self) -> T { if let Some(value) = self { value } else { panic!() } }
+    pub fn expect(self, _text: &str) -> T { self.unwrap() }
+    pub fn unwrap_or(self, other: T) -> T { if let Some(value) = self { value } else { other } }
+    pub fn unwrap_or_else(self, make: fn() -> T) -> T { if let Some(value) = self { value } else { make() } }
+    pub fn map<U>(self, change: fn(T) -> U) -> Option<U> { Some(change(self?)) }
+    pub fn map_or<U>(self, other: U, change: fn(T) -> U) -> U { if let Some(value) = self { change(value) } else { other } }
+    pub fn and_then<U>(self, next: fn(T) -> Option<U>) -> Option<U> { next(self?) }
+    pub fn or(self, other: Self) -> Self { if self.is_some() { self } else { other } }
+    pub fn or_else(self, make: fn() -> Self) -> Self { if self.is_some() { self } else { make() } }
+    pub fn ok_or<E>(self, error: E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(error) } }
+    pub fn ok_or_else<E>(self, make: fn() -> E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(make()) } }
+    pub fn as_ref(&self) -> Option<&T> { if let Some(value) = self { Some(value) } else { None } }
+    pub fn as_mut(&mut self) -> Option<&mut T> { if let Some(value) = self { Some(value) } else { None } }
+    pub fn filter(self, test: fn(&T) -> bool) -> Self {
+        let value = self?;
+        if test(&value) { Some(value) } else { None }
+    }
+    pub fn take(&mut self) -> Self {
+        let old = *self;
+        *self = None;
+        old
+    }
+}
+
+impl<T> Option<&T> {
+    pub fn copied(self) -> Option<T> { Some(*self?) }
+}
+
+impl<T, E> Result<T, E> {
+    pub fn is_ok(&self) -> bool { matches!(self, Ok(_)) }
+    pub fn is_err(&self) -> bool { matches!(self, Err(_)) }
+    pub fn is_ok_and(self, test: fn(T) -> bool) -> bool { if let Ok(value) = self { test(value) } else { false } }
+    pub fn is_err_and(self, test: fn(E) -> bool) -> bool { if let Err(error) = self { test(error) } else { false } }
+    pub fn ok(self) -> Option<T> { if let Ok(value) = self { Some(value) } else { None } }
+    pub fn err(self) -> Option<E> { if let Err(error) = self { Some(error) } else { None } }
+    pub fn unwrap(self) -> T { if let Ok(value) = self { value } else { panic!() } }
+    pub fn expect(self, _text: &str) -> T { self.unwrap() }
+    pub fn unwrap_or(self, other: T) -> T { if let Ok(value) = self { value } else { other } }
+    pub fn map<U>(self, change: fn(T) -> U) -> Result<U, E> { Ok(change(self?)) }
+    pub fn map_or<U>(self, other: U, change: fn(T) -> U) -> U { if let Ok(value) = self { change(value) } else { other } }
+    pub fn and_then<U>(self, next: fn(T) -> Result<U, E>) -> Result<U, E> { next(self?) }
+    pub fn unwrap_or_else(self, make: fn(E) -> T) -> T {
+        match self {
+            Ok(value) => value,
+            Err(error) => make(error),
+        }
+    }
+    pub fn map_err<F>(self, change: fn(E) -> F) -> Result<T, F> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) => Err(change(error)),
+        }
+    }
+}

@@ -1,0 +1,184 @@
+// Slices and arrays.
+
+impl<T> [T] {
+    pub fn len(&self) -> usize;
+    pub fn is_empty(&self) -> bool { self.len() == 0 }
+    pub fn get(&self, index: usize) -> Option<&T> { if index < self.len() { Some(unsafe { &self[index] }) } else { None } }
+    fn get_range<R>(&self, range: R) -> Option<&[T]> {
+        let (start, end) = range.within(self.len());
+        if start <= end && end <= self.len() { Some(unsafe { &self[start..end] }) } else { None }
+    }
+    pub fn first(&self) -> Option<&T> { self.get(0) }
+    pub fn last(&self) -> Option<&T> { self.get(self.len().wrapping_sub(1)) }
+    pub fn split_first(&self) -> Option<(&T, &[T])> { Some((self.get(0)?, unsafe { &self[1..] })) }
+    pub fn split_at(&self, at: usize) -> (&[T], &[T]) { (&self[..at], unsafe { &self[at..] }) }
+    pub fn split_at_mut(&mut self, at: usize) -> (&mut [T], &mut [T]) { (&mut self[..at], unsafe { &mut self[at..] }) }
+
+    pub fn fill(&mut self, value: T);
+    pub fn copy_from_slice(&mut self, from: &[T]) {
+        sys::in_range(self.len() == from.len());
+        sys::copy(self, from);
+    }
+    pub fn copy_within<R>(&mut self, range: R, to: usize) {
+        let (start, end) = range.within(self.len());
+        let from = &self[start..end];
+        sys::copy(&mut self[to..][..from.len()], from);
+    }
+    pub fn swap(&mut self, a: usize, b: usize) {
+        self.refuse_files();
+        (self[a], self[b]) = (self[b], self[a]);
+    }
+    pub fn reverse(&mut self) {
+        for index in 0..self.len() / 2 {
+            self.swap(index, unsafe { self.len() - 1 - index });
+        }
+    }
+    // A list of files is a range of slots, whose order is fixed. Only an array type refuses them.
+    fn refuse_files(&self) { let _: Option<[T; 0]> = None; }
+
+    pub fn contains(&self, value: &T) -> bool {
+        match sys::as_byte(value) {
+            Some(byte) => sys::find_byte(sys::cast(self), byte) != usize::MAX,
+            None => self.iter().any(|element| element == value),
+        }
+    }
+    pub fn starts_with(&self, prefix: &[T]) -> bool { self.len() >= prefix.len() && unsafe { &self[..prefix.len()] } == prefix }
+    pub fn ends_with(&self, suffix: &[T]) -> bool { self.len() >= suffix.len() && unsafe { &self[self.len() - suffix.len()..] } == suffix }
+    pub fn strip_prefix(&self, prefix: &[T]) -> Option<&[T]> { if self.starts_with(prefix) { Some(unsafe { &self[prefix.len()..] }) } else { None } }
+    pub fn strip_suffix(&self, suffix: &[T]) -> Option<&[T]> {
+        if self.ends_with(suffix) { Some(unsafe { &self[..self.len() - suffix.len()] }) } else { None }
+    }
+    // Of equal elements it finds the last, as `std` does.
+    pub fn binary_search(&self, key: &T) -> Result<usize, usize> {
+        let key = T::from(*key);
+        let behind = sys::search_le(sys::address(sys::cast(self)), self.len(), size_of::<T>(), key, true);
+        unsafe { if behind > 0 && self[behind - 1] == key { Ok(behind - 1) } else { Err(behind) } }
+    }
+    pub fn partition_point(&self, is_before: fn(&T) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = unsafe { (low + high) >> 1 };
+            if is_before(unsafe { &self[middle] }) { low = unsafe { middle + 1 }; } else { high = middle; }
+        }
+        low
+    }
+
+    pub fn try_into<A>(&self) -> Result<A, TryFromSliceError> { A::try_from(self) }
+    pub fn iter(&self) -> Iter<T> { Iter { elements: self, start: 0, end: self.len() } }
+    pub fn iter_mut(&mut self) -> IterMut<T> { IterMut { elements: self, start: 0, end: self.len() } }
+    pub fn chunks(&self, size: usize) -> Chunks<T> { self.pieces(1, size, size) }
+    pub fn chunks_exact(&self, size: usize) -> Chunks<T> { self.pieces(size, size, size) }
+    pub fn windows(&self, size: usize) -> Chunks<T> { self.pieces(size, size, 1) }
+    pub fn chunks_mut(&mut self, size: usize) -> ChunksMut<T> { ChunksMut { chunks: self.chunks(size) } }
+    pub fn chunks_exact_mut(&mut self, size: usize) -> ChunksMut<T> { ChunksMut { chunks: self.chunks_exact(size) } }
+    pub fn split(&self, is_separator: fn(&T) -> bool) -> Split<T> { Split { rest: Some(self), is_separator } }
+    fn pieces(&self, least: usize, most: usize, stride: usize) -> Chunks<T> {
+        assert!(most != 0);
+        Chunks { rest: self, least, most, stride }
+    }
+}
+
+struct TryFromSliceError {}
+
+impl<T, const N: usize> [T; N] {
+    pub fn as_slice(&self) -> &[T] { self }
+    pub fn as_mut_slice(&mut self) -> &mut [T] { self }
+    pub fn into_iter(self) -> IntoIter<T, N> { IntoIter { elements: self, rest: 0..N } }
+    pub fn try_from(slice: &[T]) -> Result<Self, TryFromSliceError> { Ok(*<&[T; N]>::try_from(slice)?) }
+}
+
+impl<T, const N: usize> &[T; N] {
+    pub fn try_from(slice: &[T]) -> Result<Self, TryFromSliceError> {
+        if slice.len() == N { Ok(sys::cast(sys::address(sys::cast(slice)))) } else { Err(TryFromSliceError {}) }
+    }
+}
+
+struct Iter<T> {
+    elements: &[T],
+    start: usize,
+    end: usize,
+}
+
+impl<T> Iter<T> {
+    pub fn next(&mut self) -> Option<&T> {
+        let index = self.start;
+        unsafe { if index < self.end { self.start = index + 1; Some(&self.elements[index]) } else { None } }
+    }
+    pub fn next_back(&mut self) -> Option<&T> {
+        unsafe { if self.start < self.end { self.end -= 1; Some(&self.elements[self.end]) } else { None } }
+    }
+    pub fn len(&self) -> usize { unsafe { self.end - self.start } }
+    pub fn rposition(&mut self, test: fn(&T) -> bool) -> Option<usize> {
+        while !test(self.next_back()?) {}
+        Some(self.len())
+    }
+}
+
+struct IterMut<T> {
+    elements: &mut [T],
+    start: usize,
+    end: usize,
+}
+
+impl<T> IterMut<T> {
+    pub fn next(&mut self) -> Option<&mut T> {
+        let index = self.start;
+        unsafe { if index < self.end { self.start = index + 1; Some(&mut self.elements[index]) } else { None } }
+    }
+    pub fn next_back(&mut self) -> Option<&mut T> {
+        unsafe { if self.start < self.end { self.end -= 1; Some(&mut self.elements[self.end]) } else { None } }
+    }
+    pub fn len(&self) -> usize { unsafe { self.end - self.start } }
+}
+
+struct IntoIter<T, const N: usize> {
+    elements: [T; N],
+    rest: Range<usize>,
+}
+
+impl<T, const N: usize> IntoIter<T, N> {
+    pub fn next(&mut self) -> Option<T> { Some(unsafe { self.elements[self.rest.next()?] }) }
+    pub fn next_back(&mut self) -> Option<T> { Some(unsafe { self.elements[self.rest.next_back()?] }) }
+    pub fn len(&self) -> usize { self.rest.len() }
+}
+
+// Pieces of `least` to `most` elements, `stride` apart.
+struct Chunks<T> {
+    rest: &[T],
+    least: usize,
+    most: usize,
+    stride: usize,
+}
+
+impl<T> Chunks<T> {
+    pub fn next(&mut self) -> Option<&[T]> {
+        let rest = self.rest;
+        if rest.len() < self.least {
+            return None;
+        }
+        self.rest = unsafe { &rest[self.stride.min(rest.len())..] };
+        Some(unsafe { &rest[..self.most.min(rest.len())] })
+    }
+}
+
+struct ChunksMut<T> {
+    chunks: Chunks<T>,
+}
+
+impl<T> ChunksMut<T> {
+    pub fn next(&mut self) -> Option<&mut [T]> { sys::cast(self.chunks.next()) }
+}
+
+struct Split<T> {
+    rest: Option<&[T]>,
+    is_separator: fn(&T) -> bool,
+}
+
+impl<T> Split<T> {
+    pub fn next(&mut self) -> Option<&[T]> {
+        let rest = self.rest.take()?;
+        let Some(at) = rest.iter().position(self.is_separator) else { return Some(rest) };
+        self.rest = Some(unsafe { &rest[at + 1..] });
+        Some(unsafe { &rest[..at] })
+    }
+}

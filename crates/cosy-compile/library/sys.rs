@@ -1,0 +1,71 @@
+// The primitives on which the rest is built. `src/library.rs` says how to read these files.
+
+mod sys {
+    // The same leaves as another type.
+    fn cast<T, U>(value: T) -> U;
+    // `Some` if `T` is `u8`.
+    fn as_byte<T>(value: &T) -> Option<u8>;
+    fn address(bytes: &[u8]) -> u64;
+    fn slot<F>(file: &F) -> u64;
+    // The file in a slot, which the value now owns.
+    fn own<F>(slot: u64) -> F;
+
+    // A new array with any content.
+    fn uninit<A>() -> A;
+    // The array of a variable that is not used again, without a copy.
+    fn take<A>(array: &mut A) -> A;
+    fn align<const N: usize>(bytes: [u8; N]) -> Aligned<N>;
+    // Memory that any function may use until it calls another.
+    fn scratch() -> &mut [u8; 256];
+
+    fn load<T>(address: u64) -> T;
+    fn store<T>(address: u64, value: T);
+    // Copies all of `from`, whatever the length of `to`.
+    fn copy<T>(to: &mut [T], from: &[T]);
+    fn compare(a: &[u8], b: &[u8]) -> i8;
+    // These three give `usize::MAX` for none.
+    fn find_byte(bytes: &[u8], byte: u8) -> usize;
+    fn find(bytes: &[u8], needle: &[u8]) -> usize;
+    fn format<T>(to: &mut [u8], value: T) -> usize;
+    fn parse<T>(text: &[u8]) -> Option<T>;
+    fn search_le<T>(first: u64, count: usize, stride: usize, key: T, inclusive: bool) -> usize;
+    fn search_be<T>(first: u64, count: usize, stride: usize, key: T, inclusive: bool) -> usize;
+
+    // Each ends the run with its own trap.
+    fn in_range(holds: bool);
+    fn no_overflow(holds: bool);
+    // The detail of an error that blames the current call.
+    fn blame() -> u64;
+
+    // A program pays for timeouts only if it sets one somewhere.
+    fn use_timeouts(writing: bool);
+    fn has_timeouts(writing: bool) -> bool;
+    // The nanoseconds that reads and writes on a slot may wait.
+    fn timeouts(slot: u64) -> &mut [u64; 2];
+
+    fn found(index: usize) -> Option<usize> {
+        if index == usize::MAX { None } else { Some(index) }
+    }
+}
+
+mod mem {
+    pub fn drop<T>(_value: T) {}
+    pub fn size_of<T>() -> usize;
+}
+
+pub struct Aligned<const N: usize> {
+    bytes: [u8; N],
+}
+
+impl<const N: usize> Aligned<N> {
+    pub fn new(bytes: [u8; N]) -> Self { sys::align(bytes) }
+    fn deref(&self) -> &[u8] { &self.bytes }
+}
+
+struct Undo {
+    armed: bool,
+}
+
+impl Undo {
+    pub fn dismiss(&mut self) { self.armed = false; }
+}

@@ -1,0 +1,157 @@
+// Bytes, strings and paths.
+
+impl [u8] {
+    pub fn find(&self, needle: &[u8]) -> Option<usize> { sys::found(sys::find(self, needle)) }
+    pub fn find_byte(&self, byte: u8) -> Option<usize> { sys::found(sys::find_byte(self, byte)) }
+    pub fn crc32c(&self) -> u32 { self.crc32c_append(0) }
+    pub fn crc32c_append(&self, crc: u32) -> u32;
+    pub fn parse_decimal<T>(&self) -> Option<T> { Some(T::from(sys::parse::<T>(self)?)) }
+
+    pub fn lower_bound_le<T>(&self, count: usize, stride: usize, key: T) -> usize { sys::search_le(self.keys(count, stride, key), count, stride, key, false) }
+    pub fn upper_bound_le<T>(&self, count: usize, stride: usize, key: T) -> usize { sys::search_le(self.keys(count, stride, key), count, stride, key, true) }
+    pub fn lower_bound_be<T>(&self, count: usize, stride: usize, key: T) -> usize { sys::search_be(self.keys(count, stride, key), count, stride, key, false) }
+    pub fn upper_bound_be<T>(&self, count: usize, stride: usize, key: T) -> usize { sys::search_be(self.keys(count, stride, key), count, stride, key, true) }
+    // The address of the first of `count` keys, all of which must lie in the slice.
+    fn keys<T>(&self, count: usize, stride: usize, _key: T) -> u64 {
+        sys::in_range(count | stride <= u32::MAX as usize);
+        if count != 0 {
+            sys::in_range(unsafe { (count - 1) * stride + (T::BITS / 8) as usize } <= self.len());
+        }
+        sys::address(self)
+    }
+
+    pub fn cmp(&self, other: &[u8]) -> Ordering { Ordering { sign: sys::compare(self, other) } }
+    pub fn is_ascii(&self) -> bool { self.iter().all(|byte| byte.is_ascii()) }
+    pub fn eq_ignore_ascii_case(&self, other: &[u8]) -> bool {
+        if self.len() != other.len() {
+            return false;
+        }
+        for index in 0..self.len() {
+            if unsafe { !self[index].eq_ignore_ascii_case(&other[index]) } {
+                return false;
+            }
+        }
+        true
+    }
+    pub fn make_ascii_lowercase(&mut self) {
+        for byte in self {
+            *byte = byte.to_ascii_lowercase();
+        }
+    }
+    pub fn make_ascii_uppercase(&mut self) {
+        for byte in self {
+            *byte = byte.to_ascii_uppercase();
+        }
+    }
+    pub fn trim_ascii(&self) -> &[u8] { self.trim_ascii_start().trim_ascii_end() }
+    pub fn trim_ascii_start(&self) -> &[u8] {
+        let mut bytes = self;
+        while let [first, rest @ ..] = bytes && first.is_ascii_whitespace() {
+            bytes = rest;
+        }
+        bytes
+    }
+    pub fn trim_ascii_end(&self) -> &[u8] {
+        let mut bytes = self;
+        while let [rest @ .., last] = bytes && last.is_ascii_whitespace() {
+            bytes = rest;
+        }
+        bytes
+    }
+}
+
+struct Utf8Error {}
+struct ParseIntError {}
+
+impl str {
+    pub fn as_bytes(&self) -> &[u8] { sys::cast(self) }
+    pub fn len(&self) -> usize;
+    pub fn is_empty(&self) -> bool { self.len() == 0 }
+    pub fn bytes(&self) -> Copied<Iter<u8>, u8> { self.as_bytes().iter().copied() }
+    pub fn starts_with(&self, prefix: &str) -> bool { self.as_bytes().starts_with(prefix.as_bytes()) }
+    pub fn ends_with(&self, suffix: &str) -> bool { self.as_bytes().ends_with(suffix.as_bytes()) }
+    pub fn find(&self, needle: &str) -> Option<usize> { self.as_bytes().find(needle.as_bytes()) }
+    pub fn contains(&self, needle: &str) -> bool { self.find(needle).is_some() }
+    pub fn parse<T>(&self) -> Result<T, ParseIntError> { self.as_bytes().parse_decimal().ok_or(ParseIntError {}) }
+    fn path_bytes(&self) -> &[u8] { self.as_bytes() }
+
+    // Table 3-7 of the Unicode standard: the first byte gives the length and the range of the second.
+    pub fn from_utf8(bytes: &[u8]) -> Result<&str, Utf8Error> {
+        let (mut pending, mut low, mut high) = (0u8, 0x80u8, 0xbfu8);
+        for &byte in bytes {
+            (pending, low, high) = match byte {
+                _ if pending > 0 && (byte < low || byte > high) => return Err(Utf8Error {}),
+                _ if pending > 0 => (pending - 1, 0x80, 0xbf),
+                ..0x80 => continue,
+                0xc2..=0xdf => (1, 0x80, 0xbf),
+                0xe0 => (2, 0xa0, 0xbf),
+                0xed => (2, 0x80, 0x9f),
+                0xe1..=0xef => (2, 0x80, 0xbf),
+                0xf0 => (3, 0x90, 0xbf),
+                0xf1..=0xf3 => (3, 0x80, 0xbf),
+                0xf4 => (3, 0x80, 0x8f),
+                _ => return Err(Utf8Error {}),
+            };
+        }
+        if pending == 0 { Ok(sys::cast(bytes)) } else { Err(Utf8Error {}) }
+    }
+}
+
+impl OsStr {
+    pub fn new<P>(text: &P) -> &OsStr { sys::cast(text.path_bytes()) }
+    pub fn from_bytes(bytes: &[u8]) -> &OsStr { sys::cast(bytes) }
+    pub fn as_bytes(&self) -> &[u8] { sys::cast(self) }
+    pub fn as_encoded_bytes(&self) -> &[u8] { sys::cast(self) }
+    pub fn len(&self) -> usize;
+    pub fn is_empty(&self) -> bool { self.len() == 0 }
+    fn path_bytes(&self) -> &[u8] { sys::cast(self) }
+}
+
+// The name of a directory's entry, which lies in that directory's buffer.
+struct OsString {
+    text: &OsStr,
+}
+
+impl OsString {
+    pub fn as_os_str(&self) -> &OsStr { self.text }
+    fn deref(&self) -> &OsStr { self.text }
+}
+
+impl Path {
+    pub fn new<P>(text: &P) -> &Path { sys::cast(text.path_bytes()) }
+    pub fn as_os_str(&self) -> &OsStr { sys::cast(self) }
+    fn path_bytes(&self) -> &[u8] { sys::cast(self) }
+
+    pub fn join<P>(&self, tail: P) -> PathBuf {
+        let (head, tail) = (self.path_bytes(), tail.path_bytes());
+        let mut bytes: [u8; 4096] = sys::uninit();
+        let mut len = 0;
+        if !matches!(tail, [b'/', ..]) && let [.., last] = head {
+            bytes[..head.len()].copy_from_slice(head);
+            len = head.len();
+            if *last != b'/' {
+                bytes[len] = b'/';
+                len += 1;
+            }
+        }
+        bytes[len..][..tail.len()].copy_from_slice(tail);
+        PathBuf { bytes: sys::take(&mut bytes), len: len + tail.len() }
+    }
+
+    pub fn metadata(&self) -> Result<Metadata> { fs::metadata(self) }
+    pub fn symlink_metadata(&self) -> Result<Metadata> { fs::symlink_metadata(self) }
+    pub fn read_dir(&self) -> Result<ReadDir> { fs::read_dir(self) }
+    pub fn exists(&self) -> bool { self.metadata().is_ok() }
+    pub fn is_file(&self) -> bool { self.metadata().is_ok_and(|found| found.is_file()) }
+    pub fn is_dir(&self) -> bool { self.metadata().is_ok_and(|found| found.is_dir()) }
+}
+
+pub struct PathBuf {
+    bytes: [u8; 4096],
+    len: usize,
+}
+
+impl PathBuf {
+    pub fn as_path(&self) -> &Path { sys::cast(unsafe { &self.bytes[..self.len] }) }
+    fn deref(&self) -> &Path { self.as_path() }
+}

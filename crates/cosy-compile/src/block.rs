@@ -1,0 +1,70 @@
+//! Takes the items of one block through all phases.
+
+use cosy_isa::Program;
+
+use crate::boundary::{self, Boundary};
+use crate::hir::Checked;
+use crate::syntax::Input;
+use crate::types::Ty;
+use crate::{check, emit, lower};
+
+/// A block, as far as it could be compiled.
+pub struct Block {
+    pub checked: Checked,
+    /// One for each item of the input.
+    pub items: Vec<Item>,
+    pub errors: Vec<syn::Error>,
+}
+
+/// What the outside sees of an item. Of a helper it sees nothing.
+#[derive(Default)]
+pub struct Item {
+    pub constant: Option<Ty>,
+    pub boundary: Option<Boundary>,
+    pub program: Option<Program>,
+}
+
+pub fn compile(input: &Input) -> Block {
+    let (mut checked, found, mut errors) = check::check(&input.items);
+    let is_sound = errors.is_empty();
+    let mut items = Vec::new();
+    for (written, found) in input.items.iter().zip(found) {
+        let item = items.push_mut(Item::default());
+        let Some(signature) = found.signature else {
+            continue;
+        };
+        let syn::Item::Fn(function) = written else {
+            item.constant = found.function.map(|_| signature.1);
+            continue;
+        };
+        if found.is_called && matches!(function.vis, syn::Visibility::Inherited) {
+            continue;
+        }
+        match boundary::boundary(&checked.types, &function.sig, &signature) {
+            Ok(boundary) => item.boundary = Some(boundary),
+            // It may be a helper whose call was passed over after an error.
+            Err(_)
+                if !is_sound
+                    && !input.is_expression
+                    && matches!(function.vis, syn::Visibility::Inherited) => {}
+            Err(error) => errors.push(error),
+        }
+        if let (true, Some(boundary), Some(entry)) = (is_sound, &item.boundary, found.function) {
+            let (span, options) = (
+                function.sig.ident.span(),
+                emit::Options {
+                    optimise: input.optimize,
+                },
+            );
+            let program = lower::lower(&mut checked, entry, boundary, span).and_then(|module| {
+                emit::compile(module, options).map_err(|error| syn::Error::new(span, error))
+            });
+            item.program = program.map_err(|error| errors.push(error)).ok();
+        }
+    }
+    Block {
+        checked,
+        items,
+        errors,
+    }
+}

@@ -1,0 +1,113 @@
+//! What to write instead of something that the language lacks.
+
+pub const ANNOTATE: &str = "the type must be known here; name it, as in `let x: u64`";
+pub const BLOCKING: &str = "write blocking calls, and await `ring.run(..)` outside";
+pub const BYTE: &str = "use a byte, as in `b'a'`, or a string";
+pub const SCALE: &str = "count in smaller units with an integer";
+pub const TYPES: &str = "use integers, `bool`, tuples, arrays, slices, `Option`, `Result` or files";
+pub const UNDO: &str = "an undo block is a statement of the form `let guard = undo(|| ..);`";
+pub const GUARD: &str = "an undo guard stays where it is declared; only `guard.dismiss()` uses it";
+const BUFFER: &str = "use an array, or a `&mut [u8]` parameter, and a length";
+
+pub fn unknown_type(name: &str) -> String {
+    let advice = match name {
+        "f32" | "f64" => SCALE,
+        "u128" | "i128" => "use 64 bits, with `checked_` or `wrapping_` arithmetic",
+        "char" => BYTE,
+        "Vec" | "String" | "Box" | "VecDeque" => BUFFER,
+        "BufReader" | "BufWriter" => "read and write through an array",
+        _ => {
+            return format!(
+                "cosy! has no type `{name}`, and cannot see those outside its block; {TYPES}"
+            );
+        }
+    };
+    format!("cosy! has no `{name}`; {advice}")
+}
+
+/// For a type whose path leads into another crate or module.
+pub fn foreign_type(name: &str, is_file: bool) -> String {
+    match is_file {
+        true => format!("write just `{name}`; such a parameter takes the files of any crate"),
+        false => format!("cosy! cannot see types outside its block; {TYPES}"),
+    }
+}
+
+pub fn unknown_value(path: &[String]) -> String {
+    let path: Vec<&str> = path.iter().map(String::as_str).collect();
+    let advice = match path[..] {
+        ["undo"] => return UNDO.to_owned(),
+        [
+            owner @ ("Vec" | "String" | "Box" | "BufReader" | "BufWriter" | "f32" | "f64" | "u128"
+            | "i128" | "char"),
+            _,
+        ] => {
+            return unknown_type(owner);
+        }
+        [name] if name.starts_with(char::is_uppercase) => {
+            "move the constant into the block, from where it is visible outside too"
+        }
+        [_] => "pass it as a parameter, or define it in the block",
+        ["fs", "read" | "read_to_string"] => "open the file, and `read` into an array in a loop",
+        ["fs", "copy"] => "open both files, and use `io::copy`",
+        ["fs", "create_dir_all" | "remove_dir_all"] => "handle one directory at a time",
+        ["io", "stdin" | "stdout" | "stderr"] => "pass it as a `&File` parameter",
+        ["mem", "swap" | "replace" | "take"] => "assign instead, as in `(a, b) = (b, a)`",
+        ["mem", "forget"] => "return the file to keep it open",
+        ["thread", "spawn"] => "start several runs instead",
+        ["libc", _] => "it has errno values, `O_` flags and `POSIX_FADV_` advice",
+        _ => "do this outside the block, and pass the result in",
+    };
+    format!("cosy! cannot see `{}`; {advice}", path.join("::"))
+}
+
+pub fn unknown_macro(name: &str) -> String {
+    let advice = match name {
+        "vec" => "use an array, as in `[0u8; 4096]`",
+        "format" => "`write!` into a `Cursor` over an array",
+        "print" | "println" | "eprint" | "eprintln" | "dbg" => "`writeln!` to a `&File` parameter",
+        "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => "leave out `debug_`",
+        "todo" | "unimplemented" => "use `panic!`",
+        _ => "it has `write!`, `writeln!`, `matches!`, `panic!`, `unreachable!` and the `assert!`s",
+    };
+    format!("cosy! cannot expand this macro; {advice}")
+}
+
+pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let advice = match name {
+        "read_to_end" | "read_to_string" | "lines" => "`read` into an array in a loop".to_owned(),
+        "to_vec" | "to_owned" | "to_string" | "collect" | "push" => BUFFER.to_owned(),
+        "clone" | "try_clone" => "copy the value, or borrow it".to_owned(),
+        "chars" => "use `bytes`".to_owned(),
+        "display" | "to_str" | "to_string_lossy" => "use `as_os_str().as_bytes()`".to_owned(),
+        "as_millis" | "as_micros" | "as_nanos" => {
+            format!("that has 128 bits, so write `{name}() as u64`")
+        }
+        "bind" | "set_nonblocking" | "local_addr" | "peer_addr" => {
+            "do this outside the block".to_owned()
+        }
+        "next" if ty == "ReadDir" => "use a `for` loop".to_owned(),
+        _ => match known.map(|known| (distance(name, known), known)).min() {
+            Some((distance, nearest)) if distance * 3 <= name.len() => {
+                format!("did you mean `{nearest}`?")
+            }
+            _ => "the language reference lists what there is".to_owned(),
+        },
+    };
+    format!("in cosy!, `{ty}` has no `{name}`; {advice}")
+}
+
+/// The number of bytes to add, remove or replace to turn one name into another.
+fn distance(a: &str, b: &str) -> usize {
+    let mut row: Vec<usize> = (0..=b.len()).collect();
+    for (i, a) in a.bytes().enumerate() {
+        let mut diagonal = std::mem::replace(&mut row[0], i + 1);
+        for (j, b) in b.bytes().enumerate() {
+            let best = (diagonal + usize::from(a != b))
+                .min(row[j] + 1)
+                .min(row[j + 1] + 1);
+            diagonal = std::mem::replace(&mut row[j + 1], best);
+        }
+    }
+    row[b.len()]
+}

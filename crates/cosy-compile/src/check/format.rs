@@ -1,0 +1,232 @@
+//! `write!`, which becomes a call of the library for each piece of its format.
+
+use proc_macro2::Span;
+
+use super::call::Argument;
+use super::macros::named_argument;
+use super::{Check, Checker, Reported};
+use crate::hir::{Expr, ExprKind, Local, NONE_OR_OK, Statement};
+use crate::types::{Kind, Ty};
+use crate::{library, limits};
+
+enum Piece {
+    Text(String),
+    /// The name or number of an argument, if it has one, and how to write it.
+    Value(String, Option<Style>),
+}
+
+/// How to write an integer.
+struct Style {
+    radix: u32,
+    upper: bool,
+    zeros: bool,
+    left: bool,
+    width: usize,
+}
+
+impl Checker {
+    /// `{ let out = &mut out; let a = &a; ..; (|| { text(out, "..")?; value(out, a)?; Ok(()) })() }`
+    pub(super) fn write(
+        &mut self,
+        out: &syn::Expr,
+        arguments: &[&syn::Expr],
+        newline: bool,
+        span: Span,
+    ) -> Check<Expr> {
+        let format = arguments
+            .first()
+            .map(|format| self.format_string(format))
+            .transpose()?;
+        let format_span = format.map_or(span, |format| format.span());
+        let text = format.map(|format| format.value()).unwrap_or_default()
+            + if newline { "\n" } else { "" };
+        let pieces = pieces(&text).or_else(|message| self.error(format_span, message))?;
+
+        let mut statements = Vec::new();
+        let out = self.expr(out, None)?;
+        let out = self.keep(out, Kind::RefMut, &mut statements);
+        let mut values = Vec::new();
+        for argument in arguments.iter().skip(1) {
+            let (name, value) = named_argument(argument);
+            let value = self.expr(value, None)?;
+            values.push((
+                name,
+                value.span,
+                self.keep(value, Kind::Ref, &mut statements),
+            ));
+        }
+
+        let result = self.io_result(Ty::UNIT)?;
+        let body = self.closure_body(result, |this| {
+            let (mut calls, mut next) = (Vec::new(), 0..);
+            for piece in pieces {
+                let call = match piece {
+                    Piece::Text(text) => {
+                        let text = this.byte_string(text.into_bytes(), span);
+                        this.format_call("text", out, vec![text])?
+                    }
+                    Piece::Value(name, style) => {
+                        let index = if name.is_empty() {
+                            next.next()
+                        } else {
+                            name.parse().ok()
+                        };
+                        let named = || values.iter().find(|value| value.0.as_ref() == Some(&name));
+                        let value = match index.map_or_else(named, |index| values.get(index)) {
+                            Some(&(_, span, local)) => this.local(local, span)?,
+                            None => this.captured(&name, format_span)?,
+                        };
+                        this.format_value(out, value, style)?
+                    }
+                };
+                calls.push(Statement::Expr(this.propagate(call, span)?));
+            }
+            let done = ExprKind::Variant(NONE_OR_OK, Some(Box::new(Expr::unit(span))));
+            let done = Box::new(Expr::new(done, result, span));
+            Ok((
+                Vec::new(),
+                Expr::new(ExprKind::Block(calls, done), result, span),
+            ))
+        })?;
+        let closure = Expr::new(
+            ExprKind::Closure(body),
+            self.types.make(Kind::Closure, &[result]),
+            span,
+        );
+        let mut value = self.invoke(closure, Vec::new())?;
+        // A `match` and not a `let`, so that temporaries live to the end of the statement.
+        for (pattern, scrutinee) in statements.into_iter().rev() {
+            let arm = crate::hir::Arm {
+                pattern,
+                guard: None,
+                value,
+            };
+            value = Expr::new(
+                ExprKind::Match(Box::new(scrutinee), vec![arm]),
+                result,
+                span,
+            );
+        }
+        Ok(value)
+    }
+
+    /// Borrows a value under a new variable.
+    fn keep(
+        &mut self,
+        value: Expr,
+        kind: Kind,
+        kept: &mut Vec<(crate::hir::Pattern, Expr)>,
+    ) -> Local {
+        let reference = self.borrow(value, kind);
+        let (pattern, local) = self.variable_pattern(None, reference.ty, false);
+        kept.push((pattern, reference));
+        local
+    }
+
+    /// The variable or constant that `{name}` means.
+    fn captured(&mut self, name: &str, span: Span) -> Check<Expr> {
+        let Ok(mut ident) = syn::parse_str::<syn::Ident>(name) else {
+            return self.error(span, "the format has more `{}` than there are arguments");
+        };
+        ident.set_span(span);
+        let value = self.path_value(&syn::ExprPath {
+            attrs: Vec::new(),
+            qself: None,
+            path: ident.into(),
+        })?;
+        Ok(self.borrow(value, Kind::Ref))
+    }
+
+    fn format_value(&mut self, out: Local, value: Expr, style: Option<Style>) -> Check<Expr> {
+        let Some(style) = style else {
+            return self.format_call("value", out, vec![value]);
+        };
+        let span = value.span;
+        let constant = |value: i128, ty| Expr::new(ExprKind::Int(value), ty, span);
+        let arguments = vec![
+            value,
+            constant(style.radix.into(), Ty::U64),
+            constant(style.width as i128, Ty::USIZE),
+            constant(style.upper.into(), Ty::BOOL),
+            constant(style.zeros.into(), Ty::BOOL),
+            constant(style.left.into(), Ty::BOOL),
+        ];
+        self.format_call("styled", out, arguments)
+    }
+
+    fn format_call(&mut self, name: &str, out: Local, mut arguments: Vec<Expr>) -> Check<Expr> {
+        let span = arguments[0].span;
+        let id = self.load(library::find("fmt", name).ok_or(Reported)?)?;
+        let generics = self.generics_for(id, None, &[], span)?;
+        arguments.insert(0, self.local(out, span)?);
+        self.apply(
+            id,
+            generics,
+            arguments.into_iter().map(Argument::Checked).collect(),
+            span,
+        )
+    }
+}
+
+fn pieces(mut format: &str) -> Result<Vec<Piece>, String> {
+    let (mut pieces, mut text) = (Vec::new(), String::new());
+    while let Some(at) = format.find(['{', '}']) {
+        text.push_str(&format[..at]);
+        let (brace, rest) = format[at..].split_at(1);
+        if let Some(rest) = rest.strip_prefix(brace) {
+            text.push_str(brace);
+            format = rest;
+            continue;
+        }
+        let Some((inside, rest)) = rest.split_once('}').filter(|_| brace == "{") else {
+            return Err(format!("this format has a lone `{brace}`; write it twice"));
+        };
+        if !text.is_empty() {
+            pieces.push(Piece::Text(std::mem::take(&mut text)));
+        }
+        let (name, written) = inside.split_once(':').unwrap_or((inside, ""));
+        pieces.push(Piece::Value(name.trim_end().to_owned(), style(written)?));
+        format = rest;
+    }
+    text.push_str(format);
+    pieces.extend((!text.is_empty()).then_some(Piece::Text(text)));
+    Ok(pieces)
+}
+
+fn style(written: &str) -> Result<Option<Style>, String> {
+    if written.is_empty() {
+        return Ok(None);
+    }
+    let rest = written.strip_prefix(['<', '>']).unwrap_or(written);
+    let (digits, radix) = match rest.as_bytes().last() {
+        Some(b'x' | b'X') => (&rest[..rest.len() - 1], 16),
+        Some(b'o') => (&rest[..rest.len() - 1], 8),
+        Some(b'b') => (&rest[..rest.len() - 1], 2),
+        _ => (rest, 10),
+    };
+    if !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(format!(
+            "cosy! has no format `{{:{written}}}`; it has `{{}}`, and for integers the likes of `{{:5}}`, `{{:<5}}` and `{{:08x}}`"
+        ));
+    }
+    match format!("0{digits}").parse() {
+        Ok(width @ ..=limits::FORMAT_WIDTH) => {
+            let (upper, zeros, left) = (
+                rest.ends_with('X'),
+                digits.starts_with('0'),
+                written.starts_with('<'),
+            );
+            Ok(Some(Style {
+                radix,
+                upper,
+                zeros,
+                left,
+                width,
+            }))
+        }
+        _ => Err(format!(
+            "the width of a format is at most {}",
+            limits::FORMAT_WIDTH
+        )),
+    }
+}

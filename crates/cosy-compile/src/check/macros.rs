@@ -1,0 +1,144 @@
+//! The macros of `std` that a block may use.
+
+use proc_macro2::Span;
+use syn::Token;
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+
+use super::control::branch;
+use super::path::{span_of, without_modules};
+use super::{Check, Checker, advice, name_of, unwrapped};
+use crate::hir::{Arm, Expr, ExprKind, Pattern, PatternKind, Statement};
+use crate::ir::Cond;
+use crate::types::{Kind, Ty};
+
+impl Checker {
+    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Check<Expr> {
+        let span = span_of(&call.path);
+        let name = match without_modules(&call.path, 1)[..] {
+            [only] => name_of(&only.ident),
+            _ => String::new(),
+        };
+        let operands = match name.as_str() {
+            "matches" => return self.matches(call, span),
+            "panic" | "unreachable" => 0,
+            "assert" | "write" | "writeln" => 1,
+            "assert_eq" | "assert_ne" => 2,
+            _ => return self.error_at(&call.path, advice::unknown_macro(&name)),
+        };
+        let arguments =
+            self.parse_macro(call, Punctuated::<syn::Expr, Token![,]>::parse_terminated)?;
+        let arguments: Vec<&syn::Expr> = arguments.iter().collect();
+        let Some((operands, message)) = arguments.split_at_checked(operands) else {
+            return self.error(span, format!("`{name}!` needs more arguments"));
+        };
+        let test = match (name.as_str(), operands) {
+            ("write" | "writeln", [out]) => {
+                return self.write(out, message, name == "writeln", span);
+            }
+            (_, [test]) => self.expect(test, Ty::BOOL)?,
+            (_, [a, b]) => {
+                let a = self.expr(a, None)?;
+                let b = self.comparand(b, a.ty)?;
+                self.compare(
+                    if name == "assert_eq" {
+                        Cond::Eq
+                    } else {
+                        Cond::Ne
+                    },
+                    a,
+                    b,
+                    span,
+                )?
+            }
+            _ => return self.panic(&name, message, span),
+        };
+        let panic = self.panic(&name, message, span)?;
+        Ok(branch(test, Expr::unit(span), panic, Ty::UNIT, span))
+    }
+
+    fn parse_macro<P: Parser>(&mut self, call: &syn::Macro, parser: P) -> Check<P::Output> {
+        call.parse_body_with(parser)
+            .or_else(|error| self.error(error.span(), error))
+    }
+
+    /// A panic whose message is the format string as it stands. The arguments are only evaluated.
+    fn panic(&mut self, name: &str, message: &[&syn::Expr], span: Span) -> Check<Expr> {
+        let text = match message.first() {
+            Some(format) => self.format_string(format)?.value(),
+            None => format!("{name}!"),
+        };
+        let arguments = message.iter().skip(1).map(|argument| {
+            let value = self.expr(named_argument(argument).1, None)?;
+            Ok(Statement::Expr(self.borrow(value, Kind::Ref)))
+        });
+        let arguments = arguments.collect::<Check<_>>()?;
+        let panic = Expr::new(ExprKind::Panic(text), Ty::NEVER, span);
+        Ok(Expr::new(
+            ExprKind::Block(arguments, Box::new(panic)),
+            Ty::NEVER,
+            span,
+        ))
+    }
+
+    pub(super) fn format_string<'a>(&mut self, written: &'a syn::Expr) -> Check<&'a syn::LitStr> {
+        match unwrapped(written) {
+            syn::Expr::Lit(syn::ExprLit {
+                lit: syn::Lit::Str(text),
+                ..
+            }) => Ok(text),
+            _ => self.error_at(written, "write the format as a string literal"),
+        }
+    }
+
+    fn matches(&mut self, call: &syn::Macro, span: Span) -> Check<Expr> {
+        let (value, written, guard) = self.parse_macro(call, |input: ParseStream| {
+            let value: syn::Expr = input.parse()?;
+            input.parse::<Token![,]>()?;
+            let pattern = syn::Pat::parse_multi_with_leading_vert(input)?;
+            let guard = input
+                .parse::<Option<Token![if]>>()?
+                .map(|_| input.parse::<syn::Expr>());
+            input.parse::<Option<Token![,]>>()?;
+            Ok((value, pattern, guard.transpose()?))
+        })?;
+        let value = self.scrutinee(&value)?;
+        let (pattern, guard) = self.scoped(|this| match &guard {
+            Some(guard) => this.with_guard(&written, guard, value.ty),
+            None => this.guarded(&written, value.ty),
+        })?;
+        let answer = |answer: bool| Expr::new(ExprKind::Int(answer.into()), Ty::BOOL, span);
+        let any = Pattern {
+            kind: PatternKind::Any,
+            ty: value.ty,
+        };
+        let arms = vec![
+            Arm {
+                pattern,
+                guard,
+                value: answer(true),
+            },
+            Arm {
+                pattern: any,
+                guard: None,
+                value: answer(false),
+            },
+        ];
+        Ok(Expr::new(
+            ExprKind::Match(Box::new(value), arms),
+            Ty::BOOL,
+            span,
+        ))
+    }
+}
+
+/// Splits `name = value` in the arguments of a format.
+pub fn named_argument(argument: &syn::Expr) -> (Option<String>, &syn::Expr) {
+    if let syn::Expr::Assign(assign) = argument
+        && let syn::Expr::Path(path) = &*assign.left
+        && let Some(name) = path.path.get_ident()
+    {
+        return (Some(name_of(name)), &assign.right);
+    }
+    (None, argument)
+}

@@ -1,0 +1,240 @@
+//! Writes the Rust code for a block.
+//!
+//! Each function that can be run becomes one that packs its arguments into a `Compound`. The block
+//! as it was written goes into a module that nothing calls, for rustc and editors to check. That
+//! module sees the prelude and nothing else, just as the checker does.
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+
+use crate::block::{Block, Item};
+use crate::boundary::{Boundary, Passing};
+use crate::syntax::Input;
+use crate::types::{Kind, Ty, Types};
+
+/// Errors alone, in a form that suits both an item and an expression.
+pub fn errors(errors: &[syn::Error]) -> TokenStream {
+    errors.iter().map(syn::Error::to_compile_error).collect()
+}
+
+pub fn expand(input: &Input, block: &Block) -> TokenStream {
+    let types = &block.checked.types;
+    let outside =
+        input
+            .items
+            .iter()
+            .zip(&block.items)
+            .map(|(written, item)| match (written, item) {
+                (
+                    syn::Item::Fn(written),
+                    Item {
+                        boundary: Some(boundary),
+                        program,
+                        ..
+                    },
+                ) => function(types, written, boundary, program.as_ref()),
+                (
+                    syn::Item::Const(written),
+                    Item {
+                        constant: Some(ty), ..
+                    },
+                ) => constant(types, written, *ty),
+                _ => TokenStream::new(),
+            });
+    let (errors, copy) = (errors(&block.errors), copy(input, block));
+    let items = quote!(#errors #copy #(#outside)*);
+    match (input.is_expression, &input.items[..], &block.items[..]) {
+        (
+            true,
+            [syn::Item::Fn(written)],
+            [
+                Item {
+                    boundary: Some(boundary),
+                    ..
+                },
+            ],
+        ) => {
+            let (name, captures) = (
+                &written.sig.ident,
+                written.sig.inputs.iter().zip(&boundary.parameters),
+            );
+            let captures =
+                captures.map(|(input, &(ty, passing))| capture(input, types.kind(ty), passing));
+            quote!({ #items #name(#(#captures),*) })
+        }
+        (true, ..) => quote!({ #items ::core::unreachable!() }),
+        (false, ..) => items,
+    }
+}
+
+fn is_one_of(attribute: &syn::Attribute, names: &[&str]) -> bool {
+    names.iter().any(|name| attribute.path().is_ident(name))
+}
+
+/// The block for rustc. After an error only editors get it, so that nothing is reported twice.
+fn copy(input: &Input, block: &Block) -> TokenStream {
+    let kept = |attributes: &[syn::Attribute]| {
+        let names = ["cfg", "allow", "expect", "warn", "deny", "forbid"];
+        let kept = attributes
+            .iter()
+            .filter(|it| is_one_of(it, &names))
+            .map(|it| &it.meta);
+        quote!(#(#[#kept])*)
+    };
+    let items = input.items.iter().map(|item| match item {
+        syn::Item::Fn(syn::ItemFn {
+            attrs, sig, block, ..
+        }) => {
+            let attributes = kept(attrs);
+            quote!(#attributes #sig #block)
+        }
+        syn::Item::Const(syn::ItemConst {
+            attrs,
+            const_token,
+            ident,
+            ty,
+            expr,
+            ..
+        }) => {
+            let attributes = kept(attrs);
+            quote!(#attributes #const_token #ident: #ty = #expr;)
+        }
+        _ => TokenStream::new(),
+    });
+    // The macro runs on the machine that builds, whose constants may not be the target's.
+    let assumed = block.checked.assumed.iter().map(|(name, value)| {
+        let (name, value) = (format_ident!("{name}"), Literal::i64_unsuffixed(*value));
+        quote!(::core::assert!(libc::#name == #value, "cosy! cannot cross-compile to a target with other open flags or errno values");)
+    });
+    let gate = (!block.errors.is_empty()).then(|| quote!(#[cfg(rust_analyzer)]));
+    quote! {
+        #[allow(dead_code, unexpected_cfgs)]
+        const _: () = {
+            #gate
+            mod block {
+                #[allow(unused_imports, clippy::wildcard_imports)]
+                use ::cosy::prelude::*;
+                const _: () = { #(#assumed)* };
+                #(#items)*
+            }
+        };
+    }
+}
+
+/// A type, with names that mean the same anywhere.
+fn spelled(types: &Types, ty: Ty, reference: &str) -> TokenStream {
+    let text = types.spell(ty, "::cosy::prelude::", reference);
+    text.parse().unwrap_or_default()
+}
+
+fn outer_attributes(attributes: &[syn::Attribute]) -> TokenStream {
+    let kept = attributes
+        .iter()
+        .filter(|it| !is_one_of(it, &["expect"]))
+        .map(|it| &it.meta);
+    quote!(#(#[#kept])*)
+}
+
+fn constant(types: &Types, written: &syn::ItemConst, ty: Ty) -> TokenStream {
+    let syn::ItemConst {
+        attrs,
+        vis,
+        ident,
+        expr,
+        ..
+    } = written;
+    let (attributes, ty) = (outer_attributes(attrs), spelled(types, ty, "&"));
+    quote! {
+        #attributes
+        #[allow(dead_code, unused_imports, clippy::wildcard_imports)]
+        #vis const #ident: #ty = {
+            use ::cosy::prelude::*;
+            #expr
+        };
+    }
+}
+
+fn function(
+    types: &Types,
+    written: &syn::ItemFn,
+    boundary: &Boundary,
+    program: Option<&cosy_isa::Program>,
+) -> TokenStream {
+    let (mut parameters, mut arguments) = (Vec::new(), quote!(::cosy::Arguments::new()));
+    for (index, (input, &(ty, passing))) in written
+        .sig
+        .inputs
+        .iter()
+        .zip(&boundary.parameters)
+        .enumerate()
+    {
+        let name = variable(input)
+            .cloned()
+            .unwrap_or_else(|| format_ident!("argument{index}", span = Span::mixed_site()));
+        let (ty, push) = parameter(types, ty, passing);
+        parameters.push(quote!(#name: #ty));
+        arguments = quote!(::cosy::__private::#push(#arguments, #name));
+    }
+    let (attributes, syn::ItemFn { vis, sig, .. }) = (outer_attributes(&written.attrs), written);
+    let (token, name, output) = (
+        sig.fn_token,
+        &sig.ident,
+        spelled(types, boundary.output, "&"),
+    );
+    let bytes = Literal::byte_string(&program.map(cosy_isa::Program::to_bytes).unwrap_or_default());
+    let file = quote::quote_spanned!(name.span()=> ::core::file!());
+    quote! {
+        #attributes
+        #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::used_underscore_binding)]
+        #vis #token #name<'run>(#(#parameters),*) -> ::cosy::Compound<'run, #output> {
+            static __PROGRAM: ::cosy::Program = ::cosy::Program::from_static(#bytes, #file);
+            ::cosy::Compound::new(&__PROGRAM, #arguments, ::cosy::__private::output)
+        }
+    }
+}
+
+/// The type that a caller passes, and the function that adds it to the arguments.
+fn parameter(types: &Types, ty: Ty, passing: Passing) -> (TokenStream, TokenStream) {
+    let file = quote!(::std::os::fd::AsFd);
+    let element = || spelled(types, types.arg(types.arg(types.arg(ty, 0), 0), 0), "&");
+    match passing {
+        Passing::Plain(_) => (spelled(types, ty, "&"), quote!(plain)),
+        Passing::Memory => (spelled(types, ty, "&'run "), quote!(memory)),
+        Passing::File => (quote!(&'run impl #file), quote!(file)),
+        Passing::OwnedFile => (
+            quote!(impl #file + ::core::marker::Send + ::core::marker::Sync + 'static),
+            quote!(owned_file),
+        ),
+        Passing::Files => (
+            quote!(impl ::core::iter::IntoIterator<Item = &'run (impl #file + 'run)>),
+            quote!(files),
+        ),
+        Passing::Texts => {
+            let element = element();
+            (
+                quote!(&'run [impl ::core::convert::AsRef<#element>]),
+                quote!(texts::<#element>),
+            )
+        }
+    }
+}
+
+fn variable(input: &syn::FnArg) -> Option<&syn::Ident> {
+    match input {
+        syn::FnArg::Typed(syn::PatType { pat, .. }) if let syn::Pat::Ident(pattern) = &**pat => {
+            Some(&pattern.ident)
+        }
+        _ => None,
+    }
+}
+
+/// The argument of the expression form for one parameter, which borrows its variable if need be.
+fn capture(input: &syn::FnArg, kind: Kind, passing: Passing) -> TokenStream {
+    let name = variable(input);
+    let method = match (kind, passing) {
+        (Kind::RefMut, Passing::Memory) => quote!(__lend_mut),
+        (Kind::Ref | Kind::RefMut, _) => quote!(__lend),
+        _ => return name.into_token_stream(),
+    };
+    quote!({ use ::cosy::__private::Lend as _; #name.#method() })
+}

@@ -1,0 +1,160 @@
+//! Finds the definitions of the library, which is `std` as a block sees it.
+//!
+//! The library, in `library/`, is written in the language itself, with a few additions:
+//!
+//! - Structs, generic functions, and `I::Item`. A body is checked for each list of type arguments.
+//! - A `trait` holds the methods that a group of types shares, and a `mod` free functions.
+//! - A block can only name what is `pub`.
+//! - A function without a body is a primitive, which lowering knows by name.
+//! - `step::Read { fd, addr, len }` runs a step.
+//! - Inside `unsafe`, arithmetic and indexing are not checked.
+//!
+//! Parsing all of it would double the macro's time, so it is indexed by its layout, and only what
+//! a block uses is parsed: items start in column 0, and their members in column 4.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+const SOURCES: [&str; 12] = [
+    include_str!("../library/sys.rs"),
+    include_str!("../library/int.rs"),
+    include_str!("../library/option.rs"),
+    include_str!("../library/slice.rs"),
+    include_str!("../library/text.rs"),
+    include_str!("../library/iter.rs"),
+    include_str!("../library/error.rs"),
+    include_str!("../library/io.rs"),
+    include_str!("../library/file.rs"),
+    include_str!("../library/fs.rs"),
+    include_str!("../library/net.rs"),
+    include_str!("../library/time.rs"),
+];
+
+/// The owner under which structs are listed.
+pub const STRUCTS: &str = "struct";
+
+/// A struct, or a function or constant of an `impl`, `trait` or `mod`.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub owner: &'static str,
+    pub name: &'static str,
+    pub public: bool,
+    /// The first line of the item that it is in.
+    pub header: &'static str,
+    /// Its text, without `pub`.
+    pub source: &'static str,
+}
+
+static INDEX: LazyLock<HashMap<(&str, &str), Entry>> = LazyLock::new(|| {
+    let mut index = HashMap::with_capacity(1024);
+    for source in SOURCES {
+        scan(source, &mut |entry| {
+            _ = index.insert((entry.owner, entry.name), entry)
+        });
+    }
+    index
+});
+
+pub fn find(owner: &str, name: &str) -> Option<Entry> {
+    let index: &HashMap<(&str, &str), Entry> = &INDEX;
+    index.get(&(owner, name)).copied()
+}
+
+/// The names that a block may use on an owner.
+pub fn public_names(owner: &str) -> impl Iterator<Item = &'static str> {
+    let entries = INDEX
+        .values()
+        .filter(move |entry| entry.public && entry.owner == owner);
+    entries.map(|entry| entry.name)
+}
+
+fn scan(source: &'static str, found: &mut dyn FnMut(Entry)) {
+    let (mut header, mut owner) = ("", "");
+    // Where the open struct or member starts, and its indentation.
+    let mut open = None;
+    let mut at = 0;
+    for line in source.split_inclusive('\n') {
+        let (start, bytes) = (at, line.as_bytes());
+        at += line.len();
+        let indent = match bytes {
+            [b' ', _, _, _, b' ' | b'/', ..] | [b'\n' | b'/', ..] => continue,
+            [b' ', ..] => 4,
+            _ => 0,
+        };
+        if open.is_none() {
+            if indent == 4 {
+                open = Some((start + indent, indent));
+            } else if line.starts_with("struct") || line.starts_with("pub struct") {
+                (open, owner) = (Some((start, indent)), STRUCTS);
+            } else if bytes[0] != b'}' {
+                (header, owner) = (line, owner_of(line));
+            }
+        }
+        if let (Some((start, open_indent)), [.., b'}' | b';', b'\n']) = (open, bytes)
+            && indent == open_indent
+        {
+            let text = &source[start..at];
+            let public = text.strip_prefix("pub ");
+            let source = public.unwrap_or(text);
+            let name = first_word(source.split_once(' ').map_or("", |(_, rest)| rest));
+            found(Entry {
+                owner,
+                name,
+                public: public.is_some(),
+                header,
+                source,
+            });
+            open = None;
+        }
+    }
+}
+
+fn owner_of(header: &'static str) -> &'static str {
+    let separator = if header.starts_with("impl<") {
+        "> "
+    } else {
+        " "
+    };
+    let subject = header.split_once(separator).map_or("", |(_, rest)| rest);
+    match subject.as_bytes() {
+        [b'[', ..] if subject.contains(';') => "array",
+        [b'[', ..] => "slice",
+        [b'&', b'm', ..] => "&mut",
+        [b'&', ..] => "&",
+        _ => first_word(subject),
+    }
+}
+
+fn first_word(text: &str) -> &str {
+    let mut end = 0;
+    while let Some(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_') = text.as_bytes().get(end) {
+        end += 1;
+    }
+    &text[..end]
+}
+
+macro_rules! constants {
+    ($($name:ident)*) => { &[$((stringify!($name), libc::$name as i64)),*] };
+}
+
+/// The constants of `cosy::prelude::libc`, which are all `i32`.
+pub const LIBC: &[(&str, i64)] = constants! {
+    E2BIG EACCES EADDRINUSE EADDRNOTAVAIL EAFNOSUPPORT EAGAIN EALREADY EBADF EBADMSG EBUSY ECANCELED
+    ECONNABORTED ECONNREFUSED ECONNRESET EDEADLK EDOM EDQUOT EEXIST EFAULT EFBIG EHOSTDOWN
+    EHOSTUNREACH EILSEQ EINPROGRESS EINTR EINVAL EIO EISCONN EISDIR ELOOP EMFILE EMLINK EMSGSIZE
+    ENAMETOOLONG ENETDOWN ENETRESET ENETUNREACH ENFILE ENOBUFS ENODATA ENODEV ENOENT ENOMEM ENOSPC
+    ENOSYS ENOTCONN ENOTDIR ENOTEMPTY ENOTSOCK ENXIO EOPNOTSUPP EOVERFLOW EPERM EPIPE EPROTO ERANGE
+    EROFS ESHUTDOWN ESPIPE ESTALE ETIMEDOUT ETXTBSY EUCLEAN EWOULDBLOCK EXDEV
+    O_APPEND O_CLOEXEC O_CREAT O_DIRECT O_DIRECTORY O_DSYNC O_EXCL O_NOATIME O_NOCTTY O_NOFOLLOW
+    O_NONBLOCK O_PATH O_RDONLY O_RDWR O_SYNC O_TMPFILE O_TRUNC O_WRONLY
+    POSIX_FADV_DONTNEED POSIX_FADV_NOREUSE POSIX_FADV_NORMAL POSIX_FADV_RANDOM
+    POSIX_FADV_SEQUENTIAL POSIX_FADV_WILLNEED
+};
+
+/// The constants of `libc` that only the library may name.
+pub const PRIVATE_LIBC: &[(&str, i64)] = constants! {
+    AF_INET AF_INET6 AF_UNIX AT_FDCWD AT_REMOVEDIR AT_SYMLINK_NOFOLLOW CLOCK_MONOTONIC
+    CLOCK_REALTIME DT_BLK DT_CHR DT_DIR DT_FIFO DT_LNK DT_REG DT_SOCK DT_UNKNOWN MSG_DONTWAIT
+    MSG_MORE MSG_PEEK O_ACCMODE POLLIN POLLOUT RESOLVE_BENEATH RESOLVE_NO_MAGICLINKS SEEK_CUR
+    SEEK_END SEEK_SET SHUT_RD SHUT_RDWR SHUT_WR SOCK_CLOEXEC SOCK_STREAM
+};

@@ -1,0 +1,22 @@
+//! The front end's limits. Each keeps time, memory or the stack bounded on any input.
+
+/// Brackets inside one another.
+pub const BRACKETS: usize = 64;
+/// Operators, keywords and brackets that lead up to one token, which bounds the parser's stack.
+pub const CHAIN: usize = 512;
+/// Helpers and constants that lead to one another.
+pub const CALLS: usize = 32;
+/// Expressions inside one another, counted through calls.
+pub const DEPTH: usize = 600;
+/// Parts of one type.
+pub const TYPE_PARTS: usize = 256;
+/// Expressions of one program, with each helper counted at every call.
+pub const EXPRESSIONS: usize = 400_000;
+/// Bytes of one array.
+pub const ARRAY_BYTES: u64 = cosy_sys::COSY_MAX_WINDOW as u64;
+/// Values that go into a run, and that come out of it.
+pub const VALUES: usize = cosy_sys::COSY_MAX_VALUES as usize;
+/// Undo blocks that are armed at once.
+pub const UNDOS: usize = cosy_sys::COSY_MAX_UNDOS as usize;
+/// The width in a format string.
+pub const FORMAT_WIDTH: usize = 128;

@@ -1,0 +1,143 @@
+//! Operators on integers.
+
+use super::flow::decide;
+use super::{Diverged, Flow, Lowerer, Value, word};
+use crate::hir::{Checks, Expr, ExprKind};
+use crate::int::Int;
+use crate::ir::{Alu, Cond, Operand, Trap, Type};
+use crate::types::{Kind, Ty};
+
+/// `a op b`, if both are constants and nothing goes wrong.
+pub fn fold(op: Alu, int: Int, a: Operand, b: Operand) -> Option<Operand> {
+    let (a, b) = (a.as_constant()?, b.as_constant()?);
+    let b = if matches!(op, Alu::Shl | Alu::Shr) {
+        b.into()
+    } else {
+        int.wrap(b.into())
+    };
+    int.fold(op, int.wrap(a.into()), b)
+        .map(|value| Operand::constant(value as u64))
+}
+
+fn operation(op: Alu) -> &'static str {
+    match op {
+        Alu::Add => "+",
+        Alu::Sub => "-",
+        Alu::Mul => "*",
+        Alu::Div => "/",
+        Alu::Rem => "%",
+        Alu::Shl => "<<",
+        _ => ">>",
+    }
+}
+
+impl Lowerer<'_> {
+    /// The integer type of an integer or `bool`.
+    pub(super) fn int(&self, ty: Ty) -> Int {
+        match self.types.kind(ty) {
+            Kind::Int(int) => int,
+            _ => Int::U8,
+        }
+    }
+
+    pub(super) fn exact(&mut self, op: Alu, int: Int, a: Operand, b: Operand) -> Operand {
+        match op {
+            Alu::Add | Alu::Sub if b == Operand::ZERO => a,
+            _ => {
+                fold(op, int, a, b).unwrap_or_else(|| self.builder.exact(op, int.ir(), a, b).into())
+            }
+        }
+    }
+
+    pub(super) fn wrapping(&mut self, op: Alu, int: Int, a: Operand, b: Operand) -> Operand {
+        fold(op, int, a, b).unwrap_or_else(|| self.builder.wrapping(op, int.ir(), a, b).into())
+    }
+
+    /// Ends the run unless `a cond b`, without sign.
+    pub(super) fn assert(&mut self, cond: Cond, a: Operand, b: Operand, trap: Trap) -> Flow<()> {
+        match decide(cond, Int::U64, a, b) {
+            Some(true) => {}
+            Some(false) => {
+                self.builder.trap(trap);
+                return Err(Diverged);
+            }
+            None => self.builder.assert(cond, Type::U64, a, b, trap),
+        }
+        Ok(())
+    }
+
+    fn arithmetic(
+        &mut self,
+        op: Alu,
+        int: Int,
+        [a, b]: [Operand; 2],
+        checks: Checks,
+        expr: &Expr,
+    ) -> Operand {
+        match op {
+            Alu::And | Alu::Or | Alu::Xor => self.wrapping(op, int, a, b),
+            _ if checks == Checks::Off => self.exact(op, int, a, b),
+            _ => fold(op, int, a, b).unwrap_or_else(|| {
+                self.locate(expr.span, operation(op));
+                self.builder.trapping(op, int.ir(), a, b).into()
+            }),
+        }
+    }
+
+    pub(super) fn unary(&mut self, operand: &Expr, expr: &Expr) -> Flow<Value> {
+        let (value, from, to) = (self.word(operand)?, self.int(operand.ty), self.int(expr.ty));
+        Ok(vec![word(match expr.kind {
+            ExprKind::Negate(_) => {
+                self.arithmetic(Alu::Sub, to, [Operand::ZERO, value], Checks::On, expr)
+            }
+            ExprKind::Not(_) => {
+                let ones = if self.types.kind(expr.ty) == Kind::Bool {
+                    1
+                } else {
+                    to.wrap(-1) as u64
+                };
+                self.wrapping(Alu::Xor, to, value, ones.into())
+            }
+            _ => match value.as_constant() {
+                Some(constant) => (to.wrap(constant.into()) as u64).into(),
+                None if to.holds(from.lowest()) && to.holds(from.highest()) => value,
+                None => self.builder.cast(to.ir(), value).into(),
+            },
+        })])
+    }
+
+    pub(super) fn binary(
+        &mut self,
+        op: Alu,
+        a: &Expr,
+        b: &Expr,
+        checks: Checks,
+        expr: &Expr,
+    ) -> Flow<Value> {
+        let operands = [self.word(a)?, self.word(b)?];
+        Ok(vec![word(self.arithmetic(
+            op,
+            self.int(a.ty),
+            operands,
+            checks,
+            expr,
+        ))])
+    }
+
+    /// `target op= value`, where Rust evaluates the right side first.
+    pub(super) fn update(
+        &mut self,
+        op: Alu,
+        target: &Expr,
+        value: &Expr,
+        checks: Checks,
+        expr: &Expr,
+    ) -> Flow<Value> {
+        let (value, place) = (self.word(value)?, self.place(target, true)?);
+        let old = self.read(place.cells[0]);
+        let operands = [self.operand(old)?, value];
+        let new = self.arithmetic(op, self.int(target.ty), operands, checks, expr);
+        self.write(&place, &[word(new)])?;
+        Ok(Vec::new())
+    }
+}

@@ -1,0 +1,253 @@
+//! Inlines calls, and returns from them.
+
+use std::collections::HashMap;
+
+use super::shape::DIRECT_ALIGNMENT;
+use super::{Context, Diverged, Flow, Frame, Lowerer, Scalar, Site, Value, word};
+use crate::hir::{Body, Expr, ExprKind, Function, FunctionId, NONE_OR_OK, SOME_OR_ERR};
+use crate::ir::{Cond, Trap, Var};
+use crate::types::Kind;
+
+impl Lowerer<'_> {
+    pub(super) fn call(
+        &mut self,
+        id: FunctionId,
+        arguments: &[Expr],
+        expr: &Expr,
+        raise: bool,
+    ) -> Flow<Value> {
+        let function = &*self.functions[id];
+        if let Some(value) = self.shortcut(function, arguments, expr) {
+            return value;
+        }
+        if function.is_constant {
+            return self.constant(id, expr);
+        }
+        let values = self.operands(arguments)?;
+        let site = function.operation.as_ref().map(|operation| {
+            // The text of an error or panic stands in for the name of the operation.
+            match (
+                function.name.as_str(),
+                arguments.last().map(|last| &last.kind),
+            ) {
+                ("new" | "other" | "expect", Some(ExprKind::Bytes(text))) => {
+                    self.site(expr.span, &String::from_utf8_lossy(text))
+                }
+                _ => self.site(expr.span, operation),
+            }
+        });
+        let Some(body) = &function.body else {
+            site.into_iter().for_each(|site| self.locate_at(site));
+            return self.primitive(function, &values.concat());
+        };
+        if site.is_some() {
+            return self.inline(function, body, values, site, raise);
+        }
+        let pool = self
+            .can_share_arrays(function)
+            .then(|| (id, HashMap::new()));
+        let outer = std::mem::replace(&mut self.memory.helper, pool);
+        let value = self.inline(function, body, values, None, raise);
+        self.memory.helper = outer;
+        value
+    }
+
+    /// Whether none of a helper's arrays outlives a call, so that all calls can use the same.
+    fn can_share_arrays(&self, function: &Function) -> bool {
+        let holds_address = |kind: Kind| {
+            kind.is_reference() || matches!(kind, Kind::Array | Kind::Struct("PathBuf" | "Aligned"))
+        };
+        let can_keep_address = |&ty| {
+            self.types.kind(ty) != Kind::Ref
+                && self
+                    .types
+                    .args(ty)
+                    .iter()
+                    .any(|&part| self.types.contains(part, Kind::is_reference))
+        };
+        !self.types.contains(function.result, holds_address)
+            && !function.parameters.iter().any(can_keep_address)
+    }
+
+    /// Lowers the idioms that would otherwise copy an array.
+    fn shortcut(
+        &mut self,
+        function: &Function,
+        arguments: &[Expr],
+        expr: &Expr,
+    ) -> Option<Flow<Value>> {
+        let (operation, [argument]) = (function.operation.as_deref()?, arguments) else {
+            return None;
+        };
+        if let ("Aligned::new", ExprKind::Repeat(element)) = (operation, &argument.kind) {
+            return Some(self.repeat(argument.ty, element, DIRECT_ALIGNMENT));
+        }
+        if !matches!(function.name.as_str(), "from_le_bytes" | "from_be_bytes") {
+            return None;
+        }
+        let converted = self.first_argument(argument, &["Result::unwrap", "Result::expect"]);
+        let source = converted.and_then(|it| self.first_argument(it, &["slice::try_into"]));
+        let source = source.or(argument.is_place().then_some(argument))?;
+        Some(self.comparand(source).and_then(|value| {
+            let (address, len) = self.byte_range((self.types.referent(source.ty), &value))?;
+            self.locate(expr.span, operation);
+            self.assert(
+                Cond::Eq,
+                len,
+                self.int(function.result).bytes().into(),
+                Trap::Panic,
+            )?;
+            self.primitive(function, &[word(address)])
+        }))
+    }
+
+    /// The receiver of a call of one of these functions of the library, if that is all it evaluates.
+    fn first_argument<'e>(&self, expr: &'e Expr, operations: &[&str]) -> Option<&'e Expr> {
+        let ExprKind::Call(call, arguments) = &expr.kind else {
+            return None;
+        };
+        let operation = self.functions[self.callees[*call]].operation.as_deref()?;
+        let (first, rest) = arguments.split_first()?;
+        let is_plain = rest.iter().all(|it| matches!(it.kind, ExprKind::Bytes(_)));
+        (is_plain && operations.contains(&operation)).then_some(first)
+    }
+
+    fn constant(&mut self, id: FunctionId, expr: &Expr) -> Flow<Value> {
+        if let Some(value) = self.constants.get(&id) {
+            return Ok(value.clone());
+        }
+        let (function, arrays) = (&*self.functions[id], self.memory.arrays.len());
+        let (body, site) = (
+            function.body.as_ref().ok_or(Diverged)?,
+            self.site(expr.span, &function.name),
+        );
+        let value = self.inline(function, body, Vec::new(), Some(site), false)?;
+        let is_static =
+            |scalar: &Scalar| !matches!(scalar, Scalar::Word(operand) if operand.var != Var::ZERO);
+        if self.memory.arrays.len() == arrays && value.iter().all(is_static) {
+            self.constants.insert(id, value.clone());
+        }
+        Ok(value)
+    }
+
+    pub(super) fn new_frame(&mut self, function: &Function, site: Option<Site>) -> usize {
+        let (locals, labels) = (vec![None; function.locals], vec![(0, 0); function.labels]);
+        self.frames.push(Frame {
+            locals,
+            labels,
+            site,
+        });
+        self.frames.len() - 1
+    }
+
+    fn inline(
+        &mut self,
+        function: &Function,
+        body: &Body,
+        arguments: Vec<Value>,
+        site: Option<Site>,
+        raise: bool,
+    ) -> Flow<Value> {
+        let frame = self.new_frame(function, site);
+        self.run(body, frame, arguments, raise)
+    }
+
+    pub(super) fn call_closure(
+        &mut self,
+        closure: &Expr,
+        arguments: &[Expr],
+        raise: bool,
+    ) -> Flow<Value> {
+        let (closure, arguments) = (self.comparand(closure)?, self.operands(arguments)?);
+        self.invoke(closure[0], arguments, raise)
+    }
+
+    pub(super) fn invoke(
+        &mut self,
+        closure: Scalar,
+        arguments: Vec<Value>,
+        raise: bool,
+    ) -> Flow<Value> {
+        let Scalar::Closure(index) = closure else {
+            return self.refuse("cosy! cannot choose a closure at run time; choose inside it");
+        };
+        let (body, frame) = self.closures[index].clone();
+        self.run(&body, frame, arguments, raise)
+    }
+
+    fn run(
+        &mut self,
+        body: &Body,
+        frame: usize,
+        arguments: Vec<Value>,
+        raises: bool,
+    ) -> Flow<Value> {
+        let done = self.join();
+        let context = Context {
+            frame,
+            returns: Some(done),
+            result: body.result,
+            raises,
+            first_local: body.first_local,
+        };
+        let outer = std::mem::replace(&mut self.context, context);
+        let value = self.scope(|this| {
+            for (pattern, value) in body.parameters.iter().zip(arguments) {
+                this.bind_value(pattern, &value)?;
+            }
+            this.outcome(&body.value, raises)
+        });
+        self.arrive(done, value);
+        self.context = outer;
+        self.land(done, body.result)
+    }
+
+    pub(super) fn return_value(&mut self, value: &Expr) -> Flow<Value> {
+        match self.context.returns {
+            Some(done) => {
+                let value = self.outcome(value, self.context.raises)?;
+                self.leave(done, value)
+            }
+            None => self.exit_with(value).map(|never| match never {}),
+        }
+    }
+
+    /// Ends the run if a `Result` is an `Err`.
+    pub(super) fn settle(&mut self, mut value: Value, expr: &Expr) -> Flow<Value> {
+        let tag = self.operand(value[0])?;
+        self.equal_or(tag, NONE_OR_OK, |this| {
+            let error = &value[this.part(expr.ty, 1)?];
+            let (errno, detail) = (this.operand(error[0])?, this.operand(error[1])?);
+            this.locate(expr.span, "Err");
+            this.builder.fail(errno, detail);
+            Err(Diverged)
+        })?;
+        value[0] = word(NONE_OR_OK);
+        Ok(value)
+    }
+
+    pub(super) fn question_mark(&mut self, operand: &Expr) -> Flow<Value> {
+        let value = self.outcome(operand, self.context.raises)?;
+        let is_option = self.types.kind(operand.ty) == Kind::Option;
+        let tag = self.operand(value[0])?;
+        self.equal_or(
+            tag,
+            if is_option { SOME_OR_ERR } else { NONE_OR_OK },
+            |this| {
+                let result = this.context.result;
+                let returned = match is_option {
+                    true => this.variant(result, NONE_OR_OK, None)?,
+                    false => {
+                        let error = &value[this.part(operand.ty, 1)?];
+                        this.variant(result, SOME_OR_ERR, Some(error))?
+                    }
+                };
+                match this.context.returns {
+                    Some(done) => this.leave(done, returned),
+                    None => this.exit(returned).map(|never| match never {}),
+                }
+            },
+        )?;
+        Ok(value[self.part(operand.ty, 0)?].to_vec())
+    }
+}

@@ -1,0 +1,182 @@
+//! Arrays: where they live, and how they are made and copied.
+
+use std::collections::HashMap;
+
+use super::shape::Leaf;
+use super::{Flow, Lowerer, Scalar, Value, word};
+use crate::hir::{Expr, FunctionId};
+use crate::ir::{Alu, Cond, Endian, Operand, Type};
+use crate::types::{Kind, Ty};
+
+/// The size of the buffer that the library uses between one instruction and the next few.
+const SCRATCH_BYTES: u64 = 256;
+/// Smaller arrays are not worth sharing between the calls of a helper.
+const SHARED_BYTES: u64 = 512;
+
+/// The size and alignment of an array.
+type Layout = (u64, u64);
+
+#[derive(Default)]
+pub struct Memory {
+    /// The arrays that were asked for.
+    pub arrays: Vec<Operand>,
+    /// The helper that is being lowered, and how many of its arrays this call has taken.
+    pub helper: Option<(FunctionId, HashMap<Layout, usize>)>,
+    /// The arrays that all calls of a helper share.
+    pools: HashMap<(FunctionId, Layout), Vec<Operand>>,
+    scratch: Option<Operand>,
+    /// The table of two timeouts for each slot.
+    pub timeouts: Option<Operand>,
+    /// How many files could be open at once.
+    pub slots: u64,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn allocate(&mut self, bytes: u64, align: u64) -> Operand {
+        let array = self.find_room(bytes, align);
+        self.memory.arrays.push(array);
+        array
+    }
+
+    /// Whether an address is that of an array in the window.
+    pub(super) fn is_array(&self, address: Operand) -> bool {
+        self.memory.arrays.contains(&address)
+    }
+
+    fn find_room(&mut self, bytes: u64, align: u64) -> Operand {
+        let Some((helper, taken)) = self
+            .memory
+            .helper
+            .as_mut()
+            .filter(|_| bytes >= SHARED_BYTES)
+        else {
+            return self.builder.array(bytes, align);
+        };
+        let pool = self
+            .memory
+            .pools
+            .entry((*helper, (bytes, align)))
+            .or_default();
+        let taken = taken.entry((bytes, align)).or_default();
+        if pool.len() == *taken {
+            pool.push(self.builder.array(bytes, align));
+        }
+        *taken += 1;
+        pool[*taken - 1]
+    }
+
+    pub(super) fn scratch(&mut self) -> Operand {
+        *self
+            .memory
+            .scratch
+            .get_or_insert_with(|| self.builder.array(SCRATCH_BYTES, 8))
+    }
+
+    pub(super) fn copy_bytes(&mut self, to: Operand, len: Operand, from: Operand) {
+        let ty = match len.as_constant() {
+            Some(0) => return,
+            Some(1) => Type::U8,
+            Some(2) => Type::U16,
+            Some(4) => Type::U32,
+            Some(8) => Type::U64,
+            _ => return self.builder.copy_bytes(to, len, from),
+        };
+        let value = self.builder.load(ty, Endian::Little, from);
+        self.builder.store(ty, Endian::Little, to, value);
+    }
+
+    /// The array in `scalar`, in memory that nothing else refers to.
+    pub(super) fn own_array(&mut self, scalar: Scalar, bytes: u64, align: u64) -> Operand {
+        if let Scalar::Owned(address) = scalar {
+            return address;
+        }
+        let address = self.allocate(bytes, align);
+        if let Scalar::Word(from) = scalar {
+            self.copy_bytes(address, bytes.into(), from);
+        }
+        address
+    }
+
+    /// `count * size`, for a count of elements that exist.
+    pub(super) fn scale(&mut self, count: Operand, size: u64) -> Operand {
+        match count.as_constant() {
+            Some(count) => count.wrapping_mul(size).into(),
+            None if size == 1 => count,
+            None => self.builder.exact(Alu::Mul, Type::U64, count, size).into(),
+        }
+    }
+
+    pub(super) fn offset(&mut self, address: Operand, bytes: Operand) -> Operand {
+        match bytes.as_constant() {
+            Some(bytes) => address.plus(bytes),
+            None => self.builder.offset(address, bytes).into(),
+        }
+    }
+
+    pub(super) fn array(&mut self, ty: Ty, elements: &[Expr]) -> Flow<Value> {
+        let (element, values) = (self.types.arg(ty, 0), self.operands(elements)?);
+        let size = self.size(element)?;
+        let constant = |scalar: &Scalar| match scalar {
+            Scalar::Word(operand) => operand.as_constant(),
+            _ => None,
+        };
+        let constants: Option<Vec<u64>> = values.iter().flatten().map(constant).collect();
+        if let (Kind::Int(_) | Kind::Bool, Some(constants)) = (self.types.kind(element), constants)
+        {
+            let bytes = constants
+                .iter()
+                .flat_map(|it| it.to_le_bytes().into_iter().take(size as usize));
+            return Ok(vec![word(self.builder.data(&bytes.collect::<Vec<u8>>()))]);
+        }
+        let bytes = self.size(ty)?;
+        let address = self.allocate(bytes, 8);
+        for (index, value) in (0..).zip(values) {
+            let place = self.in_memory(element, address.plus(index * size))?;
+            self.write(&place, &value)?;
+        }
+        Ok(vec![Scalar::Owned(address)])
+    }
+
+    /// `[element; N]`.
+    pub(super) fn repeat(&mut self, ty: Ty, element: &Expr, align: u64) -> Flow<Value> {
+        let (value, bytes) = (self.value(element)?, self.size(ty)?);
+        let address = self.allocate(bytes, align);
+        match (&*self.shape(element.ty)?, &*value) {
+            ([Leaf::Word(_)], [Scalar::Word(Operand::ZERO)]) => self.builder.zero(address),
+            _ => self.fill(address, bytes.into(), element.ty, &value)?,
+        }
+        Ok(vec![Scalar::Owned(address)])
+    }
+
+    /// Fills `bytes` bytes with copies of a value.
+    pub(super) fn fill(
+        &mut self,
+        address: Operand,
+        bytes: Operand,
+        ty: Ty,
+        value: &[Scalar],
+    ) -> Flow<()> {
+        let size = self.size(ty)?;
+        if let ([Leaf::Word(_)], &[Scalar::Word(operand)]) = (&*self.shape(ty)?, value)
+            && (size == 1 || operand == Operand::ZERO)
+        {
+            self.builder.fill(address, bytes, operand);
+            return Ok(());
+        }
+        let at = self.builder.copy(Type::U64, 0);
+        let [test, body, done] = [(); 3].map(|()| self.builder.block());
+        self.builder.jump(test);
+        self.builder.switch_to(test);
+        self.builder
+            .branch(Cond::Lt, Type::U64, at, bytes, body, done);
+        self.builder.switch_to(body);
+        let element = self.offset(address, at.into());
+        let place = self.in_memory(ty, element)?;
+        self.write(&place, value)?;
+        let next = self.builder.exact(Alu::Add, Type::U64, at, size);
+        self.builder.assign(at, next);
+        self.builder.jump(test);
+        self.builder.switch_to(done);
+        Ok(())
+    }
+}

@@ -1,0 +1,221 @@
+//! Lowers the checked tree to the IR.
+//!
+//! Every value is a flat list of [`Scalar`]s (see [`shape`]), and every call is inlined, so that
+//! most references to variables and all closures exist only at compile time. Code that cannot be
+//! reached is not lowered: an expression that never ends gives [`Diverged`].
+
+mod arithmetic;
+mod call;
+mod compare;
+mod control;
+mod entry;
+mod expr;
+mod flow;
+mod memory;
+mod pattern;
+mod place;
+mod primitive;
+mod shape;
+mod step;
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use proc_macro2::Span;
+
+use crate::boundary::Boundary;
+use crate::hir::{Body, Checked, Function, FunctionId};
+use crate::ir::{Builder, Module, Operand};
+use crate::types::{Ty, Types};
+use flow::{Cleanup, Join, JoinId};
+use memory::Memory;
+use place::Place;
+use shape::Leaf;
+
+/// One part of a value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scalar {
+    /// An integer or address, whose variable is never assigned again. For an array, the address
+    /// of bytes that do not change.
+    Word(Operand),
+    /// An array that nothing else refers to, so that a variable can take it over.
+    Owned(Operand),
+    /// A `&mut` to one of [`Lowerer::borrowed`].
+    Borrowed(usize),
+    /// One of [`Lowerer::closures`].
+    Closure(usize),
+    /// Part of a variant that the value is not.
+    Undefined,
+}
+
+type Value = Vec<Scalar>;
+
+/// Control does not get here.
+struct Diverged;
+
+type Flow<T> = Result<T, Diverged>;
+
+/// What is only found out by lowering. When a pass learns something, it is repeated.
+#[derive(Clone, Default, PartialEq)]
+struct Facts {
+    /// The variables that must be in memory, because a `&mut` to them is needed at run time.
+    escaped: HashSet<place::Origin>,
+    /// Whether the program sets timeouts for reading, and for writing.
+    timeouts: [bool; 2],
+    /// With timeouts, a bound on the slots in use.
+    slots: u64,
+}
+
+/// A position in the source, with the name of the operation there.
+#[derive(Clone, PartialEq)]
+struct Site {
+    line: u32,
+    column: u32,
+    operation: Rc<str>,
+}
+
+/// One inlined call.
+struct Frame {
+    locals: Vec<Option<Place>>,
+    /// For each label, where `break` and `continue` go.
+    labels: Vec<(JoinId, JoinId)>,
+    /// In the library, the call in the block that led here.
+    site: Option<Site>,
+}
+
+/// The function or closure that is being lowered.
+#[derive(Clone, Copy)]
+struct Context {
+    frame: usize,
+    /// Where `return` goes. Without it, `return` ends the run.
+    returns: Option<JoinId>,
+    result: Ty,
+    /// An `Err` that is returned would end the run, so it may as well end it where it arises.
+    raises: bool,
+    first_local: usize,
+}
+
+struct Lowerer<'a> {
+    types: &'a mut Types,
+    functions: &'a [Rc<Function>],
+    callees: &'a [FunctionId],
+    boundary: &'a Boundary,
+    builder: Builder,
+    known: &'a Facts,
+    learned: Facts,
+    shapes: Vec<Option<Rc<[Leaf]>>>,
+    memory: Memory,
+    frames: Vec<Frame>,
+    context: Context,
+    cleanups: Vec<Cleanup>,
+    joins: Vec<Join>,
+    borrowed: Vec<Place>,
+    closures: Vec<(Rc<Body>, usize)>,
+    constants: HashMap<FunctionId, Value>,
+    in_undo: bool,
+    site: Option<Site>,
+    /// The last expression of the block that was lowered, for errors.
+    span: Span,
+    depth: usize,
+    work: usize,
+    error: Option<syn::Error>,
+}
+
+/// Lowers a function that can be run. What can still go wrong is mostly a limit.
+pub fn lower(
+    checked: &mut Checked,
+    entry: FunctionId,
+    boundary: &Boundary,
+    span: Span,
+) -> syn::Result<Module> {
+    let function = checked.functions[entry].clone();
+    let mut known = Facts::default();
+    loop {
+        let mut lowerer = Lowerer {
+            types: &mut checked.types,
+            functions: &checked.functions,
+            callees: &checked.callees,
+            boundary,
+            builder: Builder::new(&function.name, &[]),
+            known: &known,
+            learned: known.clone(),
+            shapes: Vec::new(),
+            memory: Memory::default(),
+            frames: Vec::new(),
+            context: Context {
+                frame: 0,
+                returns: None,
+                result: function.result,
+                raises: boundary.is_fallible,
+                first_local: 0,
+            },
+            cleanups: Vec::new(),
+            joins: Vec::new(),
+            borrowed: Vec::new(),
+            closures: Vec::new(),
+            constants: HashMap::new(),
+            in_undo: false,
+            site: None,
+            span,
+            depth: 0,
+            work: 0,
+            error: None,
+        };
+        let Err(Diverged) = lowerer.entry(&function);
+        let Lowerer {
+            error,
+            learned,
+            builder,
+            ..
+        } = lowerer;
+        match error {
+            Some(error) => return Err(error),
+            None if learned == known => return Ok(builder.finish()),
+            None => known = learned,
+        }
+    }
+}
+
+impl Lowerer<'_> {
+    /// Records an error, after which nothing more is lowered.
+    fn refuse<T>(&mut self, message: impl std::fmt::Display) -> Flow<T> {
+        self.error
+            .get_or_insert_with(|| syn::Error::new(self.span, message));
+        Err(Diverged)
+    }
+
+    fn frame(&mut self) -> &mut Frame {
+        &mut self.frames[self.context.frame]
+    }
+
+    /// The site to report for an operation at `span`.
+    fn site(&self, span: Span, operation: &str) -> Site {
+        self.frames[self.context.frame]
+            .site
+            .clone()
+            .unwrap_or_else(|| {
+                let start = span.start();
+                Site {
+                    line: start.line as u32,
+                    column: start.column as u32 + 1,
+                    operation: operation.into(),
+                }
+            })
+    }
+
+    /// Attributes the instructions to come to an operation at `span`.
+    fn locate(&mut self, span: Span, operation: &str) {
+        self.locate_at(self.site(span, operation));
+    }
+
+    fn locate_at(&mut self, site: Site) {
+        if self.site.as_ref() != Some(&site) {
+            self.builder.locate(site.line, site.column, &site.operation);
+            self.site = Some(site);
+        }
+    }
+}
+
+fn word(operand: impl Into<Operand>) -> Scalar {
+    Scalar::Word(operand.into())
+}

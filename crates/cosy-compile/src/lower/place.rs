@@ -1,0 +1,380 @@
+//! Places: variables, temporaries, and their fields and elements.
+
+use std::rc::Rc;
+
+use super::flow::Cleanup;
+use super::shape::{Leaf, bytes_of};
+use super::{Flow, Lowerer, Scalar, Value, word};
+use crate::hir::{Bounds, Checks, Expr, ExprKind};
+use crate::int::Int;
+use crate::ir::{Alu, Cond, Endian, Operand, Trap, Type, Var};
+use crate::types::{Kind, Ty};
+
+/// The node of the tree that declares a variable or temporary, which is the same in every pass.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Origin(usize);
+
+impl Origin {
+    pub fn of<T>(node: &T) -> Origin {
+        Origin(std::ptr::from_ref(node).addr())
+    }
+}
+
+/// Where one leaf is. An array is always `Fixed`, as its address.
+#[derive(Clone, Copy)]
+pub enum Cell {
+    Fixed(Scalar),
+    Variable(Var),
+    Memory(Operand),
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub cells: Vec<(Leaf, Cell)>,
+    /// Where it starts, if all of it is in memory.
+    address: Option<Operand>,
+    origin: Option<Origin>,
+}
+
+impl Place {
+    pub fn of_cell(leaf: Leaf, cell: Cell) -> Place {
+        Place {
+            cells: vec![(leaf, cell)],
+            address: None,
+            origin: None,
+        }
+    }
+
+    /// Makes whoever takes one of its arrays copy it.
+    pub fn share_arrays(&mut self) {
+        for (_, cell) in &mut self.cells {
+            if let Cell::Fixed(Scalar::Owned(address)) = *cell {
+                *cell = Cell::Fixed(word(address));
+            }
+        }
+    }
+}
+
+impl Lowerer<'_> {
+    /// A place that cannot be assigned to.
+    pub(super) fn fixed(&mut self, ty: Ty, value: &[Scalar]) -> Flow<Place> {
+        let cells = self
+            .shape(ty)?
+            .iter()
+            .zip(value)
+            .map(|(&leaf, &scalar)| (leaf, Cell::Fixed(scalar)))
+            .collect();
+        Ok(Place {
+            cells,
+            address: None,
+            origin: None,
+        })
+    }
+
+    pub(super) fn in_memory(&mut self, ty: Ty, address: Operand) -> Flow<Place> {
+        let mut next = address;
+        let shape = self.shape(ty)?;
+        let cells = shape.iter().map(|&leaf| {
+            let at = next;
+            next = at.plus(leaf.bytes());
+            (
+                leaf,
+                if matches!(leaf, Leaf::Array { .. }) {
+                    Cell::Fixed(word(at))
+                } else {
+                    Cell::Memory(at)
+                },
+            )
+        });
+        Ok(Place {
+            cells: cells.collect(),
+            address: Some(address),
+            origin: None,
+        })
+    }
+
+    /// Gives a value a place, which drops it when the current scope ends.
+    pub(super) fn keep(
+        &mut self,
+        ty: Ty,
+        value: &[Scalar],
+        mutable: bool,
+        origin: Origin,
+    ) -> Flow<Place> {
+        let shape = self.shape(ty)?;
+        let place = if !self.known.escaped.is_empty() && self.known.escaped.contains(&origin) {
+            let address = self.allocate(bytes_of(&shape), 8);
+            let place = self.in_memory(ty, address)?;
+            self.write(&place, value)?;
+            place
+        } else {
+            let cells = shape
+                .iter()
+                .zip(value)
+                .map(|(&leaf, &scalar)| (leaf, self.cell(leaf, scalar, mutable)));
+            Place {
+                cells: cells.collect(),
+                address: None,
+                origin: Some(origin),
+            }
+        };
+        let files = shape.iter().filter(|&&leaf| leaf == Leaf::Owns).count();
+        if files > 0 {
+            self.memory.slots += files as u64;
+            self.cleanups.push(Cleanup::Drop(Rc::new(place.clone())));
+        }
+        Ok(place)
+    }
+
+    fn cell(&mut self, leaf: Leaf, scalar: Scalar, mutable: bool) -> Cell {
+        match (leaf, scalar) {
+            (Leaf::Array { bytes, align }, _) if mutable => {
+                Cell::Fixed(word(self.own_array(scalar, bytes, align)))
+            }
+            (_, Scalar::Word(operand)) if mutable || leaf == Leaf::Owns => {
+                Cell::Variable(self.builder.copy(leaf.ty(), operand))
+            }
+            (_, Scalar::Undefined) if mutable => {
+                let variable = self.builder.variable(leaf.ty());
+                self.builder.undefined(variable);
+                Cell::Variable(variable)
+            }
+            _ => Cell::Fixed(scalar),
+        }
+    }
+
+    /// The operand for a scalar that is needed at run time.
+    pub(super) fn operand(&mut self, scalar: Scalar) -> Flow<Operand> {
+        match scalar {
+            Scalar::Word(operand) | Scalar::Owned(operand) => Ok(operand),
+            Scalar::Undefined => Ok(Operand::ZERO),
+            Scalar::Borrowed(index) => self
+                .escape(self.borrowed[index].origin)
+                .map(|()| Operand::ZERO),
+            Scalar::Closure(_) => {
+                self.refuse("cosy! cannot choose a closure at run time; choose inside it")
+            }
+        }
+    }
+
+    /// Moves a variable to memory in the next pass.
+    fn escape(&mut self, origin: Option<Origin>) -> Flow<()> {
+        match origin {
+            Some(origin) => _ = self.learned.escaped.insert(origin),
+            None => return self.refuse("this cannot be changed through a shared reference"),
+        }
+        Ok(())
+    }
+
+    /// The value of a place, as a shared reference sees it.
+    pub(super) fn peek(&mut self, place: &Place) -> Value {
+        place.cells.iter().map(|&cell| self.read(cell)).collect()
+    }
+
+    pub(super) fn read(&mut self, (leaf, cell): (Leaf, Cell)) -> Scalar {
+        match cell {
+            Cell::Fixed(Scalar::Owned(address)) => word(address),
+            Cell::Fixed(scalar) => scalar,
+            Cell::Variable(variable) => word(self.builder.copy(leaf.ty(), variable)),
+            Cell::Memory(address) => word(self.builder.load(leaf.ty(), Endian::Little, address)),
+        }
+    }
+
+    /// Moves or copies the value out of a place.
+    pub(super) fn take(&mut self, place: &Place) -> Value {
+        let mut value = self.peek(place);
+        for (scalar, &(leaf, cell)) in value.iter_mut().zip(&place.cells) {
+            match (leaf, cell) {
+                (Leaf::Array { bytes, align }, Cell::Fixed(array))
+                    if array != Scalar::Undefined =>
+                {
+                    *scalar = Scalar::Owned(self.own_array(array, bytes, align));
+                }
+                (Leaf::Owns, Cell::Variable(owns)) => self.builder.assign(owns, 0),
+                (Leaf::Owns, Cell::Memory(owns)) => {
+                    self.builder.store(leaf.ty(), Endian::Little, owns, 0)
+                }
+                _ => {}
+            }
+        }
+        value
+    }
+
+    pub(super) fn write(&mut self, place: &Place, value: &[Scalar]) -> Flow<()> {
+        for (&(leaf, cell), &scalar) in place.cells.iter().zip(value) {
+            match (leaf, cell, scalar) {
+                (_, Cell::Variable(variable), Scalar::Undefined) => {
+                    self.builder.undefined(variable)
+                }
+                (_, _, Scalar::Undefined) => {}
+                (_, Cell::Variable(variable), _) => {
+                    let operand = self.operand(scalar)?;
+                    self.builder.assign(variable, operand);
+                }
+                (_, Cell::Memory(address), _) => {
+                    let operand = self.operand(scalar)?;
+                    self.builder
+                        .store(leaf.ty(), Endian::Little, address, operand);
+                }
+                (
+                    Leaf::Array { bytes, .. },
+                    Cell::Fixed(Scalar::Word(to) | Scalar::Owned(to)),
+                    _,
+                ) => {
+                    let from = self.operand(scalar)?;
+                    self.copy_bytes(to, bytes.into(), from);
+                }
+                (_, Cell::Fixed(_), _) => self.escape(place.origin)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A reference of type `ty` to a place.
+    pub(super) fn borrow(&mut self, place: Place, ty: Ty) -> Flow<Value> {
+        if self.types.kind(ty) == Kind::Ref || !self.is_indirect(self.types.arg(ty, 0))? {
+            return Ok(self.peek(&place));
+        }
+        if let Some(address) = place.address {
+            return Ok(vec![word(address)]);
+        }
+        self.borrowed.push(place);
+        Ok(vec![Scalar::Borrowed(self.borrowed.len() - 1)])
+    }
+
+    /// What a reference of type `ty` refers to.
+    pub(super) fn referent(&mut self, reference: &[Scalar], ty: Ty) -> Flow<Place> {
+        let target = self.types.arg(ty, 0);
+        if self.types.kind(ty) == Kind::Ref || !self.is_indirect(target)? {
+            return self.fixed(target, reference);
+        }
+        match reference[0] {
+            Scalar::Borrowed(index) => Ok(self.borrowed[index].clone()),
+            address => self
+                .operand(address)
+                .and_then(|address| self.in_memory(target, address)),
+        }
+    }
+
+    /// A field of a tuple or struct, or a payload.
+    pub(super) fn project(&mut self, place: &Place, ty: Ty, index: usize) -> Flow<Place> {
+        let part = self.part(ty, index)?;
+        let before: u64 = place.cells[..part.start]
+            .iter()
+            .map(|(leaf, _)| leaf.bytes())
+            .sum();
+        let address = place.address.map(|address| address.plus(before));
+        Ok(Place {
+            cells: place.cells[part].to_vec(),
+            address,
+            origin: place.origin,
+        })
+    }
+
+    /// The place that an expression names, or else a temporary with its value.
+    pub(super) fn place(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
+        match &expr.kind {
+            ExprKind::Local(local) => self.frame().locals[*local].clone().ok_or(super::Diverged),
+            ExprKind::Field(base, index) => {
+                let place = self.place(base, mutable)?;
+                self.project(&place, base.ty, *index)
+            }
+            ExprKind::Deref(reference) => {
+                let value = self.value(reference)?;
+                self.referent(&value, reference.ty)
+            }
+            ExprKind::Index(base, index, checks) => {
+                let place = self.place(base, mutable)?;
+                let ((start, len), index) = (self.extent(&place, base.ty)?, self.word(index)?);
+                if *checks == Checks::On {
+                    self.locate(expr.span, "index");
+                    self.assert(Cond::Lt, index, len, Trap::BadIndex)?;
+                }
+                self.element(start, index, expr.ty)
+            }
+            ExprKind::Slice(base, bounds, checks) => {
+                let place = self.place(base, mutable)?;
+                let extent = self.extent(&place, base.ty)?;
+                self.slice(extent, bounds, *checks, expr)
+            }
+            _ => {
+                let value = self.value(expr)?;
+                self.keep(expr.ty, &value, mutable, Origin::of(expr))
+            }
+        }
+    }
+
+    /// The address and length of an array or slice.
+    pub(super) fn extent(&mut self, place: &Place, ty: Ty) -> Flow<(Operand, Operand)> {
+        let value = self.peek(place);
+        let len = match value.get(1) {
+            Some(&len) => self.operand(len)?,
+            None => self.types.length(ty).unwrap_or(0).into(),
+        };
+        Ok((self.operand(value[0])?, len))
+    }
+
+    /// The address, or for a list of files the slot, of an element.
+    pub(super) fn advance(&mut self, start: Operand, index: Operand, element: Ty) -> Flow<Operand> {
+        let is_file = matches!(self.types.kind(element), Kind::File(_));
+        let stride = if is_file { 1 } else { self.size(element)? };
+        let distance = self.scale(index, stride);
+        Ok(self.offset(start, distance))
+    }
+
+    pub(super) fn element(&mut self, start: Operand, index: Operand, ty: Ty) -> Flow<Place> {
+        let at = self.advance(start, index, ty)?;
+        match self.types.kind(ty) {
+            Kind::File(_) => self.fixed(ty, &[word(at), word(0)]),
+            _ => self.in_memory(ty, at),
+        }
+    }
+
+    fn slice(
+        &mut self,
+        (address, len): (Operand, Operand),
+        bounds: &Bounds,
+        checks: Checks,
+        expr: &Expr,
+    ) -> Flow<Place> {
+        let start = bounds
+            .start
+            .as_ref()
+            .map_or(Ok(Operand::ZERO), |start| self.word(start))?;
+        let mut end = bounds.end.as_ref().map_or(Ok(len), |end| self.word(end))?;
+        if checks == Checks::On {
+            self.locate(expr.span, "index");
+        }
+        if checks == Checks::On && bounds.end.is_some() {
+            self.assert(
+                if bounds.inclusive { Cond::Lt } else { Cond::Le },
+                end,
+                len,
+                Trap::BadIndex,
+            )?;
+        }
+        if bounds.inclusive {
+            end = self.exact(Alu::Add, Int::U64, end, 1.into());
+        }
+        if checks == Checks::On && bounds.start.is_some() {
+            self.assert(Cond::Le, start, end, Trap::BadIndex)?;
+        }
+        self.subslice(address, start, end, expr.ty)
+    }
+
+    /// The elements from `start` to `end`, which are in range, as a slice or array of type `ty`.
+    pub(super) fn subslice(
+        &mut self,
+        address: Operand,
+        start: Operand,
+        end: Operand,
+        ty: Ty,
+    ) -> Flow<Place> {
+        let address = self.advance(address, start, self.types.arg(ty, 0))?;
+        let mut len = self.exact(Alu::Sub, Int::U64, end, start);
+        if len.as_constant().is_none() {
+            len = self.builder.copy(Type::U32, len).into();
+        }
+        self.fixed(ty, &[word(address), word(len)])
+    }
+}

@@ -1,0 +1,203 @@
+//! The functions of the library that have no body. `library/sys.rs` describes most of them.
+
+use super::arithmetic::fold;
+use super::entry::TIMEOUT_BYTES;
+use super::shape::Leaf;
+use super::{Flow, Lowerer, Scalar, Value, word};
+use crate::hir::{Function, NONE_OR_OK, SOME_OR_ERR};
+use crate::ir::{Alu, Cond, Endian, Label, Operand, Trap, Type};
+use crate::types::{Kind, Ty};
+
+fn alu(name: &str) -> Option<Alu> {
+    Some(match name {
+        "add" => Alu::Add,
+        "sub" => Alu::Sub,
+        "mul" => Alu::Mul,
+        "div" => Alu::Div,
+        "rem" => Alu::Rem,
+        "shl" => Alu::Shl,
+        "shr" => Alu::Shr,
+        "min" => Alu::Min,
+        "max" => Alu::Max,
+        "rotate_left" => Alu::Rol,
+        "leading_zeros" => Alu::Clz,
+        "trailing_zeros" => Alu::Ctz,
+        "count_ones" => Alu::Popcount,
+        "swap_bytes" => Alu::Bswap,
+        _ => return None,
+    })
+}
+
+impl Lowerer<'_> {
+    /// Lowers a primitive, given the scalars of all its arguments in a row.
+    pub(super) fn primitive(&mut self, function: &Function, scalars: &[Scalar]) -> Flow<Value> {
+        let (name, first) = (function.name.as_str(), function.generics.first().copied());
+        let ty = first.unwrap_or(Ty::U8);
+        match name {
+            "cast" => return Ok(scalars.to_vec()),
+            "as_byte" if self.types.canonical(ty) == Ty::U8 => {
+                return self.variant(function.result, SOME_OR_ERR, Some(scalars));
+            }
+            "as_byte" => return self.variant(function.result, NONE_OR_OK, None),
+            "len" => return Ok(vec![scalars[1]]),
+            "address" | "slot" => return Ok(vec![scalars[0]]),
+            "own" => return Ok(vec![scalars[0], word(1)]),
+            "size_of" => return self.size_of(ty),
+            "uninit" | "take" | "align" => return self.own_arrays(function, scalars),
+            "fill" => {
+                let (address, bytes) = self.byte_range((ty, scalars))?;
+                return self
+                    .fill(address, bytes, self.types.arg(ty, 0), &scalars[2..])
+                    .map(|()| Vec::new());
+            }
+            _ => {}
+        }
+        let operands = scalars
+            .iter()
+            .map(|&scalar| self.operand(scalar))
+            .collect::<Flow<Vec<_>>>()?;
+        let (int, second) = (
+            self.int(ty),
+            operands.get(1).copied().unwrap_or(Operand::ZERO),
+        );
+        if let Some(op) = alu(name.strip_prefix("wrapping_").unwrap_or(name)) {
+            return Ok(vec![word(self.wrapping(op, int, operands[0], second))]);
+        }
+        if let Some(op) = name.strip_prefix("try_").and_then(alu) {
+            return match fold(op, int, operands[0], second) {
+                Some(value) => self.variant(function.result, SOME_OR_ERR, Some(&[word(value)])),
+                None => self.optional(function.result, |this, none| {
+                    this.builder
+                        .checked(op, int.ir(), operands[0], second, none)
+                        .into()
+                }),
+            };
+        }
+        self.on_memory(function, ty, &operands)
+    }
+
+    fn on_memory(&mut self, function: &Function, ty: Ty, operands: &[Operand]) -> Flow<Value> {
+        let int = self.int(ty);
+        let endian = if function.name.contains("_be") {
+            Endian::Big
+        } else {
+            Endian::Little
+        };
+        let builder = &mut self.builder;
+        let result = match (function.name.as_str(), operands) {
+            ("from_le_bytes" | "from_be_bytes" | "load", &[address]) => {
+                builder.load(int.ir(), endian, address)
+            }
+            ("to_le_bytes" | "to_be_bytes", &[value]) => {
+                let address = self.allocate(int.bytes(), 8);
+                self.builder.store(int.ir(), endian, address, value);
+                return Ok(vec![Scalar::Owned(address)]);
+            }
+            ("store", &[address, value]) => {
+                builder.store(int.ir(), endian, address, value);
+                return Ok(Vec::new());
+            }
+            ("copy", &[to, _, from, len]) => {
+                let size = self.size(ty)?;
+                let bytes = self.scale(len, size);
+                self.copy_bytes(to, bytes, from);
+                return Ok(Vec::new());
+            }
+            ("compare", &[a, a_len, b, b_len]) => builder.compare_bytes(a, a_len, b, b_len),
+            ("find_byte", &[at, len, byte]) => builder.find_byte(at, len, byte),
+            ("find", &[at, len, needle, needle_len]) => builder.find(at, len, needle, needle_len),
+            ("search_le" | "search_be", &[first, count, stride, key, inclusive]) => builder.search(
+                int.ir(),
+                endian,
+                inclusive != Operand::ZERO,
+                [first, count, stride, key],
+            ),
+            ("crc32c_append", &[at, len, seed]) => builder.crc32c(at, len, seed),
+            ("format", &[at, len, value]) => builder.format(int.ir(), at, len, value),
+            ("parse", &[at, len]) => {
+                return self.optional(function.result, |this, none| {
+                    this.builder.parse(int.ir(), at, len, none).into()
+                });
+            }
+            (name, _) => return self.on_run(name, operands),
+        };
+        Ok(vec![word(result)])
+    }
+
+    fn on_run(&mut self, name: &str, operands: &[Operand]) -> Flow<Value> {
+        let direction = |operand: Operand| usize::from(operand != Operand::ZERO);
+        Ok(match (name, operands) {
+            ("scratch", []) => vec![word(self.scratch())],
+            ("blame", []) => vec![word(self.builder.blame())],
+            ("in_range" | "no_overflow", &[holds]) => {
+                let trap = if name == "in_range" {
+                    Trap::BadIndex
+                } else {
+                    Trap::Overflow
+                };
+                self.assert(Cond::Ne, holds, Operand::ZERO, trap)?;
+                Vec::new()
+            }
+            ("use_timeouts", &[writing]) => {
+                self.learned.timeouts[direction(writing)] = true;
+                Vec::new()
+            }
+            ("has_timeouts", &[writing]) => {
+                vec![word(u64::from(
+                    self.known.timeouts[direction(writing)] && self.known.slots > 0,
+                ))]
+            }
+            ("timeouts", &[slot]) => {
+                self.builder
+                    .assert(Cond::Lt, Type::U64, slot, self.known.slots, Trap::BadIndex);
+                let distance = self.scale(slot, TIMEOUT_BYTES);
+                vec![word(self.offset(
+                    self.memory.timeouts.unwrap_or(Operand::ZERO),
+                    distance,
+                ))]
+            }
+            _ => return self.refuse(format!("the library has no primitive `{name}`")),
+        })
+    }
+
+    /// `Some` of what `attempt` gives, or `None` if it goes to the label.
+    fn optional(
+        &mut self,
+        option: Ty,
+        attempt: impl FnOnce(&mut Self, Label) -> Operand,
+    ) -> Flow<Value> {
+        let (done, failed) = (self.join(), self.builder.block());
+        let value = attempt(self, failed);
+        let some = self.variant(option, SOME_OR_ERR, Some(&[word(value)]));
+        self.arrive(done, some);
+        self.builder.switch_to(failed);
+        let none = self.variant(option, NONE_OR_OK, None);
+        self.arrive(done, none);
+        self.land(done, option)
+    }
+
+    fn size_of(&mut self, ty: Ty) -> Flow<Value> {
+        if self.types.contains(ty, |kind| {
+            !matches!(
+                kind,
+                Kind::Int(_) | Kind::Bool | Kind::Array | Kind::Length(_)
+            )
+        }) {
+            return self.refuse("in cosy!, `size_of` is for integers and arrays of them");
+        }
+        Ok(vec![word(self.size(ty)?)])
+    }
+
+    /// The primitives that give an array: a new one, that of a dying variable, or an aligned copy.
+    fn own_arrays(&mut self, function: &Function, scalars: &[Scalar]) -> Flow<Value> {
+        let [Leaf::Array { bytes, align }] = *self.shape(function.result)? else {
+            return self.refuse("expected an array");
+        };
+        let scalar = match (function.name.as_str(), scalars) {
+            ("take", &[array]) => Scalar::Owned(self.operand(array)?),
+            (_, &[array]) => word(self.operand(array)?),
+            _ => Scalar::Undefined,
+        };
+        Ok(vec![Scalar::Owned(self.own_array(scalar, bytes, align))])
+    }
+}

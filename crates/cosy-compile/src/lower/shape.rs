@@ -1,0 +1,179 @@
+//! How each type is flattened.
+//!
+//! | Type | Leaves |
+//! |---|---|
+//! | tuple, struct | those of the fields |
+//! | `Option`, `Result` | the tag, then those of every payload |
+//! | array | one, its address |
+//! | file | its slot, and whether the value still owns it |
+//! | `&T` | those of `T`, which cannot change while it is borrowed |
+//! | `&[T]`, `&mut [T]` | address and length; for files, first slot and count |
+//! | `&mut T` | one, which is only an address if it has to be; but a file or array as for `&T` |
+//!
+//! In memory the leaves follow one another without padding.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::{Flow, Lowerer, Scalar, Value, word};
+use crate::ir::Type;
+use crate::limits;
+use crate::types::{Kind, Ty};
+
+/// The alignment of `Aligned`, which suits `O_DIRECT` on every device.
+pub const DIRECT_ALIGNMENT: u64 = 4096;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Leaf {
+    Word(Type),
+    /// Of a slice. It fits 32 bits, and takes 64 in memory as in a list of arguments.
+    Length,
+    /// Whether to close the slot in the leaf before.
+    Owns,
+    Array {
+        bytes: u64,
+        align: u64,
+    },
+}
+
+impl Leaf {
+    pub fn ty(self) -> Type {
+        match self {
+            Leaf::Word(ty) => ty,
+            Leaf::Length => Type::U32,
+            Leaf::Owns => Type::U8,
+            Leaf::Array { .. } => Type::U64,
+        }
+    }
+
+    pub fn bytes(self) -> u64 {
+        match self {
+            Leaf::Word(Type::U8 | Type::I8) | Leaf::Owns => 1,
+            Leaf::Word(Type::U16 | Type::I16) => 2,
+            Leaf::Word(Type::U32 | Type::I32) => 4,
+            Leaf::Word(Type::U64 | Type::I64) | Leaf::Length => 8,
+            Leaf::Array { bytes, .. } => bytes,
+        }
+    }
+}
+
+pub fn bytes_of(leaves: &[Leaf]) -> u64 {
+    leaves.iter().map(|leaf| leaf.bytes()).sum()
+}
+
+impl Lowerer<'_> {
+    pub(super) fn shape(&mut self, ty: Ty) -> Flow<Rc<[Leaf]>> {
+        let ty = self.types.canonical(ty);
+        if let Some(Some(shape)) = self.shapes.get(ty.index()) {
+            return Ok(shape.clone());
+        }
+        let shape: Rc<[Leaf]> = self.leaves(ty)?.into();
+        if self.shapes.len() <= ty.index() {
+            self.shapes.resize(ty.index() + 1, None);
+        }
+        self.shapes[ty.index()] = Some(shape.clone());
+        Ok(shape)
+    }
+
+    fn leaves(&mut self, ty: Ty) -> Flow<Vec<Leaf>> {
+        Ok(match self.types.kind(ty) {
+            Kind::Int(int) => vec![Leaf::Word(int.ir())],
+            Kind::Bool => vec![Leaf::Word(Type::U8)],
+            Kind::File(_) => vec![Leaf::Word(Type::U64), Leaf::Owns],
+            Kind::Slice | Kind::Text(_) => vec![Leaf::Word(Type::U64), Leaf::Length],
+            Kind::Array => vec![self.array_leaf(ty, 8)?],
+            Kind::Struct("Aligned") => {
+                let array = self.types.fields(ty)[0];
+                vec![self.array_leaf(array, DIRECT_ALIGNMENT)?]
+            }
+            Kind::RefMut if self.is_indirect(self.types.arg(ty, 0))? => vec![Leaf::Word(Type::U64)],
+            Kind::Closure => vec![Leaf::Word(Type::U64)],
+            Kind::Ref | Kind::RefMut => {
+                let lent = |&leaf: &Leaf| {
+                    if leaf == Leaf::Length {
+                        leaf
+                    } else {
+                        Leaf::Word(leaf.ty())
+                    }
+                };
+                self.shape(self.types.arg(ty, 0))?
+                    .iter()
+                    .map(lent)
+                    .collect()
+            }
+            kind => {
+                let has_tag = matches!(kind, Kind::Option | Kind::Result);
+                let mut leaves = Vec::from_iter(has_tag.then_some(Leaf::Word(Type::U8)));
+                for &part in self.types.fields(ty).iter() {
+                    leaves.extend(self.shape(part)?.iter());
+                }
+                leaves
+            }
+        })
+    }
+
+    fn array_leaf(&mut self, ty: Ty, align: u64) -> Flow<Leaf> {
+        let Some(len) = self.types.length(ty) else {
+            return self.refuse("the length of this array is not known; write it out");
+        };
+        match self.size(self.types.arg(ty, 0))?.checked_mul(len) {
+            Some(bytes @ ..=limits::ARRAY_BYTES) => Ok(Leaf::Array { bytes, align }),
+            _ => self.refuse(format!(
+                "an array holds at most {} bytes; work in pieces",
+                limits::ARRAY_BYTES
+            )),
+        }
+    }
+
+    /// Whether a `&mut` to this type is one leaf that leads to the value's.
+    pub(super) fn is_indirect(&mut self, ty: Ty) -> Flow<bool> {
+        let kind = self.types.kind(ty);
+        let is_array = matches!(*self.shape(ty)?, [Leaf::Array { .. }]);
+        Ok(!(is_array || kind.is_unsized() || matches!(kind, Kind::File(_))))
+    }
+
+    /// The bytes that a value takes in memory.
+    pub(super) fn size(&mut self, ty: Ty) -> Flow<u64> {
+        Ok(bytes_of(&self.shape(ty)?))
+    }
+
+    /// The leaves of a field of a tuple or struct, or of the payload of a type argument.
+    pub(super) fn part(&mut self, ty: Ty, index: usize) -> Flow<Range<usize>> {
+        let parts = self.types.fields(ty);
+        let mut start = usize::from(matches!(self.types.kind(ty), Kind::Option | Kind::Result));
+        for &before in &parts[..index] {
+            start += self.shape(before)?.len();
+        }
+        Ok(start..start + self.shape(parts[index])?.len())
+    }
+
+    /// Which type argument is the payload of a variant.
+    pub(super) fn payload_index(&self, ty: Ty, tag: u64) -> usize {
+        if self.types.kind(ty) == Kind::Option {
+            0
+        } else {
+            tag as usize
+        }
+    }
+
+    /// A value that holds nothing, and so owns no file.
+    pub(super) fn absent(&mut self, ty: Ty) -> Flow<Value> {
+        let nothing = |&leaf| {
+            if leaf == Leaf::Owns {
+                word(0)
+            } else {
+                Scalar::Undefined
+            }
+        };
+        Ok(self.shape(ty)?.iter().map(nothing).collect())
+    }
+
+    pub(super) fn variant(&mut self, ty: Ty, tag: u64, payload: Option<&[Scalar]>) -> Flow<Value> {
+        let mut value = self.absent(ty)?;
+        value[0] = word(tag);
+        if let Some(payload) = payload {
+            value[self.part(ty, self.payload_index(ty, tag))?].copy_from_slice(payload);
+        }
+        Ok(value)
+    }
+}

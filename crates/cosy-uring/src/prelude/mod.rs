@@ -1,0 +1,71 @@
+//! The names that are in scope inside [`cosy!`](crate::cosy).
+//!
+//! Most are those of `std`. The traits and functions of this module add what `std` lacks. They also
+//! work in ordinary Rust, with blocking syscalls, so code can move into a block and out again.
+
+mod bytes;
+mod files;
+mod sockets;
+#[doc(hidden)]
+pub mod support;
+mod undo;
+
+#[doc(no_inline)]
+pub use std::{
+    cmp::{self, Ordering, max, min},
+    ffi::{self, OsStr},
+    fs::{self, DirEntry, File, FileType, Metadata, OpenOptions, ReadDir},
+    io::{self, Cursor, Error, ErrorKind, PipeReader, PipeWriter, Read, Seek, SeekFrom, Write},
+    mem,
+    net::{self, Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket},
+    ops::Range,
+    option::Option,
+    os::unix::ffi::OsStrExt,
+    os::unix::fs::{DirEntryExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt},
+    os::unix::net::{UnixListener, UnixStream},
+    path::{Path, PathBuf},
+    primitive::{bool, i8, i16, i32, i64, isize, str, u8, u16, u32, u64, usize},
+    process, thread,
+    time::{self, Duration, Instant, SystemTime, UNIX_EPOCH},
+};
+
+pub use bytes::{Aligned, BytesExt, Integer};
+pub use files::{DescriptorExt, DirectoryExt, RangeExt};
+pub use sockets::SocketExt;
+pub use undo::{Undo, undo};
+
+/// `io::Result<T>`, unless another error is named.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Errno values, the flags of `open`, and the advice of `posix_fadvise`.
+pub mod libc {
+    #[doc(no_inline)]
+    pub use libc::{
+        E2BIG, EACCES, EADDRINUSE, EADDRNOTAVAIL, EAFNOSUPPORT, EAGAIN, EALREADY, EBADF, EBADMSG,
+        EBUSY, ECANCELED, ECONNABORTED, ECONNREFUSED, ECONNRESET, EDEADLK, EDOM, EDQUOT, EEXIST,
+        EFAULT, EFBIG, EHOSTDOWN, EHOSTUNREACH, EILSEQ, EINPROGRESS, EINTR, EINVAL, EIO, EISCONN,
+        EISDIR, ELOOP, EMFILE, EMLINK, EMSGSIZE, ENAMETOOLONG, ENETDOWN, ENETRESET, ENETUNREACH,
+        ENFILE, ENOBUFS, ENODATA, ENODEV, ENOENT, ENOMEM, ENOSPC, ENOSYS, ENOTCONN, ENOTDIR,
+        ENOTEMPTY, ENOTSOCK, ENXIO, EOPNOTSUPP, EOVERFLOW, EPERM, EPIPE, EPROTO, ERANGE, EROFS,
+        ESHUTDOWN, ESPIPE, ESTALE, ETIMEDOUT, ETXTBSY, EUCLEAN, EWOULDBLOCK, EXDEV, O_APPEND,
+        O_CLOEXEC, O_CREAT, O_DIRECT, O_DIRECTORY, O_DSYNC, O_EXCL, O_NOATIME, O_NOCTTY,
+        O_NOFOLLOW, O_NONBLOCK, O_PATH, O_RDONLY, O_RDWR, O_SYNC, O_TMPFILE, O_TRUNC, O_WRONLY,
+        POSIX_FADV_DONTNEED, POSIX_FADV_NOREUSE, POSIX_FADV_NORMAL, POSIX_FADV_RANDOM,
+        POSIX_FADV_SEQUENTIAL, POSIX_FADV_WILLNEED,
+    };
+}
+
+/// Keeps the traits of this module from being implemented elsewhere, so that they can grow.
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for [u8] {}
+    impl Sealed for super::File {}
+    impl Sealed for super::TcpStream {}
+    impl Sealed for super::TcpListener {}
+    impl Sealed for super::UnixStream {}
+    impl Sealed for super::UnixListener {}
+    impl Sealed for super::UdpSocket {}
+    impl Sealed for super::PipeReader {}
+    impl Sealed for super::PipeWriter {}
+}
