@@ -7,10 +7,9 @@ use std::{fmt, ptr, slice};
 use cosy_sys::{COSY_MAX_SLOTS, COSY_MAX_VALUES};
 
 use crate::error::{Error, ErrorKind};
-use crate::frame::Frame;
+use crate::frame::{Frame, MAX_VALUES};
 use crate::shared::{Hold, Shared};
 
-const MAX_VALUES: usize = COSY_MAX_VALUES as usize;
 const TABLE_ROW_BYTES: usize = 16;
 
 /// The arguments of a [`Compound`](crate::Compound). Each takes the next registers, from 1 up.
@@ -179,10 +178,10 @@ impl<'a> Arguments<'a> {
     }
 
     /// Places the slices, then the tables, then the frame behind the program's own memory.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn frame(&self, memory_bytes: usize) -> Result<Frame, Error> {
         if self.word_count > COSY_MAX_VALUES || self.file_count > COSY_MAX_SLOTS {
-            return Err(self.too_many());
+            return Err(too_many(self.word_count));
         }
         let table_bytes = self.lists.as_ref().map_or(0, |lists| lists.table_bytes);
         let offset = self.tables_start(memory_bytes).saturating_add(table_bytes);
@@ -200,15 +199,10 @@ impl<'a> Arguments<'a> {
         align_up(start.saturating_add(self.slice_bytes), 8)
     }
 
-    #[cold]
-    fn too_many(&self) -> Error {
-        let message = if self.word_count > COSY_MAX_VALUES {
-            let count = self.word_count;
-            format!("the arguments take {count} registers, and the limit is {COSY_MAX_VALUES}")
-        } else {
-            format!("the arguments hold more files than the limit of {COSY_MAX_SLOTS}")
-        };
-        Error::new(ErrorKind::Limit, libc::E2BIG, message)
+    /// Whether the arguments are still needed once they have been copied in.
+    #[inline]
+    pub(crate) fn outlast_start(&self) -> bool {
+        self.outputs != 0 || self.lists.is_some()
     }
 
     /// Each slice's word, its offset in the window and its length.
@@ -224,7 +218,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Fills `window`, for which [`frame`](Self::frame) gave `frame`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn copy_in(&self, window: &mut [u8], memory_bytes: usize, frame: Frame) {
         let (memory, mut record) = frame.split(window);
         record.set_values(&self.words);
@@ -248,7 +242,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Gives the mutable slices their content in `window`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn copy_out(&mut self, window: &[u8], memory_bytes: usize) {
         if self.outputs == 0 {
             return;
@@ -262,6 +256,16 @@ impl<'a> Arguments<'a> {
             }
         }
     }
+}
+
+#[cold]
+fn too_many(registers: u32) -> Error {
+    let message = if registers > COSY_MAX_VALUES {
+        format!("the arguments take {registers} registers, and the limit is {COSY_MAX_VALUES}")
+    } else {
+        format!("the arguments hold more files than the limit of {COSY_MAX_SLOTS}")
+    };
+    Error::new(ErrorKind::Limit, libc::E2BIG, message)
 }
 
 impl Lists<'_> {

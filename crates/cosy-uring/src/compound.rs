@@ -11,7 +11,7 @@ use crate::engine::job::Job;
 use crate::error::{Error, ErrorKind};
 use crate::frame::Frame;
 use crate::pool::{Place, Pool};
-use crate::program::{Loaded, Program};
+use crate::program::{Handle, Program};
 use crate::results::Results;
 
 /// A program with its arguments and a way to read its results. A `cosy!` function returns one, and
@@ -72,32 +72,76 @@ impl<'a, T> Compound<'a, T> {
     }
 
     /// Takes the result from a job that was filled from this compound and has ended.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish(&mut self, job: &mut Job) -> Result<T, Error> {
-        let (memory, record) = job.frame.split(job.window.bytes());
-        self.call
-            .arguments
-            .copy_out(memory, job.memory_bytes as usize);
-        if let Some(failure) = job.failure {
-            return Err(Error::of_run(self.call.program.loaded()?, failure));
-        }
-        let mut results = Results {
-            memory,
-            record,
-            files: &mut job.result_files,
-            out_of_range: Cell::new(false),
-        };
-        let value = (self.decode)(&mut results);
-        if results.out_of_range.get() {
-            let cause = "a result lies outside of the run's memory";
-            return Err(Error::new(
-                ErrorKind::BadAddress,
-                libc::EFAULT,
-                cause.into(),
-            ));
-        }
-        Ok(value)
+        finish(job, Some(&mut self.call.arguments), self.decode)
     }
+
+    /// What is still needed of a compound that has filled a job.
+    #[inline(always)]
+    pub(crate) fn into_rest(self, rest: &mut Rest<'a, T>) {
+        rest.decode = self.decode;
+        if self.call.arguments.outlast_start() {
+            rest.arguments = Some(self.call.arguments);
+        }
+    }
+}
+
+/// A compound whose run has started. It is cheaper to keep than the whole.
+pub(crate) struct Rest<'a, T> {
+    decode: fn(&mut Results<'_>) -> T,
+    arguments: Option<Arguments<'a>>,
+}
+
+impl<T> Rest<'_, T> {
+    pub(crate) fn empty() -> Self {
+        Rest {
+            decode: |_| unreachable!("no run has started"),
+            arguments: None,
+        }
+    }
+
+    /// As [`Compound::finish`].
+    #[inline(always)]
+    pub(crate) fn finish(&mut self, job: &mut Job) -> Result<T, Error> {
+        let result = finish(job, self.arguments.as_mut(), self.decode);
+        if self.arguments.is_some() {
+            self.arguments = None;
+        }
+        result
+    }
+}
+
+#[inline(always)]
+fn finish<T>(
+    job: &mut Job,
+    arguments: Option<&mut Arguments<'_>>,
+    decode: fn(&mut Results<'_>) -> T,
+) -> Result<T, Error> {
+    let (memory, record) = job.frame.split(job.window.bytes());
+    if let Some(arguments) = arguments {
+        arguments.copy_out(memory, job.memory_bytes as usize);
+    }
+    if let (Some(failure), Some(program)) = (&job.failure, &job.program) {
+        return Err(Error::of_run(program, *failure));
+    }
+    let mut results = Results {
+        memory,
+        record,
+        files: &mut job.result_files,
+        out_of_range: Cell::new(false),
+    };
+    let value = decode(&mut results);
+    if results.out_of_range.get() {
+        return Err(out_of_range());
+    }
+    Ok(value)
+}
+
+#[cold]
+fn out_of_range() -> Error {
+    let cause = "a result lies outside of the run's memory";
+    Error::new(ErrorKind::BadAddress, libc::EFAULT, cause.into())
 }
 
 impl<T> fmt::Debug for Compound<'_, T> {
@@ -145,54 +189,67 @@ pub(crate) struct Call<'a> {
     limits: Limits,
 }
 
-impl Call<'_> {
-    /// The program, its frame, and the size of a window that is aligned for it.
-    #[inline]
-    fn plan(&self) -> Result<(&Loaded, Frame, usize), Error> {
+/// How a compound lies in a window.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan<'a> {
+    program: &'a Handle,
+    frame: Frame,
+    /// The size of a window that is aligned for the program.
+    bytes: usize,
+}
+
+impl<'a> Call<'a> {
+    #[inline(always)]
+    pub(crate) fn plan(&self) -> Result<Plan<'a>, Error> {
         let program = self.program.loaded()?;
         let frame = self.arguments.frame(program.code.memory_bytes() as usize)?;
-        let align = program.code.memory_align() as usize;
-        Ok((program, frame, frame.window_bytes().max(align)))
+        let bytes = frame
+            .window_bytes()
+            .max(program.code.memory_align() as usize);
+        Ok(Plan {
+            program,
+            frame,
+            bytes,
+        })
     }
 
-    /// A job to [`fill`](Self::fill), or `None` if the pool is used up.
-    #[inline]
-    pub(crate) fn lease(&self, pool: &mut Pool) -> Result<Option<Box<Job>>, Error> {
-        let (program, frame, bytes) = self.plan()?;
-        if let Some(ring) = pool.ring().filter(|_| program.kernel_fd().is_none()) {
-            program.load(ring.as_fd())?;
+    /// Makes a job that was leased for `plan` ready to start.
+    #[inline(always)]
+    pub(crate) fn fill(&self, plan: Plan<'_>, job: &mut Job, defaults: Limits) {
+        let Plan { program, frame, .. } = plan;
+        let memory_bytes = program.code.memory_bytes();
+        job.program_fd = program.kernel_fd().unwrap_or(-1);
+        job.program = Some(program.clone());
+        (job.frame, job.memory_bytes) = (frame, memory_bytes);
+        job.limits = self.limits.or(defaults);
+        job.window.set_len(frame.window_bytes());
+        self.arguments
+            .copy_in(job.window.bytes(), memory_bytes as usize, frame);
+    }
+}
+
+impl Plan<'_> {
+    /// A job to [`fill`](Call::fill), or `None` if the pool is used up.
+    #[inline(always)]
+    pub(crate) fn lease(self, pool: &mut Pool) -> Result<Option<Box<Job>>, Error> {
+        if let (None, Some(ring)) = (self.program.kernel_fd(), pool.ring()) {
+            self.program.load(ring.as_fd())?;
         }
-        let mut job = pool.lease(bytes)?;
-        if let Some(job) = &mut job {
-            job.frame = frame;
-            job.memory_bytes = program.code.memory_bytes();
-            job.program_fd = program.kernel_fd().unwrap_or(-1);
-        }
-        Ok(job)
+        pool.lease(self.bytes)
     }
 
     /// As [`lease`](Self::lease), and with `None` it has queued at `place`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lease_or_wait(
-        &self,
+        self,
         pool: &mut Pool,
         place: &mut Option<Place>,
         waker: &Waker,
     ) -> Result<Option<Box<Job>>, Error> {
         let job = self.lease(pool)?;
         if job.is_none() {
-            pool.wait(self.plan()?.2, place, waker);
+            pool.wait(self.bytes, place, waker);
         }
         Ok(job)
-    }
-
-    #[inline]
-    pub(crate) fn fill(&self, job: &mut Job, defaults: Limits) {
-        job.program = self.program.handle();
-        job.limits = self.limits.or(defaults);
-        job.window.set_len(job.frame.window_bytes());
-        let window = job.window.bytes();
-        self.arguments
-            .copy_in(window, job.memory_bytes as usize, job.frame);
     }
 }

@@ -22,7 +22,7 @@ const SMALLEST_CHUNK: usize = 4 * PAGE;
 const GROWTH_DIVISOR: usize = 32;
 const MAX_WINDOWS_PER_CHUNK: usize = 1024;
 const BUFFER_TABLE_ENTRIES: u32 = 1024;
-/// Unused chunks are kept only while the free windows come to no more than this.
+/// When the free windows of one size come to more than this, their unused chunks are released.
 const IDLE_LIMIT: usize = 8 << 20;
 
 /// The size class for `bytes`, and its capacity. A window is aligned to its capacity or to a page.
@@ -60,6 +60,8 @@ impl Pinning {
 pub(crate) struct Origin {
     class: u8,
     chunk: u32,
+    /// The window is an exception. It has its chunk to itself, and is not used again.
+    passing: bool,
     /// The registered buffer that holds the window.
     pub(crate) buffer: Option<u16>,
 }
@@ -69,23 +71,29 @@ pub(crate) struct Origin {
 struct Chunk {
     bytes: usize,
     windows: u32,
-    leased: u32,
-    class: u8,
     pinned: bool,
-    /// It is an exception, and goes as soon as it is unused.
-    passing: bool,
+}
+
+/// The windows of one size.
+#[derive(Default)]
+struct Class {
+    #[expect(clippy::vec_box, reason = "a job is moved from owner to owner")]
+    free: Vec<Box<Job>>,
+    /// With more free windows than this, it is time to look for unused chunks.
+    plenty: usize,
+    /// The windows that were released and then needed again. A load that repeats keeps them.
+    regrown: usize,
+    trimmed: bool,
 }
 
 /// A place in the queue for a window.
 pub(crate) type Place = (u8, u64);
 
 pub(crate) struct Pool {
-    #[expect(clippy::vec_box, reason = "a job is moved from owner to owner")]
-    free: Vec<Vec<Box<Job>>>,
+    classes: Vec<Class>,
     chunks: Vec<Chunk>,
     limit_bytes: usize,
     mapped_bytes: usize,
-    leased_bytes: usize,
     pinning: Option<Pinning>,
     waiters: BTreeMap<Place, Waker>,
     next_turn: u64,
@@ -96,11 +104,10 @@ impl Pool {
     pub(crate) fn new(limit_bytes: usize, pinning: Option<Pinning>) -> Pool {
         let classes = class_of(cosy_sys::COSY_MAX_WINDOW as usize).0 + 1;
         Pool {
-            free: (0..classes).map(|_| Vec::new()).collect(),
+            classes: (0..classes).map(|_| Class::default()).collect(),
             chunks: Vec::new(),
             limit_bytes,
             mapped_bytes: 0,
-            leased_bytes: 0,
             pinning,
             waiters: BTreeMap::new(),
             next_turn: 0,
@@ -117,26 +124,22 @@ impl Pool {
     #[inline]
     pub(crate) fn lease(&mut self, bytes: usize) -> Result<Option<Box<Job>>, Error> {
         let (class, capacity) = class_of(bytes);
-        if self.free[class].is_empty() {
-            self.grow(class, capacity)?;
+        match self.classes[class].free.pop() {
+            None => self
+                .grow(class, capacity)
+                .map(|()| self.classes[class].free.pop()),
+            job => Ok(job),
         }
-        Ok(self.free[class].pop().inspect(|job| {
-            self.chunks[job.origin.chunk as usize].leased += 1;
-            self.leased_bytes += capacity;
-        }))
     }
 
     #[inline]
     pub(crate) fn give_back(&mut self, mut job: Box<Job>) {
         job.clear();
         let origin = job.origin;
-        self.leased_bytes -= job.window.capacity();
-        self.free[usize::from(origin.class)].push(job);
-        let chunk = &mut self.chunks[origin.chunk as usize];
-        chunk.leased -= 1;
-        let surplus = chunk.passing || self.mapped_bytes - self.leased_bytes > IDLE_LIMIT;
-        if surplus && chunk.leased == 0 {
-            self.release_surplus(origin.chunk as usize);
+        let class = &mut self.classes[usize::from(origin.class)];
+        class.free.push(job);
+        if origin.passing || class.free.len() > class.plenty {
+            self.trim(origin);
         }
         if !self.waiters.is_empty() {
             self.wake_waiters();
@@ -181,11 +184,7 @@ impl Pool {
         if fits(self, usual) && self.add_chunk(class, capacity, usual, true).is_ok() {
             return Ok(());
         }
-        for index in 0..self.chunks.len() {
-            if self.chunks[index].bytes != 0 && self.chunks[index].leased == 0 {
-                self.release(index);
-            }
-        }
+        (0..self.classes.len()).for_each(|class| self.release_unused(class));
         // A window that is larger than the whole pool would wait for ever.
         if !fits(self, least) && least <= self.limit_bytes {
             return Ok(());
@@ -201,7 +200,7 @@ impl Pool {
                     Err(_) => format!("cannot allocate {least} bytes for the run"),
                 }
             }
-            _ if self.leased_bytes != 0 && memlock.is_none_or(|l| least as u64 <= l) => {
+            _ if self.mapped_bytes != 0 && memlock.is_none_or(|l| least as u64 <= l) => {
                 return Ok(());
             }
             Some(_) => format!(
@@ -236,44 +235,72 @@ impl Pool {
         let origin = Origin {
             class: class as u8,
             chunk: index as u32,
+            passing: !pin || bytes > self.limit_bytes,
             buffer,
         };
-        let windows = mapping.into_windows(capacity);
-        self.free[class].extend(windows.map(|window| Job::new(window, origin)));
+        let count = if origin.passing { 1 } else { bytes / capacity };
+        let windows = mapping.into_windows(capacity).take(count);
+        let class = &mut self.classes[class];
+        class
+            .free
+            .extend(windows.map(|window| Job::new(window, origin)));
+        class.regrown += if class.trimmed { count } else { 0 };
+        class.plenty = (IDLE_LIMIT / capacity).max(1) + class.regrown;
         self.mapped_bytes += bytes;
         if vacant.is_none() {
             self.chunks.push(Chunk::default());
         }
         self.chunks[index] = Chunk {
             bytes,
-            windows: (bytes / capacity) as u32,
-            leased: 0,
-            class: origin.class,
+            windows: count as u32,
             pinned: buffer.is_some(),
-            passing: !pin || bytes > self.limit_bytes,
         };
         Ok(())
     }
 
-    /// Releases an unused chunk, unless it is the only one: then the next run needs it again.
+    /// Follows the return of a window from `origin`.
     #[cold]
-    fn release_surplus(&mut self, index: usize) {
-        let chunk = self.chunks[index];
-        let others = self.free[usize::from(chunk.class)].len() - chunk.windows as usize;
-        let only_large =
-            others == 0 && self.mapped_bytes - self.leased_bytes <= chunk.bytes + IDLE_LIMIT;
-        if chunk.passing || !only_large {
-            self.release(index);
+    fn trim(&mut self, origin: Origin) {
+        let class = usize::from(origin.class);
+        if origin.passing {
+            self.classes[class].free.pop();
+            return self.release(origin.chunk as usize);
+        }
+        self.release_unused(class);
+        // What is left is in chunks that are in use, so looking again soon would be wasted.
+        let Class {
+            free,
+            plenty,
+            trimmed,
+            ..
+        } = &mut self.classes[class];
+        *trimmed = true;
+        *plenty = (*plenty).max(free.len() + free.len() / 8);
+    }
+
+    fn release_unused(&mut self, class: usize) {
+        if self.classes[class].free.is_empty() {
+            return;
+        }
+        let mut leased: Vec<u32> = self.chunks.iter().map(|chunk| chunk.windows).collect();
+        let free = &mut self.classes[class].free;
+        free.iter()
+            .for_each(|job| leased[job.origin.chunk as usize] -= 1);
+        free.retain(|job| leased[job.origin.chunk as usize] != 0);
+        for (index, leased) in leased.into_iter().enumerate() {
+            if leased == 0 {
+                self.release(index);
+            }
         }
     }
 
+    /// The chunk's memory goes with its last window.
     fn release(&mut self, index: usize) {
         let chunk = std::mem::take(&mut self.chunks[index]);
         if let Some(pinning) = self.pinning.as_ref().filter(|_| chunk.pinned) {
             // If this fails, the pages stay pinned until the entry is used again.
             let _ = register::set_buffer(pinning.ring.as_fd(), index as u16, None);
         }
-        self.free[usize::from(chunk.class)].retain(|job| job.origin.chunk as usize != index);
         self.mapped_bytes -= chunk.bytes;
     }
 }
@@ -282,11 +309,7 @@ impl Drop for Pool {
     /// A closed ring gives its locked memory back only later, and the next ring may need it now.
     fn drop(&mut self) {
         if self.process.is_current() {
-            for index in 0..self.chunks.len() {
-                if self.chunks[index].pinned {
-                    self.release(index);
-                }
-            }
+            (0..self.chunks.len()).for_each(|index| self.release(index));
         }
     }
 }

@@ -36,16 +36,10 @@ pub mod build {
 ///
 /// Formatting it with `{}` disassembles it, with source lines.
 #[derive(Clone)]
-pub struct Program(Form);
-
-#[derive(Clone)]
-enum Form {
-    Packed {
-        bytes: &'static [u8],
-        file: &'static str,
-        loaded: OnceLock<Result<&'static Loaded, Error>>,
-    },
-    Built(Arc<Loaded>),
+pub struct Program {
+    loaded: OnceLock<Handle>,
+    /// The bytes and the source file of a program from the macro.
+    packed: (&'static [u8], &'static str),
 }
 
 impl Program {
@@ -56,51 +50,38 @@ impl Program {
     /// [`Refused`](ErrorKind::Refused), with the instruction and the reason.
     pub fn new(program: build::Program) -> Result<Program, Error> {
         let file = program.file().into();
-        Ok(Program(Form::Built(Arc::new(Loaded::new(program, file)?))))
+        let loaded = Handle::Counted(Arc::new(Loaded::new(program, file)?));
+        Ok(Program {
+            loaded: loaded.into(),
+            packed: (&[], ""),
+        })
     }
 
     /// For the `static` that `cosy!` expands to. The bytes are decoded on first use, and what is
     /// made from them is never freed.
     #[doc(hidden)]
     pub const fn from_static(bytes: &'static [u8], file: &'static str) -> Program {
-        let loaded = OnceLock::new();
-        Program(Form::Packed {
-            bytes,
-            file,
-            loaded,
-        })
-    }
-
-    #[inline]
-    pub(crate) fn loaded(&self) -> Result<&Loaded, Error> {
-        match &self.0 {
-            Form::Built(loaded) => Ok(loaded),
-            Form::Packed {
-                bytes,
-                file,
-                loaded,
-            } => match loaded.get_or_init(|| unpack(bytes, file)) {
-                Ok(loaded) => Ok(loaded),
-                Err(error) => Err(error.clone()),
-            },
+        Program {
+            loaded: OnceLock::new(),
+            packed: (bytes, file),
         }
     }
 
-    /// A handle for a run, once [`loaded`](Self::loaded) has succeeded.
     #[inline]
-    pub(crate) fn handle(&self) -> Option<Handle> {
-        match &self.0 {
-            Form::Built(loaded) => Some(Handle::Counted(loaded.clone())),
-            Form::Packed { loaded, .. } => Some(Handle::Static(loaded.get()?.as_ref().ok()?)),
-        }
+    pub(crate) fn loaded(&self) -> Result<&Handle, Error> {
+        self.loaded.get().map_or_else(|| self.unpack(), Ok)
     }
-}
 
-#[cold]
-fn unpack(bytes: &[u8], file: &str) -> Result<&'static Loaded, Error> {
-    let program = build::Program::from_bytes(bytes)
-        .map_err(|error| Error::new(ErrorKind::Refused, libc::EINVAL, error.to_string()))?;
-    Ok(Box::leak(Box::new(Loaded::new(program, file.into())?)))
+    #[cold]
+    fn unpack(&self) -> Result<&Handle, Error> {
+        let (bytes, file) = self.packed;
+        let program = build::Program::from_bytes(bytes)
+            .map_err(|error| Error::new(ErrorKind::Refused, libc::EINVAL, error.to_string()))?;
+        let loaded = Loaded::new(program, file.into())?;
+        Ok(self
+            .loaded
+            .get_or_init(|| Handle::Static(Box::leak(Box::new(loaded)))))
+    }
 }
 
 impl fmt::Display for Program {
@@ -121,6 +102,7 @@ impl fmt::Debug for Program {
 
 /// Keeps a program alive for a run. The macro's programs need no count, so threads that share one
 /// do not write to a common cache line.
+#[derive(Clone)]
 pub(crate) enum Handle {
     Static(&'static Loaded),
     Counted(Arc<Loaded>),

@@ -31,7 +31,7 @@ const BLOCKING: u64 = u64::MAX - 2;
 /// How long a driver that is closed waits for a worker that is stuck in a syscall.
 const PATIENCE_NS: u64 = 1_000_000_000;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 enum State {
     #[default]
     Vacant,
@@ -40,8 +40,8 @@ enum State {
     Ready,
     Polling(RawFd),
     Sleeping,
-    /// A worker has the job, and looks at this flag to see if it is cancelled.
-    Away(Arc<AtomicBool>),
+    /// A worker has the job.
+    Away,
     Ended,
 }
 
@@ -49,6 +49,8 @@ enum State {
 struct Run {
     job: Option<Box<Job>>,
     state: State,
+    /// Cancels the job while it is away.
+    canceled: Option<Arc<AtomicBool>>,
 }
 
 pub(crate) struct Driver {
@@ -93,10 +95,7 @@ impl Driver {
     /// that they stay open until [`submit_all`](Self::submit_all) returns.
     #[inline]
     pub(crate) fn start(&mut self, job: Box<Job>) -> Key {
-        let key = self.vacant.pop().unwrap_or_else(|| {
-            self.runs.push(Run::default());
-            self.runs.len() as Key - 1
-        });
+        let key = self.vacant.pop().unwrap_or_else(|| self.add_key());
         let run = &mut self.runs[key as usize];
         match run.job.insert(job).head(key.into(), 0) {
             Some(head) => {
@@ -108,19 +107,29 @@ impl Driver {
         key
     }
 
+    #[cold]
+    fn add_key(&mut self) -> Key {
+        self.runs.push(Run::default());
+        self.runs.len() as Key - 1
+    }
+
     /// Runs a job of the kernel engine in this thread. No other run may be in flight.
     #[inline]
     pub(crate) fn run_blocking(&mut self, job: &mut Job) {
         let head = job.head(BLOCKING, COSY_RUN_BLOCKING);
         self.push(&head.expect("the job is for the kernel engine"));
-        while let Some(queue) = &mut self.queue {
+        let mut ended = None;
+        while let (Some(queue), None) = (&mut self.queue, ended) {
             queue.submit(true);
-            match queue.pop() {
-                Some((BLOCKING, result)) => return job.end_in_kernel(result),
-                Some((user_data, result)) => self.dispatch(user_data, result),
-                None => {}
-            }
+            queue.drain(|user_data, result| match user_data {
+                BLOCKING => ended = Some(result),
+                POLLER => (self.poller_watched, self.poller_due) = (false, true),
+                _ => {}
+            });
         }
+        ended
+            .into_iter()
+            .for_each(|result| job.end_in_kernel(result));
     }
 
     /// Has the kernel take everything that was started, and notes what ends at once.
@@ -133,7 +142,7 @@ impl Driver {
     /// Asks a run to end. It still has to be waited for.
     pub(crate) fn cancel(&mut self, key: Key) {
         let run = &mut self.runs[key as usize];
-        if let State::Away(canceled) = &run.state {
+        if let (State::Away, Some(canceled)) = (run.state, &run.canceled) {
             canceled.store(true, Ordering::Relaxed);
         } else if let Some(job) = &mut run.job {
             job.cancel();
@@ -208,7 +217,7 @@ impl Driver {
             let patient = now() < patience;
             let in_flight = |run: &Run| match run.state {
                 State::Vacant | State::Ended => false,
-                State::Away(_) => patient,
+                State::Away => patient,
                 _ => true,
             };
             if !self.runs.iter().any(in_flight) {
@@ -235,31 +244,34 @@ impl Driver {
         unsafe { queue.push(entry) }
     }
 
-    #[inline]
     fn reap(&mut self) {
-        while let Some((user_data, result)) = self.queue.as_mut().and_then(Queue::pop) {
-            self.dispatch(user_data, result);
-        }
-    }
-
-    #[inline]
-    fn dispatch(&mut self, user_data: u64, result: i32) {
-        let Some(run) = self.runs.get_mut(user_data as usize) else {
-            if user_data == POLLER {
-                (self.poller_watched, self.poller_due) = (false, true);
-            }
+        let Some(queue) = &mut self.queue else {
             return;
         };
-        let job = run.job.as_mut().expect("a submitted run has its job");
-        if job.is_for_kernel() {
-            job.end_in_kernel(result);
-            run.state = State::Ended;
-            self.ended.push_back(user_data as Key);
-        } else {
-            job.complete_request(result);
-            run.state = State::Ready;
-            self.ready.push_back(user_data as Key);
-        }
+        queue.drain(
+            |user_data, result| match self.runs.get_mut(user_data as usize) {
+                Some(Run {
+                    job: Some(job),
+                    state,
+                    ..
+                }) if job.is_for_kernel() => {
+                    job.end_in_kernel(result);
+                    *state = State::Ended;
+                    self.ended.push_back(user_data as Key);
+                }
+                Some(Run {
+                    job: Some(job),
+                    state,
+                    ..
+                }) => {
+                    job.complete_request(result);
+                    *state = State::Ready;
+                    self.ready.push_back(user_data as Key);
+                }
+                _ if user_data == POLLER => (self.poller_watched, self.poller_due) = (false, true),
+                _ => {}
+            },
+        );
     }
 
     /// Makes the poller's events end a wait on the queue.
@@ -348,12 +360,12 @@ impl Driver {
                 State::Ready
             }
             Pause::Block => {
-                let canceled = job.cancel_flag();
+                run.canceled = Some(job.cancel_flag());
                 run.job
                     .take()
                     .into_iter()
                     .for_each(|job| self.workers.send(key, job));
-                State::Away(canceled)
+                State::Away
             }
         };
         self.timers.set(key, until, &self.poller);

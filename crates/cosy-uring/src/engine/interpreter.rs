@@ -57,7 +57,7 @@ impl Interpreter {
     pub(super) fn begin(&mut self, record: &Record<'_>, value_count: u16, limits: Limits) {
         let values: [u64; MAX_VALUES] = std::array::from_fn(|index| record.value(index));
         self.machine = Machine::new(&values[..value_count.into()], limits.budget);
-        self.request = None;
+        self.forget_step();
         self.deadline = match limits.deadline_ns {
             0 => NEVER,
             after => now() + after,
@@ -83,49 +83,53 @@ impl Interpreter {
         tracer: &mut Option<Tracer<'_>>,
     ) -> Result<Result<ResultFiles, Failure>, Pause> {
         for _ in 0..ROUNDS_PER_TURN {
-            if self.request.is_none() {
-                (self.progress, self.timeout) = (Progress::NONE, NEVER);
-                match self.machine.run(&around.program.verified, around.window) {
-                    Event::Step(request) => self.request = Some(request),
-                    Event::Yield if self.abort_if_due() || context.may_block() => continue,
-                    Event::Yield => return Err(Pause::Block),
-                    Event::End(Err(failure)) => return Ok(Err(failure)),
-                    Event::End(Ok(Exit { files: 0, .. })) => return Ok(Ok(Vec::new())),
-                    Event::End(Ok(exit)) => match self.export(exit, around.slots) {
-                        Ok(files) => return Ok(Ok(files)),
-                        Err(errno) => self.fail_on_file(errno),
-                    },
-                }
-            }
+            // A step that ends at its first attempt is never copied.
+            let event = match self.request.take() {
+                Some(request) => Event::Step(request),
+                None => self.machine.run(&around.program.verified, around.window),
+            };
+            let request = match &event {
+                Event::Step(request) => request,
+                Event::Yield if self.abort_if_due() || context.may_block() => continue,
+                Event::Yield => return Err(Pause::Block),
+                Event::End(Err(failure)) => return Ok(Err(*failure)),
+                Event::End(Ok(Exit { files: 0, .. })) => return Ok(Ok(Vec::new())),
+                Event::End(Ok(exit)) => match self.export(*exit, around.slots) {
+                    Ok(files) => return Ok(Ok(files)),
+                    Err(errno) => {
+                        self.fail_on_file(errno);
+                        continue;
+                    }
+                },
+            };
             if self.abort_if_due() {
                 continue;
             }
-            let Some(outcome) = self.attempt(around, context)? else {
-                continue;
-            };
-            if let (Some(tracer), Some(request)) = (&mut *tracer, self.request) {
-                let (program, result) = (around.program, outcome.map_err(StepError::new));
-                tracer(&Trace {
-                    program,
-                    request,
-                    result,
-                });
+            match self.attempt(request, around, context) {
+                Ok(Some(outcome)) => {
+                    if let Some(tracer) = tracer {
+                        trace(tracer, around.program, request, outcome);
+                    }
+                    self.end_step(outcome);
+                }
+                unfinished => {
+                    self.request = Some(*request);
+                    unfinished?;
+                }
             }
-            self.end_step(outcome);
         }
         Err(Pause::Yield)
     }
 
-    /// Tries the current step once. With `None` it is to be tried again.
+    /// Tries a step once. With `None` it is to be tried again.
     #[inline]
     fn attempt(
         &mut self,
+        request: &Request,
         around: &mut Surroundings<'_>,
         context: Context,
     ) -> Result<Option<Outcome>, Pause> {
-        let Some(Request { wait, action, .. }) = &self.request else {
-            return Ok(None);
-        };
+        let Request { wait, action, .. } = request;
         let expired = self.timeout != NEVER && now() >= self.timeout;
         let unlimited = matches!(wait, Wait::Forever) && self.deadline == NEVER;
         let may_wait = !expired && !matches!(wait, Wait::Never);
@@ -170,8 +174,7 @@ impl Interpreter {
 
     #[inline]
     pub(super) fn end_step(&mut self, outcome: Outcome) {
-        let progress = self.progress.moved.into();
-        self.request = None;
+        let progress = self.forget_step();
         self.machine
             .complete(outcome.map_err(|errno| StepError { errno, progress }));
     }
@@ -199,8 +202,17 @@ impl Interpreter {
 
     #[cold]
     fn abort(&mut self, why: Abort) {
-        let moved = self.request.take().map_or(0, |_| self.progress.moved);
-        self.machine.abort(why, moved.into());
+        let progress = self.forget_step();
+        self.machine.abort(why, progress);
+    }
+
+    /// Returns the bytes that the step had moved.
+    #[inline]
+    fn forget_step(&mut self) -> u64 {
+        (self.request, self.timeout) = (None, NEVER);
+        std::mem::replace(&mut self.progress, Progress::NONE)
+            .moved
+            .into()
     }
 
     fn export(&self, exit: Exit, slots: &mut Slots) -> Outcome<ResultFiles> {
@@ -209,4 +221,14 @@ impl Interpreter {
             .collect();
         Ok(bits(exit.files).zip(slots.export(&wanted)?).collect())
     }
+}
+
+#[cold]
+fn trace(tracer: &mut Tracer<'_>, program: &Loaded, &request: &Request, outcome: Outcome) {
+    let result = outcome.map_err(StepError::new);
+    tracer(&Trace {
+        program,
+        request,
+        result,
+    });
 }

@@ -256,7 +256,6 @@ impl Job {
     }
 
     /// Takes the completion of the request that the interpreter paused for.
-    #[inline]
     pub(crate) fn complete_request(&mut self, result: i32) {
         let (interpreter, mut around) = self.parts();
         interpreter.complete_request(&mut around, result);

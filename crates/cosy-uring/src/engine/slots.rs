@@ -260,7 +260,9 @@ impl Slots {
 
     #[inline]
     pub(crate) fn clear(&mut self) {
-        self.files.clear();
-        self.borrows = false;
+        if !self.files.is_empty() {
+            self.files.clear();
+            self.borrows = false;
+        }
     }
 }

@@ -1,6 +1,5 @@
 //! An io_uring's two queues.
 
-use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
@@ -22,7 +21,7 @@ pub(crate) struct Queue {
     ring: IoUring,
     polled: bool,
     /// Completions that were taken early, to make room for submissions.
-    spilled: VecDeque<(u64, i32)>,
+    spilled: Vec<(u64, i32)>,
 }
 
 #[inline]
@@ -56,7 +55,7 @@ impl Queue {
         let queue = Queue {
             ring,
             polled: sqpoll.is_some(),
-            spilled: VecDeque::new(),
+            spilled: Vec::new(),
         };
         // A seccomp filter may allow the setup and nothing else.
         queue.enter(0, 0, EnterFlags::empty())?;
@@ -78,6 +77,7 @@ impl Queue {
     }
 
     /// Returns once the kernel has consumed every queued entry.
+    #[inline(never)]
     pub(crate) fn submit_all(&mut self) {
         self.submit(false);
         let mut spins = 0;
@@ -149,16 +149,18 @@ impl Queue {
         }
     }
 
-    /// The `user_data` and result of the next completion.
-    #[inline]
-    pub(crate) fn pop(&mut self) -> Option<(u64, i32)> {
-        self.spilled.pop_front().or_else(|| {
-            let cqe = self.ring.completion().next()?;
-            Some((cqe.user_data(), cqe.result()))
-        })
+    /// Gives `each` the `user_data` and the result of every completion.
+    #[inline(always)]
+    pub(crate) fn drain(&mut self, mut each: impl FnMut(u64, i32)) {
+        let mut posted = self.ring.completion();
+        let mut next = || posted.next().map(|cqe| (cqe.user_data(), cqe.result()));
+        // No completion depends on another, so their order does not matter.
+        while let Some((user_data, result)) = next().or_else(|| self.spilled.pop()) {
+            each(user_data, result);
+        }
     }
 
-    /// Whether `submit` or `pop` has something to do.
+    /// Whether `submit` or `drain` has something to do.
     #[cfg(feature = "tokio")]
     #[inline]
     pub(crate) fn has_work(&mut self) -> bool {

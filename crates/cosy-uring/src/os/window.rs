@@ -74,11 +74,6 @@ unsafe impl Sync for Window {}
 
 impl Window {
     #[inline]
-    pub(crate) fn capacity(&self) -> usize {
-        self.capacity
-    }
-
-    #[inline]
     pub(crate) fn set_len(&mut self, len: usize) {
         self.len = len.min(self.capacity);
     }

@@ -3,10 +3,9 @@
 use std::sync::Mutex;
 
 use super::builder::Setup;
-use crate::compound::Compound;
+use crate::compound::{Compound, Rest};
 use crate::engine::Engine;
 use crate::engine::driver::Driver;
-use crate::engine::job::Job;
 use crate::engine::slots::Acquaintances;
 use crate::error::Error;
 use crate::os::lock;
@@ -40,7 +39,7 @@ impl Lanes {
     }
 
     /// A lane that a panic has passed through is not used again.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with<R>(
         &self,
         setup: &Setup,
@@ -75,16 +74,17 @@ impl Lane {
         Ok(Lane { driver, pool })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn run<T>(
         &mut self,
         setup: &Setup,
         compound: &mut Compound<'_, T>,
         tracer: Option<Tracer<'_>>,
     ) -> Result<T, Error> {
-        let job = compound.call.lease(&mut self.pool)?;
+        let plan = compound.call.plan()?;
+        let job = plan.lease(&mut self.pool)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
-        compound.call.fill(&mut job, setup.limits);
+        compound.call.fill(plan, &mut job, setup.limits);
         match &mut self.driver {
             Some(driver) if job.is_for_kernel() && tracer.is_none() => {
                 driver.run_blocking(&mut job)
@@ -115,15 +115,8 @@ impl Lane {
             known: Acquaintances::new(),
         };
         for (position, compound) in compounds.enumerate() {
-            let job = loop {
-                match compound.call.lease(batch.pool).transpose() {
-                    Some(job) => break job,
-                    None => batch.finish_some(&mut each),
-                }
-            };
-            match job {
-                Ok(job) => batch.start(setup, position, compound, job),
-                Err(error) => each(position, Err(error)),
+            if let Err(error) = batch.start(setup, position, compound, &mut each) {
+                each(position, Err(error));
             }
             if batch.in_flight >= in_flight.max(1) {
                 batch.finish_some(&mut each);
@@ -141,21 +134,28 @@ struct Batch<'l, 'a, T> {
     driver: &'l mut Driver,
     pool: &'l mut Pool,
     /// By key: each run's position and compound.
-    started: Vec<Option<(usize, Compound<'a, T>)>>,
+    started: Vec<(usize, Rest<'a, T>)>,
     in_flight: usize,
     known: Acquaintances,
 }
 
 impl<'a, T> Batch<'_, 'a, T> {
-    #[inline]
+    #[inline(always)]
     fn start(
         &mut self,
         setup: &Setup,
         position: usize,
         compound: Compound<'a, T>,
-        mut job: Box<Job>,
-    ) {
-        compound.call.fill(&mut job, setup.limits);
+        each: &mut impl FnMut(usize, Result<T, Error>),
+    ) -> Result<(), Error> {
+        let plan = compound.call.plan()?;
+        let mut job = loop {
+            match plan.lease(self.pool)? {
+                Some(job) => break job,
+                None => self.finish_some(each),
+            }
+        };
+        compound.call.fill(plan, &mut job, setup.limits);
         if !job.is_for_kernel() {
             job.hold_files();
             job.slots.recall(&mut self.known);
@@ -163,9 +163,12 @@ impl<'a, T> Batch<'_, 'a, T> {
         self.in_flight += 1;
         let key = self.driver.start(job) as usize;
         if key >= self.started.len() {
-            self.started.resize_with(key + 1, || None);
+            self.started.resize_with(key + 1, || (0, Rest::empty()));
         }
-        self.started[key] = Some((position, compound));
+        let started = &mut self.started[key];
+        started.0 = position;
+        compound.into_rest(&mut started.1);
+        Ok(())
     }
 
     /// Waits for at least one run, and reports all that have ended.
@@ -175,14 +178,14 @@ impl<'a, T> Batch<'_, 'a, T> {
             self.driver.turn(true);
             while let Some(key) = self.driver.next_ended() {
                 let mut job = self.driver.take(key);
-                let started = &mut self.started[key as usize];
-                let (position, compound) = started.as_mut().expect("the batch started the run");
+                let (position, rest) = &mut self.started[key as usize];
                 self.in_flight -= 1;
-                job.slots.remember(&mut self.known);
-                let (position, result) = (*position, compound.finish(&mut job));
+                if job.slots.has_borrows() {
+                    job.slots.remember(&mut self.known);
+                }
+                let result = rest.finish(&mut job);
                 self.pool.give_back(job);
-                *started = None;
-                each(position, result);
+                each(*position, result);
             }
         }
     }

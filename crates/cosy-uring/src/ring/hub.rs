@@ -166,11 +166,12 @@ impl Host for Client<'_> {
             Some(hub) => hub,
             None => *self.hub.insert(hubs.pick(setup)?),
         };
-        let job = call.lease_or_wait(&mut lock(&hub.state).pool, place, waker)?;
+        let plan = call.plan()?;
+        let job = plan.lease_or_wait(&mut lock(&hub.state).pool, place, waker)?;
         let Some(mut job) = job else {
             return Ok(Stage::Unstarted);
         };
-        call.fill(&mut job, setup.limits);
+        call.fill(plan, &mut job, setup.limits);
         job.hold_files();
         if job.try_inline() {
             return Ok(Stage::Ended(job));

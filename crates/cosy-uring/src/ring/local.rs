@@ -198,10 +198,11 @@ impl Host for &Local {
         if state.closed {
             return Err(closed());
         }
-        let Some(mut job) = call.lease_or_wait(&mut state.pool, place, waker)? else {
+        let plan = call.plan()?;
+        let Some(mut job) = plan.lease_or_wait(&mut state.pool, place, waker)? else {
             return Ok(Stage::Unstarted);
         };
-        call.fill(&mut job, self.setup.limits);
+        call.fill(plan, &mut job, self.setup.limits);
         state.start(job, waker)
     }
 
@@ -236,6 +237,7 @@ impl Host for &Local {
         }
     }
 
+    #[inline]
     fn give_back(&self, job: Box<Job>) {
         self.state.borrow_mut().pool.give_back(job);
     }
