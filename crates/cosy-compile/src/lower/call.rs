@@ -26,15 +26,13 @@ impl Lowerer<'_> {
         let values = self.operands(arguments)?;
         let site = function.operation.as_ref().map(|operation| {
             // The text of an error or panic stands in for the name of the operation.
-            match (
-                function.name.as_str(),
-                arguments.last().map(|last| &last.kind),
-            ) {
-                ("new" | "other" | "expect", Some(ExprKind::Bytes(text))) => {
-                    self.site(expr.span, &String::from_utf8_lossy(text))
-                }
-                _ => self.site(expr.span, operation),
-            }
+            let has_text =
+                matches!(&**operation, "Error::new" | "Error::other") || function.name == "expect";
+            let text = values
+                .last()
+                .filter(|_| has_text)
+                .and_then(|text| self.texts.get(&text[0]));
+            self.site(expr.span, text.map_or(operation, |text| text))
         });
         let Some(body) = &function.body else {
             site.into_iter().for_each(|site| self.locate_at(site));

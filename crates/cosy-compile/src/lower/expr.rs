@@ -82,8 +82,11 @@ impl Lowerer<'_> {
 
     fn bytes(&mut self, bytes: &[u8], expr: &Expr) -> Value {
         let mut value = vec![word(self.builder.data(bytes))];
-        let is_unsized = self.types.kind(self.types.arg(expr.ty, 0)).is_unsized();
-        value.extend(is_unsized.then_some(word(bytes.len() as u64)));
+        if self.types.kind(self.types.arg(expr.ty, 0)).is_unsized() {
+            self.texts
+                .insert(value[0], String::from_utf8_lossy(bytes).into());
+            value.push(word(bytes.len() as u64));
+        }
         value
     }
 

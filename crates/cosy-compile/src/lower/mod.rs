@@ -33,7 +33,7 @@ use place::Place;
 use shape::Leaf;
 
 /// One part of a value.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Scalar {
     /// An integer or address, whose variable is never assigned again. For an array, the address
     /// of bytes that do not change.
@@ -112,6 +112,8 @@ struct Lowerer<'a> {
     borrowed: Vec<Place>,
     closures: Vec<(Rc<Body>, usize)>,
     constants: HashMap<FunctionId, Value>,
+    /// The string literals, by their addresses.
+    texts: HashMap<Scalar, Rc<str>>,
     in_undo: bool,
     site: Option<Site>,
     /// The last expression of the block that was lowered, for errors.
@@ -154,6 +156,7 @@ pub fn lower(
             borrowed: Vec::new(),
             closures: Vec::new(),
             constants: HashMap::new(),
+            texts: HashMap::new(),
             in_undo: false,
             site: None,
             span,

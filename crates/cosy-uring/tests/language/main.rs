@@ -8,4 +8,7 @@ mod twins;
 mod control;
 mod files;
 mod integers;
+mod programs;
 mod slices;
+mod sockets;
+mod surface;
