@@ -1,0 +1,213 @@
+//! Runs generated programs as plain Rust and as compounds, optimised and not, on every engine.
+//!
+//! They must agree in their result or in the kind of their failure, and in what they wrote first.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+
+use cosy::{Engine, ErrorKind, Ring};
+
+const INPUTS_PER_PROGRAM: usize = 24;
+/// The grammar reads near this end of the file.
+const FILE_BYTES: usize = 5000;
+
+struct Input {
+    values: [u64; 3],
+    data: Vec<u8>,
+}
+
+type Output = [u8; 48];
+type Plain = fn(u64, u64, u64, &[u8], &mut [u8], &File) -> io::Result<u64>;
+type Compiled = fn(&Ring, &Input, &mut Output, &File) -> Result<u64, cosy::Error>;
+
+pub struct Case {
+    seed: u64,
+    plain: Plain,
+    optimised: Compiled,
+    unoptimised: Compiled,
+}
+
+macro_rules! case {
+    ($seed:literal, $plain:ident, $optimised:ident, $unoptimised:ident) => {
+        crate::Case {
+            seed: $seed,
+            plain: $plain::run,
+            optimised: case!($optimised),
+            unoptimised: case!($unoptimised),
+        }
+    };
+    ($module:ident) => {
+        |ring,
+         crate::Input {
+             values: [a, b, c],
+             data,
+         },
+         out,
+         file| { ring.run_blocking($module::run(*a, *b, *c, data, out, file)) }
+    };
+}
+
+/// What a `cosy!` block has in scope.
+mod std_names {
+    pub use std::cmp::{Ordering, min};
+    pub use std::fs::File;
+    pub use std::io::{ErrorKind, Result, Write};
+    pub use std::os::unix::fs::FileExt;
+}
+
+#[allow(
+    warnings,
+    arithmetic_overflow,
+    unconditional_panic,
+    clippy::all,
+    reason = "nobody wrote this"
+)]
+mod programs {
+    include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+}
+
+#[derive(Debug, PartialEq)]
+enum End {
+    Value(u64),
+    Error(io::ErrorKind),
+    Trap(ErrorKind),
+}
+
+fn trap_of(message: &str) -> ErrorKind {
+    let has = |words: &[&str]| words.iter().any(|word| message.contains(word));
+    if has(&["by zero", "divisor of zero"]) {
+        ErrorKind::DivideByZero
+    } else if has(&["with overflow"]) {
+        ErrorKind::Overflow
+    } else if has(&[
+        "out of bounds",
+        "out of range",
+        "slice index",
+        "mid > len",
+        "slice length",
+    ]) {
+        ErrorKind::BadIndex
+    } else {
+        ErrorKind::Panic
+    }
+}
+
+fn run_plain(plain: Plain, input: &Input, file: &File) -> (End, Output) {
+    let ([a, b, c], mut out) = (input.values, [0; _]);
+    let end = match panic::catch_unwind(AssertUnwindSafe(|| {
+        plain(a, b, c, &input.data, &mut out, file)
+    })) {
+        Ok(Ok(value)) => End::Value(value),
+        Ok(Err(error)) => End::Error(error.kind()),
+        Err(payload) => {
+            let text = payload.downcast_ref::<String>().map(String::as_str);
+            End::Trap(trap_of(
+                text.or(payload.downcast_ref::<&str>().copied()).unwrap(),
+            ))
+        }
+    };
+    (end, out)
+}
+
+fn run_compiled(compiled: Compiled, ring: &Ring, input: &Input, file: &File) -> (End, Output) {
+    let mut out = [0; _];
+    let end = match compiled(ring, input, &mut out, file) {
+        Ok(value) => End::Value(value),
+        Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::UnexpectedEof) => {
+            End::Error(error.io_kind())
+        }
+        Err(error) => End::Trap(error.kind()),
+    };
+    (end, out)
+}
+
+/// Values that are small, or at the edge of some type, or anything.
+fn input(rng: &mut fastrand::Rng) -> Input {
+    let gentle = rng.bool();
+    let values = [(); 3].map(|()| match rng.u8(..4) {
+        _ if gentle => rng.u64(..20),
+        0 => rng.u64(..),
+        1 => rng.i64(-3..20) as u64,
+        _ => {
+            let edge = 1u64 << [7, 8, 15, 16, 31, 32, 63][rng.usize(..7)];
+            (if rng.bool() {
+                edge
+            } else {
+                edge.wrapping_neg()
+            })
+            .wrapping_add_signed(rng.i64(-2..2))
+        }
+    });
+    let data = (0..rng.usize(..24))
+        .map(|_| if gentle { rng.u8(..8) } else { rng.u8(..) })
+        .collect();
+    Input { values, data }
+}
+
+fn rings() -> Vec<Ring> {
+    let mut engines = vec![Engine::Uring, Engine::Syscall];
+    engines.extend(std::env::var_os("COSY_GUEST").map(|_| Engine::Kernel));
+    engines
+        .into_iter()
+        .map(|engine| Ring::builder().engine(engine).build().unwrap())
+        .collect()
+}
+
+#[test]
+fn compounds_do_what_rustc_makes_of_the_same_source() {
+    let rings = rings();
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(
+        &(0..FILE_BYTES)
+            .map(|at| (at * 7 % 251) as u8 + 1)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap();
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if info
+            .location()
+            .is_some_and(|location| location.file() == file!())
+        {
+            report(info);
+        }
+    }));
+    let (mut values, mut runs, mut disagreements) = (0, 0, Vec::new());
+    'cases: for case in programs::CASES {
+        let mut rng = fastrand::Rng::with_seed(case.seed);
+        for _ in 0..INPUTS_PER_PROGRAM {
+            let input = input(&mut rng);
+            let expected = run_plain(case.plain, &input, &file);
+            values += usize::from(matches!(expected.0, End::Value(_)));
+            runs += 1;
+            for ring in &rings {
+                for (name, compiled) in [
+                    ("unoptimised", case.unoptimised),
+                    ("optimised", case.optimised),
+                ] {
+                    let got = run_compiled(compiled, ring, &input, &file);
+                    if got != expected {
+                        let (seed, engine, Input { values, data }) =
+                            (case.seed, ring.engine(), &input);
+                        disagreements.push(format!(
+                            "{name}_{seed} on {engine} with {values:?}, {data:?}:\n   got {got:?}\n  want {expected:?}"
+                        ));
+                        continue 'cases;
+                    }
+                }
+            }
+        }
+    }
+    println!(
+        "{} programs, {runs} inputs, {values} without a failure",
+        programs::CASES.len()
+    );
+    let source = concat!(env!("OUT_DIR"), "/programs.rs");
+    assert!(
+        disagreements.is_empty(),
+        "in {source}:\n{}",
+        disagreements.join("\n")
+    );
+    assert!(values > 0, "no program ran to its end");
+}
