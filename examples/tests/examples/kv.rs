@@ -1,0 +1,95 @@
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+
+use cosy::{Engine, Ring};
+use cosy_examples::btree;
+use tempfile::TempDir;
+
+use crate::support::*;
+
+#[test]
+fn gets_what_was_built() {
+    let (dir, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(1));
+    let keys: Vec<_> = (0..size(70_000, 1000))
+        .map(|_| random.u64(..) | 1)
+        .chain([0, u64::MAX])
+        .collect();
+    let lines: String = keys.iter().map(|key| format!("{key} {}\n", !key)).collect();
+    let input = format!("\u{feff}0 7\r\n\n{lines}");
+    let built = example("kv", Engine::Syscall, &dir)
+        .args(["build", "tree"])
+        .feed(input.as_bytes());
+    assert_eq!(
+        built.printed(),
+        format!("{} keys, depth {}\n", keys.len(), size(3, 2)).as_bytes()
+    );
+    let wanted: String = keys.iter().map(|key| format!("{key}\n")).collect();
+    for engine in engines() {
+        let all = example("kv", engine, &dir)
+            .args(["get", "tree"])
+            .feed(wanted.as_bytes());
+        assert!(all.printed() == lines.as_bytes());
+        let some = example("kv", engine, &dir)
+            .args(["get", "tree", "2", "0"])
+            .run();
+        assert_eq!(
+            some.failed_with("kv: tree: no key 2"),
+            b"0 18446744073709551615\n"
+        );
+    }
+}
+
+#[test]
+fn a_tree_of_any_shape_holds_its_keys_and_no_others() {
+    for engine in engines() {
+        let ring = Ring::builder().engine(engine).build().unwrap();
+        for (count, depth) in [(0, 1), (3, 1), (4, 2), (27, 3), (28, 4)] {
+            let tree = tempfile::tempfile().unwrap();
+            assert_eq!(
+                btree::build(&tree, (0..count).map(|n| (2 * n + 1, n)), 3).unwrap(),
+                depth
+            );
+            for key in 0..2 * count + 2 {
+                let expected = (key % 2 == 1 && key < 2 * count).then_some(key / 2);
+                assert_eq!(
+                    ring.run_blocking(btree::lookup(&tree, key, true)).unwrap(),
+                    expected
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn damage_is_an_error_and_a_failed_build_destroys_nothing() {
+    for engine in engines() {
+        let dir = TempDir::new().unwrap();
+        let kv = |arguments: &[&str], input: &str| {
+            example("kv", engine, &dir)
+                .args(arguments)
+                .feed(input.as_bytes())
+        };
+        fs::write(dir.path().join("text"), "1 2\n").unwrap();
+        kv(&["build", "text"], "1 2\n").failed_with("kv: text: not a kv file");
+        assert_eq!(fs::read(dir.path().join("text")).unwrap(), b"1 2\n");
+        kv(&["build", "tree"], "1 2\n").printed();
+        let failure = "kv: standard input: line 2 is not KEY VALUE, in decimal and below 2^64";
+        kv(&["build", "tree"], "1 3\n4 -5\n").failed_with(failure);
+        assert_eq!(kv(&["get", "tree", "1"], "").printed(), b"1 2\n");
+
+        // The root becomes a branch that is its own child.
+        let tree = File::options()
+            .read(true)
+            .write(true)
+            .open(dir.path().join("tree"))
+            .unwrap();
+        tree.write_all_at(&[1], btree::LEVEL as u64).unwrap();
+        tree.write_all_at(&[0], btree::VALUES as u64).unwrap();
+        kv(&["get", "tree", "1"], "").failed_with("kv: tree: a page has a wrong checksum");
+        let ring = Ring::builder().engine(engine).build().unwrap();
+        let circle = ring
+            .run_blocking(btree::lookup(&tree, 1, false))
+            .unwrap_err();
+        assert_eq!(circle.operation(), Some("a page is malformed"));
+    }
+}

@@ -1,0 +1,275 @@
+//! Starting the examples, and looking at what they did.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use cosy::Engine;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CapabilitySet, remove_capability_from_bounding_set};
+use tempfile::TempDir;
+
+/// Only a hang takes this long, also on the debug kernel.
+pub const PATIENCE: Duration = Duration::from_secs(180);
+
+fn in_guest() -> bool {
+    std::env::var_os("COSY_GUEST").is_some()
+}
+
+/// The engines that must work here. A failing test's output ends with the one that it was on.
+pub fn engines() -> impl Iterator<Item = Engine> {
+    let required = |engine: &Engine| *engine != Engine::Kernel || in_guest();
+    let engines = Engine::ALL.iter().copied().filter(required);
+    engines.inspect(|engine| println!("on the {engine} engine"))
+}
+
+/// `full`, or under emulation `small` unless `COSY_FULL_SIZE` is set.
+pub fn size(full: usize, small: usize) -> usize {
+    match in_guest() && std::env::var_os("COSY_FULL_SIZE").is_none() {
+        true => small,
+        false => full,
+    }
+}
+
+/// `len` bytes that depend on `len` alone.
+pub fn noise(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
+    bytes
+}
+
+pub fn name(bytes: &[u8]) -> &Path {
+    OsStr::from_bytes(bytes).as_ref()
+}
+
+pub fn make_fifo(path: &Path) {
+    rustix::fs::mkfifoat(rustix::fs::CWD, path, 0o600.into()).unwrap();
+}
+
+/// A folder on the disk and one on tmpfs.
+pub fn folders() -> [TempDir; 2] {
+    [
+        TempDir::new().unwrap(),
+        TempDir::new_in("/dev/shm").unwrap(),
+    ]
+}
+
+/// Takes the file's data out of the page cache.
+pub fn chill(path: &Path) {
+    let file = fs::File::open(path).unwrap();
+    file.sync_data().unwrap();
+    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
+}
+
+pub fn binary(name: &str) -> PathBuf {
+    let test = std::env::current_exe().unwrap();
+    let path = test.ancestors().nth(2).unwrap().join("examples").join(name);
+    assert!(
+        path.exists(),
+        "build {path:?} with `cargo build --examples`"
+    );
+    path
+}
+
+/// The example `name`, to be run in `dir`.
+pub fn example(name: &str, engine: Engine, dir: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(binary(name));
+    command
+        .env("COSY_ENGINE", engine.to_string())
+        .current_dir(dir);
+    command
+}
+
+/// A program of the system, to compare with.
+pub fn system(name: &str, dir: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(name);
+    command.env("LC_ALL", "C").current_dir(dir);
+    command
+}
+
+pub trait Run {
+    /// Runs it to its end, with `input` on its standard input.
+    fn feed(&mut self, input: &[u8]) -> Output;
+    /// Sets both of its limits on `resource`.
+    fn limit(&mut self, resource: Resource, value: u64) -> &mut Self;
+    /// Makes file modes and the limit on locked memory apply to it, also as root.
+    fn unprivileged(&mut self) -> &mut Self;
+
+    fn run(&mut self) -> Output {
+        self.feed(b"")
+    }
+}
+
+impl Run for Command {
+    fn feed(&mut self, input: &[u8]) -> Output {
+        let pipes = self.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = pipes.stderr(Stdio::piped()).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(input));
+            child.wait_with_output().unwrap()
+        })
+    }
+
+    fn limit(&mut self, resource: Resource, value: u64) -> &mut Self {
+        let (current, maximum) = (Some(value), Some(value));
+        // SAFETY: the closure makes one syscall, and takes no lock.
+        unsafe { self.pre_exec(move || Ok(setrlimit(resource, Rlimit { current, maximum })?)) }
+    }
+
+    fn unprivileged(&mut self) -> &mut Self {
+        use CapabilitySet as Set;
+        let give_up = || match rustix::process::geteuid().is_root() {
+            true => Ok([Set::IPC_LOCK, Set::DAC_OVERRIDE, Set::DAC_READ_SEARCH]
+                .into_iter()
+                .try_for_each(remove_capability_from_bounding_set)?),
+            false => Ok(()),
+        };
+        // SAFETY: the closure makes only syscalls, and takes no lock.
+        unsafe { self.pre_exec(give_up) }
+    }
+}
+
+pub trait Outcome {
+    /// Asserts success, and gives the standard output.
+    fn printed(self) -> Vec<u8>;
+    /// Asserts status 1 with exactly these failures, and gives the standard output.
+    fn failed_with(self, failures: &str) -> Vec<u8>;
+}
+
+impl Outcome for Output {
+    #[track_caller]
+    fn printed(self) -> Vec<u8> {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        assert!(self.status.success(), "{}: {stderr}", self.status);
+        self.stdout
+    }
+
+    #[track_caller]
+    fn failed_with(self, failures: &str) -> Vec<u8> {
+        assert_eq!(String::from_utf8_lossy(&self.stderr).trim_end(), failures);
+        assert_eq!(self.status.code(), Some(1));
+        self.stdout
+    }
+}
+
+pub fn sorted_lines(text: &[u8]) -> Vec<String> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    let mut lines: Vec<_> = lines.map(|line| line.escape_ascii().to_string()).collect();
+    lines.sort();
+    lines
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < PATIENCE, "never true: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A server that is killed when it is dropped.
+pub struct Server {
+    pub child: Child,
+    pub address: SocketAddr,
+}
+
+impl Server {
+    pub fn start(command: &mut Command) -> Server {
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let current = maximum;
+        setrlimit(Resource::Nofile, Rlimit { current, maximum }).unwrap();
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut line = String::new();
+        BufReader::new(child.stdout.take().unwrap())
+            .read_line(&mut line)
+            .unwrap();
+        let Some(address) = line.trim().strip_prefix("listening on ") else {
+            panic!("no server: {:?}", child.wait_with_output());
+        };
+        let address = address.parse().unwrap();
+        Server { child, address }
+    }
+
+    pub fn connect(&self) -> TcpStream {
+        let stream = TcpStream::connect(self.address).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_nodelay(true).unwrap();
+        stream
+    }
+
+    /// Sends `bytes` on a new connection, closes that direction, and gives all that comes back.
+    pub fn exchange(&self, bytes: &[u8]) -> Vec<u8> {
+        let (stream, mut reply) = (self.connect(), Vec::new());
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                (&stream).write_all(bytes).unwrap();
+                stream.shutdown(std::net::Shutdown::Write).unwrap();
+            });
+            (&stream).read_to_end(&mut reply).unwrap();
+        });
+        reply
+    }
+
+    /// Sends `bytes` on a new connection, and resets it.
+    pub fn vanish_after(&self, bytes: &[u8]) {
+        let mut stream = self.connect();
+        stream.write_all(bytes).unwrap();
+        rustix::net::sockopt::set_socket_linger(&stream, Some(Duration::ZERO)).unwrap();
+    }
+
+    fn entries(&self, folder: &str) -> impl Iterator<Item = PathBuf> {
+        let entries = fs::read_dir(format!("/proc/{}/{folder}", self.child.id())).unwrap();
+        entries.map(|entry| entry.unwrap().path())
+    }
+
+    pub fn fds(&self) -> usize {
+        self.entries("fd").count()
+    }
+
+    /// The anonymous memory that is resident, in KiB.
+    pub fn memory(&self) -> u64 {
+        field(format!("/proc/{}/status", self.child.id()), "RssAnon:").unwrap()
+    }
+
+    /// The CQEs that its rings have posted so far.
+    pub fn completions(&self) -> u64 {
+        self.entries("fdinfo")
+            .filter_map(|path| field(path, "CqTail:"))
+            .sum()
+    }
+
+    /// Kills it, and gives its standard error.
+    pub fn stop(mut self) -> String {
+        self.child.kill().unwrap();
+        std::io::read_to_string(self.child.stderr.take().unwrap()).unwrap()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn field(path: impl AsRef<Path>, name: &str) -> Option<u64> {
+    let text = fs::read_to_string(path).ok()?;
+    text.split_once(name)?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}
