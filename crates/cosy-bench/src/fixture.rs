@@ -1,0 +1,132 @@
+//! The files and sockets that workloads work on. Their content is the same in every run.
+
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::net::sockopt;
+
+pub const BLOCK: usize = 4096;
+/// How long a client waits for a server.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Bytes that depend only on `seed`.
+pub fn noise(seed: u64, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+/// The little-endian word at the start of `bytes`.
+#[inline]
+pub fn first_word(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(*bytes.first_chunk().expect("a block holds a word"))
+}
+
+/// A new, empty file, open for reading and writing.
+pub fn empty_file(path: &Path) -> Result<File> {
+    File::create_new(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// A cached file of `blocks` blocks, of which none is dirty.
+pub fn block_file(path: &Path, blocks: u64) -> Result<File> {
+    let file = empty_file(path)?;
+    fill(&file, blocks, 1)?;
+    file.sync_all()?;
+    Ok(file)
+}
+
+/// Overwrites `file` with blocks that differ in their first word.
+pub fn fill(file: &File, blocks: u64, seed: u64) -> Result<()> {
+    let mut block = noise(seed, BLOCK);
+    let mut words = fastrand::Rng::with_seed(seed);
+    for index in 0..blocks {
+        block[..8].copy_from_slice(&words.u64(..).to_le_bytes());
+        file.write_all_at(&block, index * BLOCK as u64)?;
+    }
+    Ok(())
+}
+
+/// The checksum of all of `file`, continuing from `crc`.
+pub fn digest(file: &File, mut crc: u32) -> Result<u32> {
+    let mut buffer = [0; 8 * BLOCK];
+    let mut offset = 0;
+    loop {
+        match file.read_at(&mut buffer, offset)? {
+            0 => return Ok(crc),
+            len => {
+                crc = crc32c::crc32c_append(crc, &buffer[..len]);
+                offset += len as u64;
+            }
+        }
+    }
+}
+
+/// A folder of files, with their names in the form that each variant wants.
+pub struct Folder {
+    pub path: PathBuf,
+    pub handle: File,
+    pub names: Vec<PathBuf>,
+    pub c_names: Vec<CString>,
+}
+
+impl Folder {
+    /// Makes `count` cached files, of which `file` gives the name and content.
+    pub fn create<C: AsRef<[u8]>>(
+        path: PathBuf,
+        count: usize,
+        mut file: impl FnMut(usize) -> (String, C),
+    ) -> Result<Folder> {
+        fs::create_dir(&path)?;
+        let mut folder = Folder {
+            handle: File::open(&path)?,
+            path,
+            names: Vec::new(),
+            c_names: Vec::new(),
+        };
+        for index in 0..count {
+            let (name, content) = file(index);
+            if let Some((parent, _)) = name.rsplit_once('/') {
+                fs::create_dir_all(folder.path.join(parent))?;
+            }
+            empty_file(&folder.path.join(&name))?.write_all(content.as_ref())?;
+            folder.c_names.push(CString::new(name.as_str())?);
+            folder.names.push(name.into());
+        }
+        // Otherwise the writeback would be charged to whichever variant it meets.
+        rustix::fs::syncfs(&folder.handle)?;
+        Ok(folder)
+    }
+}
+
+/// A listener on a free port of the loopback interface.
+pub fn listener() -> io::Result<TcpListener> {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+}
+
+/// A checksum that depends on the order of `list`.
+pub fn checksum_of_list(list: &[u32]) -> u64 {
+    let mix = |sum: u64, &item| sum.wrapping_mul(31).wrapping_add(u64::from(item));
+    list.iter().fold(1, mix)
+}
+
+pub fn connect(address: SocketAddr) -> io::Result<TcpStream> {
+    prepare(TcpStream::connect(address)?)
+}
+
+pub fn accept(listener: &TcpListener) -> io::Result<TcpStream> {
+    sockopt::set_socket_timeout(listener, sockopt::Timeout::Recv, Some(PATIENCE))?;
+    prepare(listener.accept()?.0)
+}
+
+/// Makes a socket send at once, and fail instead of hanging when its peer is stuck.
+fn prepare(socket: TcpStream) -> io::Result<TcpStream> {
+    socket.set_nodelay(true)?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    Ok(socket)
+}

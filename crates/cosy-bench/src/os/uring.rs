@@ -1,0 +1,208 @@
+//! Stock io_uring at its best, for the peers: one issuer, deferred task work, and registered files
+//! and buffers.
+//!
+//! Requests are queued, then [`Uring::finish`] submits them in one syscall and waits for all. So
+//! nothing is in flight while the caller has the buffer.
+
+use std::ffi::CStr;
+use std::io;
+use std::marker::PhantomData;
+use std::mem::offset_of;
+use std::os::fd::{AsRawFd, BorrowedFd};
+
+use anyhow::{Result, ensure};
+use io_uring::squeue::{Entry, Flags};
+use io_uring::types::{DestinationSlot, Fd, Fixed, FsyncFlags};
+use io_uring::{IoUring, opcode};
+use memmap2::MmapMut;
+
+use crate::fixture::first_word;
+use crate::suite::Unavailable;
+
+/// The most requests in a batch, and the number of file slots.
+const ENTRIES: u32 = 256;
+
+/// A ring whose registered buffer is cut into cells of one size.
+pub struct Uring<'a> {
+    ring: IoUring,
+    buffer: MmapMut,
+    cell_bytes: usize,
+    queued: Vec<Entry>,
+    results: Vec<i32>,
+    borrows: PhantomData<&'a mut &'a CStr>,
+}
+
+impl<'a> Uring<'a> {
+    /// A ring with `files` in its first slots.
+    pub fn new(files: &[BorrowedFd<'_>], cells: usize, cell_bytes: usize) -> Result<Self> {
+        let buffer = super::buffer(cells * cell_bytes)?;
+        let ring = set_up(files, &buffer).map_err(|error| Unavailable::uring(&error))?;
+        Ok(Uring {
+            ring,
+            buffer,
+            cell_bytes,
+            queued: Vec::new(),
+            results: Vec::new(),
+            borrows: PhantomData,
+        })
+    }
+
+    #[inline]
+    pub fn cell(&mut self, cell: usize) -> &mut [u8] {
+        &mut self.buffer[cell * self.cell_bytes..][..self.cell_bytes]
+    }
+
+    /// The count that the last batch's request at `position` gave.
+    #[inline]
+    pub fn result(&self, position: usize) -> usize {
+        self.results[position] as usize
+    }
+
+    #[inline]
+    fn queue(&mut self, entry: Entry) -> &mut Self {
+        self.queued.push(entry.user_data(self.queued.len() as u64));
+        self
+    }
+
+    #[inline]
+    fn flag(&mut self, flags: Flags) -> &mut Self {
+        let last = self.queued.pop().expect("a request is queued");
+        self.queued.push(last.flags(flags));
+        self
+    }
+
+    /// Starts the next request after the last one, if that succeeds in full.
+    #[inline]
+    pub fn then(&mut self) -> &mut Self {
+        self.flag(Flags::IO_LINK)
+    }
+
+    /// Starts the next request after the last one, whatever its result.
+    #[inline]
+    pub fn then_anyway(&mut self) -> &mut Self {
+        self.flag(Flags::IO_HARDLINK)
+    }
+
+    #[inline]
+    pub fn nop(&mut self) -> &mut Self {
+        self.queue(opcode::Nop::new().build())
+    }
+
+    #[inline]
+    pub fn read(&mut self, slot: usize, cell: usize, len: usize, offset: u64) -> &mut Self {
+        let address = self.cell(cell)[..len].as_mut_ptr();
+        let read = opcode::ReadFixed::new(Fixed(slot as u32), address, len as u32, 0);
+        self.queue(read.offset(offset).build())
+    }
+
+    #[inline]
+    pub fn write(&mut self, slot: usize, cell: usize, len: usize, offset: u64) -> &mut Self {
+        let address = self.cell(cell)[..len].as_ptr();
+        let write = opcode::WriteFixed::new(Fixed(slot as u32), address, len as u32, 0);
+        self.queue(write.offset(offset).build())
+    }
+
+    #[inline]
+    pub fn send(&mut self, slot: usize, cell: usize, len: usize) -> &mut Self {
+        let address = self.cell(cell)[..len].as_ptr();
+        self.queue(opcode::Send::new(Fixed(slot as u32), address, len as u32).build())
+    }
+
+    #[inline]
+    pub fn sync_data(&mut self, slot: usize) -> &mut Self {
+        let sync = opcode::Fsync::new(Fixed(slot as u32));
+        self.queue(sync.flags(FsyncFlags::DATASYNC).build())
+    }
+
+    /// Opens a file straight into `slot`.
+    #[inline]
+    pub fn open(
+        &mut self,
+        dir: BorrowedFd<'a>,
+        name: &'a CStr,
+        flags: i32,
+        slot: usize,
+    ) -> &mut Self {
+        let slot = DestinationSlot::try_from_slot_target(slot as u32).ok();
+        let open = opcode::OpenAt::new(Fd(dir.as_raw_fd()), name.as_ptr());
+        self.queue(open.flags(flags).mode(0o666).file_index(slot).build())
+    }
+
+    #[inline]
+    pub fn close(&mut self, slot: usize) -> &mut Self {
+        self.queue(opcode::Close::new(Fixed(slot as u32)).build())
+    }
+
+    /// Asks for the size of a file; [`size`](Self::size) then finds it in `cell`. The name is kept
+    /// in the cell too, behind the `statx`.
+    #[inline]
+    pub fn stat(&mut self, dir: BorrowedFd<'a>, name: &CStr, cell: usize) -> &mut Self {
+        let (status, kept) = self.cell(cell).split_at_mut(size_of::<libc::statx>());
+        let name = name.to_bytes_with_nul();
+        kept[..name.len()].copy_from_slice(name);
+        let (status, kept) = (status.as_mut_ptr().cast(), kept.as_ptr().cast());
+        let stat = opcode::Statx::new(Fd(dir.as_raw_fd()), kept, status);
+        let stat = stat.flags(libc::AT_SYMLINK_NOFOLLOW).mask(libc::STATX_SIZE);
+        self.queue(stat.build())
+    }
+
+    /// The size and name from a finished [`stat`](Self::stat).
+    #[inline]
+    pub fn size(&mut self, cell: usize) -> (u64, &[u8]) {
+        let (status, kept) = self.cell(cell).split_at(size_of::<libc::statx>());
+        let size = first_word(&status[offset_of!(libc::statx, stx_size)..]);
+        (size, &kept[..memchr::memchr(0, kept).unwrap_or(0)])
+    }
+
+    /// Runs the queued requests, and fails if one of them does.
+    #[inline]
+    pub fn finish(&mut self) -> Result<()> {
+        let count = self.queued.len();
+        // SAFETY: the requests point into the buffer, or at names that outlive the ring, and all
+        // have completed before this returns.
+        unsafe { self.ring.submission().push_multiple(&self.queued)? };
+        self.queued.clear();
+        self.results.resize(count, 0);
+        let (mut left, mut errno) = (count, 0);
+        while left != 0 {
+            match self.ring.submit_and_wait(left) {
+                Err(error) if error.kind() != io::ErrorKind::Interrupted => give_up(&error),
+                _ => {}
+            }
+            for completion in self.ring.completion() {
+                self.results[completion.user_data() as usize] = completion.result();
+                if completion.result() < 0 && errno == 0 {
+                    errno = -completion.result();
+                }
+                left -= 1;
+            }
+        }
+        ensure!(errno == 0, io::Error::from_raw_os_error(errno));
+        Ok(())
+    }
+}
+
+/// Requests may be in flight, so the buffer must never be touched again.
+#[cold]
+fn give_up(error: &io::Error) -> ! {
+    eprintln!("cosy-bench: io_uring_enter failed: {error}");
+    std::process::exit(1)
+}
+
+fn set_up(files: &[BorrowedFd<'_>], buffer: &MmapMut) -> io::Result<IoUring> {
+    let ring = IoUring::builder()
+        .setup_single_issuer()
+        .setup_defer_taskrun()
+        .setup_submit_all()
+        .build(ENTRIES)?;
+    let mut fds: Vec<_> = files.iter().map(AsRawFd::as_raw_fd).collect();
+    fds.resize(ENTRIES as usize, -1);
+    ring.submitter().register_files(&fds)?;
+    let whole = libc::iovec {
+        iov_base: buffer.as_ptr().cast_mut().cast(),
+        iov_len: buffer.len(),
+    };
+    // SAFETY: the buffer is dropped after the ring.
+    unsafe { ring.submitter().register_buffers(&[whole])? };
+    Ok(ring)
+}

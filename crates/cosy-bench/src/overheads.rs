@@ -1,0 +1,226 @@
+//! `cosy-bench overheads`: what the engine itself costs, apart from any I/O.
+
+use std::io::{self, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::time::Instant;
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use cosy::build::{AluOp, Builder, Cond, Reg, Type};
+use cosy::{Arguments, Compound, Engine, Program, Ring, cosy};
+use serde_json::json;
+
+use crate::machine::{Clock, Machine};
+use crate::os::uring::Uring;
+use crate::suite::median_ns;
+use crate::workloads::peer::BATCH;
+
+const ROUNDS: usize = 7;
+const EMPTY_RUNS: usize = 64 * BATCH;
+const LOOP_TURNS: u64 = 20_000;
+/// The instructions in one turn of the interpreted loop.
+const LOOP_LENGTH: usize = 33;
+const PARKED_RUNS: usize = 2000;
+const THREAD_RUNS: usize = 50_000;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+}
+
+cosy! {
+    fn nothing() {}
+
+    fn wait_for_byte(mut socket: &UnixStream) -> Result<usize> {
+        socket.read(&mut [0u8; 1])
+    }
+}
+
+/// The median time of `work`, after a warm-up.
+fn time_ns(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    work()?;
+    let once = |_| {
+        let start = Instant::now();
+        work().map(|()| start.elapsed())
+    };
+    Ok(median_ns(
+        &mut (0..ROUNDS).map(once).collect::<Result<Vec<_>>>()?,
+    ))
+}
+
+fn run_empty(ring: &Ring, runs: usize) -> Result<()> {
+    let mut succeeded = 0;
+    let compounds = (0..runs).map(|_| nothing());
+    ring.run_batch(compounds, BATCH, |_, result| {
+        succeeded += usize::from(result.is_ok())
+    })?;
+    ensure!(succeeded == runs, "an empty run failed");
+    Ok(())
+}
+
+fn nop_ns() -> Result<f64> {
+    let mut uring = Uring::new(&[], 1, 1)?;
+    let mut batch = |_| {
+        for _ in 0..BATCH {
+            uring.nop();
+        }
+        uring.finish()
+    };
+    Ok(time_ns(|| (0..EMPTY_RUNS / BATCH).try_for_each(&mut batch))? / EMPTY_RUNS as f64)
+}
+
+/// A loop of `length` instructions, whose argument is its number of turns. Three in four are
+/// arithmetic, and the rest are branches. It is built by hand, so that no optimiser shortens it.
+fn arithmetic(length: usize) -> Result<Program> {
+    let [turns, counter, a, b] = [1, 2, 3, 4].map(Reg::new);
+    let mut builder = Builder::new("arithmetic");
+    let (top, end) = (builder.here(), builder.label());
+    for index in 1..length {
+        match index % 4 {
+            1 => builder.alu(AluOp::Add, Type::U64, a, a, 3),
+            2 => builder.wrapping(AluOp::Mul, Type::U64, b, b, a),
+            3 => builder.wrapping(AluOp::Xor, Type::U64, b, b, counter),
+            _ => builder.branch(Cond::Lt, Type::U64, a, counter, end),
+        }
+    }
+    builder.repeat(counter, turns, top);
+    builder.bind(end);
+    builder.mov(turns, counter);
+    builder.exit(1);
+    Ok(Program::new(builder.finish()?)?)
+}
+
+fn run_loop(ring: &Ring, program: &Program, turns: u64) -> Result<()> {
+    let compound = Compound::new(program, Arguments::new().value(turns), |r| r.value(0));
+    let done = ring.run_blocking(compound)?;
+    ensure!(done == turns, "the loop made {done} of {turns} turns");
+    Ok(())
+}
+
+fn instruction_ns(ring: &Ring) -> Result<f64> {
+    let program = arithmetic(LOOP_LENGTH)?;
+    let total = time_ns(|| run_loop(ring, &program, LOOP_TURNS))?;
+    Ok(total / (LOOP_TURNS * LOOP_LENGTH as u64) as f64)
+}
+
+/// A program's first run is the one that loads it.
+fn first_run_ns(ring: &Ring, length: usize) -> Result<f64> {
+    let programs = (0..=ROUNDS).map(|_| arithmetic(length));
+    let programs = programs.collect::<Result<Vec<_>>>()?;
+    let mut unused = programs.iter();
+    time_ns(|| run_loop(ring, unused.next().expect("one for each round"), 1))
+}
+
+fn kernel_memory_bytes() -> Result<f64> {
+    let text = fs::read_to_string("/proc/meminfo")?;
+    let bytes = |name| {
+        let line = text.lines().find_map(|line| line.strip_prefix(name));
+        let kib = line.and_then(|line| line.trim_end_matches("kB").trim().parse::<f64>().ok());
+        kib.map(|kib| kib * 1024.0)
+            .with_context(|| format!("/proc/meminfo lacks {name}"))
+    };
+    Ok(bytes("SUnreclaim:")? + bytes("VmallocUsed:")?)
+}
+
+/// The last run of the batch finds its byte at once, and by then all others are parked.
+fn parked_bytes() -> Result<f64> {
+    let ring = Ring::new()?;
+    let ((idle, idle_peer), (ready, mut ready_peer)) = (UnixStream::pair()?, UnixStream::pair()?);
+    ready_peer.write_all(b"ab")?;
+    ring.run_blocking(wait_for_byte(&ready))?;
+    let before = kernel_memory_bytes()?;
+    let (mut after, mut woken) = (None, 0);
+    let sockets = std::iter::repeat_n(&idle, PARKED_RUNS).chain([&ready]);
+    ring.run_batch(
+        sockets.map(wait_for_byte),
+        PARKED_RUNS + 1,
+        |position, result| {
+            if position == PARKED_RUNS {
+                after = Some((kernel_memory_bytes(), idle_peer.shutdown(Shutdown::Both)));
+            }
+            woken += usize::from(matches!(result, Ok(0)));
+        },
+    )?;
+    let (after, shut_down) = after.context("the last run did not end")?;
+    shut_down?;
+    ensure!(
+        woken == PARKED_RUNS,
+        "only {woken} of {PARKED_RUNS} runs were parked"
+    );
+    Ok((after? - before) / PARKED_RUNS as f64)
+}
+
+/// The throughput of two threads that share a program, over that of one.
+fn thread_scaling() -> Result<f64> {
+    let rings = [Ring::new()?, Ring::new()?];
+    let run_on = |rings: &[Ring]| {
+        thread::scope(|scope| {
+            let spawn = |ring| scope.spawn(move || run_empty(ring, THREAD_RUNS));
+            let threads = Vec::from_iter(rings.iter().map(spawn));
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().expect("no run panics"))
+        })
+    };
+    Ok(2.0 * time_ns(|| run_on(&rings[..1]))? / time_ns(|| run_on(&rings))?)
+}
+
+/// A name, a figure and its unit.
+type Overhead = (&'static str, f64, &'static str);
+
+fn measure(ring: &Ring, machine: &Machine) -> Result<Vec<Overhead>> {
+    let unit = machine.clock.unit();
+    let runs = EMPTY_RUNS as f64;
+    let batched = time_ns(|| run_empty(ring, EMPTY_RUNS))? / runs;
+    let alone = time_ns(|| (0..EMPTY_RUNS).try_for_each(|_| Ok(ring.run_blocking(nothing())?)))?;
+    let mut overheads = vec![
+        ("empty run, blocking", alone / runs, unit),
+        ("empty run, in batches of 64", batched, unit),
+    ];
+    if ring.engine() != Engine::Syscall {
+        let nop = nop_ns()?;
+        overheads.push(("NOP, in batches of 64", nop, unit));
+        overheads.push(("empty run over NOP", batched / nop, "times"));
+    }
+    overheads.extend([
+        ("arithmetic or branch", instruction_ns(ring)?, unit),
+        (
+            "first run of 1,000 instructions",
+            first_run_ns(ring, 1000)?,
+            unit,
+        ),
+        (
+            "first run of 10,000 instructions",
+            first_run_ns(ring, 10_000)?,
+            unit,
+        ),
+    ]);
+    if ring.engine() == Engine::Kernel {
+        overheads.push(("kernel memory of a parked run", parked_bytes()?, "bytes"));
+    }
+    if machine.cpus > 1 && machine.clock != Clock::Instructions {
+        overheads.push(("two threads over one", thread_scaling()?, "times"));
+    }
+    Ok(overheads)
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let (ring, machine) = (Ring::new()?, Machine::detect(&std::env::temp_dir())?);
+    let overheads = measure(&ring, &machine)?;
+    let (engine, mut out) = (ring.engine().to_string(), io::stdout().lock());
+    if options.json {
+        let entry = |(name, value, unit)| json!({ "name": name, "value": value, "unit": unit });
+        let overheads = Vec::from_iter(overheads.into_iter().map(entry));
+        let report =
+            json!({ "engine": engine, "machine": machine.to_json(), "overheads": overheads });
+        return Ok(writeln!(out, "{report:#}")?);
+    }
+    writeln!(out, "The {engine} engine on {machine}\n")?;
+    for (name, value, unit) in overheads {
+        writeln!(out, "{name:34} {value:12.2} {unit}")?;
+    }
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! `cosy-bench suite`: every workload, in every variant, side by side.
+
+mod progress;
+mod report;
+mod row;
+mod target;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fmt};
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use cosy::Ring;
+
+pub use self::row::{Measured, Row, median_ns};
+pub use self::target::Target;
+
+use self::progress::Progress;
+use crate::machine::{Clock, Machine};
+use crate::os::tracer;
+use crate::workloads::{self, Workload};
+
+/// The name of the variant that is written with `cosy!`.
+pub const COSY: &str = "cosy";
+/// The name of the variant that is shown for comparison but is no peer: a page fault would stall
+/// an async thread.
+pub const MMAP: &str = "mmap";
+
+const MAX_SCALE: f64 = 100.0;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON instead of a table
+    #[arg(long)]
+    json: bool,
+    /// Run only these workloads
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = workload_names())]
+    only: Vec<String>,
+    /// Run only these variants, such as `cosy`
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    variant: Vec<String>,
+    /// Timed passes of each variant [default: 15, and 3 under emulation]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    rounds: Option<u32>,
+    /// Multiply the number of blocks, files, lookups and requests by this, up to 100
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_scale)]
+    scale: f64,
+    /// Compare CPU time in every workload, which is steadier on a busy machine
+    #[arg(long)]
+    cpu_time: bool,
+    /// Leave out the extra pass that counts syscalls
+    #[arg(long)]
+    no_syscalls: bool,
+    /// Make the temporary files in this folder [default: $TMPDIR or /tmp]
+    #[arg(long, value_name = "PATH")]
+    dir: Option<PathBuf>,
+}
+
+fn workload_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(workloads::ALL.iter().map(|workload| workload.name))
+}
+
+fn parse_scale(text: &str) -> Result<f64, String> {
+    let scale = text.parse().ok().filter(|&s| s > 0.0 && s <= MAX_SCALE);
+    scale.ok_or_else(|| format!("it must be a number above 0 and at most {MAX_SCALE}"))
+}
+
+/// Why this machine cannot run a variant. The suite says so and goes on.
+#[derive(Debug)]
+pub struct Unavailable(pub String);
+
+impl Unavailable {
+    pub fn uring(error: &io::Error) -> Self {
+        Unavailable(format!("cannot set up io_uring: {error}"))
+    }
+}
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Unavailable {}
+
+/// What a workload is given.
+pub struct Bench<'a> {
+    pub ring: &'a Ring,
+    /// An empty folder, which is removed afterwards.
+    pub dir: &'a Path,
+    options: &'a Options,
+    rounds: u32,
+    progress: &'a Progress,
+}
+
+impl Bench<'_> {
+    /// `count` times `--scale`, and at least 1.
+    pub fn scaled(&self, count: usize) -> usize {
+        (count as f64 * self.options.scale).ceil() as usize
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let ring = Ring::new()?;
+    let parent = options.dir.clone().unwrap_or_else(env::temp_dir);
+    let cannot_use = || format!("cannot make a folder in {}", parent.display());
+    let machine = Machine::detect(&parent).with_context(cannot_use)?;
+    let default_rounds = if machine.clock == Clock::Hardware {
+        15
+    } else {
+        3
+    };
+    let wanted =
+        |w: &&Workload| options.only.is_empty() || options.only.iter().any(|n| n == w.name);
+    let chosen: Vec<_> = workloads::ALL.iter().filter(wanted).collect();
+    let progress = Progress::new(chosen.len())?;
+    tracer::allow(Some(rustix::process::getpid()));
+
+    let mut report = report::Report::new(&ring, machine, options.cpu_time);
+    let mut out = io::stdout().lock();
+    if !options.json {
+        out.write_all(report.heading().as_bytes())?;
+    }
+    for workload in chosen {
+        progress.start(workload.name)?;
+        let dir = tempfile::TempDir::with_prefix_in("cosy-bench-", &parent);
+        let dir = dir.with_context(cannot_use)?;
+        let bench = Bench {
+            ring: &ring,
+            dir: &std::path::absolute(&dir)?,
+            options,
+            rounds: options.rounds.unwrap_or(default_rounds),
+            progress: &progress,
+        };
+        let measured = (workload.measure)(&bench);
+        progress.clear();
+        let lines = report.add(workload, measured.context(workload.name)?);
+        if !options.json {
+            out.write_all(lines.as_bytes())?;
+        }
+    }
+    let offered = report.offered();
+    for name in &options.variant {
+        ensure!(
+            offered.contains(&name.as_str()),
+            "no chosen workload has the variant `{name}`; they have {}",
+            offered.join(", ")
+        );
+    }
+    if options.json {
+        writeln!(out, "{:#}", report.to_json())?;
+    }
+    Ok(())
+}

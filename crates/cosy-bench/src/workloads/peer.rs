@@ -1,0 +1,61 @@
+//! What the peers have in common. Their syscalls are inlined, with no C library in between.
+
+use std::ffi::CStr;
+use std::fs::File;
+use std::ops::Range;
+use std::os::fd::{AsFd, OwnedFd};
+
+use anyhow::{Result, ensure};
+use rustix::fs::{Mode, OFlags};
+
+use crate::fixture::BLOCK;
+use crate::os::uring::Uring;
+
+/// The variant that makes one syscall for each step.
+pub const SYSCALLS: &str = "syscalls";
+pub const URING: &str = "io_uring";
+pub const COPY_FILE_RANGE: &str = "copy_file_range";
+pub const TOKIO: &str = "tokio";
+pub const TOKIO_URING: &str = "tokio-uring";
+pub const SPAWN_BLOCKING: &str = "spawn_blocking";
+pub const NGINX: &str = "nginx";
+
+/// The operations that the io_uring peers submit at once, unless the workload sets a number.
+pub const BATCH: usize = 64;
+
+/// Cuts `0..count` into ranges of at most [`BATCH`].
+pub fn batches(count: usize) -> impl Iterator<Item = Range<usize>> {
+    let starts = (0..count).step_by(BATCH);
+    starts.map(move |start| start..count.min(start + BATCH))
+}
+
+#[inline]
+pub fn open_at(dir: &File, name: &CStr) -> Result<OwnedFd> {
+    let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat(dir, name, flags, Mode::empty())?)
+}
+
+#[inline]
+pub fn read_exact_at(file: impl AsFd, buffer: &mut [u8], offset: u64) -> Result<()> {
+    let len = buffer.len();
+    whole(rustix::io::pread(file, buffer, offset)?, len)
+}
+
+#[inline]
+pub fn write_all_at(file: impl AsFd, bytes: &[u8], offset: u64) -> Result<()> {
+    whole(rustix::io::pwrite(file, bytes, offset)?, bytes.len())
+}
+
+/// Regular files give a short count only at their end, or on a full disk.
+#[inline]
+pub fn whole(moved: usize, wanted: usize) -> Result<()> {
+    ensure!(moved == wanted, "only {moved} of {wanted} bytes moved");
+    Ok(())
+}
+
+/// Runs the `count` queued reads or writes, each of a block.
+#[inline]
+pub fn finish_blocks(uring: &mut Uring<'_>, count: usize) -> Result<()> {
+    uring.finish()?;
+    (0..count).try_for_each(|position| whole(uring.result(position), BLOCK))
+}
