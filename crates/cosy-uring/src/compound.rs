@@ -3,14 +3,13 @@
 use std::cell::Cell;
 use std::fmt;
 use std::os::fd::AsFd;
-use std::task::Waker;
 use std::time::Duration;
 
 use crate::arguments::Arguments;
 use crate::engine::job::Job;
 use crate::error::{Error, ErrorKind};
 use crate::frame::Frame;
-use crate::pool::{Place, Pool};
+use crate::pool::Pool;
 use crate::program::{Handle, Program};
 use crate::results::Results;
 
@@ -195,7 +194,7 @@ pub(crate) struct Plan<'a> {
     program: &'a Handle,
     frame: Frame,
     /// The size of a window that is aligned for the program.
-    bytes: usize,
+    pub(crate) bytes: usize,
 }
 
 impl<'a> Call<'a> {
@@ -236,20 +235,5 @@ impl Plan<'_> {
             self.program.load(ring.as_fd())?;
         }
         pool.lease(self.bytes)
-    }
-
-    /// As [`lease`](Self::lease), and with `None` it has queued at `place`.
-    #[inline(always)]
-    pub(crate) fn lease_or_wait(
-        self,
-        pool: &mut Pool,
-        place: &mut Option<Place>,
-        waker: &Waker,
-    ) -> Result<Option<Box<Job>>, Error> {
-        let job = self.lease(pool)?;
-        if job.is_none() {
-            pool.wait(self.bytes, place, waker);
-        }
-        Ok(job)
     }
 }

@@ -1,6 +1,25 @@
 //! Compound programs for io_uring: a whole I/O routine, with its loops and branches, in one
 //! submission.
 //!
+//! ```
+//! use cosy::{Ring, cosy};
+//! use std::path::Path;
+//!
+//! cosy! {
+//!     fn starts_with_elf(path: &Path) -> Result<bool> {
+//!         let mut magic = [0u8; 4];
+//!         File::open(path)?.read_exact(&mut magic)?;
+//!         Ok(magic == *b"\x7fELF")
+//!     }
+//! }
+//!
+//! # fn main() -> Result<(), cosy::Error> {
+//! let ring = Ring::new()?;
+//! assert!(ring.run_blocking(starts_with_elf(Path::new("/proc/self/exe")))?);
+//! # Ok(())
+//! # }
+//! ```
+//!
 //! A [`Compound`] is a [`Program`] with its [`Arguments`]. A [`Ring`] runs it, blocking or async,
 //! on the best [`Engine`] that the machine has: inside a patched kernel, on a stock io_uring, or
 //! with plain syscalls. The results are the same on all three.
@@ -58,3 +77,8 @@ pub use shared::Shared;
 #[cfg(feature = "tokio-uring")]
 pub use tokio_uring_file::TokioUringFile;
 pub use trace::Trace;
+
+/// Runs the examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/runtime.md")]
+struct Manual;

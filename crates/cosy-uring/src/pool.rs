@@ -1,9 +1,7 @@
 //! The pool of windows. It grows on demand, in chunks that each hold windows of one size.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::task::Waker;
 
 use rustix::process::{Resource, getrlimit};
 
@@ -27,7 +25,7 @@ const IDLE_LIMIT: usize = 8 << 20;
 
 /// The size class for `bytes`, and its capacity. A window is aligned to its capacity or to a page.
 #[inline]
-fn class_of(bytes: usize) -> (usize, usize) {
+pub(crate) fn class_of(bytes: usize) -> (usize, usize) {
     let last = bytes.max(SMALLEST_WINDOW) - 1;
     let bits = last.ilog2();
     if last < COARSE_LIMIT {
@@ -86,17 +84,12 @@ struct Class {
     trimmed: bool,
 }
 
-/// A place in the queue for a window.
-pub(crate) type Place = (u8, u64);
-
 pub(crate) struct Pool {
     classes: Vec<Class>,
     chunks: Vec<Chunk>,
     limit_bytes: usize,
     mapped_bytes: usize,
     pinning: Option<Pinning>,
-    waiters: BTreeMap<Place, Waker>,
-    next_turn: u64,
     process: Process,
 }
 
@@ -109,8 +102,6 @@ impl Pool {
             limit_bytes,
             mapped_bytes: 0,
             pinning,
-            waiters: BTreeMap::new(),
-            next_turn: 0,
             process: Process::current(),
         }
     }
@@ -140,37 +131,6 @@ impl Pool {
         class.free.push(job);
         if origin.passing || class.free.len() > class.plenty {
             self.trim(origin);
-        }
-        if !self.waiters.is_empty() {
-            self.wake_waiters();
-        }
-    }
-
-    /// Queues for a window of `bytes`. `place` must be given to [`leave`](Self::leave) in the end.
-    #[cold]
-    pub(crate) fn wait(&mut self, bytes: usize, place: &mut Option<Place>, waker: &Waker) {
-        self.next_turn += 1;
-        let place = place.get_or_insert((class_of(bytes).0 as u8, self.next_turn));
-        self.waiters.insert(*place, waker.clone());
-    }
-
-    #[cold]
-    pub(crate) fn leave(&mut self, place: Place) {
-        self.waiters.remove(&place);
-        self.wake_waiters();
-    }
-
-    /// Wakes the oldest waiter of each size, who wakes the next on leaving. A waker is woken once,
-    /// so one whose task has stopped polling holds nobody up for long.
-    #[cold]
-    fn wake_waiters(&mut self) {
-        let mut first = (0, 0);
-        while let Some((&place, _)) = self.waiters.range(first..).next() {
-            self.waiters
-                .remove(&place)
-                .into_iter()
-                .for_each(Waker::wake);
-            first = (place.0 + 1, 0);
         }
     }
 

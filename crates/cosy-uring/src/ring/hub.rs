@@ -10,6 +10,7 @@ use std::thread::{self, JoinHandle};
 
 use super::Inner;
 use super::builder::{Setup, cannot_set_up};
+use super::line::{Line, Place};
 use super::run::{Flight, Host, Stage, Waiter, run_future};
 use crate::compound::{Call, Compound};
 use crate::engine::driver::{Driver, Key};
@@ -17,7 +18,7 @@ use crate::engine::job::Job;
 use crate::error::Error;
 use crate::os::lock;
 use crate::os::poller::Bell;
-use crate::pool::{Place, Pool};
+use crate::pool::Pool;
 
 /// The future of [`Ring::run`](crate::Ring::run). Dropping it cancels the run.
 #[must_use = "a run starts when it is awaited"]
@@ -98,6 +99,7 @@ enum Request {
 
 struct State {
     pool: Pool,
+    line: Line,
     waiters: Vec<Waiter>,
     vacant: Vec<Ticket>,
     requests: Vec<Request>,
@@ -114,6 +116,7 @@ impl Hub {
     fn new(pool: Pool, bell: Arc<Bell>) -> Hub {
         let state = Mutex::new(State {
             pool,
+            line: Line::default(),
             waiters: Vec::new(),
             vacant: Vec::new(),
             requests: Vec::new(),
@@ -134,7 +137,13 @@ impl Hub {
     fn give_back(&self, mut job: Box<Job>) {
         // This closes files, which should not happen under the lock.
         job.clear();
-        lock(&self.state).pool.give_back(job);
+        let mut state = lock(&self.state);
+        state.pool.give_back(job);
+        if !state.line.is_empty() {
+            let called = state.line.call_next();
+            drop(state);
+            called.into_iter().for_each(Waker::wake);
+        }
     }
 }
 
@@ -167,10 +176,13 @@ impl Host for Client<'_> {
             None => *self.hub.insert(hubs.pick(setup)?),
         };
         let plan = call.plan()?;
-        let job = plan.lease_or_wait(&mut lock(&hub.state).pool, place, waker)?;
-        let Some(mut job) = job else {
+        let mut state = lock(&hub.state);
+        let Some(mut job) = plan.lease(&mut state.pool)? else {
+            let _stale = state.line.join(plan.bytes, place, waker);
+            drop(state);
             return Ok(Stage::Unstarted);
         };
+        drop(state);
         call.fill(plan, &mut job, setup.limits);
         job.hold_files();
         if job.try_inline() {
@@ -192,12 +204,14 @@ impl Host for Client<'_> {
     }
 
     fn leave(&self, place: Place) {
-        lock(&self.hub().state).pool.leave(place);
+        let (_own, called) = lock(&self.hub().state).line.leave(place);
+        called.into_iter().for_each(Waker::wake);
     }
 
     fn poll_ended(&self, ticket: Ticket, waker: &Waker) -> Poll<Box<Job>> {
+        let mut stale = None;
         let mut state = lock(&self.hub().state);
-        let polled = state.waiters[ticket as usize].poll(waker);
+        let polled = state.waiters[ticket as usize].poll(waker, &mut stale);
         if polled.is_ready() {
             state.vacant.push(ticket);
         }

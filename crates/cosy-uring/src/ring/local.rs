@@ -12,6 +12,7 @@ use tokio::io::unix::AsyncFd;
 
 use super::Ring;
 use super::builder::{Setup, cannot_set_up};
+use super::line::{Line, Place};
 use super::run::{Flight, Host, Stage, Waiter, run_future};
 use crate::compound::{Call, Compound};
 use crate::engine::Engine;
@@ -20,7 +21,7 @@ use crate::engine::job::Job;
 use crate::error::{Error, ErrorKind};
 use crate::os::duplicate;
 use crate::os::queue::Queue;
-use crate::pool::{Place, Pool};
+use crate::pool::Pool;
 
 /// The driver's task gives way after this many turns.
 const TURNS_PER_POLL: u32 = 16;
@@ -47,6 +48,7 @@ struct Local {
 struct State {
     driver: Driver,
     pool: Pool,
+    line: Line,
     /// By key.
     waiters: Vec<Waiter>,
     /// The driver's task, unless it has been woken.
@@ -79,6 +81,7 @@ impl LocalRing {
         let state = RefCell::new(State {
             pool: setup.pool(Some(&driver))?,
             driver,
+            line: Line::default(),
             waiters: Vec::new(),
             task: None,
             closed: false,
@@ -114,6 +117,14 @@ impl fmt::Debug for LocalRing {
 }
 
 impl State {
+    #[inline]
+    fn give_back(&mut self, job: Box<Job>) {
+        self.pool.give_back(job);
+        if !self.line.is_empty() {
+            self.line.call_next().into_iter().for_each(Waker::wake);
+        }
+    }
+
     /// The task runs after those that are ready now, so their submissions are batched.
     #[inline]
     fn schedule(&mut self) {
@@ -136,7 +147,8 @@ impl State {
                 *waiter = Waiter::Served(self.driver.take_keeping_key(key));
                 waker.wake();
             } else {
-                self.pool.give_back(self.driver.take(key));
+                let job = self.driver.take(key);
+                self.give_back(job);
             }
         }
         own_ended
@@ -153,7 +165,7 @@ impl State {
                 return Ok(Stage::Ended(job));
             }
             if let Err(error) = job.duplicate_borrows() {
-                self.pool.give_back(job);
+                self.give_back(job);
                 return Err(error);
             }
         }
@@ -199,7 +211,9 @@ impl Host for &Local {
             return Err(closed());
         }
         let plan = call.plan()?;
-        let Some(mut job) = plan.lease_or_wait(&mut state.pool, place, waker)? else {
+        let Some(mut job) = plan.lease(&mut state.pool)? else {
+            let _stale = state.line.join(plan.bytes, place, waker);
+            drop(state);
             return Ok(Stage::Unstarted);
         };
         call.fill(plan, &mut job, self.setup.limits);
@@ -207,13 +221,15 @@ impl Host for &Local {
     }
 
     fn leave(&self, place: Place) {
-        self.state.borrow_mut().pool.leave(place);
+        let (_own, called) = self.state.borrow_mut().line.leave(place);
+        called.into_iter().for_each(Waker::wake);
     }
 
     #[inline]
     fn poll_ended(&self, key: Key, waker: &Waker) -> Poll<Box<Job>> {
+        let mut stale = None;
         let mut state = self.state.borrow_mut();
-        let polled = state.waiters[key as usize].poll(waker);
+        let polled = state.waiters[key as usize].poll(waker, &mut stale);
         if polled.is_ready() {
             state.driver.release_key(key);
         }
@@ -231,7 +247,7 @@ impl Host for &Local {
         let waiter = std::mem::take(&mut state.waiters[key as usize]);
         if let Waiter::Served(job) = waiter {
             state.driver.release_key(key);
-            state.pool.give_back(job);
+            state.give_back(job);
         } else {
             drop(state);
         }
@@ -239,7 +255,7 @@ impl Host for &Local {
 
     #[inline]
     fn give_back(&self, job: Box<Job>) {
-        self.state.borrow_mut().pool.give_back(job);
+        self.state.borrow_mut().give_back(job);
     }
 }
 

@@ -3,6 +3,7 @@
 mod blocking;
 mod builder;
 mod hub;
+mod line;
 #[cfg(feature = "tokio")]
 mod local;
 mod run;

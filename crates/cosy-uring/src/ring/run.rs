@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::task::{Context, Poll, Waker, ready};
 
+use super::line::Place;
 use crate::compound::{Call, Compound};
 use crate::engine::driver::Key;
 use crate::engine::job::Job;
 use crate::error::Error;
-use crate::pool::Place;
 
 /// A task gives way after this many runs that ended without a wait.
 const RUNS_PER_TURN: u8 = 64;
@@ -222,12 +222,15 @@ pub(super) enum Waiter {
 }
 
 impl Waiter {
+    /// Takes the job, or else waits for it. A waker that is replaced goes to `stale`, to be dropped
+    /// after unlocking.
     #[inline]
-    pub(super) fn poll(&mut self, waker: &Waker) -> Poll<Box<Job>> {
+    pub(super) fn poll(&mut self, waker: &Waker, stale: &mut Option<Waker>) -> Poll<Box<Job>> {
         match std::mem::take(self) {
             Waiter::Served(job) => return Poll::Ready(job),
             Waiter::Waiting(old) if old.will_wake(waker) => *self = Waiter::Waiting(old),
-            _ => *self = Waiter::Waiting(waker.clone()),
+            Waiter::Waiting(old) => (*self, *stale) = (Waiter::Waiting(waker.clone()), Some(old)),
+            Waiter::Gone => *self = Waiter::Waiting(waker.clone()),
         }
         Poll::Pending
     }

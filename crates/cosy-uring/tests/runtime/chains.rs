@@ -12,11 +12,11 @@ use std::thread;
 use std::time::Instant;
 
 use cosy::build::{AluOp, Cond, Path, Span, Step, Type};
-use cosy::{Compound, ErrorKind};
+use cosy::{Compound, Engine, ErrorKind};
 use rustix::process::Resource;
 
 use crate::kit::*;
-use crate::support::{in_own_process, open_fds, runners};
+use crate::support::{Way, async_runners, in_own_process, open_fds, runners};
 
 /// What `peer` has received, once `ours` is closed.
 fn received(ours: UnixStream, mut peer: UnixStream) -> Vec<u8> {
@@ -264,9 +264,9 @@ fn a_failed_step_names_its_errno_operation_and_line_and_leaves_no_file_open() {
     });
 }
 
-#[test]
-fn a_thousand_turns_of_a_loop_wake_the_task_once() {
-    let sum = program(|b| {
+/// Waits, and then reads 1,000 bytes one by one and counts them.
+fn thousand_turns() -> cosy::Program {
+    program(|b| {
         let byte = b.reserve(1, 1);
         b.step(NONE, sleep(SHORT));
         b.mov(R1, 0);
@@ -275,8 +275,28 @@ fn a_thousand_turns_of_a_loop_wake_the_task_once() {
         b.alu(AluOp::Add, Type::U64, R1, R1, R3);
         b.repeat(R2, 1000, again);
         b.exit(1);
+    })
+}
+
+#[test]
+fn a_thousand_turns_of_a_loop_post_one_cqe_on_the_kernel_engine() {
+    in_own_process(|| {
+        let sum = thousand_turns();
+        for runner in runners() {
+            let (file, before) = (file_of(&pattern(1000)), ring_counter("CqTail"));
+            assert_eq!(runner.run(call(&sum, with(&file))).unwrap(), 1000);
+            // A ring's thread also has completions for being woken.
+            if runner.engine() == Engine::Kernel && runner.way != Way::Async {
+                assert_eq!(ring_counter("CqTail") - before, 1);
+            }
+        }
     });
-    for runner in crate::support::async_runners() {
+}
+
+#[test]
+fn a_thousand_turns_of_a_loop_wake_the_task_once() {
+    let sum = thousand_turns();
+    for runner in async_runners() {
         let file = file_of(&pattern(1000));
         let mut run = runner.start(call(&sum, with(&file)));
         let (total, polls) = (std::cell::Cell::new(0), std::cell::Cell::new(0));

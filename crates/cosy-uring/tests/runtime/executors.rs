@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use cosy::build::{AluOp, Span, Step, Type};
-use cosy::{Arguments, ErrorKind, Program, Ring, Shared, TokioUringFile};
+use cosy::{Arguments, Engine, ErrorKind, Program, Ring, Shared, TokioUringFile};
 
 use crate::kit::*;
-use crate::support::{Way, async_runners, engines, poll_once, rings, runners_with};
+use crate::support::{Way, async_runners, engines, in_own_process, poll_once, rings, runners_with};
 
 /// Doubles its argument after a wait.
 static DOUBLE: LazyLock<Program> = LazyLock::new(|| {
@@ -192,5 +192,45 @@ fn a_local_ring_whose_runtime_is_gone_says_so() {
             [run, ring.run(double(1))].map(kind),
             [ErrorKind::Canceled, ErrorKind::Unavailable]
         );
+    }
+}
+
+#[test]
+fn the_runs_of_many_tasks_are_submitted_together() {
+    in_own_process(|| {
+        let (read, file) = (
+            one_step(Step::read_at(0, buffer(), 0)),
+            Shared::new(file_of(b"data")),
+        );
+        let runners = runners_with(Ring::builder(), &[Way::Local]);
+        for runner in runners.filter(|runner| runner.engine() != Engine::Syscall) {
+            let start = |_| runner.start(call(&read, with(&file).bytes(b"1234")));
+            let mut runs: Vec<_> = (0..32).map(start).collect();
+            assert!(runs.iter_mut().all(|run| poll_once(run).is_pending()));
+            assert_eq!(["SqTail", "SqHead"].map(ring_counter), [32, 0]);
+            let counts = runner.block_on(futures_util::future::try_join_all(runs));
+            assert_eq!(counts.unwrap(), [4; 32]);
+        }
+    });
+}
+
+#[test]
+fn a_step_that_blocks_holds_up_no_async_thread() {
+    let open = one_step(Step::open(path(), libc::O_WRONLY as u32));
+    let folder = tempfile::tempdir().unwrap();
+    let fifo = folder.path().join("fifo");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &fifo, rustix::fs::Mode::RWXU).unwrap();
+    for runner in async_runners() {
+        let mut blocked = runner.start(call(&open, with_path(&fifo)));
+        for number in 0..10 {
+            assert!(poll_once(&mut blocked).is_pending());
+            assert_eq!(runner.run(double(number)).unwrap(), 2 * number);
+        }
+        let _reader = std::fs::File::options()
+            .read(true)
+            .write(true)
+            .open(&fifo)
+            .unwrap();
+        runner.block_on(blocked).unwrap();
     }
 }

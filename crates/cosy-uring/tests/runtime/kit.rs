@@ -193,3 +193,23 @@ pub fn become_unprivileged() {
         assert_eq!(results, [0; 3]);
     }
 }
+
+/// A counter such as `CqTail`, summed over the process's io_urings.
+pub fn ring_counter(name: &str) -> u64 {
+    let mut by_inode = std::collections::BTreeMap::new();
+    for entry in std::fs::read_dir("/proc/self/fdinfo").unwrap() {
+        let info = std::fs::read_to_string(entry.unwrap().path()).unwrap_or_default();
+        let field = |name: &str| {
+            let value = |line: &str| {
+                line.strip_prefix(name)?
+                    .strip_prefix(':')?
+                    .trim()
+                    .parse::<u64>()
+                    .ok()
+            };
+            info.lines().find_map(value)
+        };
+        by_inode.extend(field("ino").zip(field(name)));
+    }
+    by_inode.values().sum()
+}

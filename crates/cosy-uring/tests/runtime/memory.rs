@@ -2,6 +2,8 @@
 
 use std::io::Write;
 use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Wake};
 
 use cosy::build::Step;
 use cosy::{Arguments, Engine, ErrorKind, Ring, Shared};
@@ -9,7 +11,7 @@ use rustix::process::Resource;
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use crate::kit::*;
-use crate::support::{Way, in_own_process, poll_once, runners_with};
+use crate::support::{Way, block_on, engines, in_own_process, poll_once, runners_with};
 
 const CONCURRENT: &[Way] = &[Way::Batch, Way::Async, Way::Local];
 
@@ -133,4 +135,34 @@ fn too_little_locked_memory_takes_another_route_or_names_need_and_limit() {
             }
         }
     });
+}
+
+#[test]
+fn a_waker_may_drop_a_run_that_waits_for_a_window() {
+    /// As a task whose executor is gone: waking it drops its future.
+    struct Orphan(Mutex<Option<cosy::Run<'static, u64>>>);
+    impl Wake for Orphan {
+        fn wake(self: Arc<Self>) {
+            self.0.lock().unwrap().take();
+        }
+    }
+    let nop = &*Box::leak(Box::new(one_step(Step::Nop)));
+    for &engine in engines() {
+        let ring = Ring::builder().engine(engine).pool_bytes(64 << 10);
+        let ring = &*Box::leak(Box::new(ring.build().unwrap()));
+        let ((ours, mut peer), large) = (UnixStream::pair().unwrap(), vec![0; 60 << 10]);
+        let mut holder = ring.run(call(&READ, with(&ours).bytes(&large)));
+        assert!(poll_once(&mut holder).is_pending());
+        let orphan = Arc::new(Orphan(Mutex::default()));
+        let (mut waiter, waker) = (ring.run(call(nop, Arguments::new())), orphan.clone().into());
+        assert!(
+            std::pin::pin!(&mut waiter)
+                .poll(&mut Context::from_waker(&waker))
+                .is_pending()
+        );
+        *orphan.0.lock().unwrap() = Some(waiter);
+        peer.write_all(b"x").unwrap();
+        assert_eq!(block_on(holder).unwrap(), 1);
+        assert!(orphan.0.lock().unwrap().is_none());
+    }
 }
