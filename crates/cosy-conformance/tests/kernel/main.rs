@@ -156,3 +156,12 @@ fn workers() -> usize {
         threads.flat_map(|thread| std::fs::read_to_string(thread.unwrap().path().join("comm")));
     names.filter(|comm| *comm == name).count()
 }
+
+fn on_debug_kernel() -> bool {
+    std::env::var_os("COSY_GUEST_DEBUG").is_some()
+}
+
+/// `count`, or a tenth of it on the debug kernel, which is that much slower.
+fn scaled(count: u64) -> u64 {
+    if on_debug_kernel() { count / 10 } else { count }
+}

@@ -16,8 +16,7 @@ fn counters_follow_a_run() {
     ];
     let counters = |rig: &Rig| names.map(|name| rig.counter(&format!("Cosy{name}")));
     let program = build(|b| {
-        let null = b.data(b"/dev/null");
-        b.step(R0, Step::open(Path::new(null), 0));
+        b.step(R0, Step::Pipe);
         listen(b);
         (0..3).for_each(|_| {
             b.step(
@@ -30,29 +29,26 @@ fn counters_follow_a_run() {
         });
         b.push(Instruction::Return);
     });
-    // Only a cached name can be opened without a worker.
-    let _null = File::open("/dev/null").unwrap();
     for mut rig in Rig::asynchronous() {
         let ((ours, mut peer), file) = (socket_pair(), file_with(b""));
         let run = Run::new(0).file(&ours).file(&file);
         assert_eq!(counters(&rig), [0; 7]);
         rig.start(&run, &program);
-        assert_eq!(counters(&rig), [1, 0, 0, 0, 1, 0, 1]);
+        assert_eq!(counters(&rig), [1, 0, 0, 0, 1, 0, 2]);
         peer.write_all(b"x").unwrap();
         rig.finish(&run).unwrap_err();
         assert_eq!(counters(&rig), [0, 1, 1, 5, 1, 1, 0]);
     }
 }
 
-/// Only the debug kernel has tracing. The other must have been built without it.
+/// Only the debug kernel is built with tracing.
 #[test]
 fn tracepoints_show_start_steps_and_end() {
     let mut rig = Rig::new(Mode::Plain, 1);
-    if !fs::read_to_string("/proc/filesystems")
-        .unwrap()
-        .contains("tracefs")
-    {
-        return assert!(!fs::exists("/sys/kernel/tracing/events").unwrap());
+    let traces = fs::exists("/sys/kernel/tracing/events/io_uring_cosy").unwrap();
+    assert_eq!(traces, on_debug_kernel());
+    if !traces {
+        return;
     }
     let (file, instance) = (file_with(b"abc"), "/sys/kernel/tracing/instances/cosy");
     let run = Run {

@@ -21,7 +21,7 @@ fn under_sqpoll_runs_need_no_syscall() {
     rig.assert_quiet();
     // Nothing below enters the ring: it only touches the shared queues.
     let start = Instant::now();
-    for _ in 0..RUNS / BATCH {
+    for _ in 0..scaled(RUNS) / BATCH {
         let runs =
             Vec::from_iter((0..BATCH).map(|number| Run::new(number).value(number).file(&file)));
         rig.push(&Vec::from_iter(
@@ -46,12 +46,13 @@ fn under_sqpoll_runs_need_no_syscall() {
 
 #[test]
 fn parked_runs_need_no_worker_and_are_all_canceled() {
+    let runs = scaled(RUNS);
     allow_files(FILES);
-    let mut rig = Rig::new(Mode::Plain, RUNS as u32 + 1);
+    let mut rig = Rig::new(Mode::Plain, runs as u32 + 1);
     let program = rig.load(&build(listen));
     // Each end of a pair is the other's silent peer.
     let mut sockets =
-        Vec::from_iter((0..RUNS / 2).flat_map(|_| <[_; 2]>::from(UnixStream::pair().unwrap())));
+        Vec::from_iter((0..runs / 2).flat_map(|_| <[_; 2]>::from(UnixStream::pair().unwrap())));
     let heads = Vec::from_iter(
         (0..)
             .zip(&sockets)
@@ -65,11 +66,11 @@ fn parked_runs_need_no_worker_and_are_all_canceled() {
 
     rig.submit(&[raw(opcode::AsyncCancel2::new(CancelBuilder::any())
         .build()
-        .user_data(RUNS))]);
-    let canceled = (1..RUNS).map(|number| (number, -ECANCELED));
+        .user_data(runs))]);
+    let canceled = (1..runs).map(|number| (number, -ECANCELED));
     assert_eq!(
-        rig.wait_for(RUNS as usize),
-        Vec::from_iter(canceled.chain([(RUNS, RUNS as i32 - 1)]))
+        rig.wait_for(runs as usize),
+        Vec::from_iter(canceled.chain([(runs, runs as i32 - 1)]))
     );
     assert_eq!(workers(), 0);
 }
