@@ -38,8 +38,10 @@ $(ORACLE): FORCE
 	$(CARGO) build --quiet --package cosy-fuzz --example oracle \
 		--profile $(PROFILE) --target-dir $(OUT)
 
+# A case frees little, so a small quarantine outlasts it.
 fuzz: $(OUT)/fuzzer
-	$< -runs=$(RUNS) -seed=$(SEED) -max_len=768 -len_control=0 -timeout=60 \
+	ASAN_OPTIONS=quarantine_size_mb=4:malloc_context_size=0 \
+	$< -entropic=0 -runs=$(RUNS) -seed=$(SEED) -max_len=768 -len_control=0 -timeout=60 \
 		-malloc_limit_mb=64 -artifact_prefix=$(OUT)/
 
 .PHONY: fuzz FORCE

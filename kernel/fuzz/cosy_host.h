@@ -31,7 +31,9 @@ typedef __u64 u64;
 typedef __s32 s32;
 typedef __s64 s64;
 
+#define static_assert(expr)	_Static_assert(expr, #expr)
 #define BIT(n)			(1UL << (n))
+#define BIT_ULL(n)		(1ULL << (n))
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 

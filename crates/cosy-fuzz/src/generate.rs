@@ -19,6 +19,8 @@ const BUSY_REGS: u8 = 7;
 const TAME_VIEWS: [u8; 2] = [0, sys::COSY_MAX_VIEWS as u8 - 1];
 /// Long enough for an intrinsic to work in several pieces.
 const BIG_WINDOW_BYTES: usize = 200_000;
+const RANDOM_BYTES: usize = 1021;
+const RARE_BYTE: u8 = 0xfe;
 const TEXTS: [&[u8]; 6] = [
     b"01",
     b"-128",
@@ -86,18 +88,20 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
 /// Bytes from so few that searches find something, and that some are numbers.
 fn text(rng: &mut fastrand::Rng, len: usize) -> Vec<u8> {
     let alphabet = &b"0101a-\0\xff"[..rng.usize(1..=8)];
-    let mut bytes = vec![0; len];
+    let letters: [u8; 8] = std::array::from_fn(|i| alphabet[i % alphabet.len()]);
+    // A long text repeats, which is quicker to make.
+    let mut bytes = vec![0; len.min(RANDOM_BYTES)];
     rng.fill(&mut bytes);
     bytes
-        .iter()
-        .map(|&byte| {
-            if byte == 0xfe {
-                byte
-            } else {
-                alphabet[usize::from(byte) % alphabet.len()]
-            }
-        })
-        .collect()
+        .iter_mut()
+        .for_each(|byte| *byte = letters[usize::from(*byte) % letters.len()]);
+    while bytes.len() < len {
+        bytes.extend_from_within(..bytes.len().min(len - bytes.len()));
+    }
+    for _ in 0..len.min(4) {
+        bytes[rng.usize(..len)] = RARE_BYTE;
+    }
+    bytes
 }
 
 fn mutate(dice: &mut Dice, sqes: &mut Vec<Sqe>) {
@@ -325,7 +329,7 @@ impl Generator<'_> {
             3 => Intrinsic::FindByte {
                 dst,
                 haystack: range,
-                byte: self.dice.pick(b"1a\0\xfe").into(),
+                byte: self.dice.pick(&[b'1', b'a', 0, RARE_BYTE]).into(),
             },
             4..6 => Intrinsic::Find {
                 dst,

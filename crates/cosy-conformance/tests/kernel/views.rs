@@ -110,17 +110,19 @@ fn holes_read_as_zeros() {
 
 #[test]
 fn a_cold_file_is_read() {
-    let (bytes, dontneed) = (pattern(64 * PAGE), libc::POSIX_FADV_DONTNEED as u32);
-    let file = file_with(&bytes);
-    file.sync_all().unwrap();
+    let bytes = pattern(16 * VIEW_BYTES);
+    let fill = build(|b| b.step(R0, Step::write_all(0, Span::new(0, bytes.len()))));
     for mut rig in Rig::all() {
-        let evict = Step::Fadvise {
-            file: 0.into(),
-            offset: 0.into(),
-            len: 0.into(),
-            advice: dontneed,
-        };
-        through_view(&mut rig, &[&file], |b| b.step(R0, evict));
+        // A direct write leaves nothing in the page cache.
+        let file = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+        let direct = OpenOptions::new()
+            .write(true)
+            .custom_flags(libc::O_DIRECT)
+            .open(&file)
+            .unwrap();
+        rig.window.write(0, &bytes);
+        rig.run(&Run::new(0).file(&direct), &fill).unwrap();
+        let file = file.into_file();
         let shared = (0..16)
             .map(|i| check_read(&mut rig, &file, &bytes, i * VIEW_BYTES, VIEW_BYTES))
             .collect::<Vec<_>>();

@@ -27,7 +27,8 @@ pub(super) fn jump_fuel(from: u32, target: u32) -> i64 {
     i64::from(from) + 1 - i64::from(target)
 }
 
-#[inline(always)]
+/// Kept apart from its caller, so that the loop has the processor's registers to itself.
+#[inline(never)]
 pub(super) fn run(
     ops: &[Op],
     cursor: &mut Cursor,
@@ -68,22 +69,21 @@ pub(super) fn run(
         };
         let check = |holds: bool, reason| if holds { Ok(()) } else { Err(reason) };
         match *op {
-            Op::Add(r, imm) => regs[r.dst] = sum(r, imm),
-            Op::Sub(r, imm) => regs[r.dst] = a(r).wrapping_sub(b(r, imm)),
-            Op::Mul(r, imm) => regs[r.dst] = a(r).wrapping_mul(b(r, imm)),
-            Op::And(r, imm) => regs[r.dst] = a(r) & b(r, imm),
-            Op::Or(r, imm) => regs[r.dst] = a(r) | b(r, imm),
-            Op::Xor(r, imm) => regs[r.dst] = a(r) ^ b(r, imm),
-            Op::Shl(r, imm) => regs[r.dst] = a(r).wrapping_shl(b(r, imm) as u32),
-            Op::Shr(r, imm) => regs[r.dst] = a(r).wrapping_shr(b(r, imm) as u32),
-            Op::AddTrap(r, imm) => {
-                regs[r.dst] = trap!(a(r).checked_add(b(r, imm)).ok_or(Reason::Overflow))
-            }
-            Op::SubTrap(r, imm) => {
-                regs[r.dst] = trap!(a(r).checked_sub(b(r, imm)).ok_or(Reason::Overflow))
-            }
-            Op::MulTrap(r, imm) => {
-                regs[r.dst] = trap!(a(r).checked_mul(b(r, imm)).ok_or(Reason::Overflow))
+            Op::Add64(r, imm) => regs[r.dst] = sum(r, imm),
+            Op::Add(r, w, imm) => regs[r.dst] = w.cut(sum(r, imm)),
+            Op::Sub(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_sub(b(r, imm))),
+            Op::Mul(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_mul(b(r, imm))),
+            Op::And(r, w, imm) => regs[r.dst] = w.cut(a(r) & b(r, imm)),
+            Op::Or(r, w, imm) => regs[r.dst] = w.cut(a(r) | b(r, imm)),
+            Op::Xor(r, w, imm) => regs[r.dst] = w.cut(a(r) ^ b(r, imm)),
+            Op::Shl(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_shl(imm as u32)),
+            Op::Shr(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_shr(imm as u32)),
+            Op::Min(r, w, imm) => regs[r.dst] = w.cut(a(r).min(b(r, imm))),
+            Op::AddTrap(r, w, imm) => regs[r.dst] = trap!(w.unsigned(a(r).checked_add(b(r, imm)))),
+            Op::SubTrap(r, w, imm) => regs[r.dst] = trap!(w.unsigned(a(r).checked_sub(b(r, imm)))),
+            Op::MulTrap(r, w, imm) => regs[r.dst] = trap!(w.unsigned(a(r).checked_mul(b(r, imm)))),
+            Op::AddTrapSigned(r, w, imm) => {
+                regs[r.dst] = trap!(w.signed((a(r) as i64).checked_add(b(r, imm) as i64)));
             }
             Op::Alu(r, op, ty, traps, imm) => {
                 let computed = trap!(op.apply(ty, a(r), b(r, imm)).ok_or(Reason::DivideByZero));

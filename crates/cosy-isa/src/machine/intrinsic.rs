@@ -3,7 +3,7 @@
 use super::{Source, memory::Memory, registers::Registers};
 use crate::{Cond, Intrinsic, Reason, Span, Type};
 use cosy_sys as sys;
-use std::{cmp::Ordering, io::Write};
+use std::cmp::Ordering;
 
 const NONE: u64 = u64::MAX;
 const BYTES_PER_FUEL: u64 = sys::COSY_BYTES_PER_FUEL as u64;
@@ -178,12 +178,15 @@ fn format(ty: Type, value: u64, to: &mut [u8]) -> Option<usize> {
         value
     };
     let len = usize::from(negative) + magnitude.checked_ilog10().unwrap_or(0) as usize + 1;
-    write!(
-        to.get_mut(..len)?,
-        "{}{magnitude}",
-        if negative { "-" } else { "" }
-    )
-    .ok()?;
+    let text = to.get_mut(..len)?;
+    let mut rest = magnitude;
+    for digit in text.iter_mut().rev() {
+        *digit = b'0' + (rest % 10) as u8;
+        rest /= 10;
+    }
+    if negative {
+        text[0] = b'-';
+    }
     Some(len)
 }
 

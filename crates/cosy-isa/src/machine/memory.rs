@@ -46,8 +46,18 @@ impl Memory<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn source(&self, address: u64, len: u64) -> Result<Source, Reason> {
+        match address.checked_add(len) {
+            Some(end) if end <= self.window.len() as u64 => Ok(Source::Window(Extent {
+                start: address as u32,
+                len: len as u32,
+            })),
+            _ => self.source_elsewhere(address, len),
+        }
+    }
+
+    fn source_elsewhere(&self, address: u64, len: u64) -> Result<Source, Reason> {
         if len == 0 {
             return Ok(Source::Window(Extent::default()));
         }
@@ -60,7 +70,7 @@ impl Memory<'_> {
         Ok(source)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn destination(&self, address: u64, len: u64) -> Result<Extent, Reason> {
         match self.source(address, len)? {
             Source::Window(extent) => Ok(extent),

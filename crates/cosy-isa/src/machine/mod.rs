@@ -174,6 +174,7 @@ impl Machine {
     ///
     /// # Panics
     /// If the last event was a step that has been neither completed nor aborted.
+    #[inline]
     pub fn run(&mut self, program: &Verified, window: &mut [u8]) -> Event {
         let len = window.len().min(sys::COSY_MAX_WINDOW as usize);
         let mut memory = Memory {
@@ -181,14 +182,16 @@ impl Machine {
             data: program.data(),
             views: &mut self.views,
         };
-        let Some(tracing) = &mut self.tracing else {
-            return advance(&mut self.control, program, &mut memory);
-        };
-        let event = advance(&mut self.control, program, &mut memory);
-        if let Event::Step(request) = event {
-            tracing.1 = Some(request);
+        match &mut self.tracing {
+            None => advance(&mut self.control, program, &mut memory),
+            Some(tracing) => {
+                let event = advance(&mut self.control, program, &mut memory);
+                if let Event::Step(request) = event {
+                    tracing.1 = Some(request);
+                }
+                event
+            }
         }
-        event
     }
 
     /// Ends the step that [`run`](Self::run) asked for.

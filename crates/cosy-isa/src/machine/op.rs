@@ -21,23 +21,59 @@ pub(crate) struct Pair {
     pub b: Reg,
 }
 
+/// A type's width, as the number of a register's bits that it leaves unused.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Width(u8);
+
+impl Width {
+    #[inline(always)]
+    pub fn cut(self, value: u64) -> u64 {
+        value & u64::MAX.wrapping_shr(self.0.into())
+    }
+
+    #[inline(always)]
+    pub fn unsigned(self, value: Option<u64>) -> Result<u64, Reason> {
+        value
+            .filter(|&value| self.cut(value) == value)
+            .ok_or(Reason::Overflow)
+    }
+
+    #[inline(always)]
+    pub fn signed(self, value: Option<i64>) -> Result<u64, Reason> {
+        let fits = |&value: &i64| {
+            value
+                .wrapping_shl(self.0.into())
+                .wrapping_shr(self.0.into())
+                == value
+        };
+        value
+            .filter(fits)
+            .map(|value| value as u64)
+            .ok_or(Reason::Overflow)
+    }
+}
+
 /// The `u64` is always the immediate, and a `u32` beside it the target.
 #[derive(Clone, Copy, Debug)]
 #[repr(u8)]
 pub(crate) enum Op {
-    // 64 bits, wrapping.
-    Add(Regs, u64),
-    Sub(Regs, u64),
-    Mul(Regs, u64),
-    And(Regs, u64),
-    Or(Regs, u64),
-    Xor(Regs, u64),
-    Shl(Regs, u64),
-    Shr(Regs, u64),
-    // `u64`, trapping.
-    AddTrap(Regs, u64),
-    SubTrap(Regs, u64),
-    MulTrap(Regs, u64),
+    /// A wrapping 64-bit addition, which is also a move.
+    Add64(Regs, u64),
+    // Wrapping: unsigned, or 64 bits wide. A shift is by a constant below the width.
+    Add(Regs, Width, u64),
+    Sub(Regs, Width, u64),
+    Mul(Regs, Width, u64),
+    And(Regs, Width, u64),
+    Or(Regs, Width, u64),
+    Xor(Regs, Width, u64),
+    Shl(Regs, Width, u64),
+    // Unsigned.
+    Shr(Regs, Width, u64),
+    Min(Regs, Width, u64),
+    AddTrap(Regs, Width, u64),
+    SubTrap(Regs, Width, u64),
+    MulTrap(Regs, Width, u64),
+    AddTrapSigned(Regs, Width, u64),
     /// Any arithmetic that does not jump. The flag says whether it traps.
     Alu(Regs, AluOp, Type, bool, u64),
     Jump(u32),
@@ -189,24 +225,27 @@ fn specialise(instruction: &Instruction<u32>) -> Option<Op> {
 }
 
 fn alu(op: AluOp, ty: Type, traps: bool, regs: Regs, imm: u64) -> Op {
-    let (wide, unsigned) = (ty.bits() == 64, ty == Type::U64);
-    // A shift by a constant below the width cannot overflow.
-    let safe_shift = !traps || (regs.b == Reg::ZERO && imm < 64);
+    let (constant, unsigned) = (regs.b == Reg::ZERO, !ty.is_signed());
+    let cuts = unsigned || ty == Type::I64;
+    let safe_shift = constant && imm < ty.bits().into();
     let special = match op {
-        // `a` is register 0.
-        AluOp::Mov if wide => Op::Add,
-        AluOp::Add if wide && !traps => Op::Add,
-        AluOp::Sub if wide && !traps => Op::Sub,
-        AluOp::Mul if wide && !traps => Op::Mul,
-        AluOp::And if wide => Op::And,
-        AluOp::Or if wide => Op::Or,
-        AluOp::Xor if wide => Op::Xor,
-        AluOp::Shl if wide && safe_shift => Op::Shl,
+        // A move's `a` is register 0.
+        AluOp::Mov if constant && ty.fit(imm) == imm => return Op::Add64(regs, imm),
+        AluOp::Mov | AluOp::Add if ty.bits() == 64 && !traps => return Op::Add64(regs, imm),
+        AluOp::Mov | AluOp::Add if cuts && !traps => Op::Add,
+        AluOp::Sub if cuts && !traps => Op::Sub,
+        AluOp::Mul if cuts && !traps => Op::Mul,
+        AluOp::And if cuts => Op::And,
+        AluOp::Or if cuts => Op::Or,
+        AluOp::Xor if cuts => Op::Xor,
+        AluOp::Shl if cuts && safe_shift => Op::Shl,
         AluOp::Shr if unsigned && safe_shift => Op::Shr,
-        AluOp::Add if unsigned => Op::AddTrap,
+        AluOp::Min if unsigned => Op::Min,
+        AluOp::Mov | AluOp::Add if unsigned => Op::AddTrap,
         AluOp::Sub if unsigned => Op::SubTrap,
         AluOp::Mul if unsigned => Op::MulTrap,
+        AluOp::Add if traps => Op::AddTrapSigned,
         _ => return Op::Alu(regs, op, ty, traps, imm),
     };
-    special(regs, imm)
+    special(regs, Width((u64::BITS - ty.bits()) as u8), imm)
 }

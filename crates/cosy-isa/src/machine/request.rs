@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// A checked range of the window. An empty one starts at 0.
+/// A checked range of the window.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Extent {
     /// The offset of the first byte.

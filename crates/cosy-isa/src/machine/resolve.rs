@@ -247,13 +247,13 @@ impl Resolver<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn source(&self, span: Span) -> Result<Source, Reason> {
         self.memory
             .source(self.regs.value(span.addr), self.regs.value(span.len))
     }
 
-    #[inline]
+    #[inline(always)]
     fn destination(&self, span: Span) -> Result<Extent, Reason> {
         self.memory
             .destination(self.regs.value(span.addr), self.regs.value(span.len))
