@@ -1,11 +1,13 @@
 //! What the tests of the raw kernel ABI share. Nothing here uses `cosy-uring`, so a fault that they find is the
 //! kernel's.
 
+mod outside;
 mod rig;
 mod run;
 mod window;
 
-pub use rig::{Mode, Rig, raw};
+pub use outside::{Witness, loopback_address};
+pub use rig::{Mode, PATIENCE, Rig, raw};
 pub use run::{Ending, Outcome, Run};
 pub use window::Window;
 
@@ -38,6 +40,10 @@ pub fn allow_files(files: u64) {
 /// The number behind `key:` in a file of `/proc`.
 pub fn proc_number(path: &str, key: &str) -> u64 {
     let text = std::fs::read_to_string(path).unwrap();
+    number_behind(&text, key).unwrap_or_else(|| panic!("no {key} in {path}:\n{text}"))
+}
+
+fn number_behind(text: &str, key: &str) -> Option<u64> {
     let number = |line: &str| {
         line.trim()
             .strip_prefix(key)?
@@ -47,7 +53,5 @@ pub fn proc_number(path: &str, key: &str) -> u64 {
             .parse()
             .ok()
     };
-    text.lines()
-        .find_map(number)
-        .unwrap_or_else(|| panic!("no {key} in {path}:\n{text}"))
+    text.lines().find_map(number)
 }

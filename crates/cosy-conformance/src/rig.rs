@@ -1,6 +1,6 @@
 //! A ring with one registered buffer, driven by raw SQEs.
 
-use crate::{Outcome, Run, Window, proc_number};
+use crate::{Outcome, Run, Window, number_behind};
 use cosy_isa::{Reason, Sqe};
 use cosy_sys as sys;
 use io_uring::squeue::{Entry, Flags};
@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 /// How long to wait before calling a test hung. It is far above what the emulated debug kernel needs.
-const PATIENCE: Duration = Duration::from_secs(180);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 const BARRIER: u64 = u64::MAX;
 
 /// How a ring is set up.
@@ -276,9 +276,17 @@ impl Rig {
 
     /// A counter in the ring's fdinfo.
     pub fn counter(&self, name: &str) -> u64 {
-        proc_number(
-            &format!("/proc/self/fdinfo/{}", self.ring.as_raw_fd()),
-            name,
-        )
+        let (path, start) = (
+            format!("/proc/self/fdinfo/{}", self.ring.as_raw_fd()),
+            Instant::now(),
+        );
+        // The kernel leaves the counters out while another thread has the ring's lock.
+        loop {
+            if let Some(number) = number_behind(&std::fs::read_to_string(&path).unwrap(), name) {
+                return number;
+            }
+            assert!(start.elapsed() < PATIENCE, "no {name} in {path}");
+            thread::yield_now();
+        }
     }
 }

@@ -1,0 +1,113 @@
+//! The processes in which rounds are played, and their signals.
+
+use crate::{round, tally::Tally};
+use cosy_conformance::{PATIENCE, Witness};
+use fastrand::Rng;
+use rustix::process::{
+    Pid, Signal, WaitOptions, WaitStatus, kill_process, set_parent_process_death_signal, waitpid,
+};
+use std::time::{Duration, Instant};
+use std::{fs, io, panic, thread};
+
+/// A process that plays rounds until it meets its fate.
+pub struct Child {
+    pid: Pid,
+    seed: u64,
+    witness: Witness,
+    _folder: tempfile::TempDir,
+}
+
+impl Child {
+    pub fn start(seed: u64, number: usize, tally: &'static Tally) -> Self {
+        let (witness, held) = Witness::pair();
+        let folder = tempfile::tempdir_in("/tmp").unwrap();
+        let body = || {
+            std::env::set_current_dir(&folder).unwrap();
+            round::play_to_the_end(Rng::with_seed(seed), number, &held, tally);
+        };
+        // SAFETY: only the children start threads.
+        let pid = unsafe { fork(body) };
+        Self {
+            pid,
+            seed,
+            witness,
+            _folder: folder,
+        }
+    }
+
+    pub fn finish(self) {
+        let (status, seed) = (wait_for_child(self.pid), self.seed);
+        let killed = status.terminating_signal() == Some(libc::SIGKILL);
+        assert!(
+            killed || status.exit_status() == Some(0),
+            "the child with seed {seed} ended with {status:?}"
+        );
+        self.witness.assert_released();
+    }
+}
+
+/// How a child asks to be killed at whatever it is doing by then.
+extern "C" fn kill_sender(_: i32, info: &libc::siginfo_t, _: usize) {
+    // SAFETY: a signal from kill() has a pid.
+    if let Some(pid) = Pid::from_raw(unsafe { info.si_pid() }) {
+        _ = kill_process(pid, Signal::KILL);
+    }
+}
+
+extern "C" fn interrupt(_: i32) {}
+
+pub fn set_up_signals() {
+    let handlers = [
+        // One that is still pending after exec is ignored.
+        (libc::SIGURG, interrupt as *const () as usize),
+        (libc::SIGUSR2, kill_sender as *const () as usize),
+        (libc::SIGXFSZ, libc::SIG_IGN),
+    ];
+    for (signal, handler) in handlers {
+        // SAFETY: zeros are a valid `sigaction`, and the handlers only make a syscall.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_SIGINFO | libc::SA_RESTART);
+            assert_eq!(libc::sigaction(signal, &action, std::ptr::null_mut()), 0);
+        }
+    }
+}
+
+/// Runs `body` in a child process, which ends with status 0, or with 1 as soon as any of its threads panics.
+///
+/// # Safety
+/// The process must have no other thread.
+unsafe fn fork(body: impl FnOnce()) -> Pid {
+    // SAFETY: with one thread, the child inherits no lock that is held.
+    let pid = unsafe { libc::fork() };
+    assert!(pid >= 0, "{}", io::Error::last_os_error());
+    if let Some(pid) = Pid::from_raw(pid) {
+        return pid;
+    }
+    set_parent_process_death_signal(Some(Signal::KILL)).unwrap();
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        report(info);
+        std::process::exit(1)
+    }));
+    body();
+    std::process::exit(0)
+}
+
+/// Reaps a child. If it hangs, this fails and tells where its threads are.
+#[track_caller]
+fn wait_for_child(pid: Pid) -> WaitStatus {
+    let start = Instant::now();
+    // A child that can still tell why it is stuck gets to do that first.
+    while start.elapsed() < 2 * PATIENCE {
+        if let Some((_, status)) = waitpid(Some(pid), WaitOptions::NOHANG).unwrap() {
+            return status;
+        }
+        thread::sleep(Duration::from_millis(10));
+    }
+    for task in fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten() {
+        let read = |name| fs::read_to_string(task.path().join(name)).unwrap_or_default();
+        eprintln!("{}{}\n{}", read("comm"), read("wchan"), read("stack"));
+    }
+    panic!("process {pid} hangs");
+}

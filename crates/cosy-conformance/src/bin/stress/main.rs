@@ -1,0 +1,73 @@
+//! Runs random programs with real I/O, while everything that they depend on is taken away from under them.
+//!
+//! `cargo xtask vm --debug -- target/release/stress SEED SECONDS`
+//!
+//! It fails unless each run posts exactly one CQE, releases its files, and leaves alone the memory and the file that
+//! are not its to change. It goes on past SECONDS until it has seen each state that it counts. A seed fixes the
+//! programs and the choices, but not how the threads interleave.
+
+mod child;
+mod meddler;
+mod program;
+mod round;
+mod submitter;
+mod tally;
+mod world;
+
+use child::{Child, set_up_signals};
+use cosy_conformance::PATIENCE;
+use fastrand::Rng;
+use rustix::process::{Resource, Rlimit, setrlimit};
+use std::collections::VecDeque;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use tally::{Seen, Tally};
+
+const CHILDREN: usize = 2;
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const REPORT_PERIOD: Duration = Duration::from_secs(60);
+
+fn main() -> ExitCode {
+    let arguments: Result<Vec<u64>, _> =
+        std::env::args().skip(1).map(|text| text.parse()).collect();
+    let Ok(&[seed, seconds]) = arguments.as_deref() else {
+        eprintln!("usage: stress SEED SECONDS");
+        return ExitCode::from(2);
+    };
+    set_up_signals();
+    let limit = Some(MAX_FILE_BYTES);
+    setrlimit(
+        Resource::Fsize,
+        Rlimit {
+            current: limit,
+            maximum: limit,
+        },
+    )
+    .unwrap();
+
+    let (mut rng, tally) = (Rng::with_seed(seed), Tally::shared());
+    let (start, duration) = (Instant::now(), Duration::from_secs(seconds));
+    let (mut children, mut next_report) = (VecDeque::new(), REPORT_PERIOD);
+    for number in 0.. {
+        let elapsed = start.elapsed();
+        if elapsed >= duration && (tally.missing().is_empty() || elapsed >= duration + PATIENCE) {
+            break;
+        }
+        if elapsed >= next_report {
+            println!(
+                "{} s: {} runs",
+                elapsed.as_secs(),
+                tally.get(Seen::Submitted)
+            );
+            next_report += REPORT_PERIOD;
+        }
+        children.push_back(Child::start(rng.u64(..), number, tally));
+        if children.len() == CHILDREN {
+            children.pop_front().unwrap().finish();
+        }
+    }
+    children.into_iter().for_each(Child::finish);
+    println!("seed {seed}, {} s\n{tally}", start.elapsed().as_secs());
+    assert_eq!(tally.missing(), [], "these states were never reached");
+    ExitCode::SUCCESS
+}
