@@ -42,6 +42,35 @@ void io_cosy_unmap(struct io_mapped_ubuf *imu)
 }
 
 /*
+ * A huge page is charged once however many buffers share it, but each buffer has
+ * its own page tables. Those of a buffer that paid for all its pages are 0.2%.
+ */
+static unsigned long cosy_unpaid_tables(const struct io_mapped_ubuf *imu)
+{
+	if (imu->nr_bvecs == 1 || imu->acct_pages >= imu->len >> PAGE_SHIFT)
+		return 0;
+	return DIV_ROUND_UP(imu->len, PMD_SIZE);
+}
+
+/* Rings that cloned the buffer share @imu, but not a lock. */
+static u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
+{
+	unsigned long tables = cosy_unpaid_tables(imu);
+	u8 *map;
+
+	if (io_account_mem(ctx, tables))
+		return NULL;
+	map = cosy_map_buffer(imu);
+	if (map && !cmpxchg(&imu->cosy_map, NULL, map)) {
+		imu->acct_pages += tables;
+		return map;
+	}
+	cosy_unmap_buffer(map);
+	io_unaccount_mem(ctx, tables);
+	return READ_ONCE(imu->cosy_map);
+}
+
+/*
  * Gives @req a reference to the buffer and returns the window, or an ERR_PTR().
  * A resource node would do too, but nodes retire in order, so one long run would
  * hold up every later update of the ring's files and buffers.
@@ -50,7 +79,7 @@ u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len)
 {
 	struct io_ring_ctx *ctx = req->ctx;
 	struct io_mapped_ubuf *imu;
-	u8 *map, *other;
+	u8 *map;
 
 	if (unlikely(index >= ctx->nr_user_bufs))
 		return ERR_PTR(-EFAULT);
@@ -60,18 +89,9 @@ u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len)
 		     !cosy_fits(addr - imu->ubuf, len, imu->len)))
 		return ERR_PTR(-EFAULT);
 
-	/* Rings that cloned the buffer share @imu, but not a lock. */
-	map = READ_ONCE(imu->cosy_map);
-	if (unlikely(!map)) {
-		map = cosy_map_buffer(imu);
-		if (!map)
-			return ERR_PTR(-ENOMEM);
-		other = cmpxchg(&imu->cosy_map, NULL, map);
-		if (other) {
-			cosy_unmap_buffer(map);
-			map = other;
-		}
-	}
+	map = READ_ONCE(imu->cosy_map) ?: cosy_install_map(ctx, imu);
+	if (unlikely(!map))
+		return ERR_PTR(-ENOMEM);
 	refcount_inc(&imu->refs);
 	cosy_cmd(req)->imu = imu;
 	return map + (addr - imu->ubuf);

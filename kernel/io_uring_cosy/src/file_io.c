@@ -97,6 +97,8 @@ static s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
 	loff_t pos = io->pos, *ppos = cosy_ppos(io) ? &pos : NULL;
 	s64 ret;
 
+	if (current->mm != run->req->ctx->mm_account)
+		return -EFAULT;
 	if (!user) {
 		len = min_t(u64, len, sizeof_field(struct cosy_frame, values));
 		cosy_copy_out(&run->m, cosy_frame(run)->values, io->addr, len);
@@ -124,7 +126,7 @@ static __always_inline s64 cosy_iter_io(struct cosy_run *run, struct cosy_io *io
 		kiocb.ki_flags |= IOCB_NOWAIT;
 	if (write) {
 		/* An append must stay one write. */
-		if (unlikely(kiocb.ki_flags & IOCB_APPEND) && io->len > SZ_64K)
+		if (unlikely(kiocb.ki_flags & IOCB_APPEND) && io->len > SZ_64K - PAGE_SIZE)
 			cosy_flatten(&run->m, io->addr, io->len);
 		cosy_source(run, io, &iter, pieces);
 	} else {
@@ -148,18 +150,19 @@ static s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write)
 	__poll_t events = write ? EPOLLOUT | EPOLLWRNORM : EPOLLIN | EPOLLRDNORM;
 	struct poll_table_struct table = { ._key = events };
 	struct file *file = io->file;
+	bool is_fifo = S_ISFIFO(file_inode(file)->i_mode);
 	bool has_iter = cosy_has_iter(file, write);
 	bool nowait = has_iter && (file->f_mode & FMODE_NOWAIT);
 	s64 ret;
 
-	if (!nowait) {
-		if (io->len && !(vfs_poll(file, &table) & (events | EPOLLERR | EPOLLHUP)))
-			return cosy_wait_for(run, io->step, file, events);
-		if (!cosy_may_block(run))
-			return cosy_need(run, COSY_NEED_WORKER);
-	}
+	/* Wait without a thread if possible. Some devices never poll as writable. */
+	if (!nowait && io->len && (!write || is_fifo) &&
+	    !(vfs_poll(file, &table) & (events | EPOLLERR | EPOLLHUP)))
+		return cosy_wait_for(run, io->step, file, events);
+	if (!cosy_may_block(run) && (!nowait || (!is_fifo && io->len > COSY_INLINE_BYTES)))
+		return cosy_need(run, COSY_NEED_WORKER);
 	/* A FIFO may sleep for its lock, but honours IOCB_NOWAIT for the rest. */
-	if (S_ISFIFO(file_inode(file)->i_mode))
+	if (is_fifo)
 		nowait = true;
 	else if (!file_can_poll(file) && cosy_may_block(run))
 		nowait = false;

@@ -13,6 +13,11 @@
 /* Nothing wakes a Unix socket that found its listener's queue full. */
 #define COSY_CONNECT_RETRY_NS	NSEC_PER_MSEC
 
+static bool cosy_is_shut(const struct socket *sock)
+{
+	return READ_ONCE(sock->sk->sk_shutdown) & RCV_SHUTDOWN;
+}
+
 static s64 cosy_socket_result(struct cosy_run *run, struct cosy_io *io, s64 ret,
 			      __poll_t events)
 {
@@ -43,6 +48,7 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 	struct socket *sock = sock_from_file(io->file);
 	struct msghdr msg = { };
 	struct kvec to;
+	bool shut;
 	s64 ret;
 
 	if (unlikely(!sock))
@@ -54,7 +60,14 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 	to.iov_base = cosy_destination(run, io);
 	to.iov_len = io->len;
 	iov_iter_kvec(&msg.msg_iter, ITER_DEST, &to, 1, io->len);
+	/*
+	 * Datagram sockets report their end only to those who would sleep. It is
+	 * read first, since data and the end may both arrive after the attempt.
+	 */
+	shut = cosy_is_shut(sock);
 	ret = sock_recvmsg(sock, &msg, io->step->op_flags | MSG_DONTWAIT);
+	if (ret == -EAGAIN && shut && !(io->step->op_flags & MSG_DONTWAIT))
+		return 0;
 	cosy_filled(run, io, ret);
 	run->drained = ret > 0 && ret < io->len;
 	return cosy_socket_result(run, io, ret, COSY_READABLE);
@@ -204,6 +217,8 @@ s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step)
 	ret = cosy_fill_slot(run, index, accepted);
 	if (ret != -EAGAIN)
 		return ret;
+	if (cosy_is_shut(sock_from_file(file)))
+		return -EINVAL;
 	ret = cosy_wait_for(run, step, file, COSY_READABLE);
 	run->exclusive = ret == COSY_UNFINISHED;
 	return ret;

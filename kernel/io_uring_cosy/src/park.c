@@ -9,6 +9,14 @@
 /* See cosy_rest(). */
 #define COSY_STREAK_FUEL	0x80000
 #define COSY_REST_NS		(200 * NSEC_PER_USEC)
+#define COSY_MAX_REST_NS	(20 * NSEC_PER_MSEC)
+
+/*
+ * A file can poll as ready and still refuse the step, as a socket with something
+ * in its error queue does. It is then tried on each wake-up, and this often.
+ */
+#define COSY_MAX_FALSE_ALARMS	8
+#define COSY_FALSE_ALARM_NS	(10 * NSEC_PER_MSEC)
 
 /**
  * cosy_signal - tell a run of an event, from any context
@@ -190,8 +198,14 @@ int cosy_arm(struct cosy_run *run)
 		init_poll_funcptr(&pt.table, cosy_poll_queue);
 		pt.table._key = run->wait_events;
 		ready = vfs_poll(run->wait_file, &pt.table) & run->wait_events;
-		if (ready || pt.error)
+		if (pt.error)
 			return ready ? 1 : pt.error;
+		if (ready && run->false_alarms < COSY_MAX_FALSE_ALARMS) {
+			run->false_alarms++;
+			return 1;
+		}
+		if (unlikely(ready))
+			run->wake_at = min(run->wake_at, ktime_get() + COSY_FALSE_ALARM_NS);
 	}
 	cosy_arm_timer(run, run->wake_at);
 	if (run->m.nr_views)
@@ -296,20 +310,23 @@ bool cosy_rest(struct cosy_run *run)
 {
 	struct io_cosy_ring *ring = cosy_ring(run);
 
+	if (ring->switches != current->nvcsw) {
+		ring->switches = current->nvcsw;
+		ring->streak = 0;
+		WRITE_ONCE(ring->resting, false);
+	}
 	if (likely(!READ_ONCE(ring->resting))) {
-		if (ring->switches != current->nvcsw) {
-			ring->switches = current->nvcsw;
-			ring->streak = 0;
-		}
 		if (likely(ring->streak < COSY_FUEL(COSY_STREAK_FUEL)))
 			return false;
 		ring->streak = 0;
+		ring->rest_limit = ktime_get() + COSY_MAX_REST_NS;
 		WRITE_ONCE(ring->resting, true);
 	}
 	run->need = COSY_NEED_WAIT;
 	cosy_begin_wait(run);
 	cosy_poll_add(run, &run->poll, &ring->rest_queue);
-	hrtimer_start(&ring->rest_timer, COSY_REST_NS, HRTIMER_MODE_REL);
+	hrtimer_start(&ring->rest_timer, min(ktime_get() + COSY_REST_NS, ring->rest_limit),
+		      HRTIMER_MODE_ABS);
 	if (cosy_park(run))
 		return true;
 	cosy_disarm(run);

@@ -21,7 +21,7 @@ struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
 	if (!ring)
 		return NULL;
 	init_waitqueue_head(&ring->rest_queue);
-	hrtimer_init(&ring->rest_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	hrtimer_init(&ring->rest_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	ring->rest_timer.function = cosy_rest_over;
 	/* io_cosy_cancel() tests this without the lock. */
 	WRITE_ONCE(ctx->cosy, ring);

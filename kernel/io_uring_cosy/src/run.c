@@ -130,7 +130,9 @@ static enum cosy_outcome cosy_wait(struct cosy_run *run)
 {
 	int ret = cosy_arm(run);
 
-	if (!ret && run->context == COSY_CALLER && !task_sigpending(current))
+	/* The next blocking run of the submission may be what this one waits for. */
+	if (!ret && run->context == COSY_CALLER && !task_sigpending(current) &&
+	    !cosy_cmd(run->req)->next_blocking)
 		cosy_sleep(run);
 	else if (!ret && cosy_park(run))
 		return COSY_PARKED;
@@ -288,6 +290,13 @@ static int cosy_issue_on_worker(struct cosy_run *run, unsigned int issue_flags)
 	return IOU_OK;
 }
 
+/* Deferred task work, as a link timeout's is, cannot interrupt a step's sleep. */
+static bool cosy_runs_in_caller(struct io_kiocb *req)
+{
+	return cosy_cmd(req)->blocking && !((req->flags & REQ_F_LINK_TIMEOUT) &&
+					    (req->ctx->flags & IORING_SETUP_DEFER_TASKRUN));
+}
+
 /* io_uring_enter() runs it when it has finished with ->submit_state. */
 static int cosy_queue_blocking(struct io_kiocb *req)
 {
@@ -335,7 +344,7 @@ int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
 	if (run->started) {
 		outcome = cosy_resume_inline(run);
 	} else if (likely(cosy_start(run))) {
-		if (cmd->blocking)
+		if (cosy_runs_in_caller(req))
 			return cosy_queue_blocking(req);
 		outcome = cosy_advance(run);
 	}
@@ -365,16 +374,11 @@ void __io_cosy_run_blocking(struct io_ring_ctx *ctx)
 	ctx->cosy_blocking = NULL;
 	while ((req = next)) {
 		struct cosy_run *run = cosy_cmd(req)->run;
-		const struct cred *creds = NULL;
 		enum cosy_outcome outcome;
 
 		next = cosy_cmd(req)->next_blocking;
 		mutex_unlock(&ctx->uring_lock);
-		if (req->creds != current_cred())
-			creds = override_creds(req->creds);
 		outcome = cosy_advance_unlocked(run, COSY_CALLER);
-		if (creds)
-			revert_creds(creds);
 		if (outcome == COSY_MOVES)
 			io_req_queue_iowq(req);
 		mutex_lock(&ctx->uring_lock);

@@ -74,6 +74,7 @@ struct cosy_run {
 	u8			direct_done:1;	/* @direct_result is unclaimed */
 	u8			direct_refused:1;
 	u8			drained:1;	/* the last receive emptied its socket */
+	u8			false_alarms;	/* polls that were ready for nothing */
 	u16			parked_pages;
 
 	/* Guards the four fields after it; @events may be peeked at without it */
@@ -137,6 +138,7 @@ struct io_cosy_ring {
 	s64			streak;
 	unsigned long		switches;
 	bool			resting;
+	ktime_t			rest_limit;
 	struct hrtimer		rest_timer;
 	struct wait_queue_head	rest_queue;
 

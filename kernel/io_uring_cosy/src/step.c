@@ -22,10 +22,12 @@ s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 
 	if (cosy_undoing(m))
 		return -EAGAIN;
-	if (!m->carried)
+	if (!m->carried) {
 		m->carried = timeout_ns ? cosy_from_now(timeout_ns) : KTIME_MAX;
-	else if (timeout_ns && ktime_get() >= m->carried)
+		run->false_alarms = 0;
+	} else if (timeout_ns && ktime_get() >= m->carried) {
 		return -ETIMEDOUT;
+	}
 	run->wait_file = file;
 	run->wait_events = events | EPOLLERR | EPOLLHUP;
 	run->wake_at = m->carried;

@@ -187,8 +187,9 @@ static int cosy_new_run(struct io_kiocb *req, const struct cosy_head *head, u8 *
 	cmd->frame = head->frame;
 	cmd->nr_files = head->nr_files;
 	cmd->nr_values = head->nr_values;
+	/* A blocking run runs the thread's task work, which must not get a personality. */
 	cmd->blocking = (head->run_flags & COSY_RUN_BLOCKING) &&
-			!(ctx->flags & IORING_SETUP_SQPOLL);
+			!(ctx->flags & IORING_SETUP_SQPOLL) && !(req->flags & REQ_F_CREDS);
 	INIT_HLIST_NODE(&req->hash_node);
 	req->flags |= REQ_F_NEED_CLEANUP;
 

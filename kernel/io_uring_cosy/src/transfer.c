@@ -81,6 +81,7 @@ static __always_inline s64 cosy_repeat(struct cosy_run *run, struct cosy_io *io,
 		if (likely(ret == io->len) || !(all || io->more))
 			return m->done;
 		io->verified = false;
+		run->false_alarms = 0;
 		io->addr += ret;
 		io->len -= ret;
 		m->fuel -= m->step_fuel;
