@@ -47,6 +47,7 @@ typedef __s64 s64;
 #define check_mul_overflow	__builtin_mul_overflow
 #define hweight64		__builtin_popcountll
 #define swab64			__builtin_bswap64
+#define memcpy_bulk		memcpy
 
 static inline unsigned long __ffs64(u64 word)
 {

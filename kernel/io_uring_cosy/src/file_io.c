@@ -132,7 +132,7 @@ static __always_inline s64 cosy_iter_io(struct cosy_run *run, struct cosy_io *io
 	} else {
 		pieces[0].iov_base = cosy_destination(run, io);
 		pieces[0].iov_len = io->len;
-		iov_iter_kvec(&iter, ITER_DEST, pieces, 1, io->len);
+		cosy_iter(&iter, ITER_DEST, pieces, 1, io->len);
 	}
 	ret = cosy_call_iter(&kiocb, &iter, write);
 	if (!write)

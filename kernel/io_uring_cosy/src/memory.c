@@ -93,7 +93,7 @@ void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len)
 
 		piece = len - done;
 		from = cosy_peek(m, addr + done, &piece);
-		memcpy((u8 *)to + done, from, piece);
+		memcpy_bulk((u8 *)to + done, from, piece);
 	}
 }
 

@@ -59,7 +59,7 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 		return cosy_wait_for(run, io->step, io->file, COSY_READABLE);
 	to.iov_base = cosy_destination(run, io);
 	to.iov_len = io->len;
-	iov_iter_kvec(&msg.msg_iter, ITER_DEST, &to, 1, io->len);
+	cosy_iter(&msg.msg_iter, ITER_DEST, &to, 1, io->len);
 	/*
 	 * Datagram sockets report their end only to those who would sleep. It is
 	 * read first, since data and the end may both arrive after the attempt.

@@ -7,6 +7,8 @@
 #ifndef IOU_COSY_STEP_H
 #define IOU_COSY_STEP_H
 
+#include <linux/uio.h>
+
 #include "slots.h"
 
 #define cosy_field(run, step, name)	cosy_arg(&(run)->m, step, COSY_FIELD_##name)
@@ -42,6 +44,20 @@ struct cosy_io {
 
 /* Enough for 64 KiB of a view, wherever in a page that starts */
 #define COSY_MAX_PIECES		17
+
+/* iov_iter_kvec(), for memory that is to be copied as fast as a user's */
+static inline void cosy_iter(struct iov_iter *iter, unsigned int direction,
+			     const struct kvec *pieces, unsigned int nr, size_t len)
+{
+	*iter = (struct iov_iter){
+		.iter_type	= ITER_KVEC,
+		.data_source	= direction,
+		.bulk		= true,
+		.kvec		= pieces,
+		.nr_segs	= nr,
+		.count		= len,
+	};
+}
 
 /* step.c */
 s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,

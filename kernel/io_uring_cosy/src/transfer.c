@@ -35,7 +35,7 @@ void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter
 		pieces[nr].iov_len = piece;
 		done += piece;
 	} while (++nr < COSY_MAX_PIECES && done < io->len);
-	iov_iter_kvec(iter, ITER_SOURCE, pieces, nr, done);
+	cosy_iter(iter, ITER_SOURCE, pieces, nr, done);
 }
 
 /*

@@ -99,7 +99,7 @@ static s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_io *io, u64 
 		return COSY_NOT_CACHED;
 	if (!cosy_get_pages(io->file, io->pos, count, &page, 1))
 		return COSY_NOT_CACHED;
-	memcpy(cosy_destination(run, io), page.data + skip, count);
+	memcpy_bulk(cosy_destination(run, io), page.data + skip, count);
 	cosy_filled(run, io, count);
 	folio_put(page.owner);
 	file_accessed(io->file);
