@@ -7,3 +7,9 @@ pub mod http;
 pub mod net;
 pub mod proxy;
 pub mod tool;
+
+/// Runs the examples of the README and the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/guide.md")]
+struct Manual;
