@@ -4,17 +4,20 @@
 //! |---|---|---|
 //! | parse | `syntax` | `syn`'s tree |
 //! | check | `check`, with `std` as written in `library/` | the typed tree of `hir` |
-//! | lower | `lower` | an [`ir::Module`] for each function that can be run |
-//! | optimise, emit | `optimise`, [`emit`] | a [`Program`] |
+//! | lower | `lower` | an `ir::Module` for each function that can be run |
+//! | optimise, emit | `optimise`, `emit` | a [`Program`] |
 //! | expand | `expand` | the Rust code that holds and calls the programs |
+
+#![deny(missing_docs)]
 
 mod block;
 mod boundary;
 mod check;
-pub mod emit;
+mod emit;
 mod expand;
 mod hir;
 mod int;
+#[doc(hidden)]
 pub mod ir;
 mod library;
 mod limits;

@@ -5,6 +5,7 @@
 //! `cosy-uring` instead.
 
 #![no_std]
+#![deny(missing_docs)]
 
 #[allow(
     missing_docs,

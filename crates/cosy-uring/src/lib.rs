@@ -33,7 +33,7 @@
 //!
 //! [`Ring::run`] needs no feature, and works on multi-thread tokio and any other executor.
 
-#![warn(missing_docs)]
+#![deny(missing_docs)]
 
 #[cfg(not(all(
     target_os = "linux",
