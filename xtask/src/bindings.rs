@@ -9,7 +9,7 @@ use crate::tools::{self, Run};
 use crate::{cache, files, packages};
 
 const HEADER: &str = "kernel/io_uring_cosy/include/uapi/linux/io_uring_cosy.h";
-const BINDINGS: &str = "crates/cosy-sys/src/bindings.rs";
+pub const BINDINGS: &str = "crates/cosy-sys/src/bindings.rs";
 
 /// Pinned, since the output differs between versions.
 const BINDGEN_VERSION: &str = "0.72.1";

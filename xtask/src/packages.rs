@@ -39,6 +39,23 @@ pub const VM: &[Package] = &[
     ("qemu-system-x86", "qemu-system-x86_64"),
 ];
 
+/// To export the patch.
+pub const SERIES: &[Package] = &[("git", "git")];
+
+/// To package a kernel, also with the compression, signatures and BTF of a distribution's config.
+pub const DEB: &[Package] = &[
+    ("build-essential", "/usr/share/build-essential"),
+    ("cpio", "cpio"),
+    ("debhelper", "dh"),
+    ("kmod", "depmod"),
+    ("libssl-dev", "/usr/include/openssl/ssl.h"),
+    ("openssl", "openssl"),
+    ("pahole", "pahole"),
+    ("python3", "python3"),
+    ("rsync", "rsync"),
+    ("zstd", "zstd"),
+];
+
 /// For bindgen.
 pub const BINDINGS: &[Package] = &[("clang", "clang")];
 
@@ -49,8 +66,11 @@ pub const SPARSE: &[Package] = &[("sparse", "sparse")];
 pub const TESTS: &[Package] = &[
     ("clang", "clang"),
     ("curl", "curl"),
+    ("fio", "fio"),
     ("libclang-rt-dev", "/usr/share/doc/libclang-rt-dev"),
     ("liburing-dev", "/usr/include/liburing.h"),
+    ("make", "make"),
+    ("nginx-light", "nginx"),
     ("strace", "strace"),
     ("wrk", "wrk"),
 ];

@@ -50,7 +50,7 @@ pub fn configure(tree: &Tree, fragments: &[String], kconfig: &[&[u8]]) -> Result
 }
 
 /// The settings of `wanted` that `config` does not have. A later line overrides an earlier one.
-fn lost_options(wanted: &str, config: &str) -> Vec<String> {
+pub fn lost_options(wanted: &str, config: &str) -> Vec<String> {
     let actual = settings(config);
     settings(wanted)
         .into_iter()

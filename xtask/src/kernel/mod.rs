@@ -1,6 +1,8 @@
 //! Builds the patched kernel in the cache.
 
 mod config;
+mod deb;
+mod series;
 mod source;
 mod sync;
 
@@ -87,19 +89,26 @@ impl Kernel {
 
     /// Brings the cached tree up to date, short of compiling it.
     pub fn tree(&self) -> Result<Tree> {
+        let changes = self.changes.with_warnings_as_errors();
+        let tree = self.unconfigured(&self.flavor.to_string(), &changes)?;
+        config::configure(&tree, &self.fragments, &changes.kconfig())?;
+        Ok(tree)
+    }
+
+    /// The source with `changes`, and the build folder called `build`.
+    fn unconfigured(&self, build: &str, changes: &Changes) -> Result<Tree> {
         packages::require(packages::KERNEL)?;
         let tree = Tree {
             _lock: cache::lock(&self.root)?,
             src: self.root.join("src"),
-            build: self.root.join(self.flavor.to_string()),
+            build: self.root.join(build),
         };
         if !tree.src.exists() {
             files::remove(&self.root.join("installed"))?;
             files::remove(&self.root.join("originals"))?;
             self.source.unpack(&tree.src)?;
         }
-        self.changes.apply(&self.root)?;
-        config::configure(&tree, &self.fragments, &self.changes.kconfig())?;
+        changes.apply(&self.root)?;
         Ok(tree)
     }
 
@@ -108,7 +117,7 @@ impl Kernel {
     /// An image is named after its inputs and never changes, so finding one takes no lock.
     pub fn image(&self) -> Result<PathBuf> {
         let images = self.root.join("images");
-        let key = cache::key((&self.changes, &self.fragments));
+        let key = cache::key((self.changes.with_warnings_as_errors(), &self.fragments));
         let image = images.join(format!("{}-{key}", self.flavor));
         if image.exists() {
             return Ok(image);
@@ -125,7 +134,6 @@ impl Kernel {
         Ok(image)
     }
 
-    /// Runs `make`. Diagnostics pass through, and its list of files becomes a progress report.
     fn compile(&self, tree: &Tree) -> Result<()> {
         let flavor = self.flavor;
         if tree.build.join("vmlinux").exists() {
@@ -135,27 +143,32 @@ impl Kernel {
                 "xtask: building the {flavor} kernel, which takes 8 to 15 minutes on 2 cores"
             );
         }
-        let mut make = tree.make().arg("bzImage").stdout(Stdio::piped()).start()?;
-        let output = BufReader::new(make.stdout.take().expect("stdout is piped"));
-        let start = Instant::now();
-        let (mut compiled, mut reported) = (0, start);
-        for line in output.lines() {
-            let line = line?;
-            let Some(file) = line.strip_prefix("  CC ") else {
-                continue;
-            };
-            compiled += 1;
-            if reported.elapsed() >= PROGRESS_INTERVAL {
-                reported = Instant::now();
-                let (seconds, file) = (start.elapsed().as_secs(), file.trim());
-                eprintln!("xtask: {flavor} kernel: {compiled} files in {seconds} s, at {file}");
-            }
-        }
-        ensure!(make.wait()?.success(), "the {flavor} kernel did not build");
-        let seconds = start.elapsed().as_secs();
-        eprintln!("xtask: built the {flavor} kernel in {seconds} s");
-        Ok(())
+        run_with_progress(tree.make().arg("bzImage"), flavor)
     }
+}
+
+/// Runs `make`. Diagnostics pass through, and its list of files becomes a progress report.
+fn run_with_progress(make: &mut Command, kind: impl fmt::Display) -> Result<()> {
+    let mut make = make.stdout(Stdio::piped()).start()?;
+    let output = BufReader::new(make.stdout.take().expect("stdout is piped"));
+    let start = Instant::now();
+    let (mut compiled, mut reported) = (0, start);
+    for line in output.lines() {
+        let line = line?;
+        let Some(file) = line.strip_prefix("  CC ") else {
+            continue;
+        };
+        compiled += 1;
+        if reported.elapsed() >= PROGRESS_INTERVAL {
+            reported = Instant::now();
+            let (seconds, file) = (start.elapsed().as_secs(), file.trim());
+            eprintln!("xtask: {kind} kernel: {compiled} files in {seconds} s, at {file}");
+        }
+    }
+    ensure!(make.wait()?.success(), "the {kind} kernel did not build");
+    let seconds = start.elapsed().as_secs();
+    eprintln!("xtask: built the {kind} kernel in {seconds} s");
+    Ok(())
 }
 
 fn remove_old_images(dir: &Path) -> Result<()> {

@@ -17,7 +17,7 @@ use crate::tools::Run;
 type Contents = BTreeMap<PathBuf, Vec<u8>>;
 
 /// All that cosy changes in a kernel tree, read from the checkout at one moment.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct Changes {
     patch: String,
     added: Contents,
@@ -33,12 +33,28 @@ impl Changes {
                 added.insert(Path::new(to).join(path), content);
             }
         }
-        // Right for a test build. In the patch itself it would break on every new compiler.
-        if let Some(makefile) = added.get_mut(&Path::new(super::COSY_DIR).join("Makefile")) {
-            makefile.extend(b"\nccflags-y += -Werror\n");
-        }
         let patch = files::read_text(&dir.join("hooks.patch"))?;
         Ok(Self { patch, added })
+    }
+
+    /// Right for a test build. In the patch itself it would break on every new compiler.
+    pub fn with_warnings_as_errors(&self) -> Self {
+        let mut changes = self.clone();
+        let makefile = Path::new(super::COSY_DIR).join("Makefile");
+        if let Some(makefile) = changes.added.get_mut(&makefile) {
+            makefile.extend(b"\nccflags-y += -Werror\n");
+        }
+        changes
+    }
+
+    /// Every file that is added or patched, once the patch has been applied under `root`.
+    pub fn contents(&self, root: &Path) -> Result<Contents> {
+        let mut contents = self.added.clone();
+        for path in self.patched() {
+            let content = files::read(&root.join("src").join(&path))?;
+            contents.insert(path, content);
+        }
+        Ok(contents)
     }
 
     /// The parts that can change the kernel's configuration.

@@ -1,4 +1,4 @@
-//! The static checks, on Rust and on C.
+//! The checks of the C code, with the kernel's own tools.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,56 +6,14 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::kernel::{COSY_DIR, Flavor, Kernel};
-use crate::tools::{self, Run};
-use crate::{bindings, cache, files, packages};
+use crate::tools::Run;
+use crate::{cache, files, packages};
 
 /// checkpatch's advice that holds only inside the kernel.
 const KERNEL_ONLY: &str = "AVOID_EXTERNS,NEW_TYPEDEFS,PREFER_DEFINED_ATTRIBUTE_MACRO,\
                            PREFER_FALLTHROUGH,STRCPY,STRNCPY,VOLATILE";
 
-/// One check.
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub enum Check {
-    Rustfmt,
-    Clippy,
-    Bindings,
-    Checkpatch,
-    Sparse,
-}
-
-/// Runs every one of `checks`, and fails if any did.
-pub fn run(checks: &[Check], source: Option<&Path>) -> Result<()> {
-    let mut failed = Vec::new();
-    for check in checks {
-        let name = format!("{check:?}").to_lowercase();
-        eprintln!("xtask: lint: {name}");
-        let result = match check {
-            Check::Rustfmt => tools::cargo("fmt --all --check").run(),
-            Check::Clippy => clippy(),
-            Check::Bindings => bindings::check(),
-            Check::Checkpatch => checkpatch(source),
-            Check::Sparse => sparse(source),
-        };
-        if let Err(error) = result {
-            eprintln!("xtask: {name}: {error:#}");
-            failed.push(name);
-        }
-    }
-    ensure!(failed.is_empty(), "lints failed: {}", failed.join(", "));
-    Ok(())
-}
-
-fn clippy() -> Result<()> {
-    // `--all-targets` leaves out the kernel tests, which are declared `test = false`.
-    for targets in ["--all-targets", "--test=*"] {
-        tools::cargo("clippy --quiet --workspace --all-features")
-            .args([targets, "--", "--deny", "warnings"])
-            .run()?;
-    }
-    Ok(())
-}
-
-fn checkpatch(source: Option<&Path>) -> Result<()> {
+pub fn checkpatch(source: Option<&Path>) -> Result<()> {
     let src = Kernel::new(Flavor::Guest, source)?.tree()?.src;
     let dir = cache::repo().join("kernel");
     let mut failed = Vec::new();
@@ -100,7 +58,7 @@ fn checkpatch_options(file: &Path) -> Option<&'static [&'static str]> {
     })
 }
 
-fn sparse(source: Option<&Path>) -> Result<()> {
+pub fn sparse(source: Option<&Path>) -> Result<()> {
     packages::require(packages::SPARSE)?;
     let tree = Kernel::new(Flavor::Guest, source)?.tree()?;
     tree.make().arg("prepare").run_quietly()?;
