@@ -22,6 +22,7 @@ impl Type {
     }
 
     /// Cuts `value` to this width, then extends it with the sign or with zeros.
+    #[doc(hidden)]
     #[inline]
     pub const fn fit(self, value: u64) -> u64 {
         let spare = 64 - self.bits();
@@ -33,6 +34,7 @@ impl Type {
     }
 
     /// The least value, as a register holds it.
+    #[doc(hidden)]
     #[inline]
     pub const fn min_value(self) -> u64 {
         if self.is_signed() {
@@ -43,6 +45,7 @@ impl Type {
     }
 
     /// The greatest value.
+    #[doc(hidden)]
     #[inline]
     pub const fn max_value(self) -> u64 {
         u64::MAX >> (64 - self.bits() + self.is_signed() as u32)
@@ -51,6 +54,7 @@ impl Type {
 
 impl Cond {
     /// Whether `a` and `b` compare so.
+    #[doc(hidden)]
     #[inline]
     pub const fn holds(self, ty: Type, a: u64, b: u64) -> bool {
         // Flipping the top bit turns the signed order into the unsigned one.
@@ -67,6 +71,7 @@ impl Cond {
     }
 
     /// The comparison that holds exactly when this one does not.
+    #[doc(hidden)]
     pub const fn negated(self) -> Self {
         match self {
             Self::Eq => Self::Ne,
@@ -96,11 +101,13 @@ impl AluOp {
     }
 
     /// Whether the operation takes `a` alone, so that `b` must be zero.
+    #[doc(hidden)]
     pub const fn is_unary(self) -> bool {
         matches!(self, Self::Clz | Self::Ctz | Self::Popcount | Self::Bswap)
     }
 
     /// Computes `a op b`, or `None` for a division by zero.
+    #[doc(hidden)]
     #[inline(always)]
     pub fn apply(self, ty: Type, a: u64, b: u64) -> Option<Computed> {
         let by_sign = |signed: fn(i64, i64) -> (i64, bool),

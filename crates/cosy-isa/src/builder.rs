@@ -10,7 +10,7 @@ use cosy_sys as sys;
 use std::{collections::HashMap, fmt, panic};
 
 /// The greatest alignment of a program's memory.
-const MAX_ALIGN: u32 = 4096;
+pub(crate) const MAX_ALIGN: u32 = 4096;
 
 /// A place in a program, which [`Builder::label`] makes and [`Builder::bind`] fixes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,7 +48,7 @@ struct Fixup {
     shift: Option<u32>,
 }
 
-/// Builds a [`Program`]. The crate's front page has an example.
+/// Builds a [`Program`].
 ///
 /// Each instruction remembers the line that added it, so a run's failure points at your code. Mistakes are kept until
 /// [`finish`](Self::finish), which reports the first.
@@ -186,6 +186,7 @@ impl Builder {
 
     /// Adds an `Alu` or a `Fail`, with `index << shift` added to its `b` or `detail`. `index` is that of the SQE at
     /// `label`. This is how a program names the SQE to blame for an error that it raises again.
+    #[doc(hidden)]
     #[track_caller]
     pub fn push_with_index(&mut self, instruction: Instruction, label: Label, shift: u32) {
         if !matches!(

@@ -1,5 +1,8 @@
 //! The instruction set of cosy. Nothing here does I/O.
 //!
+//! Use it through `cosy::build` of the package `cosy-uring`. What is not shown there serves cosy's own crates, which
+//! name an exact version of this one, and may change in any release.
+//!
 //! A [`Builder`] turns [`Instruction`]s into a [`Program`], which is an array of [`Sqe`]s. [`verify`] applies the
 //! kernel's checks to such an array. With the `interpreter` feature, the `machine` module runs it and hands each step
 //! to its caller. Formatting a [`Program`] with `{}` disassembles it.
@@ -39,13 +42,17 @@ mod sqe;
 mod step;
 mod verify;
 
+#[doc(hidden)]
 pub use arithmetic::Computed;
 pub use builder::{BuildError, Builder, Label};
 pub use codes::{AluOp, Cond, Reason, Type};
 pub use instruction::{Catch, Endian, Instruction, Intrinsic, Overflow};
 pub use operand::{DATA_ADDRESS, Operand, Path, Reg, Span, view_address};
+#[doc(hidden)]
 pub use pack::FormatError;
-pub use program::{Location, Program};
+#[doc(hidden)]
+pub use program::Location;
+pub use program::Program;
 pub use sqe::Sqe;
 pub use step::Step;
 pub use verify::{Refusal, Verified, verify};

@@ -3,6 +3,7 @@
 //! Numbers are LEB128, and a list is its length and then its items. An SQE is two levels of bitmap: one byte for which
 //! of its eight words are not zero, and for each such word a byte for which of its bytes are, followed by those.
 
+use crate::builder::MAX_ALIGN;
 use crate::program::Place;
 use crate::{Program, Sqe};
 use std::fmt;
@@ -28,6 +29,7 @@ impl std::error::Error for FormatError {}
 
 impl Program {
     /// Packs the program in a form that only the same version of this crate reads.
+    #[doc(hidden)]
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut w = Writer(MAGIC.to_vec());
         w.text(&self.name);
@@ -48,6 +50,7 @@ impl Program {
     ///
     /// # Errors
     /// If `bytes` are anything else.
+    #[doc(hidden)]
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FormatError> {
         unpack(bytes).ok_or(FormatError)
     }
@@ -59,7 +62,9 @@ fn unpack(bytes: &[u8]) -> Option<Program> {
         name: r.text()?,
         file: r.text()?,
         memory_bytes: r.number()?,
-        memory_align: r.number().filter(|align| align.is_power_of_two())?,
+        memory_align: r
+            .number()
+            .filter(|align| align.is_power_of_two() && *align <= MAX_ALIGN)?,
         sqes: r.list(Reader::sqe)?,
         operations: r.list(Reader::text)?,
         places: r.list(|r| {

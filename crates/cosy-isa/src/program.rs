@@ -79,6 +79,7 @@ impl Program {
     }
 
     /// The source of the SQE at `index`.
+    #[doc(hidden)]
     pub fn location(&self, index: u32) -> Option<Location<'_>> {
         self.sqes.get(index as usize)?;
         let after = self.places.partition_point(|place| place.first <= index);

@@ -45,7 +45,6 @@ use control::{Control, State};
 use cosy_sys as sys;
 use memory::{Memory, Views};
 use registers::Registers;
-use std::{fmt, sync::Arc};
 
 /// Why [`Machine::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,44 +103,11 @@ pub enum Abort {
     BadFile(i32),
 }
 
-/// A step that has ended, as a [`Tracer`] sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Trace {
-    /// The step.
-    pub request: Request,
-    /// Its result.
-    pub result: Result<u64, StepError>,
-}
-
-impl fmt::Display for Trace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "SQE {}: {:?} -> ",
-            self.request.index, self.request.action
-        )?;
-        match self.result {
-            Ok(value) => write!(f, "{value}"),
-            Err(StepError { errno, progress }) => {
-                write!(
-                    f,
-                    "{} after {progress} bytes",
-                    std::io::Error::from_raw_os_error(errno)
-                )
-            }
-        }
-    }
-}
-
-/// Is called for each step that the engine ends.
-pub type Tracer = Arc<dyn Fn(&Trace) + Send + Sync>;
-
 /// The state of one run.
+#[derive(Debug)]
 pub struct Machine {
     control: Control,
     views: Views,
-    tracing: Option<Box<(Tracer, Option<Request>)>>,
 }
 
 impl Machine {
@@ -161,13 +127,7 @@ impl Machine {
         Self {
             control: Control::new(regs, budget),
             views: Views::default(),
-            tracing: None,
         }
-    }
-
-    /// Reports every step from now on to `tracer`.
-    pub fn trace(&mut self, tracer: Tracer) {
-        self.tracing = Some(Box::new((tracer, None)));
     }
 
     /// Computes until the engine is needed. Every call must bring the same program and window.
@@ -182,16 +142,7 @@ impl Machine {
             data: program.data(),
             views: &mut self.views,
         };
-        match &mut self.tracing {
-            None => advance(&mut self.control, program, &mut memory),
-            Some(tracing) => {
-                let event = advance(&mut self.control, program, &mut memory);
-                if let Event::Step(request) = event {
-                    tracing.1 = Some(request);
-                }
-                event
-            }
-        }
+        advance(&mut self.control, program, &mut memory)
     }
 
     /// Ends the step that [`run`](Self::run) asked for.
@@ -203,9 +154,6 @@ impl Machine {
         let State::Waiting(pending) = self.control.state else {
             panic!("the run waits for no step")
         };
-        if self.tracing.is_some() {
-            self.report(result);
-        }
         self.control.complete(pending, result);
     }
 
@@ -224,10 +172,6 @@ impl Machine {
             },
         };
         if !self.has_failed() || matches!(self.control.state, State::Waiting(_)) {
-            self.report(Err(StepError {
-                errno: failure.errno,
-                progress,
-            }));
             self.control.fail(Failure {
                 detail: progress,
                 ..failure
@@ -249,28 +193,10 @@ impl Machine {
             _ => &[],
         }
     }
-
-    #[cold]
-    fn report(&mut self, result: Result<u64, StepError>) {
-        if let Some((tracer, request)) = self.tracing.as_deref_mut()
-            && let Some(request) = request.take()
-        {
-            tracer(&Trace { request, result });
-        }
-    }
 }
 
 /// The one copy of the interpreter's loop.
 #[inline(never)]
 fn advance(control: &mut Control, program: &Verified, memory: &mut Memory) -> Event {
     control.run(program, memory)
-}
-
-impl fmt::Debug for Machine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Machine")
-            .field("control", &self.control)
-            .field("views", &self.views)
-            .finish_non_exhaustive()
-    }
 }

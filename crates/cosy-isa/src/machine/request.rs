@@ -49,8 +49,6 @@ pub struct Name {
     pub dir: Option<Slot>,
     /// Fewer than 4,096 bytes, none of them NUL.
     pub bytes: Source,
-    /// Whether the byte behind them is a NUL, so that they can be used in place.
-    pub terminated: bool,
 }
 
 /// A step to be done, as [`Step`](crate::Step) describes it. An `offset` is never above `i64::MAX`.

@@ -291,7 +291,6 @@ impl Resolver<'_> {
         Ok(Name {
             dir: (dir != Operand::CWD.imm).then(|| Slot::try_from(dir).unwrap_or(Slot::MAX)),
             bytes,
-            terminated: len != 0 && rest.get(len as usize) == Some(&0),
         })
     }
 }

@@ -4,7 +4,6 @@ use crate::*;
 use cosy_isa::machine::{Action, Extent, Name, Source, Wait};
 use cosy_isa::{Catch, Instruction, Operand, Path, Span, Step, view_address};
 use linux_raw_sys::errno::{EFAULT, EINVAL, ENAMETOOLONG, EPIPE};
-use std::sync::{Arc, Mutex};
 
 /// The action for `step`, or the errno with which it fails first.
 fn action(step: Step, values: &[u64], window: &mut [u8]) -> Result<Action, u32> {
@@ -23,7 +22,7 @@ fn action(step: Step, values: &[u64], window: &mut [u8]) -> Result<Action, u32> 
         .map_err(|failure| failure.errno as u32)
 }
 
-fn name(addr: u64, len: Option<u64>, window: &[u8]) -> Result<(Vec<u8>, bool), u32> {
+fn name(addr: u64, len: Option<u64>, window: &[u8]) -> Result<Vec<u8>, u32> {
     let path = Path {
         dir: Operand::CWD,
         addr: addr.into(),
@@ -31,14 +30,9 @@ fn name(addr: u64, len: Option<u64>, window: &[u8]) -> Result<(Vec<u8>, bool), u
     };
     match action(Step::open(path, 0), &[], &mut window.to_vec())? {
         Action::Open {
-            path:
-                Name {
-                    dir: None,
-                    bytes,
-                    terminated,
-                },
+            path: Name { dir: None, bytes },
             ..
-        } => Ok((bytes.bytes(window, &[]).to_vec(), terminated)),
+        } => Ok(bytes.bytes(window, &[]).to_vec()),
         other => panic!("{other:?}"),
     }
 }
@@ -100,16 +94,16 @@ fn no_value_becomes_another_slot_or_the_position() {
 
 #[test]
 fn paths_are_validated() {
-    assert_eq!(name(1, None, b"abc\0d"), Ok((b"bc".to_vec(), true)));
-    assert_eq!(name(0, Some(2), b"abc\0d"), Ok((b"ab".to_vec(), false)));
-    assert_eq!(name(0, Some(3), b"abc\0d"), Ok((b"abc".to_vec(), true)));
-    assert_eq!(name(99, Some(0), b""), Ok((vec![], false)));
+    assert_eq!(name(1, None, b"abc\0d"), Ok(b"bc".to_vec()));
+    assert_eq!(name(0, Some(2), b"abc\0d"), Ok(b"ab".to_vec()));
+    assert_eq!(name(0, Some(3), b"abc\0d"), Ok(b"abc".to_vec()));
+    assert_eq!(name(99, Some(0), b""), Ok(vec![]));
     assert_eq!(name(0, Some(4), b"abc\0d"), Err(EINVAL));
     assert_eq!(name(4, None, b"abc\0d"), Err(EFAULT));
     assert_eq!(name(4, Some(2), b"abc\0d"), Err(EFAULT));
     let long = [&[b'a'; 4096][..], b"\0"].concat();
     for (addr, len) in [(1, None), (1, Some(4095))] {
-        assert_eq!(name(addr, len, &long).unwrap().0.len(), 4095);
+        assert_eq!(name(addr, len, &long).unwrap().len(), 4095);
     }
     for len in [None, Some(4096), Some(4097)] {
         assert_eq!(name(0, len, &long), Err(ENAMETOOLONG));
@@ -169,27 +163,4 @@ fn a_loop_of_steps_that_never_reach_the_engine_yields() {
         b.try_step(R1, Step::read_at(0, Span::default(), -2), again);
     });
     assert_eq!(Machine::new(&[], 0).run(&program, &mut []), Event::Yield);
-}
-
-#[test]
-fn a_tracer_sees_each_step_with_its_result() {
-    let program = build(|b| {
-        b.step(R1, Step::Getpid);
-        b.step(R0, Step::Close { file: R1.into() });
-    });
-    let lines = Arc::new(Mutex::new(Vec::new()));
-    let (mut machine, sink) = (Machine::new(&[], 0), lines.clone());
-    machine.trace(Arc::new(move |trace| {
-        sink.lock().unwrap().push(trace.to_string())
-    }));
-    let engine = |request: Request| {
-        if request.index == 0 {
-            Ok(7)
-        } else {
-            Err(StepError::new(9))
-        }
-    };
-    drive(&mut machine, &program, &mut [], engine).unwrap_err();
-    let failed = "SQE 3: Close { file: 7 } -> Bad file descriptor (os error 9) after 0 bytes";
-    assert_eq!(*lines.lock().unwrap(), ["SQE 0: Getpid -> 7", failed]);
 }
