@@ -1,6 +1,7 @@
 //! The arguments of a run, and how they are laid out in its window.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::{fmt, ptr, slice};
 
@@ -16,6 +17,27 @@ const TABLE_ROW_BYTES: usize = 16;
 ///
 /// There is room for 16 registers and 1,024 files. A compound with more is refused when it is run.
 /// Bytes are copied into the run's window, so the kernel never sees borrowed memory.
+///
+/// `cosy!` makes them itself. They are for programs from [`build`](crate::build):
+///
+/// ```
+/// use cosy::build::{Builder, Reg, Span, Step};
+/// use cosy::{Arguments, Compound, Program, Ring};
+/// use std::os::fd::AsFd;
+///
+/// let [slot, address, len] = [1, 2, 3].map(Reg::new);
+/// let mut builder = Builder::new("read");
+/// builder.step(Reg::new(1), Step::read(slot, Span::new(address, len)));
+/// builder.exit(1);
+/// let program = Program::new(builder.finish()?)?;
+///
+/// let (file, mut magic) = (std::fs::File::open("/proc/self/exe")?, [0; 4]);
+/// let arguments = Arguments::new().file(file.as_fd()).bytes_mut(&mut magic);
+/// let compound = Compound::new(&program, arguments, |results| results.value(0));
+/// assert_eq!(Ring::new()?.run_blocking(compound)?, 4);
+/// assert_eq!(&magic, b"\x7fELF");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct Arguments<'a> {
     /// A value; or a slice's address and length; or a file's slot in the high half and its fd in
@@ -162,11 +184,16 @@ impl<'a> Arguments<'a> {
 
     #[inline]
     fn slice(mut self, address: usize, len: usize) -> Self {
-        let align = alignment(len);
         self.slices |= self.next_bit();
+        self.make_room(len);
+        self.value(address as u64).value(len as u64)
+    }
+
+    #[inline]
+    fn make_room(&mut self, len: usize) {
+        let align = alignment(len);
         self.align = self.align.max(align as u16);
         self.slice_bytes = align_up(self.slice_bytes, align).saturating_add(len);
-        self.value(address as u64).value(len as u64)
     }
 
     #[inline]
@@ -186,6 +213,40 @@ impl<'a> Arguments<'a> {
         let table_bytes = self.lists.as_ref().map_or(0, |lists| lists.table_bytes);
         let offset = self.tables_start(memory_bytes).saturating_add(table_bytes);
         Frame::new(offset, self.word_count as u16, self.file_count as u16)
+    }
+
+    /// Passes the slices that lie in `lent` by address: `lent` is the window from `room` on. It
+    /// changes nothing unless the rest of the arguments and their frame, which it returns, fit
+    /// before that. [`frame`](Self::frame) must have succeeded.
+    pub(crate) fn keep_in_place(
+        &mut self,
+        lent: Range<usize>,
+        room: usize,
+        memory_bytes: usize,
+    ) -> Option<Frame> {
+        let mut rest = Arguments {
+            align: 8,
+            slice_bytes: 0,
+            lists: self.lists.take(),
+            ..*self
+        };
+        for index in bits(self.slices) {
+            let [address, len] = [index, index + 1].map(|word| self.words[word] as usize);
+            if lent.start <= address && address + len <= lent.end {
+                rest.words[index] = (room + (address - lent.start)) as u64;
+                rest.slices &= !(1 << index);
+            } else {
+                rest.make_room(len);
+            }
+        }
+        rest.outputs &= rest.slices;
+        let frame = rest.frame(memory_bytes).ok();
+        let frame = frame.filter(|frame| frame.window_bytes() <= room);
+        match frame {
+            Some(_) => *self = rest,
+            None => self.lists = rest.lists,
+        }
+        frame
     }
 
     #[inline]

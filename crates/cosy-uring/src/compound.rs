@@ -2,19 +2,33 @@
 
 use std::cell::Cell;
 use std::fmt;
-use std::os::fd::AsFd;
 use std::time::Duration;
 
 use crate::arguments::Arguments;
+use crate::call::{Call, Limits};
 use crate::engine::job::Job;
 use crate::error::{Error, ErrorKind};
-use crate::frame::Frame;
-use crate::pool::Pool;
-use crate::program::{Handle, Program};
+use crate::program::Program;
 use crate::results::Results;
 
 /// A program with its arguments and a way to read its results. A `cosy!` function returns one, and
 /// a [`Ring`](crate::Ring) runs it.
+///
+/// ```
+/// use cosy::{ErrorKind, Ring, cosy};
+/// use std::time::Duration;
+///
+/// cosy! {
+///     fn nap(time: Duration) {
+///         thread::sleep(time);
+///     }
+/// }
+///
+/// let compound = nap(Duration::from_secs(3600)).deadline(Duration::from_millis(10));
+/// let error = Ring::new()?.run_blocking(compound).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Deadline);
+/// # Ok::<(), cosy::Error>(())
+/// ```
 #[must_use = "a compound does nothing until a ring runs it"]
 pub struct Compound<'a, T> {
     pub(crate) call: Call<'a>,
@@ -34,6 +48,7 @@ impl<'a, T> Compound<'a, T> {
             program,
             arguments,
             limits: Limits::default(),
+            lease: None,
         };
         Compound {
             call,
@@ -117,7 +132,7 @@ fn finish<T>(
     arguments: Option<&mut Arguments<'_>>,
     decode: fn(&mut Results<'_>) -> T,
 ) -> Result<T, Error> {
-    let (memory, record) = job.frame.split(job.window.bytes());
+    let (memory, values) = job.frame.results(job.window.contents());
     if let Some(arguments) = arguments {
         arguments.copy_out(memory, job.memory_bytes as usize);
     }
@@ -126,7 +141,7 @@ fn finish<T>(
     }
     let mut results = Results {
         memory,
-        record,
+        values,
         files: &mut job.result_files,
         out_of_range: Cell::new(false),
     };
@@ -149,91 +164,5 @@ impl<T> fmt::Debug for Compound<'_, T> {
             .field("program", self.call.program)
             .field("arguments", &self.call.arguments)
             .finish_non_exhaustive()
-    }
-}
-
-/// As in the head SQE, zero means that a limit is not set.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Limits {
-    pub(crate) deadline_ns: u64,
-    pub(crate) budget: u64,
-}
-
-impl Limits {
-    #[inline]
-    pub(crate) fn set_deadline(&mut self, after: Duration) {
-        // About 146 years, so that adding the time cannot overflow.
-        self.deadline_ns = after.as_nanos().clamp(1, 1 << 62) as u64;
-    }
-
-    #[inline]
-    pub(crate) fn set_budget(&mut self, fuel: u64) {
-        self.budget = fuel.max(1);
-    }
-
-    #[inline]
-    fn or(self, defaults: Limits) -> Limits {
-        let pick = |own, default| if own == 0 { default } else { own };
-        Limits {
-            deadline_ns: pick(self.deadline_ns, defaults.deadline_ns),
-            budget: pick(self.budget, defaults.budget),
-        }
-    }
-}
-
-/// The part of a compound that does not depend on the type of its result.
-pub(crate) struct Call<'a> {
-    program: &'a Program,
-    arguments: Arguments<'a>,
-    limits: Limits,
-}
-
-/// How a compound lies in a window.
-#[derive(Clone, Copy)]
-pub(crate) struct Plan<'a> {
-    program: &'a Handle,
-    frame: Frame,
-    /// The size of a window that is aligned for the program.
-    pub(crate) bytes: usize,
-}
-
-impl<'a> Call<'a> {
-    #[inline(always)]
-    pub(crate) fn plan(&self) -> Result<Plan<'a>, Error> {
-        let program = self.program.loaded()?;
-        let frame = self.arguments.frame(program.code.memory_bytes() as usize)?;
-        let bytes = frame
-            .window_bytes()
-            .max(program.code.memory_align() as usize);
-        Ok(Plan {
-            program,
-            frame,
-            bytes,
-        })
-    }
-
-    /// Makes a job that was leased for `plan` ready to start.
-    #[inline(always)]
-    pub(crate) fn fill(&self, plan: Plan<'_>, job: &mut Job, defaults: Limits) {
-        let Plan { program, frame, .. } = plan;
-        let memory_bytes = program.code.memory_bytes();
-        job.program_fd = program.kernel_fd().unwrap_or(-1);
-        job.program = Some(program.clone());
-        (job.frame, job.memory_bytes) = (frame, memory_bytes);
-        job.limits = self.limits.or(defaults);
-        job.window.set_len(frame.window_bytes());
-        self.arguments
-            .copy_in(job.window.bytes(), memory_bytes as usize, frame);
-    }
-}
-
-impl Plan<'_> {
-    /// A job to [`fill`](Call::fill), or `None` if the pool is used up.
-    #[inline(always)]
-    pub(crate) fn lease(self, pool: &mut Pool) -> Result<Option<Box<Job>>, Error> {
-        if let (None, Some(ring)) = (self.program.kernel_fd(), pool.ring()) {
-            self.program.load(ring.as_fd())?;
-        }
-        pool.lease(self.bytes)
     }
 }

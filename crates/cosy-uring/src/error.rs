@@ -11,6 +11,22 @@ use crate::program::Loaded;
 ///
 /// It converts to an [`io::Error`] of the [matching kind](Self::io_kind), from which
 /// `get_ref` and `downcast` give it back.
+///
+/// ```
+/// use cosy::{ErrorKind, Ring, cosy};
+/// use std::path::Path;
+///
+/// cosy! {
+///     fn size(path: &Path) -> Result<u64> {
+///         Ok(File::open(path)?.metadata()?.len())
+///     }
+/// }
+///
+/// let error = Ring::new()?.run_blocking(size(Path::new("/no/such/file"))).unwrap_err();
+/// assert_eq!((error.kind(), error.operation()), (ErrorKind::Io, Some("File::open")));
+/// assert_eq!(std::io::Error::from(error).kind(), std::io::ErrorKind::NotFound);
+/// # Ok::<(), cosy::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Error(Box<Details>);
 

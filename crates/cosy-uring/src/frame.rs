@@ -1,4 +1,5 @@
-//! The frame: a run's arguments, and then its result record. It is the end of the window.
+//! The frame: a run's arguments, and then its result record. Only the bytes of a lease lie
+//! behind it in the window.
 
 use std::mem::offset_of;
 use std::os::fd::RawFd;
@@ -44,8 +45,18 @@ impl Frame {
         let (header, fds) = frame
             .split_first_chunk_mut()
             .expect("the window holds the frame");
-        let fds = fds.as_chunks_mut().0;
+        let fds = &mut fds.as_chunks_mut().0[..self.file_count.into()];
         (memory, Record { header, fds })
+    }
+
+    /// The bytes in which results can lie, and the values.
+    #[inline]
+    pub(crate) fn results(self, window: &[u8]) -> (&[u8], &[[u8; 8]; MAX_VALUES]) {
+        let (memory, frame) = window.split_at(self.offset as usize);
+        let values = frame.as_chunks().0.first_chunk();
+        let values = values.expect("the window holds the frame");
+        let leased = window.len() > self.window_bytes();
+        (if leased { window } else { memory }, values)
     }
 }
 

@@ -43,10 +43,12 @@
 compile_error!("cosy needs 64-bit little-endian Linux");
 
 mod arguments;
+mod call;
 mod compound;
 mod engine;
 mod error;
 mod frame;
+mod lease;
 mod os;
 mod pool;
 pub mod prelude;
@@ -66,6 +68,7 @@ pub use compound::Compound;
 pub use cosy_dsl::cosy;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Location};
+pub use lease::{Lease, Lent};
 #[doc(hidden)]
 pub use prelude::support as __private;
 pub use program::{Program, build};

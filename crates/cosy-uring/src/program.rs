@@ -35,7 +35,6 @@ pub mod build {
 /// A verified program, which any ring and thread can run. Clones share it.
 ///
 /// Formatting it with `{}` disassembles it, with source lines.
-#[derive(Clone)]
 pub struct Program {
     loaded: OnceLock<Handle>,
     /// The bytes and the source file of a program from the macro.
@@ -81,6 +80,17 @@ impl Program {
         Ok(self
             .loaded
             .get_or_init(|| Handle::Static(Box::leak(Box::new(loaded)))))
+    }
+}
+
+impl Clone for Program {
+    fn clone(&self) -> Program {
+        // A clone that unpacked the bytes for itself would keep a copy and an fd for ever.
+        let _refused = self.loaded();
+        Program {
+            loaded: self.loaded.clone(),
+            packed: self.packed,
+        }
     }
 }
 

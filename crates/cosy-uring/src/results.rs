@@ -5,13 +5,13 @@ use std::fmt;
 use std::os::fd::OwnedFd;
 
 use crate::engine::job::ResultFiles;
-use crate::frame::{MAX_VALUES, Record};
+use crate::frame::MAX_VALUES;
 
 /// The results of a run that has succeeded, as the decoder of a [`Compound`](crate::Compound) sees
 /// them. Files that it does not take are closed.
 pub struct Results<'r> {
     pub(crate) memory: &'r [u8],
-    pub(crate) record: Record<'r>,
+    pub(crate) values: &'r [[u8; 8]; MAX_VALUES],
     pub(crate) files: &'r mut ResultFiles,
     pub(crate) out_of_range: Cell<bool>,
 }
@@ -24,7 +24,7 @@ impl Results<'_> {
     /// If `index` is 16 or more.
     #[inline]
     pub fn value(&self, index: usize) -> u64 {
-        self.record.value(index)
+        u64::from_ne_bytes(self.values[index])
     }
 
     /// Bytes of the program's memory or of its arguments. A range outside of them gives no bytes,

@@ -9,7 +9,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::os::lock;
+use crate::os::{contain, lock};
 
 /// A file or socket that stays open for as long as a run uses it.
 ///
@@ -30,6 +30,7 @@ pub struct Shared<T> {
 
 impl<T: AsFd + Send + Sync + 'static> Shared<T> {
     /// Takes `file`, and drops it once every clone is gone and every run that uses it has ended.
+    /// That can happen on a thread of a ring, so a panic in the drop is caught.
     pub fn new(file: T) -> Self {
         let file = Arc::new(file);
         let hold = Hold::install(file.as_fd().as_raw_fd(), file.clone());
@@ -155,7 +156,7 @@ impl Hold {
         // Someone may have shared the same fd again in the meantime.
         let owner = current.take_if(|_| self.entry.count.load(Ordering::Acquire) == 0);
         drop(current);
-        drop(owner);
+        contain(|| drop(owner));
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::collections::VecDeque;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -115,7 +116,9 @@ impl Driver {
 
     /// Runs a job of the kernel engine in this thread. No other run may be in flight.
     #[inline]
-    pub(crate) fn run_blocking(&mut self, job: &mut Job) {
+    pub(crate) fn run_blocking(&mut self, job: Box<Job>) -> Box<Job> {
+        // If the wait unwinds, the window in flight is leaked.
+        let mut job = ManuallyDrop::new(job);
         let head = job.head(BLOCKING, COSY_RUN_BLOCKING);
         self.push(&head.expect("the job is for the kernel engine"));
         let mut ended = None;
@@ -130,6 +133,7 @@ impl Driver {
         ended
             .into_iter()
             .for_each(|result| job.end_in_kernel(result));
+        ManuallyDrop::into_inner(job)
     }
 
     /// Has the kernel take everything that was started, and notes what ends at once.

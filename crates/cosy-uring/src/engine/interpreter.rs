@@ -11,7 +11,7 @@ use super::steps::{Attempt, Progress, Scratch, Stop};
 use super::timers::NEVER;
 use super::{Context, Pause};
 use crate::arguments::bits;
-use crate::compound::Limits;
+use crate::call::Limits;
 use crate::frame::{MAX_VALUES, Record};
 use crate::os::now;
 use crate::os::syscalls::Outcome;

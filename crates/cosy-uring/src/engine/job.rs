@@ -14,7 +14,7 @@ use super::slots::Slots;
 use super::timers::NEVER;
 use super::{Context, Pause};
 use crate::arguments::bits;
-use crate::compound::Limits;
+use crate::call::Limits;
 use crate::error::{Error, ErrorKind};
 use crate::frame::Frame;
 use crate::os::queue::head_entry;
@@ -133,7 +133,7 @@ impl Job {
             nr_values: self.frame.value_count,
             nr_files: self.frame.file_count,
             addr: self.window.address(),
-            len: self.frame.window_bytes() as u32,
+            len: self.window.len() as u32,
             run_flags,
             user_data,
             buf_index: self.origin.buffer?,

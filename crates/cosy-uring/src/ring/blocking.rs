@@ -82,12 +82,12 @@ impl Lane {
         tracer: Option<Tracer<'_>>,
     ) -> Result<T, Error> {
         let plan = compound.call.plan()?;
-        let job = plan.lease(&mut self.pool)?;
+        let job = compound.call.job(plan, &mut self.pool)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.fill(plan, &mut job, setup.limits);
         match &mut self.driver {
             Some(driver) if job.is_for_kernel() && tracer.is_none() => {
-                driver.run_blocking(&mut job)
+                job = driver.run_blocking(job);
             }
             _ => job.interpret_blocking(tracer),
         }
@@ -108,6 +108,7 @@ impl Lane {
             none => none.insert(setup.driver(None)?),
         };
         let mut batch = Batch {
+            setup,
             driver,
             pool: &mut self.pool,
             started: Vec::new(),
@@ -115,15 +116,17 @@ impl Lane {
             known: Acquaintances::new(),
         };
         for (position, compound) in compounds.enumerate() {
-            if let Err(error) = batch.start(setup, position, compound, &mut each) {
+            // The iterator or `each` may have forked.
+            setup.check_process()?;
+            if let Err(error) = batch.start(position, compound, &mut each) {
                 each(position, Err(error));
             }
             if batch.in_flight >= in_flight.max(1) {
-                batch.finish_some(&mut each);
+                batch.finish_some(&mut each)?;
             }
         }
         while batch.in_flight != 0 {
-            batch.finish_some(&mut each);
+            batch.finish_some(&mut each)?;
         }
         Ok(())
     }
@@ -131,6 +134,7 @@ impl Lane {
 
 /// The runs of a batch. Their files are borrowed, so none of them outlives this.
 struct Batch<'l, 'a, T> {
+    setup: &'l Setup,
     driver: &'l mut Driver,
     pool: &'l mut Pool,
     /// By key: each run's position and compound.
@@ -143,19 +147,18 @@ impl<'a, T> Batch<'_, 'a, T> {
     #[inline(always)]
     fn start(
         &mut self,
-        setup: &Setup,
         position: usize,
-        compound: Compound<'a, T>,
+        mut compound: Compound<'a, T>,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
         let plan = compound.call.plan()?;
         let mut job = loop {
-            match plan.lease(self.pool)? {
+            match compound.call.job(plan, self.pool)? {
                 Some(job) => break job,
-                None => self.finish_some(each),
+                None => self.finish_some(each)?,
             }
         };
-        compound.call.fill(plan, &mut job, setup.limits);
+        compound.call.fill(plan, &mut job, self.setup.limits);
         if !job.is_for_kernel() {
             job.hold_files();
             job.slots.recall(&mut self.known);
@@ -172,7 +175,8 @@ impl<'a, T> Batch<'_, 'a, T> {
     }
 
     /// Waits for at least one run, and reports all that have ended.
-    fn finish_some(&mut self, each: &mut impl FnMut(usize, Result<T, Error>)) {
+    fn finish_some(&mut self, each: &mut impl FnMut(usize, Result<T, Error>)) -> Result<(), Error> {
+        self.setup.check_process()?;
         let before = self.in_flight;
         while self.in_flight == before {
             self.driver.turn(true);
@@ -186,14 +190,16 @@ impl<'a, T> Batch<'_, 'a, T> {
                 let result = rest.finish(&mut job);
                 self.pool.give_back(job);
                 each(*position, result);
+                self.setup.check_process()?;
             }
         }
+        Ok(())
     }
 }
 
 impl<T> Drop for Batch<'_, '_, T> {
     fn drop(&mut self) {
-        if self.in_flight != 0 {
+        if self.in_flight != 0 && self.setup.process.is_current() {
             self.driver.cancel_all(true);
             while let Some(key) = self.driver.next_ended() {
                 self.pool.give_back(self.driver.take(key));

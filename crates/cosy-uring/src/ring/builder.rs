@@ -7,7 +7,7 @@ use std::time::Duration;
 use cosy_sys::COSY_ABI_VERSION;
 
 use super::Ring;
-use crate::compound::Limits;
+use crate::call::Limits;
 use crate::engine::Engine;
 use crate::engine::driver::Driver;
 use crate::error::{Error, ErrorKind};

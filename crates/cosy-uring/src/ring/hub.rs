@@ -11,13 +11,15 @@ use std::thread::{self, JoinHandle};
 use super::Inner;
 use super::builder::{Setup, cannot_set_up};
 use super::line::{Line, Place};
-use super::run::{Flight, Host, Stage, Waiter, run_future};
-use crate::compound::{Call, Compound};
+use super::run::{Flight, Host, Stage, Waiter, lease, run_future};
+use crate::call::Call;
+use crate::compound::Compound;
 use crate::engine::driver::{Driver, Key};
 use crate::engine::job::Job;
 use crate::error::Error;
-use crate::os::lock;
+use crate::lease::{Home, Lease};
 use crate::os::poller::Bell;
+use crate::os::{lock, wake};
 use crate::pool::Pool;
 
 /// The future of [`Ring::run`](crate::Ring::run). Dropping it cancels the run.
@@ -30,6 +32,19 @@ impl<'a, T> Run<'a, T> {
     #[inline]
     pub(super) fn new(ring: &'a Inner, compound: Compound<'a, T>) -> Self {
         Run(Flight::new(Client { ring, hub: None }, compound))
+    }
+}
+
+impl Inner {
+    pub(super) async fn lease(&self, len: usize) -> Result<Lease, Error> {
+        lease(
+            Client {
+                ring: self,
+                hub: None,
+            },
+            len,
+        )
+        .await
     }
 }
 
@@ -49,7 +64,12 @@ impl Hubs {
         }
     }
 
-    fn pick(&self, setup: &Setup) -> Result<&Hub, Error> {
+    /// The hub of `lease`, or else each in turn.
+    fn pick(&self, setup: &Setup, lease: Option<&Lease>) -> Result<&Arc<Hub>, Error> {
+        let mut started = self.hubs.iter().filter_map(OnceLock::get);
+        if let Some(hub) = lease.and_then(|lease| started.find(|hub| lease.belongs_to(&***hub))) {
+            return Ok(hub);
+        }
         let cell = match &*self.hubs {
             [only] => only,
             hubs => &hubs[self.next.fetch_add(1, Ordering::Relaxed) % hubs.len()],
@@ -133,7 +153,9 @@ impl Hub {
             self.bell.ring();
         }
     }
+}
 
+impl Home for Hub {
     fn give_back(&self, mut job: Box<Job>) {
         // This closes files, which should not happen under the lock.
         job.clear();
@@ -142,18 +164,27 @@ impl Hub {
         if !state.line.is_empty() {
             let called = state.line.call_next();
             drop(state);
-            called.into_iter().for_each(Waker::wake);
+            called.into_iter().for_each(wake);
         }
     }
 }
 
 struct Client<'a> {
     ring: &'a Inner,
-    hub: Option<&'a Hub>,
+    hub: Option<&'a Arc<Hub>>,
 }
 
-impl Client<'_> {
-    fn hub(&self) -> &Hub {
+impl<'a> Client<'a> {
+    #[inline]
+    fn choose_hub(&mut self, lease: Option<&Lease>) -> Result<&'a Hub, Error> {
+        let Inner { setup, hubs, .. } = self.ring;
+        match self.hub {
+            Some(hub) => Ok(hub),
+            None => Ok(*self.hub.insert(hubs.pick(setup, lease)?)),
+        }
+    }
+
+    fn hub(&self) -> &Arc<Hub> {
         self.hub.expect("the run has been launched")
     }
 }
@@ -166,30 +197,28 @@ impl Host for Client<'_> {
 
     fn launch(
         &mut self,
-        call: &Call<'_>,
+        call: &mut Call<'_>,
         place: &mut Option<Place>,
         waker: &Waker,
     ) -> Result<Stage, Error> {
-        let Inner { setup, hubs, .. } = self.ring;
-        let hub = match self.hub {
-            Some(hub) => hub,
-            None => *self.hub.insert(hubs.pick(setup)?),
-        };
-        let plan = call.plan()?;
+        let hub = self.choose_hub(call.lease.as_deref())?;
+        let plan = call.plan_at(hub)?;
         let mut state = lock(&hub.state);
-        let Some(mut job) = plan.lease(&mut state.pool)? else {
+        let Some(mut job) = call.job(plan, &mut state.pool)? else {
             let _stale = state.line.join(plan.bytes, place, waker);
             drop(state);
             return Ok(Stage::Unstarted);
         };
         drop(state);
-        call.fill(plan, &mut job, setup.limits);
+        call.fill(plan, &mut job, self.ring.setup.limits);
         job.hold_files();
         if job.try_inline() {
             return Ok(Stage::Ended(job));
         }
         if let Err(error) = job.duplicate_borrows() {
-            hub.give_back(job);
+            call.reclaim(job)
+                .into_iter()
+                .for_each(|job| hub.give_back(job));
             return Err(error);
         }
         let waiter = Waiter::Waiting(waker.clone());
@@ -203,9 +232,26 @@ impl Host for Client<'_> {
         Ok(Stage::Running(ticket))
     }
 
+    fn window(
+        &mut self,
+        bytes: usize,
+        place: &mut Option<Place>,
+        waker: &Waker,
+    ) -> Result<Option<Box<Job>>, Error> {
+        let mut state = lock(&self.choose_hub(None)?.state);
+        let job = state.pool.lease(bytes)?;
+        let _stale = job.is_none().then(|| state.line.join(bytes, place, waker));
+        drop(state);
+        Ok(job)
+    }
+
+    fn home(&self) -> Arc<dyn Home> {
+        self.hub().clone()
+    }
+
     fn leave(&self, place: Place) {
         let (_own, called) = lock(&self.hub().state).line.leave(place);
-        called.into_iter().for_each(Waker::wake);
+        called.into_iter().for_each(wake);
     }
 
     fn poll_ended(&self, ticket: Ticket, waker: &Waker) -> Poll<Box<Job>> {
@@ -318,7 +364,7 @@ impl Server {
         std::mem::swap(&mut state.requests, &mut self.requests);
         state.asleep = self.requests.is_empty();
         drop(state);
-        self.wakers.drain(..).for_each(Waker::wake);
+        self.wakers.drain(..).for_each(wake);
         for job in self.unwanted.drain(..) {
             self.hub.give_back(job);
         }

@@ -1,10 +1,12 @@
 //! Async runs that stay on one thread, driven by a tokio task beside the tasks that await them.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::fmt;
 use std::os::fd::{AsFd, OwnedFd};
 use std::pin::Pin;
 use std::rc::{Rc, Weak};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use tokio::io::Interest;
@@ -13,14 +15,17 @@ use tokio::io::unix::AsyncFd;
 use super::Ring;
 use super::builder::{Setup, cannot_set_up};
 use super::line::{Line, Place};
-use super::run::{Flight, Host, Stage, Waiter, run_future};
-use crate::compound::{Call, Compound};
+use super::returns::Returns;
+use super::run::{Flight, Host, Stage, Waiter, lease, run_future};
+use crate::call::Call;
+use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::engine::driver::{Driver, Key};
 use crate::engine::job::Job;
 use crate::error::{Error, ErrorKind};
-use crate::os::duplicate;
+use crate::lease::{Home, Lease};
 use crate::os::queue::Queue;
+use crate::os::{duplicate, wake};
 use crate::pool::Pool;
 
 /// The driver's task gives way after this many turns.
@@ -31,6 +36,24 @@ const TURNS_PER_POLL: u32 = 16;
 /// The runs that tasks start in one pass of the scheduler go to the kernel together. Clones share
 /// one ring. Dropping the last, or the runtime, cancels the runs that are still in flight and
 /// waits for them.
+///
+/// ```
+/// use cosy::{LocalRing, Shared, cosy};
+///
+/// cosy! {
+///     fn size(file: &File) -> Result<u64> {
+///         Ok(file.metadata()?.len())
+///     }
+/// }
+///
+/// let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+/// tokio::task::LocalSet::new().block_on(&runtime, async {
+///     let (ring, file) = (LocalRing::new()?, Shared::new(std::fs::File::open("/dev/null")?));
+///     assert_eq!(ring.run(size(&file)).await?, 0);
+///     std::io::Result::Ok(())
+/// })?;
+/// # std::io::Result::Ok(())
+/// ```
 #[derive(Clone)]
 pub struct LocalRing(Rc<Local>);
 
@@ -43,6 +66,7 @@ run_future!(LocalRun);
 struct Local {
     setup: Setup,
     state: RefCell<State>,
+    returns: Arc<Returns>,
 }
 
 struct State {
@@ -53,6 +77,8 @@ struct State {
     waiters: Vec<Waiter>,
     /// The driver's task, unless it has been woken.
     task: Option<Waker>,
+    /// To be woken once the state is no longer borrowed, since a waker may come back here.
+    due: VecDeque<Waker>,
     closed: bool,
 }
 
@@ -84,9 +110,14 @@ impl LocalRing {
             line: Line::default(),
             waiters: Vec::new(),
             task: None,
+            due: VecDeque::new(),
             closed: false,
         });
-        let local = Rc::new(Local { setup, state });
+        let local = Rc::new(Local {
+            setup,
+            state,
+            returns: Arc::default(),
+        });
         let ring = Rc::downgrade(&local);
         tokio::task::spawn_local(Task { ring, fd });
         Ok(LocalRing(local))
@@ -107,6 +138,15 @@ impl LocalRing {
     pub fn run<'a, T>(&'a self, compound: Compound<'a, T>) -> LocalRun<'a, T> {
         LocalRun(Flight::new(&*self.0, compound))
     }
+
+    /// As [`Ring::lease`], for this ring's runs.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Ring::lease`].
+    pub async fn lease(&self, len: usize) -> Result<Lease, Error> {
+        lease(&*self.0, len).await
+    }
 }
 
 impl fmt::Debug for LocalRing {
@@ -116,12 +156,27 @@ impl fmt::Debug for LocalRing {
     }
 }
 
+impl Local {
+    /// Changes the state, and then wakes whom that concerns.
+    #[inline(always)]
+    fn with<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
+        let mut state = self.state.borrow_mut();
+        let result = change(&mut state);
+        while let Some(waker) = state.due.pop_front() {
+            drop(state);
+            wake(waker);
+            state = self.state.borrow_mut();
+        }
+        result
+    }
+}
+
 impl State {
     #[inline]
     fn give_back(&mut self, job: Box<Job>) {
         self.pool.give_back(job);
         if !self.line.is_empty() {
-            self.line.call_next().into_iter().for_each(Waker::wake);
+            self.due.extend(self.line.call_next());
         }
     }
 
@@ -129,8 +184,19 @@ impl State {
     #[inline]
     fn schedule(&mut self) {
         if let Some(task) = self.task.take() {
-            task.wake();
+            self.due.push_back(task);
         }
+    }
+
+    /// Ends every run, and has those that wait for a window find out that none will start.
+    fn close(&mut self) {
+        self.closed = true;
+        self.driver.cancel_all(false);
+        self.wake_ended(None);
+        while !self.line.is_empty() {
+            self.due.extend(self.line.call_next());
+        }
+        self.schedule();
     }
 
     /// Wakes the tasks whose runs have ended, but for that of `own`. Returns whether that has ended.
@@ -145,7 +211,7 @@ impl State {
             let waiter = &mut self.waiters[key as usize];
             if let Waiter::Waiting(waker) = std::mem::take(waiter) {
                 *waiter = Waiter::Served(self.driver.take_keeping_key(key));
-                waker.wake();
+                self.due.push_back(waker);
             } else {
                 let job = self.driver.take(key);
                 self.give_back(job);
@@ -155,7 +221,12 @@ impl State {
     }
 
     #[inline]
-    fn start(&mut self, mut job: Box<Job>, waker: &Waker) -> Result<Stage, Error> {
+    fn start(
+        &mut self,
+        call: &mut Call<'_>,
+        mut job: Box<Job>,
+        waker: &Waker,
+    ) -> Result<Stage, Error> {
         job.hold_files();
         let borrows = job.slots.has_borrows();
         // The kernel engine pins a run's files when it is submitted.
@@ -165,7 +236,9 @@ impl State {
                 return Ok(Stage::Ended(job));
             }
             if let Err(error) = job.duplicate_borrows() {
-                self.give_back(job);
+                call.reclaim(job)
+                    .into_iter()
+                    .for_each(|job| self.give_back(job));
                 return Err(error);
             }
         }
@@ -202,27 +275,52 @@ impl Host for &Local {
 
     fn launch(
         &mut self,
-        call: &Call<'_>,
+        call: &mut Call<'_>,
         place: &mut Option<Place>,
         waker: &Waker,
     ) -> Result<Stage, Error> {
-        let mut state = self.state.borrow_mut();
-        if state.closed {
-            return Err(closed());
-        }
-        let plan = call.plan()?;
-        let Some(mut job) = plan.lease(&mut state.pool)? else {
-            let _stale = state.line.join(plan.bytes, place, waker);
-            drop(state);
-            return Ok(Stage::Unstarted);
-        };
-        call.fill(plan, &mut job, self.setup.limits);
-        state.start(job, waker)
+        let mut _stale = None;
+        self.with(|state| {
+            if state.closed {
+                return Err(closed());
+            }
+            let plan = call.plan_at(&*self.returns)?;
+            let Some(mut job) = call.job(plan, &mut state.pool)? else {
+                _stale = state.line.join(plan.bytes, place, waker);
+                return Ok(Stage::Unstarted);
+            };
+            call.fill(plan, &mut job, self.setup.limits);
+            state.start(call, job, waker)
+        })
+    }
+
+    fn window(
+        &mut self,
+        bytes: usize,
+        place: &mut Option<Place>,
+        waker: &Waker,
+    ) -> Result<Option<Box<Job>>, Error> {
+        let mut _stale = None;
+        self.with(|state| {
+            if state.closed {
+                return Err(closed());
+            }
+            self.returns.collect(|job| state.give_back(job));
+            let job = state.pool.lease(bytes)?;
+            if job.is_none() {
+                _stale = state.line.join(bytes, place, waker);
+            }
+            Ok(job)
+        })
+    }
+
+    fn home(&self) -> Arc<dyn Home> {
+        self.returns.clone()
     }
 
     fn leave(&self, place: Place) {
         let (_own, called) = self.state.borrow_mut().line.leave(place);
-        called.into_iter().for_each(Waker::wake);
+        called.into_iter().for_each(wake);
     }
 
     #[inline]
@@ -237,35 +335,30 @@ impl Host for &Local {
     }
 
     fn cancel(&self, key: Key) {
-        let mut state = self.state.borrow_mut();
-        state.driver.cancel(key);
-        state.schedule();
+        self.with(|state| {
+            state.driver.cancel(key);
+            state.schedule();
+        });
     }
 
     fn abandon(&self, key: Key) {
-        let mut state = self.state.borrow_mut();
-        let waiter = std::mem::take(&mut state.waiters[key as usize]);
+        let waiter = std::mem::take(&mut self.state.borrow_mut().waiters[key as usize]);
         if let Waiter::Served(job) = waiter {
-            state.driver.release_key(key);
-            state.give_back(job);
-        } else {
-            drop(state);
+            self.state.borrow_mut().driver.release_key(key);
+            self.give_back(job);
         }
     }
 
     #[inline]
     fn give_back(&self, job: Box<Job>) {
-        self.state.borrow_mut().give_back(job);
+        self.with(|state| state.give_back(job));
     }
 }
 
 impl Drop for Local {
     fn drop(&mut self) {
         if self.setup.process.is_current() {
-            let state = self.state.get_mut();
-            state.driver.cancel_all(false);
-            state.wake_ended(None);
-            state.schedule();
+            self.with(State::close);
             duplicate::sweep();
         }
     }
@@ -291,17 +384,19 @@ impl Future for Task {
             };
             readable.clear_ready();
         }
-        let mut state = ring.state.borrow_mut();
-        for _ in 0..TURNS_PER_POLL {
-            state.driver.turn(false);
-            state.wake_ended(None);
-            if !state.driver.has_work() {
-                state.task = Some(cx.waker().clone());
-                return Poll::Pending;
+        ring.returns.watch(cx.waker());
+        ring.with(|state| {
+            ring.returns.collect(|job| state.give_back(job));
+            state.task = Some(cx.waker().clone());
+            for _ in 0..TURNS_PER_POLL {
+                state.driver.turn(false);
+                state.wake_ended(None);
+                if !state.driver.has_work() {
+                    return;
+                }
             }
-        }
-        state.task = None;
-        cx.waker().wake_by_ref();
+            state.schedule();
+        });
         Poll::Pending
     }
 }
@@ -310,10 +405,7 @@ impl Drop for Task {
     fn drop(&mut self) {
         let ring = self.ring.upgrade();
         if let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) {
-            let mut state = ring.state.borrow_mut();
-            state.closed = true;
-            state.driver.cancel_all(false);
-            state.wake_ended(None);
+            ring.with(State::close);
         }
     }
 }

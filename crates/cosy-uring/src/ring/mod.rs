@@ -6,6 +6,8 @@ mod hub;
 mod line;
 #[cfg(feature = "tokio")]
 mod local;
+#[cfg(feature = "tokio")]
+mod returns;
 mod run;
 
 use std::fmt;
@@ -22,6 +24,7 @@ use self::hub::Hubs;
 use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::lease::Lease;
 use crate::os::duplicate;
 use crate::os::queue::Queue;
 use crate::trace::Trace;
@@ -30,6 +33,26 @@ use crate::trace::Trace;
 ///
 /// Clones share one ring. Dropping the last cancels the runs that are still in flight and waits
 /// for them. In a forked child every run fails; make a new ring there.
+///
+/// ```
+/// use cosy::{Ring, Shared, cosy};
+///
+/// cosy! {
+///     fn byte_at(file: &File, offset: u64) -> Result<u8> {
+///         let mut byte = [0u8; 1];
+///         file.read_exact_at(&mut byte, offset)?;
+///         Ok(byte[0])
+///     }
+/// }
+///
+/// # #[tokio::main]
+/// # async fn main() -> std::io::Result<()> {
+/// let (ring, file) = (Ring::new()?, Shared::new(std::fs::File::open("/proc/self/exe")?));
+/// let task = tokio::spawn(async move { ring.run(byte_at(&file, 1)).await });
+/// assert_eq!(task.await??, b'E');
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Ring(Arc<Inner>);
 
@@ -90,9 +113,24 @@ impl Ring {
     /// This is the cheapest way to do many short runs: they share submissions, and their files need
     /// not be [`Shared`](crate::Shared).
     ///
+    /// ```
+    /// cosy::cosy! {
+    ///     fn exists(path: &Path) -> bool {
+    ///         fs::metadata(path).is_ok()
+    ///     }
+    /// }
+    ///
+    /// let (paths, mut found) = (["/dev/null", "/no/such/file"], [None; 2]);
+    /// let compounds = paths.iter().map(|path| exists(path.as_ref()));
+    /// cosy::Ring::new()?.run_batch(compounds, 32, |position, result| found[position] = result.ok())?;
+    /// assert_eq!(found, [Some(true), Some(false)]);
+    /// # Ok::<(), cosy::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
-    /// The ring cannot be used. No compound was then taken from the iterator.
+    /// The ring cannot be used. No compound was then taken from the iterator, unless the
+    /// process has forked during the call.
     pub fn run_batch<'a, T>(
         &self,
         compounds: impl IntoIterator<Item = Compound<'a, T>>,
@@ -108,6 +146,19 @@ impl Ring {
 
     /// As [`run_blocking`](Self::run_blocking), and shows `each` every step when it is done. The
     /// run is interpreted in this thread on every engine.
+    ///
+    /// ```
+    /// cosy::cosy! {
+    ///     fn open(path: &Path) -> Result<File> {
+    ///         File::open(path)
+    ///     }
+    /// }
+    ///
+    /// let mut lines = Vec::new();
+    /// cosy::Ring::new()?.trace(open("/dev/null".as_ref()), |step| lines.push(step.to_string()))?;
+    /// assert!(lines[0].contains("Open"));
+    /// # Ok::<(), cosy::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -130,6 +181,16 @@ impl Ring {
     #[inline]
     pub fn run<'a, T>(&'a self, compound: Compound<'a, T>) -> Run<'a, T> {
         Run::new(&self.0, compound)
+    }
+
+    /// Takes a buffer of `len` bytes from the pool of [`run`](Self::run), and waits if that is used
+    /// up. It takes 4,096 bytes more than `len` from the pool.
+    ///
+    /// # Errors
+    ///
+    /// `len` is over 1 GiB less 4,096, or there is no memory for it.
+    pub async fn lease(&self, len: usize) -> Result<Lease, Error> {
+        self.0.lease(len).await
     }
 }
 

@@ -1,13 +1,16 @@
 //! The life of an async run, whichever thread drives it.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
 use super::line::Place;
-use crate::compound::{Call, Compound};
+use crate::call::Call;
+use crate::compound::Compound;
 use crate::engine::driver::Key;
 use crate::engine::job::Job;
 use crate::error::Error;
+use crate::lease::{Home, Lease};
 
 /// A task gives way after this many runs that ended without a wait.
 const RUNS_PER_TURN: u8 = 64;
@@ -24,10 +27,21 @@ pub(super) trait Host {
     /// Starts a run, or queues at `place` for a window. The run's files are safe from then on.
     fn launch(
         &mut self,
-        call: &Call<'_>,
+        call: &mut Call<'_>,
         place: &mut Option<Place>,
         waker: &Waker,
     ) -> Result<Stage, Error>;
+
+    /// Takes a window of `bytes` for a lease, or queues at `place` for one.
+    fn window(
+        &mut self,
+        bytes: usize,
+        place: &mut Option<Place>,
+        waker: &Waker,
+    ) -> Result<Option<Box<Job>>, Error>;
+
+    /// Where such a window returns to.
+    fn home(&self) -> Arc<dyn Home>;
 
     fn leave(&self, place: Place);
 
@@ -71,7 +85,7 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
     pub(super) fn poll_start(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
         self.host.check_process()?;
         if matches!(self.stage, Stage::Unstarted) {
-            let call = &self.compound.call;
+            let call = &mut self.compound.call;
             self.stage = self.host.launch(call, &mut self.place, cx.waker())?;
             if matches!(self.stage, Stage::Unstarted) {
                 return Poll::Pending;
@@ -101,7 +115,7 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
         };
         let result = self.compound.finish(job);
         if let Stage::Ended(job) = std::mem::replace(&mut self.stage, Stage::Over) {
-            self.host.give_back(job);
+            self.give_back(job);
         }
         Poll::Ready(result)
     }
@@ -119,6 +133,13 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
     pub(super) async fn detach(&mut self) -> Result<(), Error> {
         self.compound.finish_on_drop = true;
         std::future::poll_fn(|cx| self.poll_start(cx)).await
+    }
+
+    #[inline]
+    fn give_back(&mut self, job: Box<Job>) {
+        if let Some(job) = self.compound.call.reclaim(job) {
+            self.host.give_back(job);
+        }
     }
 
     #[inline]
@@ -141,7 +162,7 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
                 }
                 self.host.abandon(key);
             }
-            Stage::Ended(job) => self.host.give_back(job),
+            Stage::Ended(job) => self.give_back(job),
             Stage::Unstarted | Stage::Over => {}
         }
     }
@@ -154,6 +175,28 @@ impl<T, H: Host> Drop for Flight<'_, T, H> {
             self.give_up();
         }
     }
+}
+
+/// Waits for a buffer of `len` bytes from the pool of `host`.
+pub(super) async fn lease<H: Host>(host: H, len: usize) -> Result<Lease, Error> {
+    struct InLine<H: Host>(H, Option<Place>);
+    impl<H: Host> Drop for InLine<H> {
+        fn drop(&mut self) {
+            if let Some(place) = self.1.filter(|_| self.0.check_process().is_ok()) {
+                self.0.leave(place);
+            }
+        }
+    }
+    let (bytes, mut in_line) = (Lease::window_bytes(len)?, InLine(host, None));
+    std::future::poll_fn(|cx| {
+        let InLine(host, place) = &mut in_line;
+        host.check_process()?;
+        match host.window(bytes, place, cx.waker())? {
+            Some(job) => Poll::Ready(Ok(Lease::new(job, bytes, host.home()))),
+            None => Poll::Pending,
+        }
+    })
+    .await
 }
 
 #[inline]

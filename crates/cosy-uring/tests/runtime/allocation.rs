@@ -27,6 +27,10 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
+pub fn allocations() -> usize {
+    ALLOCATIONS.load(Ordering::Relaxed)
+}
+
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
@@ -39,7 +43,7 @@ fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
         );
         for runner in runners_with(Ring::builder(), &[Way::Blocking, Way::Async, Way::Local]) {
             let thousand = async || {
-                let before = ALLOCATIONS.load(Ordering::Relaxed);
+                let before = allocations();
                 for _ in 0..1000 {
                     let mut bytes = [0; 4];
                     let read = call(&read, with(&file).bytes_mut(&mut bytes));
@@ -49,7 +53,7 @@ fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
                     };
                     assert_eq!((count.unwrap(), &bytes), (4, b"data"));
                 }
-                ALLOCATIONS.load(Ordering::Relaxed) - before
+                allocations() - before
             };
             let steady = runner.block_on(async { (thousand().await, thousand().await).1 });
             // A thread that happens to start late allocates a few times.

@@ -7,8 +7,10 @@ mod executors;
 mod failures;
 mod file_steps;
 mod kit;
+mod leases;
 mod memory;
 mod ownership;
+mod panics;
 mod setup;
 mod socket_steps;
 #[path = "../support/mod.rs"]

@@ -9,7 +9,9 @@ use cosy::build::Step;
 use cosy::{Arguments, ErrorKind, Ring, Shared};
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::ioctl_fionread;
+use rustix::process::{Pid, WaitOptions, waitpid};
 
+use crate::allocation::allocations;
 use crate::kit::*;
 use crate::support::{
     async_runners, block_on, in_own_process, open_fds, poll_once, rings, runners,
@@ -151,6 +153,66 @@ fn a_run_finishes_after_the_thread_that_started_it_has_exited() {
     }
 }
 
+fn assert_succeeds(child: libc::pid_t) {
+    let waited = waitpid(Pid::from_raw(child), WaitOptions::empty());
+    assert_eq!(waited.unwrap().unwrap().1.exit_status(), Some(0));
+}
+
+#[test]
+fn a_child_that_is_forked_during_a_batch_leaves_it_to_the_parent() {
+    in_own_process(|| {
+        let nop = one_step(Step::Nop);
+        for ring in rings() {
+            let ((ours, mut peer), mut child) = (UnixStream::pair().unwrap(), -1);
+            let runs = [
+                call(&READ, with(&ours).bytes(b"x")),
+                call(&nop, Arguments::new()),
+            ];
+            let batch = ring.run_batch(runs, 2, |position, result| {
+                assert!(result.is_ok());
+                if position == 1 {
+                    // SAFETY: the child only uses this crate and the allocator, and then exits.
+                    child = unsafe { libc::fork() };
+                    if child == 0 {
+                        // SAFETY: the call takes no pointer. It ends a child that hangs.
+                        unsafe { libc::alarm(60) };
+                    } else {
+                        assert_succeeds(child);
+                        peer.write_all(b"y").unwrap();
+                    }
+                }
+            });
+            if child == 0 {
+                let refused = batch.is_err_and(|error| error.kind() == ErrorKind::Unavailable);
+                drop(ring);
+                // SAFETY: it ends the child without running the harness's code.
+                unsafe { libc::_exit(i32::from(!refused)) };
+            }
+            batch.unwrap();
+        }
+    });
+}
+
+#[test]
+fn clones_of_a_program_that_has_never_run_share_its_memory_and_fd() {
+    in_own_process(|| {
+        let mut builder = cosy::build::Builder::new("static");
+        builder.exit(0);
+        let packed = builder.finish().unwrap().to_bytes().leak();
+        let original = cosy::Program::from_static(packed, file!());
+        for ring in rings() {
+            let run = || {
+                let (clone, before) = (original.clone(), allocations());
+                ring.run_blocking(call(&clone, Arguments::new())).unwrap();
+                allocations() - before
+            };
+            run();
+            let before = open_fds();
+            assert_eq!((run(), open_fds()), (0, before));
+        }
+    });
+}
+
 #[test]
 fn a_forked_child_neither_uses_nor_disturbs_the_parents_ring() {
     in_own_process(|| {
@@ -174,12 +236,7 @@ fn a_forked_child_neither_uses_nor_disturbs_the_parents_ring() {
                 // SAFETY: it ends the child without running the harness's code.
                 unsafe { libc::_exit(i32::from(!good)) };
             }
-            let child = rustix::process::Pid::from_raw(child);
-            let (_, status) =
-                rustix::process::waitpid(child, rustix::process::WaitOptions::empty())
-                    .unwrap()
-                    .unwrap();
-            assert_eq!(status.exit_status(), Some(0));
+            assert_succeeds(child);
             peer.write_all(b"abc").unwrap();
             assert_eq!(block_on(run).unwrap(), 3);
             ring.run_blocking(call(&nop, Arguments::new())).unwrap();

@@ -140,6 +140,14 @@ impl Runner {
         }
     }
 
+    /// Waits for a lease from the ring.
+    pub async fn lease(&self, len: usize) -> Result<cosy::Lease, Error> {
+        match &self.ring {
+            AnyRing::Shared(ring) => ring.lease(len).await,
+            AnyRing::Local(ring) => ring.lease(len).await,
+        }
+    }
+
     pub fn block_on<F: Future>(&self, future: F) -> F::Output {
         self.tasks.block_on(&self.runtime, future)
     }
