@@ -4,7 +4,7 @@
 //! as it was written goes into a module that nothing calls, for rustc and editors to check. That
 //! module sees the prelude and nothing else, just as the checker does.
 
-use proc_macro2::{Literal, Span, TokenStream};
+use proc_macro2::{Group, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
 use crate::block::{Block, Item};
@@ -17,7 +17,7 @@ pub fn errors(errors: &[syn::Error]) -> TokenStream {
     errors.iter().map(syn::Error::to_compile_error).collect()
 }
 
-pub fn expand(input: &Input, block: &Block) -> TokenStream {
+pub fn expand(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
     let types = &block.checked.types;
     let outside =
         input
@@ -32,16 +32,16 @@ pub fn expand(input: &Input, block: &Block) -> TokenStream {
                         program,
                         ..
                     },
-                ) => function(types, written, boundary, program.as_ref()),
+                ) => function(cosy, types, written, boundary, program.as_ref()),
                 (
                     syn::Item::Const(written),
                     Item {
                         constant: Some(ty), ..
                     },
-                ) => constant(types, written, *ty),
+                ) => constant(cosy, types, written, *ty),
                 _ => TokenStream::new(),
             });
-    let (errors, copy) = (errors(&block.errors), copy(input, block));
+    let (errors, copy) = (errors(&block.errors), copy(cosy, input, block));
     let items = quote!(#errors #copy #(#outside)*);
     match (input.is_expression, &input.items[..], &block.items[..]) {
         (
@@ -58,9 +58,10 @@ pub fn expand(input: &Input, block: &Block) -> TokenStream {
                 &written.sig.ident,
                 written.sig.inputs.iter().zip(&boundary.parameters),
             );
-            let captures =
-                captures.map(|(input, &(ty, passing))| capture(input, types.kind(ty), passing));
-            quote!({ #items #name(#(#captures),*) })
+            let captures = captures
+                .map(|(input, &(ty, passing))| capture(cosy, input, types.kind(ty), passing));
+            // The captures stay outside the braces, where no name of the block hides them.
+            quote!(({ #items #name })(#(#captures),*))
         }
         (true, ..) => quote!({ #items ::core::unreachable!() }),
         (false, ..) => items,
@@ -72,7 +73,7 @@ fn is_one_of(attribute: &syn::Attribute, names: &[&str]) -> bool {
 }
 
 /// The block for rustc. After an error only editors get it, so that nothing is reported twice.
-fn copy(input: &Input, block: &Block) -> TokenStream {
+fn copy(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
     let kept = |attributes: &[syn::Attribute]| {
         let names = ["cfg", "allow", "expect", "warn", "deny", "forbid"];
         let kept = attributes
@@ -113,7 +114,7 @@ fn copy(input: &Input, block: &Block) -> TokenStream {
             #gate
             mod block {
                 #[allow(unused_imports, clippy::wildcard_imports)]
-                use ::cosy::prelude::*;
+                use #cosy::prelude::*;
                 const _: () = { #(#assumed)* };
                 #(#items)*
             }
@@ -122,9 +123,21 @@ fn copy(input: &Input, block: &Block) -> TokenStream {
 }
 
 /// A type, with names that mean the same anywhere.
-fn spelled(types: &Types, ty: Ty, reference: &str) -> TokenStream {
-    let text = types.spell(ty, "::cosy::prelude::", reference);
-    text.parse().unwrap_or_default()
+fn spelled(cosy: &TokenStream, types: &Types, ty: Ty, reference: &str) -> TokenStream {
+    let text = types.spell(ty, "cosy::prelude::", reference);
+    with_crate(cosy, text.parse().unwrap_or_default())
+}
+
+/// Puts the crate's real path in place of each `cosy`.
+fn with_crate(cosy: &TokenStream, tokens: TokenStream) -> TokenStream {
+    let replace = |token| match token {
+        TokenTree::Ident(name) if name == "cosy" => cosy.clone(),
+        TokenTree::Group(group) => {
+            Group::new(group.delimiter(), with_crate(cosy, group.stream())).into_token_stream()
+        }
+        other => other.into(),
+    };
+    tokens.into_iter().map(replace).collect()
 }
 
 fn outer_attributes(attributes: &[syn::Attribute]) -> TokenStream {
@@ -135,7 +148,7 @@ fn outer_attributes(attributes: &[syn::Attribute]) -> TokenStream {
     quote!(#(#[#kept])*)
 }
 
-fn constant(types: &Types, written: &syn::ItemConst, ty: Ty) -> TokenStream {
+fn constant(cosy: &TokenStream, types: &Types, written: &syn::ItemConst, ty: Ty) -> TokenStream {
     let syn::ItemConst {
         attrs,
         vis,
@@ -143,24 +156,25 @@ fn constant(types: &Types, written: &syn::ItemConst, ty: Ty) -> TokenStream {
         expr,
         ..
     } = written;
-    let (attributes, ty) = (outer_attributes(attrs), spelled(types, ty, "&"));
+    let (attributes, ty) = (outer_attributes(attrs), spelled(cosy, types, ty, "&"));
     quote! {
         #attributes
         #[allow(dead_code, unused_imports, clippy::wildcard_imports)]
         #vis const #ident: #ty = {
-            use ::cosy::prelude::*;
+            use #cosy::prelude::*;
             #expr
         };
     }
 }
 
 fn function(
+    cosy: &TokenStream,
     types: &Types,
     written: &syn::ItemFn,
     boundary: &Boundary,
     program: Option<&cosy_isa::Program>,
 ) -> TokenStream {
-    let (mut parameters, mut arguments) = (Vec::new(), quote!(::cosy::Arguments::new()));
+    let (mut parameters, mut arguments) = (Vec::new(), quote!(#cosy::Arguments::new()));
     for (index, (input, &(ty, passing))) in written
         .sig
         .inputs
@@ -171,35 +185,47 @@ fn function(
         let name = variable(input)
             .cloned()
             .unwrap_or_else(|| format_ident!("argument{index}", span = Span::mixed_site()));
-        let (ty, push) = parameter(types, ty, passing);
+        let (ty, push) = parameter(cosy, types, ty, passing);
         parameters.push(quote!(#name: #ty));
-        arguments = quote!(::cosy::__private::#push(#arguments, #name));
+        arguments = quote!(#cosy::__private::#push(#arguments, #name));
     }
     let (attributes, syn::ItemFn { vis, sig, .. }) = (outer_attributes(&written.attrs), written);
     let (token, name, output) = (
         sig.fn_token,
         &sig.ident,
-        spelled(types, boundary.output, "&"),
+        spelled(cosy, types, boundary.output, "&"),
     );
     let bytes = Literal::byte_string(&program.map(cosy_isa::Program::to_bytes).unwrap_or_default());
     let file = quote::quote_spanned!(name.span()=> ::core::file!());
     quote! {
         #attributes
         #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::used_underscore_binding)]
-        #vis #token #name<'run>(#(#parameters),*) -> ::cosy::Compound<'run, #output> {
-            static __PROGRAM: ::cosy::Program = ::cosy::Program::from_static(#bytes, #file);
-            ::cosy::Compound::new(&__PROGRAM, #arguments, ::cosy::__private::output)
+        #vis #token #name<'run>(#(#parameters),*) -> #cosy::Compound<'run, #output> {
+            static __PROGRAM: #cosy::Program = #cosy::Program::from_static(#bytes, #file);
+            #cosy::Compound::new(&__PROGRAM, #arguments, #cosy::__private::output)
         }
     }
 }
 
 /// The type that a caller passes, and the function that adds it to the arguments.
-fn parameter(types: &Types, ty: Ty, passing: Passing) -> (TokenStream, TokenStream) {
+fn parameter(
+    cosy: &TokenStream,
+    types: &Types,
+    ty: Ty,
+    passing: Passing,
+) -> (TokenStream, TokenStream) {
     let file = quote!(::std::os::fd::AsFd);
-    let element = || spelled(types, types.arg(types.arg(types.arg(ty, 0), 0), 0), "&");
+    let element = || {
+        spelled(
+            cosy,
+            types,
+            types.arg(types.arg(types.arg(ty, 0), 0), 0),
+            "&",
+        )
+    };
     match passing {
-        Passing::Plain(_) => (spelled(types, ty, "&"), quote!(plain)),
-        Passing::Memory => (spelled(types, ty, "&'run "), quote!(memory)),
+        Passing::Plain(_) => (spelled(cosy, types, ty, "&"), quote!(plain)),
+        Passing::Memory => (spelled(cosy, types, ty, "&'run "), quote!(memory)),
         Passing::File => (quote!(&'run impl #file), quote!(file)),
         Passing::OwnedFile => (
             quote!(impl #file + ::core::marker::Send + ::core::marker::Sync + 'static),
@@ -229,12 +255,12 @@ fn variable(input: &syn::FnArg) -> Option<&syn::Ident> {
 }
 
 /// The argument of the expression form for one parameter, which borrows its variable if need be.
-fn capture(input: &syn::FnArg, kind: Kind, passing: Passing) -> TokenStream {
+fn capture(cosy: &TokenStream, input: &syn::FnArg, kind: Kind, passing: Passing) -> TokenStream {
     let name = variable(input);
     let method = match (kind, passing) {
         (Kind::RefMut, Passing::Memory) => quote!(__lend_mut),
         (Kind::Ref | Kind::RefMut, _) => quote!(__lend),
         _ => return name.into_token_stream(),
     };
-    quote!({ use ::cosy::__private::Lend as _; #name.#method() })
+    quote!({ use #cosy::__private::Lend as _; #name.#method() })
 }

@@ -37,9 +37,13 @@ pub use emit::Options;
 const STACK_BYTES: usize = 8 << 20;
 
 /// Expands a call of `cosy!`. What is wrong with it becomes calls of `compile_error!`.
+///
+/// The first token is the path of the crate `cosy-uring`, which a user may have renamed.
 pub fn expand(input: TokenStream) -> TokenStream {
-    match syntax::parse(input) {
-        Ok(input) => expand::expand(&input, &block::compile(&input)),
+    let mut tokens = input.into_iter();
+    let cosy: TokenStream = tokens.next().into_iter().collect();
+    match syntax::parse(tokens.collect()) {
+        Ok(input) => expand::expand(&cosy, &input, &block::compile(&input)),
         Err(error) => expand::errors(&[error]),
     }
 }

@@ -4,8 +4,8 @@
 
 use proc_macro::TokenStream;
 
-/// The code that this macro writes needs the crate `cosy-uring` under its own name, `cosy`.
+/// What `cosy!` expands to: `$crate`, and then the block.
 #[proc_macro]
-pub fn cosy(input: TokenStream) -> TokenStream {
+pub fn compile(input: TokenStream) -> TokenStream {
     cosy_compile::expand(input.into()).into()
 }

@@ -62,10 +62,6 @@ mod trace;
 
 pub use arguments::Arguments;
 pub use compound::Compound;
-/// Compiles blocking Rust into compounds.
-///
-#[doc = include_str!("prelude/language.md")]
-pub use cosy_dsl::cosy;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Location};
 pub use lease::{Lease, Lent};

@@ -37,6 +37,16 @@ pub use undo::{Undo, undo};
 /// `io::Result<T>`, unless another error is named.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// Compiles blocking Rust into compounds.
+///
+#[doc = include_str!("language.md")]
+#[macro_export]
+macro_rules! cosy {
+    ($($block:tt)*) => {
+        $crate::__private::compile! { $crate $($block)* }
+    };
+}
+
 /// Errno values, the flags of `open`, and the advice of `posix_fadvise`.
 pub mod libc {
     #[doc(no_inline)]

@@ -16,6 +16,8 @@ use bytemuck::Pod;
 
 use crate::{Arguments, Results};
 
+pub use cosy_dsl::compile;
+
 /// Borrows a variable, or if it is a reference what it refers to, by way of method lookup.
 pub trait Lend {
     fn __lend(&self) -> &Self {
