@@ -10,8 +10,8 @@ pub struct Error {
 
 impl Error {
     pub fn from(kind: ErrorKind) -> Error { Error { errno: kind.errno, detail: sys::blame(), is_made: true } }
-    pub fn new(kind: ErrorKind, _text: &str) -> Error { Error::from(kind) }
-    pub fn other(_text: &str) -> Error { Error::from(ErrorKind::Other) }
+    pub fn new<T>(kind: ErrorKind, _cause: T) -> Error { Error::from(kind) }
+    pub fn other<T>(_cause: T) -> Error { Error::from(ErrorKind::Other) }
     pub fn from_raw_os_error(errno: i32) -> Error { Error { errno, detail: sys::blame(), is_made: false } }
     // A step that meets an early end of file fails with `ENODATA`.
     pub fn raw_os_error(&self) -> Option<i32> { if self.is_made || self.errno == libc::ENODATA { None } else { Some(self.errno) } }
@@ -24,6 +24,11 @@ impl Error {
             errno => ErrorKind { errno },
         }
     }
+}
+
+impl<T> Result<T, ErrorKind> {
+    // The conversion that `?` makes.
+    fn question_mark(self) -> Result<T> { self.map_err(Error::from) }
 }
 
 // A kind is an errno that is of that kind. The last four have none, and borrow one.

@@ -13,7 +13,9 @@ impl File {
         Ok(())
     }
     pub fn write_all_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
-        self.write_to(bytes, offset, true)?;
+        if !bytes.is_empty() {
+            self.write_to(bytes, offset, true)?;
+        }
         Ok(())
     }
     fn read_from(&self, buffer: &mut [u8], offset: u64, all: bool) -> Result<usize> {

@@ -27,6 +27,15 @@ trait Integer {
     pub fn checked_shl(self, bits: u32) -> Option<Self> { self.try_shl(bits) }
     pub fn checked_shr(self, bits: u32) -> Option<Self> { self.try_shr(bits) }
     pub fn checked_neg(self) -> Option<Self> { (0 as Self).try_sub(self) }
+    pub fn checked_add_signed(self, other: Self::Signed) -> Option<Self> {
+        if other < 0 { self.try_sub(other.unsigned_abs()) } else { self.try_add(other as Self) }
+    }
+    pub fn checked_next_multiple_of(self, other: Self) -> Option<Self> {
+        match self.checked_rem(other)? {
+            0 => Some(self),
+            rest => self.try_add(other - rest),
+        }
+    }
 
     pub fn overflowing_add(self, other: Self) -> (Self, bool) { (self.wrapping_add(other), self.try_add(other).is_none()) }
     pub fn overflowing_sub(self, other: Self) -> (Self, bool) { (self.wrapping_sub(other), self.try_sub(other).is_none()) }
@@ -114,6 +123,20 @@ trait Integer {
         Self::BITS - 1 - self.leading_zeros()
     }
 
+    pub fn ilog10(mut self) -> u32 {
+        assert!(self > 0);
+        let mut log = 0;
+        while self >= 10 {
+            (self, log) = (self / 10, log + 1);
+        }
+        log
+    }
+    // A half is rounded towards zero.
+    pub fn midpoint(self, other: Self) -> Self {
+        let floor = unsafe { (self & other) + ((self ^ other) >> 1) };
+        if floor.is_negative() { unsafe { floor + ((self ^ other) & 1) } } else { floor }
+    }
+
     pub fn count_ones(self) -> u32;
     pub fn leading_zeros(self) -> u32;
     pub fn trailing_zeros(self) -> u32;
@@ -136,6 +159,9 @@ trait Integer {
     pub fn to_ne_bytes(self) -> Self::Bytes { self.to_le_bytes() }
 
     pub fn from<T>(value: T) -> Self { value as Self }
+    pub fn default() -> Self { 0 }
+    pub fn cast_signed(self) -> Self::Signed { self as Self::Signed }
+    pub fn cast_unsigned(self) -> Self::Unsigned { self as Self::Unsigned }
     pub fn into<T>(self) -> T { T::from(self) }
     pub fn try_into<T>(self) -> Result<T, TryFromIntError> { T::try_from(self) }
     pub fn try_from<T>(value: T) -> Result<Self, TryFromIntError> {
@@ -164,6 +190,7 @@ impl u8 {
 }
 
 impl bool {
+    pub fn default() -> bool { false }
     pub fn then<T>(self, make: fn() -> T) -> Option<T> { if self { Some(make()) } else { None } }
     pub fn then_some<T>(self, value: T) -> Option<T> { if self { Some(value) } else { None } }
     pub fn into<T>(self) -> T { T::from(self) }
@@ -177,6 +204,14 @@ impl Ordering {
     pub const Less: Ordering = Ordering { sign: -1 };
     pub const Equal: Ordering = Ordering { sign: 0 };
     pub const Greater: Ordering = Ordering { sign: 1 };
+    pub fn reverse(self) -> Ordering { Ordering { sign: -self.sign } }
+    pub fn then(self, other: Ordering) -> Ordering { if self.is_eq() { other } else { self } }
+    pub fn is_eq(self) -> bool { self.sign == 0 }
+    pub fn is_ne(self) -> bool { self.sign != 0 }
+    pub fn is_lt(self) -> bool { self.sign < 0 }
+    pub fn is_le(self) -> bool { self.sign <= 0 }
+    pub fn is_gt(self) -> bool { self.sign > 0 }
+    pub fn is_ge(self) -> bool { self.sign >= 0 }
 }
 
 mod cmp {

@@ -15,7 +15,9 @@ trait Stream {
         Ok(())
     }
     pub fn write_all(&self, bytes: &[u8]) -> Result<()> {
-        self.transmit(bytes, true)?;
+        if !bytes.is_empty() {
+            self.transmit(bytes, true)?;
+        }
         Ok(())
     }
     pub fn flush(&self) -> Result<()> { Ok(()) }
@@ -97,6 +99,7 @@ impl<R> Take<R> {
 }
 
 impl &mut [u8] {
+    pub fn flush(&mut self) -> Result<()> { Ok(()) }
     pub fn write(&mut self, bytes: &[u8]) -> Result<usize> {
         let count = bytes.len().min(self.len());
         sys::copy(*self, unsafe { &bytes[..count] });
@@ -139,7 +142,7 @@ impl Cursor<&mut [u8]> {
 mod fmt {
     fn text<W>(out: &mut W, text: &[u8]) -> Result<()> { out.write_all(text) }
     fn value<W, T>(out: &mut W, value: &T) -> Result<()> { out.write_all(value.text()) }
-    fn styled<W, T>(out: &mut W, value: &T, radix: u64, width: usize, upper: bool, zeros: bool, left: bool) -> Result<()> {
+    fn styled<W, T>(out: &mut W, value: &T, radix: u64, width: usize, prefix: u8, upper: bool, zeros: bool, left: bool) -> Result<()> {
         // The digits end in the middle of the scratch, with room for the padding on either side.
         let (text, is_negative) = (sys::scratch(), radix == 10 && value.is_negative());
         let mut rest = if is_negative { value.unsigned_abs() as u64 } else { value.bits() };
@@ -154,9 +157,12 @@ mod fmt {
                 break;
             }
         }
-        let len = width.max(end - start + is_negative as usize);
-        if is_negative {
-            start = if zeros { end - len } else { start - 1 };
+        let lead = if prefix != 0 { 2 } else { is_negative as usize };
+        let len = width.max(end - start + lead);
+        start = if zeros { end - len } else { start - lead };
+        if prefix != 0 {
+            (text[start], text[start + 1]) = (b'0', prefix);
+        } else if is_negative {
             text[start] = b'-';
         }
         if left && !zeros { end = start + len; } else { start = end - len; }

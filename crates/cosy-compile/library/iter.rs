@@ -1,102 +1,4 @@
-// Ranges and iterators. An iterator is a struct with a method `next`.
-
-pub struct Range<T> {
-    pub start: T,
-    pub end: T,
-}
-
-impl<T> Range<T> {
-    pub fn next(&mut self) -> Option<T> {
-        let value = self.start;
-        if value < self.end { self.start = unsafe { value + 1 }; Some(value) } else { None }
-    }
-    pub fn next_back(&mut self) -> Option<T> {
-        if self.start < self.end { unsafe { self.end -= 1 }; Some(self.end) } else { None }
-    }
-    pub fn len(&self) -> usize { if self.start < self.end { self.end.abs_diff(self.start) as usize } else { 0 } }
-    pub fn is_empty(&self) -> bool { self.start >= self.end }
-    pub fn contains(&self, value: &T) -> bool { self.start <= *value && *value < self.end }
-    // The ends of the range as indices into `len` elements.
-    fn within(&self, _len: usize) -> (T, T) { (self.start, self.end) }
-    fn nth(&mut self, skipped: usize) -> Option<T> {
-        self.start = if skipped < self.len() { self.start.wrapping_add(skipped as T) } else { self.start.max(self.end) };
-        self.next()
-    }
-}
-
-struct RangeInclusive<T> {
-    start: T,
-    end: T,
-    exhausted: bool,
-}
-
-impl<T> RangeInclusive<T> {
-    pub fn next(&mut self) -> Option<T> {
-        let value = self.start;
-        if self.is_empty() {
-            return None;
-        }
-        if value < self.end { self.start = unsafe { value + 1 }; } else { self.exhausted = true; }
-        Some(value)
-    }
-    pub fn next_back(&mut self) -> Option<T> {
-        let value = self.end;
-        if self.is_empty() {
-            return None;
-        }
-        if self.start < value { self.end = unsafe { value - 1 }; } else { self.exhausted = true; }
-        Some(value)
-    }
-    pub fn is_empty(&self) -> bool { self.exhausted || self.start > self.end }
-    pub fn contains(&self, value: &T) -> bool { self.start <= *value && *value <= self.end && !self.exhausted }
-    fn within(&self, _len: usize) -> (T, T) { (self.start, self.end.saturating_add(1)) }
-    fn nth(&mut self, skipped: usize) -> Option<T> {
-        if self.is_empty() || skipped > self.end.abs_diff(self.start) as usize {
-            self.exhausted = true;
-            return None;
-        }
-        self.start = self.start.wrapping_add(skipped as T);
-        self.next()
-    }
-}
-
-struct RangeFrom<T> {
-    start: T,
-}
-
-impl<T> RangeFrom<T> {
-    pub fn next(&mut self) -> Option<T> {
-        let value = self.start;
-        self.start += 1;
-        Some(value)
-    }
-    pub fn contains(&self, value: &T) -> bool { self.start <= *value }
-    fn within(&self, len: usize) -> (T, usize) { (self.start, len) }
-}
-
-struct RangeTo<T> {
-    end: T,
-}
-
-impl<T> RangeTo<T> {
-    pub fn contains(&self, value: &T) -> bool { *value < self.end }
-    fn within(&self, _len: usize) -> (usize, T) { (0, self.end) }
-}
-
-struct RangeToInclusive<T> {
-    end: T,
-}
-
-impl<T> RangeToInclusive<T> {
-    pub fn contains(&self, value: &T) -> bool { *value <= self.end }
-    fn within(&self, _len: usize) -> (usize, T) { (0, self.end.saturating_add(1)) }
-}
-
-struct RangeFull {}
-
-impl RangeFull {
-    fn within(&self, len: usize) -> (usize, usize) { (0, len) }
-}
+// Iterators. An iterator is a struct with a method `next`.
 
 trait Iterator {
     pub fn into_iter(self) -> Self { self }
@@ -110,11 +12,17 @@ trait Iterator {
         StepBy { inner: self, skipped: 0, gap: step - 1 }
     }
     pub fn copied(self) -> Copied<Self, Self::Copied> { Copied { inner: self } }
+    pub fn cloned(self) -> Copied<Self, Self::Copied> { self.copied() }
+    pub fn by_ref(&mut self) -> &mut Self { self }
+    pub fn chain<J>(self, other: J) -> Chain<Self, J> { Chain { inner: self, other, switched: false } }
+    pub fn flatten(self) -> Flatten<Self, Self::Payload> { Flatten { inner: self } }
+    pub fn filter_map<U>(self, change: fn(Self::Item) -> Option<U>) -> Flatten<Map<Self, Self::Item, Option<U>>, U> { self.map(change).flatten() }
+    pub fn skip_while(self, test: fn(&Self::Item) -> bool) -> SkipWhile<Self, Self::Item> { SkipWhile { inner: self, test, done: false } }
     pub fn map<U>(self, change: fn(Self::Item) -> U) -> Map<Self, Self::Item, U> { Map { inner: self, change } }
     pub fn filter(self, test: fn(&Self::Item) -> bool) -> Filter<Self, Self::Item> { Filter { inner: self, test } }
     pub fn take_while(self, test: fn(&Self::Item) -> bool) -> TakeWhile<Self, Self::Item> { TakeWhile { inner: self, test, done: false } }
 
-    fn nth(&mut self, skipped: usize) -> Option<Self::Item> {
+    pub fn nth(&mut self, skipped: usize) -> Option<Self::Item> {
         for _ in 0..skipped {
             self.next()?;
         }
@@ -149,6 +57,30 @@ trait Iterator {
             total = add(total, item);
         }
         total
+    }
+    pub fn find_map<U>(&mut self, change: fn(Self::Item) -> Option<U>) -> Option<U> {
+        loop {
+            if let Some(found) = change(self.next()?) {
+                return Some(found);
+            }
+        }
+    }
+    pub fn try_for_each<E>(&mut self, work: fn(Self::Item) -> Result<(), E>) -> Result<(), E> {
+        while let Some(item) = self.next() {
+            work(item)?;
+        }
+        Ok(())
+    }
+    pub fn for_each(self, work: fn(Self::Item)) { self.fold((), |_, item| work(item)) }
+    pub fn last(self) -> Option<Self::Item> { self.fold(None, |_, item| Some(item)) }
+    pub fn product<U>(self) -> U { self.fold(1, |total: U, item| total * item) }
+    pub fn min_by_key<K>(self, key: fn(&Self::Item) -> K) -> Option<Self::Item> { self.best(key, false) }
+    pub fn max_by_key<K>(self, key: fn(&Self::Item) -> K) -> Option<Self::Item> { self.best(key, true) }
+    // The first of the least, or the last of the greatest.
+    fn best<K>(self, key: fn(&Self::Item) -> K, greatest: bool) -> Option<Self::Item> {
+        let mut pairs = self.map(|item| (key(&item), item));
+        let first = pairs.next()?;
+        Some(pairs.fold(first, |best, pair| if (pair.0 >= best.0) == greatest { pair } else { best }).1)
     }
     pub fn count(self) -> usize { self.fold(0, |count: usize, _| unsafe { count + 1 }) }
     pub fn sum<U>(self) -> U { self.fold(0, |total: U, item| total + item) }
@@ -267,5 +199,44 @@ impl<I, T> TakeWhile<I, T> {
         let item = self.inner.next()?;
         self.done = !(self.test)(&item);
         if self.done { None } else { Some(item) }
+    }
+}
+
+struct SkipWhile<I, T> {
+    inner: I,
+    test: fn(&T) -> bool,
+    done: bool,
+}
+
+impl<I, T> SkipWhile<I, T> {
+    pub fn next(&mut self) -> Option<T> {
+        let item = self.inner.find(|item| self.done || !(self.test)(item))?;
+        self.done = true;
+        Some(item)
+    }
+}
+
+// Over `Option`s or `Result`s.
+struct Flatten<I, T> {
+    inner: I,
+}
+
+impl<I, T> Flatten<I, T> {
+    pub fn next(&mut self) -> Option<T> { self.inner.find_map(|item| item.payload()) }
+}
+
+struct Chain<I, J> {
+    inner: I,
+    other: J,
+    switched: bool,
+}
+
+impl<I, J> Chain<I, J> {
+    pub fn next(&mut self) -> Option<I::Item> {
+        if !self.switched && let Some(item) = self.inner.next() {
+            return Some(item);
+        }
+        self.switched = true;
+        self.other.next()
     }
 }

@@ -18,6 +18,22 @@ impl<T> Option<T> {
     pub fn ok_or_else<E>(self, make: fn() -> E) -> Result<T, E> { if let Some(value) = self { Ok(value) } else { Err(make()) } }
     pub fn as_ref(&self) -> Option<&T> { if let Some(value) = self { Some(value) } else { None } }
     pub fn as_mut(&mut self) -> Option<&mut T> { if let Some(value) = self { Some(value) } else { None } }
+    pub fn unwrap_or_default(self) -> T { self.unwrap_or(T::default()) }
+    pub fn map_or_else<U>(self, make: fn() -> U, change: fn(T) -> U) -> U { self.map(change).unwrap_or_else(make) }
+    pub fn zip<U>(self, other: Option<U>) -> Option<(T, U)> { Some((self?, other?)) }
+    pub fn replace(&mut self, value: T) -> Self { mem::replace(self, Some(value)) }
+    pub fn insert(&mut self, value: T) -> &mut T {
+        *self = Some(value);
+        self.as_mut().unwrap()
+    }
+    pub fn get_or_insert(&mut self, value: T) -> &mut T {
+        if self.is_none() {
+            *self = Some(value);
+        }
+        self.as_mut().unwrap()
+    }
+    pub fn default() -> Self { None }
+    fn payload(self) -> Self { self }
     pub fn filter(self, test: fn(&T) -> bool) -> Self {
         let value = self?;
         if test(&value) { Some(value) } else { None }
@@ -31,6 +47,15 @@ impl<T> Option<T> {
 
 impl<T> Option<&T> {
     pub fn copied(self) -> Option<T> { Some(*self?) }
+    pub fn cloned(self) -> Option<T> { self.copied() }
+}
+
+impl<T> Option<Option<T>> {
+    pub fn flatten(self) -> Option<T> { self? }
+}
+
+impl<T, E> Option<Result<T, E>> {
+    pub fn transpose(self) -> Result<Option<T>, E> { if let Some(result) = self { result.map(Some) } else { Ok(None) } }
 }
 
 impl<T, E> Result<T, E> {
@@ -46,6 +71,22 @@ impl<T, E> Result<T, E> {
     pub fn map<U>(self, change: fn(T) -> U) -> Result<U, E> { Ok(change(self?)) }
     pub fn map_or<U>(self, other: U, change: fn(T) -> U) -> U { if let Ok(value) = self { change(value) } else { other } }
     pub fn and_then<U>(self, next: fn(T) -> Result<U, E>) -> Result<U, E> { next(self?) }
+    pub fn unwrap_or_default(self) -> T { self.unwrap_or(T::default()) }
+    pub fn and<U>(self, other: Result<U, E>) -> Result<U, E> { if let Err(error) = self { Err(error) } else { other } }
+    pub fn unwrap_err(self) -> E { self.err().unwrap() }
+    fn payload(self) -> Option<T> { self.ok() }
+    pub fn as_ref(&self) -> Result<&T, &E> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) => Err(error),
+        }
+    }
+    pub fn or_else<F>(self, recover: fn(E) -> Result<T, F>) -> Result<T, F> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) => recover(error),
+        }
+    }
     pub fn unwrap_or_else(self, make: fn(E) -> T) -> T {
         match self {
             Ok(value) => value,

@@ -11,6 +11,15 @@ impl<T> [T] {
     pub fn first(&self) -> Option<&T> { self.get(0) }
     pub fn last(&self) -> Option<&T> { self.get(self.len().wrapping_sub(1)) }
     pub fn split_first(&self) -> Option<(&T, &[T])> { Some((self.get(0)?, unsafe { &self[1..] })) }
+    pub fn split_last(&self) -> Option<(&T, &[T])> { Some((self.last()?, unsafe { &self[..self.len() - 1] })) }
+    pub fn split_at_checked(&self, at: usize) -> Option<(&[T], &[T])> { Some((self.get(..at)?, unsafe { &self[at..] })) }
+    pub fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> { self.get(..N)?.try_into().ok() }
+    pub fn last_chunk<const N: usize>(&self) -> Option<&[T; N]> { self[self.len().checked_sub(N)?..].first_chunk() }
+    pub fn split_first_chunk<const N: usize>(&self) -> Option<(&[T; N], &[T])> { Some((self.first_chunk()?, unsafe { &self[N..] })) }
+    pub fn get_mut(&mut self, index: usize) -> Option<&mut T> { if index < self.len() { Some(unsafe { &mut self[index] }) } else { None } }
+    fn get_mut_range<R>(&mut self, range: R) -> Option<&mut [T]> { sys::cast(self.get_range(range)) }
+    pub fn first_mut(&mut self) -> Option<&mut T> { self.get_mut(0) }
+    pub fn last_mut(&mut self) -> Option<&mut T> { self.get_mut(self.len().wrapping_sub(1)) }
     pub fn split_at(&self, at: usize) -> (&[T], &[T]) { (&self[..at], unsafe { &self[at..] }) }
     pub fn split_at_mut(&mut self, at: usize) -> (&mut [T], &mut [T]) { (&mut self[..at], unsafe { &mut self[at..] }) }
 
@@ -24,17 +33,18 @@ impl<T> [T] {
         let from = &self[start..end];
         sys::copy(&mut self[to..][..from.len()], from);
     }
-    pub fn swap(&mut self, a: usize, b: usize) {
-        self.refuse_files();
-        (self[a], self[b]) = (self[b], self[a]);
-    }
+    pub fn swap(&mut self, a: usize, b: usize) { (self[a], self[b]) = (self[b], self[a]); }
     pub fn reverse(&mut self) {
         for index in 0..self.len() / 2 {
             self.swap(index, unsafe { self.len() - 1 - index });
         }
     }
-    // A list of files is a range of slots, whose order is fixed. Only an array type refuses them.
-    fn refuse_files(&self) { let _: Option<[T; 0]> = None; }
+    pub fn rotate_left(&mut self, count: usize) {
+        self[..count].reverse();
+        self[count..].reverse();
+        self.reverse();
+    }
+    pub fn rotate_right(&mut self, count: usize) { self.rotate_left(self[count..].len()) }
 
     pub fn contains(&self, value: &T) -> bool {
         match sys::as_byte(value) {
@@ -72,6 +82,7 @@ impl<T> [T] {
     pub fn chunks_mut(&mut self, size: usize) -> ChunksMut<T> { ChunksMut { chunks: self.chunks(size) } }
     pub fn chunks_exact_mut(&mut self, size: usize) -> ChunksMut<T> { ChunksMut { chunks: self.chunks_exact(size) } }
     pub fn split(&self, is_separator: fn(&T) -> bool) -> Split<T> { Split { rest: Some(self), is_separator } }
+    pub fn splitn(&self, count: usize, is_separator: fn(&T) -> bool) -> SplitN<T> { SplitN { inner: self.split(is_separator), count } }
     fn pieces(&self, least: usize, most: usize, stride: usize) -> Chunks<T> {
         assert!(most != 0);
         Chunks { rest: self, least, most, stride }
@@ -151,6 +162,7 @@ struct Chunks<T> {
 }
 
 impl<T> Chunks<T> {
+    pub fn remainder(&self) -> &[T] { &self.rest[self.rest.len() - self.rest.len() % self.most..] }
     pub fn next(&mut self) -> Option<&[T]> {
         let rest = self.rest;
         if rest.len() < self.least {
@@ -180,5 +192,17 @@ impl<T> Split<T> {
         let Some(at) = rest.iter().position(self.is_separator) else { return Some(rest) };
         self.rest = Some(unsafe { &rest[at + 1..] });
         Some(unsafe { &rest[..at] })
+    }
+}
+
+struct SplitN<T> {
+    inner: Split<T>,
+    count: usize,
+}
+
+impl<T> SplitN<T> {
+    pub fn next(&mut self) -> Option<&[T]> {
+        self.count = self.count.checked_sub(1)?;
+        if self.count == 0 { self.inner.rest.take() } else { self.inner.next() }
     }
 }

@@ -51,6 +51,12 @@ mod sys {
 mod mem {
     pub fn drop<T>(_value: T) {}
     pub fn size_of<T>() -> usize;
+    pub fn swap<T>(a: &mut T, b: &mut T) { (*a, *b) = (*b, *a); }
+    pub fn replace<T>(place: &mut T, mut value: T) -> T {
+        mem::swap(place, &mut value);
+        value
+    }
+    pub fn take<T>(place: &mut T) -> T { mem::replace(place, T::default()) }
 }
 
 pub struct Aligned<const N: usize> {

@@ -72,6 +72,17 @@ impl str {
     pub fn ends_with(&self, suffix: &str) -> bool { self.as_bytes().ends_with(suffix.as_bytes()) }
     pub fn find(&self, needle: &str) -> Option<usize> { self.as_bytes().find(needle.as_bytes()) }
     pub fn contains(&self, needle: &str) -> bool { self.find(needle).is_some() }
+    pub fn strip_prefix(&self, prefix: &str) -> Option<&str> { sys::cast(self.as_bytes().strip_prefix(prefix.as_bytes())) }
+    pub fn strip_suffix(&self, suffix: &str) -> Option<&str> { sys::cast(self.as_bytes().strip_suffix(suffix.as_bytes())) }
+    pub fn split_once(&self, separator: &str) -> Option<(&str, &str)> {
+        let (before, rest) = self.as_bytes().split_at(self.find(separator)?);
+        Some(sys::cast((before, &rest[separator.len()..])))
+    }
+    pub fn is_ascii(&self) -> bool { self.as_bytes().is_ascii() }
+    pub fn eq_ignore_ascii_case(&self, other: &str) -> bool { self.as_bytes().eq_ignore_ascii_case(other.as_bytes()) }
+    pub fn trim_ascii(&self) -> &str { sys::cast(self.as_bytes().trim_ascii()) }
+    pub fn trim_ascii_start(&self) -> &str { sys::cast(self.as_bytes().trim_ascii_start()) }
+    pub fn trim_ascii_end(&self) -> &str { sys::cast(self.as_bytes().trim_ascii_end()) }
     pub fn parse<T>(&self) -> Result<T, ParseIntError> { self.as_bytes().parse_decimal().ok_or(ParseIntError {}) }
     fn path_bytes(&self) -> &[u8] { self.as_bytes() }
 
@@ -94,6 +105,31 @@ impl str {
             };
         }
         if pending == 0 { Ok(sys::cast(bytes)) } else { Err(Utf8Error {}) }
+    }
+}
+
+trait Integer {
+    pub fn from_str_radix(text: &str, radix: u32) -> Result<Self, ParseIntError> {
+        assert!((2..=36).contains(&radix));
+        Self::from_digits(text.as_bytes(), radix as u8).ok_or(ParseIntError {})
+    }
+    fn from_digits(text: &[u8], radix: u8) -> Option<Self> {
+        let (is_negative, digits) = match text {
+            [b'+', rest @ ..] => (false, rest),
+            [b'-', rest @ ..] if Self::MIN != 0 => (true, rest),
+            _ => (false, text),
+        };
+        let mut value: Self = 0;
+        for byte in digits {
+            let digit = match byte.to_ascii_lowercase() {
+                digit @ b'0'..=b'9' => digit - b'0',
+                letter @ b'a'..=b'z' => letter - b'a' + 10,
+                _ => return None,
+            };
+            let (high, low) = (value.checked_mul(radix as Self)?, (digit < radix).then_some(digit as Self)?);
+            value = if is_negative { high.checked_sub(low)? } else { high.checked_add(low)? };
+        }
+        (!digits.is_empty()).then_some(value)
     }
 }
 

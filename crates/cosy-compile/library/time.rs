@@ -10,6 +10,8 @@ impl Duration {
     pub fn from_millis(millis: u64) -> Duration { Duration { nanos: millis * 1_000_000 } }
     pub fn from_micros(micros: u64) -> Duration { Duration { nanos: micros * 1_000 } }
     pub fn from_nanos(nanos: u64) -> Duration { Duration { nanos } }
+    pub fn new(seconds: u64, nanos: u32) -> Duration { Duration::from_secs(seconds) + Duration { nanos: nanos as u64 } }
+    pub fn default() -> Duration { Duration::ZERO }
     pub fn as_secs(&self) -> u64 { self.nanos / 1_000_000_000 }
     // In Rust these three give a `u128`, so the checker allows them only before `as`.
     fn as_millis(&self) -> u64 { self.nanos / 1_000_000 }
@@ -33,6 +35,10 @@ impl Duration {
     fn div_assign(&mut self, divisor: u32) { self.nanos /= divisor as u64; }
 }
 
+impl u32 {
+    fn mul(self, time: Duration) -> Duration { time * self }
+}
+
 // Signed, because Rust's can lie before the boot.
 pub struct Instant {
     nanos: i64,
@@ -43,6 +49,7 @@ impl Instant {
     pub fn elapsed(&self) -> Duration { Instant::now().duration_since(*self) }
     pub fn duration_since(&self, earlier: Instant) -> Duration { Duration { nanos: self.nanos.max(earlier.nanos).abs_diff(earlier.nanos) } }
     pub fn saturating_duration_since(&self, earlier: Instant) -> Duration { self.duration_since(earlier) }
+    pub fn checked_duration_since(&self, earlier: Instant) -> Option<Duration> { (*self >= earlier).then_some(self.duration_since(earlier)) }
     fn since(self, earlier: Instant) -> Duration { self.duration_since(earlier) }
     fn add(self, time: Duration) -> Instant { Instant { nanos: self.nanos + time::signed(time) } }
     fn sub(self, time: Duration) -> Instant { Instant { nanos: self.nanos - time::signed(time) } }

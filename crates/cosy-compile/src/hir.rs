@@ -36,6 +36,8 @@ pub struct Function {
     /// For one of the library, the name under which its errors are reported.
     pub operation: Option<Rc<str>>,
     pub is_constant: bool,
+    /// It has `#[inline(never)]`.
+    pub is_shared: bool,
     pub generics: Vec<Ty>,
     pub parameters: Vec<Ty>,
     pub result: Ty,

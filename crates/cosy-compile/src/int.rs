@@ -63,6 +63,10 @@ impl Int {
         TABLE[self as usize % Int::I8 as usize].0
     }
 
+    pub fn signed(self) -> Int {
+        TABLE[self.unsigned() as usize + Int::I8 as usize].0
+    }
+
     pub fn lowest(self) -> i128 {
         if self.is_signed() { !self.highest() } else { 0 }
     }

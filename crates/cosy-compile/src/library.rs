@@ -15,12 +15,13 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const SOURCES: [&str; 12] = [
+const SOURCES: [&str; 13] = [
     include_str!("../library/sys.rs"),
     include_str!("../library/int.rs"),
     include_str!("../library/option.rs"),
     include_str!("../library/slice.rs"),
     include_str!("../library/text.rs"),
+    include_str!("../library/range.rs"),
     include_str!("../library/iter.rs"),
     include_str!("../library/error.rs"),
     include_str!("../library/io.rs"),

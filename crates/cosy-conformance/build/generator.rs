@@ -81,10 +81,10 @@ pub fn program(seed: u64) -> String {
         helpers: Vec::new(),
         items: PRELUDE.to_owned(),
     };
-    let body = generator.entry();
+    let (attribute, body) = (generator.attribute(), generator.entry());
     let parameters = "a: u64, b: u64, c: u64, data: &[u8], out: &mut [u8], file: &File";
     format!(
-        "{}pub fn run({parameters}) -> Result<u64> {{\n{body}}}\n",
+        "{attribute}{}pub fn run({parameters}) -> Result<u64> {{\n{body}}}\n",
         generator.items
     )
 }
@@ -96,6 +96,15 @@ impl Generator {
 
     pub fn chance(&mut self, percent: u32) -> bool {
         self.rng.u32(..100) < percent
+    }
+
+    /// Some helpers are called, and the rest inlined.
+    fn attribute(&mut self) -> &'static str {
+        if self.chance(30) {
+            "#[inline(never)]\n"
+        } else {
+            ""
+        }
     }
 
     pub fn any_type(&mut self) -> Type {
@@ -274,8 +283,9 @@ impl Generator {
             result.to_owned()
         };
         let [a, b] = parameters;
+        let attribute = self.attribute();
         self.items += &format!(
-            "fn {name}(mut {first}: {a}, mut {second}: {b}, data: &[u8]) -> {ty} {{\n{body}\n}}\n"
+            "{attribute}fn {name}(mut {first}: {a}, mut {second}: {b}, data: &[u8]) -> {ty} {{\n{body}\n}}\n"
         );
         self.scope = caller;
         self.helpers.push(Helper {

@@ -52,7 +52,7 @@ pub fn unknown_value(path: &[String]) -> String {
         ["fs", "copy"] => "open both files, and use `io::copy`",
         ["fs", "create_dir_all" | "remove_dir_all"] => "handle one directory at a time",
         ["io", "stdin" | "stdout" | "stderr"] => "pass it as a `&File` parameter",
-        ["mem", "swap" | "replace" | "take"] => "assign instead, as in `(a, b) = (b, a)`",
+
         ["mem", "forget"] => "return the file to keep it open",
         ["thread", "spawn"] => "start several runs instead",
         ["libc", _] => "it has errno values, `O_` flags and `POSIX_FADV_` advice",
@@ -79,6 +79,9 @@ pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a 
         "to_vec" | "to_owned" | "to_string" | "collect" | "push" => BUFFER.to_owned(),
         "clone" | "try_clone" => "copy the value, or borrow it".to_owned(),
         "chars" => "use `bytes`".to_owned(),
+        "trim" | "trim_start" | "trim_end" => {
+            format!("use `{}`", name.replace("trim", "trim_ascii"))
+        }
         "display" | "to_str" | "to_string_lossy" => "use `as_os_str().as_bytes()`".to_owned(),
         "as_millis" | "as_micros" | "as_nanos" => {
             format!("that has 128 bits, so write `{name}() as u64`")

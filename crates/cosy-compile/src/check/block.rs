@@ -17,7 +17,7 @@ impl Checker {
         checked
     }
 
-    /// Brings a block's constants into scope, which they are from its start.
+    /// Brings a block's constants and functions into scope, which they are from its start.
     fn declare_items(&mut self, block: &syn::Block) {
         let outer = self.state.item_scope;
         for statement in &block.stmts {
@@ -31,26 +31,23 @@ impl Checker {
                     ..ItemScope::default()
                 });
             }
-            self.state.failed |= self.declare_constant(item).is_err();
+            self.state.failed |= self.declare_nested(item).is_err();
         }
     }
 
-    fn declare_constant(&mut self, item: &syn::Item) -> Check<()> {
+    fn declare_nested(&mut self, item: &syn::Item) -> Check<()> {
         let id = self.declare(item)?;
-        let syn::Item::Const(constant) = item else {
-            return Err(Reported);
+        let (ident, attributes) = match item {
+            syn::Item::Const(constant) => (&constant.ident, &constant.attrs),
+            syn::Item::Fn(function) => (&function.sig.ident, &function.attrs),
+            _ => return Err(Reported),
         };
-        let span = constant.ident.span();
+        let span = ident.span();
         self.add_call(id, Vec::new(), span);
-        if self
-            .state
-            .variables
-            .find(&name_of(&constant.ident), span)
-            .is_some()
-        {
-            return self.error(span, "a variable has the same name; rename the constant");
+        if self.state.variables.find(&name_of(ident), span).is_some() {
+            return self.error(span, "a variable has the same name; rename one of the two");
         }
-        self.attributes(&constant.attrs)
+        self.attributes(attributes)
     }
 
     fn statements(&mut self, block: &syn::Block, hint: Option<Ty>) -> Check<Expr> {

@@ -4,11 +4,14 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
-use super::definition::DefinitionId;
+use super::definition::{DefinitionId, Signature};
 use super::path::{Named, span_of};
-use super::{Check, Checker, advice, unwrapped};
+use super::{Check, Checker, Reported, advice, unwrapped};
 use crate::hir::{Body, Expr, ExprKind, NONE_OR_OK};
 use crate::types::{Kind, Ty};
+
+/// The functions of the library that put a value behind a `&mut`, as an assignment does.
+const STORES: [&str; 5] = ["swap", "replace", "insert", "get_or_insert", "fill"];
 
 /// An argument that is still to be checked, or one that the checker has made.
 pub enum Argument<'a> {
@@ -90,6 +93,17 @@ impl Checker {
         Ok(generics)
     }
 
+    /// The signature for a use at `span`. One of the library can fail for want of a type.
+    fn signature_at(&mut self, id: DefinitionId, generics: &[Ty], span: Span) -> Check<Signature> {
+        let errors = self.errors.len();
+        let signature = self.signature(id, generics);
+        if self.definitions[id].entry.is_some() && signature.is_err() {
+            self.errors.truncate(errors);
+            return self.error(span, advice::ANNOTATE);
+        }
+        signature
+    }
+
     /// Calls a function, or uses a constant.
     pub(super) fn apply(
         &mut self,
@@ -98,13 +112,16 @@ impl Checker {
         arguments: Vec<Argument>,
         span: Span,
     ) -> Check<Expr> {
-        let (errors, definition) = (self.errors.len(), self.definitions[id].clone());
-        let signature = self.signature(id, &generics);
-        if definition.entry.is_some() && signature.is_err() {
-            self.errors.truncate(errors);
-            return self.error(span, advice::ANNOTATE);
+        let definition = self.definitions[id].clone();
+        let (parameters, result) = self.signature_at(id, &generics, span)?;
+        if definition
+            .entry
+            .is_some_and(|entry| STORES.contains(&entry.name))
+        {
+            parameters
+                .iter()
+                .for_each(|&ty| self.forbid_entry(span, ty));
         }
-        let (parameters, result) = signature?;
         let is_method = matches!(definition.inputs.first(), Some(syn::FnArg::Receiver(_)))
             && matches!(arguments.first(), Some(Argument::Checked(_)));
         let receivers = usize::from(is_method);
@@ -196,6 +213,37 @@ impl Checker {
             self.types.make(Kind::Closure, &parts),
             span,
         ))
+    }
+
+    /// A function or variant that is named and not called, as a closure that calls it.
+    pub(super) fn function_value(&mut self, function: Named, span: Span) -> Check<Expr> {
+        let (mut parts, result) = match &function {
+            Named::Definition(id, generics) => self.signature_at(*id, generics, span)?,
+            Named::Variant(ty, tag) => (Vec::from_iter(self.payload(*ty, *tag)), *ty),
+            Named::Local(_) | Named::Int(..) => return self.error(span, "expected a function"),
+        };
+        let body = self.closure_body(result, |this| {
+            let (mut patterns, mut values) = (Vec::new(), Vec::new());
+            for &ty in &parts {
+                let (pattern, local) = this.variable_pattern(None, ty, false);
+                patterns.push(pattern);
+                values.push(this.local(local, span)?);
+            }
+            let value = match function {
+                Named::Definition(id, generics) => {
+                    let arguments = values.into_iter().map(Argument::Checked).collect();
+                    this.apply(id, generics, arguments, span)?
+                }
+                Named::Variant(ty, tag) => {
+                    Expr::new(ExprKind::Variant(tag, values.pop().map(Box::new)), ty, span)
+                }
+                Named::Local(_) | Named::Int(..) => return Err(Reported),
+            };
+            Ok((patterns, value))
+        })?;
+        parts.push(result);
+        let ty = self.types.make(Kind::Closure, &parts);
+        Ok(Expr::new(ExprKind::Closure(body), ty, span))
     }
 
     /// Checks code that has its own `return` and `?`, and sees no loop around it.

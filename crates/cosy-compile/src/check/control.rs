@@ -188,10 +188,14 @@ impl Checker {
                 "with a guard, move each `|` that binds a variable to the top of the pattern",
             );
         }
-        if is_let_chain(guard) {
-            return self.lacks(guard, "`if let` guards", "test inside the arm");
+        if is_let_chain(guard) && matches!(pattern.kind, PatternKind::Or(_)) {
+            return self.lacks(
+                guard,
+                "`if let` guard behind a `|`",
+                "write an arm for each side",
+            );
         }
-        Ok((pattern, Some(self.expect(guard, Ty::BOOL)?)))
+        Ok((pattern, Some(self.condition(guard)?)))
     }
 
     fn loop_body(&mut self, body: &syn::Block) -> Check<Expr> {
@@ -351,8 +355,16 @@ impl Checker {
     }
 
     pub(super) fn question_mark(&mut self, written: &syn::ExprTry) -> Check<Expr> {
-        let value = self.expr(&written.expr, None)?;
-        self.propagate(value, written.question_token.span)
+        let (mut value, span) = (self.expr(&written.expr, None)?, written.question_token.span);
+        let result = self.result_type(span)?;
+        let fails_with = |ty, error| {
+            self.types.kind(ty) == Kind::Result
+                && self.types.kind(self.types.arg(ty, 1)) == Kind::Struct(error)
+        };
+        if fails_with(value.ty, "ErrorKind") && fails_with(result, "Error") {
+            value = self.call_method(value, "question_mark", Vec::new(), span)?;
+        }
+        self.propagate(value, span)
     }
 
     /// `value?`.
@@ -376,10 +388,12 @@ impl Checker {
         let returned = self.types.make(kind, &parts);
         if !self.types.unify(returned, result) {
             let advice = match (kind, self.types.kind(result)) {
-                (Kind::Option, Kind::Result) => "give it an error with `.ok_or(Error::from(kind))`",
+                (Kind::Option, Kind::Result) => {
+                    "give it an error, as in `.ok_or(ErrorKind::NotFound)`"
+                }
                 (Kind::Result, Kind::Option) => "drop the error with `.ok()`",
                 (Kind::Result, Kind::Result) => {
-                    "convert the error with `.map_err(|_| Error::from(kind))`"
+                    "convert the error, as in `.map_err(|_| ErrorKind::InvalidData)`"
                 }
                 _ => "return a `Result`, or handle the failure here",
             };

@@ -28,6 +28,8 @@ pub struct Definition {
     pub output: Option<syn::Type>,
     pub source: Source,
     pub item_scope: usize,
+    /// It has `#[inline(never)]`.
+    pub is_shared: bool,
     pub is_called: Cell<bool>,
     /// The signature, once it is resolved, if there are no type parameters. `None` is an error.
     pub signature: RefCell<Option<Option<Signature>>>,
@@ -53,6 +55,7 @@ impl Definition {
             output: None,
             source,
             item_scope: 0,
+            is_shared: false,
             is_called: Cell::new(false),
             signature: RefCell::new(None),
         }
@@ -89,7 +92,10 @@ impl Checker {
             syn::Item::Fn(function) => match self.plain_function(function) {
                 Ok(()) => {
                     let body = Source::Function((*function.block).clone());
-                    Definition::function(function.sig.clone(), body)
+                    Definition {
+                        is_shared: function.attrs.iter().any(is_inline_never),
+                        ..Definition::function(function.sig.clone(), body)
+                    }
                 }
                 Err(Reported) => Definition::new(&function.sig.ident, Source::Refused),
             },
@@ -120,13 +126,7 @@ impl Checker {
 
     fn plain_function(&mut self, function: &syn::ItemFn) -> Check<()> {
         let signature = &function.sig;
-        if self.state.item_scope != 0 {
-            return self.lacks(
-                signature.fn_token,
-                "nested functions",
-                "move it up into the block",
-            );
-        }
+
         if let Some(token) = signature.asyncness {
             let advice = "write blocking code, and await `ring.run(..)` outside";
             return self.lacks(token, "`async` functions", advice);
@@ -198,10 +198,12 @@ impl Checker {
                 .segments
                 .first()
                 .map(|it| it.ident.to_string());
-            let harmless = ["allow", "expect", "warn", "deny", "doc", "rustfmt"];
+            let harmless = [
+                "allow", "expect", "warn", "deny", "doc", "rustfmt", "inline", "cold", "must_use",
+            ];
             if !harmless.contains(&first.unwrap_or_default().as_str()) {
-                let what = "attributes inside functions but lints";
-                return self.lacks(attribute, what, "put it on the whole function");
+                let message = "cosy! cannot apply this attribute inside a function; put it on a whole function or block";
+                return self.error_at(attribute, message);
             }
         }
         Ok(())
@@ -282,6 +284,13 @@ impl Checker {
     fn parse<T: syn::parse::Parse>(&mut self, source: &str) -> Check<T> {
         syn::parse_str(source).or_else(|error| self.error(error.span(), error))
     }
+}
+
+fn is_inline_never(attribute: &syn::Attribute) -> bool {
+    attribute.path().is_ident("inline")
+        && attribute
+            .parse_args::<syn::Ident>()
+            .is_ok_and(|how| how == "never")
 }
 
 fn names_of(generics: &syn::Generics) -> impl Iterator<Item = String> {

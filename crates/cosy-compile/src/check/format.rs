@@ -18,6 +18,8 @@ enum Piece {
 /// How to write an integer.
 struct Style {
     radix: u32,
+    /// The letter of the prefix that `#` asks for, or 0.
+    prefix: u8,
     upper: bool,
     zeros: bool,
     left: bool,
@@ -147,6 +149,7 @@ impl Checker {
             value,
             constant(style.radix.into(), Ty::U64),
             constant(style.width as i128, Ty::USIZE),
+            constant(style.prefix.into(), Ty::U8),
             constant(style.upper.into(), Ty::BOOL),
             constant(style.zeros.into(), Ty::BOOL),
             constant(style.left.into(), Ty::BOOL),
@@ -198,15 +201,19 @@ fn style(written: &str) -> Result<Option<Style>, String> {
         return Ok(None);
     }
     let rest = written.strip_prefix(['<', '>']).unwrap_or(written);
-    let (digits, radix) = match rest.as_bytes().last() {
-        Some(b'x' | b'X') => (&rest[..rest.len() - 1], 16),
-        Some(b'o') => (&rest[..rest.len() - 1], 8),
-        Some(b'b') => (&rest[..rest.len() - 1], 2),
-        _ => (rest, 10),
+    let (has_prefix, rest) = rest
+        .strip_prefix('#')
+        .map_or((false, rest), |rest| (true, rest));
+    let (radix, letter) = match rest.as_bytes().last() {
+        Some(b'x' | b'X') => (16, b'x'),
+        Some(b'o') => (8, b'o'),
+        Some(b'b') => (2, b'b'),
+        _ => (10, 0),
     };
+    let digits = &rest[..rest.len() - usize::from(letter != 0)];
     if !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(format!(
-            "cosy! has no format `{{:{written}}}`; it has `{{}}`, and for integers the likes of `{{:5}}`, `{{:<5}}` and `{{:08x}}`"
+            "cosy! has no format `{{:{written}}}`; it has `{{}}`, and for integers the likes of `{{:5}}`, `{{:<5}}` and `{{:#06x}}`"
         ));
     }
     match format!("0{digits}").parse() {
@@ -218,6 +225,7 @@ fn style(written: &str) -> Result<Option<Style>, String> {
             );
             Ok(Some(Style {
                 radix,
+                prefix: if has_prefix { letter } else { 0 },
                 upper,
                 zeros,
                 left,

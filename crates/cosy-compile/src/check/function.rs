@@ -249,7 +249,10 @@ impl Checker {
                 "cosy! cannot `write!` {types}; it writes integers, `bool` and `&str` to a cursor, \
                  a `&mut [u8]`, a file or a socket"
             ),
-            false => format!("in cosy!, `{}` does not work on {types}", definition.name),
+            false if definition.entry.is_some_and(|entry| entry.owner == "TcpStream") => {
+    "in cosy!, a `TcpStream` connects to a `SocketAddr`; look the name up outside the block".to_owned()
+}
+false => format!("in cosy!, `{}` does not work on {types}", definition.name),
         };
         self.error(span, message)
     }
@@ -263,6 +266,7 @@ impl Checker {
         self.state.result = Some(result);
         self.state.in_constant = definition.is_constant();
         let body = self.body(definition, &parameters, result);
+        self.infer_from_traits();
         self.types.fall_back(mark);
         let sound = body.is_ok() && !self.state.failed && self.apply_rules().is_ok();
         self.resolve_calls(sound)?;
@@ -272,6 +276,7 @@ impl Checker {
                 .entry
                 .map(|entry| self.operation(entry.owner, entry.name).into()),
             is_constant: definition.is_constant(),
+            is_shared: definition.is_shared,
             generics: self.state.generics.clone(),
             parameters,
             result,
@@ -319,6 +324,40 @@ impl Checker {
         })))
     }
 
+    /// Gives integers the types that rustc finds because only one `impl` of a trait fits.
+    fn infer_from_traits(&mut self) {
+        for index in 0..self.state.calls.len() {
+            let call = &self.calls[self.state.calls[index]];
+            let (Some(entry), &[this, other]) =
+                (self.definitions[call.definition].entry, &call.generics[..])
+            else {
+                continue;
+            };
+            let is_byte = |ty| matches!(self.types.kind(ty), Kind::Int(int) if int.bits() == 8);
+            let (source, target) = match (entry.owner, entry.name) {
+                ("Integer", "from") if is_byte(this) => (other, this),
+                ("Integer", "into") if is_byte(other) => (this, other),
+                ("Iterator", "sum" | "product") => match self.item_type(this, call.span) {
+                    Ok(item) => (self.types.referent(item), other),
+                    Err(Reported) => continue,
+                },
+                ("Iterator", "chain") => {
+                    let span = call.span;
+                    if let (Ok(a), Ok(b)) =
+                        (self.item_type(this, span), self.item_type(other, span))
+                    {
+                        self.types.unify(a, b);
+                    }
+                    continue;
+                }
+                _ => continue,
+            };
+            if self.types.kind(source) == Kind::UnknownInt {
+                self.types.unify(source, target);
+            }
+        }
+    }
+
     pub(super) fn apply_rules(&mut self) -> Check<()> {
         let mut result = Ok(());
         for (span, ty, rule) in std::mem::take(&mut self.state.rules) {
@@ -363,6 +402,7 @@ impl Checker {
             Some(Kind::File(owner)) => format!("{owner}::{name}"),
             Some(Kind::Int(int)) => format!("{}::{name}", int.name()),
             _ if owner == "fmt" => "write!".to_owned(),
+            _ if name == "question_mark" => "?".to_owned(),
             _ => format!("{owner}::{name}"),
         }
     }

@@ -77,14 +77,14 @@ impl Checker {
         };
         // These take a trait of `std` as their first parameter, which the library cannot say.
         match (name.as_str(), call.args.first().map(unwrapped)) {
-            ("zip", Some(other)) => {
+            ("zip" | "chain", Some(other)) if self.types.kind(receiver.ty) != Kind::Option => {
                 let other = self.expr(other, None)?;
                 arguments[0] = Argument::Checked(self.iterator(other)?);
             }
-            ("get" | "copy_within", Some(syn::Expr::Range(range))) => {
+            ("get" | "get_mut" | "copy_within", Some(syn::Expr::Range(range))) => {
                 arguments[0] = Argument::Checked(self.range(range, Some(Ty::USIZE))?);
-                if name == "get" {
-                    (name, caller) = ("get_range".to_owned(), Caller::Checker);
+                if name != "copy_within" {
+                    (name, caller) = (format!("{name}_range"), Caller::Checker);
                 }
             }
             _ => {}

@@ -6,6 +6,7 @@ use syn::spanned::Spanned;
 use super::method::Caller;
 use super::{Check, Checker, name_of, unwrapped};
 use crate::hir::{Expr, ExprKind, Pattern, PatternKind, Statement};
+use crate::int::Int;
 use crate::ir::{Alu, Cond};
 use crate::types::{Kind, Ty, Types};
 
@@ -108,6 +109,10 @@ impl Checker {
         match operator(&binary.op) {
             Some(Operator::Arithmetic(op, method)) => {
                 let (a, b) = (self.operand(&binary.left)?, self.operand(&binary.right)?);
+                if op == Alu::Mul && self.types.kind(b.ty) == Kind::Struct("Duration") {
+                    self.unify(a.ty, Ty::int(Int::U32), a.span)?;
+                    return self.overloaded(a, method, b, span);
+                }
                 if let Kind::Struct(_) = self.types.kind(a.ty) {
                     return self.overloaded(a, method, b, span);
                 }
@@ -242,7 +247,11 @@ impl Checker {
             }
             _ => self.expr(&cast.expr, None)?,
         };
-        if !matches!(self.types.kind(target), Kind::Int(_)) {
+        let is_inferred = self.types.kind(target) == Kind::Unknown;
+        if is_inferred {
+            let integer = self.types.make(Kind::UnknownInt, &[]);
+            self.unify(target, integer, span)?;
+        } else if !matches!(self.types.kind(target), Kind::Int(_)) {
             if self.types.kind(target).is_reference()
                 || self.types.kind(value.ty) == self.types.kind(target)
             {
@@ -255,7 +264,8 @@ impl Checker {
         }
         let source = self.types.unknown();
         let value = self.coerce(value, source)?;
-        if takes_type_of_cast(&value) && self.types.kind(source) == Kind::UnknownInt {
+        if !is_inferred && takes_type_of_cast(&value) && self.types.kind(source) == Kind::UnknownInt
+        {
             self.unify(source, target, span)?;
         }
         self.require(span, source, not_a_number);
@@ -270,8 +280,7 @@ impl Checker {
                 "this cannot be assigned to; for a slice, use `copy_from_slice`",
             );
         }
-        if !self.state.in_library && matches!(place.kind, ExprKind::Deref(_) | ExprKind::Index(..))
-        {
+        if matches!(place.kind, ExprKind::Deref(_) | ExprKind::Index(..)) {
             self.require(place.span, place.ty, |types, ty| {
                 let message = "cosy! cannot replace a file through a reference; return the new one";
                 matches!(types.kind(ty), Kind::File(_)).then(|| message.to_owned())
@@ -381,7 +390,7 @@ fn can_compare(types: &Types, ty: Ty, ordered: bool) -> bool {
         Kind::Tuple | Kind::Ref => parts(),
         Kind::Option | Kind::Result => !ordered && parts(),
         Kind::Array | Kind::Slice => match types.kind(types.arg(ty, 0)) {
-            Kind::Int(int) => !ordered || int == crate::int::Int::U8,
+            Kind::Int(int) => !ordered || int == Int::U8,
             kind => !ordered && kind == Kind::Bool,
         },
         _ => false,

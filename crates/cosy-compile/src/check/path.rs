@@ -10,7 +10,7 @@ use crate::library;
 use crate::types::{Kind, Ty};
 
 /// The modules of `std` that a path may go through.
-const MODULES: [&str; 18] = [
+const MODULES: [&str; 19] = [
     "std",
     "core",
     "cmp",
@@ -19,6 +19,7 @@ const MODULES: [&str; 18] = [
     "io",
     "mem",
     "net",
+    "ops",
     "option",
     "os",
     "path",
@@ -191,7 +192,7 @@ impl Checker {
             Named::Definition(id, generics) if self.definitions[id].is_constant() => {
                 self.apply(id, generics, Vec::new(), span)
             }
-            _ => self.lacks(path, "functions as values", "write a closure that calls it"),
+            function => self.function_value(function, span),
         }
     }
 

@@ -115,11 +115,7 @@ impl Checker {
         let name = name_of(&pattern.ident);
         let is_lone =
             pattern.by_ref.is_none() && pattern.mutability.is_none() && pattern.subpat.is_none();
-        let is_item = || {
-            self.find_item(&name)
-                .is_some_and(|id| self.definitions[id].is_constant())
-        };
-        is_lone && (name.starts_with(char::is_uppercase) || is_item())
+        is_lone && (name.starts_with(char::is_uppercase) || self.is_constant(&name))
     }
 
     fn binding(

@@ -9,7 +9,7 @@ use super::{Checker, name_of};
 use crate::hir::{Binding, Local, Pattern, PatternKind};
 use crate::types::Ty;
 
-/// The functions and constants of the block, or the constants between a pair of braces.
+/// The functions and constants of the block, or those between a pair of braces.
 #[derive(Default)]
 pub struct ItemScope {
     pub parent: Option<usize>,
@@ -110,6 +110,11 @@ impl Checker {
             scope = self.item_scopes[index].parent;
         }
         None
+    }
+
+    pub(super) fn is_constant(&self, name: &str) -> bool {
+        self.find_item(name)
+            .is_some_and(|id| self.definitions[id].is_constant())
     }
 
     /// Declares a variable, which without a name only the checker can use.

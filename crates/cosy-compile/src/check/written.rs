@@ -118,7 +118,14 @@ impl Checker {
                 item if self.types.kind(item) == Kind::Ref => Ok(self.types.arg(item, 0)),
                 _ => self.error(member.span(), "the items are no references"),
             },
+            ("Payload", _) => match self.item_type(base, member.span())? {
+                item if matches!(self.types.kind(item), Kind::Option | Kind::Result) => {
+                    Ok(self.types.arg(item, 0))
+                }
+                _ => self.error(member.span(), "the items are no `Option`s or `Result`s"),
+            },
             ("Unsigned", Kind::Int(int)) => Ok(Ty::int(int.unsigned())),
+            ("Signed", Kind::Int(int)) => Ok(Ty::int(int.signed())),
             ("Bytes", Kind::Int(int)) => Ok(self.types.array(Ty::U8, int.bytes())),
             _ => self.error(member.span(), advice::ANNOTATE),
         }
@@ -181,6 +188,16 @@ impl Checker {
         for argument in &list.args {
             match argument {
                 syn::GenericArgument::Lifetime(_) => {}
+                syn::GenericArgument::Const(len) => types.push(self.array_length(len)?),
+                // The parser takes the name of a constant for a type.
+                syn::GenericArgument::Type(syn::Type::Path(it))
+                    if it
+                        .path
+                        .get_ident()
+                        .is_some_and(|name| self.is_constant(&name_of(name))) =>
+                {
+                    types.push(self.array_length(&syn::parse_quote!(#it))?);
+                }
                 syn::GenericArgument::Type(ty) => types.push(self.sized_type(ty)?),
                 _ => return self.error_at(argument, "expected a type"),
             }

@@ -88,10 +88,6 @@ impl Function {
         self.blocks.iter().flat_map(|block| &block.insts)
     }
 
-    pub fn size(&self) -> usize {
-        self.blocks.iter().map(|block| block.insts.len()).sum()
-    }
-
     /// Puts a new block, which holds `insts`, on the way from `block` to its successor `edge`.
     pub fn split_edge(&mut self, block: usize, edge: usize, mut insts: Vec<Inst>) -> usize {
         insts.push(Inst::jump(self.blocks[block].terminator().location));

@@ -31,7 +31,7 @@ impl Lowerer<'_> {
             let text = values
                 .last()
                 .filter(|_| has_text)
-                .and_then(|text| self.texts.get(&text[0]));
+                .and_then(|text| self.texts.get(text.first()?));
             self.site(expr.span, text.map_or(operation, |text| text))
         });
         let Some(body) = &function.body else {
@@ -40,6 +40,9 @@ impl Lowerer<'_> {
         };
         if site.is_some() {
             return self.inline(function, body, values, site, raise);
+        }
+        if function.is_shared && self.can_call(function)? {
+            return self.call_shared(id, body, &values.concat(), raise);
         }
         let pool = self
             .can_share_arrays(function)
@@ -138,7 +141,7 @@ impl Lowerer<'_> {
         self.frames.len() - 1
     }
 
-    fn inline(
+    pub(super) fn inline(
         &mut self,
         function: &Function,
         body: &Body,
@@ -216,6 +219,10 @@ impl Lowerer<'_> {
         self.equal_or(tag, NONE_OR_OK, |this| {
             let error = &value[this.part(expr.ty, 1)?];
             let (errno, detail) = (this.operand(error[0])?, this.operand(error[1])?);
+            // After an abort an undo block could not wait, as it can after an error in Rust.
+            if this.guards() > 0 {
+                this.unwind(0)?;
+            }
             this.locate(expr.span, "Err");
             this.builder.fail(errno, detail);
             Err(Diverged)

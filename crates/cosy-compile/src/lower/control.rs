@@ -81,11 +81,7 @@ impl Lowerer<'_> {
         else {
             return Err(Diverged);
         };
-        let armed = self
-            .cleanups
-            .iter()
-            .filter(|cleanup| matches!(cleanup, Cleanup::Undo(..)))
-            .count();
+        let armed = self.guards();
         if self.in_undo {
             return self.refuse("an undo block cannot arm another; do the work directly");
         }

@@ -54,7 +54,7 @@ impl Lowerer<'_> {
 
     fn registers(&mut self, ty: Ty, passing: Passing) -> Flow<Vec<Type>> {
         Ok(match passing {
-            Passing::Plain(_) => self.shape(ty)?.iter().map(|leaf| leaf.ty()).collect(),
+            Passing::Plain(_) => self.leaf_types(ty)?,
             Passing::File | Passing::OwnedFile => vec![Type::U64],
             Passing::Memory | Passing::Files | Passing::Texts => vec![Type::U64, Type::U32],
         })

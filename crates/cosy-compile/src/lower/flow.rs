@@ -37,7 +37,7 @@ impl Lowerer<'_> {
         if self.work > limits::EXPRESSIONS || self.error.is_some() {
             let limit = limits::EXPRESSIONS;
             return self.refuse(format!(
-                "this program has more than {limit} expressions, counting a helper at each call; call helpers from loops"
+                "this program has more than {limit} expressions, counting a helper at each call; call helpers from loops, or mark them `#[inline(never)]`"
             ));
         }
         Ok(())
@@ -65,6 +65,12 @@ impl Lowerer<'_> {
             }
         }
         Ok(())
+    }
+
+    /// How many undo guards are in scope.
+    pub(super) fn guards(&self) -> usize {
+        let is_guard = |cleanup: &&Cleanup| matches!(cleanup, Cleanup::Undo(..));
+        self.cleanups.iter().filter(is_guard).count()
     }
 
     pub(super) fn drop_place(&mut self, place: &Place) -> Flow<()> {

@@ -1,8 +1,8 @@
 //! Lowers the checked tree to the IR.
 //!
-//! Every value is a flat list of [`Scalar`]s (see [`shape`]), and every call is inlined, so that
-//! most references to variables and all closures exist only at compile time. Code that cannot be
-//! reached is not lowered: an expression that never ends gives [`Diverged`].
+//! Every value is a flat list of [`Scalar`]s (see [`shape`]), and calls are inlined unless they
+//! are [`shared`], so that most references to variables and all closures exist only at compile time.
+//! Code that cannot be reached is not lowered: an expression that never ends gives [`Diverged`].
 
 mod arithmetic;
 mod call;
@@ -16,6 +16,7 @@ mod pattern;
 mod place;
 mod primitive;
 mod shape;
+mod shared;
 mod step;
 
 use std::collections::{HashMap, HashSet};
@@ -25,7 +26,7 @@ use proc_macro2::Span;
 
 use crate::boundary::Boundary;
 use crate::hir::{Body, Checked, Function, FunctionId};
-use crate::ir::{Builder, Module, Operand};
+use crate::ir::{self, Builder, Module, Operand};
 use crate::types::{Ty, Types};
 use flow::{Cleanup, Join, JoinId};
 use memory::Memory;
@@ -112,6 +113,8 @@ struct Lowerer<'a> {
     borrowed: Vec<Place>,
     closures: Vec<(Rc<Body>, usize)>,
     constants: HashMap<FunctionId, Value>,
+    /// The helpers that are called and not inlined, and whether an `Err` ends the run in them.
+    shared: HashMap<(FunctionId, bool), ir::FunctionId>,
     /// The string literals, by their addresses.
     texts: HashMap<Scalar, Rc<str>>,
     in_undo: bool,
@@ -156,6 +159,7 @@ pub fn lower(
             borrowed: Vec::new(),
             closures: Vec::new(),
             constants: HashMap::new(),
+            shared: HashMap::new(),
             texts: HashMap::new(),
             in_undo: false,
             site: None,

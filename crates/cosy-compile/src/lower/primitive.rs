@@ -52,10 +52,7 @@ impl Lowerer<'_> {
             }
             _ => {}
         }
-        let operands = scalars
-            .iter()
-            .map(|&scalar| self.operand(scalar))
-            .collect::<Flow<Vec<_>>>()?;
+        let operands = self.words(scalars)?;
         let (int, second) = (
             self.int(ty),
             operands.get(1).copied().unwrap_or(Operand::ZERO),

@@ -13,6 +13,7 @@ impl Lowerer<'_> {
         mut raise: bool,
     ) -> Flow<Value> {
         let mut step = Step::new(operation);
+        raise &= self.guards() == 0;
         for (name, value) in fields {
             let value = self.word(value)?;
             step = match (name.as_str(), value.as_constant()) {

@@ -6,7 +6,7 @@ mod access;
 mod dead;
 mod ending;
 mod hoist;
-mod inline;
+
 mod origins;
 mod rotate;
 mod thread;
@@ -17,7 +17,6 @@ mod zeroing;
 use crate::ir::{Function, Module, Object};
 
 pub(crate) fn optimise(module: &mut Module) {
-    inline::inline_and_simplify(module);
     let order = module.callees_first();
     let private = zeroing::private_arrays(module, &order);
     let mut transient = Vec::new();
@@ -38,7 +37,7 @@ pub(crate) fn optimise(module: &mut Module) {
     views::choose(module, &order, transient);
 }
 
-/// The passes that keep loops as they are, so that the function is still fit to be inlined.
+/// The passes that keep loops as they are.
 fn simplify(function: &mut Function, objects: &[Object]) {
     thread::thread(function, thread::Scope::WithinLoops);
     ending::traps_to_asserts(function);

@@ -5,10 +5,13 @@ mod support;
 #[macro_use]
 mod twins;
 
+mod calls;
 mod control;
 mod files;
+mod idioms;
 mod integers;
 mod programs;
 mod slices;
 mod sockets;
 mod surface;
+mod views;
