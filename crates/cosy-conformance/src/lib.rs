@@ -2,11 +2,13 @@
 //! kernel's.
 
 mod outside;
+mod parts;
 mod rig;
 mod run;
 mod window;
 
-pub use outside::{Witness, loopback_address};
+pub use outside::*;
+pub use parts::*;
 pub use rig::{Mode, PATIENCE, Rig, raw};
 pub use run::{Ending, Outcome, Run};
 pub use window::Window;

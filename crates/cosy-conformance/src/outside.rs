@@ -1,9 +1,11 @@
-//! What runs look like from outside their ring.
+//! Files and sockets for runs, and what runs look like from outside their ring.
 
 use crate::PATIENCE;
 use rustix::event::{PollFd, PollFlags, poll};
-use std::io::{self, PipeReader, PipeWriter};
+use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter, Read};
 use std::net::TcpListener;
+use std::os::unix::{fs::FileExt, net::UnixStream};
 
 /// Tells when the last reference to a file is gone.
 pub struct Witness(PipeWriter);
@@ -30,4 +32,36 @@ pub fn loopback_address(listener: &TcpListener) -> Vec<u8> {
     let family = (libc::AF_INET as u16).to_ne_bytes();
     let port = listener.local_addr().unwrap().port().to_be_bytes();
     [&family[..], &port, &[127, 0, 0, 1], &[0; 8]].concat()
+}
+
+/// An unnamed file on ext4.
+pub fn file_with(bytes: &[u8]) -> File {
+    let file = tempfile::tempfile_in("/tmp").unwrap();
+    file.write_all_at(bytes, 0).unwrap();
+    file
+}
+
+pub fn contents(file: &File) -> Vec<u8> {
+    let mut bytes = vec![0; file.metadata().unwrap().len() as usize];
+    file.read_exact_at(&mut bytes, 0).unwrap();
+    bytes
+}
+
+/// Bytes in which no page repeats another.
+pub fn pattern(len: usize) -> Vec<u8> {
+    (0..len).map(|i| (i % 251 + 1) as u8).collect()
+}
+
+pub fn socket_pair() -> (UnixStream, UnixStream) {
+    let (ours, peer) = UnixStream::pair().unwrap();
+    peer.set_read_timeout(Some(PATIENCE)).unwrap();
+    (ours, peer)
+}
+
+/// Closes `ours`, and gives all that `peer` receives. It fails if a run still holds the socket.
+pub fn received(ours: UnixStream, mut peer: UnixStream) -> Vec<u8> {
+    drop(ours);
+    let mut bytes = Vec::new();
+    peer.read_to_end(&mut bytes).unwrap();
+    bytes
 }

@@ -21,7 +21,28 @@ pub enum Mode {
     Plain,
     /// The poller goes to sleep after this many idle milliseconds.
     SqPoll(u32),
+    CoopTaskrun,
     DeferTaskrun,
+}
+
+impl Mode {
+    pub const ALL: [Self; 4] = [
+        Self::Plain,
+        Self::SqPoll(1),
+        Self::CoopTaskrun,
+        Self::DeferTaskrun,
+    ];
+
+    pub fn builder(self) -> io_uring::Builder {
+        let mut builder = IoUring::builder();
+        match self {
+            Self::Plain => &mut builder,
+            Self::SqPoll(idle_ms) => builder.setup_sqpoll(idle_ms),
+            Self::CoopTaskrun => builder.setup_coop_taskrun(),
+            Self::DeferTaskrun => builder.setup_single_issuer().setup_defer_taskrun(),
+        };
+        builder
+    }
 }
 
 /// An ordinary SQE as bytes.
@@ -41,32 +62,34 @@ impl Rig {
     /// A ring with 256 SQEs, for runs numbered below `runs`. It fails on a kernel without the patch.
     pub fn new(mode: Mode, runs: u32) -> Self {
         println!("in mode {mode:?}");
-        let mut builder = IoUring::builder();
-        match mode {
-            Mode::Plain => &mut builder,
-            Mode::SqPoll(idle_ms) => builder.setup_sqpoll(idle_ms),
-            Mode::DeferTaskrun => builder.setup_single_issuer().setup_defer_taskrun(),
-        };
-        Self::around(
-            builder.setup_cqsize(runs.max(512)).build(256).unwrap(),
-            runs,
-        )
+        let ring = mode.builder().setup_cqsize(runs.max(512)).build(256);
+        Self::around(ring.unwrap(), runs)
+    }
+
+    /// The same, but its heads ask for a blocking run.
+    pub fn new_blocking(mode: Mode, runs: u32) -> Self {
+        print!("blocking ");
+        Self {
+            blocking: true,
+            ..Self::new(mode, runs)
+        }
     }
 
     /// The same around a ring that the caller has set up.
     pub fn around(ring: IoUring, runs: u32) -> Self {
+        let rig = Self::unproven(ring, runs);
+        rig.handshake().expect("this kernel has no compounds");
+        rig
+    }
+
+    /// The same without the handshake.
+    pub fn unproven(ring: IoUring, runs: u32) -> Self {
         let len = (Run::MEMORY_BYTES + runs * Run::FRAME_ROOM) as usize;
         let rig = Self {
             ring,
             window: Window::new(len),
             blocking: false,
         };
-        let mut info = sys::cosy_info {
-            magic: sys::COSY_MAGIC,
-            ..Default::default()
-        };
-        rig.info(&mut info).expect("this kernel has no compounds");
-        assert_eq!(info.magic, !sys::COSY_MAGIC);
         let buffer = libc::iovec {
             iov_base: rig.window.pointer(0, len).cast(),
             iov_len: len,
@@ -78,20 +101,14 @@ impl Rig {
 
     /// One rig in each mode.
     pub fn asynchronous() -> impl Iterator<Item = Self> {
-        [Mode::Plain, Mode::SqPoll(1), Mode::DeferTaskrun]
-            .into_iter()
-            .map(|mode| Self::new(mode, 64))
+        Mode::ALL.into_iter().map(|mode| Self::new(mode, 64))
     }
 
     /// One rig in each mode in which a run can block its submitter.
     pub fn blocking() -> impl Iterator<Item = Self> {
-        [Mode::Plain, Mode::DeferTaskrun].into_iter().map(|mode| {
-            print!("blocking ");
-            Self {
-                blocking: true,
-                ..Self::new(mode, 64)
-            }
-        })
+        [Mode::Plain, Mode::DeferTaskrun]
+            .into_iter()
+            .map(|mode| Self::new_blocking(mode, 64))
     }
 
     /// Both kinds.
@@ -114,6 +131,16 @@ impl Rig {
     pub fn info(&self, info: &mut sys::cosy_info) -> Result<i32, i32> {
         // SAFETY: the types match.
         unsafe { self.register(sys::IORING_REGISTER_COSY_INFO, info) }
+    }
+
+    /// The handshake as a caller makes it.
+    pub fn handshake(&self) -> Result<(), i32> {
+        let mut info = sys::cosy_info {
+            magic: sys::COSY_MAGIC,
+            ..Default::default()
+        };
+        self.info(&mut info)
+            .map(|_| assert_eq!(info.magic, !sys::COSY_MAGIC))
     }
 
     /// Loads a program. An error is the errno, and the index and reason of a refusal.

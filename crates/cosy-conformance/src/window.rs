@@ -10,6 +10,8 @@ pub struct Window {
 
 // SAFETY: the mapping belongs to no thread.
 unsafe impl Send for Window {}
+// SAFETY: no reference to it is ever made, and another thread is no worse than the kernel.
+unsafe impl Sync for Window {}
 
 impl Window {
     pub fn new(len: usize) -> Self {

@@ -1,19 +1,13 @@
 //! Runs in the submitting thread, and signals.
 
 use crate::*;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, Stdio};
-use std::{env, thread};
+use io_uring::types::Timespec;
+use std::thread;
 
 #[test]
 fn the_cqe_is_there_when_the_submission_returns() {
     let program = build(|b| {
-        b.step(
-            R0,
-            Step::Sleep {
-                nanoseconds: (5 * MILLISECOND).into(),
-            },
-        );
+        sleep(b, 5 * MILLISECOND);
         say(b, "data");
         b.step(
             R0,
@@ -45,13 +39,7 @@ fn the_flag_does_nothing_under_sqpoll_with_async_or_behind_a_link() {
         (Mode::Plain, Flags::IO_LINK, Flags::empty()),
     ];
     for (mode, before, own) in cases {
-        let (mut rig, (ours, mut peer)) = (
-            Rig {
-                blocking: true,
-                ..Rig::new(mode, 2)
-            },
-            socket_pair(),
-        );
+        let (mut rig, (ours, mut peer)) = (Rig::new_blocking(mode, 2), socket_pair());
         let (run, program) = (Run::new(1).file(&ours), rig.load(&build(listen)));
         rig.submit(&[
             with_flags(nop(0), before),
@@ -64,15 +52,54 @@ fn the_flag_does_nothing_under_sqpoll_with_async_or_behind_a_link() {
 }
 
 #[test]
+fn a_run_may_wait_for_a_later_one_of_its_submission() {
+    for mut rig in Rig::blocking() {
+        let (ours, peer) = socket_pair();
+        let [listener, speaker] =
+            [build(listen), build(|b| say(b, "x"))].map(|sqes| rig.load(&sqes));
+        rig.submit(&[
+            rig.head(&Run::new(0).file(&ours), &listener),
+            rig.head(&Run::new(1).file(&peer), &speaker),
+        ]);
+        assert_eq!(rig.wait_for(2), [(0, 0), (1, 0)]);
+    }
+}
+
+#[test]
+fn a_link_timeout_ends_a_step_that_sleeps() {
+    static SOON: Timespec = Timespec::new().nsec(20 * MILLISECOND as u32);
+    let folder = tempfile::tempdir().unwrap();
+    let fifo = folder.path().join("fifo");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &fifo, rustix::fs::Mode::RWXU).unwrap();
+    let wait_for_a_reader = build(|b| {
+        let name = b.data(fifo.as_os_str().as_encoded_bytes());
+        b.step(R0, Step::open(Path::new(name), libc::O_WRONLY as u32));
+    });
+    for mut rig in Rig::all() {
+        let program = rig.load(&wait_for_a_reader);
+        rig.submit(&[
+            with_flags(rig.head(&Run::new(0), &program), Flags::IO_LINK),
+            raw(opcode::LinkTimeout::new(&SOON).build().user_data(1)),
+        ]);
+        assert_eq!(rig.wait_for(2)[0], (0, -ECANCELED));
+    }
+}
+
+#[test]
+fn the_flag_does_nothing_with_a_personality() {
+    let (mut rig, (ours, mut peer)) = (Rig::new_blocking(Mode::Plain, 1), socket_pair());
+    let (run, program) = (Run::new(0).file(&ours), rig.load(&build(listen)));
+    let personality = rig.ring.submitter().register_personality().unwrap();
+    rig.submit(&[with_personality(rig.head(&run, &program), personality)]);
+    rig.assert_quiet();
+    peer.write_all(b"x").unwrap();
+    rig.finish(&run).unwrap();
+}
+
+#[test]
 fn another_thread_can_cancel_a_blocking_run() {
     for body in ENDLESS {
-        let (mut rig, (ours, mut peer)) = (
-            Rig {
-                blocking: true,
-                ..Rig::new(Mode::Plain, 1)
-            },
-            socket_pair(),
-        );
+        let (mut rig, (ours, mut peer)) = (Rig::new_blocking(Mode::Plain, 1), socket_pair());
         let (run, program) = (
             unlimited(0, &ours),
             rig.load(&build(|b| (say(b, "!"), body(b)).1)),
@@ -129,45 +156,18 @@ fn after_a_signal_the_run_goes_on_asynchronously() {
     }
 }
 
-/// The test runs itself again as the victim, with its socket as standard input.
 #[test]
 fn sigkill_ends_every_endless_run() {
-    const CASE: &str = "COSY_VICTIM";
-    if let Ok(case) = env::var(CASE) {
-        let case: usize = case.parse().unwrap();
+    let cases = Rig::all().count() * ENDLESS.len();
+    kill_each(cases, "blocking::sigkill_ends_every_endless_run", |case| {
         let mut rig = Rig::all().nth(case / ENDLESS.len()).unwrap();
         let run = Run {
             budget: u64::MAX,
             ..Run::new(0).file(&0)
         };
-        panic!(
-            "{:?}",
-            rig.run(
-                &run,
-                &build(|b| (say(b, "!"), ENDLESS[case % ENDLESS.len()](b)).1)
-            )
-        );
-    }
-    for case in 0..Rig::all().count() * ENDLESS.len() {
-        let (ours, mut peer) = socket_pair();
-        let mut victim = Command::new(env::current_exe().unwrap())
-            .args(["--exact", "blocking::sigkill_ends_every_endless_run"])
-            .env(CASE, case.to_string())
-            .stdin(std::os::fd::OwnedFd::from(ours))
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
-        let started = peer.read_exact(&mut [0]);
-        victim.kill().unwrap();
-        assert_eq!(
-            victim.wait().unwrap().signal(),
-            Some(libc::SIGKILL),
-            "case {case}"
-        );
-        assert_eq!(
-            (started.unwrap(), peer.read(&mut [0]).unwrap()),
-            ((), 0),
-            "case {case}"
-        );
-    }
+        rig.run(
+            &run,
+            &build(|b| (say(b, "!"), ENDLESS[case % ENDLESS.len()](b)).1),
+        )
+    });
 }

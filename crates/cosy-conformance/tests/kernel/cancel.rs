@@ -5,13 +5,8 @@ use cosy_isa::Catch;
 use io_uring::types::{CancelBuilder, Timespec};
 use std::time::{Duration, Instant};
 
-const CANCEL: u64 = 100;
 static SOON: Timespec = Timespec::new().nsec(20 * MILLISECOND as u32);
 static NEVER: Timespec = Timespec::new().sec(1 << 20);
-
-fn cancel(which: CancelBuilder) -> Sqe {
-    raw(opcode::AsyncCancel2::new(which).build().user_data(CANCEL))
-}
 
 #[test]
 fn every_endless_run_is_canceled_and_undone_while_the_ring_goes_on() {
@@ -166,18 +161,8 @@ fn the_deadline_ends_every_endless_run() {
             deadline_ns: u64::MAX,
             ..Run::new(0)
         };
-        rig.run(
-            &distant,
-            &build(|b| {
-                b.step(
-                    R0,
-                    Step::Sleep {
-                        nanoseconds: MILLISECOND.into(),
-                    },
-                )
-            }),
-        )
-        .unwrap();
+        rig.run(&distant, &build(|b| sleep(b, MILLISECOND)))
+            .unwrap();
     }
 }
 

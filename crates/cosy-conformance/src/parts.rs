@@ -1,0 +1,92 @@
+//! Parts of programs and of submissions.
+
+use crate::{R0, R1, R2, raw};
+use cosy_isa::{AluOp, Builder, Instruction, Span, Sqe, Step, Type};
+use io_uring::{opcode, squeue::Flags, types::CancelBuilder};
+
+/// A part of a program.
+pub type Body = fn(&mut Builder);
+
+pub const MILLISECOND: u64 = 1_000_000;
+
+pub fn with_flags(mut sqe: Sqe, flags: Flags) -> Sqe {
+    sqe.0[1] |= flags.bits();
+    sqe
+}
+
+pub fn with_personality(mut head: Sqe, personality: u16) -> Sqe {
+    let at = std::mem::offset_of!(cosy_sys::cosy_head, personality);
+    head.0[at..][..2].copy_from_slice(&personality.to_ne_bytes());
+    head
+}
+
+/// The user data of [`cancel`].
+pub const CANCEL: u64 = 100;
+
+pub fn cancel(which: CancelBuilder) -> Sqe {
+    raw(opcode::AsyncCancel2::new(which).build().user_data(CANCEL))
+}
+
+pub fn nop(user_data: u64) -> Sqe {
+    raw(opcode::Nop::new().build().user_data(user_data))
+}
+
+/// Writes `text` to slot 0.
+pub fn say(b: &mut Builder, text: &str) {
+    let text = b.data(text.as_bytes());
+    b.step(R0, Step::write_all(0, text));
+}
+
+/// Waits for a byte from slot 0.
+pub fn listen(b: &mut Builder) {
+    b.step(R0, Step::read(0, Span::new(0, 1)));
+}
+
+pub fn spin(b: &mut Builder) {
+    let top = b.here();
+    b.jump(top);
+}
+
+/// Passes a byte through a pipe for ever.
+pub fn ping_pong(b: &mut Builder) {
+    b.step(R1, Step::Pipe);
+    b.wrapping(AluOp::Shr, Type::U64, R2, R1, 32);
+    b.wrapping(AluOp::Mov, Type::U32, R1, R0, R1);
+    let top = b.here();
+    b.step(R0, Step::write_all(R2, Span::new(0, 1)));
+    b.step(R0, Step::read(R1, Span::new(0, 1)));
+    b.jump(top);
+}
+
+pub fn sleep_long(b: &mut Builder) {
+    sleep(b, u64::MAX);
+}
+
+pub fn poll(b: &mut Builder) {
+    b.step(
+        R0,
+        Step::Poll {
+            file: 0.into(),
+            events: libc::POLLIN as u32,
+        },
+    );
+}
+
+/// Each way never to end, given an unlimited budget and a silent socket in slot 0.
+pub const ENDLESS: [Body; 5] = [listen, poll, sleep_long, spin, ping_pong];
+
+/// Arms an undo block.
+pub fn arm(b: &mut Builder, block: impl FnOnce(&mut Builder)) {
+    let (after, target) = (b.label(), b.label());
+    b.jump(after);
+    b.bind(target);
+    block(b);
+    b.push(Instruction::Return);
+    b.bind(after);
+    b.push(Instruction::Arm { target });
+}
+
+pub fn sleep(b: &mut Builder, nanoseconds: u64) {
+    let nanoseconds = nanoseconds.into();
+    b.step(R0, Step::Sleep { nanoseconds });
+}
