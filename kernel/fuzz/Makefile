@@ -40,8 +40,8 @@ $(ORACLE): FORCE
 
 # A case frees little, so a small quarantine outlasts it.
 fuzz: $(OUT)/fuzzer
-	ASAN_OPTIONS=quarantine_size_mb=4:malloc_context_size=0 \
+	ASAN_OPTIONS=quarantine_size_mb=4:malloc_context_size=0:allocator_release_to_os_interval_ms=-1 \
 	$< -entropic=0 -runs=$(RUNS) -seed=$(SEED) -max_len=768 -len_control=0 -timeout=60 \
-		-malloc_limit_mb=64 -artifact_prefix=$(OUT)/
+		-purge_allocator_interval=-1 -malloc_limit_mb=64 -artifact_prefix=$(OUT)/
 
 .PHONY: fuzz FORCE

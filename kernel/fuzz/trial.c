@@ -160,19 +160,27 @@ u64 cosy_query(const struct cosy_args *step)
 	return step->opcode == COSY_OP_GETPID ? COSY_HOST_PID : 0;
 }
 
+/* The oracle's memory is not ASan's. */
+static void *watched_copy(const void *bytes, size_t len)
+{
+	return memcpy(malloc(len), bytes, len);
+}
+
 /* Returns NULL for a refusal. */
 static struct cosy_code *load(void)
 {
+	union cosy_sqe *sqes = watched_copy(trial->sqes, trial->nr_sqes * sizeof(*sqes));
 	u32 *op_of = malloc((trial->nr_sqes + 1) * sizeof(*op_of));
 	struct cosy_code *code = NULL;
 	struct cosy_shape shape;
 
-	trial->reason = cosy_verify(trial->sqes, trial->nr_sqes, op_of, &shape, &trial->insn);
+	trial->reason = cosy_verify(sqes, trial->nr_sqes, op_of, &shape, &trial->insn);
 	if (!trial->reason) {
 		code = calloc(1, cosy_code_size(&shape));
-		cosy_decode(trial->sqes, trial->nr_sqes, op_of, &shape, code);
+		cosy_decode(sqes, trial->nr_sqes, op_of, &shape, code);
 	}
 	free(op_of);
+	free(sqes);
 	return code;
 }
 
@@ -200,6 +208,7 @@ void cosy_try(struct cosy_trial *new_trial)
 	struct cosy_machine *m;
 	struct cosy_code *code;
 	unsigned int i;
+	u8 *window;
 
 	trial = new_trial;
 	position = 0;
@@ -211,11 +220,13 @@ void cosy_try(struct cosy_trial *new_trial)
 	/* Runs are reused, so whatever the kernel does not set is left over. */
 	m = memset(malloc(sizeof(*m)), 0xa5, sizeof(*m));
 	m->views = NULL;
-	cosy_machine_init(m, code, trial->window, trial->window_bytes, trial->budget);
+	window = watched_copy(trial->window, trial->window_bytes);
+	cosy_machine_init(m, code, window, trial->window_bytes, trial->budget);
 	memset(m->regs, 0, code->nr_regs * sizeof(*m->regs));
 	memcpy(m->regs + 1, trial->values, trial->nr_values * sizeof(*m->regs));
 	execute(m);
 
+	memcpy(trial->window, window, trial->window_bytes);
 	trial->nr_values = m->reason ? 0 : m->op->sub;
 	memcpy(trial->values, m->regs + 1, trial->nr_values * sizeof(*m->regs));
 	trial->insn = m->origin;
@@ -226,5 +237,6 @@ void cosy_try(struct cosy_trial *new_trial)
 		cosy_view_put_pages(&m->views[i]);
 	free(m->views);
 	free(m);
+	free(window);
 	free(code);
 }

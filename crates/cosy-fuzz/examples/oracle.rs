@@ -4,6 +4,10 @@ use cosy_fuzz::{Case, End, MAX_FILE_BYTES, MAX_STEPS, Verdict, generate, referen
 use cosy_isa::{Reason, Sqe, machine::Failure};
 use cosy_sys as sys;
 
+/// Only the C code needs ASan's allocator, which would take most of the time.
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 /// These two are as in `kernel/fuzz/cosy_host.h`.
 const PAGE_BYTES: usize = 64;
 const PID: u32 = 4242;

@@ -17,8 +17,8 @@ const MAX_INSTRUCTIONS: usize = 24;
 /// Most operands are registers below this.
 const BUSY_REGS: u8 = 7;
 const TAME_VIEWS: [u8; 2] = [0, sys::COSY_MAX_VIEWS as u8 - 1];
-/// Long enough for an intrinsic to work in several pieces.
-const BIG_WINDOW_BYTES: usize = 200_000;
+/// Long enough for an intrinsic to work in two pieces, and short enough for ASan to need no `mmap`.
+const BIG_WINDOW_BYTES: usize = 120_000;
 const RANDOM_BYTES: usize = 1021;
 const RARE_BYTE: u8 = 0xfe;
 const TEXTS: [&[u8]; 6] = [
