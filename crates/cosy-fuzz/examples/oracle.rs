@@ -3,6 +3,7 @@
 use cosy_fuzz::{Case, End, MAX_FILE_BYTES, MAX_STEPS, Verdict, generate, reference};
 use cosy_isa::{Reason, Sqe, machine::Failure};
 use cosy_sys as sys;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Only the C code needs ASan's allocator, which would take most of the time.
 #[global_allocator]
@@ -90,47 +91,74 @@ fn kernel(case: &Case, choices: u64, budget: u64, patience: u64) -> Option<End> 
     })
 }
 
-fn compare(bytes: &[u8]) {
+/// How far the two sides could be compared on a case.
+#[derive(Clone, Copy)]
+enum Agreement {
+    Refusal,
+    End,
+    OutOfFuel,
+    /// Both accept the program. Its run is only watched by the sanitizers.
+    Acceptance,
+}
+
+fn compare(bytes: &[u8]) -> Agreement {
     let choices = bytes.iter().copied().map(u64::from).sum();
     let case = generate(bytes, PAGE_BYTES);
     let run = |budget, patience| kernel(&case, choices, budget, patience);
-    let failure = |end: End| {
+    let failure = |end: &End| {
         end.outcome
+            .as_ref()
             .err()
             .map(|failure| (failure.index, failure.reason))
     };
-    match reference(&case, PID) {
+    // The two differ too much in what an intrinsic costs.
+    let counts_alike = || {
+        case.sqes
+            .iter()
+            .all(|sqe| u32::from(sqe.opcode()) != sys::COSY_OP_INTRINSIC)
+    };
+    let verdict = reference(&case, PID);
+    let end = match verdict {
         Verdict::Refused(index, reason) => {
-            assert_eq!(run(1, 1).and_then(failure), Some((index, reason)), "{case}")
-        }
-        Verdict::Ends(end, _) => {
-            if let Some(kernel) = run(0, sys::COSY_DEFAULT_BUDGET.into()) {
-                end.assert_matches(&kernel, &case);
-            }
-        }
-        Verdict::OutOfFuel => {
-            // The two differ too much in what an intrinsic costs.
-            let comparable = case
-                .sqes
-                .iter()
-                .all(|sqe| u32::from(sqe.opcode()) != sys::COSY_OP_INTRINSIC);
-            if let Some(end) = run(SMALL_BUDGET, 100 * SMALL_BUDGET).filter(|_| comparable) {
-                assert_eq!(
-                    failure(end).map(|(_, reason)| reason),
-                    Some(Reason::OutOfFuel),
-                    "{case}"
-                );
-            }
-        }
-        Verdict::Unknown => {
-            let reason = run(SMALL_BUDGET, 5 * SMALL_BUDGET)
-                .and_then(failure)
-                .map(|(_, reason)| reason as u32);
-            assert!(
-                reason.is_none_or(|reason| reason >= sys::COSY_REASON_STEP),
-                "only the kernel refuses\n{case}"
+            assert_eq!(
+                run(1, 1).as_ref().and_then(failure),
+                Some((index, reason)),
+                "{case}"
             );
+            return Agreement::Refusal;
         }
+        Verdict::Ends(..) => run(0, sys::COSY_DEFAULT_BUDGET.into()),
+        Verdict::OutOfFuel => run(SMALL_BUDGET, 100 * SMALL_BUDGET),
+        Verdict::Unknown => run(SMALL_BUDGET, 5 * SMALL_BUDGET),
+    };
+    let reason = end.as_ref().and_then(failure).map(|(_, reason)| reason);
+    assert!(
+        reason.is_none_or(|reason| reason as u32 >= sys::COSY_REASON_STEP),
+        "only the kernel refuses\n{case}"
+    );
+    match (verdict, end) {
+        (Verdict::Ends(expected, _), Some(end)) => {
+            expected.assert_matches(&end, &case);
+            Agreement::End
+        }
+        (Verdict::OutOfFuel, Some(_)) if counts_alike() => {
+            assert_eq!(reason, Some(Reason::OutOfFuel), "{case}");
+            Agreement::OutOfFuel
+        }
+        _ => Agreement::Acceptance,
+    }
+}
+
+/// Prints the totals after every million cases.
+fn count(agreement: Agreement) {
+    static COUNTS: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
+    COUNTS[agreement as usize].fetch_add(1, Relaxed);
+    let counts @ [refused, ended, spent, accepted] =
+        COUNTS.each_ref().map(|count| count.load(Relaxed));
+    if counts.iter().sum::<u64>().is_multiple_of(1_000_000) {
+        eprintln!(
+            "alike: {refused} refusals, {ended} ends, {spent} spent budgets; {accepted} runs not compared"
+        );
     }
 }
 
@@ -139,6 +167,6 @@ fn compare(bytes: &[u8]) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn LLVMFuzzerTestOneInput(data: *const u8, size: usize) -> i32 {
     // SAFETY: the caller's duty.
-    compare(unsafe { std::slice::from_raw_parts(data, size) });
+    count(compare(unsafe { std::slice::from_raw_parts(data, size) }));
     0
 }

@@ -10,7 +10,7 @@ pub const MAX_STEPS: u32 = 40;
 /// No offset or file is larger.
 pub const MAX_FILE_BYTES: u64 = 1 << 16;
 /// A run that spends this much is taken to be endless.
-const BUDGET: u64 = 20_000;
+const BUDGET: u64 = 8000;
 
 /// What a run leaves behind.
 #[derive(Clone, Debug, PartialEq, Eq)]

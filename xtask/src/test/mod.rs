@@ -82,6 +82,7 @@ fn in_guest(flavor: Flavor, selection: &Selection, source: Option<&Path>) -> Res
     packages::require(packages::TESTS)?;
     binaries::build_examples()?;
     let mut binaries = Vec::from_iter(binaries::build()?);
+    binaries.retain(|binary| flavor == Flavor::Debug || !binary.name.starts_with("kernel_debug"));
     if let Some(target) = &selection.target {
         binaries.retain(|binary| binary.name == *target);
         ensure!(

@@ -7,7 +7,8 @@ use std::thread;
 #[test]
 fn the_cqe_is_there_when_the_submission_returns() {
     let program = build(|b| {
-        sleep(b, 5 * MILLISECOND);
+        let nanoseconds = R2.into();
+        b.step(R0, Step::Sleep { nanoseconds });
         say(b, "data");
         b.step(
             R0,
@@ -21,7 +22,9 @@ fn the_cqe_is_there_when_the_submission_returns() {
     });
     for mut rig in Rig::blocking() {
         let (file, program) = (file_with(b""), rig.load(&program));
-        rig.push(&[0, 1].map(|number| rig.head(&Run::new(number).file(&file), &program)));
+        // Only the last blocking run of a submission waits in the thread.
+        let run = |number| Run::new(number).value(0).value(number * 5 * MILLISECOND);
+        rig.push(&[0, 1].map(|number| rig.head(&run(number).file(&file), &program)));
         assert_eq!(rig.ring.submit().unwrap(), 2);
         assert_eq!((rig.ring.completion().len(), workers()), (2, 0));
         assert_eq!(

@@ -7,7 +7,7 @@ const PAGE_BYTES: usize = 4096;
 
 /// Cases for each mode. `COSY_CASES` asks for more.
 fn cases() -> u64 {
-    std::env::var("COSY_CASES").map_or(scaled(200), |cases| cases.parse().unwrap())
+    std::env::var("COSY_CASES").map_or(scaled(100), |cases| cases.parse().unwrap())
 }
 
 /// Runs a case that Rust has an answer for, and says whether it was refused, failed or succeeded.

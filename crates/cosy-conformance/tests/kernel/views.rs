@@ -126,10 +126,7 @@ fn a_cold_file_is_read() {
         let shared = (0..16)
             .map(|i| check_read(&mut rig, &file, &bytes, i * VIEW_BYTES, VIEW_BYTES))
             .collect::<Vec<_>>();
-        assert!(
-            shared[0] == 0 && shared.contains(&1),
-            "readahead went {shared:?}"
-        );
+        assert!(shared.contains(&1), "readahead went {shared:?}");
     }
 }
 

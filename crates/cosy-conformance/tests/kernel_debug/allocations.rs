@@ -4,140 +4,123 @@ use crate::ledger::{Ledger, assert_idle};
 use crate::tour::{Grounds, close_result};
 use crate::*;
 use io_uring::IoUring;
+use libc::{ECANCELED, ENFILE, ENOBUFS, ENOMEM};
 use std::os::unix::fs::FileExt;
 
-/// Fails one allocation of the thread that made it, of a slab object or of pages.
-struct Injector {
-    countdown: File,
-    _settings: [Setting; 6],
+/// Lets every allocation fail, of a slab object or of pages, and quietly.
+const SETTINGS: [(&str, &str); 6] = [
+    ("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"),
+    ("/sys/kernel/debug/failslab/verbose", "0"),
+    ("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N"),
+    ("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N"),
+    ("/sys/kernel/debug/fail_page_alloc/min-order", "0"),
+    ("/sys/kernel/debug/fail_page_alloc/verbose", "0"),
+];
+
+/// The errno of an attempt or 0, and whether it made as many allocations as were counted down.
+type Attempt = (i32, bool);
+
+/// Fails this thread's `nth` allocation in `body`. Also returns whether there were that many.
+fn failing<T>(nth: u32, body: impl FnOnce() -> T) -> (T, bool) {
+    let countdown = File::options()
+        .read(true)
+        .write(true)
+        .open("/proc/thread-self/fail-nth");
+    let (countdown, mut left) = (countdown.unwrap(), [0; 16]);
+    countdown.write_at(nth.to_string().as_bytes(), 0).unwrap();
+    let result = body();
+    countdown.read_at(&mut left, 0).unwrap();
+    countdown.write_at(b"0", 0).unwrap();
+    (result, left.starts_with(b"0\n"))
 }
 
-impl Injector {
-    fn new() -> Self {
-        let settings = [
-            ("/sys/kernel/debug/failslab/ignore-gfp-wait", "N"),
-            ("/sys/kernel/debug/failslab/verbose", "0"),
-            ("/sys/kernel/debug/fail_page_alloc/ignore-gfp-wait", "N"),
-            ("/sys/kernel/debug/fail_page_alloc/ignore-gfp-highmem", "N"),
-            ("/sys/kernel/debug/fail_page_alloc/min-order", "0"),
-            ("/sys/kernel/debug/fail_page_alloc/verbose", "0"),
-        ];
-        let countdown = File::options()
-            .read(true)
-            .write(true)
-            .open("/proc/thread-self/fail-nth");
-        Self {
-            _settings: settings.map(|(path, value)| Setting::new(path, value)),
-            countdown: countdown.unwrap(),
+/// Submits a run, and waits for its one CQE.
+fn attempt_run(rig: &mut Rig, sqes: &[Sqe], nth: u32) -> Attempt {
+    rig.push(sqes);
+    let ((), injected) = failing(nth, || {
+        // A submission that got no memory is made again.
+        while rig.ring.completion().is_empty() {
+            _ = rig.ring.submit_and_wait(1);
         }
-    }
-
-    /// Fails the `nth` allocation in `body`. Also returns whether there were that many.
-    fn failing<T>(&self, nth: u32, body: impl FnOnce() -> T) -> (T, bool) {
-        let mut left = [0; 16];
-        self.countdown
-            .write_at(nth.to_string().as_bytes(), 0)
-            .unwrap();
-        let result = body();
-        self.countdown.read_at(&mut left, 0).unwrap();
-        self.countdown.write_at(b"0", 0).unwrap();
-        (result, left.starts_with(b"0\n"))
-    }
+    });
+    (-rig.wait_for(1)[0].1, injected)
 }
 
-/// Enters the ring until it has a CQE. A submission that got no memory is simply made again.
-fn enter_until_done(rig: &mut Rig) {
-    while rig.ring.completion().is_empty() {
-        _ = rig.ring.submit_and_wait(1);
-    }
-}
-
-/// Runs the tour with each allocation failing in turn, and returns how many runs that made fail.
-fn fail_tours(mut rig: Rig, grounds: &Grounds) -> u32 {
-    let (injector, mut failures) = (Injector::new(), 0);
-    let program = rig.load(&grounds.tour(0, |_| {}));
+/// Calls `attempt` with 1, 2 and so on, until that is past its last allocation. At least `least` attempts must fail,
+/// each with one of `errnos`.
+#[track_caller]
+fn fail_each(errnos: &[i32], least: u32, mut attempt: impl FnMut(u32) -> Attempt) {
+    let _settings = SETTINGS.map(|(path, value)| Setting::new(path, value));
+    let mut failures = 0;
     for nth in 1.. {
-        let visit = grounds.visit();
-        rig.push(&[rig.head(&visit.run, &program)]);
-        let ((), injected) = injector.failing(nth, || enter_until_done(&mut rig));
-        let (_, res) = rig.wait_for(1)[0];
-        if res == 0 {
-            close_result(&visit.run.outcome(&rig.window, res).unwrap());
+        match attempt(nth) {
+            (errno, false) => {
+                println!("{} allocations, {failures} failures", nth - 1);
+                assert_eq!(errno, 0);
+                break;
+            }
+            (0, true) => {}
+            (errno, true) => {
+                assert!(
+                    errnos.contains(&errno),
+                    "allocation {nth} gives errno {errno}"
+                );
+                failures += 1;
+            }
         }
-        assert_idle(&rig);
-        if !injected {
-            assert_eq!(res, 0);
-            println!("{} allocations, {failures} failed runs", nth - 1);
-            break;
-        }
-        // A step has its syscall's errno. A run for which no worker can be started is canceled.
-        let expected = [
-            0,
-            libc::ENOMEM,
-            libc::ENOBUFS,
-            libc::ENFILE,
-            libc::ENOSPC,
-            libc::ECANCELED,
-        ];
-        assert!(
-            expected.contains(&-res),
-            "allocation {nth}: {:?}",
-            visit.run.outcome(&rig.window, res)
-        );
-        failures += u32::from(res != 0);
     }
-    failures
+    assert!(failures >= least);
+}
+
+fn new_rig() -> Rig {
+    Rig::unproven(IoUring::new(256).unwrap(), 1)
 }
 
 #[test]
 fn a_failure_anywhere_in_the_tour_gives_one_cqe_and_leaks_nothing() {
     let _alone = alone();
-    let grounds = Grounds::new();
-    let ledger = Ledger::open();
+    let (grounds, ledger) = (Grounds::new(), Ledger::open());
     // A blocking run makes all its allocations in this thread.
-    assert!(fail_tours(Rig::new_blocking(Mode::Plain, 1), &grounds) > 20);
+    let mut rig = Rig::new_blocking(Mode::Plain, 1);
+    let program = rig.load(&grounds.tour(0, |_| {}));
+    // A step has the errno that its syscall would have.
+    fail_each(&[ENOMEM, ENOBUFS, ENFILE], 20, |nth| {
+        let visit = grounds.visit();
+        let head = rig.head(&visit.run, &program);
+        let (errno, injected) = attempt_run(&mut rig, &[head], nth);
+        if errno == 0 {
+            close_result(&visit.run.outcome(&rig.window, 0).unwrap());
+        }
+        assert_idle(&rig);
+        (errno, injected)
+    });
+    drop((rig, program));
     ledger.close(&grounds.source());
 }
 
 #[test]
-fn a_failure_on_a_new_ring_is_enomem_and_leaks_nothing() {
+fn a_failure_in_the_first_chain_of_a_ring_gives_one_cqe_and_leaks_nothing() {
     let _alone = alone();
-    let grounds = Grounds::new();
-    let ledger = Ledger::open();
-    // It reads into views inline, and waits for direct I/O.
-    let start = grounds.tour(5, |b| b.exit(0));
-    let program = build(|b| b.exit(0));
-    for load in [true, false] {
-        let (injector, mut failures) = (Injector::new(), 0);
-        for nth in 1.. {
-            let (mut rig, visit) = (
-                Rig::unproven(IoUring::new(256).unwrap(), 1),
-                grounds.visit(),
-            );
-            let (result, injected) = if load {
-                injector.failing(nth, || {
-                    rig.try_load(&program)
-                        .map(drop)
-                        .map_err(|(errno, ..)| errno)
-                })
-            } else {
-                rig.push(&rig.chain(&visit.run, &start));
-                let ((), injected) = injector.failing(nth, || enter_until_done(&mut rig));
-                let (_, res) = rig.wait_for(1)[0];
-                (if res == 0 { Ok(()) } else { Err(-res) }, injected)
-            };
-            if !injected {
-                assert_eq!(result, Ok(()));
-                println!("{} allocations, {failures} failures", nth - 1);
-                break;
-            }
-            assert!(
-                matches!(result, Ok(()) | Err(libc::ENOMEM)),
-                "allocation {nth}: {result:?}"
-            );
-            failures += u32::from(result.is_err());
-        }
-        assert!(failures > 3);
-    }
+    let (grounds, ledger) = (Grounds::new(), Ledger::open());
+    // It reads into views inline, waits for direct I/O, and then needs a worker.
+    let start = grounds.tour(6, |b| b.exit(0));
+    // A new thread has no worker, and a run for which none can be started is canceled.
+    fail_each(&[ENOMEM, ECANCELED], 10, |nth| {
+        in_own_thread(|| {
+            let (mut rig, visit) = (new_rig(), grounds.visit());
+            let chain = rig.chain(&visit.run, &start);
+            attempt_run(&mut rig, &chain, nth)
+        })
+    });
     ledger.close(&grounds.source());
+}
+
+#[test]
+fn a_failure_in_a_load_is_enomem() {
+    let _alone = alone();
+    fail_each(&[ENOMEM], 5, |nth| {
+        let rig = new_rig();
+        let (loaded, injected) = failing(nth, || rig.try_load(&[nop(0)]));
+        (loaded.map_or_else(|(errno, ..)| errno, |_| 0), injected)
+    });
 }

@@ -76,6 +76,33 @@ fn a_compounds_budget_overrides_the_rings() {
 }
 
 #[test]
+fn no_budget_cuts_off_a_long_copy_or_a_busy_connection() {
+    // Each spends many budgets in all.
+    let bytes = pattern(100 * 4096);
+    for runner in runners_with(Ring::builder().budget(20), &[Way::Blocking, Way::Local]) {
+        let (from, to) = (file_of(&bytes), file_of(b""));
+        runner
+            .run(call(&COPY, with(&from).file(to.as_fd())))
+            .unwrap();
+        assert!(content_of(&to) == bytes);
+
+        let (ours, mut peer) = UnixStream::pair().unwrap();
+        let client = std::thread::spawn(move || {
+            for _ in 0..50 {
+                std::io::Write::write_all(&mut peer, b"x").unwrap();
+                std::io::Read::read_exact(&mut peer, &mut [0]).unwrap();
+            }
+            peer.shutdown(std::net::Shutdown::Write).unwrap();
+            peer
+        });
+        runner
+            .run(call(&COPY, with(&ours).file(ours.as_fd())))
+            .unwrap();
+        client.join().unwrap();
+    }
+}
+
+#[test]
 fn a_deadline_ends_a_wait_a_computation_and_endless_io() {
     let (zero, null) = (
         File::open("/dev/zero").unwrap(),

@@ -4,6 +4,7 @@ use crate::meddler::{Handle, Meddler};
 use crate::submitter::{LANES, Submitter};
 use crate::tally::{Seen, Tally};
 use crate::world::World;
+use cosy_conformance::Mode;
 use fastrand::Rng;
 use io_uring::IoUring;
 use rustix::process::{Signal, getppid, kill_process};
@@ -15,7 +16,6 @@ use std::time::Duration;
 use std::{process, thread};
 
 const QUEUE_ENTRIES: u32 = 1024;
-const MODES: [Seen; 4] = [Seen::Plain, Seen::Deferred, Seen::Polled, Seen::Cooperative];
 const COUNTERS: [(Seen, &str); 4] = [
     (Seen::Steps, "CosySteps"),
     (Seen::SharedReads, "CosySharedReads"),
@@ -41,7 +41,7 @@ pub fn play_to_the_end(mut rng: Rng, number: usize, witness: &PipeReader, tally:
         .enumerate()
     {
         let (world, mut peers) = World::new(witness);
-        let mode = MODES[(number + index) % MODES.len()];
+        let mode = Mode::ALL[(number + index) % Mode::ALL.len()];
         Round {
             mode,
             fate,
@@ -56,7 +56,7 @@ pub fn play_to_the_end(mut rng: Rng, number: usize, witness: &PipeReader, tally:
 
 #[derive(Clone, Copy)]
 struct Round<'a> {
-    mode: Seen,
+    mode: Mode,
     fate: Fate,
     world: &'a World,
     tally: &'a Tally,
@@ -69,7 +69,7 @@ impl<'a> Round<'a> {
                 thread::scope(|scope| scope.spawn(|| self.submit(rng, peers)).join()).unwrap();
             self.tally.add(Seen::AtThreadExit, submitter.in_flight());
             // No other thread can enter a ring that has a single issuer.
-            if self.mode != Seen::Deferred {
+            if self.mode != Mode::DeferTaskrun {
                 submitter.drain();
             }
             return;
@@ -83,15 +83,13 @@ impl<'a> Round<'a> {
     }
 
     fn ring(self) -> IoUring {
-        let mut builder = IoUring::builder();
-        match self.mode {
-            Seen::Deferred => builder.setup_single_issuer().setup_defer_taskrun(),
-            Seen::Polled => builder.setup_sqpoll(1),
-            Seen::Cooperative => builder.setup_coop_taskrun(),
-            _ => &mut builder,
-        };
-        self.tally.note(self.mode);
-        builder.build(QUEUE_ENTRIES).unwrap()
+        self.tally.note(match self.mode {
+            Mode::Plain => Seen::Plain,
+            Mode::SqPoll(_) => Seen::Polled,
+            Mode::CoopTaskrun => Seen::Cooperative,
+            Mode::DeferTaskrun => Seen::Deferred,
+        });
+        self.mode.builder().build(QUEUE_ENTRIES).unwrap()
     }
 
     /// Returns with runs in flight, unless the process ends.

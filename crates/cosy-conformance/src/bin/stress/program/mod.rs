@@ -1,0 +1,210 @@
+//! Random programs that do I/O on a [`World`].
+//!
+//! Only a program that is left as it was built names a path or an address, so nothing outside the world is reached.
+
+mod actions;
+
+use crate::world::{FILE_BYTES, Slot, World};
+use cosy_conformance::{R1, R2, R3, R4, build};
+use cosy_isa::{Builder, Catch, Cond, Instruction, Operand, Span, Sqe, Step, Type, view_address};
+use cosy_sys as sys;
+use fastrand::Rng;
+use io_uring::opcode;
+use std::mem::offset_of;
+
+const PAGE: u64 = 4096;
+const AREA_BYTES: u64 = 18 * PAGE;
+/// The window's bytes that these programs use: two areas, which views may cover.
+pub const MEMORY_BYTES: u64 = 2 * AREA_BYTES;
+/// Addresses of bytes that a program sets to [`MARK`] when it gets somewhere.
+pub const UNDONE: u64 = MEMORY_BYTES;
+pub const TIMED_OUT: u64 = MEMORY_BYTES + 1;
+pub const DIRECT: u64 = MEMORY_BYTES + 2;
+pub const MARK: u8 = 0xc5;
+
+/// A program, which may be invalid.
+pub fn random(rng: &mut Rng, world: &World) -> Vec<Sqe> {
+    if rng.u8(..4) > 0 {
+        return generate(rng, Some(world));
+    }
+    loop {
+        let sqes = if rng.u8(..4) == 0 {
+            let dice = Vec::from_iter((0..400).map(|_| rng.u8(..)));
+            cosy_fuzz::generate(&dice, PAGE as usize).sqes
+        } else {
+            let mut sqes = generate(rng, None);
+            for _ in 0..rng.u8(1..3) {
+                let at = rng.usize(..sqes.len());
+                sqes[at].0[rng.usize(..Sqe::BYTES)] = rng.u8(..) >> rng.u8(..8);
+            }
+            sqes
+        };
+        if sqes.iter().all(is_contained) {
+            return sqes;
+        }
+    }
+}
+
+/// Whether `sqe`, whatever its operands, names nothing, fills no disk and returns no witness.
+fn is_contained(sqe: &Sqe) -> bool {
+    let unbounded = [
+        opcode::OpenAt::CODE,
+        opcode::OpenAt2::CODE,
+        opcode::RenameAt::CODE,
+        opcode::UnlinkAt::CODE,
+        opcode::MkDirAt::CODE,
+        opcode::Socket::CODE,
+        opcode::Connect::CODE,
+        opcode::Fallocate::CODE,
+    ];
+    let (reg, imm) = (
+        offset_of!(sys::cosy_insn, reg_b),
+        offset_of!(sys::cosy_insn, imm_b),
+    );
+    if u32::from(sqe.opcode()) == sys::COSY_OP_EXIT {
+        return [sqe.0[reg], sqe.0[imm], sqe.0[imm + 1]] == [0; 3];
+    }
+    !unbounded.contains(&sqe.opcode())
+}
+
+fn generate(rng: &mut Rng, world: Option<&World>) -> Vec<Sqe> {
+    build(|b| Generator { rng, b, world }.program())
+}
+
+struct Generator<'a> {
+    rng: &'a mut Rng,
+    b: &'a mut Builder,
+    /// Without it there are no steps that take a name.
+    world: Option<&'a World>,
+}
+
+impl Generator<'_> {
+    fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())]
+    }
+
+    fn one_in(&mut self, times: u8) -> bool {
+        self.rng.u8(..times) == 0
+    }
+
+    fn program(&mut self) {
+        (0..2).for_each(|view| self.bind(view));
+        let undos = Vec::from_iter((0..self.rng.u8(..3)).map(|_| self.b.label()));
+        undos
+            .iter()
+            .for_each(|&target| self.b.push(Instruction::Arm { target }));
+        let top = self.b.here();
+        (0..self.rng.u8(1..10)).for_each(|_| self.action());
+        let turns = self.pick(&[1, 1, 2, 3, 10, 100, u64::MAX]);
+        self.b.repeat(R4, turns, top);
+        let files = self.world.is_some() && self.one_in(8);
+        self.b.mov(R1, Slot::Own as u8);
+        self.b.push(Instruction::Exit {
+            results: 1,
+            files: u8::from(files).into(),
+        });
+        for undo in undos {
+            self.b.bind(undo);
+            self.mark(UNDONE);
+            (0..self.rng.u8(..4)).for_each(|_| self.action());
+            self.b.push(Instruction::Return);
+        }
+    }
+
+    fn mark(&mut self, address: u64) {
+        self.b.mov(R3, MARK);
+        self.b.store(Type::U8, address, R3);
+    }
+
+    /// Views may overlap.
+    fn bind(&mut self, view: u8) {
+        let range = Span::new(self.pick(&[0, AREA_BYTES]), AREA_BYTES);
+        self.b.push(Instruction::View { view, range });
+    }
+
+    fn action(&mut self) {
+        match (self.rng.u8(..32), self.world) {
+            (0..9, _) => self.storage(),
+            (9..17, _) => self.stream(),
+            (17..22, _) => self.compute(),
+            (22..24, _) => self.pipe(),
+            (24..26, Some(_)) => self.path(),
+            (26..28, Some(world)) => self.connection(world),
+            _ => self.other(),
+        }
+    }
+
+    /// Most steps have a timeout and are caught, so that runs get far.
+    fn step(&mut self, step: Step) {
+        self.marked_step(step, None);
+    }
+
+    fn marked_step(&mut self, step: Step, mark: Option<u64>) {
+        let (target, after) = (self.b.label(), self.b.label());
+        let timeout = self.pick(&[0, 1, 50_000, 500_000, 3_000_000]).into();
+        let catch = (!self.one_in(12)).then_some(Catch {
+            progress: R2,
+            target,
+        });
+        self.b.push(Instruction::Step {
+            step,
+            timeout: Some(timeout),
+            dst: R1,
+            catch,
+        });
+        if let Some(address) = mark {
+            self.mark(address);
+        }
+        self.b.bind(target);
+        self.b
+            .branch(Cond::Ne, Type::I64, R1, -libc::ETIMEDOUT, after);
+        self.mark(TIMED_OUT);
+        self.b.bind(after);
+    }
+
+    fn slot(&mut self, slots: &[Slot]) -> Operand {
+        match self.pick(slots) {
+            Slot::Own => (Slot::Own as u8 + self.pick(&[0, 0, 1, 2])).into(),
+            slot => (slot as u8).into(),
+        }
+    }
+
+    fn amount(&mut self, limit: u64) -> u64 {
+        match self.rng.u8(..4) {
+            0 => self.rng.u64(..=limit),
+            1 => self.rng.u64(..200),
+            2 => PAGE,
+            _ => PAGE * self.rng.u64(..=limit / PAGE),
+        }
+    }
+
+    fn span(&mut self) -> Span {
+        let base = self.pick(&[0, view_address(0), view_address(0), view_address(1)]);
+        let offset = if self.one_in(4) {
+            self.amount(AREA_BYTES / 2)
+        } else {
+            0
+        };
+        match self.rng.u8(..100) {
+            0 => Span::new(base + offset, self.rng.u32(..1 << 20)),
+            1 => Span::new(MEMORY_BYTES + PAGE - self.rng.u64(..16), self.rng.u32(..32)),
+            _ => Span::new(base + offset, self.amount(AREA_BYTES - offset)),
+        }
+    }
+
+    fn source(&mut self) -> Span {
+        if self.one_in(8) {
+            self.b.data(b"a line\n\0")
+        } else {
+            self.span()
+        }
+    }
+
+    fn offset(&mut self) -> Operand {
+        self.amount(FILE_BYTES as u64).into()
+    }
+
+    fn position(&mut self) -> Option<Operand> {
+        (!self.one_in(4)).then(|| self.offset())
+    }
+}
