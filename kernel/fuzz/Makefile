@@ -14,6 +14,8 @@ PROFILE	?= release
 OUT	?= ../../target/fuzz
 RUNS	?= 1000000
 SEED	?= 0
+# This doubles the rate, but then a seed no longer fixes the programs.
+STEER	?= -entropic_scale_per_exec_time=1
 SRC	?= ../io_uring_cosy/src
 
 KERNEL	:= verify verify_step decode machine interpret alu memory intrinsic find decimal
@@ -41,7 +43,7 @@ $(ORACLE): FORCE
 # A case frees little, so a small quarantine outlasts it.
 fuzz: $(OUT)/fuzzer
 	ASAN_OPTIONS=quarantine_size_mb=4:malloc_context_size=0:allocator_release_to_os_interval_ms=-1 \
-	$< -entropic=0 -runs=$(RUNS) -seed=$(SEED) -max_len=768 -len_control=0 -timeout=60 \
+	$< $(STEER) -runs=$(RUNS) -seed=$(SEED) -max_len=768 -len_control=0 -timeout=60 \
 		-purge_allocator_interval=-1 -malloc_limit_mb=64 -artifact_prefix=$(OUT)/
 
 .PHONY: fuzz FORCE

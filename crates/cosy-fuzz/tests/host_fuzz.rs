@@ -14,7 +14,7 @@ fn the_kernels_verifier_and_machine_agree_with_rust_under_sanitizers() {
             concat!("CARGO=", env!("CARGO")),
             concat!("OUT=", env!("CARGO_TARGET_TMPDIR"), "/fuzz"),
         ])
-        .args(["PROFILE=dev", "RUNS=30000", "SEED=1"])
+        .args(["PROFILE=dev", "RUNS=30000", "SEED=1", "STEER=-entropic=0"])
         .output()
         .expect("make is not installed");
     let log = String::from_utf8_lossy(&output.stderr);

@@ -165,10 +165,11 @@ impl Control {
             0 => Wait::Forever,
             nanoseconds => Wait::Nanoseconds(nanoseconds),
         };
+        let is_io = !matches!(step, Step::Nop | Step::Clock { .. } | Step::Getpid);
         if self.failure.is_some() {
-            self.spend(sys::COSY_UNDO_STEP_FUEL.into())?;
+            self.spend(i64::from(is_io) * i64::from(sys::COSY_UNDO_STEP_FUEL))?;
             wait = Wait::Never;
-        } else if !matches!(step, Step::Nop | Step::Clock { .. } | Step::Getpid) {
+        } else if is_io {
             self.refuel(self.budget);
         }
         if let Some(errno) = errno {

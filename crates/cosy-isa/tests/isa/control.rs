@@ -217,6 +217,22 @@ fn undo_blocks_share_one_budget() {
 }
 
 #[test]
+fn a_step_that_is_not_io_is_cheap_in_an_undo_block_too() {
+    let program = build(|b| {
+        arm(b, |b| {
+            let top = b.here();
+            b.step(R0, Step::Nop);
+            b.repeat(R1, 1000, top);
+            b.store(Type::U16, 0, R1);
+        });
+        b.push(Instruction::Return);
+    });
+    let mut window = [0; 2];
+    drive(&mut Machine::new(&[], 0), &program, &mut window, |_| Ok(0)).unwrap_err();
+    assert_eq!(u16::from_le_bytes(window), 1000);
+}
+
+#[test]
 fn a_cancel_is_not_caught_and_does_not_stop_undo() {
     let program = build(|b| {
         arm(b, |b| close(b, 1));
