@@ -4,11 +4,13 @@
 //! number. While an entry's count is above zero its owner keeps that number open, so whoever
 //! borrows the number borrows the same file.
 
+use std::num::NonZeroU64;
 use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::os::poller::Identity;
 use crate::os::{contain, lock};
 
 /// A file or socket that stays open for as long as a run uses it.
@@ -78,7 +80,8 @@ impl<T: std::fmt::Debug> std::fmt::Debug for Shared<T> {
 struct Entry {
     count: AtomicUsize,
     /// What the engines have found out about the file.
-    traits: AtomicU8,
+    traits: AtomicU16,
+    identity: AtomicU64,
     owner: Mutex<Option<Arc<dyn Send + Sync>>>,
 }
 
@@ -136,6 +139,9 @@ impl Hold {
         }
         let previous = current.replace(owner);
         entry.traits.store(0, Ordering::Relaxed);
+        entry
+            .identity
+            .store(Identity::new().0.get(), Ordering::Relaxed);
         entry.count.store(1, Ordering::Release);
         drop(current);
         drop(previous);
@@ -146,8 +152,13 @@ impl Hold {
         self.fd
     }
 
-    pub(crate) fn traits(&self) -> &AtomicU8 {
+    pub(crate) fn traits(&self) -> &AtomicU16 {
         &self.entry.traits
+    }
+
+    #[inline]
+    pub(crate) fn identity(&self) -> Option<Identity> {
+        NonZeroU64::new(self.entry.identity.load(Ordering::Relaxed)).map(Identity)
     }
 
     #[cold]

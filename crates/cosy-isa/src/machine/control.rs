@@ -186,7 +186,7 @@ impl Control {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, pending: Pending, result: Result<u64, StepError>) {
         self.state = State::Running;
         match result {

@@ -1,7 +1,7 @@
 //! The intrinsics.
 
-use super::{Source, memory::Memory, registers::Registers};
-use crate::{Cond, Intrinsic, Reason, Span, Type};
+use super::{Source, memory::Memory, registers::Registers, search::Search};
+use crate::{Intrinsic, Reason, Span, Type};
 use cosy_sys as sys;
 use std::cmp::Ordering;
 
@@ -89,24 +89,17 @@ pub(super) fn run(
             if count.max(stride) > u32::MAX.into() {
                 return Err(Reason::BadAddress);
             }
-            memory.source(
+            let extent = |last| last * stride + u64::from(ty.bytes());
+            let keys = memory.bytes(keys, count.checked_sub(1).map_or(0, extent))?;
+            let search = Search {
                 keys,
-                count
-                    .checked_sub(1)
-                    .map_or(0, |last| last * stride + u64::from(ty.bytes())),
-            )?;
-            let before = if inclusive { Cond::Le } else { Cond::Lt };
-            let (mut low, mut high, mut bytes) = (0, count, 0);
-            while low < high {
-                let middle = low + (high - low) / 2;
-                if before.holds(ty, memory.load_as(ty, endian, keys + middle * stride)?, key) {
-                    low = middle + 1;
-                } else {
-                    high = middle;
-                }
-                bytes += ty.bytes() as usize;
-            }
-            (dst, low, bytes)
+                count: count as usize,
+                stride: stride as usize,
+                ty,
+                endian,
+            };
+            let (index, looks) = search.find(key, inclusive);
+            (dst, index as u64, looks * ty.bytes() as usize)
         }
         Intrinsic::Crc32c { dst, bytes, seed } => {
             let bytes = read(bytes)?;

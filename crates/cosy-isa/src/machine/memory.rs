@@ -53,8 +53,21 @@ impl Memory<'_> {
                 start: address as u32,
                 len: len as u32,
             })),
-            _ => self.source_elsewhere(address, len),
+            _ => match self.in_view(address, len) {
+                Some(extent) => Ok(Source::Window(extent)),
+                None => self.source_elsewhere(address, len),
+            },
         }
+    }
+
+    #[inline(always)]
+    fn in_view(&self, address: u64, len: u64) -> Option<Extent> {
+        let index = (address >> sys::COSY_REGION_SHIFT).wrapping_sub(FIRST_VIEW);
+        let (view, offset) = (self.views.get(index as usize)?, address as u32);
+        (len <= view.len.checked_sub(offset)?.into()).then(|| Extent {
+            start: view.start + offset,
+            len: len as u32,
+        })
     }
 
     fn source_elsewhere(&self, address: u64, len: u64) -> Result<Source, Reason> {
@@ -78,12 +91,12 @@ impl Memory<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, address: u64, len: u64) -> Result<&[u8], Reason> {
         Ok(self.source(address, len)?.bytes(self.window, self.data))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes_mut(&mut self, address: u64, len: u64) -> Result<&mut [u8], Reason> {
         let extent = self.destination(address, len)?;
         Ok(&mut self.window[extent.range()])
@@ -162,7 +175,7 @@ impl Memory<'_> {
 
 /// Converts the low bytes of `value` between `endian` and little-endian.
 #[inline]
-fn reorder(ty: Type, endian: Endian, value: u64) -> u64 {
+pub(super) fn reorder(ty: Type, endian: Endian, value: u64) -> u64 {
     match endian {
         Endian::Little => value,
         Endian::Big => value.swap_bytes() >> (64 - ty.bits()),

@@ -36,6 +36,7 @@ mod op;
 mod registers;
 mod request;
 mod resolve;
+mod search;
 
 pub(crate) use op::{Op, lower};
 pub use request::{Action, Extent, Name, Request, Slot, Source, StepError, Wait};
@@ -134,7 +135,7 @@ impl Machine {
     ///
     /// # Panics
     /// If the last event was a step that has been neither completed nor aborted.
-    #[inline]
+    #[inline(always)]
     pub fn run(&mut self, program: &Verified, window: &mut [u8]) -> Event {
         let len = window.len().min(sys::COSY_MAX_WINDOW as usize);
         let mut memory = Memory {
@@ -142,14 +143,14 @@ impl Machine {
             data: program.data(),
             views: &mut self.views,
         };
-        advance(&mut self.control, program, &mut memory)
+        self.control.run(program, &mut memory)
     }
 
     /// Ends the step that [`run`](Self::run) asked for.
     ///
     /// # Panics
     /// If it asked for none.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, result: Result<u64, StepError>) {
         let State::Waiting(pending) = self.control.state else {
             panic!("the run waits for no step")
@@ -193,10 +194,4 @@ impl Machine {
             _ => &[],
         }
     }
-}
-
-/// The one copy of the interpreter's loop.
-#[inline(never)]
-fn advance(control: &mut Control, program: &Verified, memory: &mut Memory) -> Event {
-    control.run(program, memory)
 }

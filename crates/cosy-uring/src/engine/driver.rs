@@ -350,14 +350,16 @@ impl Driver {
                 }
                 return;
             }
-            Pause::Poll(fd, events) => match self.poller.watch(fd, events, key) {
-                Ok(()) => State::Polling(fd),
-                Err(errno) => {
-                    job.fail_step(errno.raw_os_error());
-                    self.ready.push_back(key);
-                    State::Ready
+            Pause::Poll(fd, events) | Pause::Edge(fd, _, events) => {
+                match self.poller.watch((fd, pause.identity()), events, key) {
+                    Ok(()) => State::Polling(fd),
+                    Err(errno) => {
+                        job.fail_step(errno.raw_os_error());
+                        self.ready.push_back(key);
+                        State::Ready
+                    }
                 }
-            },
+            }
             Pause::Sleep => State::Sleeping,
             Pause::Yield => {
                 self.ready.push_back(key);

@@ -75,13 +75,14 @@ impl Interpreter {
     }
 
     /// Goes on until the run ends, or with an `Err` until it has to pause.
-    #[inline]
+    #[inline(always)]
     pub(super) fn advance(
         &mut self,
         around: &mut Surroundings<'_>,
         context: Context,
         tracer: &mut Option<Tracer<'_>>,
     ) -> Result<Result<ResultFiles, Failure>, Pause> {
+        self.scratch.drained = None;
         for _ in 0..ROUNDS_PER_TURN {
             // A step that ends at its first attempt is never copied.
             let event = match self.request.take() {
@@ -122,7 +123,7 @@ impl Interpreter {
     }
 
     /// Tries a step once. With `None` it is to be tried again.
-    #[inline]
+    #[inline(always)]
     fn attempt(
         &mut self,
         request: &Request,
@@ -137,6 +138,7 @@ impl Interpreter {
             may_block: context.may_block(),
             may_sleep: context == Context::Caller && unlimited,
             may_request: context == Context::Queue && may_wait && !self.progress.unrequestable,
+            may_wait,
             data: around.program.verified.data(),
             window: around.window,
             slots: around.slots,
@@ -172,7 +174,7 @@ impl Interpreter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_step(&mut self, outcome: Outcome) {
         let progress = self.forget_step();
         self.machine
@@ -184,7 +186,7 @@ impl Interpreter {
     }
 
     /// Fails a run that is cancelled or past its deadline. Undo blocks are left to finish.
-    #[inline]
+    #[inline(always)]
     fn abort_if_due(&mut self) -> bool {
         let why = if self.canceled.load(Ordering::Relaxed) {
             Abort::Canceled

@@ -189,7 +189,7 @@ impl Job {
         loop {
             let (fd, events) = match self.interpret(Context::Caller, &mut tracer) {
                 Pause::Ended => return,
-                Pause::Poll(fd, events) => (fd, events),
+                Pause::Poll(fd, events) | Pause::Edge(fd, _, events) => (fd, events),
                 Pause::Sleep => (-1, 0),
                 _ => continue,
             };

@@ -16,6 +16,7 @@ use std::str::FromStr;
 use io_uring::squeue::Entry;
 
 use crate::error::{Error, ErrorKind};
+use crate::os::poller::Identity;
 
 /// What runs a ring's programs. All engines give the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -86,9 +87,20 @@ pub(crate) enum Pause {
     Request(Entry),
     /// The step waits for these `poll` events.
     Poll(RawFd, u32),
+    /// The same, for a socket that the step has just found full or empty.
+    Edge(RawFd, Identity, u32),
     Sleep,
     /// The run needs a thread that may block.
     Block,
     /// Others should have a turn.
     Yield,
+}
+
+impl Pause {
+    fn identity(&self) -> Option<Identity> {
+        match *self {
+            Pause::Edge(_, identity, _) => Some(identity),
+            _ => None,
+        }
+    }
 }

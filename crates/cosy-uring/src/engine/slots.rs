@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use cosy_sys::COSY_MAX_SLOTS;
 
 use crate::os::duplicate::Duplicate;
+use crate::os::poller::Identity;
 use crate::os::syscalls::{self, Outcome};
 use crate::shared::Hold;
 
@@ -17,7 +18,7 @@ enum Owner {
     Shared(Hold),
     Duplicate(#[expect(dead_code, reason = "it is held for its drop")] Duplicate),
     /// The run made the file.
-    Run(OwnedFd),
+    Run(OwnedFd, Option<Identity>),
 }
 
 /// What a file's steps may block on.
@@ -32,7 +33,7 @@ pub(crate) enum Kind {
 
 /// What is known about a file. Each fact costs a syscall, so it is found only when it is needed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Traits(u8);
+pub(crate) struct Traits(u16);
 
 impl Traits {
     pub(crate) const STORAGE: Traits = Traits(1 << 0 | Self::NO_SOCKET.0);
@@ -43,6 +44,10 @@ impl Traits {
     pub(crate) const BUFFERED: Traits = Traits(1 << 5);
     /// It refuses `RWF_NOWAIT`.
     pub(crate) const NO_NOWAIT: Traits = Traits(1 << 6);
+    /// It was opened with an `O_NONBLOCK` that the program did not ask for.
+    pub(crate) const HASTY: Traits = Traits(1 << 7);
+    const TCP: Traits = Traits(1 << 8);
+    const NO_TCP: Traits = Traits(1 << 9);
 
     pub(crate) fn of_type(file_type: u32) -> Traits {
         match file_type {
@@ -93,12 +98,43 @@ impl File {
             } else if self.is(Traits::SOCKET) {
                 return Ok(Kind::Socket);
             } else if self.is(Traits::STREAM) {
-                return Ok(Kind::Stream);
+                return self.settle().map(|()| Kind::Stream);
             }
             self.learn(Traits::of_type(syscalls::file_type(self.fd)?));
         }
     }
 
+    /// Makes a [hasty](Traits::HASTY) file what the program asked for. A FIFO may still have no
+    /// writer, for whom only a read that polls first waits.
+    fn settle(&mut self) -> Outcome<()> {
+        if self.is(Traits::HASTY) {
+            let flags = syscalls::status_flags(self.fd)?;
+            syscalls::set_status_flags(self.fd, flags & !libc::O_NONBLOCK)?;
+            self.traits = Traits(self.traits.0 & !Traits::HASTY.0).and(Traits::NO_NOWAIT);
+        }
+        Ok(())
+    }
+
+    /// A socket has one if its fd is not a passing duplicate or borrow.
+    #[inline]
+    pub(crate) fn identity(&mut self) -> Option<Identity> {
+        match &mut self.owner {
+            Owner::Shared(hold) => hold.identity(),
+            Owner::Run(_, identity) => Some(*identity.get_or_insert_with(Identity::new)),
+            Owner::Borrow | Owner::Duplicate(_) => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_tcp(&mut self) -> bool {
+        if !self.is(Traits::TCP) && !self.is(Traits::NO_TCP) {
+            let tcp = syscalls::is_tcp(self.fd);
+            self.learn(if tcp { Traits::TCP } else { Traits::NO_TCP });
+        }
+        self.is(Traits::TCP)
+    }
+
+    #[inline]
     pub(crate) fn is_direct(&mut self) -> Outcome<bool> {
         if !self.is(Traits::DIRECT) && !self.is(Traits::BUFFERED) {
             self.learn(Traits::of_open_flags(syscalls::status_flags(self.fd)?));
@@ -107,13 +143,13 @@ impl File {
     }
 
     pub(crate) fn is_made_by_run(&self) -> bool {
-        matches!(self.owner, Owner::Run(_))
+        matches!(self.owner, Owner::Run(..))
     }
 
     /// The fd, if it is the run's to close.
     pub(crate) fn into_owned(self) -> Option<OwnedFd> {
         match self.owner {
-            Owner::Run(fd) => Some(fd),
+            Owner::Run(fd, _) => Some(fd),
             _ => None,
         }
     }
@@ -231,7 +267,7 @@ impl Slots {
         self.files[slot] = Some(File {
             fd: file.as_raw_fd(),
             traits,
-            owner: Owner::Run(file),
+            owner: Owner::Run(file, None),
         });
         slot as u64
     }
@@ -241,6 +277,7 @@ impl Slots {
         let mut exported = Vec::with_capacity(slots.len());
         for (index, &slot) in slots.iter().enumerate() {
             let file = self.get(slot)?;
+            file.settle()?;
             let movable = file.is_made_by_run() && !slots[..index].contains(&slot);
             let duplicate = (!movable).then(|| syscalls::duplicate(file.fd)).transpose();
             exported.push(duplicate.map_err(|e| e.raw_os_error().unwrap_or(libc::EMFILE))?);

@@ -198,13 +198,12 @@ fn a_local_ring_whose_runtime_is_gone_says_so() {
 #[test]
 fn the_runs_of_many_tasks_are_submitted_together() {
     in_own_process(|| {
-        let (read, file) = (
-            one_step(Step::read_at(0, buffer(), 0)),
-            Shared::new(file_of(b"data")),
-        );
+        let (ours, mut peer) = UnixStream::pair().unwrap();
+        let ours = Shared::new(ours);
         let runners = runners_with(Ring::builder(), &[Way::Local]);
         for runner in runners.filter(|runner| runner.engine() != Engine::Syscall) {
-            let start = |_| runner.start(call(&read, with(&file).bytes(b"1234")));
+            peer.write_all(&[0; 32 * 4]).unwrap();
+            let start = |_| runner.start(call(&READ, with(&ours).bytes(b"1234")));
             let mut runs: Vec<_> = (0..32).map(start).collect();
             assert!(runs.iter_mut().all(|run| poll_once(run).is_pending()));
             assert_eq!(["SqTail", "SqHead"].map(ring_counter), [32, 0]);

@@ -1,6 +1,5 @@
 //! Steps on names, and those that make and close files.
 
-use std::ffi::CStr;
 use std::os::fd::{AsRawFd, RawFd};
 
 use cosy_isa::machine::{Extent, Name, Slot};
@@ -8,7 +7,7 @@ use io_uring::{opcode, types::Fd};
 
 use super::{Attempt, Stop, Tried, resolve};
 use crate::engine::slots::Traits;
-use crate::os::syscalls::{self, Outcome, STATX_BYTES};
+use crate::os::syscalls::{self, CPath, Outcome, STATX_BYTES};
 
 /// An open with one of these flags always blocks, also on an io_uring.
 const WRITING_FLAGS: i32 = libc::O_CREAT | libc::O_TRUNC | (libc::O_TMPFILE & !libc::O_DIRECTORY);
@@ -22,13 +21,37 @@ fn status(window: &mut [u8], at: Extent) -> Outcome<&mut [u8; STATX_BYTES]> {
 }
 
 impl Attempt<'_> {
-    fn path(&mut self, name: Name) -> Outcome<(RawFd, &CStr)> {
+    #[inline(always)]
+    fn path(&mut self, name: Name) -> Outcome<(RawFd, CPath<'_>)> {
         resolve(
             name,
             self.slots,
             (self.window, self.data),
             &mut self.scratch.paths[0],
         )
+    }
+
+    /// Opens a file whose path is cached, without blocking. `None` leaves it to another route, which
+    /// also judges the flags.
+    #[inline(always)]
+    fn open_cached(&mut self, name: Name, how: [u64; 3], slot: usize) -> Option<Tried> {
+        let [flags, mode, resolve] = how;
+        if self.may_block || self.batches() || flags as i32 & WRITING_FLAGS != 0 {
+            return None;
+        }
+        let hasty_flags = flags | (libc::O_NONBLOCK | libc::O_CLOEXEC) as u64;
+        let how = [hasty_flags, mode, resolve | libc::RESOLVE_CACHED];
+        let (directory, path) = self.path(name).ok()?;
+        let file = match syscalls::openat2(directory, path, &how) {
+            Ok(file) => file,
+            Err(libc::ENOENT) => return Some(Err(libc::ENOENT.into())),
+            Err(_) => return None,
+        };
+        let mut traits = traits_of_opened(flags as i32);
+        if flags as i32 & libc::O_NONBLOCK == 0 {
+            traits = traits.and(Traits::HASTY);
+        }
+        Some(Ok(self.slots.install(slot, file, traits)))
     }
 
     /// Whether an open is to be a request. If not, this thread may block on it.
@@ -39,8 +62,13 @@ impl Attempt<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn open(&mut self, name: Name, flags: i32, mode: u32, slot: Option<Slot>) -> Tried {
-        let (slot, request) = (self.slots.place(slot)?, self.requests_open(flags)?);
+        let slot = self.slots.place(slot)?;
+        if let Some(opened) = self.open_cached(name, [(flags as u32).into(), 0, 0], slot) {
+            return opened;
+        }
+        let request = self.requests_open(flags)?;
         let (directory, path) = self.path(name)?;
         if request {
             let open = opcode::OpenAt::new(Fd(directory), path.as_ptr());
@@ -52,12 +80,16 @@ impl Attempt<'_> {
         Ok(self.slots.install(slot, file, traits_of_opened(flags)))
     }
 
+    #[inline(always)]
     pub(super) fn open2(&mut self, name: Name, mut how: [u64; 3], slot: Option<Slot>) -> Tried {
-        let flags = how[0] as i32;
+        let (slot, flags) = (self.slots.place(slot)?, how[0] as i32);
+        if let Some(opened) = self.open_cached(name, how, slot) {
+            return opened;
+        }
         how[0] |= libc::O_CLOEXEC as u64;
         self.scratch.how = how;
         let stable_how = (&raw const self.scratch.how).cast();
-        let (slot, request) = (self.slots.place(slot)?, self.requests_open(flags)?);
+        let request = self.requests_open(flags)?;
         let (directory, path) = self.path(name)?;
         if request {
             let open = opcode::OpenAt2::new(Fd(directory), path.as_ptr(), stable_how);
@@ -67,17 +99,19 @@ impl Attempt<'_> {
         Ok(self.slots.install(slot, file, traits_of_opened(flags)))
     }
 
+    #[inline(always)]
     pub(super) fn close(&mut self, slot: Slot) -> Tried {
         let Some(file) = self.slots.take(slot.into())?.into_owned() else {
             return Ok(0);
         };
-        if self.may_request {
+        if self.batches() {
             let fd = self.scratch.closing.insert(file).as_raw_fd();
             return Err(Stop::disk_request(opcode::Close::new(Fd(fd)).build()));
         }
         Ok(syscalls::close(file)?)
     }
 
+    #[inline(always)]
     pub(super) fn statx(&mut self, name: Name, flags: u32, mask: u32, to: Extent) -> Tried {
         self.need_disk()?;
         let copy = &mut self.scratch.paths[0];
@@ -91,11 +125,18 @@ impl Attempt<'_> {
         )?)
     }
 
+    #[inline(always)]
     pub(super) fn fstat(&mut self, slot: Slot, to: Extent) -> Tried {
         let file = self.slots.get(slot.into())?;
         let status = status(self.window, to)?;
         let flags = libc::AT_EMPTY_PATH as u32;
-        syscalls::statx(file.fd, c"", flags, libc::STATX_BASIC_STATS, status)?;
+        syscalls::statx(
+            file.fd,
+            CPath::EMPTY,
+            flags,
+            libc::STATX_BASIC_STATS,
+            status,
+        )?;
         file.learn(Traits::of_type(syscalls::file_type_in(status)));
         Ok(0)
     }

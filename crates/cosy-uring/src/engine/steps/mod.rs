@@ -8,7 +8,6 @@ mod requests;
 mod sockets;
 mod transfer;
 
-use std::ffi::CStr;
 use std::os::fd::{OwnedFd, RawFd};
 use std::sync::Mutex;
 
@@ -21,7 +20,8 @@ pub(super) use self::requests::absorb;
 use super::Pause;
 use super::slots::Slots;
 use super::timers::NEVER;
-use crate::os::syscalls::{self, ADDRESS_BYTES, Outcome};
+use crate::os::poller::Identity;
+use crate::os::syscalls::{self, ADDRESS_BYTES, CPath, Outcome};
 use crate::os::{lock, now};
 
 const READABLE: u32 = libc::POLLIN as u32;
@@ -92,6 +92,8 @@ pub(super) struct Scratch {
     peer_len: libc::socklen_t,
     /// The file that a request is closing.
     closing: Option<OwnedFd>,
+    /// The socket from which a receive has come back short since the run last paused.
+    pub(super) drained: Option<Identity>,
 }
 
 impl Scratch {
@@ -102,6 +104,7 @@ impl Scratch {
             peer: [0; ADDRESS_BYTES],
             peer_len: 0,
             closing: None,
+            drained: None,
         }
     }
 }
@@ -113,6 +116,8 @@ pub(super) struct Attempt<'a> {
     pub(super) may_sleep: bool,
     /// The step may become a request on an io_uring.
     pub(super) may_request: bool,
+    /// The step has neither timed out nor is it in an undo block.
+    pub(super) may_wait: bool,
     pub(super) window: &'a mut [u8],
     pub(super) data: &'a [u8],
     pub(super) slots: &'a mut Slots,
@@ -121,7 +126,7 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn perform(&mut self, action: &Action) -> Tried {
         match *action {
             Action::Read {
@@ -241,6 +246,12 @@ impl Attempt<'_> {
         self.need_disk().map(|()| fd)
     }
 
+    /// Whether a step that is served from the kernel's caches is best made a request.
+    #[inline(always)]
+    fn batches(&self) -> bool {
+        self.may_request && !syscalls::are_cheap()
+    }
+
     fn need_disk(&self) -> Tried<()> {
         if self.may_block {
             Ok(())
@@ -273,20 +284,15 @@ fn read_clock(clock: u32) -> u64 {
 }
 
 /// The directory and the path of `name`. The path is put in `copy`, to end it with a NUL.
+#[inline(always)]
 fn resolve<'p>(
     name: Name,
     slots: &mut Slots,
     (window, data): (&[u8], &[u8]),
     copy: &'p mut Vec<u8>,
-) -> Outcome<(RawFd, &'p CStr)> {
+) -> Outcome<(RawFd, CPath<'p>)> {
     let directory = slots.directory(name.dir)?;
-    copy.clear();
-    copy.extend_from_slice(name.bytes.bytes(window, data));
-    copy.push(0);
-    Ok((
-        directory,
-        CStr::from_bytes_until_nul(copy).unwrap_or_default(),
-    ))
+    Ok((directory, CPath::new(name.bytes.bytes(window, data), copy)))
 }
 
 /// Turns the `EAGAIN` of a file that is not ready into a wait.

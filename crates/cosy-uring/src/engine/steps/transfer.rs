@@ -6,6 +6,7 @@ use cosy_isa::machine::{Extent, Slot, Source};
 use io_uring::{opcode, types::Fd};
 
 use super::{Attempt, Progress, READABLE, Stop, Tried, WRITABLE, or_wait, when_ready};
+use crate::engine::Pause;
 use crate::engine::slots::{File, Kind, Traits};
 use crate::os::syscalls::{self, Outcome};
 
@@ -45,7 +46,7 @@ impl Progress {
 }
 
 impl Attempt<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn read(
         &mut self,
         slot: Slot,
@@ -53,6 +54,7 @@ impl Attempt<'_> {
         offset: Option<u64>,
         all: bool,
     ) -> Tried {
+        let batches = !self.may_block && self.batches();
         let file = self.slots.get(slot.into())?;
         let (fd, moved) = (file.fd, self.progress.moved);
         let into = &mut self.window[buffer.range()][moved as usize..];
@@ -61,8 +63,13 @@ impl Attempt<'_> {
         let plain = self.may_sleep || into.is_empty() || self.may_block && offset.is_some();
         let count = if plain {
             or_wait(syscalls::read(fd, into, offset), fd, READABLE)
+        } else if offset.is_some()
+            && !batches
+            && let Some(count) = read_cached(file, into, offset, self.progress)
+        {
+            count
         } else if offset.is_some() && !self.may_request {
-            read_cached(file, into, offset, self.progress)
+            Err(Stop::BLOCK)
         } else {
             match (file.kind()?, offset) {
                 (Kind::Storage, _) if self.may_request => {
@@ -74,7 +81,9 @@ impl Attempt<'_> {
                 (Kind::Storage, _) if self.may_block => {
                     or_wait(syscalls::read(fd, into, offset), fd, READABLE)
                 }
-                (Kind::Storage, _) | (_, Some(_)) => read_cached(file, into, offset, self.progress),
+                (Kind::Storage, _) | (_, Some(_)) => {
+                    read_cached(file, into, offset, self.progress).unwrap_or(Err(Stop::BLOCK))
+                }
                 (Kind::Socket, None) => return self.recv(slot, buffer, 0, all),
                 (Kind::Stream, None) => read_stream(file, into, self.may_block),
             }
@@ -88,7 +97,7 @@ impl Attempt<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(
         &mut self,
         slot: Slot,
@@ -131,8 +140,10 @@ impl Attempt<'_> {
         self.progress.after(count?, len_of(buffer), all, libc::EIO)
     }
 
+    #[inline(always)]
     pub(super) fn recv(&mut self, slot: Slot, buffer: Extent, flags: i32, all: bool) -> Tried {
-        let fd = self.fd(slot)?;
+        let file = self.slots.get(slot.into())?;
+        let fd = file.fd;
         let into = &mut self.window[buffer.range()][self.progress.moved as usize..];
         // With no room to fill, a receive would wait for data only to leave it there.
         let count = if into.is_empty() {
@@ -143,18 +154,30 @@ impl Attempt<'_> {
         } else if self.may_request {
             let recv = opcode::Recv::new(Fd(fd), into.as_mut_ptr(), into.len() as u32);
             return Err(Stop::waiting_request(recv.flags(flags).build()));
+        } else if self.may_block {
+            let received = syscalls::recv(fd, into, flags | dont_wait(self.may_sleep));
+            or_wait(received, fd, READABLE)?
         } else {
-            or_wait(
-                syscalls::recv(fd, into, flags | dont_wait(self.may_sleep)),
-                fd,
-                READABLE,
-            )?
+            let identity = file.identity();
+            let drained = identity.is_some() && self.scratch.drained.take() == identity;
+            // After a short receive from TCP, another would only say to wait.
+            let received = match drained && self.may_wait && file.is_tcp() {
+                true => Err(libc::EAGAIN),
+                false => syscalls::recv(fd, into, flags | libc::MSG_DONTWAIT),
+            };
+            let count = or_wait_for_edge(received, file, READABLE)?;
+            if (1..into.len()).contains(&(count as usize)) && flags & libc::MSG_PEEK == 0 {
+                self.scratch.drained = identity;
+            }
+            count
         };
         self.progress.after(count, buffer.len, all, libc::ENODATA)
     }
 
+    #[inline(always)]
     pub(super) fn send(&mut self, slot: Slot, buffer: Source, flags: i32, all: bool) -> Tried {
-        let fd = self.fd(slot)?;
+        let file = self.slots.get(slot.into())?;
+        let fd = file.fd;
         let from = &buffer.bytes(self.window, self.data)[self.progress.moved as usize..];
         let count = if flags & libc::MSG_DONTWAIT != 0 {
             syscalls::send(fd, from, flags)?
@@ -164,13 +187,21 @@ impl Attempt<'_> {
                 send.flags(flags | libc::MSG_NOSIGNAL).build(),
             ));
         } else {
-            or_wait(
-                syscalls::send(fd, from, flags | dont_wait(self.may_sleep)),
-                fd,
-                WRITABLE,
-            )?
+            let sent = syscalls::send(fd, from, flags | dont_wait(self.may_sleep));
+            or_wait_for_edge(sent, file, WRITABLE)?
         };
         self.progress.after(count, len_of(buffer), all, libc::EIO)
+    }
+}
+
+/// As [`or_wait`], for a call that only a socket can refuse for now.
+#[inline(always)]
+fn or_wait_for_edge(outcome: Outcome, socket: &mut File, events: u32) -> Tried {
+    match outcome {
+        Err(libc::EAGAIN) if let Some(identity) = socket.identity() => {
+            Err(Stop::Wait(Pause::Edge(socket.fd, identity, events)))
+        }
+        _ => or_wait(outcome, socket.fd, events),
     }
 }
 
@@ -178,30 +209,30 @@ fn dont_wait(may_sleep: bool) -> i32 {
     if may_sleep { 0 } else { libc::MSG_DONTWAIT }
 }
 
-/// Reads what the page cache has, and leaves anything else to a worker.
+/// Reads what the page cache has. With `None`, that is nothing.
+#[inline(always)]
 fn read_cached(
     file: &mut File,
     into: &mut [u8],
     offset: Option<u64>,
     progress: &mut Progress,
-) -> Tried {
+) -> Option<Tried> {
     // With `O_DIRECT`, `RWF_NOWAIT` still waits for the disk.
-    if file.is(Traits::NO_NOWAIT) || file.is_direct()? {
-        return Err(Stop::BLOCK);
+    if file.is(Traits::NO_NOWAIT) || file.is_direct() != Ok(false) {
+        return None;
     }
     match syscalls::read_nowait(file.fd, into, offset) {
         Ok(count) => {
             progress.topping_up = true;
-            Ok(count)
+            Some(Ok(count))
         }
-        Err(libc::EAGAIN) => Err(Stop::BLOCK),
         Err(libc::EOPNOTSUPP) => {
             file.learn(Traits::NO_NOWAIT);
-            Err(Stop::BLOCK)
+            None
         }
         // A folder refuses the flag before it is found to be a folder.
-        Err(libc::EINVAL) => Err(Stop::BLOCK),
-        Err(errno) => Err(errno.into()),
+        Err(libc::EAGAIN | libc::EINVAL) => None,
+        Err(errno) => Some(Err(errno.into())),
     }
 }
 

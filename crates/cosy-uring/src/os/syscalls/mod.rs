@@ -3,10 +3,10 @@
 //! A program's flags and constants reach the kernel unchanged, and its bytes come back unparsed,
 //! which typed wrappers do not allow. Every fd passed here is kept open by a run's slot.
 
-use std::ffi::CStr;
 use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd, RawFd};
 use std::ptr;
+use std::sync::LazyLock;
 
 /// A result, or a positive errno.
 pub(crate) type Outcome<T = u64> = Result<T, i32>;
@@ -14,34 +14,89 @@ pub(crate) type Outcome<T = u64> = Result<T, i32>;
 pub(crate) const STATX_BYTES: usize = 256;
 pub(crate) const ADDRESS_BYTES: usize = 128;
 
+/// Bytes that end with a NUL. Unlike a `CStr`, they need not be searched for it.
+#[derive(Clone, Copy)]
+pub(crate) struct CPath<'a>(&'a [u8]);
+
+impl<'a> CPath<'a> {
+    pub(crate) const EMPTY: Self = CPath(b"\0");
+
+    /// Ends a copy of `path` with a NUL.
+    #[inline(always)]
+    pub(crate) fn new(path: &[u8], copy: &'a mut Vec<u8>) -> Self {
+        copy.clear();
+        copy.extend_from_slice(path);
+        copy.push(0);
+        CPath(copy)
+    }
+
+    pub(crate) fn as_ptr(self) -> *const libc::c_char {
+        self.0.as_ptr().cast()
+    }
+}
+
 macro_rules! syscall {
     ($name:ident $(, $argument:expr)*) => {{
         let arguments = [$($argument as usize),*];
         let argument = |index: usize| arguments.get(index).copied().unwrap_or(0);
-        let [a, b, c, d, e, f] = std::array::from_fn(argument);
-        // SAFETY: every use in this file passes pointers only together with the length of the
+        // SAFETY: every use in this module passes pointers only together with the length of the
         // memory behind them, and that memory is borrowed until the call returns.
-        outcome(unsafe { libc::syscall(libc::$name, a, b, c, d, e, f) })
+        unsafe { $crate::os::syscalls::raw(libc::$name, std::array::from_fn(argument)) }
     }};
 }
 
-#[inline]
-fn outcome(result: libc::c_long) -> Outcome {
+mod sockets;
+
+pub(crate) use self::sockets::*;
+
+/// A function that was entered before a syscall returns with a misprediction after it, so the
+/// common steps make theirs in the interpreter's own frame.
+///
+/// # Safety
+///
+/// The arguments must be what the syscall expects.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -> Outcome {
+    let result: i64;
+    // SAFETY: this is the kernel's calling convention, and the rest is the caller's promise.
+    unsafe {
+        std::arch::asm!(
+            "syscall",
+            inlateout("rax") number => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack, preserves_flags),
+        );
+    }
     match result {
-        -1 => Err(io::Error::last_os_error()
-            .raw_os_error()
-            .unwrap_or(libc::EIO)),
+        -4095..0 => Err(-result as i32),
         _ => Ok(result as u64),
     }
 }
 
-/// Takes the fd that a syscall of this file has just made.
+/// # Safety
+///
+/// The arguments must be what the syscall expects.
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -> Outcome {
+    // SAFETY: the caller's promise.
+    match unsafe { libc::syscall(number, a, b, c, d, e, f) } {
+        -1 => Err(io::Error::last_os_error()
+            .raw_os_error()
+            .unwrap_or(libc::EIO)),
+        result => Ok(result as u64),
+    }
+}
+
+/// Takes the fd that a syscall of this module has just made.
 fn own(fd: u64) -> OwnedFd {
     // SAFETY: the fd is new, so nothing else owns it.
     unsafe { OwnedFd::from_raw_fd(fd as RawFd) }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn read(fd: RawFd, into: &mut [u8], offset: Option<u64>) -> Outcome {
     match offset {
         Some(offset) => syscall!(SYS_pread64, fd, into.as_mut_ptr(), into.len(), offset),
@@ -49,7 +104,7 @@ pub(crate) fn read(fd: RawFd, into: &mut [u8], offset: Option<u64>) -> Outcome {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn write(fd: RawFd, from: &[u8], offset: Option<u64>) -> Outcome {
     match offset {
         Some(offset) => syscall!(SYS_pwrite64, fd, from.as_ptr(), from.len(), offset),
@@ -57,6 +112,7 @@ pub(crate) fn write(fd: RawFd, from: &[u8], offset: Option<u64>) -> Outcome {
     }
 }
 
+#[inline(always)]
 pub(crate) fn read_nowait(fd: RawFd, into: &mut [u8], offset: Option<u64>) -> Outcome {
     let iovec = [into.as_mut_ptr() as usize, into.len()];
     let offset = offset.unwrap_or(u64::MAX);
@@ -85,16 +141,8 @@ pub(crate) fn write_nowait(fd: RawFd, from: &[u8], offset: Option<u64>) -> Outco
     )
 }
 
-pub(crate) fn recv(fd: RawFd, into: &mut [u8], flags: i32) -> Outcome {
-    syscall!(SYS_recvfrom, fd, into.as_mut_ptr(), into.len(), flags)
-}
-
-pub(crate) fn send(fd: RawFd, from: &[u8], flags: i32) -> Outcome {
-    let flags = flags | libc::MSG_NOSIGNAL;
-    syscall!(SYS_sendto, fd, from.as_ptr(), from.len(), flags)
-}
-
-pub(crate) fn openat(directory: RawFd, path: &CStr, flags: i32, mode: u32) -> Outcome<OwnedFd> {
+#[inline(always)]
+pub(crate) fn openat(directory: RawFd, path: CPath<'_>, flags: i32, mode: u32) -> Outcome<OwnedFd> {
     syscall!(
         SYS_openat,
         directory,
@@ -106,7 +154,8 @@ pub(crate) fn openat(directory: RawFd, path: &CStr, flags: i32, mode: u32) -> Ou
 }
 
 /// `how` is a `struct open_how`: flags, mode and resolve.
-pub(crate) fn openat2(directory: RawFd, path: &CStr, how: &[u64; 3]) -> Outcome<OwnedFd> {
+#[inline(always)]
+pub(crate) fn openat2(directory: RawFd, path: CPath<'_>, how: &[u64; 3]) -> Outcome<OwnedFd> {
     syscall!(
         SYS_openat2,
         directory,
@@ -117,6 +166,7 @@ pub(crate) fn openat2(directory: RawFd, path: &CStr, how: &[u64; 3]) -> Outcome<
     .map(own)
 }
 
+#[inline(always)]
 pub(crate) fn close(file: OwnedFd) -> Outcome {
     // The fd is gone even if a signal interrupted the flush.
     syscall!(SYS_close, file.into_raw_fd()).or_else(|errno| match errno {
@@ -125,9 +175,10 @@ pub(crate) fn close(file: OwnedFd) -> Outcome {
     })
 }
 
+#[inline(always)]
 pub(crate) fn statx(
     directory: RawFd,
-    path: &CStr,
+    path: CPath<'_>,
     flags: u32,
     mask: u32,
     into: &mut [u8; STATX_BYTES],
@@ -148,7 +199,7 @@ fn cached_status(fd: RawFd) -> Outcome<[u8; STATX_BYTES]> {
     let flags = (libc::AT_EMPTY_PATH | libc::AT_STATX_DONT_SYNC) as u32;
     statx(
         fd,
-        c"",
+        CPath::EMPTY,
         flags,
         libc::STATX_TYPE | libc::STATX_INO,
         &mut status,
@@ -221,7 +272,7 @@ pub(crate) fn copy_range(
     )
 }
 
-pub(crate) fn rename(old: (RawFd, &CStr), new: (RawFd, &CStr), flags: u32) -> Outcome {
+pub(crate) fn rename(old: (RawFd, CPath<'_>), new: (RawFd, CPath<'_>), flags: u32) -> Outcome {
     syscall!(
         SYS_renameat2,
         old.0,
@@ -232,11 +283,11 @@ pub(crate) fn rename(old: (RawFd, &CStr), new: (RawFd, &CStr), flags: u32) -> Ou
     )
 }
 
-pub(crate) fn unlink(directory: RawFd, path: &CStr, flags: u32) -> Outcome {
+pub(crate) fn unlink(directory: RawFd, path: CPath<'_>, flags: u32) -> Outcome {
     syscall!(SYS_unlinkat, directory, path.as_ptr(), flags)
 }
 
-pub(crate) fn mkdir(directory: RawFd, path: &CStr, mode: u32) -> Outcome {
+pub(crate) fn mkdir(directory: RawFd, path: CPath<'_>, mode: u32) -> Outcome {
     syscall!(SYS_mkdirat, directory, path.as_ptr(), mode)
 }
 
@@ -245,58 +296,6 @@ pub(crate) fn pipe() -> Outcome<[OwnedFd; 2]> {
     let mut ends: [RawFd; 2] = [-1; 2];
     syscall!(SYS_pipe2, &raw mut ends, libc::O_CLOEXEC)?;
     Ok(ends.map(|end| own(end as u64)))
-}
-
-pub(crate) fn socket(domain: i32, kind: i32, protocol: i32) -> Outcome<OwnedFd> {
-    syscall!(SYS_socket, domain, kind | libc::SOCK_CLOEXEC, protocol).map(own)
-}
-
-pub(crate) fn connect(fd: RawFd, address: &[u8]) -> Outcome {
-    syscall!(SYS_connect, fd, address.as_ptr(), address.len())
-}
-
-pub(crate) fn accept(fd: RawFd, peer: &mut [u8; ADDRESS_BYTES]) -> Outcome<OwnedFd> {
-    let mut len = ADDRESS_BYTES as libc::socklen_t;
-    syscall!(
-        SYS_accept4,
-        fd,
-        peer.as_mut_ptr(),
-        &raw mut len,
-        libc::SOCK_CLOEXEC
-    )
-    .map(own)
-}
-
-pub(crate) fn is_listening(fd: RawFd) -> Outcome<bool> {
-    let mut value = 0i32;
-    let mut len = size_of_val(&value) as libc::socklen_t;
-    let (level, name) = (libc::SOL_SOCKET, libc::SO_ACCEPTCONN);
-    syscall!(
-        SYS_getsockopt,
-        fd,
-        level,
-        name,
-        &raw mut value,
-        &raw mut len
-    )?;
-    Ok(value != 0)
-}
-
-pub(crate) fn shutdown(fd: RawFd, how: i32) -> Outcome {
-    syscall!(SYS_shutdown, fd, how)
-}
-
-pub(crate) fn set_nodelay(fd: RawFd, on: bool) -> Outcome {
-    let value = i32::from(on);
-    let (level, name) = (libc::IPPROTO_TCP, libc::TCP_NODELAY);
-    syscall!(
-        SYS_setsockopt,
-        fd,
-        level,
-        name,
-        &raw const value,
-        size_of_val(&value)
-    )
 }
 
 /// The events that `fd` has within the timeout. A negative `fd` never has any.
@@ -352,4 +351,25 @@ pub(crate) fn has_record_lock(fd: RawFd) -> bool {
     };
     let asked = syscall!(SYS_fcntl, fd, libc::F_OFD_GETLK, &raw mut query);
     asked.is_ok() && i32::from(query.l_type) != libc::F_UNLCK
+}
+
+/// Takes `fd` out of an epoll instance. The number need not be open any more.
+pub(crate) fn epoll_remove(epoll: RawFd, fd: RawFd) {
+    let _ = syscall!(SYS_epoll_ctl, epoll, libc::EPOLL_CTL_DEL, fd);
+}
+
+/// Whether entering the kernel costs less here than a request on an io_uring adds to a step. The
+/// processor and its mitigations decide that, so it is timed once.
+#[inline]
+pub(crate) fn are_cheap() -> bool {
+    const REQUEST_NS: u64 = 300;
+    const CALLS: u64 = 8;
+    static CHEAP: LazyLock<bool> = LazyLock::new(|| {
+        (0..16).any(|_| {
+            let start = super::now();
+            (0..CALLS).for_each(|_| _ = syscall!(SYS_getppid, 0));
+            super::now() - start < CALLS * REQUEST_NS
+        })
+    });
+    *CHEAP
 }

@@ -1,0 +1,79 @@
+//! The syscalls on sockets.
+
+use std::os::fd::{OwnedFd, RawFd};
+
+use super::{ADDRESS_BYTES, Outcome, own};
+
+#[inline(always)]
+pub(crate) fn recv(fd: RawFd, into: &mut [u8], flags: i32) -> Outcome {
+    syscall!(SYS_recvfrom, fd, into.as_mut_ptr(), into.len(), flags)
+}
+
+#[inline(always)]
+pub(crate) fn send(fd: RawFd, from: &[u8], flags: i32) -> Outcome {
+    let flags = flags | libc::MSG_NOSIGNAL;
+    syscall!(SYS_sendto, fd, from.as_ptr(), from.len(), flags)
+}
+
+pub(crate) fn socket(domain: i32, kind: i32, protocol: i32) -> Outcome<OwnedFd> {
+    syscall!(SYS_socket, domain, kind | libc::SOCK_CLOEXEC, protocol).map(own)
+}
+
+pub(crate) fn connect(fd: RawFd, address: &[u8]) -> Outcome {
+    syscall!(SYS_connect, fd, address.as_ptr(), address.len())
+}
+
+pub(crate) fn accept(fd: RawFd, peer: &mut [u8; ADDRESS_BYTES]) -> Outcome<OwnedFd> {
+    let mut len = ADDRESS_BYTES as libc::socklen_t;
+    syscall!(
+        SYS_accept4,
+        fd,
+        peer.as_mut_ptr(),
+        &raw mut len,
+        libc::SOCK_CLOEXEC
+    )
+    .map(own)
+}
+
+pub(crate) fn is_listening(fd: RawFd) -> Outcome<bool> {
+    Ok(option(fd, libc::SO_ACCEPTCONN)? != 0)
+}
+
+pub(crate) fn is_tcp(fd: RawFd) -> bool {
+    let is = |name, values: &[i32]| option(fd, name).is_ok_and(|value| values.contains(&value));
+    is(libc::SO_DOMAIN, &[libc::AF_INET, libc::AF_INET6])
+        && is(libc::SO_TYPE, &[libc::SOCK_STREAM])
+        && is(libc::SO_PROTOCOL, &[libc::IPPROTO_TCP])
+}
+
+fn option(fd: RawFd, name: i32) -> Outcome<i32> {
+    let mut value = 0i32;
+    let mut len = size_of_val(&value) as libc::socklen_t;
+    let level = libc::SOL_SOCKET;
+    syscall!(
+        SYS_getsockopt,
+        fd,
+        level,
+        name,
+        &raw mut value,
+        &raw mut len
+    )?;
+    Ok(value)
+}
+
+pub(crate) fn shutdown(fd: RawFd, how: i32) -> Outcome {
+    syscall!(SYS_shutdown, fd, how)
+}
+
+pub(crate) fn set_nodelay(fd: RawFd, on: bool) -> Outcome {
+    let value = i32::from(on);
+    let (level, name) = (libc::IPPROTO_TCP, libc::TCP_NODELAY);
+    syscall!(
+        SYS_setsockopt,
+        fd,
+        level,
+        name,
+        &raw const value,
+        size_of_val(&value)
+    )
+}
