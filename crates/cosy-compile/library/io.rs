@@ -21,6 +21,7 @@ trait Stream {
         Ok(())
     }
     pub fn flush(&self) -> Result<()> { Ok(()) }
+    fn write_decimal<T>(&self, value: T) -> Result<()> { self.write_all(value.text()) }
     pub fn take(self, limit: u64) -> Take<Self> { Take { inner: self, limit } }
 
     // The halves of `io::copy`, which count down `left`. A file has its own.
@@ -62,6 +63,11 @@ mod io {
             to.write_all(unsafe { &buffer[..count] })?;
         }
         Ok(())
+    }
+    // A `write_all` to memory that has room for only a part.
+    fn overflow<W>(to: &mut W, bytes: &[u8]) -> Result<()> {
+        to.write(bytes)?;
+        Err(ErrorKind::WriteZero.into())
     }
     fn read_exact_in_parts<R>(from: &mut R, mut buffer: &mut [u8]) -> Result<()> {
         while !buffer.is_empty() {
@@ -107,33 +113,63 @@ impl &mut [u8] {
         Ok(count)
     }
     pub fn write_all(&mut self, bytes: &[u8]) -> Result<()> {
-        if self.write(bytes)? == bytes.len() { Ok(()) } else { Err(ErrorKind::WriteZero.into()) }
+        if bytes.len() > self.len() {
+            return io::overflow(self, bytes);
+        }
+        sys::copy(*self, bytes);
+        Ok(*self = unsafe { &mut self[bytes.len()..] })
+    }
+    fn write_decimal<T>(&mut self, value: T) -> Result<()> {
+        match sys::format(*self, value) {
+            usize::MAX => io::overflow(self, value.text()),
+            count => Ok(*self = unsafe { &mut self[count..] }),
+        }
     }
     fn copy_from_file(&mut self, from: &File, left: &mut u64) -> Result<()> { io::copy_through(from, self, left) }
 }
 
+// The position is `at + beyond`. Every slice ends before 2^32, so `at` stops there and no sum wraps.
 pub struct Cursor<T> {
     inner: T,
-    position: u64,
+    at: usize,
+    beyond: u64,
 }
 
 impl Cursor<&mut [u8]> {
-    pub fn new(inner: &mut [u8]) -> Self { Cursor { inner, position: 0 } }
-    pub fn position(&self) -> u64 { self.position }
-    pub fn set_position(&mut self, position: u64) { self.position = position; }
+    pub fn new(inner: &mut [u8]) -> Self { Cursor { inner, at: 0, beyond: 0 } }
+    pub fn position(&self) -> u64 { unsafe { self.at as u64 + self.beyond } }
+    pub fn set_position(&mut self, position: u64) {
+        self.at = position.min(1 << 32) as usize;
+        self.beyond = unsafe { position - self.at as u64 };
+    }
     pub fn get_ref(&self) -> &&mut [u8] { &self.inner }
     pub fn get_mut(&mut self) -> &mut &mut [u8] { &mut self.inner }
     pub fn into_inner(self) -> &mut [u8] { self.inner }
     pub fn flush(&mut self) -> Result<()> { Ok(()) }
+    fn room(&mut self) -> &mut [u8] { unsafe { &mut self.inner[self.at.min(self.inner.len())..] } }
     pub fn write(&mut self, bytes: &[u8]) -> Result<usize> {
-        let room = unsafe { &mut self.inner[(self.position as usize).min(self.inner.len())..] };
+        let room = self.room();
         let count = bytes.len().min(room.len());
         sys::copy(room, unsafe { &bytes[..count] });
-        unsafe { self.position += count as u64 };
+        unsafe { self.at += count };
         Ok(count)
     }
     pub fn write_all(&mut self, bytes: &[u8]) -> Result<()> {
-        if self.write(bytes)? == bytes.len() { Ok(()) } else { Err(ErrorKind::WriteZero.into()) }
+        unsafe {
+            let room = &mut self.inner[self.at..self.at];
+            self.at += bytes.len();
+            if self.at > self.inner.len() && !bytes.is_empty() {
+                self.at -= bytes.len();
+                return io::overflow(self, bytes);
+            }
+            Ok(sys::copy(room, bytes))
+        }
+    }
+    fn write_decimal<T>(&mut self, value: T) -> Result<()> {
+        match sys::format(self.room(), value) {
+            usize::MAX => io::overflow(self, value.text()),
+            count => Ok(unsafe { self.at += count }),
+        }
     }
     fn copy_from_file(&mut self, from: &File, left: &mut u64) -> Result<()> { io::copy_through(from, self, left) }
 }
@@ -141,7 +177,7 @@ impl Cursor<&mut [u8]> {
 // The pieces of a `write!`.
 mod fmt {
     fn text<W>(out: &mut W, text: &[u8]) -> Result<()> { out.write_all(text) }
-    fn value<W, T>(out: &mut W, value: &T) -> Result<()> { out.write_all(value.text()) }
+    fn value<W, T>(out: &mut W, value: &T) -> Result<()> { value.show(out) }
     fn styled<W, T>(out: &mut W, value: &T, radix: u64, width: usize, prefix: u8, upper: bool, zeros: bool, left: bool) -> Result<()> {
         // The digits end in the middle of the scratch, with room for the padding on either side.
         let (text, is_negative) = (sys::scratch(), radix == 10 && value.is_negative());
@@ -171,6 +207,7 @@ mod fmt {
 }
 
 trait Integer {
+    fn show<W>(self, out: &mut W) -> Result<()> { out.write_decimal(self) }
     fn bits(self) -> u64 { self as Self::Unsigned as u64 }
     fn text(self) -> &[u8] {
         let digits = sys::scratch();
@@ -179,9 +216,9 @@ trait Integer {
 }
 
 impl bool {
-    fn text(self) -> &[u8] { if self { b"true" } else { b"false" } }
+    fn show<W>(self, out: &mut W) -> Result<()> { out.write_all(if self { b"true" } else { b"false" }) }
 }
 
 impl str {
-    fn text(&self) -> &[u8] { self.as_bytes() }
+    fn show<W>(&self, out: &mut W) -> Result<()> { out.write_all(self.as_bytes()) }
 }

@@ -13,9 +13,12 @@ impl [u8] {
     pub fn upper_bound_be<T>(&self, count: usize, stride: usize, key: T) -> usize { sys::search_be(self.keys(count, stride, key), count, stride, key, true) }
     // The address of the first of `count` keys, all of which must lie in the slice.
     fn keys<T>(&self, count: usize, stride: usize, _key: T) -> u64 {
-        sys::in_range(count | stride <= u32::MAX as usize);
-        if count != 0 {
-            sys::in_range(unsafe { (count - 1) * stride + (T::BITS / 8) as usize } <= self.len());
+        let size = size_of::<T>();
+        if size <= stride && stride <= u32::MAX as usize {
+            sys::in_range(count <= unsafe { (self.len() + (stride - size)) / stride });
+        } else {
+            sys::in_range(count | stride <= u32::MAX as usize);
+            sys::in_range(count == 0 || unsafe { (count - 1) * stride + size } <= self.len());
         }
         sys::address(self)
     }

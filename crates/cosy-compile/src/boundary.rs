@@ -76,7 +76,7 @@ pub fn boundary(
             format!("this result takes {registers} values, and a run has {limit}; use an array")
         }
         None => format!(
-            "a run cannot return `{}`; return integers, arrays, files, tuples and `Option`s, or fill a `&mut [u8]` parameter",
+            "a run cannot return `{}`; return integers, arrays of them, files, tuples and `Option`s, or fill a `&mut [u8]` parameter",
             types.show(output)
         ),
     };

@@ -17,11 +17,11 @@ mod emit;
 mod expand;
 mod hir;
 mod int;
-#[doc(hidden)]
-pub mod ir;
+mod ir;
 mod library;
 mod limits;
 mod lower;
+mod nesting;
 mod optimise;
 mod syntax;
 mod types;

@@ -1,6 +1,6 @@
 //! The front end's limits. Each keeps time, memory or the stack bounded on any input.
 
-/// Brackets inside one another.
+/// Brackets and levels of a type inside one another.
 pub const BRACKETS: usize = 64;
 /// Operators, keywords and brackets that lead up to one token, which bounds the parser's stack.
 pub const CHAIN: usize = 512;

@@ -1,10 +1,10 @@
 //! Parses the input of the macro.
 
-use proc_macro2::{Delimiter, Spacing, Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Error, Result, Token, parse_quote_spanned};
 
-use crate::limits;
+use crate::nesting;
 
 /// The name of the function that the expression form stands for.
 const EXPRESSION_NAME: &str = "compound";
@@ -18,7 +18,7 @@ pub struct Input {
 }
 
 pub fn parse(tokens: TokenStream) -> Result<Input> {
-    check_nesting(tokens.clone(), 0, 0)?;
+    nesting::check(tokens.clone())?;
     parse_input.parse2(tokens)
 }
 
@@ -73,65 +73,4 @@ fn function_of(closure: syn::ExprClosure) -> Result<syn::Item> {
     let mut function: syn::ItemFn = parse_quote_spanned!(span=> fn #name(#inputs) #output {});
     *function.block = body.block;
     Ok(syn::Item::Fn(function))
-}
-
-/// Refuses input that would take the parser, which recurses without a limit, too deep.
-///
-/// Each operator, keyword or bracket can add a level, until a separator ends the expression.
-fn check_nesting(tokens: TokenStream, brackets: usize, outer: usize) -> Result<()> {
-    let mut chain = outer;
-    // Behind `<` or `|`, a comma may belong to type arguments or to a closure's parameters.
-    let mut maybe_in_list = false;
-    let (mut after_block, mut after_equals) = (false, false);
-    for token in tokens {
-        let (ends, links) = match &token {
-            TokenTree::Punct(punct) => match punct.as_char() {
-                ';' => (true, false),
-                ',' => (!maybe_in_list, false),
-                '>' if after_equals => (true, false),
-                '#' => (after_block, false),
-                symbol => {
-                    maybe_in_list |= matches!(symbol, '<' | '|');
-                    (false, symbol != ':')
-                }
-            },
-            TokenTree::Ident(ident) => {
-                let word = ident.to_string();
-                let goes_on = matches!(word.as_str(), "else" | "as" | "in");
-                (after_block && !goes_on, goes_on || is_prefix_keyword(&word))
-            }
-            TokenTree::Group(_) => (false, true),
-            TokenTree::Literal(_) => (false, false),
-        };
-        if ends {
-            (chain, maybe_in_list) = (outer, false);
-        }
-        chain += usize::from(links);
-        if chain > limits::CHAIN {
-            let limit = limits::CHAIN;
-            let message =
-                format!("more than {limit} operators in one expression; split it with `let`");
-            return Err(Error::new(token.span(), message));
-        }
-        after_equals = matches!(&token, TokenTree::Punct(punct)
-            if punct.as_char() == '=' && punct.spacing() == Spacing::Joint);
-        after_block = false;
-        if let TokenTree::Group(group) = token {
-            if brackets == limits::BRACKETS {
-                let message =
-                    format!("brackets nest more than {brackets} deep; use a helper or `let`");
-                return Err(Error::new(group.span_open(), message));
-            }
-            after_block = group.delimiter() == Delimiter::Brace;
-            check_nesting(group.stream(), brackets + 1, chain)?;
-        }
-    }
-    Ok(())
-}
-
-fn is_prefix_keyword(word: &str) -> bool {
-    matches!(
-        word,
-        "return" | "break" | "yield" | "become" | "box" | "if" | "match" | "while" | "for" | "let"
-    )
 }

@@ -61,6 +61,8 @@ pub struct Generator {
     pub types: Vec<Type>,
     /// The chance, in percent, of keeping a piece that may trap.
     risk: u32,
+    /// The chance, in percent, that a variable goes into the result. The rest may be dead.
+    usage: u32,
     names: u32,
     helpers: Vec<Helper>,
     items: String,
@@ -75,6 +77,7 @@ pub fn program(seed: u64) -> String {
             .chain(["usize"])
             .collect(),
         risk: [0, 5, 15, 40][rng.usize(..4)],
+        usage: [85, 85, 25][rng.usize(..3)],
         rng,
         scope: Scope::default(),
         names: 0,
@@ -219,7 +222,7 @@ impl Generator {
             code += "\n";
         }
         for variable in self.scope.variables.split_off(first) {
-            if self.chance(85) {
+            if self.chance(self.usage) {
                 code += &format!("mix(&mut hash, {} as u64);\n", variable.name);
             }
         }

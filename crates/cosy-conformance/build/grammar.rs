@@ -97,6 +97,11 @@ pub const STATEMENTS: &[&str] = &[
     "!$M += $l;", "!$M -= $l;", "!$M *= $l;", "!$M %= $l;", "!$M <<= $o;", "!$M += 1;", "!$M -= 1;",
     "($M, $m) = ($e, $o as $t);", "{ let old = $M; $M = $e; $m = old as $t; }", "*(&mut $M) ^= $e;",
     "mix(&mut hash, $[$e$] as u64);", "mix(&mut hash, $[$e$] as u64);", "out[$#] = $e as u8;",
+    "let _ = $e;", "!let _ = $a + $#; hash ^= ($a $? $k) as u64;", "!let _ = $a - $c; hash ^= ($c $? $k) as u64;",
+    "if let Some(sum) = $a.checked_add($#) { hash ^= (sum $? $k) as u64 + 2 * ($a $? $k) as u64; }",
+    "if $a $? $k && $c $? $a { hash ^= ($c.wrapping_sub($#) $? $k) as u64 + 2 * ($c $? $k) as u64; }",
+    "{ let (mut page, len) = ([0u8; 600], $j % 601); file.read_exact_at(&mut page[..len], 9)?; \
+     if len $? 300 { hash ^= page[299 + $# / 6] as u64; } }",
     "!assert!($b);", "!assert_ne!($[$e, $l$]);", "!if $b { $r }", "if $b { $J }", "if $b { $J }",
     "$A[$i % $N] = $o as $E;", "!$A[$i] = $o as $E;", "$A[$#] ^= 0x55;", "if $j < $N { $A[$j] = $o as $E; }",
     "$A = [0; $N];", "$A.reverse();", "$A.swap($#, $j % $N);", "$A[$#..].fill($#);",
@@ -105,6 +110,12 @@ pub const STATEMENTS: &[&str] = &[
     "{ let part: &[u8] = $S; let len = part.len().min(8); out[8..8 + len].copy_from_slice(&part[..len]); }",
     "!out[..$#].copy_from_slice($S);",
     "{ let value = $e; let _ = write!(&mut out[16..], \"{value} {:03x}\", $a); }",
+    "{ let (value, at) = ($e, $j as u64 % 30); let mut text = [0u8; 28]; let mut cursor = Cursor::new(&mut text[..]); \
+     cursor.set_position(at / 2 * $#); let _ = write!(cursor, \"{value}, {at}\"); let end = cursor.position() as usize; \
+     for &byte in &text[..(end + $# / 6).min(28)] { mix(&mut hash, byte as u64); } }",
+    "{ let value = $e; let mut text = [0u8; 40]; let mut cursor = Cursor::new(&mut text[..]); \
+     let _ = write!(cursor, \"={value}\"); let end = cursor.position() as usize; \
+     for &byte in &text[..end + $# / 6] { mix(&mut hash, byte as u64); } }",
     "{ let read = file.read_at(&mut $Y, $j as u64 % 6000)?; mix(&mut hash, read as u64); }",
     "{ let at = $i as u64; file.read_exact_at(&mut $Y, at)?; }",
     "!{ let at = $o as u64 % 6000; file.read_exact_at(&mut $Y[$#..], at)?; }",
@@ -120,6 +131,7 @@ pub const COMPOUNDS: &[&str] = &[
     "$@: for $( in $T::MAX - 2..=$T::MAX $L$)", "$@: for $( in ($T::MIN..$T::MIN + 3).rev() $L$)",
     "$@: for $( in (0..$^$n).step_by(3) $L$)", "$@: for $( in ($a..$c).take(3) $L$)",
     "for index in 0..$# { $A[index as usize] ^= 1; mix(&mut hash, (index - 1) as u64); }",
+    "for _ in 0..$# * 2 { $M = $M.wrapping_mul(3) ^ 1; }",
     "for index in 0..$N { $M ^= $A[index] as $T; }", "!for index in $#..=$j % 40 { $M ^= $A[index] as $T; }",
     "$@: for (index, &byte) in data.iter().enumerate().skip($#).take(4) { let $( = (index as u8 ^ byte) as $T; $L$) }",
     "$@: for part in data.chunks(9) { let $( = part[part.len() - 1] as $T; $L$) }",

@@ -2,22 +2,16 @@
 //!
 //! They must agree in their result or in the kind of their failure, and in what they wrote first.
 
+#[path = "../build/inputs.rs"]
+mod inputs;
+
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
 
 use cosy::{Engine, ErrorKind, Ring};
+use inputs::{INPUTS_PER_PROGRAM, Input, Output, input};
 
-const INPUTS_PER_PROGRAM: usize = 24;
-/// The grammar reads near this end of the file.
-const FILE_BYTES: usize = 5000;
-
-struct Input {
-    values: [u64; 3],
-    data: Vec<u8>,
-}
-
-type Output = [u8; 48];
 type Plain = fn(u64, u64, u64, &[u8], &mut [u8], &File) -> io::Result<u64>;
 type Compiled = fn(&Ring, &Input, &mut Output, &File) -> Result<u64, cosy::Error>;
 
@@ -52,7 +46,7 @@ macro_rules! case {
 mod std_names {
     pub use std::cmp::{Ordering, min};
     pub use std::fs::File;
-    pub use std::io::{ErrorKind, Result, Write};
+    pub use std::io::{Cursor, ErrorKind, Result, Write};
     pub use std::os::unix::fs::FileExt;
 }
 
@@ -122,29 +116,6 @@ fn run_compiled(compiled: Compiled, ring: &Ring, input: &Input, file: &File) -> 
     (end, out)
 }
 
-/// Values that are small, or at the edge of some type, or anything.
-fn input(rng: &mut fastrand::Rng) -> Input {
-    let gentle = rng.bool();
-    let values = [(); 3].map(|()| match rng.u8(..4) {
-        _ if gentle => rng.u64(..20),
-        0 => rng.u64(..),
-        1 => rng.i64(-3..20) as u64,
-        _ => {
-            let edge = 1u64 << [7, 8, 15, 16, 31, 32, 63][rng.usize(..7)];
-            (if rng.bool() {
-                edge
-            } else {
-                edge.wrapping_neg()
-            })
-            .wrapping_add_signed(rng.i64(-2..2))
-        }
-    });
-    let data = (0..rng.usize(..24))
-        .map(|_| if gentle { rng.u8(..8) } else { rng.u8(..) })
-        .collect();
-    Input { values, data }
-}
-
 fn rings() -> Vec<Ring> {
     let mut engines = vec![Engine::Uring, Engine::Syscall];
     engines.extend(std::env::var_os("COSY_GUEST").map(|_| Engine::Kernel));
@@ -157,13 +128,7 @@ fn rings() -> Vec<Ring> {
 #[test]
 fn compounds_do_what_rustc_makes_of_the_same_source() {
     let rings = rings();
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(
-        &(0..FILE_BYTES)
-            .map(|at| (at * 7 % 251) as u8 + 1)
-            .collect::<Vec<_>>(),
-    )
-    .unwrap();
+    let file = inputs::file();
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         if info

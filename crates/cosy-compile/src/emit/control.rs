@@ -81,7 +81,9 @@ impl Writer<'_> {
             }
             (Op::Jump, _) => block.next[0],
             (Op::Branch(cond, signed), _) => {
-                let taken = usize::from(block.next[0] == targets.following);
+                // Where both ways need a jump, the likelier gets the first: two values seldom are equal.
+                let is_second_likelier = cond == Cond::Eq && block.next[1] != targets.following;
+                let taken = usize::from(block.next[0] == targets.following || is_second_likelier);
                 let cond = if taken == 0 { cond } else { cond.negated() };
                 let (cond, a, b) = self.comparison(cond, &end.args);
                 self.builder

@@ -259,7 +259,7 @@ fn comparing(cond: Cond) -> AluOp {
 pub(super) fn reason(trap: Trap) -> Reason {
     match trap {
         Trap::Overflow => Reason::Overflow,
-        Trap::DivideByZero => Reason::DivideByZero,
+
         Trap::BadIndex => Reason::BadIndex,
         Trap::Panic => Reason::Panic,
     }

@@ -136,7 +136,6 @@ fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {
     let (path, buffer, offset) = (named(file, addr, addr3), Span::new(addr, len), at(off));
     let (number, slot) = (len.imm as u32, None);
     match operation {
-        Operation::Nop => Step::Nop,
         Operation::Read => Step::Read {
             file,
             buffer,

@@ -22,7 +22,7 @@ mod operand;
 mod step;
 mod undo;
 
-pub use builder::{Builder, Caught, Input, Label};
+pub use builder::{Builder, Label};
 pub use code::Module;
 pub use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
 pub use operand::{Operand, Var};
@@ -37,7 +37,6 @@ pub(crate) use step::{StepKind, field};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Trap {
     Overflow,
-    DivideByZero,
     BadIndex,
     Panic,
 }

@@ -5,7 +5,6 @@ use super::Operand;
 /// What a step asks of the kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
-    Nop,
     Read,
     Write,
     OpenAt,

@@ -8,7 +8,7 @@ pub(super) enum Extent {
     Bytes(u64),
     /// As many as the argument at this position says.
     Argument(usize),
-    /// As many as the instruction's result says.
+    /// As many as the instruction's result says, unless that is "none".
     Result,
     Unknown,
 }
@@ -35,7 +35,7 @@ pub(super) fn access(inst: &Inst, position: usize) -> Option<Access> {
         (Op::Store(..), 2) | (Op::Exit | Op::Return, _) => Escapes,
         (Op::Store(ty, _), _) => Changes(Bytes(ty.bytes().into())),
         (Op::Intrinsic(Copy | Fill), 0) => Changes(Argument(1)),
-        (Op::Intrinsic(Format(_)), 0) => Changes(Unknown),
+        (Op::Intrinsic(Format(_)), 0) => Changes(Extent::Result),
         (Op::Intrinsic(Search(..)), 0) => Inspects(Unknown),
         (Op::Intrinsic(_), 0) | (Op::Intrinsic(Copy), 2) => Inspects(Argument(1)),
         (Op::Intrinsic(Compare | Find), 2) => Inspects(Argument(3)),

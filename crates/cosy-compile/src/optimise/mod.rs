@@ -5,11 +5,13 @@
 mod access;
 mod dead;
 mod ending;
+mod forward;
 mod hoist;
 
 mod origins;
 mod rotate;
 mod thread;
+mod unroll;
 mod values;
 mod views;
 mod zeroing;
@@ -23,12 +25,14 @@ pub(crate) fn optimise(module: &mut Module) {
     for &index in &order {
         let function = &mut module.functions[index];
         simplify(function, &module.objects);
+        forward::forward(function, &module.objects, &private);
         transient.extend(zeroing::propagate_and_remove(
             function,
             &module.objects,
             &private,
         ));
         dead::sweep(function);
+        unroll::unroll(function);
         thread::thread(function, thread::Scope::AcrossLoops);
         dead::remove_dead_assignments(function);
         hoist::hoist(function);

@@ -6,7 +6,7 @@
 use super::access::{Access, Extent, access};
 use super::origins::Origins;
 use super::values::{self, Knowledge, Linear};
-use crate::ir::{Function, Inst, Module, Object, Op, Operand, Symbol, Type, Var};
+use crate::ir::{Function, Inst, Intrinsic, Module, Object, Op, Operand, Symbol, Type, Var};
 
 /// For each object, whether at most one function names it.
 pub(super) fn private_arrays(module: &Module, functions: &[usize]) -> Vec<bool> {
@@ -140,7 +140,9 @@ impl Watch<'_> {
                 continue;
             };
             let written = knowledge.peek(var);
-            if written.is_undefined() {
+            let may_be_none = matches!(inst.op, Op::Intrinsic(Intrinsic::Format(_)))
+                && !knowledge.at_most(result, Linear::constant(u32::MAX.into()));
+            if written.is_undefined() || may_be_none {
                 continue;
             }
             let args = [args, &[result]].concat();

@@ -462,7 +462,7 @@ impl Knowledge {
     }
 
     /// `to - from`, if they differ by a constant and nothing wraps between them.
-    fn distance(&self, from: Linear, to: Linear, signed: bool) -> Option<i128> {
+    pub(super) fn distance(&self, from: Linear, to: Linear, signed: bool) -> Option<i128> {
         if from.value != to.value || from.symbol.0 != to.symbol.0 || from.is_undefined() {
             return None;
         }

@@ -5,8 +5,11 @@ use super::range::{Range, bounds_of};
 use super::{Linear, Walk, joins};
 use crate::ir::{
     Alu, Cond, Endian, Inst, Intrinsic, Object, Op, Operand, Operation, Overflow, StepKind, Type,
-    field, word,
+    Var, field, word,
 };
+
+/// The longest integer in decimal, with its sign.
+const DECIMAL_BYTES: i128 = 20;
 
 impl Walk<'_, '_> {
     /// Simplifies an instruction, leaves the values of its arguments in `args`, and says whether it
@@ -41,7 +44,7 @@ impl Walk<'_, '_> {
                     (Op::Compare(..), Some(holds)) => {
                         self.become_move(inst, args, Linear::constant(holds.into()));
                     }
-                    _ => {}
+                    _ => self.move_offset(inst, args),
                 }
             }
             Op::Intrinsic(Intrinsic::Copy | Intrinsic::Fill) if args[1] == Linear::constant(0) => {
@@ -159,6 +162,25 @@ impl Walk<'_, '_> {
         }
     }
 
+    /// Turns `x + 16 <= 100` into `x <= 84` where nothing wraps, since only the right side of a
+    /// comparison can add a constant for free.
+    fn move_offset(&self, inst: &mut Inst, args: &mut [Linear]) {
+        let Comparison { signed, a, b, .. } = self.comparison(inst, args);
+        let (Some(sum), Some(_)) = (self.knowledge.operand(a), b.as_constant()) else {
+            return;
+        };
+        if sum.var.0 == 0 || sum.symbol.0 != 0 || sum.offset == 0 {
+            return;
+        }
+        let [x, limit] = [a, b].map(|side| side.plus(sum.offset.wrapping_neg()));
+        if self.knowledge.distance(a, x, signed).is_some()
+            && self.knowledge.distance(b, limit, signed).is_some()
+        {
+            inst.args = vec![sum.var.into(), Operand::constant(limit.offset)];
+            args.copy_from_slice(&[x, limit]);
+        }
+    }
+
     /// The comparison that made a flag, if `outer` only asks whether the flag is set.
     fn inner_comparison(&self, outer: Comparison) -> Option<Comparison> {
         let Definition::Flag(inner) = self.knowledge.definition(outer.a) else {
@@ -244,7 +266,8 @@ impl Walk<'_, '_> {
             _ => Linear::UNDEFINED,
         };
         if let Some(&def) = inst.defs.first() {
-            if result.value > 1 {
+            // A result that nothing needs goes to variable 0, whose type says nothing about it.
+            if result.value > 1 && def != Var::ZERO {
                 self.knowledge
                     .narrow(result, Range::of(self.types[def.0 as usize]));
             }
@@ -259,7 +282,14 @@ impl Walk<'_, '_> {
     }
 
     fn intrinsic_result(&mut self, intrinsic: Intrinsic, args: &[Linear]) -> Linear {
-        let len = self.knowledge.bounds(args[1], false).1.min(u32::MAX.into());
+        let (least, mut len) = self.knowledge.bounds(args[1], false);
+        if let Intrinsic::Format(_) = intrinsic {
+            if least >= DECIMAL_BYTES {
+                return self.knowledge.fresh(Range::between(1, DECIMAL_BYTES));
+            }
+            len = len.min(DECIMAL_BYTES);
+        }
+        let len = len.min(u32::MAX.into());
         // The result is "none", which is -1, or this far below the length.
         let mut below_len = |gap| {
             let result = self.knowledge.fresh(Range::between(-1, len - gap));

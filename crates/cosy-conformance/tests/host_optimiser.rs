@@ -1,0 +1,70 @@
+//! Runs generated programs optimised and not. Without rustc, that covers far more of them a minute.
+//!
+//! `COSY_OPTIMISER_SEEDS=FIRST..END` chooses the programs.
+
+#[path = "../build/generator.rs"]
+mod generator;
+#[path = "../build/grammar.rs"]
+mod grammar;
+#[path = "../build/inputs.rs"]
+mod inputs;
+#[path = "../build/placeholders.rs"]
+mod placeholders;
+
+use std::fs::File;
+use std::os::fd::AsFd;
+
+use cosy::{Arguments, Compound, Engine, ErrorKind, Program, Ring};
+use cosy_compile::Options;
+use inputs::{INPUTS_PER_PROGRAM, Input, Output};
+
+const DEFAULT_SEEDS: &str = "1000..1040";
+
+fn run(
+    ring: &Ring,
+    program: &Program,
+    input: &Input,
+    file: &File,
+) -> (Result<u64, (ErrorKind, i32)>, Output) {
+    let mut out = [0; _];
+    let arguments = input
+        .values
+        .into_iter()
+        .fold(Arguments::new(), Arguments::value);
+    let arguments = arguments
+        .bytes(&input.data)
+        .bytes_mut(&mut out)
+        .file(file.as_fd());
+    let end = ring.run_blocking(Compound::new(program, arguments, |results| {
+        results.value(0)
+    }));
+    (end.map_err(|error| (error.kind(), error.errno())), out)
+}
+
+#[test]
+fn the_optimiser_changes_no_result() {
+    let seeds = std::env::var("COSY_OPTIMISER_SEEDS").unwrap_or_else(|_| DEFAULT_SEEDS.to_owned());
+    let (first, end) = seeds.split_once("..").expect("seeds look like 0..40");
+    let (ring, file) = (
+        Ring::builder().engine(Engine::Syscall).build().unwrap(),
+        inputs::file(),
+    );
+    let mut disagreements = Vec::new();
+    for seed in first.parse().unwrap()..end.parse().unwrap() {
+        let source = generator::program(seed);
+        let [plain, optimised] = [false, true].map(|optimise| {
+            let programs = cosy_compile::compile(&source, Options { optimise });
+            let mut programs =
+                programs.unwrap_or_else(|errors| panic!("seed {seed}: {errors}\n{source}"));
+            Program::new(programs.pop().unwrap()).unwrap()
+        });
+        let mut rng = fastrand::Rng::with_seed(seed);
+        disagreements.extend((0..INPUTS_PER_PROGRAM).find_map(|_| {
+            let input = inputs::input(&mut rng);
+            let [want, got] = [&plain, &optimised].map(|program| run(&ring, program, &input, &file));
+            let Input { values, data } = input;
+            (got != want).then(|| format!("seed {seed} with {values:?}, {data:?}:\n   got {got:?}\n  want {want:?}\n{source}"))
+        }));
+    }
+    assert!(disagreements.is_empty(), "{}", disagreements.join("\n"));
+}
