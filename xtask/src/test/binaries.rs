@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::cache;
+use crate::kernel::Flavor;
 use crate::tools::{self, Run};
 
 /// The folders of the packages whose tests use an engine.
@@ -20,6 +21,12 @@ const GUEST_PACKAGES: &[&str] = &[
 /// Begins the names of test targets that need cargo or rustc.
 const HOST_ONLY: &str = "host";
 
+/// The test target that needs fault injection, an LSM or cgroups.
+const DEBUG_ONLY: &str = "kernel_debug";
+
+/// The test targets that reach the most kernel code for their time. The debug kernel is slow.
+const DEBUG_TOO: &[&str] = &["kernel", "runtime"];
+
 /// A compiled test target.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Binary {
@@ -28,6 +35,16 @@ pub struct Binary {
     /// The target's name.
     pub name: String,
     pub path: PathBuf,
+}
+
+impl Binary {
+    /// Whether it runs on this kernel unless targets are chosen by name.
+    pub fn runs_on(&self, flavor: Flavor) -> bool {
+        match flavor {
+            Flavor::Guest => self.name != DEBUG_ONLY,
+            Flavor::Debug => self.name == DEBUG_ONLY || DEBUG_TOO.contains(&&*self.name),
+        }
+    }
 }
 
 /// Builds the examples, which tests run as programs.

@@ -2,9 +2,13 @@
 
 mod binaries;
 mod guest;
+mod transcript;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+use std::{fmt, io, thread};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -12,9 +16,11 @@ use clap::ValueEnum;
 use crate::kernel::{Flavor, Kernel};
 use crate::tools::{self, Run};
 use crate::{lint, packages};
+use binaries::Binary;
+use transcript::Transcript;
 
 /// A part of the suite.
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Stage {
     /// The static checks
     Lint,
@@ -22,8 +28,14 @@ enum Stage {
     Host,
     /// The engines' tests on the patched kernel
     Guest,
-    /// The same on the debug kernel
+    /// Those of the raw ABI, of safety and of the runtime on the debug kernel
     Debug,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// Which tests to run.
@@ -42,58 +54,162 @@ pub struct Selection {
     filter: Option<String>,
 }
 
-/// Runs the stages in turn, up to the first that fails.
+/// How a stage went.
+struct Outcome {
+    stage: Stage,
+    result: Result<()>,
+    time: Duration,
+    output: Transcript,
+}
+
+/// Runs the stages, also after one has failed, and ends with a count of the tests.
 pub fn run(selection: &Selection, source: Option<&Path>) -> Result<()> {
-    let stages = match selection.only.as_slice() {
-        [] => Stage::value_variants(),
-        only => only,
-    };
-    let boots = stages
-        .iter()
-        .filter(|s| matches!(s, Stage::Guest | Stage::Debug));
+    let chosen = |stage| selection.only.is_empty() || selection.only.contains(&stage);
     ensure!(
-        selection.image.is_none() || boots.count() < 2,
+        selection.image.is_none() || !(chosen(Stage::Guest) && chosen(Stage::Debug)),
         "one image cannot be both kernels; unset COSY_KERNEL_IMAGE or choose a stage with --only"
     );
-    for stage in stages {
-        let (name, start) = (format!("{stage:?}").to_lowercase(), Instant::now());
-        eprintln!("xtask: stage {name}");
-        match stage {
-            Stage::Lint => lint::run(lint::Check::value_variants(), source)?,
-            Stage::Host => on_host(selection)?,
-            Stage::Guest => in_guest(Flavor::Guest, selection, source)?,
-            Stage::Debug => in_guest(Flavor::Debug, selection, source)?,
-        }
-        let seconds = start.elapsed().as_secs();
-        eprintln!("xtask: stage {name} passed in {seconds} s");
+    let mut outcomes = Vec::new();
+    if chosen(Stage::Lint) {
+        let lint = |_: &mut _| lint::run(lint::Check::value_variants(), source);
+        outcomes.push(stage(Stage::Lint, Transcript::shown(), lint));
     }
+    if [Stage::Host, Stage::Guest, Stage::Debug]
+        .into_iter()
+        .any(chosen)
+    {
+        packages::require(packages::TESTS)?;
+        let start = Instant::now();
+        binaries::build_examples()?;
+        let binaries = binaries::build()?;
+        eprintln!("xtask: built the tests in {} s", start.elapsed().as_secs());
+
+        let prepare = |stage, flavor| {
+            let boot = || Boot::prepare(flavor, &binaries, selection, source);
+            chosen(stage).then(boot).transpose()
+        };
+        let guest = prepare(Stage::Guest, Flavor::Guest)?;
+        let debug = prepare(Stage::Debug, Flavor::Debug)?;
+        // The debug kernel boots and scans for leaks on one core, and many tests wait.
+        let alone = guest.is_none() && !chosen(Stage::Host);
+        thread::scope(|scope| {
+            let debug = debug.map(|boot| {
+                let output = if alone {
+                    Transcript::shown()
+                } else {
+                    Transcript::held()
+                };
+                scope.spawn(move || stage(Stage::Debug, output, |output| boot.run(output)))
+            });
+            if chosen(Stage::Host) {
+                let host = |output: &mut _| on_host(selection, output);
+                outcomes.push(stage(Stage::Host, Transcript::shown(), host));
+            }
+            if let Some(boot) = guest {
+                let guest = |output: &mut _| boot.run(output);
+                outcomes.push(stage(Stage::Guest, Transcript::shown(), guest));
+            }
+            outcomes.extend(debug.map(|thread| thread.join().expect("a stage does not panic")));
+        });
+    }
+    report(&outcomes)
+}
+
+fn stage(
+    stage: Stage,
+    mut output: Transcript,
+    work: impl FnOnce(&mut Transcript) -> Result<()>,
+) -> Outcome {
+    eprintln!("xtask: stage {stage}");
+    let start = Instant::now();
+    let result = work(&mut output);
+    Outcome {
+        stage,
+        result,
+        time: start.elapsed(),
+        output,
+    }
+}
+
+/// A stage that fails with no failed test, as by a lint or a kernel's report, counts as one.
+fn report(outcomes: &[Outcome]) -> Result<()> {
+    outcomes
+        .iter()
+        .try_for_each(|outcome| outcome.output.show_held())?;
+    let (mut passed, mut failed) = (0, 0);
+    for Outcome {
+        stage,
+        result,
+        time,
+        output,
+    } in outcomes
+    {
+        let seconds = time.as_secs();
+        passed += output.count("passed");
+        match result {
+            Ok(()) => eprintln!("xtask: stage {stage} passed in {seconds} s"),
+            Err(error) => {
+                eprintln!("xtask: stage {stage} failed in {seconds} s: {error:#}");
+                failed += output.count("failed").max(1);
+            }
+        }
+    }
+    let total = format!("{passed} passed, {failed} failed");
+    ensure!(failed == 0, "the tests failed\n{total}");
+    println!("{total}");
     Ok(())
 }
 
-fn on_host(selection: &Selection) -> Result<()> {
-    packages::require(packages::TESTS)?;
-    binaries::build_examples()?;
-    tools::cargo("test --workspace --all-features --no-fail-fast")
+fn on_host(selection: &Selection, output: &mut Transcript) -> Result<()> {
+    let mut cargo = tools::cargo("test --workspace --all-features --no-fail-fast")
         .args(&selection.filter)
-        .run()
+        .stdout(Stdio::piped())
+        .start()?;
+    io::copy(&mut cargo.stdout.take().expect("stdout is piped"), output)?;
+    ensure!(cargo.wait()?.success(), "tests failed on the host");
+    Ok(())
 }
 
-fn in_guest(flavor: Flavor, selection: &Selection, source: Option<&Path>) -> Result<()> {
-    packages::require(packages::TESTS)?;
-    binaries::build_examples()?;
-    let mut binaries = Vec::from_iter(binaries::build()?);
-    binaries.retain(|binary| flavor == Flavor::Debug || !binary.name.starts_with("kernel_debug"));
-    if let Some(target) = &selection.target {
-        binaries.retain(|binary| binary.name == *target);
-        ensure!(
-            !binaries.is_empty(),
-            "the guest has no test target {target}"
-        );
+/// A kernel, and the tests to run on it.
+struct Boot<'a> {
+    flavor: Flavor,
+    image: PathBuf,
+    binaries: Vec<&'a Binary>,
+    filter: &'a str,
+}
+
+impl<'a> Boot<'a> {
+    fn prepare(
+        flavor: Flavor,
+        binaries: &'a BTreeSet<Binary>,
+        selection: &'a Selection,
+        source: Option<&Path>,
+    ) -> Result<Self> {
+        let wanted = |binary: &&Binary| match &selection.target {
+            Some(target) => binary.name == *target,
+            None => binary.runs_on(flavor),
+        };
+        let binaries: Vec<_> = binaries.iter().filter(wanted).collect();
+        ensure!(!binaries.is_empty(), "the guest has no such test target");
+        let image = match &selection.image {
+            Some(image) => image.clone(),
+            None => Kernel::new(flavor, source)?.image()?,
+        };
+        let filter = selection.filter.as_deref().unwrap_or_default();
+        Ok(Self {
+            flavor,
+            image,
+            binaries,
+            filter,
+        })
     }
-    let image = match &selection.image {
-        Some(image) => image.clone(),
-        None => Kernel::new(flavor, source)?.image()?,
-    };
-    let filter = selection.filter.as_deref().unwrap_or_default();
-    guest::run(&image, flavor, &binaries, filter)
+
+    fn run(&self, output: &mut Transcript) -> Result<()> {
+        guest::run(
+            (&self.image, self.flavor),
+            &self.binaries,
+            self.filter,
+            output,
+        )
+    }
 }

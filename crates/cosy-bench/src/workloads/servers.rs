@@ -97,11 +97,15 @@ impl Drop for Server {
     }
 }
 
-/// Reads one response into `buffer`, and reTURNS its content.
+/// Reads one response into `buffer`, and returns its content.
 fn receive<'b>(mut client: &TcpStream, buffer: &'b mut [u8]) -> Result<&'b [u8]> {
     let mut filled = 0;
     let start = loop {
-        let len = client.read(&mut buffer[filled..])?;
+        let len = match client.read(&mut buffer[filled..]) {
+            // The end of an earlier ring interrupts a read that has a timeout.
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            len => len?,
+        };
         ensure!(len != 0, "the server closed a connection");
         filled += len;
         if let Some(end) = memmem::find(&buffer[..filled], b"\r\n\r\n") {
