@@ -1,7 +1,9 @@
 //! What the harness and the peers need from Linux. All of the crate's `unsafe` code is here.
 
+pub mod queue;
 pub mod tracer;
 pub mod uring;
+pub mod usage;
 
 use std::fs::File;
 use std::io;

@@ -2,12 +2,10 @@
 
 use std::cell::Cell;
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, ensure};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
+use anyhow::Result;
+
+use crate::interrupt::Interrupt;
 
 const BAR_WIDTH: usize = 24;
 const ERASE_LINE: &str = "\r\x1b[K";
@@ -18,22 +16,16 @@ pub struct Progress {
     /// The current workload's number, from 1, and its name.
     current: Cell<(usize, &'static str)>,
     on_terminal: bool,
-    interrupted: Arc<AtomicBool>,
+    interrupt: Interrupt,
 }
 
 impl Progress {
     pub fn new(workloads: usize) -> Result<Progress> {
-        let interrupted = Arc::default();
-        for signal in [SIGINT, SIGTERM] {
-            // The first signal lets the fixtures be removed; a second ends the process at once.
-            flag::register_conditional_default(signal, Arc::clone(&interrupted))?;
-            flag::register(signal, Arc::clone(&interrupted))?;
-        }
         Ok(Progress {
             workloads,
             current: Cell::new((0, "")),
             on_terminal: io::stderr().is_terminal(),
-            interrupted,
+            interrupt: Interrupt::catch()?,
         })
     }
 
@@ -48,7 +40,7 @@ impl Progress {
 
     /// Shows that `fraction` of the current workload is done. Fails after an interrupt.
     pub fn advance(&self, fraction: f64, doing: &str) -> Result<()> {
-        ensure!(!self.interrupted.load(Ordering::Relaxed), "interrupted");
+        self.interrupt.check()?;
         if self.on_terminal {
             let ((number, name), all) = (self.current.get(), self.workloads);
             let done = ((number - 1) as f64 + fraction) / all as f64;

@@ -1,0 +1,3 @@
+; Included by sections.fio.
+rw=write
+size=128k
