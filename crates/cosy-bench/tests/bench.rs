@@ -8,7 +8,7 @@ use std::process::{Command, Output, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-const TINY: &str = "--scale 0.02 --rounds 1 --no-syscalls";
+const TINY: &str = "--scale 0.02 --rounds 1 --no-syscalls --no-fio";
 
 /// Each workload's variants, apart from `cosy` and nginx, which need not be installed.
 const PEERS: &[(&str, &str)] = &[
@@ -120,7 +120,7 @@ fn checksums_are_the_same_on_another_engine_and_follow_the_work() {
 fn syscalls_are_counted() {
     let report = json(&mut command(
         engine(),
-        "suite --json --only bonnie-read --scale 0.0625 --rounds 1",
+        "suite --json --only bonnie-read --scale 0.0625 --rounds 1 --no-fio",
     ));
     let count = |variant: &str| {
         let result = results(&report)

@@ -1,6 +1,8 @@
 //! `cosy-bench suite`: every workload, in every variant, side by side.
 
+pub mod chart;
 mod progress;
+mod reference;
 mod report;
 mod row;
 mod target;
@@ -52,6 +54,9 @@ pub struct Options {
     /// Leave out the extra pass that counts syscalls
     #[arg(long)]
     no_syscalls: bool,
+    /// Leave out real fio, which runs beside bonnie-read and bonnie-write unless variants are chosen
+    #[arg(long)]
+    no_fio: bool,
     /// Make the temporary files in this folder [default: $TMPDIR or /tmp]
     #[arg(long, value_name = "PATH")]
     dir: Option<PathBuf>,
@@ -118,6 +123,7 @@ pub fn run(options: &Options) -> Result<()> {
     tracer::allow(Some(rustix::process::getpid()));
 
     let mut report = report::Report::new(&ring, machine, options.cpu_time);
+    let mut reference = reference::Reference::default();
     let mut out = io::stdout().lock();
     if !options.json {
         out.write_all(report.heading().as_bytes())?;
@@ -135,7 +141,12 @@ pub fn run(options: &Options) -> Result<()> {
         };
         let measured = (workload.measure)(&bench);
         progress.clear();
-        let lines = report.add(workload, measured.context(workload.name)?);
+        let measured = measured.context(workload.name)?;
+        let operations = measured.operations;
+        let mut lines = report.add(workload, measured);
+        if !options.no_fio && options.variant.is_empty() {
+            lines += &reference.add(workload.name, operations, &bench)?;
+        }
         if !options.json {
             out.write_all(lines.as_bytes())?;
         }
@@ -149,7 +160,9 @@ pub fn run(options: &Options) -> Result<()> {
         );
     }
     if options.json {
-        writeln!(out, "{:#}", report.to_json())?;
+        let mut json = report.to_json();
+        json["fio"] = reference.0.into();
+        writeln!(out, "{json:#}")?;
     }
     Ok(())
 }

@@ -42,7 +42,7 @@ impl Comparison {
     }
 }
 
-fn line([workload, variant, wall, cpu, calls, comparison]: [&str; 6]) -> String {
+pub fn line([workload, variant, wall, cpu, calls, comparison]: [&str; 6]) -> String {
     let line = format!("{workload:15} {variant:15} {wall:>10} {cpu:>10} {calls:>9}  {comparison}");
     format!("{}\n", line.trim_end())
 }

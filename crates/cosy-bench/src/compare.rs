@@ -1,0 +1,140 @@
+//! `cosy-bench compare`: the same job files under this harness and under real fio, in turns.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::fio::{self, median};
+use crate::interrupt::Interrupt;
+use crate::machine::Machine;
+
+macro_rules! built_in {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../jobs/rates/", $name)))),*]
+    };
+}
+
+const BUILT_IN: [(&str, &str); 5] = built_in![
+    "read.fio",
+    "randread.fio",
+    "write.fio",
+    "randwrite.fio",
+    "direct.fio"
+];
+/// Those that fio has too.
+const IO_ENGINES: [&str; 2] = ["psync", "io_uring"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Job files that name no ioengine [default: five jobs of reads and writes]
+    #[arg(value_name = "JOB.fio")]
+    job_files: Vec<PathBuf>,
+    /// Timed runs of each tool
+    #[arg(long, value_name = "COUNT", default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    rounds: u32,
+    /// Count I/Os per second of the job's CPU time, which is steadier on a busy machine
+    #[arg(long)]
+    cpu_time: bool,
+    /// Run the jobs in a temporary folder in this one [default: $TMPDIR or /tmp]
+    #[arg(long, value_name = "PATH")]
+    dir: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let interrupt = Interrupt::catch()?;
+    let parent = options.dir.clone().unwrap_or_else(env::temp_dir);
+    let folder = || {
+        let folder = tempfile::TempDir::with_prefix_in("cosy-bench-", &parent);
+        folder.with_context(|| format!("cannot make a folder in {}", parent.display()))
+    };
+    let shelf = folder()?;
+    let mut job_files = options.job_files.clone();
+    for (name, text) in BUILT_IN.iter().filter(|_| options.job_files.is_empty()) {
+        job_files.push(shelf.path().join(name));
+        fs::write(shelf.path().join(name), text)?;
+    }
+
+    let mut out = io::stdout().lock();
+    let (engine, machine) = (cosy::Ring::new()?.engine(), Machine::detect(&parent)?);
+    let second = if options.cpu_time {
+        "CPU second"
+    } else {
+        "second"
+    };
+    writeln!(out, "The {engine} engine on {machine}")?;
+    writeln!(out, "I/Os per {second}; medians of {}.\n", options.rounds)?;
+    write_line(&mut out, ["job", "ioengine", "cosy-bench", "fio", "ratio"])?;
+    for job_file in &job_files {
+        let trial = Trial {
+            options,
+            job_file: &std::path::absolute(job_file)?,
+            dir: &folder()?,
+            interrupt: &interrupt,
+        };
+        let name = job_file.file_name().unwrap_or_default().to_string_lossy();
+        let series = trial.measure().with_context(|| name.to_string())?;
+        let show = |rates: &[f64]| format!("{:.0}", median(rates.into()));
+        let (pairs, cosy) = series.as_chunks();
+        for (ioengine, [own, real]) in IO_ENGINES.iter().zip(pairs) {
+            let ratio = median(own.iter().zip(real).map(|(own, real)| own / real).collect());
+            let ratio = format!("{ratio:.2}");
+            write_line(&mut out, [&name, ioengine, &show(own), &show(real), &ratio])?;
+        }
+        write_line(&mut out, [&name, "cosy", &show(&cosy[0]), "-", "-"])?;
+    }
+    Ok(())
+}
+
+fn write_line(
+    out: &mut impl Write,
+    [job, ioengine, own, real, ratio]: [&str; 5],
+) -> io::Result<()> {
+    writeln!(out, "{job:16} {ioengine:9} {own:>10} {real:>10} {ratio:>6}")
+}
+
+struct Trial<'a> {
+    options: &'a Options,
+    job_file: &'a Path,
+    dir: &'a tempfile::TempDir,
+    interrupt: &'a Interrupt,
+}
+
+impl Trial<'_> {
+    /// The rates of the harness and of fio for each of [`IO_ENGINES`], then those of `cosy`.
+    fn measure(&self) -> Result<Vec<Vec<f64>>> {
+        let (own, real) = (env::current_exe()?, Path::new(fio::PROGRAM));
+        // The harness goes first, so that fio never gets a job that would write to a device.
+        let pairs = IO_ENGINES.map(|ioengine| [(own.as_path(), ioengine), (real, ioengine)]);
+        let turns = [pairs.as_flattened(), &[(own.as_path(), "cosy")]].concat();
+        let mut series = vec![Vec::new(); turns.len()];
+        for round in 0..=self.options.rounds {
+            for (&(program, ioengine), rates) in turns.iter().zip(&mut series) {
+                let rate = self.rate(program, ioengine);
+                self.interrupt.check()?;
+                // Round 0 makes the files and fills the cache.
+                rates.extend(Some(rate?).filter(|_| round != 0));
+            }
+        }
+        Ok(series)
+    }
+
+    fn rate(&self, program: &Path, ioengine: &str) -> Result<f64> {
+        let mut command = fio::command(program);
+        command.arg(format!("--ioengine={ioengine}"));
+        let report = fio::report(command.arg(self.job_file).current_dir(self.dir))?;
+        let jobs = report["jobs"].as_array().into_iter().flatten();
+        let mut used = jobs.filter_map(|job| job["ioengine"].as_str());
+        ensure!(
+            used.all(|used| used == ioengine),
+            "the file must name no ioengine"
+        );
+        let rates = fio::rates(&report)?;
+        let total = |of: fn(&fio::Rate) -> f64| rates.iter().map(of).sum::<f64>();
+        Ok(match self.options.cpu_time {
+            true => total(|rate| rate.ios) / total(|rate| rate.cpu_seconds),
+            false => total(|rate| rate.ios_per_second),
+        })
+    }
+}
