@@ -1,7 +1,7 @@
 //! A run's state apart from its memory: calls, undo blocks, fuel, and the step that it waits for.
 
 use super::dispatch::{self, Cursor, Stop};
-use super::{Event, Exit, Failure, Request, StepError, Wait, intrinsic};
+use super::{Event, Exit, Failure, Request, Shortcuts, StepError, Wait};
 use super::{memory::Memory, registers::Registers, resolve::Resolver};
 use crate::verify::Placed;
 use crate::{Catch, Instruction, Operand, Overflow, Reason, Reg, Step, Verified};
@@ -11,6 +11,13 @@ use linux_raw_sys::errno::EINVAL;
 /// The fuel that a run spends before it yields: some tens of microseconds.
 const SLICE: u64 = 1 << 15;
 const MAX_ERRNO: u64 = 4095;
+
+/// Splits `fuel` into a slice and a reserve.
+#[inline]
+fn first_slice(fuel: u64) -> (i64, u64) {
+    let slice = fuel.min(SLICE);
+    (slice as i64, fuel - slice)
+}
 
 #[derive(Debug)]
 struct Stack<const N: usize> {
@@ -64,27 +71,27 @@ pub(super) struct Control {
     /// The run's first failure. Undo blocks are running while it is set.
     pub failure: Option<Failure>,
     cursor: Cursor,
-    /// What is left of the budget beyond the slice.
-    reserve: u64,
-    budget: u64,
     calls: Stack<{ sys::COSY_MAX_CALLS as usize }>,
     undos: Stack<{ sys::COSY_MAX_UNDOS as usize }>,
 }
 
 impl Control {
     #[inline]
-    pub fn new(regs: Registers, budget: u64) -> Self {
-        let slice = budget.min(SLICE);
+    pub fn new(budget: u64) -> Self {
+        let (fuel, reserve) = first_slice(match budget {
+            0 => sys::COSY_DEFAULT_BUDGET.into(),
+            _ => budget,
+        });
         Self {
-            regs,
+            regs: Registers([0; Reg::COUNT]),
             state: State::Running,
             failure: None,
             cursor: Cursor {
                 pc: 0,
-                fuel: slice as i64,
+                fuel,
+                reserve,
+                refill: Some((fuel, reserve)),
             },
-            reserve: budget - slice,
-            budget,
             calls: Stack::EMPTY,
             undos: Stack::EMPTY,
         }
@@ -100,7 +107,12 @@ impl Control {
     }
 
     #[inline(always)]
-    pub fn run(&mut self, program: &Verified, memory: &mut Memory) -> Event {
+    pub fn run(
+        &mut self,
+        program: &Verified,
+        memory: &mut Memory,
+        engine: &mut impl Shortcuts,
+    ) -> Event {
         loop {
             match self.state {
                 State::Running => {}
@@ -111,7 +123,7 @@ impl Control {
                 State::Waiting(_) => panic!("the run still waits for a step"),
                 State::Ended(outcome) => return Event::End(outcome),
             }
-            match dispatch::run(&program.ops, &mut self.cursor, &mut self.regs, memory) {
+            match dispatch::run(program, &mut self.cursor, &mut self.regs, memory, engine) {
                 Ok(Stop::Other(index)) => {
                     let placed = &program.code[index as usize];
                     let done = match placed.instruction {
@@ -166,11 +178,13 @@ impl Control {
             nanoseconds => Wait::Nanoseconds(nanoseconds),
         };
         let is_io = !matches!(step, Step::Nop | Step::Clock { .. } | Step::Getpid);
-        if self.failure.is_some() {
-            self.spend(i64::from(is_io) * i64::from(sys::COSY_UNDO_STEP_FUEL))?;
-            wait = Wait::Never;
-        } else if is_io {
-            self.refuel(self.budget);
+        match self.cursor.refill {
+            None => {
+                self.spend(i64::from(is_io) * i64::from(sys::COSY_UNDO_STEP_FUEL))?;
+                wait = Wait::Never;
+            }
+            Some(refill) if is_io => (self.cursor.fuel, self.cursor.reserve) = refill,
+            Some(_) => {}
         }
         if let Some(errno) = errno {
             // The engine has not had its turn, which a loop of such steps must not deny it for ever.
@@ -213,6 +227,7 @@ impl Control {
     }
 
     /// Runs an instruction that is no step and has no op of its own.
+    #[inline]
     fn other(&mut self, placed: &Placed, memory: &mut Memory) -> Result<(), Reason> {
         let (regs, undoing) = (&mut self.regs, self.failure.is_some());
         let mut next = placed.main + 1;
@@ -245,11 +260,6 @@ impl Control {
                     dst,
                     memory.load_as(ty, endian, regs[base].wrapping_add(regs.value(offset)))?,
                 );
-            }
-            Instruction::Intrinsic(ref intrinsic) => {
-                let work = intrinsic::run(intrinsic, regs, memory)?;
-                self.spend(work.fuel as i64)?;
-                next = work.jump.unwrap_or(next);
             }
             Instruction::View { view, range } => {
                 memory.bind(view, regs.value(range.addr), regs.value(range.len))?
@@ -285,6 +295,7 @@ impl Control {
         Ok(())
     }
 
+    #[inline]
     fn jump(&mut self, from: u32, target: u32) {
         match self.spend(dispatch::jump_fuel(from, target)) {
             Ok(()) => self.cursor.pc = target,
@@ -294,8 +305,7 @@ impl Control {
 
     #[inline]
     fn refuel(&mut self, fuel: u64) {
-        let slice = fuel.min(SLICE);
-        (self.cursor.fuel, self.reserve) = (slice as i64, fuel - slice);
+        (self.cursor.fuel, self.cursor.reserve) = first_slice(fuel);
     }
 
     #[inline]
@@ -303,6 +313,7 @@ impl Control {
         self.cursor.fuel -= fuel;
         if self.cursor.fuel < 0 {
             let left = self
+                .cursor
                 .reserve
                 .checked_add_signed(self.cursor.fuel)
                 .ok_or(Reason::OutOfFuel)?;
@@ -312,6 +323,7 @@ impl Control {
         Ok(())
     }
 
+    #[inline]
     fn exit(&mut self, results: u8, files: u64) {
         match self.failure {
             Some(first) => self.fail(first),
@@ -331,6 +343,7 @@ impl Control {
     pub fn fail(&mut self, failure: Failure) {
         if self.failure.is_none() {
             self.refuel(sys::COSY_UNDO_BUDGET.into());
+            self.cursor.refill = None;
         }
         let first = *self.failure.get_or_insert(failure);
         self.calls = Stack::EMPTY;

@@ -1,21 +1,25 @@
-//! The inner loop, which runs the ops that need only registers and memory.
+//! The inner loop, which runs the ops that need only registers and memory, and the steps that take a shortcut.
 
 use super::op::{Op, Pair, Regs};
-use super::{memory::Memory, registers::Registers};
-use crate::{Cond, Reason, Type};
+use super::{Shortcuts, intrinsic, memory::Memory, registers::Registers, resolve::Resolver};
+use crate::{Cond, Instruction, Reason, Step, Type, Verified};
 
 /// Where a run is, and the fuel left in its slice.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cursor {
     pub pc: u32,
     pub fuel: i64,
+    /// What is left of the budget beyond the slice.
+    pub reserve: u64,
+    /// The fuel and the reserve after an I/O step. Undo blocks get none.
+    pub refill: Option<(i64, u64)>,
 }
 
 /// Why the inner loop stopped. The cursor is at the op that stopped it.
 pub(super) enum Stop {
     /// At the instruction with this index of `Verified::code`.
     Other(u32),
-    /// The op jumps back to this target, which has not been paid for.
+    /// The op goes on at this target, for which the slice has too little fuel.
     Spent(u32),
     PastTheEnd,
 }
@@ -30,11 +34,13 @@ pub(super) fn jump_fuel(from: u32, target: u32) -> i64 {
 /// Kept apart from its caller, so that the loop has the processor's registers to itself.
 #[inline(never)]
 pub(super) fn run(
-    ops: &[Op],
+    program: &Verified,
     cursor: &mut Cursor,
     regs: &mut Registers,
     memory: &mut Memory,
+    engine: &mut impl Shortcuts,
 ) -> Result<Stop, Reason> {
+    let (ops, code) = (&*program.ops, &*program.code);
     let (mut pc, mut fuel) = (cursor.pc as usize, cursor.fuel);
     let stop = loop {
         let Some(op) = ops.get(pc) else {
@@ -60,6 +66,33 @@ pub(super) fn run(
                     continue;
                 }
             };
+        }
+        // Each use knows its kind of step, so the engine's code for all others falls away.
+        macro_rules! shortcut {
+            ($index:expr, $kind:pat) => {{
+                let placed = &code[$index as usize];
+                let mut resolver = Resolver {
+                    regs,
+                    memory,
+                    errno: None,
+                };
+                if let Instruction::Step {
+                    step: step @ $kind,
+                    dst,
+                    ..
+                } = &placed.instruction
+                    && let Some(refill) = cursor.refill
+                    && let Ok(action) = resolver.action(step)
+                    && resolver.errno.is_none()
+                    && let Some(value) = engine.take(&action, memory.window, memory.data)
+                {
+                    regs.set(*dst, value);
+                    (fuel, cursor.reserve) = refill;
+                    pc = placed.last as usize + 1;
+                    continue;
+                }
+                break Ok(Stop::Other($index));
+            }};
         }
         let a = |r: Regs| regs[r.a];
         let b = |r: Regs, imm: u64| regs[r.b].wrapping_add(imm);
@@ -120,13 +153,27 @@ pub(super) fn run(
             Op::Store(r, ty, endian, imm) => {
                 trap!(memory.store_as(ty, endian, sum(r, imm), regs[r.dst]))
             }
+            Op::Read(index) => shortcut!(index, Step::Read { .. }),
+            Op::Write(index) => shortcut!(index, Step::Write { .. }),
+            Op::Open(index) => shortcut!(index, Step::Open { .. }),
+            Op::Open2(index) => shortcut!(index, Step::Open2 { .. }),
+            Op::Close(index) => shortcut!(index, Step::Close { .. }),
+            Op::Statx(index) => shortcut!(index, Step::Statx { .. }),
+            Op::Fstat(index) => shortcut!(index, Step::Fstat { .. }),
+            Op::Intrinsic(index) => {
+                let Instruction::Intrinsic(intrinsic) = &code[index as usize].instruction else {
+                    unreachable!("the op was made for an intrinsic");
+                };
+                let work = trap!(intrinsic::run(intrinsic, regs, memory));
+                fuel -= work.fuel as i64;
+                if fuel < 0 || work.jump.is_some() {
+                    break Ok(Stop::Spent(work.jump.unwrap_or(pc as u32 + 1)));
+                }
+            }
             Op::Other(index) => break Ok(Stop::Other(index)),
         }
         pc += 1;
     };
-    *cursor = Cursor {
-        pc: pc as u32,
-        fuel,
-    };
+    (cursor.pc, cursor.fuel) = (pc as u32, fuel);
     stop
 }

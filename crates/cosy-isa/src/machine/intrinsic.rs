@@ -67,7 +67,7 @@ pub(super) fn run(
         } => {
             check_text(regs.value(needle.len))?;
             let (haystack, needle) = (read(haystack)?, read(needle)?);
-            let found = memchr::memmem::find(haystack, needle);
+            let found = find(haystack, needle);
             (
                 dst,
                 found.map_or(NONE, |at| at as u64),
@@ -138,6 +138,17 @@ pub(super) fn run(
     };
     regs.set(dst, result);
     worked(bytes as u64, None)
+}
+
+/// In a short haystack, preparing a proper search takes longer than trying each start.
+fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+    const SHORT_BYTES: usize = 128;
+    match needle.first() {
+        Some(&first) if haystack.len() <= SHORT_BYTES => {
+            memchr::memchr_iter(first, haystack).find(|&at| haystack[at..].starts_with(needle))
+        }
+        _ => memchr::memmem::find(haystack, needle),
+    }
 }
 
 fn check_text(len: u64) -> Result<(), Reason> {

@@ -41,11 +41,10 @@ mod search;
 pub(crate) use op::{Op, lower};
 pub use request::{Action, Extent, Name, Request, Slot, Source, StepError, Wait};
 
-use crate::{Reason, Reg, Verified};
+use crate::{Reason, Verified};
 use control::{Control, State};
 use cosy_sys as sys;
 use memory::{Memory, Views};
-use registers::Registers;
 
 /// Why [`Machine::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +103,20 @@ pub enum Abort {
     BadFile(i32),
 }
 
+/// Lets an engine do common file steps inside the machine's inner loop. After a syscall the processor has to fetch
+/// and predict code anew, so the shorter way is worth about a tenth of a cached read.
+pub trait Shortcuts {
+    /// Does a step that has no timeout and is in no undo block, and gives its result. After `None` the step comes as
+    /// an [`Event::Step`].
+    fn take(&mut self, action: &Action, window: &mut [u8], data: &[u8]) -> Option<u64>;
+}
+
+impl Shortcuts for () {
+    fn take(&mut self, _: &Action, _: &mut [u8], _: &[u8]) -> Option<u64> {
+        None
+    }
+}
+
 /// The state of one run.
 #[derive(Debug)]
 pub struct Machine {
@@ -118,32 +131,43 @@ impl Machine {
     /// If there are more than 16 values.
     #[inline]
     pub fn new(values: &[u64], budget: u64) -> Self {
-        let mut regs = Registers([0; Reg::COUNT]);
-        regs.0[1..=sys::COSY_MAX_VALUES as usize][..values.len()].copy_from_slice(values);
-        let budget = if budget == 0 {
-            sys::COSY_DEFAULT_BUDGET.into()
-        } else {
-            budget
-        };
-        Self {
-            control: Control::new(regs, budget),
+        let mut machine = Self {
+            control: Control::new(budget),
             views: Views::default(),
-        }
+        };
+        machine.arguments()[..values.len()].copy_from_slice(values);
+        machine
+    }
+
+    /// The registers in which a run that has not begun gets its arguments.
+    #[inline]
+    pub fn arguments(&mut self) -> &mut [u64] {
+        &mut self.control.regs.0[1..=sys::COSY_MAX_VALUES as usize]
     }
 
     /// Computes until the engine is needed. Every call must bring the same program and window.
     ///
     /// # Panics
     /// If the last event was a step that has been neither completed nor aborted.
-    #[inline(always)]
     pub fn run(&mut self, program: &Verified, window: &mut [u8]) -> Event {
+        self.run_with(program, window, &mut ())
+    }
+
+    /// As [`run`](Self::run), and offers steps to `engine` first.
+    #[inline(always)]
+    pub fn run_with(
+        &mut self,
+        program: &Verified,
+        window: &mut [u8],
+        engine: &mut impl Shortcuts,
+    ) -> Event {
         let len = window.len().min(sys::COSY_MAX_WINDOW as usize);
         let mut memory = Memory {
             window: &mut window[..len],
             data: program.data(),
             views: &mut self.views,
         };
-        self.control.run(program, &mut memory)
+        self.control.run(program, &mut memory, engine)
     }
 
     /// Ends the step that [`run`](Self::run) asked for.

@@ -4,7 +4,7 @@
 //! ops of their own, whose `dst` is never register 0. The rest refer to the decoded instruction.
 
 use crate::verify::Placed;
-use crate::{AluOp, Cond, Endian, Instruction, Overflow, Reason, Reg, Type};
+use crate::{AluOp, Cond, Endian, Instruction, Overflow, Reason, Reg, Step, Type};
 
 /// `dst = a op (b + imm)`, or an access of `dst` at that sum.
 #[derive(Clone, Copy, Debug)]
@@ -97,7 +97,15 @@ pub(crate) enum Op {
     Store64(Regs, u64),
     Load(Regs, Type, Endian, u64),
     Store(Regs, Type, Endian, u64),
-    /// The instruction at this index of `Verified::code`.
+    // The rest are the instruction at this index of `Verified::code`. First come the steps that may take a shortcut.
+    Read(u32),
+    Write(u32),
+    Open(u32),
+    Open2(u32),
+    Close(u32),
+    Statx(u32),
+    Fstat(u32),
+    Intrinsic(u32),
     Other(u32),
 }
 
@@ -108,10 +116,31 @@ pub(crate) fn lower(code: &[Placed]) -> Vec<Op> {
     for (index, placed) in (0..).zip(code) {
         ops.resize(
             placed.last as usize + 1,
-            specialise(&placed.instruction).unwrap_or(Op::Other(index)),
+            specialise(&placed.instruction).unwrap_or(refer(&placed.instruction)(index)),
         );
     }
     ops
+}
+
+fn refer(instruction: &Instruction<u32>) -> fn(u32) -> Op {
+    match instruction {
+        Instruction::Intrinsic(_) => Op::Intrinsic,
+        Instruction::Step {
+            step,
+            timeout: None,
+            ..
+        } => match step {
+            Step::Read { .. } => Op::Read,
+            Step::Write { .. } => Op::Write,
+            Step::Open { .. } => Op::Open,
+            Step::Open2 { .. } => Op::Open2,
+            Step::Close { .. } => Op::Close,
+            Step::Statx { .. } => Op::Statx,
+            Step::Fstat { .. } => Op::Fstat,
+            _ => Op::Other,
+        },
+        _ => Op::Other,
+    }
 }
 
 fn specialise(instruction: &Instruction<u32>) -> Option<Op> {

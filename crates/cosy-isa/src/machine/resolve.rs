@@ -266,31 +266,46 @@ impl Resolver<'_> {
         Some(offset)
     }
 
+    #[inline(always)]
     fn name(&mut self, path: &Path) -> Result<Name, Reason> {
         let (memory, address) = (self.memory, self.regs.value(path.addr));
-        let rest = memory
-            .rest(address)
-            .map_or(&[][..], |rest| rest.bytes(memory.window, memory.data));
-        let nul = |len: u64| {
-            memchr::memchr(
-                0,
-                &rest[..rest.len().min(len.min(PATH_MAX.into()) as usize)],
-            )
-        };
         // The SQE holds the length plus one, so the greatest length is the same as none.
-        let len = match path.len.map_or(u64::MAX, |len| self.regs.value(len)) {
-            u64::MAX => nul(u64::MAX).map_or(PATH_MAX.into(), |len| len as u64),
-            len => {
-                self.require(len >= PATH_MAX.into() || nul(len).is_none(), EINVAL);
-                len
-            }
+        let given = path.len.map_or(u64::MAX, |len| self.regs.value(len));
+        let len = if given == u64::MAX {
+            length_at(memory, address)
+        } else {
+            given
         };
         let bytes = memory.source(address, len)?;
+        let clean = || given == u64::MAX || !has_nul(bytes.bytes(memory.window, memory.data));
+        self.require(len >= PATH_MAX.into() || clean(), EINVAL);
         self.require(len < PATH_MAX.into(), ENAMETOOLONG);
         let dir = self.regs.value(path.dir);
         Ok(Name {
             dir: (dir != Operand::CWD.imm).then(|| Slot::try_from(dir).unwrap_or(Slot::MAX)),
             bytes,
         })
+    }
+}
+
+/// The length of the path that ends at a NUL, or `PATH_MAX`.
+fn length_at(memory: &Memory, address: u64) -> u64 {
+    let rest = memory
+        .rest(address)
+        .map_or(&[][..], |rest| rest.bytes(memory.window, memory.data));
+    let nul = memchr::memchr(0, &rest[..rest.len().min(PATH_MAX as usize)]);
+    nul.map_or(PATH_MAX.into(), |len| len as u64)
+}
+
+/// Most paths are too short to be worth a call.
+#[inline(always)]
+fn has_nul(path: &[u8]) -> bool {
+    let in_word = |word: &[u8; 8]| {
+        let word = u64::from_ne_bytes(*word);
+        word.wrapping_sub(u64::from_ne_bytes([1; 8])) & !word & u64::from_ne_bytes([0x80; 8]) != 0
+    };
+    match (path.first_chunk(), path.last_chunk()) {
+        (Some(first), Some(last)) if path.len() <= 16 => in_word(first) | in_word(last),
+        _ => memchr::memchr(0, path).is_some(),
     }
 }

@@ -101,6 +101,15 @@ fn paths_are_validated() {
     assert_eq!(name(0, Some(4), b"abc\0d"), Err(EINVAL));
     assert_eq!(name(4, None, b"abc\0d"), Err(EFAULT));
     assert_eq!(name(4, Some(2), b"abc\0d"), Err(EFAULT));
+    for len in 1..20 {
+        let mut path = vec![0x80; len];
+        assert_eq!(name(0, Some(len as u64), &path), Ok(path.clone()));
+        for at in 0..len {
+            path[at] = 0;
+            assert_eq!(name(0, Some(len as u64), &path), Err(EINVAL));
+            path[at] = 1;
+        }
+    }
     let long = [&[b'a'; 4096][..], b"\0"].concat();
     for (addr, len) in [(1, None), (1, Some(4095))] {
         assert_eq!(name(addr, len, &long).unwrap().len(), 4095);

@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cosy_isa::machine::{Abort, Event, Exit, Failure, Machine, Request, StepError, Wait};
 
 use super::job::ResultFiles;
+use super::shortcuts::FirstAttempts;
 use super::slots::Slots;
 use super::steps::{Attempt, Progress, Scratch, Stop};
 use super::timers::NEVER;
 use super::{Context, Pause};
 use crate::arguments::bits;
 use crate::call::Limits;
-use crate::frame::{MAX_VALUES, Record};
+use crate::frame::Record;
 use crate::os::now;
 use crate::os::syscalls::Outcome;
 use crate::program::Loaded;
@@ -55,8 +56,11 @@ impl Interpreter {
 
     #[inline]
     pub(super) fn begin(&mut self, record: &Record<'_>, value_count: u16, limits: Limits) {
-        let values: [u64; MAX_VALUES] = std::array::from_fn(|index| record.value(index));
-        self.machine = Machine::new(&values[..value_count.into()], limits.budget);
+        self.machine = Machine::new(&[], limits.budget);
+        let registers = self.machine.arguments().iter_mut().take(value_count.into());
+        for (index, register) in registers.enumerate() {
+            *register = record.value(index);
+        }
         self.forget_step();
         self.deadline = match limits.deadline_ns {
             0 => NEVER,
@@ -83,11 +87,13 @@ impl Interpreter {
         tracer: &mut Option<Tracer<'_>>,
     ) -> Result<Result<ResultFiles, Failure>, Pause> {
         self.scratch.drained = None;
-        for _ in 0..ROUNDS_PER_TURN {
+        let mut rounds = ROUNDS_PER_TURN;
+        while rounds != 0 {
+            rounds -= 1;
             // A step that ends at its first attempt is never copied.
-            let event = match self.request.take() {
-                Some(request) => Event::Step(request),
-                None => self.machine.run(&around.program.verified, around.window),
+            let (event, stop) = match self.request.take() {
+                Some(request) => (Event::Step(request), None),
+                None => self.run(around, context, &mut rounds, tracer.is_some()),
             };
             let request = match &event {
                 Event::Step(request) => request,
@@ -103,10 +109,10 @@ impl Interpreter {
                     }
                 },
             };
-            if self.abort_if_due() {
+            if stop.is_none() && self.abort_if_due() {
                 continue;
             }
-            match self.attempt(request, around, context) {
+            match self.attempt(request, stop, around, context) {
                 Ok(Some(outcome)) => {
                     if let Some(tracer) = tracer {
                         trace(tracer, around.program, request, outcome);
@@ -122,11 +128,42 @@ impl Interpreter {
         Err(Pause::Yield)
     }
 
-    /// Tries a step once. With `None` it is to be tried again.
+    /// Runs the machine, whose shortcuts use up `rounds`. A step that was attempted comes with its stop.
+    #[inline(always)]
+    fn run(
+        &mut self,
+        around: &mut Surroundings<'_>,
+        context: Context,
+        rounds: &mut u32,
+        traced: bool,
+    ) -> (Event, Option<Stop>) {
+        let granted = if traced || self.deadline != NEVER {
+            0
+        } else {
+            *rounds
+        };
+        let mut engine = FirstAttempts {
+            context,
+            rounds: granted,
+            canceled: &self.canceled,
+            slots: around.slots,
+            progress: &mut self.progress,
+            scratch: &mut self.scratch,
+            stop: None,
+        };
+        let event = self
+            .machine
+            .run_with(&around.program.verified, around.window, &mut engine);
+        *rounds -= granted - engine.rounds;
+        (event, engine.stop)
+    }
+
+    /// Tries a step once, unless that has given `stop` already. With `None` it is to be tried again.
     #[inline(always)]
     fn attempt(
         &mut self,
         request: &Request,
+        stop: Option<Stop>,
         around: &mut Surroundings<'_>,
         context: Context,
     ) -> Result<Option<Outcome>, Pause> {
@@ -145,7 +182,11 @@ impl Interpreter {
             progress: &mut self.progress,
             scratch: &mut self.scratch,
         };
-        let pause = match attempt.perform(action) {
+        let tried = match stop {
+            Some(stop) => Err(stop),
+            None => attempt.perform(action),
+        };
+        let pause = match tried {
             Ok(value) => return Ok(Some(Ok(value))),
             Err(Stop::Again | Stop::Errno(libc::EINTR)) => return Ok(None),
             Err(Stop::Errno(errno)) => return Ok(Some(Err(errno))),

@@ -4,6 +4,7 @@
 pub(crate) mod driver;
 mod interpreter;
 pub(crate) mod job;
+mod shortcuts;
 pub(crate) mod slots;
 mod steps;
 mod timers;

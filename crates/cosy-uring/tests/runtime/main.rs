@@ -11,6 +11,7 @@ mod leases;
 mod memory;
 mod ownership;
 mod panics;
+mod readiness;
 mod setup;
 mod socket_steps;
 #[path = "../support/mod.rs"]
