@@ -81,29 +81,32 @@ fn a_failure_names_the_file_and_destroys_nothing() {
 #[test]
 fn only_the_kernel_engine_needs_no_more_syscalls_for_a_large_file() {
     let dir = TempDir::new().unwrap();
+    fs::write(dir.path().join("small"), noise(4096)).unwrap();
+    if is_full_size() {
+        fs::copy(
+            "/usr/src/linux-source-6.12.tar.xz",
+            dir.path().join("large"),
+        )
+        .unwrap();
+    } else {
+        fs::write(dir.path().join("large"), noise(2 << 20)).unwrap();
+    }
     for engine in engines() {
-        let [small, large] = [4096, 8 << 20].map(|len| {
-            fs::write(dir.path().join("from"), noise(len)).unwrap();
+        let [small, large] = ["small", "large"].map(|from| {
+            chill(&dir.path().join(from));
             let mut strace = system("strace", &dir);
             strace
                 .env("COSY_ENGINE", engine.to_string())
                 .args(["-f", "-o", "trace"]);
-            strace
-                .arg(binary("cp"))
-                .args(["from", "to"])
-                .run()
-                .printed();
-            assert!(fs::read(dir.path().join("to")).unwrap() == noise(len));
+            strace.arg(binary("cp")).args([from, "to"]).run().printed();
+            system("cmp", &dir).args([from, "to"]).run().printed();
             fs::remove_file(dir.path().join("to")).unwrap();
             fs::read_to_string(dir.path().join("trace"))
                 .unwrap()
                 .lines()
                 .count()
         });
-        assert_eq!(
-            large <= small,
-            engine == Engine::Kernel,
-            "{small} and {large} syscalls"
-        );
+        println!("{small} and {large} syscalls");
+        assert_eq!(large <= small, engine == Engine::Kernel);
     }
 }

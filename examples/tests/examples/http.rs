@@ -297,7 +297,14 @@ fn only_the_uring_engine_posts_completions_between_requests() {
 fn wrk(server: &Server) {
     let url = format!("http://{}/4096", server.address);
     let report = system("wrk", "/")
-        .args(["-t1", "-c64", "-d2", "--timeout", "180", &url])
+        .args([
+            "-t1",
+            "-c64",
+            &format!("-d{}", size(5, 1)),
+            "--timeout",
+            "180",
+            &url,
+        ])
         .run();
     let report = String::from_utf8(report.printed()).unwrap();
     println!("{report}");

@@ -10,4 +10,5 @@ mod magic;
 mod manners;
 mod proxy;
 mod support;
+mod trees;
 mod wal;

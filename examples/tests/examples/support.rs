@@ -18,7 +18,7 @@ use tempfile::TempDir;
 /// Only a hang takes this long, also on the debug kernel.
 pub const PATIENCE: Duration = Duration::from_secs(180);
 
-fn in_guest() -> bool {
+pub fn in_guest() -> bool {
     std::env::var_os("COSY_GUEST").is_some()
 }
 
@@ -29,12 +29,13 @@ pub fn engines() -> impl Iterator<Item = Engine> {
     engines.inspect(|engine| println!("on the {engine} engine"))
 }
 
-/// `full`, or under emulation `small` unless `COSY_FULL_SIZE` is set.
+pub fn is_full_size() -> bool {
+    std::env::var_os("COSY_FULL_SIZE").is_some()
+}
+
+/// `small`, unless `COSY_FULL_SIZE` is set.
 pub fn size(full: usize, small: usize) -> usize {
-    match in_guest() && std::env::var_os("COSY_FULL_SIZE").is_none() {
-        true => small,
-        false => full,
-    }
+    if is_full_size() { full } else { small }
 }
 
 /// `len` bytes that depend on `len` alone.
@@ -62,8 +63,13 @@ pub fn folders() -> [TempDir; 2] {
 
 /// Takes the file's data out of the page cache.
 pub fn chill(path: &Path) {
+    fs::File::open(path).unwrap().sync_data().unwrap();
+    evict(path);
+}
+
+/// As [`chill`], for a file that is clean.
+pub fn evict(path: &Path) {
     let file = fs::File::open(path).unwrap();
-    file.sync_data().unwrap();
     rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
 }
 
