@@ -22,7 +22,7 @@
 
 /* Small pages put many seams in a short view. */
 #define PAGE_SIZE		64UL
-#define COSY_HOST_PID		4242
+#define cosy_getpid()		4242
 
 typedef __u8 u8;
 typedef __u16 u16;
@@ -34,6 +34,8 @@ typedef __s64 s64;
 #define static_assert(expr)	_Static_assert(expr, #expr)
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
+#define __annotate_jump_table
+#define barrier()		asm volatile("" : : : "memory")
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 

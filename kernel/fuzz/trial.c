@@ -155,9 +155,14 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	return m->done < len && (step->step_flags & COSY_STEP_ALL) ? -ENODATA : m->done;
 }
 
+u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
+{
+	return 0;
+}
+
 u64 cosy_query(const struct cosy_args *step)
 {
-	return step->opcode == COSY_OP_GETPID ? COSY_HOST_PID : 0;
+	return 0;
 }
 
 /* The oracle's memory is not ASan's. */

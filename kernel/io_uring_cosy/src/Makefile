@@ -4,9 +4,12 @@
 obj-y += verify.o verify_step.o decode.o
 obj-y += machine.o interpret.o alu.o memory.o intrinsic.o find.o decimal.o
 
+# Each op is to end in a jump of its own, which GCC would rather share.
+CFLAGS_interpret.o += $(call cc-option,-fno-gcse --param=max-goto-duplication-insns=24)
+
 # Runs and their place in a ring
 obj-y += access.o program.o ring.o submit.o run.o park.o cancel.o
 obj-y += slots.o buffer.o view.o processor.o
 
 # Steps
-obj-y += step.o transfer.o file_io.o file.o path.o net.o
+obj-y += step.o transfer.o file_io.o file.o name.o path.o net.o net_io.o

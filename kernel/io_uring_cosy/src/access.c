@@ -11,8 +11,8 @@ enum {
 	COSY_FOR_EVERYONE,
 };
 
-static int sysctl_io_uring_cosy __read_mostly = COSY_FOR_GROUP;
-static int sysctl_io_uring_cosy_group __read_mostly = -1;
+int sysctl_io_uring_cosy __read_mostly = COSY_FOR_GROUP;
+int sysctl_io_uring_cosy_group __read_mostly = -1;
 
 static bool cosy_check_access(int mode, int group)
 {
@@ -24,19 +24,12 @@ static bool cosy_check_access(int mode, int group)
 	       ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 }
 
-/*
- * Asked for every run, since program fds and rings can be passed on. A ring
- * remembers its last yes, and holds the credentials so that no others can take
- * their address.
- */
-bool cosy_allowed(struct io_cosy_ring *ring)
+/* The ring holds the credentials that it allows, so that no others can take their address. */
+bool cosy_allow(struct io_cosy_ring *ring)
 {
 	int mode = READ_ONCE(sysctl_io_uring_cosy);
 	int group = READ_ONCE(sysctl_io_uring_cosy_group);
 
-	if (likely(ring->allowed_cred == current_cred() && ring->allowed_mode == mode &&
-		   ring->allowed_group == group))
-		return true;
 	if (!cosy_check_access(mode, group))
 		return false;
 	put_cred(ring->allowed_cred);

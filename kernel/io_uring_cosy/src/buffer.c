@@ -53,7 +53,7 @@ static unsigned long cosy_unpaid_tables(const struct io_mapped_ubuf *imu)
 }
 
 /* Rings that cloned the buffer share @imu, but not a lock. */
-static u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
+u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
 {
 	unsigned long tables = cosy_unpaid_tables(imu);
 	u8 *map;
@@ -68,31 +68,4 @@ static u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
 	cosy_unmap_buffer(map);
 	io_unaccount_mem(ctx, tables);
 	return READ_ONCE(imu->cosy_map);
-}
-
-/*
- * Gives @req a reference to the buffer and returns the window, or an ERR_PTR().
- * A resource node would do too, but nodes retire in order, so one long run would
- * hold up every later update of the ring's files and buffers.
- */
-u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len)
-{
-	struct io_ring_ctx *ctx = req->ctx;
-	struct io_mapped_ubuf *imu;
-	u8 *map;
-
-	if (unlikely(index >= ctx->nr_user_bufs))
-		return ERR_PTR(-EFAULT);
-	imu = ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
-	/* The buffer that stands in an empty entry has no pages. */
-	if (unlikely(!imu->nr_bvecs || addr < imu->ubuf ||
-		     !cosy_fits(addr - imu->ubuf, len, imu->len)))
-		return ERR_PTR(-EFAULT);
-
-	map = READ_ONCE(imu->cosy_map) ?: cosy_install_map(ctx, imu);
-	if (unlikely(!map))
-		return ERR_PTR(-ENOMEM);
-	refcount_inc(&imu->refs);
-	cosy_cmd(req)->imu = imu;
-	return map + (addr - imu->ubuf);
 }

@@ -34,87 +34,95 @@ union cosy_sqe {
 #define COSY_SINK		COSY_MAX_REGS
 
 /*
- * With retpolines a switch is a binary tree of comparisons, and a jump table
- * would be slower still. This numbers the @i-th node at @depth of that tree, so
- * that the commonest codes can be the ones nearest its root.
- */
-#define COSY_NODE(depth, i)	(((2 * (i) + 1) << (5 - (depth))) - 1)
-
-/*
  * What the interpreter does. Common cases have their own code; DO_ALU, DO_LOAD
  * and DO_STORE take every other. NARROW is an unsigned type below 64 bits.
  */
 enum cosy_do {
-	DO_LOOP			= COSY_NODE(0, 0),
+	DO_ALU,
+	DO_MOV,
+	DO_ADD,
+	DO_SUB,
+	DO_MUL,
+	DO_DIV,
+	DO_REM,
+	DO_AND,
+	DO_OR,
+	DO_XOR,
+	DO_SHL,		/* both shifts are by a constant below the width */
+	DO_SHR,
+	DO_ROL,
+	DO_MIN,
+	DO_MAX,
+	DO_EQ,
+	DO_NE,
+	DO_LT,
+	DO_ADD_TRAP,
+	DO_SUB_TRAP,
+	DO_MUL_TRAP,
+	DO_ADD_TRAP_I32,
+	DO_ADD_TRAP_I64,
+	DO_MOV_NARROW,
+	DO_ADD_NARROW,
+	DO_SUB_NARROW,
+	DO_MUL_NARROW,
+	DO_AND_NARROW,
+	DO_OR_NARROW,
+	DO_XOR_NARROW,
+	DO_SHL_NARROW,
+	DO_SHR_NARROW,
+	DO_ADD_TRAP_NARROW,
+	DO_SUB_TRAP_NARROW,
 
-	DO_ADD_TRAP		= COSY_NODE(1, 0),
-	DO_STEP			= COSY_NODE(1, 1),
+	DO_JEQ,
+	DO_JNE,
+	DO_JLT,
+	DO_JLE,
+	DO_JGT,
+	DO_JGE,
+	DO_JLT_SIGNED,
+	DO_JLE_SIGNED,
+	DO_JGT_SIGNED,
+	DO_JGE_SIGNED,
+	DO_LOOP,
+	DO_LOOP_SIGNED,
 
-	DO_QUERY		= COSY_NODE(2, 0),
-	DO_ADD			= COSY_NODE(2, 1),
-	DO_LOAD64		= COSY_NODE(2, 2),
-	DO_JEQ			= COSY_NODE(2, 3),
+	DO_LOAD,
+	DO_LOAD8,
+	DO_LOAD16,
+	DO_LOAD32,
+	DO_LOAD64,
+	DO_LOAD16_BE,
+	DO_LOAD32_BE,
+	DO_LOAD64_BE,
+	DO_STORE,
+	DO_STORE8,
+	DO_STORE16,
+	DO_STORE32,
+	DO_STORE64,
 
-	DO_MOV			= COSY_NODE(3, 0),
-	DO_JNE			= COSY_NODE(3, 1),
-	DO_JLT			= COSY_NODE(3, 2),
-	DO_JGE			= COSY_NODE(3, 3),
-	DO_JGT			= COSY_NODE(3, 4),
-	DO_JUMP			= COSY_NODE(3, 5),
-	DO_XOR			= COSY_NODE(3, 6),
-	DO_INTRINSIC		= COSY_NODE(3, 7),
+	/* One of these is added to a code above if that is all of its operand B. */
+	DO_B_REGISTER = 64,
+	DO_B_CONSTANT = 2 * DO_B_REGISTER,
 
-	DO_JLE			= COSY_NODE(4, 0),
-	DO_SUB			= COSY_NODE(4, 1),
-	DO_SUB_TRAP		= COSY_NODE(4, 2),
-	DO_MUL			= COSY_NODE(4, 3),
-	DO_MUL_TRAP		= COSY_NODE(4, 4),
-	DO_AND			= COSY_NODE(4, 5),
-	DO_OR			= COSY_NODE(4, 6),
-	DO_SHL_IMM		= COSY_NODE(4, 7),
-	DO_SHR_IMM		= COSY_NODE(4, 8),
-	DO_REM			= COSY_NODE(4, 9),
-	DO_MIN			= COSY_NODE(4, 10),
-	DO_LOAD8		= COSY_NODE(4, 11),
-	DO_LOAD32		= COSY_NODE(4, 12),
-	DO_LOAD			= COSY_NODE(4, 13),
-	DO_STORE8		= COSY_NODE(4, 14),
-	DO_STORE64		= COSY_NODE(4, 15),
+	/* From a constant address, with its region in ->c and its offset in ->mask */
+	DO_LOAD8_AT = 3 * DO_B_REGISTER,
+	DO_LOAD16_AT,
+	DO_LOAD32_AT,
+	DO_LOAD64_AT,
 
-	DO_ALU			= COSY_NODE(5, 0),
-	DO_DIV			= COSY_NODE(5, 1),
-	DO_MAX			= COSY_NODE(5, 2),
-	DO_ADD_TRAP_I32		= COSY_NODE(5, 3),
-	DO_ADD_TRAP_I64		= COSY_NODE(5, 4),
-	DO_MOV_NARROW		= COSY_NODE(5, 5),
-	DO_ADD_NARROW		= COSY_NODE(5, 6),
-	DO_SUB_NARROW		= COSY_NODE(5, 7),
-	DO_MUL_NARROW		= COSY_NODE(5, 8),
-	DO_AND_NARROW		= COSY_NODE(5, 9),
-	DO_OR_NARROW		= COSY_NODE(5, 10),
-	DO_XOR_NARROW		= COSY_NODE(5, 11),
-	DO_SHL_IMM_NARROW	= COSY_NODE(5, 12),
-	DO_SHR_IMM_NARROW	= COSY_NODE(5, 13),
-	DO_ADD_TRAP_NARROW	= COSY_NODE(5, 14),
-	DO_SUB_TRAP_NARROW	= COSY_NODE(5, 15),
-	DO_JLT_SIGNED		= COSY_NODE(5, 16),
-	DO_JLE_SIGNED		= COSY_NODE(5, 17),
-	DO_JGT_SIGNED		= COSY_NODE(5, 18),
-	DO_JGE_SIGNED		= COSY_NODE(5, 19),
-	DO_LOOP_SIGNED		= COSY_NODE(5, 20),
-	DO_LOAD16		= COSY_NODE(5, 21),
-	DO_STORE		= COSY_NODE(5, 22),
-	DO_STORE16		= COSY_NODE(5, 23),
-	DO_STORE32		= COSY_NODE(5, 24),
-	DO_LOAD16_BE		= COSY_NODE(5, 25),
-	DO_LOAD32_BE		= COSY_NODE(5, 26),
-	DO_LOAD64_BE		= COSY_NODE(5, 27),
-	DO_ROL			= COSY_NODE(5, 28),
-	DO_EQ			= COSY_NODE(5, 29),
-	DO_NE			= COSY_NODE(5, 30),
-	DO_LT			= COSY_NODE(5, 31),
+	DO_JUMP,
+	DO_INTRINSIC,
+	DO_COPY,	/* these five are intrinsics that have a short way */
+	DO_COMPARE,
+	DO_FIND_BYTE,
+	DO_SEARCH64,
+	DO_FORMAT64,
+	DO_GETPID,
+	DO_QUERY,
+	DO_STEP,
+	DO_READ_VIEW,	/* a step that reads to the start of view ->sub */
 
-	/* Outside the tree: machine.c runs these. */
+	/* machine.c runs these. */
 	DO_VIEW,
 	DO_CALL,
 	DO_RETURN,
@@ -186,6 +194,18 @@ struct cosy_shape {
 	u32	nr_args;
 	u32	data_len;
 };
+
+static inline bool cosy_op_is_step(const struct cosy_op *op)
+{
+	return op->code == DO_STEP || op->code == DO_READ_VIEW;
+}
+
+static inline bool cosy_op_is_access(const struct cosy_op *op)
+{
+	if (op->code >= DO_LOAD8_AT)
+		return op->code <= DO_LOAD64_AT;
+	return op->code % DO_B_REGISTER >= DO_LOAD;
+}
 
 static inline bool cosy_is_signed(u8 type)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Turns verified SQEs into ops. Nothing here can fail. */
-#include "machine.h"
+#include "memory.h"
 
 struct cosy_decoder {
 	struct cosy_code	*code;
@@ -61,8 +61,8 @@ static const struct cosy_alu_codes cosy_alu_codes[COSY_ALU_GE + 1] = {
 	[COSY_ALU_AND] = { DO_AND, DO_ALU, DO_AND_NARROW },
 	[COSY_ALU_OR]  = { DO_OR, DO_ALU, DO_OR_NARROW },
 	[COSY_ALU_XOR] = { DO_XOR, DO_ALU, DO_XOR_NARROW },
-	[COSY_ALU_SHL] = { DO_SHL_IMM, DO_SHL_IMM, DO_SHL_IMM_NARROW, DO_SHL_IMM_NARROW },
-	[COSY_ALU_SHR] = { DO_SHR_IMM, DO_SHR_IMM, DO_SHR_IMM_NARROW, DO_SHR_IMM_NARROW },
+	[COSY_ALU_SHL] = { DO_SHL, DO_SHL, DO_SHL_NARROW, DO_SHL_NARROW },
+	[COSY_ALU_SHR] = { DO_SHR, DO_SHR, DO_SHR_NARROW, DO_SHR_NARROW },
 	[COSY_ALU_ROL] = { DO_ROL },
 	[COSY_ALU_MIN] = { DO_MIN },
 	[COSY_ALU_MAX] = { DO_MAX },
@@ -126,6 +126,26 @@ static u8 cosy_branch_code(u8 cond, u8 type)
 	return codes[cosy_is_signed(type)][cond];
 }
 
+static u8 cosy_intrinsic_code(const struct cosy_op *op)
+{
+	switch (op->sub) {
+	case COSY_INTRINSIC_COPY:
+		return DO_COPY;
+	case COSY_INTRINSIC_COMPARE:
+		return DO_COMPARE;
+	case COSY_INTRINSIC_FIND_BYTE:
+		return DO_FIND_BYTE;
+	case COSY_INTRINSIC_SEARCH:
+		if (op->type == COSY_U64 && !(op->mode & COSY_MODE_BIG_ENDIAN))
+			return DO_SEARCH64;
+		break;
+	case COSY_INTRINSIC_FORMAT:
+		if (op->type == COSY_U64)
+			return DO_FORMAT64;
+	}
+	return DO_INTRINSIC;
+}
+
 /* An ASSERT becomes the opposite branch, to a trap behind the program. */
 static void cosy_decode_assert(struct cosy_decoder *d, struct cosy_op *op)
 {
@@ -156,6 +176,21 @@ static void cosy_decode_operands(struct cosy_decoder *d, struct cosy_op *op,
 	args->reg[COSY_B] = op->b;
 	args->reg[COSY_C] = op->c;
 	args->reg[COSY_D] = cosy_reads(d, insn->reg_d);
+}
+
+/* Changes a code for a shorter one, where operands are missing. */
+static void cosy_narrow_code(struct cosy_op *op)
+{
+	if (op->code >= DO_LOAD8 && op->code <= DO_LOAD64 && !op->a && !op->b &&
+	    cosy_offset(op->imm) == (u32)op->imm) {
+		op->code += DO_LOAD8_AT - DO_LOAD8;
+		op->c = cosy_region(op->imm);
+		op->mask = op->imm;
+	} else if (op->code < DO_B_REGISTER && !op->b) {
+		op->code += DO_B_CONSTANT;
+	} else if (op->code < DO_B_REGISTER && !op->imm) {
+		op->code += DO_B_REGISTER;
+	}
 }
 
 static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
@@ -212,7 +247,7 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 		cosy_decode_operands(d, op, insn);
 		break;
 	case COSY_OP_INTRINSIC:
-		op->code = DO_INTRINSIC;
+		op->code = cosy_intrinsic_code(op);
 		cosy_decode_operands(d, op, insn);
 		break;
 	case COSY_OP_VIEW:
@@ -220,6 +255,7 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 		cosy_decode_operands(d, op, insn);
 		break;
 	}
+	cosy_narrow_code(op);
 }
 
 static void cosy_decode_fields(struct cosy_args *args, const struct cosy_step_sqe *step)
@@ -245,6 +281,30 @@ static void cosy_decode_fields(struct cosy_args *args, const struct cosy_step_sq
 		args->step_flags |= COSY_STEP_POSITION_IN;
 }
 
+static void cosy_set_step_code(struct cosy_op *op, const struct cosy_args *args)
+{
+	u64 addr = args->imm[COSY_FIELD_ADDR];
+
+	op->code = DO_STEP;
+	switch (args->opcode) {
+	case COSY_OP_GETPID:
+		op->code = DO_GETPID;
+		break;
+	case IORING_OP_NOP:
+	case COSY_OP_CLOCK:
+		op->code = DO_QUERY;
+		break;
+	case IORING_OP_READ:
+	case IORING_OP_READ_FIXED:
+		if (args->reg[COSY_FIELD_ADDR] || cosy_offset(addr) ||
+		    cosy_region(addr) < COSY_REGION_VIEW)
+			break;
+		op->code = DO_READ_VIEW;
+		op->sub = cosy_region(addr) - COSY_REGION_VIEW;
+		break;
+	}
+}
+
 /* Fuses a step's SQEs, which start at @sqe. Returns how many they are. */
 static u32 cosy_decode_step(struct cosy_decoder *d, struct cosy_op *op,
 			    const union cosy_sqe *sqe, u32 left)
@@ -265,8 +325,7 @@ static u32 cosy_decode_step(struct cosy_decoder *d, struct cosy_op *op,
 	}
 	op->origin += n;
 	cosy_decode_fields(args, &sqe[n++].step);
-	op->code = args->opcode == IORING_OP_NOP || args->opcode == COSY_OP_GETPID ||
-		   args->opcode == COSY_OP_CLOCK ? DO_QUERY : DO_STEP;
+	cosy_set_step_code(op, args);
 	op->dst = COSY_SINK;
 	if (n < left && sqe[n].insn.opcode == COSY_OP_CAPTURE) {
 		const struct cosy_insn *capture = &sqe[n++].insn;

@@ -15,6 +15,7 @@
 #include <linux/minmax.h>
 #include <linux/nospec.h>
 #include <linux/overflow.h>
+#include <linux/sched/signal.h>
 #include <linux/socket.h>
 #include <linux/string.h>
 #include <linux/swab.h>
@@ -24,6 +25,14 @@
 #include <uapi/linux/io_uring.h>
 #include <uapi/linux/io_uring_cosy.h>
 #include <uapi/linux/poll.h>
+
+static inline u64 cosy_getpid(void)
+{
+	/* A task's own namespace is the innermost of its pid, which it keeps alive. */
+	struct pid *pid = task_tgid(current);
+
+	return pid->numbers[pid->level].nr;
+}
 #else
 #include <cosy_host.h>
 #endif

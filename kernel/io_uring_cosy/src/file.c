@@ -47,7 +47,7 @@ s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
 		     unsigned int flags, u64 addr)
 {
 	struct user_namespace *ns = current_user_ns();
-	struct kstat stat;
+	struct kstat stat __uninitialized;
 	struct statx *out;
 	int ret;
 
@@ -144,7 +144,7 @@ static bool cosy_add_dirent(struct dir_context *ctx, const char *name, int name_
 
 	/* A corrupt file system must not smuggle a path into a name. */
 	if (name_len <= 0 || name_len >= PATH_MAX ||
-	    cosy_scan_words(name, name_len, '/', '/', 0) < name_len) {
+	    cosy_scan_byte(name, name_len, '/') < name_len) {
 		out->error = -EIO;
 		return false;
 	}

@@ -115,9 +115,9 @@ static s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
 static __always_inline s64 cosy_iter_io(struct cosy_run *run, struct cosy_io *io,
 					bool write, bool nowait)
 {
-	struct kvec pieces[COSY_MAX_PIECES];
-	struct iov_iter iter;
-	struct kiocb kiocb;
+	struct kvec pieces[COSY_MAX_PIECES] __uninitialized;
+	struct iov_iter iter __uninitialized;
+	struct kiocb kiocb __uninitialized;
 	s64 ret;
 
 	init_sync_kiocb(&kiocb, io->file);
@@ -216,6 +216,8 @@ static s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 	kiocb->ki_flags |= IOCB_ALLOC_CACHE | (cosy_may_block(run) ? 0 : IOCB_NOWAIT);
 	if (!sync)
 		kiocb->ki_complete = cosy_direct_complete;
+	if (!cosy_may_block(run))
+		cosy_plug(run->req->ctx);
 	ret = cosy_call_iter(kiocb, &iter, write);
 	if (ret == -EIOCBQUEUED)
 		return cosy_need(run, COSY_NEED_DIRECT);
@@ -284,7 +286,7 @@ static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io
 		return -EBADF;
 	if (unlikely(!(file->f_mode & (write ? FMODE_CAN_WRITE : FMODE_CAN_READ))))
 		return -EINVAL;
-	ret = io->verified ? 0 : rw_verify_area(write ? WRITE : READ, file, cosy_ppos(io), io->len);
+	ret = rw_verify_area(write ? WRITE : READ, file, cosy_ppos(io), io->len);
 	if (unlikely(ret))
 		return ret;
 
@@ -305,6 +307,50 @@ static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io
 	}
 	cosy_notify(file, write, ret);
 	return ret;
+}
+
+/*
+ * A write, with a short way for the commonest: from memory in one piece, to an
+ * offset in a regular file's cache, by a thread that may block.
+ */
+s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
+{
+	const fmode_t needed = FMODE_WRITE | FMODE_CAN_WRITE | FMODE_PWRITE;
+	struct file *file = cosy_slot_file(cosy_slot(run, cosy_field(run, step, FD)));
+	u64 len = cosy_field(run, step, LEN);
+	loff_t pos = cosy_field(run, step, OFF);
+	struct iov_iter iter __uninitialized;
+	struct kiocb kiocb __uninitialized;
+	struct kvec from __uninitialized;
+	s64 ret;
+
+	/* The position's offset is -1, and O_PATH has none of the modes. */
+	if (pos < 0 || !cosy_may_block(run) || run->m.done || run->direct_done || !file ||
+	    (file->f_mode & needed) != needed || !S_ISREG(file_inode(file)->i_mode) ||
+	    (file->f_iocb_flags & IOCB_DIRECT) || !file->f_op->write_iter ||
+	    len - 1 >= COSY_MAX_WINDOW)
+		return cosy_write(run, step);
+	if (run->m.nr_views)
+		cosy_views_protect(run, file, pos, len);
+	if (!cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
+		return cosy_write(run, step);
+
+	init_sync_kiocb(&kiocb, file);
+	kiocb.ki_pos = pos;
+	ret = rw_verify_area(WRITE, file, &kiocb.ki_pos, len);
+	if (unlikely(ret))
+		return ret;
+	from.iov_len = len;
+	cosy_iter(&iter, ITER_SOURCE, &from, 1, len);
+	kiocb.ki_flags |= IOCB_WRITE;
+	sb_start_write(file_inode(file)->i_sb);
+	ret = file->f_op->write_iter(&kiocb, &iter);
+	sb_end_write(file_inode(file)->i_sb);
+	if (likely(ret > 0)) {
+		fsnotify_modify(file);
+		run->m.fuel -= COSY_BYTES_FUEL(ret);
+	}
+	return cosy_after_short_way(run, step, ret, len, cosy_write);
 }
 
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io)

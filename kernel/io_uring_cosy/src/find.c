@@ -5,7 +5,6 @@
  */
 #include "memory.h"
 
-#define COSY_ONES		0x0101010101010101ULL
 /* The vector unit is held for one piece at a time. */
 #define COSY_SCAN_BYTES		8192
 /* Below this, choosing rare bytes costs more than it saves. */
@@ -36,7 +35,7 @@ size_t cosy_scan_words(const u8 *bytes, size_t len, u8 first, u8 second, size_t 
 	for (; i + sizeof(u64) <= len; i += sizeof(u64)) {
 		u64 differ = (get_unaligned_le64(bytes + i) ^ first * COSY_ONES) |
 			     (get_unaligned_le64(bytes + i + gap) ^ second * COSY_ONES);
-		u64 zeros = (differ - COSY_ONES) & ~differ & (COSY_ONES << 7);
+		u64 zeros = cosy_zero_bytes(differ);
 
 		if (zeros)
 			return i + __ffs64(zeros) / 8;
@@ -127,7 +126,7 @@ static bool cosy_matches(const struct cosy_machine *m, u64 addr,
 static bool cosy_find_seam(struct cosy_machine *m, u64 addr, const u8 *bytes,
 			   size_t places, const struct cosy_needle *needle)
 {
-	size_t at = cosy_scan_words(bytes, places, needle->bytes[0], needle->bytes[0], 0);
+	size_t at = cosy_scan_byte(bytes, places, needle->bytes[0]);
 
 	m->done += at;
 	m->fuel -= COSY_FUEL(1) + COSY_BYTES_FUEL(needle->len);

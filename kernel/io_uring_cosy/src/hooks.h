@@ -42,6 +42,7 @@ int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode, void __user *
 void io_cosy_unmap(struct io_mapped_ubuf *imu);
 void io_cosy_show_fdinfo(struct io_ring_ctx *ctx, struct seq_file *m);
 void io_cosy_free_ring(struct io_ring_ctx *ctx);
+void io_cosy_unplug(struct io_ring_ctx *ctx);
 
 /* In io_uring.c and rsrc.c */
 const struct io_uring_sqe *io_next_sqe(struct io_ring_ctx *ctx);
@@ -62,6 +63,13 @@ static inline const struct io_uring_sqe *io_cosy_captured(struct io_ring_ctx *ct
 static inline unsigned int io_cosy_discard(struct io_ring_ctx *ctx, unsigned int left)
 {
 	return unlikely(ctx->cosy_discard) ? __io_cosy_discard(ctx, left) : 0;
+}
+
+/* Ends a submission or a batch of task work. */
+static inline void io_cosy_flush(struct io_ring_ctx *ctx)
+{
+	if (unlikely(ctx->cosy_plugged))
+		io_cosy_unplug(ctx);
 }
 
 /* Drops and retakes ->uring_lock if there is a blocking run. */
@@ -118,6 +126,7 @@ static inline int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode,
 	return -EINVAL;
 }
 
+static inline void io_cosy_flush(struct io_ring_ctx *ctx) { }
 static inline void io_cosy_run_blocking(struct io_ring_ctx *ctx) { }
 static inline void io_cosy_unmap(struct io_mapped_ubuf *imu) { }
 static inline void io_cosy_show_fdinfo(struct io_ring_ctx *ctx, struct seq_file *m) { }

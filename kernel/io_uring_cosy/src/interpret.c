@@ -3,33 +3,46 @@
  * The inner loop. It runs the common ops for as long as they succeed, and
  * leaves every rare op and every failure to machine.c.
  */
-#include "memory.h"
+#include "intrinsic_short.h"
 
 #define DST	m->regs[op->dst]
 #define A	m->regs[op->a]
-#define B	(m->regs[op->b] + op->imm)
 
-static __always_inline bool cosy_load_op(struct cosy_machine *m,
-					 const struct cosy_op *op, u8 type, u8 mode)
+#define FORMS(name)	[DO_##name] = &&sum_##name,				\
+			[DO_##name + DO_B_REGISTER] = &&register_##name,	\
+			[DO_##name + DO_B_CONSTANT] = &&constant_##name
+
+static __always_inline bool cosy_load_from(struct cosy_machine *m, const struct cosy_op *op,
+					   unsigned int region, u64 offset, u8 type, u8 mode)
 {
-	u64 addr = A + B, offset = cosy_offset(addr);
 	/* The offset has bits 32 to 34 clear, so this cannot wrap. */
-	u64 last = offset + cosy_size_of(type) - 1;
-	unsigned int region = cosy_region(addr);
+	u64 last = offset + cosy_size_of(type) - 1, flat = m->flat[region];
 
-	if (unlikely(last >= m->flat[region]))
-		return cosy_load(m, addr, type, mode, &DST);
-	offset &= array_index_mask_nospec(last, m->flat[region]);
+	if (unlikely(last >= flat))
+		return cosy_load(m, offset | (u64)region << COSY_REGION_SHIFT, type, mode, &DST);
+	offset &= array_index_mask_nospec(last, flat);
 	DST = cosy_get(m->base[region] + offset, type, mode);
 	return true;
 }
 
-static __always_inline bool cosy_store_op(struct cosy_machine *m,
-					  const struct cosy_op *op, u8 type)
+static __always_inline bool cosy_load_op(struct cosy_machine *m, const struct cosy_op *op,
+					 u64 addr, u8 type, u8 mode)
+{
+	return cosy_load_from(m, op, cosy_region(addr), cosy_offset(addr), type, mode);
+}
+
+static __always_inline bool cosy_load_at(struct cosy_machine *m, const struct cosy_op *op,
+					 u8 type)
+{
+	return cosy_load_from(m, op, op->c % COSY_NR_REGIONS, op->mask, type, 0);
+}
+
+static __always_inline bool cosy_store_op(struct cosy_machine *m, const struct cosy_op *op,
+					  u64 addr, u8 type)
 {
 	/* The window holds a frame, so it is longer than any value. */
 	u64 starts = m->flat[COSY_REGION_WINDOW] - cosy_size_of(type) + 1;
-	u64 addr = A + B, value = m->regs[op->c];
+	u64 value = m->regs[op->c];
 
 	if (unlikely(addr >= starts))
 		return cosy_store(m, addr, type, 0, value);
@@ -49,296 +62,158 @@ static __always_inline bool cosy_store_op(struct cosy_machine *m,
  */
 enum cosy_pause cosy_interpret(struct cosy_machine *m, s64 *result)
 {
-	enum cosy_pause pause = COSY_PAUSE_OP;
+	static const void * const labels[256] __annotate_jump_table = {
+		FORMS(MOV), FORMS(ADD), FORMS(SUB), FORMS(MUL), FORMS(AND), FORMS(OR),
+		FORMS(XOR), FORMS(SHL), FORMS(SHR), FORMS(ROL), FORMS(EQ), FORMS(NE), FORMS(LT),
+		FORMS(MIN), FORMS(MAX), FORMS(DIV), FORMS(REM), FORMS(ADD_TRAP),
+		FORMS(SUB_TRAP), FORMS(MUL_TRAP), FORMS(ADD_TRAP_I32), FORMS(ADD_TRAP_I64),
+		FORMS(MOV_NARROW), FORMS(ADD_NARROW), FORMS(SUB_NARROW), FORMS(MUL_NARROW),
+		FORMS(AND_NARROW), FORMS(OR_NARROW), FORMS(XOR_NARROW), FORMS(SHL_NARROW),
+		FORMS(SHR_NARROW), FORMS(ADD_TRAP_NARROW), FORMS(SUB_TRAP_NARROW), FORMS(ALU),
+		FORMS(JEQ), FORMS(JNE), FORMS(JLT), FORMS(JLE), FORMS(JGT), FORMS(JGE),
+		FORMS(JLT_SIGNED), FORMS(JLE_SIGNED), FORMS(JGT_SIGNED), FORMS(JGE_SIGNED),
+		FORMS(LOOP), FORMS(LOOP_SIGNED), FORMS(LOAD8), FORMS(LOAD16), FORMS(LOAD32),
+		FORMS(LOAD64), FORMS(LOAD16_BE), FORMS(LOAD32_BE), FORMS(LOAD64_BE),
+		FORMS(LOAD), FORMS(STORE8), FORMS(STORE16), FORMS(STORE32), FORMS(STORE64),
+		FORMS(STORE),
+		[DO_STORE64 + 1 ... DO_B_REGISTER - 1] = &&out,
+		[DO_STORE64 + DO_B_REGISTER + 1 ... DO_B_CONSTANT - 1] = &&out,
+		[DO_STORE64 + DO_B_CONSTANT + 1 ... DO_LOAD8_AT - 1] = &&out,
+		[DO_LOAD8_AT] = &&load8_at,
+		[DO_LOAD16_AT] = &&load16_at,
+		[DO_LOAD32_AT] = &&load32_at,
+		[DO_LOAD64_AT] = &&load64_at,
+		[DO_JUMP] = &&always,
+		[DO_INTRINSIC] = &&intrinsic,
+		[DO_COPY] = &&copy,
+		[DO_COMPARE] = &&compare,
+		[DO_FIND_BYTE] = &&find_byte,
+		[DO_SEARCH64] = &&search64,
+		[DO_FORMAT64] = &&format64,
+		[DO_GETPID] = &&getpid,
+		[DO_QUERY] = &&query,
+		[DO_STEP] = &&step,
+		[DO_READ_VIEW] = &&read_view,
+		[DO_VIEW ... 255] = &&out,
+	};
 	const struct cosy_op *op = m->op;
 	s64 fuel = m->fuel, wide;
-	u64 value;
+	enum cosy_pause pause;
+	u64 value, fitted;
 
 	for (;; op++) {
-dispatch:
-		switch (op->code) {
-		case DO_MOV:
-			DST = B;
-			continue;
-		case DO_ADD:
-			DST = A + B;
-			continue;
-		case DO_SUB:
-			DST = A - B;
-			continue;
-		case DO_MUL:
-			DST = A * B;
-			continue;
-		case DO_AND:
-			DST = A & B;
-			continue;
-		case DO_OR:
-			DST = A | B;
-			continue;
-		case DO_XOR:
-			DST = A ^ B;
-			continue;
-		case DO_SHL_IMM:
-			DST = A << op->imm;
-			continue;
-		case DO_SHR_IMM:
-			DST = A >> op->imm;
-			continue;
-		case DO_ROL:
-			value = B;
-			DST = A << (value & 63) | A >> (-value & 63);
-			continue;
-		case DO_EQ:
-			DST = A == B;
-			continue;
-		case DO_NE:
-			DST = A != B;
-			continue;
-		case DO_LT:
-			DST = A < B;
-			continue;
-		case DO_MIN:
-			DST = min(A, B);
-			continue;
-		case DO_MAX:
-			DST = max(A, B);
-			continue;
-		case DO_DIV:
-			if (unlikely(!B))
-				goto out;
-			DST = A / B;
-			continue;
-		case DO_REM:
-			if (unlikely(!B))
-				goto out;
-			DST = A % B;
-			continue;
-		case DO_ADD_TRAP:
-			if (unlikely(check_add_overflow(A, B, &value)))
-				goto out;
-			DST = value;
-			continue;
-		case DO_SUB_TRAP:
-			if (unlikely(check_sub_overflow(A, B, &value)))
-				goto out;
-			DST = value;
-			continue;
-		case DO_MUL_TRAP:
-			if (unlikely(check_mul_overflow(A, B, &value)))
-				goto out;
-			DST = value;
-			continue;
-		case DO_ADD_TRAP_I32:
-			if (unlikely(check_add_overflow((s64)A, (s64)B, &wide) ||
-				     wide != (s32)wide))
-				goto out;
-			DST = wide;
-			continue;
-		case DO_ADD_TRAP_I64:
-			if (unlikely(check_add_overflow((s64)A, (s64)B, &wide)))
-				goto out;
-			DST = wide;
-			continue;
-		case DO_MOV_NARROW:
-			DST = B & op->mask;
-			continue;
-		case DO_ADD_NARROW:
-			DST = (A + B) & op->mask;
-			continue;
-		case DO_SUB_NARROW:
-			DST = (A - B) & op->mask;
-			continue;
-		case DO_MUL_NARROW:
-			DST = (A * B) & op->mask;
-			continue;
-		case DO_AND_NARROW:
-			DST = A & B & op->mask;
-			continue;
-		case DO_OR_NARROW:
-			DST = (A | B) & op->mask;
-			continue;
-		case DO_XOR_NARROW:
-			DST = (A ^ B) & op->mask;
-			continue;
-		case DO_SHL_IMM_NARROW:
-			DST = (A << op->imm) & op->mask;
-			continue;
-		case DO_SHR_IMM_NARROW:
-			DST = (A >> op->imm) & op->mask;
-			continue;
-		case DO_ADD_TRAP_NARROW:
-			if (unlikely(check_add_overflow(A, B, &value) || value > op->mask))
-				goto out;
-			DST = value;
-			continue;
-		case DO_SUB_TRAP_NARROW:
-			if (unlikely(check_sub_overflow(A, B, &value) || value > op->mask))
-				goto out;
-			DST = value;
-			continue;
-		case DO_ALU: {
-			u64 fitted;
+		goto *labels[op->code];
 
-			if (unlikely(cosy_alu(op, A, B, &fitted)))
-				goto out;
-			DST = fitted;
-			continue;
-		}
+#define B		(m->regs[op->b] + op->imm)
+#define OP(name)	sum_##name
+#include "interpret_ops.h"
 
-		case DO_JUMP:
-			break;
-		case DO_JEQ:
-			if (A == B)
-				break;
-			continue;
-		case DO_JNE:
-			if (A != B)
-				break;
-			continue;
-		case DO_JLT:
-			if (A < B)
-				break;
-			continue;
-		case DO_JLE:
-			if (A <= B)
-				break;
-			continue;
-		case DO_JGT:
-			if (A > B)
-				break;
-			continue;
-		case DO_JGE:
-			if (A >= B)
-				break;
-			continue;
-		case DO_JLT_SIGNED:
-			if ((s64)A < (s64)B)
-				break;
-			continue;
-		case DO_JLE_SIGNED:
-			if ((s64)A <= (s64)B)
-				break;
-			continue;
-		case DO_JGT_SIGNED:
-			if ((s64)A > (s64)B)
-				break;
-			continue;
-		case DO_JGE_SIGNED:
-			if ((s64)A >= (s64)B)
-				break;
-			continue;
-		case DO_LOOP:
-			value = B;
-			if (++DST < value)
-				break;
-			continue;
-		case DO_LOOP_SIGNED:
-			value = B;
-			wide = ++DST;
-			if (wide < (s64)value)
-				break;
-			continue;
+#define B		(m->regs[op->b])
+#define OP(name)	register_##name
+#include "interpret_ops.h"
 
-		case DO_LOAD8:
-			if (unlikely(!cosy_load_op(m, op, COSY_U8, 0)))
-				goto out;
-			continue;
-		case DO_LOAD16:
-			if (unlikely(!cosy_load_op(m, op, COSY_U16, 0)))
-				goto out;
-			continue;
-		case DO_LOAD32:
-			if (unlikely(!cosy_load_op(m, op, COSY_U32, 0)))
-				goto out;
-			continue;
-		case DO_LOAD64:
-			if (unlikely(!cosy_load_op(m, op, COSY_U64, 0)))
-				goto out;
-			continue;
-		case DO_LOAD16_BE:
-			if (unlikely(!cosy_load_op(m, op, COSY_U16, COSY_MODE_BIG_ENDIAN)))
-				goto out;
-			continue;
-		case DO_LOAD32_BE:
-			if (unlikely(!cosy_load_op(m, op, COSY_U32, COSY_MODE_BIG_ENDIAN)))
-				goto out;
-			continue;
-		case DO_LOAD64_BE:
-			if (unlikely(!cosy_load_op(m, op, COSY_U64, COSY_MODE_BIG_ENDIAN)))
-				goto out;
-			continue;
-		case DO_LOAD:
-			if (unlikely(!cosy_load(m, A + B, op->type, op->mode, &DST)))
-				goto out;
-			continue;
-		case DO_STORE8:
-			if (unlikely(!cosy_store_op(m, op, COSY_U8)))
-				goto out;
-			continue;
-		case DO_STORE16:
-			if (unlikely(!cosy_store_op(m, op, COSY_U16)))
-				goto out;
-			continue;
-		case DO_STORE32:
-			if (unlikely(!cosy_store_op(m, op, COSY_U32)))
-				goto out;
-			continue;
-		case DO_STORE64:
-			if (unlikely(!cosy_store_op(m, op, COSY_U64)))
-				goto out;
-			continue;
-		case DO_STORE:
-			if (unlikely(!cosy_store(m, A + B, op->type, op->mode,
-						 m->regs[op->c])))
-				goto out;
-			continue;
+#define B		(op->imm)
+#define OP(name)	constant_##name
+#include "interpret_ops.h"
 
-		case DO_QUERY:
-			value = cosy_query(cosy_args_of(m, op));
-			DST = value;
-			continue;
-		case DO_INTRINSIC:
-			m->fuel = fuel;
-			wide = cosy_intrinsic(m, op);
-			fuel = m->fuel;
-			if (unlikely(wide))
-				goto unsuccessful;
-			goto spent;
-		case DO_STEP:
-			m->fuel = fuel - m->step_fuel;
-			wide = cosy_step(m, cosy_args_of(m, op));
-			fuel = m->fuel;
-			if (likely(!cosy_undoing(m)))
-				m->renewed = cosy_spent(m);
-			if (unlikely(wide < 0))
-				goto unsuccessful;
-			DST = wide;
-spent:
-			m->done = 0;
-			m->carried = 0;
-			if (likely(fuel >= 0))
-				continue;
-			op++;
-			pause = COSY_PAUSE_FUEL;
+load8_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U8)))
 			goto out;
-
-		default:
+		continue;
+load16_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U16)))
 			goto out;
-		}
-
+		continue;
+load32_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U32)))
+			goto out;
+		continue;
+load64_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U64)))
+			goto out;
+		continue;
+always:
+		barrier();
+jump:
 		wide = op->jump;
 		op = (const void *)((const u8 *)(op + 1) + wide);
 		fuel += wide;
-		if (likely(fuel >= 0))
-			goto dispatch;
-		pause = COSY_PAUSE_FUEL;
-		goto out;
+		if (unlikely(fuel < 0))
+			goto no_fuel;
+		goto *labels[op->code];
+getpid:
+		value = cosy_getpid();
+		DST = value;
+		continue;
+query:
+		value = cosy_query(cosy_args_of(m, op));
+		DST = value;
+		continue;
+copy:
+		wide = m->done ? 0 : cosy_short_copy(m, op);
+		goto shortly;
+compare:
+		wide = m->done ? 0 : cosy_short_compare(m, op);
+		goto shortly;
+find_byte:
+		wide = m->done ? 0 : cosy_short_find_byte(m, op);
+		goto shortly;
+format64:
+		wide = cosy_short_format(m, op);
+		goto shortly;
+search64:
+		wide = cosy_short_search(m, op);
+shortly:
+		if (likely(wide)) {
+			fuel -= wide;
+			if (likely(fuel >= 0))
+				continue;
+			break;
+		}
+intrinsic:
+		m->fuel = fuel;
+		wide = cosy_intrinsic(m, op);
+		fuel = m->fuel;
+		if (unlikely(wide))
+			goto unsuccessful;
+		goto finished;
+read_view:
+		wide = cosy_turn_view(m, op->sub, cosy_args_of(m, op));
+		if (likely(wide)) {
+			fuel -= m->step_fuel;
+			if (likely(!cosy_undoing(m)))
+				m->renewed = m->limit - fuel;
+			DST = wide;
+			if (likely(fuel >= 0))
+				continue;
+			break;
+		}
+step:
+		m->fuel = fuel - m->step_fuel;
+		wide = cosy_step(m, cosy_args_of(m, op));
+		fuel = m->fuel;
+		if (likely(!cosy_undoing(m)))
+			m->renewed = cosy_spent(m);
+		if (unlikely(wide < 0))
+			goto unsuccessful;
+		DST = wide;
+finished:
+		m->done = 0;
+		m->carried = 0;
+		if (unlikely(fuel < 0))
+			break;
 	}
-
+	op++;
+no_fuel:
+	pause = COSY_PAUSE_FUEL;
+	goto save;
 unsuccessful:
 	*result = wide;
 	pause = COSY_PAUSE_STEP;
+	goto save;
 out:
+	pause = COSY_PAUSE_OP;
+save:
 	m->op = op;
 	m->fuel = fuel;
 	return pause;

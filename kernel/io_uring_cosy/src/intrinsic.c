@@ -120,7 +120,7 @@ struct cosy_keys {
 	u64		stride;
 };
 
-/* A constant @type or @flat lets the compiler drop the tests from the loop. */
+/* A constant @flat lets the compiler drop its test from the loop. */
 static __always_inline u64 cosy_bisect(const struct cosy_machine *m,
 				       const struct cosy_keys *keys, bool flat,
 				       u8 type, u8 mode, u64 bound)
@@ -170,10 +170,7 @@ static s64 cosy_search(struct cosy_machine *m, const struct cosy_op *op,
 		return 0;
 	}
 	keys->count &= array_index_mask_nospec(len - 1, contiguous);
-	if (op->type == COSY_U64 && !order)
-		*result = cosy_bisect(m, keys, true, COSY_U64, 0, bound);
-	else
-		*result = cosy_bisect(m, keys, true, op->type, order, bound);
+	*result = cosy_bisect(m, keys, true, op->type, order, bound);
 	return 0;
 }
 

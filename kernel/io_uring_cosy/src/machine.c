@@ -2,58 +2,6 @@
 /* Around the inner loop: fuel, calls, failures and undo blocks. */
 #include "memory.h"
 
-/* Keeps sums of fuel far from overflow; it lasts for years. */
-#define COSY_MAX_BUDGET		BIT_ULL(56)
-
-/* The registers are the caller's to set, and m->views is kept for reuse. */
-void cosy_machine_init(struct cosy_machine *m, const struct cosy_code *code,
-		       u8 *window, u32 len, u64 budget)
-{
-	unsigned int i;
-
-	for (i = 0; i < COSY_NR_REGIONS; i++)
-		m->base[i] = window;
-	memset(m->flat, 0, sizeof(m->flat));
-	m->flat[COSY_REGION_WINDOW] = len;
-	m->base[COSY_REGION_DATA] = (u8 *)code->data;
-	m->flat[COSY_REGION_DATA] = code->data_len;
-	m->nr_views = 0;
-	m->nr_calls = 0;
-	m->nr_undos = 0;
-	m->reason = COSY_REASON_NONE;
-	m->step_fuel = COSY_FUEL(COSY_STEP_FUEL);
-	m->code = code;
-	m->op = code->ops;
-	m->fuel = 0;
-	m->limit = 0;
-	m->renewed = 0;
-	m->budget = COSY_FUEL(min_t(u64, budget ?: COSY_DEFAULT_BUDGET, COSY_MAX_BUDGET));
-	m->slice_end = 0;
-	m->done = 0;
-	m->carried = 0;
-	m->error = 0;
-	m->origin = 0;
-	m->detail = 0;
-}
-
-/*
- * Lets the inner loop go on until the slice or the budget ends. An I/O step only
- * ever moves the budget's end further away, so it need not call this.
- */
-static void cosy_refuel(struct cosy_machine *m)
-{
-	s64 spent = cosy_spent(m);
-
-	m->limit = min(m->slice_end, m->renewed + m->budget);
-	m->fuel = m->limit - spent;
-}
-
-void cosy_give_slice(struct cosy_machine *m, u32 fuel)
-{
-	m->slice_end = cosy_spent(m) + COSY_FUEL(fuel);
-	cosy_refuel(m);
-}
-
 /* Goes to @to from m->op, which is finished. */
 static void cosy_go_to(struct cosy_machine *m, const struct cosy_op *to)
 {
@@ -217,21 +165,9 @@ static bool cosy_do_rare(struct cosy_machine *m, const struct cosy_op *op)
 		return cosy_trap(m, op->mode);
 	case DO_EXIT:
 		return cosy_next_undo(m);
-	case DO_LOAD:
-	case DO_LOAD8:
-	case DO_LOAD16:
-	case DO_LOAD32:
-	case DO_LOAD64:
-	case DO_LOAD16_BE:
-	case DO_LOAD32_BE:
-	case DO_LOAD64_BE:
-	case DO_STORE:
-	case DO_STORE8:
-	case DO_STORE16:
-	case DO_STORE32:
-	case DO_STORE64:
-		return cosy_trap(m, COSY_REASON_BAD_ADDRESS);
 	default:
+		if (cosy_op_is_access(op))
+			return cosy_trap(m, COSY_REASON_BAD_ADDRESS);
 		return cosy_finish_alu(m, op);
 	}
 }
@@ -285,7 +221,7 @@ enum cosy_stop cosy_execute(struct cosy_machine *m)
 		case COSY_PAUSE_STEP:
 			if (result != COSY_UNFINISHED)
 				alive = cosy_do_failure(m, m->op, result);
-			else if (m->op->code == DO_STEP)
+			else if (cosy_op_is_step(m->op))
 				return COSY_STOP_STEP;
 			break;
 		case COSY_PAUSE_FUEL:

@@ -127,10 +127,59 @@ static inline bool cosy_undoing(const struct cosy_machine *m)
 	return m->reason != COSY_REASON_NONE;
 }
 
+/* Keeps sums of fuel far from overflow; it lasts for years. */
+#define COSY_MAX_BUDGET		BIT_ULL(56)
+
+/* The registers are the caller's to set, and m->views is kept for reuse. */
+static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_code *code,
+				     u8 *window, u32 len, u64 budget)
+{
+	unsigned int i;
+
+	for (i = 0; i < COSY_NR_REGIONS; i++)
+		m->base[i] = window;
+	memset(m->flat, 0, sizeof(m->flat));
+	m->flat[COSY_REGION_WINDOW] = len;
+	m->base[COSY_REGION_DATA] = (u8 *)code->data;
+	m->flat[COSY_REGION_DATA] = code->data_len;
+	m->nr_views = 0;
+	m->nr_calls = 0;
+	m->nr_undos = 0;
+	m->reason = COSY_REASON_NONE;
+	m->step_fuel = COSY_FUEL(COSY_STEP_FUEL);
+	m->code = code;
+	m->op = code->ops;
+	m->fuel = 0;
+	m->limit = 0;
+	m->renewed = 0;
+	m->budget = COSY_FUEL(min_t(u64, budget ?: COSY_DEFAULT_BUDGET, COSY_MAX_BUDGET));
+	m->slice_end = 0;
+	m->done = 0;
+	m->carried = 0;
+	m->error = 0;
+	m->origin = 0;
+	m->detail = 0;
+}
+
+/*
+ * Lets the inner loop go on until the slice or the budget ends. An I/O step only
+ * ever moves the budget's end further away, so it need not call this.
+ */
+static inline void cosy_refuel(struct cosy_machine *m)
+{
+	s64 spent = cosy_spent(m);
+
+	m->limit = min(m->slice_end, m->renewed + m->budget);
+	m->fuel = m->limit - spent;
+}
+
+static inline void cosy_give_slice(struct cosy_machine *m, u32 fuel)
+{
+	m->slice_end = cosy_spent(m) + COSY_FUEL(fuel);
+	cosy_refuel(m);
+}
+
 /* machine.c */
-void cosy_machine_init(struct cosy_machine *m, const struct cosy_code *code,
-		       u8 *window, u32 len, u64 budget);
-void cosy_give_slice(struct cosy_machine *m, u32 fuel);
 bool cosy_abort(struct cosy_machine *m, enum cosy_reason reason, int error, u64 detail);
 bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason);
 enum cosy_stop cosy_execute(struct cosy_machine *m);
@@ -162,6 +211,7 @@ bool cosy_parse(const u8 *text, size_t len, u8 type, u64 *value);
 
 /* What the machine asks of the run around it */
 s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step);
+u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy_args *step);
 u64 cosy_query(const struct cosy_args *step);
 bool cosy_views_alloc(struct cosy_machine *m);
 void cosy_view_put_pages(struct cosy_view *view);

@@ -59,20 +59,11 @@ void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 
 	view->backing = m->base[COSY_REGION_WINDOW] +
 			array_index_nospec(offset, m->flat[COSY_REGION_WINDOW]);
 	view->size = size;
-	cosy_view_unshare(m, view, view->shared);
-}
-
-/* Returns where to write at @addr, which has passed cosy_writable(). */
-u8 *cosy_poke(struct cosy_machine *m, u64 addr)
-{
-	struct cosy_view *view = cosy_view_at(m, addr);
-	unsigned int region = cosy_region(addr);
-
-	if (view && view->shared)
-		cosy_view_unshare(m, view, 0);
-	/* An empty range may have any offset, which this makes 0. */
-	return m->base[region] +
-	       array_index_nospec(cosy_offset(addr), (u64)m->flat[region]);
+	if (view->nr_pages)
+		cosy_view_put_pages(view);
+	view->shared = 0;
+	m->base[COSY_REGION_VIEW + index] = view->backing;
+	m->flat[COSY_REGION_VIEW + index] = size;
 }
 
 /* Returns a checked range in one piece. */

@@ -60,6 +60,26 @@ static inline bool cosy_writable(const struct cosy_machine *m, u64 addr, u64 len
 	       (cosy_region(addr) != COSY_REGION_DATA || !len);
 }
 
+/*
+ * Whether a range is valid and in one piece, and then where. *@len is from 1 to
+ * 2^32, and is made 0 under a wrong guess at the answer.
+ */
+static __always_inline bool cosy_whole(const struct cosy_machine *m, u64 addr, u64 *len,
+				       u8 **bytes)
+{
+	unsigned int region = cosy_region(addr);
+	u64 offset = cosy_offset(addr), flat = m->flat[region], mask;
+	/* The offset has bits 32 to 34 clear, so this cannot wrap. */
+	u64 last = offset + (u32)(*len - 1);
+
+	if (unlikely(last >= flat))
+		return false;
+	mask = array_index_mask_nospec(last, flat);
+	*len = ((u32)(*len - 1) + 1ULL) & mask;
+	*bytes = m->base[region] + (offset & mask);
+	return true;
+}
+
 const u8 *cosy_peek_view(const struct cosy_machine *m, u64 addr, u64 *len);
 
 /* Returns the bytes at @addr, and cuts *@len down to those that are contiguous. */
@@ -77,12 +97,52 @@ static inline const u8 *cosy_peek(const struct cosy_machine *m, u64 addr, u64 *l
 
 void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size);
 void cosy_view_unshare(struct cosy_machine *m, struct cosy_view *view, u32 from);
-u8 *cosy_poke(struct cosy_machine *m, u64 addr);
 const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len);
 void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len);
 bool cosy_load(const struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value);
 bool cosy_store(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 value);
 int cosy_compare(const u8 *left, const u8 *right, size_t len);
+
+/* Returns where to write at @addr, which has passed cosy_writable(). */
+static inline u8 *cosy_poke(struct cosy_machine *m, u64 addr)
+{
+	unsigned int region = cosy_region(addr);
+	struct cosy_view *view = region ? cosy_view_at(m, addr) : NULL;
+
+	if (view && view->shared)
+		cosy_view_unshare(m, view, 0);
+	/* An empty range may have any offset, which this makes 0. */
+	return m->base[region] + array_index_nospec(cosy_offset(addr), (u64)m->flat[region]);
+}
+
+#define COSY_ONES		0x0101010101010101ULL
+
+/* Sets the high bit of the first zero byte in @word, and of none before it. */
+static inline u64 cosy_zero_bytes(u64 word)
+{
+	return (word - COSY_ONES) & ~word & (COSY_ONES << 7);
+}
+
+/* Returns the index of the first @byte, or @len. */
+static __always_inline size_t cosy_scan_byte(const u8 *bytes, size_t len, u8 byte)
+{
+	size_t i = 0, last = len - sizeof(u64);
+	u64 zeros;
+
+	if (len < sizeof(u64)) {
+		while (i < len && bytes[i] != byte)
+			i++;
+		return i;
+	}
+	for (; i < last; i += sizeof(u64)) {
+		zeros = cosy_zero_bytes(get_unaligned_le64(bytes + i) ^ byte * COSY_ONES);
+		if (zeros)
+			return i + __ffs64(zeros) / 8;
+	}
+	/* The last word overlaps the one before it. */
+	zeros = cosy_zero_bytes(get_unaligned_le64(bytes + last) ^ byte * COSY_ONES);
+	return zeros ? last + __ffs64(zeros) / 8 : len;
+}
 
 /* Reads a value whose bytes are known to be there. */
 static __always_inline u64 cosy_get(const u8 *at, u8 type, u8 mode)

@@ -1,124 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Steps on sockets. None of them sleeps for the peer, in any context. */
+/* Steps that make, connect and end sockets. */
 #include <linux/audit.h>
 #include <linux/file.h>
 #include <linux/tcp.h>
-#include <net/sock.h>
 
-#include "step.h"
-
-#define COSY_READABLE		(EPOLLIN | EPOLLRDNORM)
-#define COSY_WRITABLE		(EPOLLOUT | EPOLLWRNORM)
+#include "net.h"
 
 /* Nothing wakes a Unix socket that found its listener's queue full. */
 #define COSY_CONNECT_RETRY_NS	NSEC_PER_MSEC
-
-static bool cosy_is_shut(const struct socket *sock)
-{
-	return READ_ONCE(sock->sk->sk_shutdown) & RCV_SHUTDOWN;
-}
-
-static s64 cosy_socket_result(struct cosy_run *run, struct cosy_io *io, s64 ret,
-			      __poll_t events)
-{
-	if (ret > 0)
-		run->m.fuel -= COSY_BYTES_FUEL(ret);
-	if (ret != -EAGAIN || (io->step->op_flags & MSG_DONTWAIT))
-		return ret;
-	return cosy_wait_for(run, io->step, io->file, events);
-}
-
-/*
- * After a short receive the next one probably finds nothing, and a poll learns
- * that for a tenth of the price. This only ever puts the receive off until after
- * a wait, which ends at once if the guess was wrong.
- */
-static bool cosy_poll_first(struct cosy_run *run, const struct cosy_io *io, struct socket *sock)
-{
-	bool drained = run->drained;
-
-	run->drained = false;
-	return drained && sk_is_tcp(sock->sk) && sock->sk->sk_state == TCP_ESTABLISHED &&
-	       READ_ONCE(sock->sk->sk_rcvlowat) == 1 && !cosy_undoing(&run->m) &&
-	       !(io->step->op_flags & MSG_DONTWAIT);
-}
-
-s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
-{
-	struct socket *sock = sock_from_file(io->file);
-	struct msghdr msg = { };
-	struct kvec to;
-	bool shut;
-	s64 ret;
-
-	if (unlikely(!sock))
-		return -ENOTSOCK;
-	if (unlikely(!io->len))
-		return 0;
-	if (cosy_poll_first(run, io, sock))
-		return cosy_wait_for(run, io->step, io->file, COSY_READABLE);
-	to.iov_base = cosy_destination(run, io);
-	to.iov_len = io->len;
-	cosy_iter(&msg.msg_iter, ITER_DEST, &to, 1, io->len);
-	/*
-	 * Datagram sockets report their end only to those who would sleep. It is
-	 * read first, since data and the end may both arrive after the attempt.
-	 */
-	shut = cosy_is_shut(sock);
-	ret = sock_recvmsg(sock, &msg, io->step->op_flags | MSG_DONTWAIT);
-	if (ret == -EAGAIN && shut && !(io->step->op_flags & MSG_DONTWAIT))
-		return 0;
-	cosy_filled(run, io, ret);
-	run->drained = ret > 0 && ret < io->len;
-	return cosy_socket_result(run, io, ret, COSY_READABLE);
-}
-
-/*
- * Describes the shared pages at the start of @io's range, if there are any. The
- * window never goes by reference, since it is reused while the socket has it.
- */
-static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
-			      struct bio_vec *pages)
-{
-	struct cosy_view *view = cosy_view_at(&run->m, io->addr);
-	u64 offset = cosy_offset(io->addr), done = 0, len;
-	unsigned int nr = 0;
-
-	if (!view || offset >= view->shared || !io->len)
-		return false;
-	len = min(io->len, view->shared - offset);
-	do {
-		u64 piece = len - done;
-		const u8 *bytes = cosy_peek(&run->m, io->addr + done, &piece);
-
-		bvec_set_virt(&pages[nr], (void *)bytes, piece);
-		done += piece;
-	} while (++nr < COSY_MAX_PIECES && done < len);
-	iov_iter_bvec(iter, ITER_SOURCE, pages, nr, done);
-	return true;
-}
-
-s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
-{
-	struct socket *sock = sock_from_file(io->file);
-	struct msghdr msg = { .msg_flags = io->step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL };
-	union {
-		struct kvec	bytes[COSY_MAX_PIECES];
-		struct bio_vec	pages[COSY_MAX_PIECES];
-	} pieces;
-
-	if (unlikely(!sock))
-		return -ENOTSOCK;
-	/* A message must go in one piece. */
-	if (unlikely(sock->type != SOCK_STREAM))
-		cosy_flatten(&run->m, io->addr, io->len);
-	if (io->step->opcode == IORING_OP_SEND_ZC && sock->type == SOCK_STREAM &&
-	    cosy_source_pages(run, io, &msg.msg_iter, pieces.pages))
-		msg.msg_flags |= MSG_SPLICE_PAGES;
-	else
-		cosy_source(run, io, &msg.msg_iter, pieces.bytes);
-	return cosy_socket_result(run, io, sock_sendmsg(sock, &msg), COSY_WRITABLE);
-}
 
 /* Reserves the step's slot, unless replacing its file needs a worker. */
 static s64 cosy_socket_slot(struct cosy_run *run, const struct cosy_args *step)

@@ -45,21 +45,10 @@ static __always_inline struct folio *cosy_guess_folio(struct address_space *mapp
 	return folio;
 }
 
-/* Fails where an ordinary read has work to do: I/O, readahead, a hole or an error. */
-static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t index,
-					  struct cosy_page *page)
+/* Takes the reference to @folio. Fails where an ordinary read has work to do. */
+static __always_inline bool cosy_take_page(struct folio *folio, struct page *within,
+					   struct cosy_page *page)
 {
-	struct folio *folio = cosy_guess_folio(mapping, index);
-	struct page *within;
-
-	if (likely(folio)) {
-		within = folio_page(folio, 0);
-	} else {
-		folio = filemap_get_entry(mapping, index);
-		if (!folio || xa_is_value(folio))
-			return false;
-		within = folio_file_page(folio, index);
-	}
 	if (unlikely(!folio_test_uptodate(folio) || folio_test_readahead(folio) ||
 		     folio_contain_hwpoisoned_page(folio))) {
 		folio_put(folio);
@@ -68,6 +57,28 @@ static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t
 	page->owner = folio;
 	page->data = page_address(within);
 	return true;
+}
+
+/* As cosy_get_page(), but it also fails for all but the first page of a large folio. */
+static __always_inline bool cosy_guess_page(struct address_space *mapping, pgoff_t index,
+					    struct cosy_page *page)
+{
+	struct folio *folio = cosy_guess_folio(mapping, index);
+
+	return likely(folio) && cosy_take_page(folio, folio_page(folio, 0), page);
+}
+
+/* Fails for a hole or an error, and where I/O or readahead is due. */
+static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t index,
+					  struct cosy_page *page)
+{
+	struct folio *folio;
+
+	if (likely(cosy_guess_page(mapping, index, page)))
+		return true;
+	folio = filemap_get_entry(mapping, index);
+	return folio && !xa_is_value(folio) &&
+	       cosy_take_page(folio, folio_file_page(folio, index), page);
 }
 
 /* As filemap_read() does, count a run of reads within one page as one access. */
@@ -81,6 +92,12 @@ static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 co
 	file->f_ra.prev_pos = pos + count;
 }
 
+/* A file's size counts only if it is read once the pages are up to date. */
+static __always_inline bool cosy_holds(struct file *file, loff_t pos, u64 count)
+{
+	return pos + count <= i_size_read(file_inode(file));
+}
+
 /* Gets all @nr pages that hold @count bytes at @pos, or none. */
 static __always_inline bool cosy_get_pages(struct file *file, loff_t pos, u64 count,
 					   struct cosy_page *pages, unsigned int nr)
@@ -91,8 +108,7 @@ static __always_inline bool cosy_get_pages(struct file *file, loff_t pos, u64 co
 	for (i = 0; i < nr; i++)
 		if (!cosy_get_page(mapping, (pos >> PAGE_SHIFT) + i, &pages[i]))
 			break;
-	/* The size counts only if it still holds once the pages are up to date. */
-	if (unlikely(i < nr || pos + count > i_size_read(file_inode(file)))) {
+	if (unlikely(i < nr || !cosy_holds(file, pos, count))) {
 		cosy_put_pages(pages, i);
 		return false;
 	}

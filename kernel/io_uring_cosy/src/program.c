@@ -49,12 +49,6 @@ out:
 	return program;
 }
 
-void cosy_program_put(struct cosy_program *program)
-{
-	if (refcount_dec_and_test(&program->refs))
-		kvfree(program);
-}
-
 static int cosy_count_program(uid_t owner, int change)
 {
 	unsigned long count;

@@ -4,8 +4,8 @@
 
 #include "run.h"
 
-/* KASAN can only watch what goes back to the allocator. */
-#define COSY_MAX_FREE_RUNS	(IS_ENABLED(CONFIG_KASAN) ? 0 : 128)
+/* The most requests that a plug allocates ahead */
+#define COSY_PLUG_IOS	32
 
 static struct kmem_cache *cosy_run_cache __ro_after_init;
 
@@ -28,17 +28,10 @@ struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
 	return ring;
 }
 
-/* A spare run has no file, no page and no armed timer. */
-struct cosy_run *cosy_run_alloc(struct io_cosy_ring *ring)
+struct cosy_run *cosy_run_create(void)
 {
-	struct cosy_run *run = ring->free_runs;
+	struct cosy_run *run = kmem_cache_zalloc(cosy_run_cache, GFP_KERNEL);
 
-	if (likely(run)) {
-		ring->free_runs = run->next_free;
-		ring->nr_free_runs--;
-		return run;
-	}
-	run = kmem_cache_zalloc(cosy_run_cache, GFP_KERNEL);
 	if (!run)
 		return NULL;
 	run->slots = run->inline_slots;
@@ -47,21 +40,34 @@ struct cosy_run *cosy_run_alloc(struct io_cosy_ring *ring)
 	return run;
 }
 
-static void cosy_run_destroy(struct cosy_run *run)
+void cosy_run_destroy(struct cosy_run *run)
 {
 	kfree(run->m.views);
 	kmem_cache_free(cosy_run_cache, run);
 }
 
-void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run)
+/*
+ * Holds direct I/O back until the end of the submission, or of the batch of task
+ * work, so that the device gets the next step of many runs at once.
+ */
+void cosy_plug(struct io_ring_ctx *ctx)
 {
-	if (ring->nr_free_runs == COSY_MAX_FREE_RUNS) {
-		cosy_run_destroy(run);
+	struct io_cosy_ring *ring = ctx->cosy;
+
+	lockdep_assert_held(&ctx->uring_lock);
+	if (current->plug || ctx->cosy_plugged)
 		return;
-	}
-	run->next_free = ring->free_runs;
-	ring->free_runs = run;
-	ring->nr_free_runs++;
+	ctx->cosy_plugged = true;
+	blk_start_plug_nr_ios(&ring->plug, min_t(u32, ring->nr_tracked + 1, COSY_PLUG_IOS));
+}
+
+/* Both of those end in io_submit_flush_completions(), which calls this. */
+void io_cosy_unplug(struct io_ring_ctx *ctx)
+{
+	if (current->plug != &ctx->cosy->plug)
+		return;
+	blk_finish_plug(&ctx->cosy->plug);
+	ctx->cosy_plugged = false;
 }
 
 void io_cosy_free_ring(struct io_ring_ctx *ctx)
@@ -70,7 +76,7 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 
 	if (!ring)
 		return;
-	WARN_ON_ONCE(ring->nr_tracked || atomic_read(&ring->nr_files) ||
+	WARN_ON_ONCE(ring->nr_tracked || ctx->cosy_plugged || atomic_read(&ring->nr_files) ||
 		     atomic_read(&ring->parked_pages));
 	cosy_drop_chain(ctx);
 	hrtimer_cancel(&ring->rest_timer);

@@ -21,20 +21,20 @@ enum cosy_outcome {
 };
 
 /* Returns false if the run has failed. */
-static bool cosy_start(struct cosy_run *run)
+static __always_inline bool cosy_start(struct cosy_run *run)
 {
 	struct io_cosy *cmd = cosy_cmd(run->req);
 	struct cosy_frame *frame = cosy_frame(run);
 	struct cosy_machine *m = &run->m;
-	unsigned int i;
+	unsigned int i, nr_values = cmd->nr_values, nr_regs = m->code->nr_regs;
 	int ret;
 
 	run->started = true;
 	trace_io_uring_cosy_start(run->req);
-	for (i = 0; i < cmd->nr_values; i++)
+	for (i = 1; i < nr_regs; i += 4)
+		memset(&m->regs[i], 0, 4 * sizeof(m->regs[0]));
+	for (i = 0; i < nr_values; i++)
 		m->regs[i + 1] = READ_ONCE(frame->values[i]);
-	for (i++; i < m->code->nr_regs; i++)
-		WRITE_ONCE(m->regs[i], 0);
 	cmd->deadline = cmd->deadline ? ktime_add_safe(ktime_get(), cmd->deadline) : KTIME_MAX;
 
 	ret = cmd->nr_files ? cosy_pin_files(run, frame->fds, cmd->nr_files) : 0;
@@ -46,7 +46,7 @@ static bool cosy_start(struct cosy_run *run)
 }
 
 /* Hands over the results. Returns true if that failed and undo blocks follow. */
-static bool cosy_exit(struct cosy_run *run)
+static __always_inline bool cosy_exit(struct cosy_run *run)
 {
 	struct cosy_frame *frame = cosy_frame(run);
 	struct cosy_machine *m = &run->m;
@@ -68,7 +68,7 @@ static bool cosy_exit(struct cosy_run *run)
 /* Ends the run from outside. Returns whether undo blocks follow. */
 static bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int error)
 {
-	u64 moved = run->m.op->code == DO_STEP ? run->m.done : 0;
+	u64 moved = cosy_op_is_step(run->m.op) ? run->m.done : 0;
 
 	if (run->direct_done && run->direct_result > 0)
 		moved += run->direct_result;
@@ -145,7 +145,7 @@ static enum cosy_outcome cosy_wait(struct cosy_run *run)
 	return COSY_GOES_ON;
 }
 
-static enum cosy_outcome cosy_unfinished_step(struct cosy_run *run)
+static noinline enum cosy_outcome cosy_unfinished_step(struct cosy_run *run)
 {
 	switch (run->need) {
 	case COSY_NEED_CHECK:
@@ -157,7 +157,7 @@ static enum cosy_outcome cosy_unfinished_step(struct cosy_run *run)
 	}
 }
 
-static enum cosy_outcome cosy_advance(struct cosy_run *run)
+static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 {
 	enum cosy_outcome outcome = COSY_GOES_ON;
 	unsigned int slices = 0;
@@ -188,7 +188,7 @@ static enum cosy_outcome cosy_advance(struct cosy_run *run)
 }
 
 /* Lets go of all that needs no ->uring_lock. May be repeated. */
-static void cosy_quiesce(struct cosy_run *run)
+static __always_inline void cosy_quiesce(struct cosy_run *run)
 {
 	if (unlikely(run->waiting))
 		cosy_disarm(run);
@@ -201,11 +201,12 @@ static void cosy_quiesce(struct cosy_run *run)
 	run->direct_done = false;
 	if (run->m.nr_views)
 		cosy_views_release(run);
-	cosy_release_slots(run);
+	if (run->used_slots || unlikely(run->slots != run->inline_slots))
+		cosy_release_slots(run);
 }
 
 /* Frees a quiesced run. Whoever sees the CQE may reuse the window. */
-static void cosy_release(struct io_kiocb *req)
+static __always_inline void cosy_release(struct io_kiocb *req)
 {
 	struct io_cosy *cmd = cosy_cmd(req);
 
@@ -219,7 +220,7 @@ static void cosy_release(struct io_kiocb *req)
 }
 
 /* Reports a quiesced run and frees it, under ->uring_lock. */
-static void cosy_finish(struct cosy_run *run)
+static __always_inline void cosy_finish(struct cosy_run *run)
 {
 	struct cosy_frame *frame = cosy_frame(run);
 	struct io_cosy_ring *ring = cosy_ring(run);
@@ -262,7 +263,7 @@ static enum cosy_outcome cosy_advance_unlocked(struct cosy_run *run, enum cosy_c
 	return outcome;
 }
 
-static int cosy_issue_on_worker(struct cosy_run *run, unsigned int issue_flags)
+static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issue_flags)
 {
 	struct io_kiocb *req = run->req;
 	struct io_ring_ctx *ctx = req->ctx;
@@ -313,7 +314,7 @@ static int cosy_queue_blocking(struct io_kiocb *req)
 	return IOU_ISSUE_SKIP_COMPLETE;
 }
 
-static enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
+static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 {
 	s64 spent = cosy_spent(&run->m);
 	enum cosy_outcome outcome;
@@ -350,7 +351,7 @@ int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
 	}
 
 	if (outcome == COSY_ENDED) {
-		if (likely(!cosy_release_blocks(run))) {
+		if (likely(!atomic_read(&req->ctx->cosy->nr_files) || !cosy_release_blocks(run))) {
 			cosy_quiesce(run);
 			cosy_finish(run);
 			return IOU_OK;

@@ -12,6 +12,7 @@
 #ifndef IOU_COSY_RUN_H
 #define IOU_COSY_RUN_H
 
+#include <linux/blkdev.h>
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/io_uring.h>
@@ -76,6 +77,7 @@ struct cosy_run {
 	u8			drained:1;	/* the last receive emptied its socket */
 	u8			false_alarms;	/* polls that were ready for nothing */
 	u16			parked_pages;
+	u16			used_slots;	/* none from here on has been filled */
 
 	/* Guards the four fields after it; @events may be peeked at without it */
 	spinlock_t		lock;
@@ -133,6 +135,7 @@ struct io_cosy_ring {
 	u64			nr_steps;
 	u64			nr_shared;
 	unsigned int		nr_tracked;
+	struct blk_plug		plug;
 
 	/* Task work's use of the submitter; see cosy_rest() */
 	s64			streak;
@@ -172,21 +175,64 @@ static inline struct cosy_frame *cosy_frame(const struct cosy_run *run)
 }
 
 /* access.c */
-bool cosy_allowed(struct io_cosy_ring *ring);
+extern int sysctl_io_uring_cosy;
+extern int sysctl_io_uring_cosy_group;
+bool cosy_allow(struct io_cosy_ring *ring);
+
+/* Asked for every run, since program fds and rings can be passed on */
+static inline bool cosy_allowed(struct io_cosy_ring *ring)
+{
+	return likely(ring->allowed_cred == current_cred() &&
+		      ring->allowed_mode == READ_ONCE(sysctl_io_uring_cosy) &&
+		      ring->allowed_group == READ_ONCE(sysctl_io_uring_cosy_group)) ||
+	       cosy_allow(ring);
+}
 
 /* program.c */
 struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
 				      u32 *bad, u32 *reason);
 struct cosy_program *cosy_program_get(int fd);
-void cosy_program_put(struct cosy_program *program);
+
+static inline void cosy_program_put(struct cosy_program *program)
+{
+	if (refcount_dec_and_test(&program->refs))
+		kvfree(program);
+}
 
 /* submit.c */
 void cosy_drop_chain(struct io_ring_ctx *ctx);
 
 /* ring.c */
 struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx);
-struct cosy_run *cosy_run_alloc(struct io_cosy_ring *ring);
-void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run);
+void cosy_plug(struct io_ring_ctx *ctx);
+struct cosy_run *cosy_run_create(void);
+void cosy_run_destroy(struct cosy_run *run);
+
+/* KASAN can only watch what goes back to the allocator. */
+#define COSY_MAX_FREE_RUNS	(IS_ENABLED(CONFIG_KASAN) ? 0 : 128)
+
+/* A spare run has no file, no page and no armed timer. */
+static inline struct cosy_run *cosy_run_alloc(struct io_cosy_ring *ring)
+{
+	struct cosy_run *run = ring->free_runs;
+
+	if (unlikely(!run))
+		return cosy_run_create();
+	ring->free_runs = run->next_free;
+	ring->nr_free_runs--;
+	return run;
+}
+
+static inline void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run)
+{
+	if (unlikely(ring->nr_free_runs == COSY_MAX_FREE_RUNS)) {
+		cosy_run_destroy(run);
+		return;
+	}
+	run->next_free = ring->free_runs;
+	ring->free_runs = run;
+	ring->nr_free_runs++;
+}
 
 /* park.c */
 void cosy_park_init(struct cosy_run *run);
@@ -208,7 +254,7 @@ void cosy_track(struct io_kiocb *req);
 void cosy_untrack(struct io_kiocb *req);
 
 /* buffer.c */
-u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len);
+u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
 
 /* view.c */
 void cosy_views_protect(struct cosy_run *run, struct file *file, loff_t pos, u64 len);

@@ -11,7 +11,7 @@
  * On these file systems a read of an up-to-date folio is nothing but a copy.
  * Others take locks, revalidate or keep their data in another inode.
  */
-static bool cosy_plainly_cached(const struct file *file)
+static __always_inline bool cosy_plainly_cached(const struct file *file)
 {
 	struct inode *inode = file_inode(file);
 
@@ -22,7 +22,7 @@ static bool cosy_plainly_cached(const struct file *file)
 	       (inode->i_sb->s_magic == TMPFS_MAGIC && shmem_mapping(file->f_mapping));
 }
 
-static unsigned long cosy_slot_for(struct file *file)
+static __always_inline unsigned long cosy_slot_for(struct file *file)
 {
 	if (file->f_mode & FMODE_PATH)
 		return (unsigned long)file | COSY_SLOT_PATH;
@@ -64,8 +64,27 @@ int cosy_pin_files(struct cosy_run *run, const s32 *fds, unsigned int nr)
 			return -EBADF;
 		}
 		run->slots[i] = cosy_slot_for(file);
+		run->used_slots = i + 1;
 	}
 	return 0;
+}
+
+/*
+ * The fd that a syscall would get, and hold against RLIMIT_NOFILE. Without the
+ * table's lock it is off by no more than the fds that come or go meanwhile.
+ * Where the whole table is below @enough, its size will do.
+ */
+static long cosy_lowest_free_fd(long enough)
+{
+	struct fdtable *fdt;
+	unsigned long word;
+
+	guard(rcu)();
+	fdt = files_fdtable(current->files);
+	if (likely(fdt->max_fds < enough))
+		return fdt->max_fds;
+	word = find_first_zero_bit(fdt->full_fds_bits, fdt->max_fds / BITS_PER_LONG);
+	return find_next_zero_bit(fdt->open_fds, fdt->max_fds, word * BITS_PER_LONG);
 }
 
 /**
@@ -75,16 +94,15 @@ int cosy_pin_files(struct cosy_run *run, const s32 *fds, unsigned int nr)
  * @from: where to begin the search for a free one
  *
  * The file counts against RLIMIT_NOFILE together with the ring's other private
- * files and with the fds below next_fd, all of which are in use. Follow this
- * with cosy_fill_slot() or cosy_unreserve_slot().
+ * files and with the fds below the lowest free one. Follow this with
+ * cosy_fill_slot() or cosy_unreserve_slot().
  *
  * Return: the slot, or a negative errno.
  */
 int cosy_reserve_slot(struct cosy_run *run, unsigned int wanted, unsigned int from)
 {
-	/* A stale value only moves the limit by the fds that came or went meanwhile. */
-	unsigned long held = data_race(current->files->next_fd);
 	unsigned int index = wanted - 1;
+	long left;
 
 	if (!wanted)
 		for (index = from; index < run->nr_slots && run->slots[index];)
@@ -95,8 +113,9 @@ int cosy_reserve_slot(struct cosy_run *run, unsigned int wanted, unsigned int fr
 		if (cosy_grow_slots(run, index + 1))
 			return -ENOMEM;
 	}
-	if (unlikely(held + atomic_inc_return(&cosy_ring(run)->nr_files) >
-		     rlimit(RLIMIT_NOFILE))) {
+	left = min_t(unsigned long, rlimit(RLIMIT_NOFILE), INT_MAX);
+	left -= atomic_inc_return(&cosy_ring(run)->nr_files);
+	if (unlikely(cosy_lowest_free_fd(left) > left)) {
 		cosy_unreserve_slot(run);
 		return -EMFILE;
 	}
@@ -119,6 +138,7 @@ int cosy_fill_slot(struct cosy_run *run, int index, struct file *file)
 	if (unlikely(run->slots[index]))
 		cosy_close_slot(run, index);
 	run->slots[index] = cosy_slot_for(file) | COSY_SLOT_OPENED;
+	run->used_slots = max_t(u16, run->used_slots, index + 1);
 	return index;
 }
 
@@ -189,9 +209,7 @@ bool cosy_release_blocks(const struct cosy_run *run)
 {
 	unsigned int i;
 
-	if (!atomic_read(&cosy_ring(run)->nr_files))
-		return false;
-	for (i = 0; i < run->nr_slots; i++)
+	for (i = 0; i < run->used_slots; i++)
 		if (cosy_needs_flush(run->slots[i]))
 			return true;
 	return false;
@@ -202,9 +220,10 @@ void cosy_release_slots(struct cosy_run *run)
 {
 	unsigned int i;
 
-	for (i = 0; i < run->nr_slots; i++)
+	for (i = 0; i < run->used_slots; i++)
 		if (run->slots[i])
 			cosy_close_slot(run, i);
+	run->used_slots = 0;
 	if (unlikely(run->slots != run->inline_slots)) {
 		kfree(run->slots);
 		run->slots = run->inline_slots;

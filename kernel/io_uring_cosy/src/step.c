@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of steps, what is common to them all, and those that only wait or ask. */
 #include <linux/audit.h>
-#include <linux/indirect_call_wrapper.h>
 #include <linux/poll.h>
 #include <linux/time_namespace.h>
 #include <trace/events/io_uring_cosy.h>
@@ -66,17 +65,11 @@ static s64 cosy_step_poll(struct cosy_run *run, const struct cosy_args *step)
 	return ready ? mangle_poll(ready) : cosy_wait_for(run, step, file, events);
 }
 
-/* The steps that are not I/O and cannot fail */
+/* NOP and CLOCK, which are not I/O and cannot fail */
 u64 cosy_query(const struct cosy_args *step)
 {
 	struct timespec64 now;
-	struct pid *pid;
 
-	if (step->opcode == COSY_OP_GETPID) {
-		/* A task's own namespace is the innermost of its pid, which it keeps alive. */
-		pid = task_tgid(current);
-		return pid->numbers[pid->level].nr;
-	}
 	if (step->opcode == IORING_OP_NOP)
 		return 0;
 	if (step->imm[COSY_FIELD_LEN] == CLOCK_REALTIME)
@@ -98,8 +91,8 @@ u64 cosy_query(const struct cosy_args *step)
 #define BLOCKS		BIT(2)
 
 struct cosy_step_def {
-	s64	(*run)(struct cosy_run *run, const struct cosy_args *step);
-	u8	flags;
+	cosy_step_fn	*run;
+	u8		flags;
 };
 
 static const struct cosy_step_def cosy_step_defs[256] = {
@@ -135,15 +128,11 @@ static const struct cosy_step_def cosy_step_defs[256] = {
 	[COSY_OP_NODELAY]	= { cosy_step_nodelay },
 };
 
-static noinline s64 cosy_flagged_step(struct cosy_run *run, const struct cosy_args *step,
+static noinline s64 cosy_audited_step(struct cosy_run *run, const struct cosy_args *step,
 				      const struct cosy_step_def *def)
 {
 	s64 ret;
 
-	if ((def->flags & BLOCKS) && !cosy_may_block(run))
-		return cosy_need(run, COSY_NEED_WORKER);
-	if (likely(!audit_context()) || !(def->flags & AUDITED))
-		return def->run(run, step);
 	if ((def->flags & NAMED) && run->context != COSY_WORKER && !audit_dummy_context())
 		return cosy_need(run, COSY_NEED_WORKER);
 	audit_uring_entry(step->opcode);
@@ -160,10 +149,12 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 
 	if (unlikely(READ_ONCE(run->events) & run->stop_on))
 		return cosy_need(run, COSY_NEED_CHECK);
-	if (unlikely(def->flags))
-		ret = cosy_flagged_step(run, step, def);
+	if (unlikely(def->flags & BLOCKS) && !cosy_may_block(run))
+		return cosy_need(run, COSY_NEED_WORKER);
+	if (unlikely(audit_context()) && (def->flags & AUDITED))
+		ret = cosy_audited_step(run, step, def);
 	else
-		ret = INDIRECT_CALL_2(def->run, cosy_step_read, cosy_step_write, run, step);
+		ret = def->run(run, step);
 	if (unlikely(ret < 0)) {
 		if (ret == COSY_UNFINISHED)
 			return ret;

@@ -30,6 +30,8 @@ static inline struct file *cosy_step_file(const struct cosy_run *run,
 	return cosy_file(run, cosy_field(run, step, FD));
 }
 
+typedef s64 cosy_step_fn(struct cosy_run *run, const struct cosy_args *step);
+
 /* One attempt to move bytes between a run's memory and a file */
 struct cosy_io {
 	const struct cosy_args	*step;
@@ -38,7 +40,6 @@ struct cosy_io {
 	u64			len;
 	loff_t			pos;
 	bool			cached;		/* COSY_SLOT_CACHED */
-	bool			verified;	/* rw_verify_area() has passed */
 	bool			more;		/* a short count is not the last word */
 };
 
@@ -69,19 +70,34 @@ void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter
 		 struct kvec *pieces);
 u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io);
 void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count);
-s64 cosy_read(struct cosy_run *run, const struct cosy_args *step, bool verified);
-s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step);
-s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step);
-s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_write(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_send(struct cosy_run *run, const struct cosy_args *step);
+
+/* Finishes a write or send of @len bytes, whose first attempt has given @ret. */
+static __always_inline s64 cosy_after_short_way(struct cosy_run *run, const struct cosy_args *step,
+						s64 ret, s64 len, cosy_step_fn *long_way)
+{
+	if (likely(ret >= len))
+		return len;
+	if (ret < 0 || !(step->step_flags & COSY_STEP_ALL))
+		return ret;
+	if (!ret)
+		return -EIO;
+	run->m.done = ret;
+	run->false_alarms = 0;
+	return long_way(run, step);
+}
 
 /* view.c */
 #define COSY_NOT_CACHED		S64_MIN
 s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io);
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
 
 /* file_io.c */
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_file_write(struct cosy_run *run, struct cosy_io *io);
+s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step);
 void cosy_direct_done(struct cosy_run *run);
 
 /* file.c */
@@ -105,9 +121,13 @@ s64 cosy_step_rename(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_unlink(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_mkdir(struct cosy_run *run, const struct cosy_args *step);
 
-/* net.c */
+/* net_io.c */
 s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io);
+s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step);
+
+/* net.c */
 s64 cosy_step_socket(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_connect(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step);

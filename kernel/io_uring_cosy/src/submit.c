@@ -53,7 +53,7 @@ static void cosy_take_members(struct io_ring_ctx *ctx, struct cosy_head *head, u
 	const struct io_uring_sqe *last;
 	union cosy_sqe *members = NULL;
 
-	if (!chain->reason) {
+	if (!chain->reason && !chain->program) {
 		members = kvcalloc(nr, sizeof(*members), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 		chain->program = ERR_PTR(-ENOMEM);
 	}
@@ -116,8 +116,9 @@ unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe 
 	} else if (ctx->cosy_discard) {
 		chain->reason = COSY_REASON_BAD_CHAIN;
 		chain->bad = nr;
-	} else if (!(head->flags & IOSQE_IO_LINK) || ctx->restricted || !ring ||
-		   !cosy_allowed(ring)) {
+	} else if (!ring) {
+		chain->program = ERR_PTR(-ENOMEM);
+	} else if (!(head->flags & IOSQE_IO_LINK) || ctx->restricted || !cosy_allowed(ring)) {
 		/* The verifier is not shown what will be refused in any case. */
 		chain->reason = COSY_REASON_BAD_CHAIN;
 	}
@@ -132,6 +133,33 @@ unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe 
 	ctx->drain_next = false;
 	ctx->drain_disabled = true;
 	return nr;
+}
+
+/*
+ * Gives @req a reference to the buffer and returns the window, or an ERR_PTR().
+ * A resource node would do too, but nodes retire in order, so one long run would
+ * hold up every later update of the ring's files and buffers.
+ */
+static u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len)
+{
+	struct io_ring_ctx *ctx = req->ctx;
+	struct io_mapped_ubuf *imu;
+	u8 *map;
+
+	if (unlikely(index >= ctx->nr_user_bufs))
+		return ERR_PTR(-EFAULT);
+	imu = ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
+	/* The buffer that stands in an empty entry has no pages. */
+	if (unlikely(!imu->nr_bvecs || addr < imu->ubuf ||
+		     !cosy_fits(addr - imu->ubuf, len, imu->len)))
+		return ERR_PTR(-EFAULT);
+
+	map = READ_ONCE(imu->cosy_map) ?: cosy_install_map(ctx, imu);
+	if (unlikely(!map))
+		return ERR_PTR(-ENOMEM);
+	refcount_inc(&imu->refs);
+	cosy_cmd(req)->imu = imu;
+	return map + (addr - imu->ubuf);
 }
 
 static bool cosy_head_ok(const struct io_kiocb *req, const struct cosy_head *head)
@@ -209,7 +237,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	struct io_ring_ctx *ctx = req->ctx;
 	struct io_cosy_ring *ring = ctx->cosy ?: cosy_ring_get(ctx);
 	struct cosy_program *program;
-	struct cosy_head head;
+	struct cosy_head head __uninitialized;
 	u8 *window;
 	int ret;
 

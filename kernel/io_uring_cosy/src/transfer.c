@@ -80,7 +80,6 @@ static __always_inline s64 cosy_repeat(struct cosy_run *run, struct cosy_io *io,
 		io->pos += ret;
 		if (likely(ret == io->len) || !(all || io->more))
 			return m->done;
-		io->verified = false;
 		run->false_alarms = 0;
 		io->addr += ret;
 		io->len -= ret;
@@ -110,8 +109,7 @@ static __always_inline s64 cosy_begin(struct cosy_run *run, const struct cosy_ar
 }
 
 static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
-					      const struct cosy_args *step, bool write,
-					      bool verified)
+					      const struct cosy_args *step, bool write)
 {
 	cosy_attempt_fn *attempt = write ? cosy_file_write : cosy_file_read;
 	int locked, error_if_none = write ? -EIO : -ENODATA;
@@ -121,7 +119,6 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 
 	ret = cosy_begin(run, step, &io, write);
 	file = io.file;
-	io.verified = verified;
 	if (!(step->step_flags & COSY_STEP_POSITION)) {
 		io.pos = cosy_field(run, step, OFF);
 		if (unlikely(io.pos < 0) && ret != COSY_BAD_ADDRESS)
@@ -149,18 +146,17 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	return ret;
 }
 
-/* Any read. @verified says that its first attempt has passed rw_verify_area(). */
-s64 cosy_read(struct cosy_run *run, const struct cosy_args *step, bool verified)
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
 {
-	return cosy_read_or_write(run, step, false, verified);
+	return cosy_read_or_write(run, step, false);
 }
 
-s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
+s64 cosy_write(struct cosy_run *run, const struct cosy_args *step)
 {
-	return cosy_read_or_write(run, step, true, false);
+	return cosy_read_or_write(run, step, true);
 }
 
-s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step)
+s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step)
 {
 	struct cosy_io io;
 
@@ -168,7 +164,7 @@ s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step)
 	       cosy_repeat(run, &io, cosy_socket_recv, -ENODATA);
 }
 
-s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
+s64 cosy_send(struct cosy_run *run, const struct cosy_args *step)
 {
 	struct cosy_io io;
 

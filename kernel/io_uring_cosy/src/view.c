@@ -5,14 +5,16 @@
  * page out of its file, but cannot free it.
  */
 #include <linux/fsnotify.h>
+#include <linux/mount.h>
+#include <linux/security.h>
+#include <trace/events/io_uring_cosy.h>
 
 #include "page_cache.h"
 #include "step.h"
 
 /* A longer read is copied. */
 #define COSY_VIEW_BYTES		SZ_256K
-/* A longer copy gains nothing over the file system's own. */
-#define COSY_COPY_BYTES		SZ_1K
+#define COSY_RELATIME_SECONDS	(24 * 60 * 60)
 /* What a ring's parked runs may keep from being reclaimed */
 #define COSY_PARKED_PAGES	(SZ_16M / PAGE_SIZE)
 
@@ -44,6 +46,19 @@ static struct cosy_page *cosy_spare_pages(struct cosy_machine *m, struct cosy_vi
 	return view->store + (view->pages == view->store ? view->store_pages : 0);
 }
 
+/* file_accessed(), which is not asked where relatime plainly wants no update */
+static void cosy_accessed(struct file *file)
+{
+	struct inode *inode = file_inode(file);
+	struct timespec64 atime = inode_get_atime(inode);
+	struct timespec64 mtime = inode_get_mtime(inode), ctime = inode_get_ctime(inode);
+
+	if (!(READ_ONCE(file->f_path.mnt->mnt_flags) & MNT_RELATIME) ||
+	    timespec64_compare(&atime, &mtime) <= 0 || timespec64_compare(&atime, &ctime) <= 0 ||
+	    ktime_get_real_seconds() - atime.tv_sec >= COSY_RELATIME_SECONDS)
+		file_accessed(file);
+}
+
 /* Makes @view show the @count bytes at @pos of @file, whose pages it now holds. */
 static __always_inline void cosy_show(struct cosy_run *run, struct cosy_view *view,
 				      unsigned int region, struct file *file,
@@ -59,10 +74,10 @@ static __always_inline void cosy_show(struct cosy_run *run, struct cosy_view *vi
 	run->nr_shared++;
 
 	/* The time is coarse, so a second update within a tick would change nothing. */
-	if (unlikely(view->source != file->f_mapping || time_is_before_jiffies(view->touched))) {
+	if (unlikely(view->source != file->f_mapping || jiffies - view->touched)) {
 		view->source = file->f_mapping;
 		view->touched = jiffies;
-		file_accessed(file);
+		cosy_accessed(file);
 	}
 }
 
@@ -93,16 +108,12 @@ static s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_io *io, u64 
 	unsigned int skip = offset_in_page(io->pos);
 	struct cosy_page page;
 
-	/* tmpfs cannot be read without blocking in any other way. */
-	if (skip + count > PAGE_SIZE ||
-	    (count > COSY_COPY_BYTES && (cosy_may_block(run) || (io->file->f_mode & FMODE_NOWAIT))))
-		return COSY_NOT_CACHED;
-	if (!cosy_get_pages(io->file, io->pos, count, &page, 1))
+	if (skip + count > PAGE_SIZE || !cosy_get_pages(io->file, io->pos, count, &page, 1))
 		return COSY_NOT_CACHED;
 	memcpy_bulk(cosy_destination(run, io), page.data + skip, count);
 	cosy_filled(run, io, count);
 	folio_put(page.owner);
-	file_accessed(io->file);
+	cosy_accessed(io->file);
 	run->m.fuel -= COSY_BYTES_FUEL(count);
 	return count;
 }
@@ -125,57 +136,79 @@ s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io)
 	return cosy_copy_cached(run, io, count);
 }
 
-/*
- * Moves a view that shows part of one page on to the next such part. Returns
- * @len, COSY_NOT_CACHED or an errno.
- */
-static __always_inline s64 cosy_turn_page(struct cosy_run *run, struct cosy_view *view,
-					  unsigned int region, struct file *file,
-					  loff_t pos, u64 len)
+/* Makes a view of at most one page show @len bytes at @pos, if one cached page has them. */
+static __always_inline bool cosy_turn_page(struct cosy_run *run, struct cosy_view *view,
+					   unsigned int region, struct file *file,
+					   loff_t pos, u64 len)
 {
 	struct cosy_page page;
-	int ret;
 
-	ret = rw_verify_area(READ, file, &pos, len);
-	if (unlikely(ret))
-		return ret;
-	if (unlikely(offset_in_page(pos) + len > PAGE_SIZE ||
-		     !cosy_get_pages(file, pos, len, &page, 1)))
-		return COSY_NOT_CACHED;
-	folio_put(view->page.owner);
+	if (unlikely(pos < 0 || len - 1 >= PAGE_SIZE - offset_in_page(pos) ||
+		     !cosy_guess_page(file->f_mapping, pos >> PAGE_SHIFT, &page)))
+		return false;
+	/* This is rw_verify_area(), for a file that no fanotify listener guards. */
+	if (unlikely(!cosy_holds(file, pos, len) || security_file_permission(file, MAY_READ))) {
+		folio_put(page.owner);
+		return false;
+	}
+	cosy_mark_read(file, pos, len, &page, 1);
+	if (likely(view->nr_pages))
+		folio_put(view->pages[0].owner);
 	view->page = page;
+	view->pages = &view->page;
+	view->nr_pages = 1;
 	cosy_show(run, view, region, file, pos, len);
-	fsnotify_access(file);
-	return len;
+	return true;
 }
 
-/* A read, with a short way for the loop that reads block after block into a view */
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
+static noinline bool cosy_turn_streaming(struct cosy_run *run, struct cosy_view *view,
+					 unsigned int region, struct file *file, u64 len)
 {
-	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
-	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
-	bool streaming = step->step_flags & COSY_STEP_POSITION, shared;
-	struct cosy_view *view = cosy_view_at(&run->m, addr);
-	struct file *file = cosy_slot_file(slot);
-	loff_t pos;
-	s64 ret;
+	bool turned, shared = file_count(file) > 1;
 
-	if (!view || cosy_offset(addr) || !(slot & COSY_SLOT_CACHED) || view->shared != len ||
-	    view->nr_pages != 1 || run->m.done || run->direct_done ||
-	    (file->f_iocb_flags & IOCB_DIRECT))
-		return cosy_read(run, step, false);
-	shared = streaming && file_count(file) > 1;
 	if (shared && !mutex_trylock(&file->f_pos_lock))
-		return cosy_read(run, step, false);
-
-	pos = streaming ? file->f_pos : cosy_field(run, step, OFF);
-	ret = cosy_turn_page(run, view, cosy_region(addr), file, pos, len);
-	if (streaming && likely(ret > 0))
-		file->f_pos = pos + len;
+		return false;
+	turned = cosy_turn_page(run, view, region, file, file->f_pos, len);
+	if (likely(turned))
+		file->f_pos += len;
 	if (shared)
 		mutex_unlock(&file->f_pos_lock);
-	/* Without the lock, a shared position may no longer be the one that was checked. */
-	return likely(ret != COSY_NOT_CACHED) ? ret : cosy_read(run, step, !shared);
+	return turned;
+}
+
+/*
+ * A short way for the read that takes block after block into view @index. Returns
+ * the count, or 0 with nothing changed if the step must go the long way, as every
+ * one that fails does. It looks for no events: the end of the slice is near enough.
+ */
+u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
+{
+	struct cosy_run *run = cosy_run_of(m);
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
+	unsigned int region = COSY_REGION_VIEW + index;
+	struct file *file = cosy_slot_file(slot);
+	u64 len = cosy_field(run, step, LEN);
+	struct cosy_view *view;
+	bool turned;
+
+	if (unlikely(index >= m->nr_views || !(slot & COSY_SLOT_CACHED)))
+		return 0;
+	view = &m->views[array_index_nospec(index, m->nr_views)];
+	if (unlikely(len > view->size || len < view->shared || view->nr_pages > 1 || m->done ||
+		     run->direct_done || (file->f_iocb_flags & IOCB_DIRECT) ||
+		     FMODE_FSNOTIFY_PERM(file->f_mode)))
+		return 0;
+
+	if (likely(!(step->step_flags & COSY_STEP_POSITION)))
+		turned = cosy_turn_page(run, view, region, file, cosy_field(run, step, OFF), len);
+	else
+		turned = cosy_turn_streaming(run, view, region, file, len);
+	if (unlikely(!turned))
+		return 0;
+	fsnotify_access(file);
+	run->nr_steps++;
+	trace_io_uring_cosy_step(run->req, step->opcode, len);
+	return len;
 }
 
 /* The run is about to change @len bytes of @file at @pos. No view may show that. */
@@ -219,7 +252,8 @@ void cosy_views_release(struct cosy_run *run)
 	for (; m->nr_views; m->nr_views--) {
 		struct cosy_view *view = &m->views[m->nr_views - 1];
 
-		cosy_view_put_pages(view);
-		kfree(view->store);
+		cosy_put_pages(view->pages, view->nr_pages);
+		if (unlikely(view->store_pages))
+			kfree(view->store);
 	}
 }

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Receiving and sending, each with a short way for memory that is in one piece. */
+#include "net.h"
+
+static __always_inline s64 cosy_socket_result(struct cosy_run *run, const struct cosy_args *step,
+					      struct file *file, s64 ret, __poll_t events)
+{
+	if (ret > 0)
+		run->m.fuel -= COSY_BYTES_FUEL(ret);
+	if (ret != -EAGAIN || (step->op_flags & MSG_DONTWAIT))
+		return ret;
+	return cosy_wait_for(run, step, file, events);
+}
+
+/*
+ * After a short receive the next one probably finds nothing, and a poll learns
+ * that for a tenth of the price. This only ever puts the receive off until after
+ * a wait, which ends at once if the guess was wrong.
+ */
+static inline bool cosy_poll_first(struct cosy_run *run, const struct cosy_args *step,
+				   struct socket *sock)
+{
+	bool drained = run->drained;
+
+	run->drained = false;
+	return drained && sk_is_tcp(sock->sk) && sock->sk->sk_state == TCP_ESTABLISHED &&
+	       READ_ONCE(sock->sk->sk_rcvlowat) == 1 && !cosy_undoing(&run->m) &&
+	       !(step->op_flags & MSG_DONTWAIT);
+}
+
+static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_args *step,
+					struct file *file, const struct kvec *to)
+{
+	struct socket *sock = sock_from_file(file);
+	struct msghdr msg __uninitialized;
+	bool shut;
+	s64 ret;
+
+	if (unlikely(!sock))
+		return -ENOTSOCK;
+	if (unlikely(!to->iov_len))
+		return 0;
+	if (cosy_poll_first(run, step, sock))
+		return cosy_wait_for(run, step, file, COSY_READABLE);
+	msg = (struct msghdr){ };
+	cosy_iter(&msg.msg_iter, ITER_DEST, to, 1, to->iov_len);
+	/*
+	 * Datagram sockets report their end only to those who would sleep. It is
+	 * read first, since data and the end may both arrive after the attempt.
+	 */
+	shut = cosy_is_shut(sock);
+	ret = sock_recvmsg(sock, &msg, step->op_flags | MSG_DONTWAIT);
+	if (ret == -EAGAIN && shut && !(step->op_flags & MSG_DONTWAIT))
+		return 0;
+	run->drained = ret > 0 && ret < to->iov_len;
+	return cosy_socket_result(run, step, file, ret, COSY_READABLE);
+}
+
+s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
+{
+	struct kvec to = { cosy_destination(run, io), io->len };
+	s64 ret = cosy_receive(run, io->step, io->file, &to);
+
+	cosy_filled(run, io, ret);
+	return ret;
+}
+
+s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
+	struct file *file = cosy_step_file(run, step);
+	struct kvec to __uninitialized;
+
+	if (!file || (step->step_flags & COSY_STEP_ALL) || addr >> COSY_REGION_SHIFT ||
+	    len - 1 >= COSY_MAX_WINDOW || !cosy_whole(&run->m, addr, &len, (u8 **)&to.iov_base))
+		return cosy_recv(run, step);
+	to.iov_len = len;
+	return min_t(s64, cosy_receive(run, step, file, &to), len);
+}
+
+/*
+ * Describes the shared pages at the start of @io's range, if there are any. The
+ * window never goes by reference, since it is reused while the socket has it.
+ */
+static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
+			      struct bio_vec *pages)
+{
+	struct cosy_view *view = cosy_view_at(&run->m, io->addr);
+	u64 offset = cosy_offset(io->addr), done = 0, len;
+	unsigned int nr = 0;
+
+	if (!view || offset >= view->shared || !io->len)
+		return false;
+	len = min(io->len, view->shared - offset);
+	do {
+		u64 piece = len - done;
+		const u8 *bytes = cosy_peek(&run->m, io->addr + done, &piece);
+
+		bvec_set_virt(&pages[nr], (void *)bytes, piece);
+		done += piece;
+	} while (++nr < COSY_MAX_PIECES && done < len);
+	iov_iter_bvec(iter, ITER_SOURCE, pages, nr, done);
+	return true;
+}
+
+s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
+{
+	struct socket *sock = sock_from_file(io->file);
+	struct msghdr msg = { .msg_flags = io->step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL };
+	union {
+		struct kvec	bytes[COSY_MAX_PIECES];
+		struct bio_vec	pages[COSY_MAX_PIECES];
+	} pieces __uninitialized;
+
+	if (unlikely(!sock))
+		return -ENOTSOCK;
+	/* A message must go in one piece. */
+	if (unlikely(sock->type != SOCK_STREAM))
+		cosy_flatten(&run->m, io->addr, io->len);
+	if (io->step->opcode == IORING_OP_SEND_ZC && sock->type == SOCK_STREAM &&
+	    cosy_source_pages(run, io, &msg.msg_iter, pieces.pages))
+		msg.msg_flags |= MSG_SPLICE_PAGES;
+	else
+		cosy_source(run, io, &msg.msg_iter, pieces.bytes);
+	return cosy_socket_result(run, io->step, io->file, sock_sendmsg(sock, &msg), COSY_WRITABLE);
+}
+
+s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
+{
+	struct msghdr msg = { .msg_flags = step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL };
+	struct file *file = cosy_step_file(run, step);
+	struct socket *sock = file ? sock_from_file(file) : NULL;
+	u64 len = cosy_field(run, step, LEN);
+	struct kvec from __uninitialized;
+	s64 ret;
+
+	if (!sock || run->m.done || step->opcode != IORING_OP_SEND || len - 1 >= COSY_MAX_WINDOW ||
+	    !cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
+		return cosy_send(run, step);
+	from.iov_len = len;
+	cosy_iter(&msg.msg_iter, ITER_SOURCE, &from, 1, len);
+	ret = cosy_socket_result(run, step, file, sock_sendmsg(sock, &msg), COSY_WRITABLE);
+	return cosy_after_short_way(run, step, ret, len, cosy_send);
+}
