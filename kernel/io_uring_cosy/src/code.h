@@ -112,9 +112,10 @@ enum cosy_do {
 
 	DO_JUMP,
 	DO_INTRINSIC,
-	DO_COPY,	/* these five are intrinsics that have a short way */
+	DO_COPY,	/* these six are intrinsics that have a short way */
 	DO_COMPARE,
 	DO_FIND_BYTE,
+	DO_FIND,
 	DO_SEARCH64,
 	DO_FORMAT64,
 	DO_GETPID,
@@ -132,10 +133,7 @@ enum cosy_do {
 	DO_FAIL,
 };
 
-/*
- * Every field is in range for every code, and none is a pointer, so an op that
- * is run as another kind under speculation still stays inside the run.
- */
+/* Every field is in range for every code, and none is a pointer. */
 struct cosy_op {
 	u8	code;		/* enum cosy_do */
 	u8	dst;

@@ -13,7 +13,7 @@ size_t cosy_code_size(const struct cosy_shape *shape)
 {
 	return sizeof(struct cosy_code) +
 	       (shape->nr_ops + shape->nr_asserts) * sizeof(struct cosy_op) +
-	       shape->nr_args * sizeof(struct cosy_args) +
+	       (shape->nr_args + 1) * sizeof(struct cosy_args) +
 	       /* a masked load may read one word at the start of the data */
 	       shape->data_len + sizeof(u64);
 }
@@ -135,6 +135,8 @@ static u8 cosy_intrinsic_code(const struct cosy_op *op)
 		return DO_COMPARE;
 	case COSY_INTRINSIC_FIND_BYTE:
 		return DO_FIND_BYTE;
+	case COSY_INTRINSIC_FIND:
+		return DO_FIND;
 	case COSY_INTRINSIC_SEARCH:
 		if (op->type == COSY_U64 && !(op->mode & COSY_MODE_BIG_ENDIAN))
 			return DO_SEARCH64;
@@ -344,16 +346,20 @@ void cosy_decode(const union cosy_sqe *sqes, u32 nr, const u32 *op_of,
 {
 	struct cosy_decoder d = { code, op_of, code->ops + shape->nr_ops };
 	struct cosy_op *op = code->ops;
-	u32 i = 0;
 	u8 *data;
+	u32 i;
 
 	d.next_args = (struct cosy_args *)(d.next_trap + shape->nr_asserts);
+	/* An op that has no operands of this kind gets zeros, in case it is mispredicted. */
+	for (i = 0; i < shape->nr_ops + shape->nr_asserts; i++)
+		code->ops[i].args = (u8 *)d.next_args - (u8 *)code;
+	d.next_args++;
 	data = (u8 *)(d.next_args + shape->nr_args);
 	code->data = data;
 	code->data_len = shape->data_len;
 	code->nr_regs = 1;
 
-	for (; i < shape->nr_code; op++) {
+	for (i = 0; i < shape->nr_code; op++) {
 		u8 opcode = sqes[i].insn.opcode;
 
 		op->origin = i;

@@ -3,8 +3,6 @@
 #include <linux/fs.h>
 #include <linux/dirent.h>
 #include <linux/fadvise.h>
-#include <linux/file.h>
-#include <linux/magic.h>
 #include <linux/pipe_fs_i.h>
 
 #include "step.h"
@@ -42,13 +40,43 @@ static struct statx_timestamp cosy_timestamp(struct timespec64 time)
 	return (struct statx_timestamp){ .tv_sec = time.tv_sec, .tv_nsec = time.tv_nsec };
 }
 
+struct cosy_statx {
+	struct statx	x;
+} __packed;
+
+static void cosy_put_statx(struct cosy_statx *out, const struct kstat *stat)
+{
+	const size_t tail = offsetof(struct statx, stx_mnt_id);
+	struct user_namespace *ns = current_user_ns();
+
+	out->x.stx_mask = stat->result_mask & (STATX_BASIC_STATS | STATX_BTIME);
+	out->x.stx_blksize = stat->blksize;
+	out->x.stx_attributes = 0;
+	out->x.stx_nlink = stat->nlink;
+	out->x.stx_uid = from_kuid_munged(ns, stat->uid);
+	out->x.stx_gid = from_kgid_munged(ns, stat->gid);
+	out->x.stx_mode = stat->mode;
+	out->x.__spare0[0] = 0;
+	out->x.stx_ino = stat->ino;
+	out->x.stx_size = stat->size;
+	out->x.stx_blocks = stat->blocks;
+	out->x.stx_attributes_mask = 0;
+	out->x.stx_atime = cosy_timestamp(stat->atime);
+	out->x.stx_btime = cosy_timestamp(stat->btime);
+	out->x.stx_ctime = cosy_timestamp(stat->ctime);
+	out->x.stx_mtime = cosy_timestamp(stat->mtime);
+	out->x.stx_rdev_major = MAJOR(stat->rdev);
+	out->x.stx_rdev_minor = MINOR(stat->rdev);
+	out->x.stx_dev_major = MAJOR(stat->dev);
+	out->x.stx_dev_minor = MINOR(stat->dev);
+	memset((u8 *)out + tail, 0, sizeof(*out) - tail);
+}
+
 /* Stores a struct statx at @addr, which has passed cosy_writable(). */
 s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
 		     unsigned int flags, u64 addr)
 {
-	struct user_namespace *ns = current_user_ns();
 	struct kstat stat __uninitialized;
-	struct statx *out;
 	int ret;
 
 	if (!cosy_may_block(run) && !cosy_stat_is_local(d_backing_inode(path->dentry)))
@@ -58,26 +86,7 @@ s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
 	if (ret)
 		return ret;
 
-	out = (struct statx *)cosy_poke(&run->m, addr);
-	put_unaligned(((struct statx){
-		.stx_mask	= stat.result_mask & (STATX_BASIC_STATS | STATX_BTIME),
-		.stx_blksize	= stat.blksize,
-		.stx_nlink	= stat.nlink,
-		.stx_uid	= from_kuid_munged(ns, stat.uid),
-		.stx_gid	= from_kgid_munged(ns, stat.gid),
-		.stx_mode	= stat.mode,
-		.stx_ino	= stat.ino,
-		.stx_size	= stat.size,
-		.stx_blocks	= stat.blocks,
-		.stx_atime	= cosy_timestamp(stat.atime),
-		.stx_btime	= cosy_timestamp(stat.btime),
-		.stx_ctime	= cosy_timestamp(stat.ctime),
-		.stx_mtime	= cosy_timestamp(stat.mtime),
-		.stx_rdev_major	= MAJOR(stat.rdev),
-		.stx_rdev_minor	= MINOR(stat.rdev),
-		.stx_dev_major	= MAJOR(stat.dev),
-		.stx_dev_minor	= MINOR(stat.dev),
-	}), out);
+	cosy_put_statx((void *)cosy_poke(&run->m, addr), &stat);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include <linux/fsnotify.h>
 #include <linux/net.h>
 #include <linux/poll.h>
+#include <linux/security.h>
 #include <linux/uio.h>
 
 #include "step.h"
@@ -328,22 +329,27 @@ s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
 	if (pos < 0 || !cosy_may_block(run) || run->m.done || run->direct_done || !file ||
 	    (file->f_mode & needed) != needed || !S_ISREG(file_inode(file)->i_mode) ||
 	    (file->f_iocb_flags & IOCB_DIRECT) || !file->f_op->write_iter ||
-	    len - 1 >= COSY_MAX_WINDOW)
+	    len - 1 >= COSY_MAX_WINDOW || (loff_t)(pos + len) < 0)
 		return cosy_write(run, step);
 	if (run->m.nr_views)
 		cosy_views_protect(run, file, pos, len);
 	if (!cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
 		return cosy_write(run, step);
 
-	init_sync_kiocb(&kiocb, file);
-	kiocb.ki_pos = pos;
-	ret = rw_verify_area(WRITE, file, &kiocb.ki_pos, len);
+	/* init_sync_kiocb(), without the I/O priority that only direct I/O has a use for */
+	kiocb = (struct kiocb){
+		.ki_filp	= file,
+		.ki_pos		= pos,
+		.ki_flags	= file->f_iocb_flags | IOCB_WRITE,
+	};
+	/* This is what is left of rw_verify_area(). */
+	ret = security_file_permission(file, MAY_WRITE);
 	if (unlikely(ret))
 		return ret;
 	from.iov_len = len;
 	cosy_iter(&iter, ITER_SOURCE, &from, 1, len);
-	kiocb.ki_flags |= IOCB_WRITE;
-	sb_start_write(file_inode(file)->i_sb);
+	if (unlikely(!sb_start_write_trylock(file_inode(file)->i_sb)))
+		sb_start_write(file_inode(file)->i_sb);
 	ret = file->f_op->write_iter(&kiocb, &iter);
 	sb_end_write(file_inode(file)->i_sb);
 	if (likely(ret > 0)) {

@@ -88,6 +88,7 @@ enum cosy_pause cosy_interpret(struct cosy_machine *m, s64 *result)
 		[DO_COPY] = &&copy,
 		[DO_COMPARE] = &&compare,
 		[DO_FIND_BYTE] = &&find_byte,
+		[DO_FIND] = &&find,
 		[DO_SEARCH64] = &&search64,
 		[DO_FORMAT64] = &&format64,
 		[DO_GETPID] = &&getpid,
@@ -157,6 +158,9 @@ compare:
 		goto shortly;
 find_byte:
 		wide = m->done ? 0 : cosy_short_find_byte(m, op);
+		goto shortly;
+find:
+		wide = m->done ? 0 : cosy_short_find(m, op);
 		goto shortly;
 format64:
 		wide = cosy_short_format(m, op);

@@ -60,6 +60,27 @@ static __always_inline s64 cosy_short_find_byte(struct cosy_machine *m, const st
 	return COSY_BYTES_FUEL(at + 1);
 }
 
+/* Gives up at the first place where the needle's ends match and its middle does not. */
+static __always_inline s64 cosy_short_find(struct cosy_machine *m, const struct cosy_op *op)
+{
+	const struct cosy_args *args = cosy_args_of(m, op);
+	u64 len = cosy_arg(m, args, COSY_B), needle_len = cosy_arg(m, args, COSY_D), places, at;
+	u8 *bytes, *needle;
+
+	if (len - 1 >= COSY_SHORT_BYTES || needle_len - 1 >= len ||
+	    !cosy_whole(m, cosy_arg(m, args, COSY_A), &len, &bytes))
+		return 0;
+	needle_len = array_index_nospec(needle_len - 1, len) + 1;
+	places = len - needle_len + 1;
+	if (!cosy_whole(m, cosy_arg(m, args, COSY_C), &needle_len, &needle))
+		return 0;
+	at = cosy_scan_words(bytes, places, needle[0], needle[needle_len - 1], needle_len - 1);
+	if (at < places && cosy_compare(bytes + at, needle, needle_len))
+		return 0;
+	m->regs[op->dst] = at < places ? at : ~0ULL;
+	return COSY_BYTES_FUEL(at + 1);
+}
+
 /* Of unsigned little-endian keys of 64 bits */
 static __always_inline s64 cosy_short_search(struct cosy_machine *m, const struct cosy_op *op)
 {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Steps that make, connect and end sockets. */
 #include <linux/audit.h>
-#include <linux/file.h>
 #include <linux/tcp.h>
 
 #include "net.h"

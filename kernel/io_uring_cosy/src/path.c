@@ -14,16 +14,21 @@
 static s64 cosy_get_open_how(struct cosy_run *run, const struct cosy_args *step,
 			     struct open_how *how)
 {
-	u64 addr = cosy_field(run, step, OFF);
+	u64 addr = cosy_field(run, step, OFF), len = OPEN_HOW_SIZE_VER0;
+	u8 *bytes;
 
 	if (step->opcode == IORING_OP_OPENAT && !(step->op_flags & ~COSY_PLAIN_OPEN_FLAGS))
 		*how = (struct open_how){ .flags = step->op_flags };
 	else if (step->opcode == IORING_OP_OPENAT)
 		*how = build_open_how(step->op_flags, cosy_field(run, step, LEN));
+	else if (cosy_whole(&run->m, addr, &len, &bytes))
+		memcpy(how, bytes, OPEN_HOW_SIZE_VER0);
 	else if (cosy_range_ok(&run->m, addr, OPEN_HOW_SIZE_VER0))
 		cosy_copy_out(&run->m, how, addr, OPEN_HOW_SIZE_VER0);
 	else
 		return COSY_BAD_ADDRESS;
+	/* From here on only the copy is read. */
+	barrier();
 	if (!(how->flags & O_PATH))
 		how->flags |= O_LARGEFILE;
 	return 0;
@@ -86,7 +91,7 @@ s64 cosy_step_open(struct cosy_run *run, const struct cosy_args *step)
 {
 	struct cosy_short_name room __uninitialized;
 	struct cosy_lookup lookup __uninitialized;
-	struct open_how how;
+	struct open_how how __uninitialized;
 	s64 ret;
 
 	BUILD_BUG_ON(sizeof(how) != OPEN_HOW_SIZE_VER0);
@@ -126,7 +131,7 @@ retry:
 	return ret;
 }
 
-static s64 cosy_statx(struct cosy_lookup *lookup, bool is_short)
+static __always_inline s64 cosy_statx(struct cosy_lookup *lookup, bool is_short)
 {
 	const struct cosy_args *step = lookup->step;
 	const struct file *dir = lookup->dirs[0];

@@ -57,8 +57,8 @@ void cosy_plug(struct io_ring_ctx *ctx)
 	lockdep_assert_held(&ctx->uring_lock);
 	if (current->plug || ctx->cosy_plugged)
 		return;
-	ctx->cosy_plugged = true;
 	blk_start_plug_nr_ios(&ring->plug, min_t(u32, ring->nr_tracked + 1, COSY_PLUG_IOS));
+	ctx->cosy_plugged = current->plug;
 }
 
 /* Both of those end in io_submit_flush_completions(), which calls this. */

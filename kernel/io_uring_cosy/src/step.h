@@ -70,7 +70,7 @@ void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter
 		 struct kvec *pieces);
 u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io);
 void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count);
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_read(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_write(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_send(struct cosy_run *run, const struct cosy_args *step);
@@ -93,6 +93,7 @@ static __always_inline s64 cosy_after_short_way(struct cosy_run *run, const stru
 /* view.c */
 #define COSY_NOT_CACHED		S64_MIN
 s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io);
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
 
 /* file_io.c */
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);

@@ -146,7 +146,7 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	return ret;
 }
 
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
+s64 cosy_read(struct cosy_run *run, const struct cosy_args *step)
 {
 	return cosy_read_or_write(run, step, false);
 }

@@ -136,22 +136,62 @@ s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io)
 	return cosy_copy_cached(run, io, count);
 }
 
-/* Makes a view of at most one page show @len bytes at @pos, if one cached page has them. */
+/* Gets the cached page that has all @len bytes at @pos, if they may be read. */
+static __always_inline bool cosy_get_block(struct file *file, loff_t pos, u64 len,
+					   struct cosy_page *page)
+{
+	if (unlikely(pos < 0 || len - 1 >= PAGE_SIZE - offset_in_page(pos) ||
+		     !cosy_guess_page(file->f_mapping, pos >> PAGE_SHIFT, page)))
+		return false;
+	/* This is rw_verify_area(), for a file that no fanotify listener guards. */
+	if (unlikely(!cosy_holds(file, pos, len) || security_file_permission(file, MAY_READ))) {
+		folio_put(page->owner);
+		return false;
+	}
+	cosy_mark_read(file, pos, len, page, 1);
+	return true;
+}
+
+static __always_inline bool cosy_has_short_way(const struct cosy_run *run, unsigned long slot)
+{
+	const struct file *file = cosy_slot_file(slot);
+
+	return (slot & COSY_SLOT_CACHED) && !(file->f_iocb_flags & IOCB_DIRECT) &&
+	       !FMODE_FSNOTIFY_PERM(file->f_mode) && !run->m.done && !run->direct_done;
+}
+
+/* A read, with a short way from an offset in one cached page to the window */
+s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
+{
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
+	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
+	loff_t pos = cosy_field(run, step, OFF);
+	struct file *file = cosy_slot_file(slot);
+	struct cosy_page page;
+	u8 *to;
+
+	/* The position's offset is -1. */
+	if (!cosy_has_short_way(run, slot) || addr >> COSY_REGION_SHIFT || len - 1 >= PAGE_SIZE ||
+	    !cosy_whole(&run->m, addr, &len, &to) || !cosy_get_block(file, pos, len, &page))
+		return cosy_read(run, step);
+	len = array_index_nospec(len, PAGE_SIZE - offset_in_page(pos) + 1);
+	memcpy_bulk(to, page.data + offset_in_page(pos), len);
+	folio_put(page.owner);
+	cosy_accessed(file);
+	fsnotify_access(file);
+	run->m.fuel -= COSY_BYTES_FUEL(len);
+	return len;
+}
+
+/* Makes a view of at most one page show a block. */
 static __always_inline bool cosy_turn_page(struct cosy_run *run, struct cosy_view *view,
 					   unsigned int region, struct file *file,
 					   loff_t pos, u64 len)
 {
 	struct cosy_page page;
 
-	if (unlikely(pos < 0 || len - 1 >= PAGE_SIZE - offset_in_page(pos) ||
-		     !cosy_guess_page(file->f_mapping, pos >> PAGE_SHIFT, &page)))
+	if (unlikely(!cosy_get_block(file, pos, len, &page)))
 		return false;
-	/* This is rw_verify_area(), for a file that no fanotify listener guards. */
-	if (unlikely(!cosy_holds(file, pos, len) || security_file_permission(file, MAY_READ))) {
-		folio_put(page.owner);
-		return false;
-	}
-	cosy_mark_read(file, pos, len, &page, 1);
 	if (likely(view->nr_pages))
 		folio_put(view->pages[0].owner);
 	view->page = page;
@@ -191,12 +231,10 @@ u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy
 	struct cosy_view *view;
 	bool turned;
 
-	if (unlikely(index >= m->nr_views || !(slot & COSY_SLOT_CACHED)))
+	if (unlikely(index >= m->nr_views || !cosy_has_short_way(run, slot)))
 		return 0;
 	view = &m->views[array_index_nospec(index, m->nr_views)];
-	if (unlikely(len > view->size || len < view->shared || view->nr_pages > 1 || m->done ||
-		     run->direct_done || (file->f_iocb_flags & IOCB_DIRECT) ||
-		     FMODE_FSNOTIFY_PERM(file->f_mode)))
+	if (unlikely(len > view->size || len < view->shared || view->nr_pages > 1))
 		return 0;
 
 	if (likely(!(step->step_flags & COSY_STEP_POSITION)))
