@@ -183,6 +183,7 @@ impl u8 {
     pub fn is_ascii_alphanumeric(&self) -> bool { self.is_ascii_alphabetic() || self.is_ascii_digit() }
     pub fn is_ascii_hexdigit(&self) -> bool { self.is_ascii_digit() || (self | 32).is_between(b'a', b'f') }
     pub fn is_ascii_control(&self) -> bool { *self < 32 || *self == 127 }
+    pub fn is_ascii_punctuation(&self) -> bool { self.is_ascii_graphic() && !self.is_ascii_alphanumeric() }
     pub fn is_ascii_whitespace(&self) -> bool { *self <= b' ' && matches!(self, b' ' | b'\t' | b'\n' | 12 | b'\r') }
     pub fn to_ascii_lowercase(&self) -> u8 { if self.is_ascii_uppercase() { self | 32 } else { *self } }
     pub fn to_ascii_uppercase(&self) -> u8 { if self.is_ascii_lowercase() { self ^ 32 } else { *self } }

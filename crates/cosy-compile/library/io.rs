@@ -104,6 +104,23 @@ impl<R> Take<R> {
     }
 }
 
+impl &[u8] {
+    pub fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let count = buffer.len().min(self.len());
+        sys::copy(buffer, unsafe { &self[..count] });
+        *self = unsafe { &self[count..] };
+        Ok(count)
+    }
+    pub fn read_exact(&mut self, buffer: &mut [u8]) -> Result<()> {
+        if buffer.len() > self.len() {
+            *self = unsafe { &self[self.len()..] };
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        sys::copy(buffer, unsafe { &self[..buffer.len()] });
+        Ok(*self = unsafe { &self[buffer.len()..] })
+    }
+}
+
 impl &mut [u8] {
     pub fn flush(&mut self) -> Result<()> { Ok(()) }
     pub fn write(&mut self, bytes: &[u8]) -> Result<usize> {

@@ -75,6 +75,12 @@ impl<T, E> Result<T, E> {
     pub fn and<U>(self, other: Result<U, E>) -> Result<U, E> { if let Err(error) = self { Err(error) } else { other } }
     pub fn unwrap_err(self) -> E { self.err().unwrap() }
     fn payload(self) -> Option<T> { self.ok() }
+    pub fn inspect_err(self, look: fn(&E)) -> Self {
+        if let Err(error) = &self {
+            look(error);
+        }
+        self
+    }
     pub fn as_ref(&self) -> Result<&T, &E> {
         match self {
             Ok(value) => Ok(value),

@@ -1,4 +1,4 @@
-// Bytes, strings and paths.
+// Bytes and strings.
 
 impl [u8] {
     pub fn find(&self, needle: &[u8]) -> Option<usize> { sys::found(sys::find(self, needle)) }
@@ -134,63 +134,4 @@ trait Integer {
         }
         (!digits.is_empty()).then_some(value)
     }
-}
-
-impl OsStr {
-    pub fn new<P>(text: &P) -> &OsStr { sys::cast(text.path_bytes()) }
-    pub fn from_bytes(bytes: &[u8]) -> &OsStr { sys::cast(bytes) }
-    pub fn as_bytes(&self) -> &[u8] { sys::cast(self) }
-    pub fn as_encoded_bytes(&self) -> &[u8] { sys::cast(self) }
-    pub fn len(&self) -> usize;
-    pub fn is_empty(&self) -> bool { self.len() == 0 }
-    fn path_bytes(&self) -> &[u8] { sys::cast(self) }
-}
-
-// The name of a directory's entry, which lies in that directory's buffer.
-struct OsString {
-    text: &OsStr,
-}
-
-impl OsString {
-    pub fn as_os_str(&self) -> &OsStr { self.text }
-    fn deref(&self) -> &OsStr { self.text }
-}
-
-impl Path {
-    pub fn new<P>(text: &P) -> &Path { sys::cast(text.path_bytes()) }
-    pub fn as_os_str(&self) -> &OsStr { sys::cast(self) }
-    fn path_bytes(&self) -> &[u8] { sys::cast(self) }
-
-    pub fn join<P>(&self, tail: P) -> PathBuf {
-        let (head, tail) = (self.path_bytes(), tail.path_bytes());
-        let mut bytes: [u8; 4096] = sys::uninit();
-        let mut len = 0;
-        if !matches!(tail, [b'/', ..]) && let [.., last] = head {
-            bytes[..head.len()].copy_from_slice(head);
-            len = head.len();
-            if *last != b'/' {
-                bytes[len] = b'/';
-                len += 1;
-            }
-        }
-        bytes[len..][..tail.len()].copy_from_slice(tail);
-        PathBuf { bytes: sys::take(&mut bytes), len: len + tail.len() }
-    }
-
-    pub fn metadata(&self) -> Result<Metadata> { fs::metadata(self) }
-    pub fn symlink_metadata(&self) -> Result<Metadata> { fs::symlink_metadata(self) }
-    pub fn read_dir(&self) -> Result<ReadDir> { fs::read_dir(self) }
-    pub fn exists(&self) -> bool { self.metadata().is_ok() }
-    pub fn is_file(&self) -> bool { self.metadata().is_ok_and(|found| found.is_file()) }
-    pub fn is_dir(&self) -> bool { self.metadata().is_ok_and(|found| found.is_dir()) }
-}
-
-pub struct PathBuf {
-    bytes: [u8; 4096],
-    len: usize,
-}
-
-impl PathBuf {
-    pub fn as_path(&self) -> &Path { sys::cast(unsafe { &self.bytes[..self.len] }) }
-    fn deref(&self) -> &Path { self.as_path() }
 }

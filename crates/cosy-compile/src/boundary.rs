@@ -36,7 +36,10 @@ pub fn boundary(
 ) -> syn::Result<Boundary> {
     let refuse = |span: Span, message: String| syn::Error::new(span, message);
     let parameters = parameters.iter().zip(&written.inputs).map(|(&ty, input)| {
-        let advice = "pass integers, slices of them, text, paths or files";
+        let advice = match is_plain_data(types, ty) {
+            true => "take it by reference",
+            false => "pass integers, slices of them, text, paths or files",
+        };
         let refusal = || {
             syn::Error::new_spanned(
                 input,
@@ -74,6 +77,9 @@ pub fn boundary(
         }
         Some(registers) => {
             format!("this result takes {registers} values, and a run has {limit}; use an array")
+        }
+        None if types.kind(output) == Kind::Never => {
+            "a run can be cancelled; return `()` or `Result<()>`".to_owned()
         }
         None => format!(
             "a run cannot return `{}`; return integers, arrays of them, files, tuples and `Option`s, or fill a `&mut [u8]` parameter",

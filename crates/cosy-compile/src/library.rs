@@ -15,12 +15,13 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const SOURCES: [&str; 13] = [
+const SOURCES: [&str; 14] = [
     include_str!("../library/sys.rs"),
     include_str!("../library/int.rs"),
     include_str!("../library/option.rs"),
     include_str!("../library/slice.rs"),
     include_str!("../library/text.rs"),
+    include_str!("../library/path.rs"),
     include_str!("../library/range.rs"),
     include_str!("../library/iter.rs"),
     include_str!("../library/error.rs"),
@@ -121,7 +122,8 @@ fn owner_of(header: &'static str) -> &'static str {
         [b'[', ..] if subject.contains(';') => "array",
         [b'[', ..] => "slice",
         [b'&', b'm', ..] => "&mut",
-        [b'&', ..] => "&",
+        [b'&', ..] if subject.contains(';') => "&array",
+        [b'&', ..] => "&slice",
         _ => first_word(subject),
     }
 }

@@ -39,12 +39,22 @@ fn parse_input(input: ParseStream) -> Result<Input> {
         input.parse::<Option<Token![,]>>()?;
     }
     while !is_expression && !input.is_empty() {
-        items.push(input.parse()?);
+        items.push(item(input)?);
     }
     Ok(Input {
         optimize,
         is_expression,
         items,
+    })
+}
+
+fn item(input: ParseStream) -> Result<syn::Item> {
+    let start = input.fork();
+    input.parse().map_err(|error| {
+        if !start.peek(Token![let]) && start.fork().parse::<syn::Expr>().is_err() {
+            return error;
+        }
+        start.error("put this code in a `fn`, or in a closure such as `|file: &File| -> Result<u64> { .. }`")
     })
 }
 

@@ -320,7 +320,10 @@ impl Types {
             Kind::Text(name) | Kind::File(name) | Kind::Struct(name) => named(name),
             Kind::Option => named("Option"),
             Kind::Result => named("Result"),
-            Kind::Closure => "{closure}".to_owned(),
+            Kind::Closure => {
+                let (parameters, result) = args.split_at(args.len() - 1);
+                format!("|{}| -> {}", parameters.join(", "), result[0])
+            }
             Kind::Parameter(_) | Kind::Unknown => "_".to_owned(),
             Kind::UnknownInt => "{integer}".to_owned(),
         }

@@ -1,5 +1,7 @@
 //! What to write instead of something that the language lacks.
 
+use crate::types::{Kind, Ty, Types};
+
 pub const ANNOTATE: &str = "the type must be known here; name it, as in `let x: u64`";
 pub const BLOCKING: &str = "write blocking calls, and await `ring.run(..)` outside";
 pub const BYTE: &str = "use a byte, as in `b'a'`, or a string";
@@ -33,6 +35,29 @@ pub fn foreign_type(name: &str, is_file: bool) -> String {
     }
 }
 
+/// What to append to a mismatch of types, if there is a likely cure.
+pub fn conversion(types: &Types, found: Ty, expected: Ty) -> String {
+    let holds = |outer: Ty, inner: Ty| types.kind(types.arg(outer, 0)) == types.kind(inner);
+    let advice = match (types.kind(found), types.kind(expected)) {
+        (Kind::Int(_), Kind::Int(int)) => {
+            return format!("; convert it with `as {}` or `try_into`", int.name());
+        }
+        (Kind::Result | Kind::Option, _) if holds(found, expected) => {
+            "take the value out with `?` or `match`"
+        }
+        (_, Kind::Result) if holds(expected, found) => "wrap it in `Ok`",
+        (_, Kind::Option) if holds(expected, found) => "wrap it in `Some`",
+        (Kind::Struct("ErrorKind"), Kind::Struct("Error")) => "convert it with `.into()`",
+        (Kind::Ref | Kind::RefMut, _) if holds(found, expected) => "dereference it with `*`",
+        (Kind::Ref, Kind::RefMut) => "borrow it with `&mut`",
+        (Kind::Ref | Kind::RefMut, _) => return String::new(),
+        (_, Kind::Ref) => "borrow it with `&`",
+        (_, Kind::RefMut) => "borrow it with `&mut`",
+        _ => return String::new(),
+    };
+    format!("; {advice}")
+}
+
 pub fn unknown_value(path: &[String]) -> String {
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
     let advice = match path[..] {
@@ -47,12 +72,19 @@ pub fn unknown_value(path: &[String]) -> String {
         [name] if name.starts_with(char::is_uppercase) => {
             "move the constant into the block, from where it is visible outside too"
         }
-        [_] => "pass it as a parameter, or define it in the block",
+        [_] => "make a variable a parameter, and move a function into the block",
         ["fs", "read" | "read_to_string"] => "open the file, and `read` into an array in a loop",
         ["fs", "copy"] => "open both files, and use `io::copy`",
         ["fs", "create_dir_all" | "remove_dir_all"] => "handle one directory at a time",
         ["io", "stdin" | "stdout" | "stderr"] => "pass it as a `&File` parameter",
 
+        ["Default", "default"] => "write the value out",
+        ["array", "from_fn"] => "fill the array in a loop",
+        ["slice", "from_ref" | "from_mut"] => "use an array of one element",
+        [
+            "Read" | "Write" | "Seek" | "Iterator" | "From" | "Into" | "TryFrom",
+            _,
+        ] => "call it as a method, or name the type",
         ["mem", "forget"] => "return the file to keep it open",
         ["thread", "spawn"] => "start several runs instead",
         ["libc", _] => "it has errno values, `O_` flags and `POSIX_FADV_` advice",
@@ -77,7 +109,11 @@ pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a 
     let advice = match name {
         "read_to_end" | "read_to_string" | "lines" => "`read` into an array in a loop".to_owned(),
         "to_vec" | "to_owned" | "to_string" | "collect" | "push" => BUFFER.to_owned(),
-        "clone" | "try_clone" => "copy the value, or borrow it".to_owned(),
+        "clone" => "copy the value, or borrow it".to_owned(),
+        "try_clone" => "borrow it, since a `&` to it can read and write too".to_owned(),
+        "into_iter" => "use `iter` or `iter_mut`".to_owned(),
+        "eq" | "ne" | "lt" | "le" | "gt" | "ge" => "use the operator".to_owned(),
+        "permissions" => "use `mode`".to_owned(),
         "chars" => "use `bytes`".to_owned(),
         "trim" | "trim_start" | "trim_end" => {
             format!("use `{}`", name.replace("trim", "trim_ascii"))
@@ -91,7 +127,7 @@ pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a 
         }
         "next" if ty == "ReadDir" => "use a `for` loop".to_owned(),
         _ => match known.map(|known| (distance(name, known), known)).min() {
-            Some((distance, nearest)) if distance * 3 <= name.len() => {
+            Some((distance, nearest)) if distance * 3 < name.len() => {
                 format!("did you mean `{nearest}`?")
             }
             _ => "the language reference lists what there is".to_owned(),

@@ -94,7 +94,12 @@ impl Checker {
     }
 
     /// The signature for a use at `span`. One of the library can fail for want of a type.
-    fn signature_at(&mut self, id: DefinitionId, generics: &[Ty], span: Span) -> Check<Signature> {
+    pub(super) fn signature_at(
+        &mut self,
+        id: DefinitionId,
+        generics: &[Ty],
+        span: Span,
+    ) -> Check<Signature> {
         let errors = self.errors.len();
         let signature = self.signature(id, generics);
         if self.definitions[id].entry.is_some() && signature.is_err() {
@@ -118,9 +123,7 @@ impl Checker {
             .entry
             .is_some_and(|entry| STORES.contains(&entry.name))
         {
-            parameters
-                .iter()
-                .for_each(|&ty| self.forbid_entry(span, ty));
+            self.forbid_entry(span, parameters[0]);
         }
         let is_method = matches!(definition.inputs.first(), Some(syn::FnArg::Receiver(_)))
             && matches!(arguments.first(), Some(Argument::Checked(_)));

@@ -98,7 +98,7 @@ impl Checker {
     fn evaluate_call(&mut self, id: FunctionId, arguments: &[Expr]) -> Option<i128> {
         let function = self.functions[id].clone();
         match (function.operation.as_deref(), arguments) {
-            (Some("mem::size_of"), []) => Some(self.int_of(function.generics[0])?.bytes().into()),
+            (Some("mem::size_of"), []) => self.size_of(function.generics[0]),
             (Some("slice::len" | "str::len"), [list]) => self.evaluate_len(list),
             _ if function.is_constant => {
                 if !self.values.contains_key(&id) {
@@ -108,6 +108,15 @@ impl Checker {
                 self.values[&id]
             }
             _ => None,
+        }
+    }
+
+    fn size_of(&self, ty: Ty) -> Option<i128> {
+        match self.types.kind(ty) {
+            Kind::Array => self
+                .size_of(self.types.arg(ty, 0))?
+                .checked_mul(self.types.length(ty)?.into()),
+            _ => Some(self.int_of(ty)?.bytes().into()),
         }
     }
 

@@ -45,7 +45,7 @@ impl Checker {
             E::Cast(it) => self.cast(it),
             E::Assign(it) => self.assignment(it),
             E::Call(it) => self.call(it, hint),
-            E::MethodCall(it) => self.method_call(it, Caller::Block),
+            E::MethodCall(it) => self.method_call(it, Caller::Block, hint),
             E::Closure(it) => self.closure(it, hint),
             E::Macro(it) => self.macro_call(&it.mac),
             E::Block(it) => self.labelled_block(it, hint),

@@ -243,16 +243,15 @@ impl Checker {
             .iter()
             .map(|&ty| format!("`{}`", self.types.show(ty)))
             .collect();
-        let types = types.join(" with ");
-        let message = match definition.entry.is_some_and(|entry| entry.owner == "fmt") {
-            true => format!(
-                "cosy! cannot `write!` {types}; it writes integers, `bool` and `&str` to a cursor, \
-                 a `&mut [u8]`, a file or a socket"
-            ),
-            false if definition.entry.is_some_and(|entry| entry.owner == "TcpStream") => {
+        let message = match (definition.entry.map(|entry| entry.owner), &types[..]) {
+(Some("fmt"), [out]) => format!("cosy! cannot `write!` to {out}; use a `Cursor`, a `&mut [u8]`, a file or a socket"),
+(Some("fmt"), [out, value]) => format!(
+"cosy! cannot `write!` {value} to {out} like this; it formats integers, `bool` and `&str`, \
+ and pads only integers. Write bytes with `write_all`"),
+(Some("TcpStream"), _) => {
     "in cosy!, a `TcpStream` connects to a `SocketAddr`; look the name up outside the block".to_owned()
 }
-false => format!("in cosy!, `{}` does not work on {types}", definition.name),
+_ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join(" with ")),
         };
         self.error(span, message)
     }

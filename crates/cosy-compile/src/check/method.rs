@@ -22,7 +22,8 @@ impl Checker {
             Kind::Int(int) => vec![int.name(), "Integer"],
             Kind::UnknownInt => vec!["Integer"],
             Kind::Bool => vec!["bool"],
-            Kind::Ref => vec!["&"],
+            Kind::Ref if self.types.kind(self.types.arg(ty, 0)) == Kind::Slice => vec!["&slice"],
+            Kind::Ref => vec!["&array"],
             Kind::RefMut if self.types.kind(self.types.arg(ty, 0)) == Kind::Slice => vec!["&mut"],
             Kind::Slice => vec!["slice"],
             Kind::Array => vec!["array"],
@@ -59,6 +60,7 @@ impl Checker {
         &mut self,
         call: &syn::ExprMethodCall,
         caller: Caller,
+        hint: Option<Ty>,
     ) -> Check<Expr> {
         let (mut name, span) = (name_of(&call.method), call.method.span());
         let receiver = match self.guard(call)? {
@@ -92,7 +94,7 @@ impl Checker {
         let reads_directory =
             |this: &Self, ty| this.types.contains(ty, |it| it == Kind::Struct("ReadDir"));
         let over_directory = reads_directory(self, receiver.ty);
-        let call = self.method(receiver, (&name, &given), arguments, span, caller)?;
+        let call = self.method(receiver, (&name, &given), arguments, span, (caller, hint))?;
         if over_directory && !reads_directory(self, call.ty) {
             self.forbid_entry(span, call.ty);
         }
@@ -124,7 +126,13 @@ impl Checker {
         span: Span,
     ) -> Check<Expr> {
         let arguments = arguments.into_iter().map(Argument::Checked).collect();
-        self.method(receiver, (name, &[]), arguments, span, Caller::Checker)
+        self.method(
+            receiver,
+            (name, &[]),
+            arguments,
+            span,
+            (Caller::Checker, None),
+        )
     }
 
     fn method(
@@ -133,7 +141,7 @@ impl Checker {
         (name, given): (&str, &[Ty]),
         mut arguments: Vec<Argument>,
         span: Span,
-        caller: Caller,
+        (caller, hint): (Caller, Option<Ty>),
     ) -> Check<Expr> {
         let shown = self.types.referent(receiver.ty);
         let (id, entry) = loop {
@@ -169,6 +177,16 @@ impl Checker {
             receiver = self.borrow(receiver, Kind::RefMut);
         }
         let generics = self.generics_for(id, Some(receiver.ty), given, span)?;
+        // As in rustc, a wanted slice makes the `b".."` of `map_or(b"..", f)` one.
+        if let Some(hint) = hint
+            && entry.name.starts_with("map_or")
+            && self.types.kind(hint).is_reference()
+            && self.types.kind(self.types.arg(hint, 0)) == Kind::Slice
+            && let (_, result) = self.signature_at(id, &generics, span)?
+            && self.types.kind(result) == Kind::Unknown
+        {
+            self.types.unify(result, hint);
+        }
         if let Some(kind) = borrow {
             receiver = self.borrow(receiver, kind);
         }

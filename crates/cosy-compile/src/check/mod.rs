@@ -140,10 +140,11 @@ impl Checker {
 
     fn mismatch<T>(&mut self, found: Ty, expected: Ty, span: Span) -> Check<T> {
         self.limit_size(found, span)?;
+        let advice = advice::conversion(&self.types, found, expected);
         let (found, expected) = (self.types.show(found), self.types.show(expected));
         self.error(
             span,
-            format!("mismatched types: expected `{expected}`, found `{found}`"),
+            format!("mismatched types: expected `{expected}`, found `{found}`{advice}"),
         )
     }
 

@@ -243,7 +243,7 @@ impl Checker {
                 if ["as_millis", "as_micros", "as_nanos"]
                     .contains(&name_of(&call.method).as_str()) =>
             {
-                self.method_call(call, Caller::Checker)?
+                self.method_call(call, Caller::Checker, None)?
             }
             _ => self.expr(&cast.expr, None)?,
         };
@@ -275,10 +275,12 @@ impl Checker {
     fn assignee(&mut self, written: &syn::Expr) -> Check<Expr> {
         let place = self.expr(written, None)?;
         if !place.is_place() || self.types.kind(place.ty).is_unsized() {
-            return self.error_at(
-                written,
-                "this cannot be assigned to; for a slice, use `copy_from_slice`",
-            );
+            let advice = if place.is_place() {
+                "use `copy_from_slice`"
+            } else {
+                "name a variable, or a tuple of them"
+            };
+            return self.error_at(written, format!("cosy! cannot assign to this; {advice}"));
         }
         if matches!(place.kind, ExprKind::Deref(_) | ExprKind::Index(..)) {
             self.require(place.span, place.ty, |types, ty| {

@@ -7,9 +7,11 @@ mod twins;
 
 mod calls;
 mod control;
+mod fast_paths;
 mod files;
 mod idioms;
 mod integers;
+mod paths;
 mod programs;
 mod slices;
 mod sockets;

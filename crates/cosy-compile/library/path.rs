@@ -1,0 +1,111 @@
+// Paths, as text.
+
+impl OsStr {
+    pub fn new<P>(text: &P) -> &OsStr { sys::cast(text.path_bytes()) }
+    pub fn from_bytes(bytes: &[u8]) -> &OsStr { sys::cast(bytes) }
+    pub fn as_bytes(&self) -> &[u8] { sys::cast(self) }
+    pub fn as_encoded_bytes(&self) -> &[u8] { sys::cast(self) }
+    pub fn len(&self) -> usize;
+    pub fn is_empty(&self) -> bool { self.len() == 0 }
+    fn path_bytes(&self) -> &[u8] { sys::cast(self) }
+}
+
+// The name of a directory's entry, which lies in that directory's buffer.
+struct OsString {
+    text: &OsStr,
+}
+
+impl OsString {
+    pub fn as_os_str(&self) -> &OsStr { self.text }
+    fn deref(&self) -> &OsStr { self.text }
+}
+
+impl Path {
+    pub fn new<P>(text: &P) -> &Path { sys::cast(text.path_bytes()) }
+    pub fn as_os_str(&self) -> &OsStr { sys::cast(self) }
+    fn path_bytes(&self) -> &[u8] { sys::cast(self) }
+
+    pub fn join<P>(&self, tail: P) -> PathBuf {
+        let (head, tail) = (self.path_bytes(), tail.path_bytes());
+        let mut bytes: [u8; 4096] = sys::uninit();
+        let mut len = 0;
+        if !matches!(tail, [b'/', ..]) && let [.., last] = head {
+            bytes[..head.len()].copy_from_slice(head);
+            len = head.len();
+            if *last != b'/' {
+                bytes[len] = b'/';
+                len += 1;
+            }
+        }
+        bytes[len..][..tail.len()].copy_from_slice(tail);
+        PathBuf { bytes: sys::take(&mut bytes), len: len + tail.len() }
+    }
+
+    // The bytes that a leading `/` or `.` takes.
+    fn front(&self) -> usize { matches!(self.path_bytes(), [b'/', ..] | [b'.'] | [b'.', b'/', ..]) as usize }
+    // Where the last name starts and ends. Both are the front's end if there is none.
+    fn last_name(&self) -> (usize, usize) {
+        let (bytes, front) = (self.path_bytes(), self.front());
+        let mut end = bytes.len();
+        while end > front {
+            let start = bytes[front..end].iter().rposition(|&byte| byte == b'/').map_or(front, |at| front + at + 1);
+            if !matches!(bytes[start..end], [] | [b'.']) {
+                return (start, end);
+            }
+            end = start.saturating_sub(1);
+        }
+        (front, front)
+    }
+    // Where the file's name starts, where its stem ends, and where it ends.
+    fn name_parts(&self) -> Option<(usize, usize, usize)> {
+        let (start, end) = self.last_name();
+        match &self.path_bytes()[start..end] {
+            [] | [b'.', b'.'] => None,
+            [_, rest @ ..] => Some((start, rest.iter().rposition(|&byte| byte == b'.').map_or(end, |at| start + 1 + at), end)),
+        }
+    }
+    fn part(&self, start: usize, end: usize) -> &OsStr { OsStr::from_bytes(&self.path_bytes()[start..end]) }
+    pub fn is_absolute(&self) -> bool { matches!(self.path_bytes(), [b'/', ..]) }
+    pub fn file_name(&self) -> Option<&OsStr> { self.name_parts().map(|(start, _, end)| self.part(start, end)) }
+    pub fn file_stem(&self) -> Option<&OsStr> { self.name_parts().map(|(start, dot, _)| self.part(start, dot)) }
+    pub fn extension(&self) -> Option<&OsStr> { self.name_parts().and_then(|(_, dot, end)| (dot < end).then(|| self.part(dot + 1, end))) }
+    pub fn parent(&self) -> Option<&Path> {
+        let (start, end) = self.last_name();
+        if start == end {
+            return (start == 1 && !self.is_absolute()).then_some(Path::new(""));
+        }
+        Some(Path::new(self.part(0, Path::new(self.part(0, start)).last_name().1)))
+    }
+    // As `std` does, it cuts the old extension's length off before it looks for the stem.
+    pub fn with_extension<P>(&self, extension: P) -> PathBuf {
+        let extension = extension.path_bytes();
+        assert!(!extension.contains(&b'/'));
+        let kept = Path::new(self.part(0, self.as_os_str().len() - self.extension().map_or(0, |old| old.len())));
+        let (mut len, extension) = kept.name_parts().map_or((kept.as_os_str().len(), &extension[..0]), |(_, dot, _)| (dot, extension));
+        let mut bytes: [u8; 4096] = sys::uninit();
+        bytes[..len].copy_from_slice(&kept.path_bytes()[..len]);
+        if !extension.is_empty() {
+            bytes[len] = b'.';
+            bytes[len + 1..][..extension.len()].copy_from_slice(extension);
+            len += 1 + extension.len();
+        }
+        PathBuf { bytes: sys::take(&mut bytes), len }
+    }
+
+    pub fn metadata(&self) -> Result<Metadata> { fs::metadata(self) }
+    pub fn symlink_metadata(&self) -> Result<Metadata> { fs::symlink_metadata(self) }
+    pub fn read_dir(&self) -> Result<ReadDir> { fs::read_dir(self) }
+    pub fn exists(&self) -> bool { self.metadata().is_ok() }
+    pub fn is_file(&self) -> bool { self.metadata().is_ok_and(|found| found.is_file()) }
+    pub fn is_dir(&self) -> bool { self.metadata().is_ok_and(|found| found.is_dir()) }
+}
+
+pub struct PathBuf {
+    bytes: [u8; 4096],
+    len: usize,
+}
+
+impl PathBuf {
+    pub fn as_path(&self) -> &Path { sys::cast(unsafe { &self.bytes[..self.len] }) }
+    fn deref(&self) -> &Path { self.as_path() }
+}
