@@ -1,0 +1,3 @@
+fn main() {
+    let _ = cosy::cosy!(async || -> u64 { 1 });
+}

@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn size(file: &File) -> Result<u64> {
+        Ok(file.metadata().await?.len())
+    }
+}
+
+fn main() {}

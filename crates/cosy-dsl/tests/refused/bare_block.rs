@@ -1,0 +1,3 @@
+fn main() {
+    let _ = cosy::cosy!({ File::open("a") });
+}

@@ -1,0 +1,6 @@
+cosy::cosy! {
+    #![inline]
+    fn nothing() {}
+}
+
+fn main() {}

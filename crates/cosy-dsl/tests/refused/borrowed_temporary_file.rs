@@ -1,0 +1,8 @@
+cosy::cosy! {
+    fn sync(path: &Path) -> Result<()> {
+        let file = &File::open(path)?;
+        file.sync_all()
+    }
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn twice(file: &File) -> Result<File> {
+        file.try_clone()
+    }
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn dial() -> Result<TcpStream> {
+        TcpStream::connect("localhost:80")
+    }
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+cosy::cosy! {
+    enum State {
+        Idle,
+    }
+}
+
+fn main() {}

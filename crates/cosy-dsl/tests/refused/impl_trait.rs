@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn open(path: impl AsRef<Path>) -> Result<File> {
+        File::open(path)
+    }
+}
+
+fn main() {}

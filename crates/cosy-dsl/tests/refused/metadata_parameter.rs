@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn size(metadata: Metadata) -> u64 {
+        metadata.len()
+    }
+}
+
+fn main() {}

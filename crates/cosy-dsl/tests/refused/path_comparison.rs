@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn is_root(path: &Path) -> bool {
+        path == Path::new("/")
+    }
+}
+
+fn main() {}

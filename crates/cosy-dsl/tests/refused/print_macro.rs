@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn greet() {
+        println!("hello");
+    }
+}
+
+fn main() {}

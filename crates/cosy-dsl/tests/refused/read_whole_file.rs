@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn size(path: &Path) -> Result<usize> {
+        Ok(fs::read(path)?.len())
+    }
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+cosy::cosy! {
+    static COUNT: u32 = 0;
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+cosy::cosy! {
+    struct Header {
+        len: u32,
+    }
+}
+
+fn main() {}

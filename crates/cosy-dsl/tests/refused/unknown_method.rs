@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn lock(file: &File) -> Result<()> {
+        file.lock_shared()
+    }
+}
+
+fn main() {}
