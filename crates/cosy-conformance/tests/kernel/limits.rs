@@ -50,7 +50,29 @@ fn values() {
         ..Run::new(0)
     };
     let program = build(|b| b.exit(sys::COSY_MAX_VALUES as u8));
-    assert_eq!(Rig::new(Mode::Plain, 1).run(&run, &program), Ok(values));
+    let mut rig = Rig::new(Mode::Plain, 1);
+    assert_eq!(rig.run(&run, &program), Ok(values));
+    rig.start(&run.value(0), &program);
+    assert_eq!(rig.wait_for(1), [(0, -EINVAL)]);
+}
+
+#[test]
+fn results_and_views() {
+    let rig = Rig::new(Mode::Plain, 1);
+    for (opcode, most) in [
+        (sys::COSY_OP_EXIT, sys::COSY_MAX_VALUES),
+        (sys::COSY_OP_VIEW, sys::COSY_MAX_VIEWS - 1),
+    ] {
+        let load = |op: u32| {
+            let mut sqe = Sqe::new(opcode as u8);
+            sqe.0[std::mem::offset_of!(sys::cosy_insn, op)] = op as u8;
+            rig.try_load(&[sqe]).err()
+        };
+        assert_eq!(
+            [most, most + 1].map(load),
+            [None, Some((EINVAL, 0, Some(Reason::BadField)))]
+        );
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod access;
 mod allocations;
+mod audit;
 mod charges;
 mod denials;
 mod ledger;

@@ -1,0 +1,117 @@
+//! Steps leave the audit records that stock requests leave.
+
+use crate::tour::{Grounds, close_result};
+use crate::*;
+use io_uring::opcode::{
+    Accept, Close, Connect, Fallocate, Ftruncate, MkDirAt, OpenAt, OpenAt2, RenameAt, Shutdown,
+    Statx, UnlinkAt,
+};
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
+use rustix::net::{AddressFamily, SocketType, netlink, socket};
+use std::collections::BTreeSet;
+use std::io::{Read, Write};
+
+/// From `linux/audit.h`
+const AUDIT_SET: u16 = 1001;
+const AUDIT_ADD_RULE: u16 = 1011;
+const AUDIT_DEL_RULE: u16 = 1012;
+const AUDIT_STATUS_ENABLED_AND_PID: u32 = 1 | 4;
+const AUDIT_FILTER_URING_EXIT: u32 = 7;
+const AUDIT_ALWAYS: u32 = 2;
+const HEADER_BYTES: usize = size_of::<libc::nlmsghdr>();
+
+/// This process as the guest's audit daemon, with a rule that records every stock opcode.
+struct Auditor(File);
+
+impl Auditor {
+    fn start() -> Self {
+        let socket = socket(
+            AddressFamily::NETLINK,
+            SocketType::RAW,
+            Some(netlink::AUDIT),
+        )
+        .unwrap();
+        set_socket_timeout(&socket, Timeout::Recv, Some(PATIENCE)).unwrap();
+        let mut auditor = Self(socket.into());
+        auditor.tell(
+            AUDIT_SET,
+            &[AUDIT_STATUS_ENABLED_AND_PID, 1, 0, std::process::id()],
+        );
+        auditor.rule(AUDIT_ADD_RULE);
+        auditor
+    }
+
+    fn tell(&mut self, kind: u16, words: &[u32]) {
+        let len = (HEADER_BYTES + size_of_val(words)) as u32;
+        let header = [
+            len,
+            u32::from(kind) | (libc::NLM_F_REQUEST as u32) << 16,
+            0,
+            0,
+        ];
+        let message = header
+            .iter()
+            .chain(words)
+            .flat_map(|word| word.to_le_bytes());
+        self.0.write_all(&Vec::from_iter(message)).unwrap();
+    }
+
+    /// Sends a `struct audit_rule_data`.
+    fn rule(&mut self, kind: u16) {
+        let mut rule = vec![AUDIT_FILTER_URING_EXIT, AUDIT_ALWAYS, 0, u32::MAX, u32::MAX];
+        rule.resize(260, 0);
+        self.tell(kind, &rule);
+    }
+
+    fn next_record(&mut self) -> String {
+        let mut message = [0; 4096];
+        let len = self.0.read(&mut message).expect("no audit record came");
+        String::from_utf8_lossy(&message[HEADER_BYTES..len]).into()
+    }
+}
+
+impl Drop for Auditor {
+    fn drop(&mut self) {
+        self.rule(AUDIT_DEL_RULE);
+        self.tell(AUDIT_SET, &[AUDIT_STATUS_ENABLED_AND_PID, 0, 0, 0]);
+    }
+}
+
+#[test]
+fn steps_are_audited_with_their_paths() {
+    #[rustfmt::skip]
+    let audited = BTreeSet::from([
+        OpenAt::CODE, OpenAt2::CODE, Close::CODE, Statx::CODE, Ftruncate::CODE, Fallocate::CODE, RenameAt::CODE,
+        UnlinkAt::CODE, MkDirAt::CODE, Connect::CODE, Accept::CODE, Shutdown::CODE,
+    ]);
+    let _alone = alone();
+    let (grounds, mut auditor) = (Grounds::new(), Auditor::start());
+    // Only a thread that starts after auditing does is audited.
+    in_own_thread(|| {
+        for mut rig in Rig::all() {
+            let (visit, mut seen, mut text) = (grounds.visit(), BTreeSet::new(), String::new());
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    // The tour's shutdown is the last of them.
+                    while !seen.contains(&Shutdown::CODE) {
+                        let record = auditor.next_record();
+                        let opcode = record
+                            .split([' ', '='])
+                            .skip_while(|word| *word != "uring_op")
+                            .nth(1);
+                        seen.extend(opcode.map(|opcode| opcode.parse::<u8>().unwrap()));
+                        text += &record;
+                    }
+                });
+                close_result(&rig.run(&visit.run, &grounds.tour(0, |_| {})).unwrap());
+            });
+            assert_eq!(seen, audited);
+            for name in ["source", "folder", "old", "new"] {
+                assert!(
+                    text.contains(&format!("name=\"{name}\"")),
+                    "no {name} in {text}"
+                );
+            }
+        }
+    });
+}
