@@ -99,6 +99,14 @@ impl<'a> Round<'a> {
         // SAFETY: both handles end in this function, and the window outlives it.
         let [ours, handle] = [(); 2].map(|()| unsafe { Handle::new(&submitter.rig) });
         ours.register(tally);
+        // With few workers, runs queue for one, and endless runs leave more of the processor to the others.
+        let mut workers = [0, [1, 1, 2, 0][rng.usize(..4)]];
+        submitter
+            .rig
+            .ring
+            .submitter()
+            .register_iowq_max_workers(&mut workers)
+            .unwrap();
         let meddler = Meddler {
             handle,
             peers,
