@@ -2,9 +2,9 @@
 
 use crate::*;
 use cosy_isa::{Intrinsic, view_address};
-use std::ffi::CString;
 use std::fs::{self, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
+use std::time::{Duration, SystemTime};
 
 const PAGE: usize = 4096;
 const VIEW_BYTES: usize = 4 * PAGE;
@@ -156,27 +156,11 @@ fn overlayfs_falls_back_to_a_copy() {
         .iter()
         .for_each(|dir| fs::create_dir(dir).unwrap());
     fs::write(format!("{lower}/file"), &bytes).unwrap();
-    let [target, options] = [merged.clone(), format!("lowerdir={lower}:{other}")]
-        .map(|text| CString::new(text).unwrap());
+    let options = format!("lowerdir={lower}:{other}");
     // Making the rig first keeps this test from mounting anything on a stock kernel.
     for mut rig in Rig::all() {
-        let overlay = c"overlay".as_ptr();
-        // SAFETY: the strings outlive the calls.
-        let file = unsafe {
-            assert_eq!(
-                libc::mount(
-                    overlay,
-                    target.as_ptr(),
-                    overlay,
-                    libc::MS_RDONLY,
-                    options.as_ptr().cast()
-                ),
-                0
-            );
-            let file = File::open(format!("{merged}/file"));
-            assert_eq!(libc::umount2(target.as_ptr(), libc::MNT_DETACH), 0);
-            file.unwrap()
-        };
+        let _mounted = Mount::new(c"overlay", merged.as_ref(), libc::MS_RDONLY, &options);
+        let file = File::open(format!("{merged}/file")).unwrap();
         assert_eq!(check_read(&mut rig, &file, &bytes, 1, VIEW_BYTES), 0);
     }
 }
@@ -351,5 +335,31 @@ fn a_view_is_sent_and_survives_a_wait_in_which_its_file_is_truncated() {
             (received(ours, peer).len(), rig.counter("CosySharedReads")),
             (VIEW_BYTES, 1)
         );
+    }
+}
+
+#[test]
+fn a_cached_read_updates_the_access_time_as_a_read_does() {
+    let (mut rig, hour) = (Rig::new(Mode::Plain, 1), Duration::from_secs(3600));
+    // A time in the future is newer than the last change, so relatime leaves it alone.
+    for (accessed, updated) in [
+        (SystemTime::now() - hour, true),
+        (SystemTime::now() + hour, false),
+    ] {
+        for to in [
+            Span::new(VIEW, 100),
+            Span::new(VIEW, VIEW_BYTES),
+            Span::new(COPY, 100),
+        ] {
+            let file = file_with(&pattern(VIEW_BYTES));
+            file.set_times(fs::FileTimes::new().set_accessed(accessed))
+                .unwrap();
+            through_view(&mut rig, &[&file], |b| b.step(R0, Step::read_at(0, to, 0)));
+            assert_eq!(
+                file.metadata().unwrap().accessed().unwrap() != accessed,
+                updated,
+                "{to:?}"
+            );
+        }
     }
 }

@@ -17,16 +17,18 @@ const READABLE: u16 = 1;
 const WRITABLE: u16 = 2;
 const LISTENER: u16 = 3;
 const SOCKET: u16 = 4;
+const PRIVATE: u16 = 5;
 
 /// Root's files, which others may neither read nor change, and some that are already open.
 struct Site {
     folder: File,
+    private: File,
     readable: File,
     writable: File,
     listener: TcpListener,
     socket: OwnedFd,
     _client: TcpStream,
-    _path: tempfile::TempDir,
+    path: tempfile::TempDir,
 }
 
 impl Site {
@@ -41,12 +43,13 @@ impl Site {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         Self {
             folder: File::open(&path).unwrap(),
+            private: File::open(path.path().join("private")).unwrap(),
             readable: File::open(&secret).unwrap(),
             writable: File::create(path.path().join("output")).unwrap(),
             socket: tcp_socket().unwrap(),
             _client: TcpStream::connect(listener.local_addr().unwrap()).unwrap(),
             listener,
-            _path: path,
+            path,
         }
     }
 
@@ -55,7 +58,9 @@ impl Site {
             .file(&self.folder)
             .file(&self.readable)
             .file(&self.writable);
-        run.file(&self.listener).file(&self.socket)
+        run.file(&self.listener)
+            .file(&self.socket)
+            .file(&self.private)
     }
 }
 
@@ -68,6 +73,7 @@ fn tcp_socket() -> rustix::io::Result<OwnedFd> {
 enum Deed {
     Open(&'static str, i32),
     Open2(&'static str),
+    /// In the private folder
     Stat(&'static str),
     Mkdir,
     Rename,
@@ -92,7 +98,7 @@ impl Deed {
         match self {
             Self::Open(file, flags) => Step::open(name(file), flags as u32),
             Self::Open2(file) => Step::Open2 { path: name(file), how: b.data(&[0; 24]).addr, slot: None },
-            Self::Stat(file) => Step::Statx { path: name(file), flags: 0, mask: 0, to: zero },
+            Self::Stat(file) => Step::Statx { path: name_in(b, PRIVATE, file), flags: 0, mask: 0, to: zero },
             Self::Mkdir => Step::Mkdir { path: name("new"), mode: zero },
             Self::Rename => Step::Rename { from: name("secret"), to: name("new"), flags: 0 },
             Self::Unlink => Step::Unlink { path: name("secret"), directory: false },
@@ -118,7 +124,7 @@ impl Deed {
         match self {
             Self::Open(name, flags) => sys::openat(dir, name, OFlags::from_bits_retain(flags as u32), mode).map(drop),
             Self::Open2(name) => sys::openat2(dir, name, OFlags::RDONLY, mode, sys::ResolveFlags::empty()).map(drop),
-            Self::Stat(name) => sys::statat(dir, name, AtFlags::empty()).map(drop),
+            Self::Stat(name) => sys::statat(&site.private, name, AtFlags::empty()).map(drop),
             Self::Mkdir => sys::mkdirat(dir, "new", mode),
             Self::Rename => sys::renameat(dir, "secret", dir, "new"),
             Self::Unlink => sys::unlinkat(dir, "secret", AtFlags::empty()),
@@ -156,6 +162,8 @@ fn assert_denied<T>(rig: &mut Rig, site: &Site, denials: &[(Deed, i32)], hinder:
         let program = rig.load(&build(|b| {
             prelude(b);
             let step = deed.step(b, site);
+            // A name at the very end of the constants would not take the short way.
+            b.data(b"trailing");
             b.step(R0, step);
         }));
         let (run, _hindrance) = (site.run(), hinder());
@@ -190,13 +198,15 @@ fn by_the_mode_of_a_file() {
     let _alone = alone();
     let (site, _group) = (Site::new(), Setting::new(WHICH_GROUP, GROUP));
     let misuses = [
-        (Deed::Stat("private/file"), EACCES),
+        (Deed::Stat("file"), EACCES),
         (Deed::Read(WRITABLE), EBADF),
         (Deed::Write(READABLE), EBADF),
         (Deed::Truncate(READABLE), libc::EINVAL),
         (Deed::Allocate(READABLE), EBADF),
         (Deed::CopyTo(READABLE), EBADF),
     ];
+    // The name is in the cache of a directory that the user may not search.
+    File::create(site.path.path().join("private/file")).unwrap();
     in_own_thread(|| {
         become_user(&[GROUP]);
         for mut rig in Rig::all() {
