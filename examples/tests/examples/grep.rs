@@ -126,7 +126,11 @@ fn reports_what_it_cannot_read_and_goes_on() {
     fs::create_dir(dir.path().join("tree")).unwrap();
     plant(&dir.path().join("tree/secret"), 0, b"pin");
     plant(&dir.path().join("open"), 0, b"pin");
-    fs::set_permissions(dir.path().join("tree/secret"), PermissionsExt::from_mode(0)).unwrap();
+    fs::set_permissions(
+        dir.path().join("tree/secret"),
+        PermissionsExt::from_mode(0o0),
+    )
+    .unwrap();
     for engine in engines() {
         let output = example("grep", engine, &dir)
             .args(["pin", "gone", "tree", "open"])
