@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::Shutdown;
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::Instant;
 use std::{fs, thread};
@@ -18,6 +19,7 @@ use crate::workloads::peer::BATCH;
 
 const ROUNDS: usize = 7;
 const EMPTY_RUNS: usize = 64 * BATCH;
+const FRAME_BYTES: usize = 256;
 const LOOP_TURNS: u64 = 20_000;
 /// The instructions in one turn of the interpreted loop.
 const LOOP_LENGTH: usize = 33;
@@ -61,15 +63,29 @@ fn run_empty(ring: &Ring, runs: usize) -> Result<()> {
     Ok(())
 }
 
-fn nop_ns() -> Result<f64> {
-    let mut uring = Uring::new(&[], 1, 1)?;
+/// The cost of a request that `queue` puts into a plain ring, in batches.
+fn request_ns(uring: &mut Uring<'_>, queue: impl Fn(&mut Uring<'_>, usize)) -> Result<f64> {
     let mut batch = |_| {
-        for _ in 0..BATCH {
-            uring.nop();
-        }
+        (0..BATCH).for_each(|cell| queue(uring, cell));
         uring.finish()
     };
     Ok(time_ns(|| (0..EMPTY_RUNS / BATCH).try_for_each(&mut batch))? / EMPTY_RUNS as f64)
+}
+
+/// A stock NOP, and on the patched kernel an empty run that is submitted in the same way.
+fn bare_requests(engine: Engine, unit: &'static str) -> Result<Vec<Overhead>> {
+    let mut uring = Uring::new(&[], BATCH, FRAME_BYTES)?;
+    let nop = request_ns(&mut uring, |uring, _| _ = uring.nop())?;
+    let mut overheads = vec![("NOP SQE, in batches of 64", nop, unit)];
+    if engine == Engine::Kernel {
+        let program = uring.load_empty_program()?;
+        let run = request_ns(&mut uring, |uring, cell| {
+            _ = uring.run(program.as_fd(), cell)
+        })?;
+        overheads.push(("empty run SQE, in batches of 64", run, unit));
+        overheads.push(("empty run SQE over NOP SQE", run / nop, "times"));
+    }
+    Ok(overheads)
 }
 
 /// A loop of `length` instructions, whose argument is its number of turns. Three in four are
@@ -177,13 +193,11 @@ fn measure(ring: &Ring, machine: &Machine) -> Result<Vec<Overhead>> {
     let batched = time_ns(|| run_empty(ring, EMPTY_RUNS))? / runs;
     let alone = time_ns(|| (0..EMPTY_RUNS).try_for_each(|_| Ok(ring.run_blocking(nothing())?)))?;
     let mut overheads = vec![
-        ("empty run, blocking", alone / runs, unit),
-        ("empty run, in batches of 64", batched, unit),
+        ("empty run_blocking", alone / runs, unit),
+        ("empty run_batch, 64 in flight", batched, unit),
     ];
     if ring.engine() != Engine::Syscall {
-        let nop = nop_ns()?;
-        overheads.push(("NOP, in batches of 64", nop, unit));
-        overheads.push(("empty run over NOP", batched / nop, "times"));
+        overheads.extend(bare_requests(ring.engine(), unit)?);
     }
     overheads.extend([
         ("arithmetic or branch", instruction_ns(ring)?, unit),

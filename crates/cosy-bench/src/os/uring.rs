@@ -8,9 +8,10 @@ use std::ffi::CStr;
 use std::io;
 use std::marker::PhantomData;
 use std::mem::offset_of;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use anyhow::{Result, ensure};
+use cosy_sys::{cosy_frame, cosy_head, cosy_insn, cosy_load};
 use io_uring::squeue::{Entry, Flags};
 use io_uring::types::{DestinationSlot, Fd, Fixed, FsyncFlags};
 use io_uring::{IoUring, opcode};
@@ -86,6 +87,42 @@ impl<'a> Uring<'a> {
     #[inline]
     pub fn nop(&mut self) -> &mut Self {
         self.queue(opcode::Nop::new().build())
+    }
+
+    /// Loads a program that only exits, on the patched kernel.
+    pub fn load_empty_program(&self) -> io::Result<OwnedFd> {
+        let exit = cosy_insn {
+            opcode: cosy_sys::COSY_OP_EXIT as u8,
+            ..Default::default()
+        };
+        let mut load = cosy_load {
+            magic: cosy_sys::COSY_MAGIC,
+            nr_insns: 1,
+            insns: (&raw const exit).expose_provenance() as u64,
+            ..Default::default()
+        };
+        let (ring, call) = (self.ring.as_raw_fd(), cosy_sys::IORING_REGISTER_COSY_LOAD);
+        // SAFETY: the call reads `exit` and may write `load`, and both outlive it.
+        match unsafe { libc::syscall(libc::SYS_io_uring_register, ring, call, &raw mut load, 1) } {
+            ..0 => Err(io::Error::last_os_error()),
+            // SAFETY: the kernel has just made this fd.
+            fd => Ok(unsafe { OwnedFd::from_raw_fd(fd as RawFd) }),
+        }
+    }
+
+    /// Runs a program without arguments, with its frame in `cell`.
+    #[inline]
+    pub fn run(&mut self, program: BorrowedFd<'_>, cell: usize) -> &mut Self {
+        let frame = &mut self.cell(cell)[..size_of::<cosy_frame>()];
+        let mut head = cosy_head {
+            opcode: cosy_sys::IORING_OP_COSY_RUN as u8,
+            addr: frame.as_mut_ptr().addr() as u64,
+            len: frame.len() as u32,
+            ..Default::default()
+        };
+        head.__bindgen_anon_1.program_fd = program.as_raw_fd();
+        // SAFETY: both are the 64 bytes of a `struct io_uring_sqe`, without padding.
+        self.queue(unsafe { std::mem::transmute::<cosy_head, Entry>(head) })
     }
 
     #[inline]
