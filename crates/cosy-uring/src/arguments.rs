@@ -157,7 +157,9 @@ impl<'a> Arguments<'a> {
         let first = self.file_count;
         let lists = self.lists.get_or_insert_default();
         // One file past the limit is enough for the refusal.
-        for file in files.into_iter().take(COSY_MAX_SLOTS as usize + 1) {
+        let files = files.into_iter().take(COSY_MAX_SLOTS as usize + 1);
+        lists.files.reserve(files.size_hint().0);
+        for file in files {
             lists.files.push((self.file_count, file.as_raw_fd()));
             self.file_count = self.file_count.saturating_add(1);
         }
