@@ -82,7 +82,9 @@ pub fn run(options: &Options) -> Result<()> {
             let ratio = format!("{ratio:.2}");
             write_line(&mut out, [&name, ioengine, &show(own), &show(real), &ratio])?;
         }
-        write_line(&mut out, [&name, "cosy", &show(&cosy[0]), "-", "-"])?;
+        for rates in cosy {
+            write_line(&mut out, [&name, "cosy", &show(rates), "-", "-"])?;
+        }
     }
     Ok(())
 }
@@ -102,12 +104,16 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// The rates of the harness and of fio for each of [`IO_ENGINES`], then those of `cosy`.
+    /// The rates of the harness and of fio for each of [`IO_ENGINES`], then any of `cosy`.
     fn measure(&self) -> Result<Vec<Vec<f64>>> {
         let (own, real) = (env::current_exe()?, Path::new(fio::PROGRAM));
         // The harness goes first, so that fio never gets a job that would write to a device.
         let pairs = IO_ENGINES.map(|ioengine| [(own.as_path(), ioengine), (real, ioengine)]);
-        let turns = [pairs.as_flattened(), &[(own.as_path(), "cosy")]].concat();
+        let mut turns = pairs.as_flattened().to_vec();
+        // The CPU time of a job leaves out the workers that its runs move to.
+        if !self.options.cpu_time {
+            turns.push((&own, "cosy"));
+        }
         let mut series = vec![Vec::new(); turns.len()];
         for round in 0..=self.options.rounds {
             for (&(program, ioengine), rates) in turns.iter().zip(&mut series) {

@@ -35,6 +35,7 @@ const JOBS: &str = "--size=256k
     --name=holes --rw=randwrite --io_size=64k --registerfiles
     --name=mix --rw=randrw --bsrange=1k-16k --nrfiles=3 --fsync=12 --iodepth=3 --ios_per_compound=5
     --name=direct --rw=randrw --direct --verify=crc32c --iodepth=8 --iodepth_batch=3
+        --iodepth_batch_complete=5
     --name=verify --rw=randwrite --bsrange=1k-8k --verify=crc32c --nrfiles=2";
 
 #[test]

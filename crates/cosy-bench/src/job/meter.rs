@@ -2,7 +2,7 @@
 
 use rustix::time::{ClockId, clock_gettime};
 
-use super::config::Options;
+use super::config::{IoEngine, Options};
 use super::sequence::{Io, Operation};
 use super::stats::Stats;
 use crate::os::usage::Usage;
@@ -17,22 +17,10 @@ pub fn now() -> u64 {
 /// When an I/O was made, handed to the kernel, and found complete.
 #[derive(Clone, Copy)]
 pub struct Times {
-    /// `None` on an ioengine that has no queue between making and handing over.
+    /// `None` for a step of a compound, which is timed from the end of the one before.
     pub made: Option<u64>,
     pub issued: u64,
     pub ended: u64,
-}
-
-impl Times {
-    #[inline]
-    pub fn between(issued: u64, ended: u64) -> Times {
-        let made = None;
-        Times {
-            made,
-            issued,
-            ended,
-        }
-    }
 }
 
 pub struct Meter<'a> {
@@ -100,8 +88,10 @@ impl<'a> Meter<'a> {
         transfers.clat.add(clat);
         if let Some(made) = times.made {
             lat = times.ended - made;
-            transfers.slat.add(times.issued - made);
             transfers.lat.add(lat);
+            if self.options.ioengine == IoEngine::Uring {
+                transfers.slat.add(times.issued - made);
+            }
         }
         let wants_lat = self.options.lat_percentiles;
         transfers
@@ -139,7 +129,7 @@ impl<'a> Meter<'a> {
     pub fn finish(mut self) -> Stats {
         self.stats.usage = Usage::of_thread().combine(self.usage, u64::saturating_sub);
         for transfers in &mut self.stats.transfers {
-            if transfers.slat.count == 0 {
+            if transfers.lat.count == 0 {
                 transfers.lat = transfers.clat;
             }
             if transfers.ios == 0 {

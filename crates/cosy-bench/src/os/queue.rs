@@ -130,8 +130,8 @@ impl<'a> Queue<'a> {
     }
 
     #[inline]
-    pub fn has_completion(&mut self) -> bool {
-        !self.ring.completion().is_empty()
+    pub fn completions(&mut self) -> usize {
+        self.ring.completion().len()
     }
 
     /// The cell and the result of a request that has completed.

@@ -153,6 +153,7 @@ pub struct Options {
     pub ios_per_compound: u64,
     pub zero_copy: bool,
     pub iodepth_batch: u64,
+    pub iodepth_batch_complete: u64,
     pub fixedbufs: bool,
     pub registerfiles: bool,
 
@@ -184,6 +185,7 @@ impl Options {
             ios_per_compound: 64,
             zero_copy: true,
             iodepth_batch: 1,
+            iodepth_batch_complete: 1,
             numjobs: 1,
             percentile_list: DEFAULT_PERCENTILES.into(),
             ..Options::default()
@@ -327,6 +329,9 @@ pub const TABLE: &[Definition] = table! { |o, v|
         => o.zero_copy = v.switch()?;
     "iodepth_batch" | "iodepth_batch_submit", "COUNT", "io_uring: I/Os per submission [default: 1]"
         => o.iodepth_batch = v.number(0..=MAX_IODEPTH)?;
+    "iodepth_batch_complete" | "iodepth_batch_complete_min", "COUNT",
+        "io_uring: I/Os that are reaped together [default: 1]"
+        => o.iodepth_batch_complete = v.number(1..=MAX_IODEPTH)?;
     "fixedbufs", SWITCH, "io_uring: register the buffers" => o.fixedbufs = v.switch()?;
     "registerfiles", SWITCH, "io_uring: register the files" => o.registerfiles = v.switch()?;
 

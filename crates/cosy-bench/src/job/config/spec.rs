@@ -15,10 +15,11 @@ const DEFAULT_LENGTH: u32 = 4096;
 const MAX_BUFFER_BYTES: u64 = 4 << 30;
 
 /// The options that one ioengine has and the others lack.
-const ENGINE_OPTIONS: [(&str, IoEngine); 5] = [
+const ENGINE_OPTIONS: [(&str, IoEngine); 6] = [
     ("ios_per_compound", IoEngine::Cosy),
     ("zero_copy", IoEngine::Cosy),
     ("iodepth_batch", IoEngine::Uring),
+    ("iodepth_batch_complete", IoEngine::Uring),
     ("fixedbufs", IoEngine::Uring),
     ("registerfiles", IoEngine::Uring),
 ];

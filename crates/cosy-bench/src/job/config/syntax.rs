@@ -116,7 +116,7 @@ impl Reader {
         let is_foreign = |c: char| c == char::REPLACEMENT_CHARACTER || c.is_control() && c != '\t';
         ensure!(
             !line.contains(is_foreign),
-            "the line is not text; save the file as UTF-8"
+            "the line holds a control character, or is not UTF-8"
         );
         if let Some(header) = line.strip_prefix('[') {
             let name = header.strip_suffix(']').map(str::trim);

@@ -24,7 +24,7 @@ const VERIFIED_BYTES: (usize, usize) = (256 << 10, 4 << 20);
 /// Compounds borrow their tables from an arena, and the queue is drained when that is used up. So
 /// it has room for many times `iodepth` of them, within these bounds.
 const ARENA_TURNS: usize = 32;
-const ARENA_BYTES: (usize, usize) = (1 << 20, 64 << 20);
+const ARENA_BYTES: (usize, usize) = (64 << 10, 64 << 20);
 
 pub struct Compounds<'a> {
     ring: Ring,
@@ -194,7 +194,12 @@ impl<'e> Feed<'e, '_> {
         for (io, ended) in done.iter().map(program::read_row) {
             let ended = untimed.unwrap_or(ended);
             let data = cells.next().unwrap_or_default();
-            self.pass.complete(&io, Times::between(issued, ended), data);
+            let times = Times {
+                made: None,
+                issued,
+                ended,
+            };
+            self.pass.complete(&io, times, data);
             issued = ended;
         }
         self.pass.meter.stats.compounds += 1;

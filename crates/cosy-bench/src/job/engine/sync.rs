@@ -88,6 +88,7 @@ impl Engine for Syscalls<'_> {
     fn run(&mut self, pass: &mut Pass<'_>) -> Result<()> {
         let mut ended = now();
         while let Some(io) = pass.next() {
+            let made = self.is_timed.then(now);
             if io.operation == Operation::Write {
                 let block = &mut self.buffer[..io.len as usize];
                 pass.content.prepare(block, io.offset);
@@ -98,8 +99,13 @@ impl Engine for Syscalls<'_> {
             let issued = if self.is_timed { now() } else { ended };
             let result = self.perform(&io, pass);
             ended = now();
+            let times = Times {
+                made,
+                issued,
+                ended,
+            };
             match result {
-                Ok(()) => pass.complete(&io, Times::between(issued, ended), &self.buffer),
+                Ok(()) => pass.complete(&io, times, &self.buffer),
                 Err(errno) => pass.fail(&io, errno.raw_os_error()),
             }
         }

@@ -27,7 +27,9 @@ pub struct Uring<'a> {
     flights: Vec<Option<Flight>>,
     vacant: Vec<usize>,
     unsubmitted: Vec<usize>,
+    /// The I/Os in a submission, and those that are reaped together.
     batch: usize,
+    harvest: usize,
     is_timed: bool,
 }
 
@@ -53,6 +55,7 @@ impl<'a> Uring<'a> {
                 0 => depth,
                 batch => batch as usize,
             },
+            harvest: options.iodepth_batch_complete as usize,
             is_timed: !options.gtod_reduce,
         })
     }
@@ -111,14 +114,17 @@ impl<'a> Uring<'a> {
         Ok(())
     }
 
-    /// Takes what has completed, after waiting for one if there is none.
+    /// Takes no more than it has to, so that the queue is refilled at once and stays deep.
     #[inline]
     fn reap(&mut self, pass: &mut Pass<'_>) -> Result<()> {
-        if !self.queue.has_completion() {
-            self.queue.enter(1)?;
+        let wanted = self.harvest.min(self.flights.len() - self.vacant.len());
+        if self.queue.completions() < wanted {
+            self.queue.enter(wanted)?;
         }
         let (ended, mut count) = (now(), 0);
-        while let Some((cell, result)) = self.queue.completion() {
+        while count < wanted
+            && let Some((cell, result)) = self.queue.completion()
+        {
             let mut flight = self.flights[cell].take().expect("the cell was in flight");
             let (io, made, issued) = (flight.io, Some(flight.made), flight.issued);
             flight.moved += result.max(0) as u32;
