@@ -22,9 +22,17 @@ pub fn in_guest() -> bool {
     std::env::var_os("COSY_GUEST").is_some()
 }
 
-/// The engines that must work here. A failing test's output ends with the one that it was on.
+/// The engines that must work here, or the one that `COSY_ENGINE` names. A failing test's output
+/// ends with the one that it was on.
 pub fn engines() -> impl Iterator<Item = Engine> {
-    let required = |engine: &Engine| *engine != Engine::Kernel || in_guest();
+    let named = std::env::var("COSY_ENGINE")
+        .ok()
+        .filter(|name| !name.is_empty());
+    let named = named.map(|name| name.parse::<Engine>().unwrap());
+    let required = move |&engine: &Engine| match named {
+        Some(named) => engine == named,
+        None => engine != Engine::Kernel || in_guest(),
+    };
     let engines = Engine::ALL.iter().copied().filter(required);
     engines.inspect(|engine| println!("on the {engine} engine"))
 }
