@@ -36,6 +36,9 @@ $(OUT)/%.o: %.c $(HEADERS) Makefile
 	@mkdir -p $(OUT)
 	clang $(CFLAGS) -c $< -o $@
 
+# clang takes minutes to optimise computed gotos that have sanitizer checks.
+$(OUT)/interpret.o: CFLAGS += -O0
+
 $(ORACLE): FORCE
 	$(CARGO) build --quiet --package cosy-fuzz --example oracle \
 		--profile $(PROFILE) --target-dir $(OUT)
