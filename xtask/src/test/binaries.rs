@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -47,17 +48,24 @@ impl Binary {
     }
 }
 
-/// Builds the examples, which tests run as programs.
-pub fn build_examples() -> Result<()> {
-    tools::cargo("build --workspace --all-features --examples").run()
+/// cargo with these arguments, and the options with which all stages share one build.
+pub fn cargo(args: &str) -> Command {
+    let mut cargo = tools::cargo(args);
+    cargo.args(["--workspace", "--all-features", "--profile=ci"]);
+    cargo
 }
 
-/// Builds the guest's tests, with the same options as the host's so that both share one build.
+/// Builds the examples, which tests run as programs.
+pub fn build_examples() -> Result<()> {
+    cargo("build --examples").run()
+}
+
+/// Builds the tests, and returns those for the guest.
 pub fn build() -> Result<BTreeSet<Binary>> {
     let mut binaries = BTreeSet::new();
     // Only a pattern selects the kernel tests, and `--tests` overrides patterns.
     for targets in ["--tests", "--test=*"] {
-        let messages = tools::cargo("test --quiet --no-run --workspace --all-features")
+        let messages = cargo("test --quiet --no-run")
             .args([targets, "--message-format=json-render-diagnostics"])
             .read()?;
         let messages = messages.lines().flat_map(serde_json::from_str);

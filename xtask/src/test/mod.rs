@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::kernel::{Flavor, Kernel};
-use crate::tools::{self, Run};
+use crate::tools::Run;
 use crate::{lint, packages};
 use binaries::Binary;
 use transcript::Transcript;
@@ -161,7 +161,7 @@ fn report(outcomes: &[Outcome]) -> Result<()> {
 }
 
 fn on_host(selection: &Selection, output: &mut Transcript) -> Result<()> {
-    let mut cargo = tools::cargo("test --workspace --all-features --no-fail-fast")
+    let mut cargo = binaries::cargo("test --no-fail-fast")
         .args(&selection.filter)
         .stdout(Stdio::piped())
         .start()?;

@@ -31,7 +31,7 @@ fn dropping_an_accept_while_a_client_connects_leaks_no_fd() {
         });
         let nop = one_step(Step::Nop);
         // The runners share the rounds.
-        let rounds = 10_000usize.div_ceil(2 * crate::support::engines().len());
+        let rounds = crate::support::scaled(10_000).div_ceil(2 * crate::support::engines().len());
         for runner in async_runners() {
             let listener = Shared::new(listener());
             listener.set_nonblocking(true).unwrap();

@@ -16,7 +16,7 @@ use cosy::{Compound, Engine, ErrorKind};
 use rustix::process::Resource;
 
 use crate::kit::*;
-use crate::support::{Way, async_runners, in_own_process, open_fds, runners};
+use crate::support::{Way, async_runners, in_own_process, open_fds, runners, scaled};
 
 /// What `peer` has received, once `ours` is closed.
 fn received(ours: UnixStream, mut peer: UnixStream) -> Vec<u8> {
@@ -357,7 +357,10 @@ fn a_timeout_keeps_the_bytes_that_had_arrived() {
 #[test]
 fn a_large_folder_lists_as_with_read_dir() {
     let folder = tempfile::tempdir().unwrap();
-    for name in (1..10_000).map(|n| n.to_string()).chain(["n".repeat(255)]) {
+    for name in (1..scaled(10_000))
+        .map(|n| n.to_string())
+        .chain(["n".repeat(255)])
+    {
         File::create(folder.path().join(name)).unwrap();
     }
     let entries = fs::read_dir(&folder).unwrap();

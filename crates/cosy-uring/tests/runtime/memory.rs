@@ -11,7 +11,7 @@ use rustix::process::Resource;
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
 use crate::kit::*;
-use crate::support::{Way, block_on, engines, in_own_process, poll_once, runners_with};
+use crate::support::{Way, block_on, engines, in_own_process, poll_once, runners_with, scaled};
 
 const CONCURRENT: &[Way] = &[Way::Batch, Way::Async, Way::Local];
 
@@ -95,10 +95,10 @@ fn ten_thousand_runs_wait_under_the_default_limit_on_locked_memory() {
             let (started, reports) = std::io::pipe().unwrap();
             let (ours, reports) = (Shared::new(ours), Shared::new(reports));
             let other = std::thread::spawn(move || {
-                std::io::Read::read_exact(&mut &started, &mut [0; 10_000]).unwrap();
+                std::io::Read::read_exact(&mut &started, &mut vec![0; scaled(10_000)]).unwrap();
                 drop(peer);
             });
-            let runs = (0..10_000)
+            let runs = (0..scaled(10_000))
                 .map(|_| call(&idle, with(&ours).file(std::os::fd::AsFd::as_fd(&reports))));
             assert!(runner.run_all(runs.collect()).iter().all(Result::is_ok));
             other.join().unwrap();

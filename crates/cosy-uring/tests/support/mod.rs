@@ -26,9 +26,26 @@ pub fn engines() -> &'static [Engine] {
     }
 }
 
+fn on_debug_kernel() -> bool {
+    std::env::var_os("COSY_GUEST_DEBUG").is_some()
+}
+
+/// The required engines, but on the debug kernel only the one that it is there to watch.
+fn exercised() -> &'static [Engine] {
+    match on_debug_kernel() {
+        true => &[Engine::Kernel],
+        false => engines(),
+    }
+}
+
+/// `count`, or a tenth of it on the debug kernel, which is that much slower.
+pub fn scaled(count: usize) -> usize {
+    if on_debug_kernel() { count / 10 } else { count }
+}
+
 /// A ring on each required engine. A failing test's output ends with the one that it was on.
 pub fn rings() -> impl Iterator<Item = Ring> {
-    engines().iter().map(|&engine| {
+    exercised().iter().map(|&engine| {
         println!("on the {engine} engine");
         Ring::builder().engine(engine).build().unwrap()
     })
@@ -57,7 +74,7 @@ pub fn async_runners() -> impl Iterator<Item = Runner> {
 }
 
 pub fn runners_with(builder: RingBuilder, ways: &[Way]) -> impl Iterator<Item = Runner> {
-    let pairs = engines()
+    let pairs = exercised()
         .iter()
         .flat_map(move |&engine| ways.iter().map(move |&way| (engine, way)));
     pairs.map(move |(engine, way)| Runner::new(builder.clone().engine(engine), way))
