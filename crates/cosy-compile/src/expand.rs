@@ -4,7 +4,7 @@
 //! as it was written goes into a module that nothing calls, for rustc and editors to check. That
 //! module sees the prelude and nothing else, just as the checker does.
 
-use proc_macro2::{Group, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
 use crate::block::{Block, Item};
@@ -82,26 +82,39 @@ fn copy(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
             .map(|it| &it.meta);
         quote!(#(#[#kept])*)
     };
-    let items = input.items.iter().map(|item| match item {
-        syn::Item::Fn(syn::ItemFn {
-            attrs, sig, block, ..
-        }) => {
-            let attributes = kept(attrs);
-            quote!(#attributes #sig #block)
-        }
-        syn::Item::Const(syn::ItemConst {
-            attrs,
-            const_token,
-            ident,
-            ty,
-            expr,
-            ..
-        }) => {
-            let attributes = kept(attrs);
-            quote!(#attributes #const_token #ident: #ty = #expr;)
-        }
-        _ => TokenStream::new(),
-    });
+    let items = input
+        .items
+        .iter()
+        .enumerate()
+        .map(|(index, item)| match item {
+            syn::Item::Fn(syn::ItemFn {
+                attrs, sig, block, ..
+            }) => {
+                let attributes = kept(attrs);
+                let is_outer = |it: &syn::Attribute| matches!(it.style, syn::AttrStyle::Outer);
+                match input.last_tokens.get(index) {
+                    // Handing the braces back whole is far quicker than printing the tree.
+                    Some(Some(TokenTree::Group(body)))
+                        if body.delimiter() == Delimiter::Brace && attrs.iter().all(is_outer) =>
+                    {
+                        quote!(#attributes #sig #body)
+                    }
+                    _ => quote!(#attributes #sig #block),
+                }
+            }
+            syn::Item::Const(syn::ItemConst {
+                attrs,
+                const_token,
+                ident,
+                ty,
+                expr,
+                ..
+            }) => {
+                let attributes = kept(attrs);
+                quote!(#attributes #const_token #ident: #ty = #expr;)
+            }
+            _ => TokenStream::new(),
+        });
     // The macro runs on the machine that builds, whose constants may not be the target's.
     let assumed = block.checked.assumed.iter().map(|(name, value)| {
         let (name, value) = (format_ident!("{name}"), Literal::i64_unsuffixed(*value));

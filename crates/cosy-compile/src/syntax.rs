@@ -1,6 +1,7 @@
 //! Parses the input of the macro.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use syn::buffer::Cursor;
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Error, Result, Token, parse_quote_spanned};
 
@@ -15,6 +16,8 @@ pub struct Input {
     /// The expression form, whose closure has become the only item.
     pub is_expression: bool,
     pub items: Vec<syn::Item>,
+    /// For the items from the first on, the last token as it came, which of a function is its body.
+    pub last_tokens: Vec<Option<TokenTree>>,
 }
 
 pub fn parse(tokens: TokenStream) -> Result<Input> {
@@ -33,18 +36,21 @@ fn parse_input(input: ParseStream) -> Result<Input> {
     }
     let is_async_closure = input.peek(Token![async]) && input.peek2(Token![|]);
     let is_expression = input.peek(Token![|]) || input.peek(Token![move]) || is_async_closure;
-    let mut items = Vec::new();
+    let (mut items, mut last_tokens) = (Vec::new(), Vec::new());
     if is_expression {
         items.push(function_of(input.parse()?)?);
         input.parse::<Option<Token![,]>>()?;
     }
     while !is_expression && !input.is_empty() {
+        let start = input.cursor();
         items.push(item(input)?);
+        last_tokens.push(last_token(start, input.cursor()));
     }
     Ok(Input {
         optimize,
         is_expression,
         items,
+        last_tokens,
     })
 }
 
@@ -56,6 +62,16 @@ fn item(input: ParseStream) -> Result<syn::Item> {
         }
         start.error("put this code in a `fn`, or in a closure such as `|file: &File| -> Result<u64> { .. }`")
     })
+}
+
+fn last_token(mut at: Cursor, end: Cursor) -> Option<TokenTree> {
+    loop {
+        let (token, next) = at.token_tree()?;
+        if next >= end {
+            return (next == end).then_some(token);
+        }
+        at = next;
+    }
 }
 
 fn function_of(closure: syn::ExprClosure) -> Result<syn::Item> {

@@ -37,7 +37,7 @@ pub const INTEGERS: &[&str] = &[
     "(match $T::try_from($o) { Ok($() => $e$), Err(_) => $e })",
     "$p.unwrap_or($l)", "$p.map_or($e, |$(| $[$e$]$))", "$p.unwrap_or_else(|| $[$e$])",
     "({ let $( = $^$e; $e$) })", "({ let ($(, _) = ($^$e, $^$o); $e$) })",
-    "~({ $m = $o as $t; $e })", "~('b: { if $b { break 'b $e; } $e })",
+    "~({ $m = $o as $t; $e })", "~($@: { if $b { break $@ $e; } $e })",
     "$h", "$h", "$h",
     "($A[$i % $N] as $T)", "!($A[$i] as $T)", "($A[$#] as $T)", "(if $j < $N { $A[$j] as $T } else { $l })",
     "!(if $j $? $N { $A[$j] as $T } else { $l })", "(if $j < $N - 1 { $A[$j + 1] as $T } else { $l })",

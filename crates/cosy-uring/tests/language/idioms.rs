@@ -50,13 +50,14 @@ twins! {
         Ok((u8::from(count), sum, product, 0x1_02u16 as _, 3 * Duration::new(1, 5)))
     }
 
+    #[allow(redundant_semicolons)]
     pub fn nested_items(number: u32) -> Result<u32> {
         let result = square(number) + OFFSET;
         const OFFSET: u32 = 7;
         #[inline]
         fn square(number: u32) -> u32 {
             number * number + OFFSET
-        }
+        };
         Ok(result)
     }
 

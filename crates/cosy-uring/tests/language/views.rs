@@ -1,16 +1,16 @@
 //! Which reads become views.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{Read, Seek, Write};
 
-use cosy::{Compound, Engine, cosy};
+use cosy::{Engine, cosy};
 
 use crate::support::{in_own_process, rings};
 
 const PAGES: usize = 3;
 
 macro_rules! copy {
-    ($name:ident, $buffer:ident => $($change:stmt)?) => {
+    ($name:ident, $buffer:ident => $($change:expr)?) => {
         cosy! {
             fn $name(mut from: &File, mut to: &File) -> Result<()> {
                 let mut $buffer = [0u8; 4096];
@@ -45,12 +45,17 @@ fn shared_reads() -> usize {
 }
 
 /// Checks the listing of a copy, what it writes, and what the kernel says that it did.
-fn check(copy: for<'a> fn(&'a File, &'a File) -> Compound<'a, ()>, is_view: bool, second_byte: u8) {
+fn check(is_changed: bool) {
+    let (is_view, second_byte) = if is_changed { (false, !7) } else { (true, 7) };
     for ring in rings() {
         let [mut from, mut to] = [(); 2].map(|()| tempfile::tempfile().unwrap());
         from.write_all(&[7; PAGES * 4096]).unwrap();
         from.rewind().unwrap();
-        let compound = copy(&from, &to);
+        let compound = if is_changed {
+            changes(&from, &to)
+        } else {
+            passes_on(&from, &to)
+        };
         let listing = compound.program().to_string();
         assert_eq!(listing.contains(" view "), is_view, "{listing}");
         ring.run_blocking(compound).unwrap();
@@ -68,10 +73,10 @@ fn check(copy: for<'a> fn(&'a File, &'a File) -> Compound<'a, ()>, is_view: bool
 
 #[test]
 fn a_read_that_is_only_written_on_becomes_a_view() {
-    in_own_process(|| check(|from, to| passes_on(from, to), true, 7));
+    in_own_process(|| check(false));
 }
 
 #[test]
 fn a_read_into_a_buffer_that_changes_stays_a_copy() {
-    in_own_process(|| check(|from, to| changes(from, to), false, !7));
+    in_own_process(|| check(true));
 }
