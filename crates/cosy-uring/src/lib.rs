@@ -79,5 +79,5 @@ pub use trace::Trace;
 
 /// Runs the examples of the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/runtime.md")]
+#[doc = include_str!("runtime.md")]
 struct Manual;
