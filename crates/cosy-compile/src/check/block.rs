@@ -57,8 +57,8 @@ impl Checker {
             let is_last = index + 1 == block.stmts.len();
             let (expr, ended) = match written {
                 syn::Stmt::Item(_) => continue,
-// A lone `;`.
-syn::Stmt::Expr(syn::Expr::Verbatim(tokens), _) if tokens.is_empty() => continue,
+                // A lone `;`.
+                syn::Stmt::Expr(syn::Expr::Verbatim(tokens), _) if tokens.is_empty() => continue,
                 syn::Stmt::Local(local) => {
                     match self.let_statement(local) {
                         Ok(statement) => statements.push(statement),
