@@ -35,7 +35,7 @@ typedef __s64 s64;
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
 #define __annotate_jump_table
-#define barrier()		asm volatile("" : : : "memory")
+#define barrier()		({ asm volatile("" : : : "memory"); })
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 

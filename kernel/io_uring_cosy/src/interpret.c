@@ -8,9 +8,10 @@
 #define DST	m->regs[op->dst]
 #define A	m->regs[op->a]
 
-#define FORMS(name)	[DO_##name] = &&sum_##name,				\
-			[DO_##name + DO_B_REGISTER] = &&register_##name,	\
-			[DO_##name + DO_B_CONSTANT] = &&constant_##name
+#define FORMS(name)						\
+	[DO_##name] = &&sum_##name,				\
+	[DO_##name + DO_B_REGISTER] = &&register_##name,	\
+	[DO_##name + DO_B_CONSTANT] = &&constant_##name
 
 static __always_inline bool cosy_load_from(struct cosy_machine *m, const struct cosy_op *op,
 					   unsigned int region, u64 offset, u8 type, u8 mode)

@@ -6,7 +6,7 @@
 #include <linux/string.h>
 
 #if defined(CONFIG_X86_64) && !defined(CONFIG_KMSAN)
-#include <asm/cpufeature.h>
+#include <linux/cpufeature.h>
 
 /* A shorter copy does not repay the start of a string instruction. */
 #define MEMCPY_BULK_MIN_BYTES	256
