@@ -7,7 +7,7 @@ use io_uring::opcode::{
     Statx, UnlinkAt,
 };
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
-use rustix::net::{AddressFamily, SocketType, netlink, socket};
+use rustix::net::{AddressFamily, SocketType, bind, netlink, socket};
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 
@@ -15,12 +15,14 @@ use std::io::{Read, Write};
 const AUDIT_SET: u16 = 1001;
 const AUDIT_ADD_RULE: u16 = 1011;
 const AUDIT_DEL_RULE: u16 = 1012;
-const AUDIT_STATUS_ENABLED_AND_PID: u32 = 1 | 4;
+const AUDIT_STATUS_ENABLED: u32 = 1;
+const AUDIT_NLGRP_READLOG: u32 = 1;
 const AUDIT_FILTER_URING_EXIT: u32 = 7;
 const AUDIT_ALWAYS: u32 = 2;
 const HEADER_BYTES: usize = size_of::<libc::nlmsghdr>();
 
-/// This process as the guest's audit daemon, with a rule that records every stock opcode.
+/// A rule that records every stock opcode, and a reader of the log. It is not the audit daemon, whose own process is
+/// never audited.
 struct Auditor(File);
 
 impl Auditor {
@@ -32,11 +34,13 @@ impl Auditor {
         )
         .unwrap();
         set_socket_timeout(&socket, Timeout::Recv, Some(PATIENCE)).unwrap();
+        bind(
+            &socket,
+            &netlink::SocketAddrNetlink::new(0, AUDIT_NLGRP_READLOG),
+        )
+        .unwrap();
         let mut auditor = Self(socket.into());
-        auditor.tell(
-            AUDIT_SET,
-            &[AUDIT_STATUS_ENABLED_AND_PID, 1, 0, std::process::id()],
-        );
+        auditor.tell(AUDIT_SET, &[AUDIT_STATUS_ENABLED, 1]);
         auditor.rule(AUDIT_ADD_RULE);
         auditor
     }
@@ -73,7 +77,7 @@ impl Auditor {
 impl Drop for Auditor {
     fn drop(&mut self) {
         self.rule(AUDIT_DEL_RULE);
-        self.tell(AUDIT_SET, &[AUDIT_STATUS_ENABLED_AND_PID, 0, 0, 0]);
+        self.tell(AUDIT_SET, &[AUDIT_STATUS_ENABLED, 0]);
     }
 }
 

@@ -364,6 +364,7 @@ fn the_private_files_of_all_runs_of_a_ring_count_as_open_files() {
         b.try_step(R2, Step::open(root, 0), full);
         b.repeat(R1, 6, top);
         b.bind(full);
+        say(b, "!");
         listen(b);
         b.exit(1);
     });
@@ -373,7 +374,10 @@ fn the_private_files_of_all_runs_of_a_ring_count_as_open_files() {
         [0, 1, 2].map(|number| Run::new(number).file(&ours)),
     );
     let limit = leave_room(10);
-    rig.submit(&runs.each_ref().map(|run| rig.head(run, &program)));
+    for run in &runs {
+        rig.submit(&[rig.head(run, &program)]);
+        std::io::Read::read_exact(&mut peer, &mut [0]).unwrap();
+    }
     drop(limit);
     std::io::Write::write_all(&mut peer, b"xxx").unwrap();
     assert_eq!(rig.wait_for(3), [(0, 0), (1, 0), (2, 0)]);

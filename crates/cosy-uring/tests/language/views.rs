@@ -30,7 +30,8 @@ macro_rules! copy {
 copy!(passes_on, buffer =>);
 copy!(changes, buffer => buffer[1] ^= 0xff);
 
-/// The reads of this process's rings that have copied nothing, as the patched kernel counts them.
+/// The reads that have copied nothing, as the patched kernel counts them for this process's one ring.
+/// Each of that ring's fds shows the count.
 fn shared_reads() -> usize {
     let infos = fs::read_dir("/proc/self/fdinfo").unwrap();
     let text: String = infos
@@ -41,7 +42,8 @@ fn shared_reads() -> usize {
         .filter_map(|line| line.strip_prefix("CosySharedReads:"));
     counts
         .map(|count| count.trim().parse::<usize>().unwrap())
-        .sum()
+        .max()
+        .unwrap()
 }
 
 /// Checks the listing of a copy, what it writes, and what the kernel says that it did.
