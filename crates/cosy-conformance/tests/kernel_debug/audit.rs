@@ -3,8 +3,8 @@
 use crate::tour::{Grounds, close_result};
 use crate::*;
 use io_uring::opcode::{
-    Accept, Close, Connect, Fallocate, Ftruncate, MkDirAt, OpenAt, OpenAt2, RenameAt, Shutdown,
-    Statx, UnlinkAt,
+    Accept, Close, Connect, Fallocate, Ftruncate, MkDirAt, Nop, OpenAt, OpenAt2, RenameAt,
+    Shutdown, Statx, UnlinkAt,
 };
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 use rustix::net::{AddressFamily, SocketType, bind, netlink, socket};
@@ -109,6 +109,8 @@ fn steps_are_audited_with_their_paths() {
                 });
                 close_result(&rig.run(&visit.run, &grounds.tour(0, |_| {})).unwrap());
             });
+            // An SQPOLL thread begins with the record of a NOP.
+            seen.remove(&Nop::CODE);
             assert_eq!(seen, audited);
             for name in ["source", "folder", "old", "new"] {
                 assert!(
