@@ -7,16 +7,11 @@ mod fs {
         Ok(sys::own(step::OpenAt { fd: directory, addr: sys::address(path), addr3: fs::end(path), flags: flags | libc::O_CLOEXEC, len: mode }?))
     }
     // Unlike `openat`, `openat2` refuses a mode and flags that it would not use.
-    fn open_how(directory: i32, path: &[u8], mut flags: i32, mode: u32, resolve: i32) -> Result<File> {
-        if flags & libc::O_PATH != 0 {
-            flags &= libc::O_PATH | libc::O_DIRECTORY | libc::O_NOFOLLOW;
-        }
+    fn open_how(directory: i32, path: &[u8], flags: i32, mode: u32, resolve: i32) -> Result<File> {
+        let flags = if flags & libc::O_PATH != 0 { flags & (libc::O_PATH | libc::O_DIRECTORY | libc::O_NOFOLLOW) } else { flags };
         let creates = flags & (libc::O_CREAT | libc::O_TMPFILE & !libc::O_DIRECTORY) != 0;
-        let how = sys::address(sys::scratch());
-        sys::store(how, (flags | libc::O_CLOEXEC) as u32 as u64);
-        sys::store(unsafe { how + 8 }, if creates { mode as u64 & 0o7777 } else { 0 });
-        sys::store(unsafe { how + 16 }, resolve as u64);
-        Ok(sys::own(step::OpenAt2 { fd: directory, addr: sys::address(path), addr3: fs::end(path), off: how, len: 24 }?))
+        let how = &[(flags | libc::O_CLOEXEC) as u32 as u64, if creates { mode as u64 & 0o7777 } else { 0 }, resolve as u64];
+        Ok(sys::own(step::OpenAt2 { fd: directory, addr: sys::address(path), addr3: fs::end(path), off: sys::address(sys::cast(how.as_slice())), len: 24 }?))
     }
     // The mask is `STATX_BASIC_STATS`.
     fn statx(directory: i32, path: &[u8], flags: i32) -> Result<Metadata> {

@@ -156,6 +156,14 @@ impl Builder {
         address
     }
 
+    /// Whether `address` is a fixed place in [`data`](Self::data).
+    pub(crate) fn is_data(&self, address: Operand) -> bool {
+        let object = &self.module.objects[address.symbol.0 as usize];
+        address.var == Var::ZERO
+            && address.symbol != Symbol::NONE
+            && matches!(object, Object::Data(_))
+    }
+
     /// A `detail` for [`fail`](Self::fail) that blames the current source position.
     pub fn blame(&mut self) -> Operand {
         self.object(Object::Blame(self.location))

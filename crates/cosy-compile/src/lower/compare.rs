@@ -4,8 +4,11 @@ use super::flow::{JoinId, decide};
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Expr, ExprKind, NONE_OR_OK, SOME_OR_ERR};
 use crate::int::Int;
-use crate::ir::{Cond, Operand};
+use crate::ir::{Cond, Endian, Operand};
 use crate::types::{Kind, Ty};
+
+/// A constant of up to two words is compared faster by loads than by the intrinsic.
+const SHORT_BYTES: u64 = 16;
 
 /// One side of a comparison.
 pub type Side<'a> = (Ty, &'a [Scalar]);
@@ -109,9 +112,33 @@ impl Lowerer<'_> {
         let ((a, a_len), (b, b_len)) = (self.byte_range(a)?, self.byte_range(b)?);
         if cond == Cond::Eq {
             self.unless(cond, Int::U64, a_len, b_len, fail)?;
+            if let Some(len @ 1..=SHORT_BYTES) = a_len.as_constant().or(b_len.as_constant())
+                && (self.builder.is_data(a) || self.builder.is_data(b))
+            {
+                return self.equal_words(a, b, len, fail);
+            }
         }
         let order = self.builder.compare_bytes(a, a_len, b, b_len);
         self.unless(cond, Int::I8, order.into(), Operand::ZERO, fail)
+    }
+
+    /// Tests `len` bytes for equality as one integer, or as two that may overlap.
+    fn equal_words(&mut self, a: Operand, b: Operand, len: u64, fail: JoinId) -> Flow<()> {
+        let (int, bytes) = match len {
+            1 => (Int::U8, 1),
+            2..4 => (Int::U16, 2),
+            4..8 => (Int::U32, 4),
+            _ => (Int::U64, 8),
+        };
+        for offset in [0].into_iter().chain((len > bytes).then_some(len - bytes)) {
+            let load = |side: Operand| {
+                self.builder
+                    .load(int.ir(), Endian::Little, side.plus(offset))
+            };
+            let [x, y] = [a, b].map(load);
+            self.unless(Cond::Eq, int, x.into(), y.into(), fail)?;
+        }
+        Ok(())
     }
 
     /// The address and the length in bytes of an array, slice or text.

@@ -28,6 +28,24 @@ twins! {
         Ok((bytes, u32::from_be_bytes(word.to_be_bytes()), turns))
     }
 
+    pub fn equals_constants(text: &[u8]) -> Result<[bool; 13]> {
+        Ok([
+            text.starts_with(b"a"),
+            text.starts_with(b"ab"),
+            text.starts_with(b"abc"),
+            text.starts_with(b"abcd"),
+            text.starts_with(b"abcde"),
+            text.starts_with(b"abcdefg"),
+            text.starts_with(b"abcdefgh"),
+            text.starts_with(b"abcdefghi"),
+            text.starts_with(b"abcdefghijklmno"),
+            text.starts_with(b"abcdefghijklmnop"),
+            text.starts_with(b"abcdefghijklmnopq"),
+            b"abcdef" == text,
+            text != b"abcdefghijk",
+        ])
+    }
+
     pub fn unused_results(number: u32, path: &Path) -> Result<(bool, bool)> {
         let (mut page, len) = ([0; 4096], number as usize % 4096);
         let _ = number + 100;
@@ -51,6 +69,19 @@ fn a_cursor_writes_what_fits_from_any_position() {
 fn forwarded_stores_and_unrolled_loops_keep_their_values() {
     for (word, turns) in [(0x0102_0384, 0), (-2, 171), (i32::MIN, 172)] {
         agree!(stored_and_loaded(word, turns));
+    }
+}
+
+#[test]
+fn each_byte_counts_in_a_comparison_with_a_short_constant() {
+    for len in 0..=17 {
+        let text = &b"abcdefghijklmnopq"[..len];
+        agree!(equals_constants(text));
+        for wrong in 0..len {
+            let mut text = text.to_vec();
+            text[wrong] ^= 0x80;
+            agree!(equals_constants(&text));
+        }
     }
 }
 
