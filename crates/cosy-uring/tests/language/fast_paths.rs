@@ -28,21 +28,21 @@ twins! {
         Ok((bytes, u32::from_be_bytes(word.to_be_bytes()), turns))
     }
 
-    pub fn equals_constants(text: &[u8]) -> Result<[bool; 13]> {
+    pub fn equals_constants(text: &[u8]) -> Result<[u8; 13]> {
         Ok([
-            text.starts_with(b"a"),
-            text.starts_with(b"ab"),
-            text.starts_with(b"abc"),
-            text.starts_with(b"abcd"),
-            text.starts_with(b"abcde"),
-            text.starts_with(b"abcdefg"),
-            text.starts_with(b"abcdefgh"),
-            text.starts_with(b"abcdefghi"),
-            text.starts_with(b"abcdefghijklmno"),
-            text.starts_with(b"abcdefghijklmnop"),
-            text.starts_with(b"abcdefghijklmnopq"),
-            b"abcdef" == text,
-            text != b"abcdefghijk",
+            text.starts_with(b"a") as u8,
+            text.starts_with(b"ab") as u8,
+            text.starts_with(b"abc") as u8,
+            text.starts_with(b"abcd") as u8,
+            text.starts_with(b"abcde") as u8,
+            text.starts_with(b"abcdefg") as u8,
+            text.starts_with(b"abcdefgh") as u8,
+            text.starts_with(b"abcdefghi") as u8,
+            text.starts_with(b"abcdefghijklmno") as u8,
+            text.starts_with(b"abcdefghijklmnop") as u8,
+            text.starts_with(b"abcdefghijklmnopq") as u8,
+            (b"abcdef" == text) as u8,
+            (text != b"abcdefghijk") as u8,
         ])
     }
 
