@@ -23,7 +23,7 @@ const FRAME_BYTES: usize = 256;
 const LOOP_TURNS: u64 = 20_000;
 /// The instructions in one turn of the interpreted loop.
 const LOOP_LENGTH: usize = 33;
-const PARKED_RUNS: usize = 2000;
+const PARKED_RUNS: usize = 10_000;
 const THREAD_RUNS: usize = 50_000;
 
 #[derive(clap::Args)]
