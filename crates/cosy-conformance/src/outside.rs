@@ -2,9 +2,11 @@
 
 use crate::PATIENCE;
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::net::TcpListener;
+use std::os::fd::OwnedFd;
 use std::os::unix::{fs::FileExt, net::UnixStream};
 
 /// Tells when the last reference to a file is gone.
@@ -32,6 +34,15 @@ pub fn loopback_address(listener: &TcpListener) -> Vec<u8> {
     let family = (libc::AF_INET as u16).to_ne_bytes();
     let port = listener.local_addr().unwrap().port().to_be_bytes();
     [&family[..], &port, &[127, 0, 0, 1], &[0; 8]].concat()
+}
+
+/// The master of a new pseudoterminal, and its other end.
+pub fn terminal_pair() -> (OwnedFd, OwnedFd) {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let master = openpt(flags).unwrap();
+    unlockpt(&master).unwrap();
+    let peer = ioctl_tiocgptpeer(&master, flags).unwrap();
+    (master, peer)
 }
 
 /// An unnamed file on ext4.

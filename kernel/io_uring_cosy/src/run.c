@@ -12,6 +12,9 @@
 #define COSY_SLICE_FUEL		0x10000
 /* After this many slices a worker is handed to whatever else waits for one. */
 #define COSY_WORKER_SLICES	32
+/* See cosy_hurry(). */
+#define COSY_UNDO_GRACE_NS	NSEC_PER_SEC
+#define COSY_UNDO_PROD_NS	(10 * NSEC_PER_MSEC)
 
 enum cosy_outcome {
 	COSY_ENDED,
@@ -77,25 +80,42 @@ static bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int er
 	return cosy_abort(&run->m, reason, error, moved);
 }
 
+/*
+ * Undo blocks never park, but a step can sleep for ever, as in opening a FIFO.
+ * So they get a new deadline, after which the timer keeps waking the thread and
+ * cosy_step() fails whatever that interrupts.
+ */
+static void cosy_hurry(struct cosy_run *run, ktime_t now)
+{
+	struct io_cosy *cmd = cosy_cmd(run->req);
+
+	if (!cosy_hurried(run)) {
+		run->stop_on &= ~COSY_EV_CANCEL;
+		cmd->deadline = now + COSY_UNDO_GRACE_NS;
+	}
+	cosy_arm_timer(run, max_t(ktime_t, cmd->deadline, now + COSY_UNDO_PROD_NS));
+}
+
 /* Returns false if an event has ended the run. */
 static bool cosy_handle_events(struct cosy_run *run)
 {
 	u8 events = cosy_take_events(run, COSY_EV_TIMER);
-	ktime_t deadline = cosy_cmd(run->req)->deadline;
+	ktime_t deadline = cosy_cmd(run->req)->deadline, now = ktime_get();
+	bool canceled = events & COSY_EV_CANCEL;
 
 	if (events & COSY_EV_DYING) {
 		run->m.nr_undos = 0;
 		return cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
 	}
-	if (cosy_undoing(&run->m)) {
-		run->stop_on = COSY_EV_DYING;
+	if (!canceled && now < deadline) {
+		cosy_arm_timer(run, deadline);
 		return true;
 	}
-	if (events & COSY_EV_CANCEL)
-		return cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
-	if (deadline != KTIME_MAX && ktime_get() >= deadline)
-		return cosy_interrupt(run, COSY_REASON_DEADLINE, -ETIME);
-	cosy_arm_timer(run, deadline);
+	if (!cosy_undoing(&run->m) &&
+	    !cosy_interrupt(run, canceled ? COSY_REASON_CANCELED : COSY_REASON_DEADLINE,
+			    canceled ? -ECANCELED : -ETIME))
+		return false;
+	cosy_hurry(run, now);
 	return true;
 }
 

@@ -169,6 +169,12 @@ static inline struct io_cosy_ring *cosy_ring(const struct cosy_run *run)
 	return run->req->ctx->cosy;
 }
 
+/* Whether the run was canceled or met its deadline, and now has one for its undo blocks */
+static inline bool cosy_hurried(const struct cosy_run *run)
+{
+	return !(run->stop_on & COSY_EV_CANCEL);
+}
+
 static inline struct cosy_frame *cosy_frame(const struct cosy_run *run)
 {
 	return (void *)(run->m.base[COSY_REGION_WINDOW] + cosy_cmd(run->req)->frame);

@@ -158,11 +158,14 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	if (unlikely(ret < 0)) {
 		if (ret == COSY_UNFINISHED)
 			return ret;
-		/* Task work interrupts as a signal does, and the program sees neither. */
-		if (io_fixup_restart_res(ret) == -EINTR && signal_pending(current))
-			return cosy_need(run, cosy_may_block(run) ? COSY_NEED_CHECK :
-								    COSY_NEED_WORKER);
 		ret = io_fixup_restart_res(ret);
+		/* Task work interrupts as a signal does, and the program sees neither. */
+		if (ret == -EINTR && signal_pending(current)) {
+			if (!cosy_hurried(run) || ktime_get() < cosy_cmd(run->req)->deadline)
+				return cosy_need(run, cosy_may_block(run) ? COSY_NEED_CHECK :
+									    COSY_NEED_WORKER);
+			ret = -EAGAIN;
+		}
 	}
 	run->nr_steps++;
 	trace_io_uring_cosy_step(run->req, step->opcode, ret);

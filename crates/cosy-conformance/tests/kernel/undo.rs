@@ -92,6 +92,54 @@ fn a_step_that_would_wait_gives_eagain() {
     );
 }
 
+/// Fails, and then undoes: says "!", sleeps in a write to a full terminal and in the opening of a FIFO that nobody
+/// reads, and says "undone". Its files are a socket, the terminal and the FIFO's folder.
+fn sleepy_undo() -> (Vec<Sqe>, tempfile::TempDir) {
+    let folder = tempfile::tempdir_in("/tmp").unwrap();
+    let fifo = folder.path().join("fifo");
+    rustix::fs::mkfifoat(rustix::fs::CWD, fifo, rustix::fs::Mode::RWXU).unwrap();
+    let program = build(|b| {
+        arm(b, |b| say(b, "undone"));
+        arm(b, |b| {
+            let fifo = Path::at(2, b.data(b"fifo"));
+            b.step(R0, Step::open(fifo, libc::O_WRONLY as u32));
+        });
+        arm(b, |b| {
+            say(b, "!");
+            let top = b.here();
+            b.step(R0, Step::write_all(1, Span::new(0, 2048)));
+            b.jump(top);
+        });
+        fail(b, libc::EIO);
+    });
+    (program, folder)
+}
+
+#[test]
+fn a_cancel_or_a_deadline_ends_steps_that_sleep() {
+    let (program, folder) = sleepy_undo();
+    let folder = File::open(&folder).unwrap();
+    let by_cancel = Rig::asynchronous().map(|rig| (rig, 0));
+    let by_deadline = Rig::blocking().map(|rig| (rig, 1000 * MILLISECOND));
+    for (mut rig, deadline_ns) in by_cancel.chain(by_deadline) {
+        let ((ours, mut peer), (_master, terminal)) = (socket_pair(), terminal_pair());
+        let run = Run {
+            deadline_ns,
+            ..Run::new(0).file(&ours).file(&terminal).file(&folder)
+        };
+        rig.start(&run, &program);
+        peer.read_exact(&mut [0]).unwrap();
+        if deadline_ns == 0 {
+            let cancel = opcode::AsyncCancel::new(0).build().user_data(1);
+            rig.submit(&[raw(cancel)]);
+            assert_eq!(rig.wait_for(2)[0], (0, -libc::EIO));
+        } else {
+            assert!(rig.finish(&run).is_err());
+        }
+        assert_eq!(received(ours, peer), b"undone");
+    }
+}
+
 #[test]
 fn endless_blocks_are_cut_off() {
     let most = (sys::COSY_UNDO_BUDGET / sys::COSY_UNDO_STEP_FUEL) as usize;

@@ -1,9 +1,8 @@
 //! The files that runs get as arguments, and their other ends.
 
-use cosy_conformance::{Witness, loopback_address};
+use cosy_conformance::{Witness, loopback_address, terminal_pair};
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{CWD, Mode, mkfifoat};
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use std::fs::File;
 use std::io::{self, PipeReader};
 use std::net::{TcpListener, TcpStream};
@@ -63,10 +62,7 @@ impl World {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let tcp_peer = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let (tcp, _) = listener.accept().unwrap();
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let terminal = openpt(flags).unwrap();
-        unlockpt(&terminal).unwrap();
-        let terminal_peer = ioctl_tiocgptpeer(&terminal, flags).unwrap();
+        let (terminal, terminal_peer) = terminal_pair();
         let (listener_address, (witness, held)) = (loopback_address(&listener), Witness::pair());
 
         let arguments: [OwnedFd; Slot::Own as usize] = [
@@ -129,6 +125,6 @@ impl World {
 
 /// Runs leave anything under any name.
 fn create(name: &str) -> File {
-    _ = std::fs::remove_file(name).or_else(|_| std::fs::remove_dir(name));
+    _ = std::fs::remove_file(name).or_else(|_| std::fs::remove_dir_all(name));
     File::create_new(name).unwrap()
 }
