@@ -10,7 +10,6 @@ use io_uring::IoUring;
 use rustix::process::{Signal, getppid, kill_process};
 use std::fs::File;
 use std::io::PipeReader;
-use std::os::unix::process::CommandExt;
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{process, thread};
@@ -149,7 +148,11 @@ impl<'a> Round<'a> {
             }
             Fate::Exec => {
                 self.tally.note(Seen::Execs);
-                panic!("{}", process::Command::new("/bin/true").exec());
+                // `Command` would first stop ignoring SIGPIPE, which runs still raise.
+                let arguments = [c"/bin/true".as_ptr(), std::ptr::null()];
+                // SAFETY: the list holds a C string and ends with a null.
+                unsafe { libc::execv(arguments[0], arguments.as_ptr()) };
+                panic!("{}", std::io::Error::last_os_error());
             }
             _ => {
                 self.tally.note(Seen::Kills);
