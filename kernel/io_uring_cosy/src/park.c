@@ -7,7 +7,6 @@
 #include "step.h"
 
 /* See cosy_rest(). */
-#define COSY_STREAK_FUEL	0x80000
 #define COSY_REST_NS		(200 * NSEC_PER_USEC)
 #define COSY_MAX_REST_NS	(20 * NSEC_PER_MSEC)
 

@@ -337,6 +337,7 @@ static int cosy_queue_blocking(struct io_kiocb *req)
 static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 {
 	s64 spent = cosy_spent(&run->m);
+	unsigned long start = jiffies;
 	enum cosy_outcome outcome;
 
 	if (unlikely(fatal_signal_pending(current)))
@@ -346,7 +347,8 @@ static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 		return COSY_PARKED;
 	outcome = cosy_advance(run);
 	/* A parked run cannot be resumed while this holds ->uring_lock. */
-	cosy_ring(run)->streak += max(cosy_spent(&run->m) - spent, COSY_FUEL(COSY_STEP_FUEL));
+	cosy_ring(run)->streak += max(cosy_spent(&run->m) - spent, COSY_FUEL(COSY_STEP_FUEL)) +
+				  (jiffies - start) * COSY_FUEL(COSY_JIFFY_FUEL);
 	return outcome;
 }
 

@@ -122,6 +122,10 @@ struct io_cosy {
 
 #define COSY_CANCEL_BITS	9
 
+/* See cosy_rest(). Fuel underrates slow steps, so a tenth of a second is a streak too. */
+#define COSY_STREAK_FUEL	0x80000
+#define COSY_JIFFY_FUEL		(COSY_STREAK_FUEL * 10 / HZ)
+
 struct io_cosy_ring {
 	/* Under ->uring_lock */
 	struct cosy_run		*free_runs;

@@ -3,6 +3,7 @@
 use cosy_conformance::{Witness, loopback_address, terminal_pair};
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{CWD, Mode, mkfifoat};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use std::fs::File;
 use std::io::{self, PipeReader};
 use std::net::{TcpListener, TcpStream};
@@ -63,6 +64,10 @@ impl World {
         let tcp_peer = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
         let (tcp, _) = listener.accept().unwrap();
         let (terminal, terminal_peer) = terminal_pair();
+        // A cooked terminal never fills, and a read waits uninterruptibly for as long as a run floods it.
+        let mut settings = tcgetattr(&terminal).unwrap();
+        settings.make_raw();
+        tcsetattr(&terminal, OptionalActions::Now, &settings).unwrap();
         let (listener_address, (witness, held)) = (loopback_address(&listener), Witness::pair());
 
         let arguments: [OwnedFd; Slot::Own as usize] = [
