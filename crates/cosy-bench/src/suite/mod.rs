@@ -42,10 +42,10 @@ pub struct Options {
     /// Run only these variants, such as `cosy`
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     variant: Vec<String>,
-    /// Timed passes of each variant [default: 15, and 3 under emulation]
+    /// Timed passes of each variant [default: 15, and 7 under emulation]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     rounds: Option<u32>,
-    /// Multiply the number of blocks, files, lookups and requests by this, up to 100
+    /// Multiply the number of blocks, files, lookups and connections by this, up to 100
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = parse_scale)]
     scale: f64,
     /// Compare CPU time in every workload, which is steadier on a busy machine
@@ -114,7 +114,7 @@ pub fn run(options: &Options) -> Result<()> {
     let default_rounds = if machine.clock == Clock::Hardware {
         15
     } else {
-        3
+        7
     };
     let wanted =
         |w: &&Workload| options.only.is_empty() || options.only.iter().any(|n| n == w.name);

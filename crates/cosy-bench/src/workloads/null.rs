@@ -6,7 +6,7 @@ use cosy::cosy;
 use super::peer::SYSCALLS;
 use crate::suite::{Bench, COSY, Measured, Row};
 
-const LOOPS: usize = 32;
+const LOOPS: usize = 512;
 
 cosy! {
     const CALLS: usize = 256;
