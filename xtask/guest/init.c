@@ -107,7 +107,7 @@ int main(void)
 	shares = read_strings("/shares");
 	scan = !access("/scan-for-leaks", F_OK);
 
-	mount_root();
+	mount_root(!access("/memory-disk", F_OK));
 	for (; *shares; shares++)
 		share_path(*shares);
 	start_loopback();

@@ -2,6 +2,7 @@
 #ifndef GUEST_INIT_H
 #define GUEST_INIT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Kinds of frame from the guest to the host. Keep in step with src/vm/channel.rs. */
@@ -23,8 +24,11 @@ size_t channel_receive(char data[FRAME_MAX]);
 _Noreturn void channel_verdict(enum frame kind, const void *data, size_t len);
 _Noreturn void fail(const char *what, const char *subject);
 
+/* disk.c */
+const char *make_memory_disk(void);
+
 /* mounts.c */
-void mount_root(void);
+void mount_root(bool memory_disk);
 void share_path(const char *entry);
 
 /* command.c */

@@ -70,27 +70,27 @@ static void mount_kernel_files(void)
 	make_link("/proc/self/fd/2", "/dev/stderr");
 }
 
-static void mount_tmp(void)
+static void mount_tmp(const char *device)
 {
 	make_dir(HOST);
 	mount_at("/tmp", HOST "/tmp", NULL, MS_BIND, NULL);
 
 	/* Either option left out starts a kernel thread, whose instructions would be counted. */
-	mount_at("/dev/vda", DISK, "ext4", 0, "noinit_itable,no_prefetch_block_bitmaps");
+	mount_at(device, DISK, "ext4", 0, "noinit_itable,no_prefetch_block_bitmaps");
 	make_dir(DISK "/tmp");
 	if (chmod(DISK "/tmp", 01777))
 		fail("change the mode of", "/tmp");
 	mount_at(DISK "/tmp", "/tmp", NULL, MS_BIND, NULL);
 }
 
-void mount_root(void)
+void mount_root(bool memory_disk)
 {
 	mount_at("host", "/host", "9p", MS_RDONLY,
 		 "trans=virtio,version=9p2000.L,msize=512000,cache=loose");
 	if (chdir("/host") || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
 		fail("switch to", "the host's root");
 	mount_kernel_files();
-	mount_tmp();
+	mount_tmp(memory_disk ? make_memory_disk() : "/dev/vda");
 }
 
 /* The layers get plain names, since mount options cannot hold every path. */

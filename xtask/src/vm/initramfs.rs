@@ -35,6 +35,9 @@ pub fn build(machine: &Machine, job: &Job, flavor: Flavor) -> Result<Vec<u8>> {
     if flavor == Flavor::Debug {
         append(&mut archive, "scan-for-leaks", b"");
     }
+    if machine.icount {
+        append(&mut archive, "memory-disk", b"");
+    }
     append(&mut archive, "TRAILER!!!", b"");
     Ok(archive)
 }

@@ -1,5 +1,6 @@
 //! What the harness and the peers need from Linux. All of the crate's `unsafe` code is here.
 
+mod policy;
 pub mod queue;
 pub mod tracer;
 pub mod uring;

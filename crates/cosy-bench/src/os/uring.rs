@@ -17,6 +17,7 @@ use io_uring::types::{DestinationSlot, Fd, Fixed, FsyncFlags};
 use io_uring::{IoUring, opcode};
 use memmap2::MmapMut;
 
+use super::policy::Batching;
 use crate::fixture::first_word;
 use crate::suite::Unavailable;
 
@@ -30,6 +31,7 @@ pub struct Uring<'a> {
     cell_bytes: usize,
     queued: Vec<Entry>,
     results: Vec<i32>,
+    _batching: Batching,
     borrows: PhantomData<&'a mut &'a CStr>,
 }
 
@@ -44,6 +46,7 @@ impl<'a> Uring<'a> {
             cell_bytes,
             queued: Vec::new(),
             results: Vec::new(),
+            _batching: Batching::start(),
             borrows: PhantomData,
         })
     }
