@@ -2,7 +2,9 @@
 
 use crate::*;
 use rustix::fs::{Advice, fadvise};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 /// What the machine held before the runs.
@@ -10,20 +12,59 @@ pub struct Ledger {
     files: u64,
 }
 
-/// How many files are open on the whole machine.
+/// How many files are open on the whole machine, once two counts agree.
 fn open_files() -> u64 {
-    let text = fs::read_to_string("/proc/sys/fs/file-nr").unwrap();
-    text.split_whitespace().next().unwrap().parse().unwrap()
+    loop {
+        let count = in_own_thread(count_files);
+        if count == in_own_thread(count_files) {
+            return count;
+        }
+    }
+}
+
+/// The kernel's total lacks up to 31 files of each processor, which adds them when they make a batch. So this opens
+/// files on each until it does.
+fn count_files() -> u64 {
+    let counter = File::open("/proc/sys/fs/file-nr").unwrap();
+    let total = || -> u64 {
+        let mut text = [0; 64];
+        let len = counter.read_at(&mut text, 0).unwrap();
+        let mut fields = str::from_utf8(&text[..len]).unwrap().split_whitespace();
+        fields.next().unwrap().parse().unwrap()
+    };
+    let (processors, mut extra) = (sched_getaffinity(None).unwrap(), Vec::new());
+    for processor in (0..CpuSet::MAX_CPU).filter(|&number| processors.is_set(number)) {
+        let mut only = CpuSet::new();
+        only.set(processor);
+        sched_setaffinity(None, &only).unwrap();
+        let before = total();
+        while total() == before {
+            extra.push(File::open("/dev/null").unwrap());
+        }
+    }
+    total().saturating_sub(extra.len() as u64)
+}
+
+#[test]
+fn the_count_of_files_shows_a_single_leak() {
+    let _alone = alone();
+    settles("files that one more adds", 1, || {
+        let before = open_files();
+        let _leaked = File::open("/dev/null").unwrap();
+        open_files().wrapping_sub(before)
+    });
 }
 
 /// Rings are torn down, and some files closed, in the background.
 #[track_caller]
 fn settles<T: PartialEq + std::fmt::Debug>(what: &str, expected: T, mut value: impl FnMut() -> T) {
     let start = Instant::now();
-    while value() != expected && start.elapsed() < PATIENCE / 3 {
+    let mut last = value();
+    while last != expected && start.elapsed() < PATIENCE / 3 {
         std::thread::sleep(Duration::from_millis(5));
+        last = value();
     }
-    assert_eq!(value(), expected, "{what}");
+    assert_eq!(last, expected, "{what}");
 }
 
 fn pinned_kib() -> u64 {
