@@ -17,6 +17,8 @@ const SETTINGS: [(&str, &str); 6] = [
     ("/sys/kernel/debug/fail_page_alloc/verbose", "0"),
 ];
 
+const MAX_SWEEPS: usize = 10;
+
 /// The errno of an attempt or 0, and whether it made as many allocations as were counted down.
 type Attempt = (i32, bool);
 
@@ -46,11 +48,17 @@ fn attempt_run(rig: &mut Rig, sqes: &[Sqe], nth: u32) -> Attempt {
     (-rig.wait_for(1)[0].1, injected)
 }
 
-/// Calls `attempt` with 1, 2 and so on, until that is past its last allocation. At least `least` attempts must fail,
-/// each with one of `errnos`.
+/// Requires a sweep in which at least `least` attempts fail. One sweep can step over an allocation, because those that
+/// refill a cache come and go, and shift the numbers of the rest.
 #[track_caller]
 fn fail_each(errnos: &[i32], least: u32, mut attempt: impl FnMut(u32) -> Attempt) {
     let _settings = SETTINGS.map(|(path, value)| Setting::new(path, value));
+    assert!((0..MAX_SWEEPS).any(|_| sweep(errnos, &mut attempt) >= least));
+}
+
+/// Calls `attempt` with 1, 2 and so on, until that is past its last allocation. Returns how many attempts failed, each
+/// with one of `errnos`.
+fn sweep(errnos: &[i32], mut attempt: impl FnMut(u32) -> Attempt) -> u32 {
     let mut failures = 0;
     for nth in 1.. {
         match attempt(nth) {
@@ -69,7 +77,7 @@ fn fail_each(errnos: &[i32], least: u32, mut attempt: impl FnMut(u32) -> Attempt
             }
         }
     }
-    assert!(failures >= least);
+    failures
 }
 
 fn new_rig() -> Rig {

@@ -39,7 +39,7 @@ fn programs_runs_and_slots_are_charged_to_the_cgroup() {
     const MIB: u64 = 1 << 20;
     let _alone = alone();
     let (cgroup, (ours, _peer)) = (Cgroup::enter(), socket_pair());
-    let mut rig = Rig::new(Mode::Plain, 2500);
+    let mut rig = Rig::new(Mode::Plain, 6000);
 
     // An op is 32 bytes long.
     let longest = vec![build(spin)[0]; cosy_sys::COSY_MAX_INSNS as usize];
@@ -55,9 +55,9 @@ fn programs_runs_and_slots_are_charged_to_the_cgroup() {
         bytes / heads.len() as u64
     };
     // io_uring's own request accounts for about half of the bound.
-    let bytes = park(0..2200, listen);
+    let bytes = park(0..5000, listen);
     assert!(bytes > 700, "a run is charged {bytes} bytes");
-    let bytes = park(2200..2500, |b| {
+    let bytes = park(5000..6000, |b| {
         let (path, slot) = (Path::new(b.data(b"/")), Some(1000));
         b.step(
             R0,
