@@ -32,6 +32,8 @@ typedef __s32 s32;
 typedef __s64 s64;
 
 #define static_assert(expr)	_Static_assert(expr, #expr)
+#define U16_MAX			0xffffU
+#define U32_MAX			0xffffffffU
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
 #define __annotate_jump_table

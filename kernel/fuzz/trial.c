@@ -195,8 +195,9 @@ static void execute(struct cosy_machine *m)
 	enum cosy_stop stop;
 
 	do {
-		cosy_give_slice(m, 1 << choose(12));
-		stop = cosy_execute(m);
+		do
+			stop = cosy_execute(m);
+		while (stop == COSY_STOP_NONE);
 		if (stop == COSY_STOP_STEP && !cosy_abort(m, COSY_REASON_CANCELED, -ECANCELED, 0))
 			break;
 		if (stop == COSY_STOP_SLICE && cosy_spent(m) > COSY_FUEL(trial->patience)) {
@@ -204,6 +205,7 @@ static void execute(struct cosy_machine *m)
 			cosy_abort(m, COSY_REASON_DEADLINE, -ETIME, 0);
 			return;
 		}
+		cosy_give_slice(m, 1 << choose(12));
 	} while (stop == COSY_STOP_SLICE || stop == COSY_STOP_STEP);
 	trial->undo_cut_off = cosy_undoing(m) && cosy_spent(m) - m->renewed > m->budget;
 }
@@ -226,7 +228,8 @@ void cosy_try(struct cosy_trial *new_trial)
 	m = memset(malloc(sizeof(*m)), 0xa5, sizeof(*m));
 	m->views = NULL;
 	window = watched_copy(trial->window, trial->window_bytes);
-	cosy_machine_init(m, code, window, trial->window_bytes, trial->budget);
+	cosy_machine_clear(m);
+	cosy_machine_init(m, code, window, trial->window_bytes, trial->budget, 1 << choose(12));
 	memset(m->regs, 0, code->nr_regs * sizeof(*m->regs));
 	memcpy(m->regs + 1, trial->values, trial->nr_values * sizeof(*m->regs));
 	execute(m);
@@ -237,7 +240,7 @@ void cosy_try(struct cosy_trial *new_trial)
 	trial->insn = m->origin;
 	trial->reason = m->reason;
 	trial->error = m->error;
-	trial->detail = m->detail;
+	trial->detail = m->reason ? m->detail : 0;
 	for (i = 0; i < m->nr_views; i++)
 		cosy_view_put_pages(&m->views[i]);
 	free(m->views);

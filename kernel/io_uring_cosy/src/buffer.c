@@ -3,7 +3,6 @@
 #include <linux/vmalloc.h>
 
 #include "run.h"
-#include "../rsrc.h"
 
 /* The buffer's pages are pinned for as long as @imu lives, and so is this map. */
 static u8 *cosy_map_buffer(struct io_mapped_ubuf *imu)

@@ -110,26 +110,33 @@ enum cosy_do {
 	DO_LOAD32_AT,
 	DO_LOAD64_AT,
 
+	/* The same, and then the branch that follows; see cosy_fuse(). */
+	DO_TEST8_AT,
+	DO_TEST16_AT,
+	DO_TEST32_AT,
+	DO_TEST64_AT,
+
 	DO_JUMP,
 	DO_INTRINSIC,
-	DO_COPY,	/* these six are intrinsics that have a short way */
+	DO_COPY,	/* these seven are intrinsics that have a short way */
 	DO_COMPARE,
 	DO_FIND_BYTE,
 	DO_FIND,
 	DO_SEARCH64,
+	DO_SEARCH64_AT,	/* with a constant stride, and an address as DO_LOAD8_AT has */
 	DO_FORMAT64,
 	DO_GETPID,
 	DO_QUERY,
 	DO_STEP,
 	DO_READ_VIEW,	/* a step that reads to the start of view ->sub */
+	DO_VIEW,
+	DO_EXIT,
 
 	/* machine.c runs these. */
-	DO_VIEW,
 	DO_CALL,
 	DO_RETURN,
 	DO_UNDO,
 	DO_TRAP,
-	DO_EXIT,
 	DO_FAIL,
 };
 
@@ -143,7 +150,13 @@ struct cosy_op {
 	u8	sub;		/* cosy_insn.op */
 	u8	type;
 	u8	mode;
-	u64	imm;		/* of operand B */
+	union {
+		u64	imm;	/* of operand B */
+		struct {
+			u32	first;
+			s32	span;
+		} test;
+	};
 	s32	jump;		/* in bytes, from the next op */
 	u32	mask;		/* of a narrow type */
 	u32	args;		/* offset of its cosy_args in the code */
@@ -201,7 +214,7 @@ static inline bool cosy_op_is_step(const struct cosy_op *op)
 static inline bool cosy_op_is_access(const struct cosy_op *op)
 {
 	if (op->code >= DO_LOAD8_AT)
-		return op->code <= DO_LOAD64_AT;
+		return op->code <= DO_TEST64_AT;
 	return op->code % DO_B_REGISTER >= DO_LOAD;
 }
 

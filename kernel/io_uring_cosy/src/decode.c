@@ -180,14 +180,22 @@ static void cosy_decode_operands(struct cosy_decoder *d, struct cosy_op *op,
 	args->reg[COSY_D] = cosy_reads(d, insn->reg_d);
 }
 
+static void cosy_fix_address(struct cosy_op *op, u8 code, u64 addr)
+{
+	op->code = code;
+	op->c = cosy_region(addr);
+	op->mask = addr;
+}
+
 /* Changes a code for a shorter one, where operands are missing. */
-static void cosy_narrow_code(struct cosy_op *op)
+static void cosy_narrow_code(struct cosy_op *op, const struct cosy_insn *insn)
 {
 	if (op->code >= DO_LOAD8 && op->code <= DO_LOAD64 && !op->a && !op->b &&
-	    cosy_offset(op->imm) == (u32)op->imm) {
-		op->code += DO_LOAD8_AT - DO_LOAD8;
-		op->c = cosy_region(op->imm);
-		op->mask = op->imm;
+	    cosy_offset(op->imm) <= U32_MAX) {
+		cosy_fix_address(op, op->code + DO_LOAD8_AT - DO_LOAD8, op->imm);
+	} else if (op->code == DO_SEARCH64 && !op->a && !op->c && insn->imm_c <= U16_MAX &&
+		   cosy_offset(insn->imm_a) <= U32_MAX) {
+		cosy_fix_address(op, DO_SEARCH64_AT, insn->imm_a);
 	} else if (op->code < DO_B_REGISTER && !op->b) {
 		op->code += DO_B_CONSTANT;
 	} else if (op->code < DO_B_REGISTER && !op->imm) {
@@ -257,7 +265,7 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 		cosy_decode_operands(d, op, insn);
 		break;
 	}
-	cosy_narrow_code(op);
+	cosy_narrow_code(op, insn);
 }
 
 static void cosy_decode_fields(struct cosy_args *args, const struct cosy_step_sqe *step)
@@ -340,6 +348,47 @@ static u32 cosy_decode_step(struct cosy_decoder *d, struct cosy_op *op,
 	return n;
 }
 
+/*
+ * Lets a load from a constant address also take the branch that compares its value
+ * with a constant, which is how a header's field is checked. The branch is taken if
+ * the value less ->first is at most ->span. It stays in place for jumps that go to it.
+ */
+static void cosy_fuse(struct cosy_op *load, const struct cosy_op *branch)
+{
+	u64 first = 0, last = ~0ULL, limit = branch->imm;
+
+	if (load->code < DO_LOAD8_AT || load->code > DO_LOAD64_AT || branch->a != load->dst)
+		return;
+	switch (branch->code - DO_B_CONSTANT) {
+	case DO_JEQ:
+		first = limit;
+		last = limit;
+		break;
+	case DO_JNE:
+		first = limit + 1;
+		last = limit - 1;
+		break;
+	case DO_JLT:
+		last = limit - 1;
+		break;
+	case DO_JLE:
+		last = limit;
+		break;
+	case DO_JGT:
+		first = limit + 1;
+		break;
+	case DO_JGE:
+		first = limit;
+		break;
+	}
+	/* A span of -1 comes of any other op, and of a branch that is never or always taken. */
+	if (first > U32_MAX || last - first == ~0ULL || last - first != (s32)(last - first))
+		return;
+	load->code += DO_TEST8_AT - DO_LOAD8_AT;
+	load->test.first = first;
+	load->test.span = last - first;
+}
+
 /* @code is cosy_code_size() bytes of zeros. */
 void cosy_decode(const union cosy_sqe *sqes, u32 nr, const u32 *op_of,
 		 const struct cosy_shape *shape, struct cosy_code *code)
@@ -370,6 +419,8 @@ void cosy_decode(const union cosy_sqe *sqes, u32 nr, const u32 *op_of,
 	}
 	op->code = DO_EXIT;
 	op->origin = i;
+	for (; op > code->ops; op--)
+		cosy_fuse(op - 1, op);
 
 	for (; i < nr; i++) {
 		memcpy(data, sqes[i].data.bytes, sqes[i].data.len);

@@ -4,22 +4,12 @@
  * allow. A file that moves its position other than by the count, as O_APPEND
  * does, has that folded into io->pos, to which the caller adds the count.
  */
-#include <linux/fsnotify.h>
 #include <linux/net.h>
 #include <linux/poll.h>
 #include <linux/security.h>
 #include <linux/uio.h>
 
-#include "step.h"
-#include "../rsrc.h"
-
-/* A longer copy does not hold ->uring_lock. */
-#define COSY_INLINE_BYTES	SZ_4M
-
-static bool cosy_is_storage(const struct file *file)
-{
-	return S_ISREG(file_inode(file)->i_mode) || S_ISBLK(file_inode(file)->i_mode);
-}
+#include "file_io.h"
 
 static bool cosy_has_iter(const struct file *file, bool write)
 {
@@ -29,61 +19,6 @@ static bool cosy_has_iter(const struct file *file, bool write)
 static loff_t *cosy_ppos(struct cosy_io *io)
 {
 	return io->file->f_mode & FMODE_STREAM ? NULL : &io->pos;
-}
-
-static void cosy_notify(struct file *file, bool write, s64 count)
-{
-	if (count > 0 && write)
-		fsnotify_modify(file);
-	else if (count > 0)
-		fsnotify_access(file);
-}
-
-static bool cosy_start_write(struct kiocb *kiocb)
-{
-	struct super_block *sb = file_inode(kiocb->ki_filp)->i_sb;
-
-	if (!S_ISREG(file_inode(kiocb->ki_filp)->i_mode))
-		return true;
-	if (!(kiocb->ki_flags & IOCB_NOWAIT))
-		sb_start_write(sb);
-	else if (!sb_start_write_trylock(sb))
-		return false;
-	/* kiocb_end_write() may be called from another context. */
-	__sb_writers_release(sb, SB_FREEZE_WRITE);
-	return true;
-}
-
-static void cosy_end_write(struct kiocb *kiocb)
-{
-	if (S_ISREG(file_inode(kiocb->ki_filp)->i_mode))
-		kiocb_end_write(kiocb);
-}
-
-static __always_inline s64 cosy_call_iter(struct kiocb *kiocb, struct iov_iter *iter,
-					  bool write)
-{
-	const struct file_operations *ops = kiocb->ki_filp->f_op;
-	s64 ret;
-
-	if (!write)
-		return ops->read_iter(kiocb, iter);
-	kiocb->ki_flags |= IOCB_WRITE;
-	if (!cosy_start_write(kiocb))
-		return -EAGAIN;
-	ret = ops->write_iter(kiocb, iter);
-	if (ret != -EIOCBQUEUED)
-		cosy_end_write(kiocb);
-	return ret;
-}
-
-/* The user address of a checked range, which is made flat, or 0 for constants */
-static u64 cosy_user_address(struct cosy_run *run, u64 addr)
-{
-	if (cosy_region(addr) == COSY_REGION_DATA)
-		return 0;
-	return cosy_cmd(run->req)->window +
-	       (cosy_poke(&run->m, addr) - run->m.base[COSY_REGION_WINDOW]);
 }
 
 /*
@@ -174,75 +109,6 @@ static s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write)
 	if (file_can_poll(file))
 		return cosy_wait_for(run, io->step, file, events);
 	return cosy_may_block(run) ? ret : cosy_need(run, COSY_NEED_WORKER);
-}
-
-static void cosy_direct_complete(struct kiocb *kiocb, long result)
-{
-	struct cosy_run *run = container_of(kiocb, struct cosy_run, kiocb);
-
-	if (kiocb->ki_flags & IOCB_WRITE)
-		cosy_end_write(kiocb);
-	run->direct_result = result;
-	cosy_signal(run, COSY_EV_DIRECT, 0);
-}
-
-/* The owner has seen COSY_EV_DIRECT. The step finds the result when it runs again. */
-void cosy_direct_done(struct cosy_run *run)
-{
-	cosy_notify(run->kiocb.ki_filp, run->kiocb.ki_flags & IOCB_WRITE, run->direct_result);
-	run->direct_done = true;
-}
-
-/*
- * O_DIRECT, on the buffer's pinned pages. It is asynchronous unless the thread
- * is the caller's, ->f_pos_lock may be held, or the device has refused once.
- */
-static s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
-{
-	bool sync = run->context == COSY_CALLER || run->direct_refused ||
-		    (io->step->step_flags & COSY_STEP_POSITION);
-	struct kiocb *kiocb = &run->kiocb;
-	struct iov_iter iter;
-	s64 ret;
-
-	if (sync && !cosy_may_block(run))
-		return -EAGAIN;
-	run->direct_refused = false;
-	ret = io_import_fixed(write ? ITER_SOURCE : ITER_DEST, &iter, cosy_cmd(run->req)->imu,
-			      cosy_user_address(run, io->addr), io->len);
-	if (ret)
-		return ret;
-	init_sync_kiocb(kiocb, io->file);
-	kiocb->ki_pos = io->pos;
-	kiocb->ki_flags |= IOCB_ALLOC_CACHE | (cosy_may_block(run) ? 0 : IOCB_NOWAIT);
-	if (!sync)
-		kiocb->ki_complete = cosy_direct_complete;
-	if (!cosy_may_block(run))
-		cosy_plug(run->req->ctx);
-	ret = cosy_call_iter(kiocb, &iter, write);
-	if (ret == -EIOCBQUEUED)
-		return cosy_need(run, COSY_NEED_DIRECT);
-	if (sync && ret >= 0)
-		io->pos = kiocb->ki_pos - ret;
-	return ret;
-}
-
-/* Whether a short count may only mean that the file would not wait for the rest */
-static bool cosy_cut_short(const struct cosy_io *io, bool write, s64 count)
-{
-	return count > 0 && count < io->len &&
-	       (write || io->pos + count < i_size_read(io->file->f_mapping->host));
-}
-
-static s64 cosy_claim_direct(struct cosy_run *run, struct cosy_io *io, bool write)
-{
-	run->direct_done = false;
-	if (run->direct_result == -EAGAIN || run->direct_result == -EOPNOTSUPP) {
-		run->direct_refused = true;
-		return cosy_need(run, COSY_NEED_WORKER);
-	}
-	io->more = cosy_cut_short(io, write, run->direct_result);
-	return run->direct_result;
 }
 
 /* Regular files and block devices */

@@ -22,7 +22,6 @@ struct seq_file;
 
 #ifdef CONFIG_IO_URING_COSY
 
-int io_cosy_check_head(struct io_ring_ctx *ctx, const struct io_uring_sqe *sqe, u8 opcode);
 unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe *sqe,
 			     unsigned int left);
 unsigned int __io_cosy_discard(struct io_ring_ctx *ctx, unsigned int left);
@@ -46,7 +45,7 @@ void io_cosy_unplug(struct io_ring_ctx *ctx);
 
 /* In io_uring.c and rsrc.c */
 const struct io_uring_sqe *io_next_sqe(struct io_ring_ctx *ctx);
-void io_buffer_put(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
+void io_buffer_free(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
 
 static inline bool io_cosy_is_register_op(unsigned int opcode)
 {
@@ -57,6 +56,19 @@ static inline bool io_cosy_is_register_op(unsigned int opcode)
 static inline const struct io_uring_sqe *io_cosy_captured(struct io_ring_ctx *ctx)
 {
 	return &ctx->cosy_head;
+}
+
+/*
+ * For an opcode that is not a stock one. Returns 0 for a head that is ready for
+ * io_cosy_prep(). User space can change @sqe afterwards, so that function goes
+ * by where the SQE is, and never reads the opcode again.
+ */
+static inline int io_cosy_check_head(struct io_ring_ctx *ctx,
+				     const struct io_uring_sqe *sqe, u8 opcode)
+{
+	if (opcode == IORING_OP_COSY_RUN || sqe == io_cosy_captured(ctx))
+		return 0;
+	return opcode == IORING_OP_COSY_CHAIN ? IO_COSY_CAPTURE : -EINVAL;
 }
 
 /* Drops late members of a split chain, and returns how many. */

@@ -13,14 +13,14 @@
 	[DO_##name + DO_B_REGISTER] = &&register_##name,	\
 	[DO_##name + DO_B_CONSTANT] = &&constant_##name
 
-static __always_inline bool cosy_load_from(struct cosy_machine *m, const struct cosy_op *op,
+static __always_inline bool cosy_load_flat(struct cosy_machine *m, const struct cosy_op *op,
 					   unsigned int region, u64 offset, u8 type, u8 mode)
 {
 	/* The offset has bits 32 to 34 clear, so this cannot wrap. */
 	u64 last = offset + cosy_size_of(type) - 1, flat = m->flat[region];
 
 	if (unlikely(last >= flat))
-		return cosy_load(m, offset | (u64)region << COSY_REGION_SHIFT, type, mode, &DST);
+		return false;
 	offset &= array_index_mask_nospec(last, flat);
 	DST = cosy_get(m->base[region] + offset, type, mode);
 	return true;
@@ -29,13 +29,21 @@ static __always_inline bool cosy_load_from(struct cosy_machine *m, const struct 
 static __always_inline bool cosy_load_op(struct cosy_machine *m, const struct cosy_op *op,
 					 u64 addr, u8 type, u8 mode)
 {
-	return cosy_load_from(m, op, cosy_region(addr), cosy_offset(addr), type, mode);
+	return cosy_load_flat(m, op, cosy_region(addr), cosy_offset(addr), type, mode) ||
+	       cosy_load(m, addr, type, mode, &DST);
 }
 
 static __always_inline bool cosy_load_at(struct cosy_machine *m, const struct cosy_op *op,
 					 u8 type)
 {
-	return cosy_load_from(m, op, op->c % COSY_NR_REGIONS, op->mask, type, 0);
+	return cosy_load_flat(m, op, op->c % COSY_NR_REGIONS, op->mask, type, 0) ||
+	       cosy_load(m, (u64)op->c << COSY_REGION_SHIFT | op->mask, type, 0, &DST);
+}
+
+/* For DO_TEST8_AT and its kin. */
+static __always_inline bool cosy_passes(const struct cosy_machine *m, const struct cosy_op *op)
+{
+	return DST - op->test.first <= (u64)op->test.span;
 }
 
 static __always_inline bool cosy_store_op(struct cosy_machine *m, const struct cosy_op *op,
@@ -52,16 +60,29 @@ static __always_inline bool cosy_store_op(struct cosy_machine *m, const struct c
 	return true;
 }
 
+/* Takes only the commonest case, which sets up the run's next view. */
+static __always_inline bool cosy_view_op(struct cosy_machine *m, const struct cosy_op *op)
+{
+	const struct cosy_args *args = cosy_args_of(m, op);
+	u64 addr = cosy_arg(m, args, COSY_A), len = cosy_arg(m, args, COSY_B);
+	u8 *backing;
+
+	if (op->sub != m->nr_views || !m->views || addr >> COSY_REGION_SHIFT ||
+	    len - 1 >= COSY_MAX_WINDOW || !cosy_whole(m, addr, &len, &backing))
+		return false;
+	cosy_add_view(m, backing, len);
+	return true;
+}
+
 /**
  * cosy_interpret - run ops from m->op on
  * @m: the machine
- * @result: for COSY_PAUSE_STEP, what the step returned
  *
  * An op that is left to machine.c has had no effect yet.
  *
- * Return: why it stopped.
+ * Return: an enum cosy_pause, or the negative result of the step or intrinsic at m->op.
  */
-enum cosy_pause cosy_interpret(struct cosy_machine *m, s64 *result)
+s64 cosy_interpret(struct cosy_machine *m)
 {
 	static const void * const labels[256] __annotate_jump_table = {
 		FORMS(MOV), FORMS(ADD), FORMS(SUB), FORMS(MUL), FORMS(AND), FORMS(OR),
@@ -84,6 +105,10 @@ enum cosy_pause cosy_interpret(struct cosy_machine *m, s64 *result)
 		[DO_LOAD16_AT] = &&load16_at,
 		[DO_LOAD32_AT] = &&load32_at,
 		[DO_LOAD64_AT] = &&load64_at,
+		[DO_TEST8_AT] = &&test8_at,
+		[DO_TEST16_AT] = &&test16_at,
+		[DO_TEST32_AT] = &&test32_at,
+		[DO_TEST64_AT] = &&test64_at,
 		[DO_JUMP] = &&always,
 		[DO_INTRINSIC] = &&intrinsic,
 		[DO_COPY] = &&copy,
@@ -91,18 +116,23 @@ enum cosy_pause cosy_interpret(struct cosy_machine *m, s64 *result)
 		[DO_FIND_BYTE] = &&find_byte,
 		[DO_FIND] = &&find,
 		[DO_SEARCH64] = &&search64,
+		[DO_SEARCH64_AT] = &&search64_at,
 		[DO_FORMAT64] = &&format64,
 		[DO_GETPID] = &&getpid,
 		[DO_QUERY] = &&query,
 		[DO_STEP] = &&step,
 		[DO_READ_VIEW] = &&read_view,
-		[DO_VIEW ... 255] = &&out,
+		[DO_VIEW] = &&view,
+		[DO_EXIT] = &&exit,
+		[DO_EXIT + 1 ... 255] = &&out,
 	};
 	const struct cosy_op *op = m->op;
 	s64 fuel = m->fuel, wide;
-	enum cosy_pause pause;
 	u64 value, fitted;
 
+	/* Only this op can be half done, which the short way does not expect. */
+	if (unlikely(op->code == DO_READ_VIEW))
+		goto step;
 	for (;; op++) {
 		goto *labels[op->code];
 
@@ -132,6 +162,34 @@ load32_at:
 		continue;
 load64_at:
 		if (unlikely(!cosy_load_at(m, op, COSY_U64)))
+			goto out;
+		continue;
+test8_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U8)))
+			goto out;
+		if (cosy_passes(m, op++))
+			goto jump;
+		continue;
+test16_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U16)))
+			goto out;
+		if (cosy_passes(m, op++))
+			goto jump;
+		continue;
+test32_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U32)))
+			goto out;
+		if (cosy_passes(m, op++))
+			goto jump;
+		continue;
+test64_at:
+		if (unlikely(!cosy_load_at(m, op, COSY_U64)))
+			goto out;
+		if (cosy_passes(m, op++))
+			goto jump;
+		continue;
+view:
+		if (unlikely(!cosy_view_op(m, op)))
 			goto out;
 		continue;
 always:
@@ -167,7 +225,10 @@ format64:
 		wide = cosy_short_format(m, op);
 		goto shortly;
 search64:
-		wide = cosy_short_search(m, op);
+		wide = cosy_short_search(m, op, false);
+		goto shortly;
+search64_at:
+		wide = cosy_short_search(m, op, true);
 shortly:
 		if (likely(wide)) {
 			fuel -= wide;
@@ -180,7 +241,7 @@ intrinsic:
 		wide = cosy_intrinsic(m, op);
 		fuel = m->fuel;
 		if (unlikely(wide))
-			goto unsuccessful;
+			goto save;
 		goto finished;
 read_view:
 		wide = cosy_turn_view(m, op->sub, cosy_args_of(m, op));
@@ -200,7 +261,7 @@ step:
 		if (likely(!cosy_undoing(m)))
 			m->renewed = cosy_spent(m);
 		if (unlikely(wide < 0))
-			goto unsuccessful;
+			goto save;
 		DST = wide;
 finished:
 		m->done = 0;
@@ -210,16 +271,16 @@ finished:
 	}
 	op++;
 no_fuel:
-	pause = COSY_PAUSE_FUEL;
+	wide = COSY_PAUSE_FUEL;
 	goto save;
-unsuccessful:
-	*result = wide;
-	pause = COSY_PAUSE_STEP;
-	goto save;
+exit:
+	wide = COSY_PAUSE_EXIT;
+	if (likely(!cosy_undoing(m)))
+		goto save;
 out:
-	pause = COSY_PAUSE_OP;
+	wide = COSY_PAUSE_OP;
 save:
 	m->op = op;
 	m->fuel = fuel;
-	return pause;
+	return wide;
 }

@@ -81,30 +81,42 @@ static __always_inline s64 cosy_short_find(struct cosy_machine *m, const struct 
 	return COSY_BYTES_FUEL(at + 1);
 }
 
-/* Of unsigned little-endian keys of 64 bits */
-static __always_inline s64 cosy_short_search(struct cosy_machine *m, const struct cosy_op *op)
+/* Of unsigned little-endian keys of 64 bits. @fixed is for DO_SEARCH64_AT. */
+static __always_inline s64 cosy_short_search(struct cosy_machine *m, const struct cosy_op *op,
+					     bool fixed)
 {
 	const struct cosy_args *args = cosy_args_of(m, op);
-	u64 high = cosy_arg(m, args, COSY_B), stride = cosy_arg(m, args, COSY_C);
-	u64 bound = cosy_arg(m, args, COSY_D), low = 0, len;
-	u8 *keys;
+	u64 addr = fixed ? 0 : cosy_arg(m, args, COSY_A);
+	unsigned int region = fixed ? op->c % COSY_NR_REGIONS : cosy_region(addr);
+	u64 offset = fixed ? op->mask : cosy_offset(addr);
+	u64 stride = fixed ? (u16)args->imm[COSY_C] : cosy_arg(m, args, COSY_C);
+	u64 high = m->regs[op->b] + op->imm - 1, below = -1, middle, last, mask;
+	u64 bound = cosy_arg(m, args, COSY_D);
+	const u8 *keys;
 
-	if (((high - 1) | stride) >> 16)
+	if (unlikely((fixed ? high : high | stride) > U16_MAX))
 		return 0;
-	len = (high - 1) * stride + sizeof(u64);
-	if (((op->mode & COSY_MODE_INCLUSIVE) && !++bound) ||
-	    !cosy_whole(m, cosy_arg(m, args, COSY_A), &len, &keys))
+	high = (u16)high;
+	stride = (u16)stride;
+	/* The offset has bits 32 to 34 clear, so this cannot wrap. */
+	last = offset + high * stride + sizeof(u64) - 1;
+	if (unlikely(last >= m->flat[region]))
 		return 0;
-	high &= array_index_mask_nospec(0, len);
-	while (low < high) {
-		u64 middle = (low + high) / 2;
+	mask = array_index_mask_nospec(last, m->flat[region]);
+	keys = m->base[region] + (offset & mask);
+	high = (high + 1) & mask;
+	if ((op->mode & COSY_MODE_INCLUSIVE) && unlikely(!++bound))
+		return 0;
+	/* No predictor can guess these comparisons, so they are not branches. */
+	middle = high / 2;
+	do {
+		bool before = get_unaligned_le64(keys + middle * stride) < bound;
 
-		if (get_unaligned_le64(keys + middle * stride) < bound)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	m->regs[op->dst] = low;
+		below = before ? middle : below;
+		high = before ? high : middle;
+		middle = (below + 1 + high) / 2;
+	} while (middle < high);
+	m->regs[op->dst] = high;
 	return COSY_FUEL(8);
 }
 

@@ -198,35 +198,21 @@ static bool cosy_check_budget(struct cosy_machine *m)
 	return cosy_trap(m, COSY_REASON_OUT_OF_FUEL);
 }
 
-/* Runs until the program ends, its slice ends or a step cannot finish. */
-enum cosy_stop cosy_execute(struct cosy_machine *m)
+/* Deals with what cosy_interpret() has returned. */
+enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause)
 {
 	bool alive = true;
-	s64 result;
 
-	while (alive) {
-		if (unlikely(m->fuel < 0)) {
-			if (!cosy_check_budget(m))
-				break;
-			if (cosy_spent(m) > m->slice_end)
-				return COSY_STOP_SLICE;
-			cosy_refuel(m);
-		}
-		switch (cosy_interpret(m, &result)) {
-		case COSY_PAUSE_OP:
-			if (m->op->code == DO_EXIT && !cosy_undoing(m))
-				return COSY_STOP_EXIT;
-			alive = cosy_do_rare(m, m->op);
-			break;
-		case COSY_PAUSE_STEP:
-			if (result != COSY_UNFINISHED)
-				alive = cosy_do_failure(m, m->op, result);
-			else if (cosy_op_is_step(m->op))
-				return COSY_STOP_STEP;
-			break;
-		case COSY_PAUSE_FUEL:
-			break;
-		}
+	if (pause == COSY_PAUSE_OP) {
+		alive = cosy_do_rare(m, m->op);
+	} else if (pause == COSY_PAUSE_FUEL) {
+		if (!cosy_check_budget(m))
+			return COSY_STOP_FAILED;
+		if (cosy_spent(m) > m->slice_end)
+			return COSY_STOP_SLICE;
+		cosy_refuel(m);
+	} else if (pause != COSY_UNFINISHED) {
+		alive = cosy_do_failure(m, m->op, pause);
 	}
-	return COSY_STOP_FAILED;
+	return alive ? COSY_STOP_NONE : COSY_STOP_FAILED;
 }

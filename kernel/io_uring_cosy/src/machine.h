@@ -42,7 +42,7 @@ struct cosy_view {
 	struct cosy_page	*pages;
 
 	/* The rest belongs to view.c. */
-	struct cosy_page	page;		/* @pages, if there is one */
+	struct cosy_page	page;		/* the first of @pages, or their array */
 	struct cosy_page	*store;		/* two arrays of @store_pages */
 	u32			store_pages;
 	const void		*source;	/* only ever compared */
@@ -55,6 +55,7 @@ enum cosy_stop {
 	COSY_STOP_FAILED,	/* and no undo block is left */
 	COSY_STOP_SLICE,
 	COSY_STOP_STEP,		/* a step returned COSY_UNFINISHED */
+	COSY_STOP_NONE,		/* none of these: call again */
 };
 
 struct cosy_machine {
@@ -130,15 +131,37 @@ static inline bool cosy_undoing(const struct cosy_machine *m)
 /* Keeps sums of fuel far from overflow; it lasts for years. */
 #define COSY_MAX_BUDGET		BIT_ULL(56)
 
-/* The registers are the caller's to set, and m->views is kept for reuse. */
-static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_code *code,
-				     u8 *window, u32 len, u64 budget)
+/* A region that is not set up has no bytes, but a masked load may still read a word. */
+static inline void cosy_clear_region(struct cosy_machine *m, unsigned int region)
+{
+	m->base[region] = (u8 *)&m->regs[COSY_SINK];
+	m->flat[region] = 0;
+}
+
+/* Forgets a failure. */
+static inline void cosy_machine_recover(struct cosy_machine *m)
+{
+	m->done = 0;
+	m->carried = 0;
+	m->error = 0;
+	m->origin = 0;
+}
+
+/* For a new machine. One that has ended, and has released its views, need only recover. */
+static inline void cosy_machine_clear(struct cosy_machine *m)
 {
 	unsigned int i;
 
-	for (i = 0; i < COSY_NR_REGIONS; i++)
-		m->base[i] = window;
-	memset(m->flat, 0, sizeof(m->flat));
+	for (i = COSY_REGION_VIEW; i < COSY_NR_REGIONS; i++)
+		cosy_clear_region(m, i);
+	cosy_machine_recover(m);
+}
+
+/* Readies a clear machine, with a first slice. The registers are the caller's to set. */
+static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_code *code,
+				     u8 *window, u32 len, u64 budget, u32 slice_fuel)
+{
+	m->base[COSY_REGION_WINDOW] = window;
 	m->flat[COSY_REGION_WINDOW] = len;
 	m->base[COSY_REGION_DATA] = (u8 *)code->data;
 	m->flat[COSY_REGION_DATA] = code->data_len;
@@ -149,16 +172,11 @@ static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_c
 	m->step_fuel = COSY_FUEL(COSY_STEP_FUEL);
 	m->code = code;
 	m->op = code->ops;
-	m->fuel = 0;
-	m->limit = 0;
 	m->renewed = 0;
 	m->budget = COSY_FUEL(min_t(u64, budget ?: COSY_DEFAULT_BUDGET, COSY_MAX_BUDGET));
-	m->slice_end = 0;
-	m->done = 0;
-	m->carried = 0;
-	m->error = 0;
-	m->origin = 0;
-	m->detail = 0;
+	m->slice_end = COSY_FUEL(slice_fuel);
+	m->limit = min(m->slice_end, m->budget);
+	m->fuel = m->limit;
 }
 
 /*
@@ -182,16 +200,28 @@ static inline void cosy_give_slice(struct cosy_machine *m, u32 fuel)
 /* machine.c */
 bool cosy_abort(struct cosy_machine *m, enum cosy_reason reason, int error, u64 detail);
 bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason);
-enum cosy_stop cosy_execute(struct cosy_machine *m);
+enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause);
 
 /* interpret.c */
 enum cosy_pause {
+	COSY_PAUSE_EXIT,	/* success */
 	COSY_PAUSE_FUEL,
 	COSY_PAUSE_OP,		/* m->op is one that machine.c runs */
-	COSY_PAUSE_STEP,	/* the step at m->op did not succeed */
 };
 
-enum cosy_pause cosy_interpret(struct cosy_machine *m, s64 *result);
+s64 cosy_interpret(struct cosy_machine *m);
+
+/* Runs until the program ends, or the inner loop has had to pause. */
+static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
+{
+	s64 pause = likely(m->fuel >= 0) ? cosy_interpret(m) : COSY_PAUSE_FUEL;
+
+	if (likely(pause == COSY_PAUSE_EXIT))
+		return COSY_STOP_EXIT;
+	if (pause == COSY_UNFINISHED && cosy_op_is_step(m->op))
+		return COSY_STOP_STEP;
+	return cosy_attend(m, pause);
+}
 
 /* alu.c */
 enum cosy_reason cosy_alu(const struct cosy_op *op, u64 a, u64 b, u64 *result);

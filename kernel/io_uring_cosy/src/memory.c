@@ -45,17 +45,8 @@ void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 
 {
 	struct cosy_view *view = &m->views[index];
 
-	for (; m->nr_views <= index; m->nr_views++) {
-		struct cosy_view *fresh = &m->views[m->nr_views];
-
-		fresh->backing = m->base[COSY_REGION_WINDOW];
-		fresh->size = 0;
-		fresh->shared = 0;
-		fresh->nr_pages = 0;
-		fresh->store = NULL;
-		fresh->store_pages = 0;
-		fresh->source = NULL;
-	}
+	while (m->nr_views <= index)
+		cosy_add_view(m, m->base[COSY_REGION_WINDOW], 0);
 	view->backing = m->base[COSY_REGION_WINDOW] +
 			array_index_nospec(offset, m->flat[COSY_REGION_WINDOW]);
 	view->size = size;

@@ -95,6 +95,24 @@ static inline const u8 *cosy_peek(const struct cosy_machine *m, u64 addr, u64 *l
 	return m->base[region] + offset;
 }
 
+/* m->views is allocated, and has one left. */
+static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u32 size)
+{
+	unsigned int index = array_index_nospec(m->nr_views, COSY_MAX_VIEWS);
+	struct cosy_view *view = &m->views[index];
+
+	view->backing = backing;
+	view->size = size;
+	view->shared = 0;
+	view->nr_pages = 0;
+	view->store = NULL;
+	view->store_pages = 0;
+	view->source = NULL;
+	m->base[COSY_REGION_VIEW + index] = backing;
+	m->flat[COSY_REGION_VIEW + index] = size;
+	m->nr_views = index + 1;
+}
+
 void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size);
 void cosy_view_unshare(struct cosy_machine *m, struct cosy_view *view, u32 from);
 const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len);

@@ -3,6 +3,8 @@
 #ifndef IOU_COSY_PAGE_CACHE_H
 #define IOU_COSY_PAGE_CACHE_H
 
+#include <linux/mm_inline.h>
+#include <linux/page_idle.h>
 #include <linux/pagemap.h>
 #include <linux/swap.h>
 
@@ -81,6 +83,14 @@ static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t
 	       cosy_take_page(folio, folio_file_page(folio, index), page);
 }
 
+/* folio_mark_accessed(), which has nothing more to learn of a folio that is hot */
+static __always_inline void cosy_mark_accessed(struct folio *folio)
+{
+	if (lru_gen_enabled() || unlikely(!folio_test_referenced(folio) ||
+					  !folio_test_active(folio) || folio_test_idle(folio)))
+		folio_mark_accessed(folio);
+}
+
 /* As filemap_read() does, count a run of reads within one page as one access. */
 static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 count,
 					   const struct cosy_page *pages, unsigned int nr)
@@ -88,7 +98,7 @@ static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 co
 	unsigned int i = pos >> PAGE_SHIFT == (file->f_ra.prev_pos - 1) >> PAGE_SHIFT;
 
 	for (; i < nr; i++)
-		folio_mark_accessed(pages[i].owner);
+		cosy_mark_accessed(pages[i].owner);
 	file->f_ra.prev_pos = pos + count;
 }
 

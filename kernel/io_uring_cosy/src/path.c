@@ -38,14 +38,18 @@ static s64 cosy_get_open_how(struct cosy_run *run, const struct cosy_args *step,
 static int cosy_open_flags(const struct open_how *how, struct open_flags *open)
 {
 	if ((how->flags & ~COSY_PLAIN_OPEN_FLAGS) || how->mode ||
-	    (how->resolve & ~RESOLVE_BENEATH))
+	    (how->resolve & ~(RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS)))
 		return build_open_flags(how, open);
 	*open = (struct open_flags){
 		.open_flag	= how->flags & ~O_CLOEXEC,
 		.acc_mode	= ACC_MODE(how->flags),
 		.intent		= LOOKUP_OPEN,
-		.lookup_flags	= LOOKUP_FOLLOW | (how->resolve ? LOOKUP_BENEATH : 0),
+		.lookup_flags	= LOOKUP_FOLLOW,
 	};
+	if (how->resolve & RESOLVE_BENEATH)
+		open->lookup_flags |= LOOKUP_BENEATH;
+	if (how->resolve & RESOLVE_NO_MAGICLINKS)
+		open->lookup_flags |= LOOKUP_NO_MAGICLINKS;
 	return 0;
 }
 

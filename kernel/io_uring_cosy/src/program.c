@@ -8,6 +8,8 @@
 
 #define COSY_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 
+#define COSY_STOCK_REFS	64
+
 /* How many program fds each user has made, by uid */
 static DEFINE_XARRAY(cosy_loaded);
 static DEFINE_MUTEX(cosy_loaded_lock);
@@ -71,21 +73,29 @@ static int cosy_program_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static const struct file_operations cosy_program_fops = {
+const struct file_operations cosy_program_fops = {
 	.release	= cosy_program_release,
 };
 
-/* Returns a new reference, or NULL if @fd is no program. */
-struct cosy_program *cosy_program_get(int fd)
+void cosy_empty_stock(struct cosy_stock *stock)
 {
-	struct cosy_program *program;
+	if (stock->program && refcount_sub_and_test(stock->refs, &stock->program->refs))
+		kvfree(stock->program);
+	*stock = (struct cosy_stock){ };
+}
 
+/* Adds references to the program of @fd. Returns false if it has none. */
+bool cosy_restock(struct cosy_stock *stock, int fd)
+{
 	CLASS(fd, f)(fd);
-	if (unlikely(!fd_file(f) || fd_file(f)->f_op != &cosy_program_fops))
-		return NULL;
-	program = fd_file(f)->private_data;
-	refcount_inc(&program->refs);
-	return program;
+	if (!fd_file(f) || fd_file(f)->f_op != &cosy_program_fops)
+		return false;
+	if (stock->program != fd_file(f)->private_data)
+		cosy_empty_stock(stock);
+	stock->program = fd_file(f)->private_data;
+	refcount_add(COSY_STOCK_REFS, &stock->program->refs);
+	stock->refs += COSY_STOCK_REFS;
+	return true;
 }
 
 /* Takes the reference to @program. */

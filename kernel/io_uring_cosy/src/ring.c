@@ -36,6 +36,7 @@ struct cosy_run *cosy_run_create(void)
 		return NULL;
 	run->slots = run->inline_slots;
 	run->nr_slots = COSY_INLINE_SLOTS;
+	cosy_machine_clear(&run->m);
 	cosy_park_init(run);
 	return run;
 }
@@ -73,12 +74,15 @@ void io_cosy_unplug(struct io_ring_ctx *ctx)
 void io_cosy_free_ring(struct io_ring_ctx *ctx)
 {
 	struct io_cosy_ring *ring = ctx->cosy;
+	unsigned int i;
 
 	if (!ring)
 		return;
 	WARN_ON_ONCE(ring->nr_tracked || ctx->cosy_plugged || atomic_read(&ring->nr_files) ||
 		     atomic_read(&ring->parked_pages));
 	cosy_drop_chain(ctx);
+	for (i = 0; i < COSY_NR_STOCKS; i++)
+		cosy_empty_stock(&ring->stocks[i]);
 	hrtimer_cancel(&ring->rest_timer);
 	while (ring->free_runs)
 		cosy_run_destroy(cosy_run_alloc(ring));

@@ -8,8 +8,6 @@
 #define CREATE_TRACE_POINTS
 #include <trace/events/io_uring_cosy.h>
 
-/* How much a run does between two looks at the world, and under ->uring_lock */
-#define COSY_SLICE_FUEL		0x10000
 /* After this many slices a worker is handed to whatever else waits for one. */
 #define COSY_WORKER_SLICES	32
 /* See cosy_hurry(). */
@@ -38,7 +36,7 @@ static __always_inline bool cosy_start(struct cosy_run *run)
 		memset(&m->regs[i], 0, 4 * sizeof(m->regs[0]));
 	for (i = 0; i < nr_values; i++)
 		m->regs[i + 1] = READ_ONCE(frame->values[i]);
-	cmd->deadline = cmd->deadline ? ktime_add_safe(ktime_get(), cmd->deadline) : KTIME_MAX;
+	cmd->deadline = unlikely(cmd->deadline) ? cosy_from_now(cmd->deadline) : KTIME_MAX;
 
 	ret = cmd->nr_files ? cosy_pin_files(run, frame->fds, cmd->nr_files) : 0;
 	if (likely(!ret))
@@ -54,10 +52,11 @@ static __always_inline bool cosy_exit(struct cosy_run *run)
 	struct cosy_frame *frame = cosy_frame(run);
 	struct cosy_machine *m = &run->m;
 	unsigned int i, nr = m->op->sub;
-	unsigned long files = (m->regs[m->op->b] + m->op->imm) & (BIT(nr) - 1);
+	unsigned long files = m->regs[m->op->b] + m->op->imm;
 	int ret;
 
 	if (unlikely(files)) {
+		files &= BIT(nr) - 1;
 		ret = cosy_return_files(run, &m->regs[1], files);
 		if (ret)
 			return cosy_abort(m, COSY_REASON_BAD_FILE, ret, 0);
@@ -182,7 +181,6 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 	enum cosy_outcome outcome = COSY_GOES_ON;
 	unsigned int slices = 0;
 
-	cosy_give_slice(&run->m, COSY_SLICE_FUEL);
 	while (outcome == COSY_GOES_ON) {
 		if (unlikely(READ_ONCE(run->events) & run->stop_on) && !cosy_handle_events(run))
 			return COSY_ENDED;
@@ -202,39 +200,45 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 		case COSY_STOP_STEP:
 			outcome = cosy_unfinished_step(run);
 			break;
+		case COSY_STOP_NONE:
+			break;
 		}
 	}
 	return outcome;
 }
 
+static noinline void cosy_stop_waiting(struct cosy_run *run)
+{
+	if (run->waiting)
+		cosy_disarm(run);
+	cosy_pass_on_wake(run);
+	if (run->timed)
+		hrtimer_cancel(&run->timer);
+	run->timed = false;
+}
+
 /* Lets go of all that needs no ->uring_lock. May be repeated. */
 static __always_inline void cosy_quiesce(struct cosy_run *run)
 {
-	if (unlikely(run->waiting))
-		cosy_disarm(run);
-	if (unlikely(run->exclusive))
-		cosy_pass_on_wake(run);
-	if (unlikely(run->timed)) {
-		hrtimer_cancel(&run->timer);
-		run->timed = false;
-	}
-	run->direct_done = false;
+	if (unlikely(run->waiting || run->timed || run->exclusive))
+		cosy_stop_waiting(run);
 	if (run->m.nr_views)
 		cosy_views_release(run);
-	if (run->used_slots || unlikely(run->slots != run->inline_slots))
+	if (run->used_slots)
 		cosy_release_slots(run);
 }
 
 /* Frees a quiesced run. Whoever sees the CQE may reuse the window. */
-static __always_inline void cosy_release(struct io_kiocb *req)
+static __always_inline void cosy_release(struct io_kiocb *req, struct cosy_run *run)
 {
+	struct io_cosy_ring *ring = req->ctx->cosy;
 	struct io_cosy *cmd = cosy_cmd(req);
 
+	cosy_program_return(&ring->stocks[run->stock], cmd->program);
+	cosy_run_free(ring, run);
 	if (!hlist_unhashed(&req->hash_node))
 		cosy_untrack(req);
-	cosy_run_free(req->ctx->cosy, cmd->run);
-	cosy_program_put(cmd->program);
-	io_buffer_put(req->ctx, cmd->imu);
+	cosy_buffer_put(req->ctx, cmd->imu);
 	cmd->run = NULL;
 	req->flags &= ~REQ_F_NEED_CLEANUP;
 }
@@ -258,8 +262,9 @@ static __always_inline void cosy_finish(struct cosy_run *run)
 	if (unlikely(m->error)) {
 		ring->nr_failed++;
 		req_set_fail(req);
+		cosy_machine_recover(m);
 	}
-	cosy_release(req);
+	cosy_release(req, run);
 }
 
 /* Without ->uring_lock. An ended run is left for cosy_finish(). */
@@ -271,6 +276,7 @@ static enum cosy_outcome cosy_advance_unlocked(struct cosy_run *run, enum cosy_c
 	if (!run->ended) {
 		cosy_set_task(run, current);
 		cosy_arm_timer(run, cosy_cmd(run->req)->deadline);
+		cosy_give_slice(&run->m, COSY_SLICE_FUEL);
 		outcome = cosy_advance(run);
 		if (outcome == COSY_PARKED)
 			return outcome;
@@ -345,6 +351,7 @@ static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 	/* The SQPOLL thread bounds its own task work. */
 	if (!(run->req->ctx->flags & IORING_SETUP_SQPOLL) && cosy_rest(run))
 		return COSY_PARKED;
+	cosy_give_slice(&run->m, COSY_SLICE_FUEL);
 	outcome = cosy_advance(run);
 	/* A parked run cannot be resumed while this holds ->uring_lock. */
 	cosy_ring(run)->streak += max(cosy_spent(&run->m) - spent, COSY_FUEL(COSY_STEP_FUEL)) +
@@ -438,5 +445,5 @@ void io_cosy_fail(struct io_kiocb *req)
 void io_cosy_cleanup(struct io_kiocb *req)
 {
 	if (!WARN_ON_ONCE(cosy_cmd(req)->run->started))
-		cosy_release(req);
+		cosy_release(req, cosy_cmd(req)->run);
 }

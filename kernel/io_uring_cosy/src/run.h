@@ -13,11 +13,13 @@
 #define IOU_COSY_RUN_H
 
 #include <linux/blkdev.h>
+#include <linux/fdtable.h>
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/io_uring.h>
 
 #include "../io_uring.h"
+#include "../rsrc.h"
 #include "hooks.h"
 #include "memory.h"
 
@@ -26,6 +28,9 @@ struct cosy_program {
 	uid_t			owner;		/* who is charged for its fd */
 	struct cosy_code	code;
 };
+
+/* How much a run does between two looks at the world, and under ->uring_lock */
+#define COSY_SLICE_FUEL		0x10000
 
 enum cosy_context {
 	COSY_INLINE,		/* under ->uring_lock, where nothing may block */
@@ -67,15 +72,21 @@ struct cosy_run {
 	u8			context;
 	u8			need;
 	u8			stop_on;	/* events that stop the machine */
-	u8			started:1;
-	u8			ended:1;	/* and waits for a worker to close its files */
-	u8			waiting:1;	/* @need has left something to undo */
-	u8			timed:1;
-	u8			exclusive:1;	/* may have taken a listener's wake-up */
-	u8			direct_done:1;	/* @direct_result is unclaimed */
-	u8			direct_refused:1;
-	u8			drained:1;	/* the last receive emptied its socket */
+	union {
+		u8		state;		/* to clear them all */
+		struct {
+			u8	started:1;
+			u8	ended:1;	/* and waits for a worker to close its files */
+			u8	waiting:1;	/* @need has left something to undo */
+			u8	timed:1;
+			u8	exclusive:1;	/* may have taken a listener's wake-up */
+			u8	direct_done:1;	/* @direct_result is unclaimed */
+			u8	direct_refused:1;
+			u8	drained:1;	/* the last receive emptied its socket */
+		};
+	};
 	u8			false_alarms;	/* polls that were ready for nothing */
+	u8			stock;		/* the one for its program */
 	u16			parked_pages;
 	u16			used_slots;	/* none from here on has been filled */
 
@@ -126,8 +137,21 @@ struct io_cosy {
 #define COSY_STREAK_FUEL	0x80000
 #define COSY_JIFFY_FUEL		(COSY_STREAK_FUEL * 10 / HZ)
 
+/*
+ * References to a program that a ring has taken ahead for its runs, so that rings
+ * which share one write to no common cache line. The last is kept until another
+ * program needs the place, or the ring is freed.
+ */
+struct cosy_stock {
+	struct cosy_program	*program;
+	unsigned int		refs;
+};
+
+#define COSY_NR_STOCKS		8
+
 struct io_cosy_ring {
 	/* Under ->uring_lock */
+	struct cosy_stock	stocks[COSY_NR_STOCKS];		/* by program fd */
 	struct cosy_run		*free_runs;
 	unsigned int		nr_free_runs;
 	struct io_kiocb		**blocking_tail;
@@ -179,6 +203,11 @@ static inline bool cosy_hurried(const struct cosy_run *run)
 	return !(run->stop_on & COSY_EV_CANCEL);
 }
 
+static inline ktime_t cosy_from_now(u64 ns)
+{
+	return ktime_add_safe(ktime_get(), min_t(u64, ns, KTIME_MAX));
+}
+
 static inline struct cosy_frame *cosy_frame(const struct cosy_run *run)
 {
 	return (void *)(run->m.base[COSY_REGION_WINDOW] + cosy_cmd(run->req)->frame);
@@ -201,12 +230,45 @@ static inline bool cosy_allowed(struct io_cosy_ring *ring)
 /* program.c */
 struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
 				      u32 *bad, u32 *reason);
-struct cosy_program *cosy_program_get(int fd);
+bool cosy_restock(struct cosy_stock *stock, int fd);
+void cosy_empty_stock(struct cosy_stock *stock);
+extern const struct file_operations cosy_program_fops;
 
 static inline void cosy_program_put(struct cosy_program *program)
 {
 	if (refcount_dec_and_test(&program->refs))
 		kvfree(program);
+}
+
+/*
+ * Returns a reference from @stock, or NULL if @fd is no program.
+ *
+ * Files are SLAB_TYPESAFE_BY_RCU, so one that is being closed can be read and
+ * may hold anything. It is only asked whether it is a program that we hold.
+ */
+static __always_inline struct cosy_program *cosy_program_take(struct cosy_stock *stock, int fd)
+{
+	const struct file *file;
+	bool stocked;
+
+	rcu_read_lock();
+	file = files_lookup_fd_raw(current->files, fd);
+	stocked = file && READ_ONCE(file->f_op) == &cosy_program_fops &&
+		  READ_ONCE(file->private_data) == stock->program && stock->refs > 1;
+	rcu_read_unlock();
+	if (unlikely(!stocked) && !cosy_restock(stock, fd))
+		return NULL;
+	stock->refs--;
+	return stock->program;
+}
+
+/* Any reference may go to any stock that has the same program. */
+static inline void cosy_program_return(struct cosy_stock *stock, struct cosy_program *program)
+{
+	if (likely(stock->program == program))
+		stock->refs++;
+	else
+		cosy_program_put(program);
 }
 
 /* submit.c */
@@ -221,7 +283,7 @@ void cosy_run_destroy(struct cosy_run *run);
 /* KASAN can only watch what goes back to the allocator. */
 #define COSY_MAX_FREE_RUNS	(IS_ENABLED(CONFIG_KASAN) ? 0 : 128)
 
-/* A spare run has no file, no page and no armed timer. */
+/* A spare run has a clear machine, and no file, page or armed timer. */
 static inline struct cosy_run *cosy_run_alloc(struct io_cosy_ring *ring)
 {
 	struct cosy_run *run = ring->free_runs;
@@ -265,6 +327,12 @@ void cosy_untrack(struct io_kiocb *req);
 
 /* buffer.c */
 u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
+
+static inline void cosy_buffer_put(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
+{
+	if (unlikely(refcount_dec_and_test(&imu->refs)))
+		io_buffer_free(ctx, imu);
+}
 
 /* view.c */
 void cosy_views_protect(struct cosy_run *run, struct file *file, loff_t pos, u64 len);

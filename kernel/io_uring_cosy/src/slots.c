@@ -17,28 +17,8 @@ int cosy_grow_slots(struct cosy_run *run, unsigned int nr)
 		memset(run->inline_slots, 0, sizeof(run->inline_slots));
 	run->slots = slots;
 	run->nr_slots = nr;
-	return 0;
-}
-
-int cosy_pin_files(struct cosy_run *run, const s32 *fds, unsigned int nr)
-{
-	unsigned int i;
-
-	if (unlikely(nr > run->nr_slots) && cosy_grow_slots(run, nr))
-		return -ENOMEM;
-	for (i = 0; i < nr; i++) {
-		struct file *file = fget_raw(READ_ONCE(fds[i]));
-
-		if (unlikely(!file))
-			return -EBADF;
-		/* A ring that held a ring, or itself, might never be freed. */
-		if (unlikely(io_is_uring_fops(file))) {
-			fput(file);
-			return -EBADF;
-		}
-		run->slots[i] = cosy_slot_for(file);
-		run->used_slots = i + 1;
-	}
+	/* Or nothing might free them, if the step that wanted a slot fails. */
+	run->used_slots = max_t(u16, run->used_slots, 1);
 	return 0;
 }
 
@@ -99,18 +79,10 @@ bool cosy_release_blocks(const struct cosy_run *run)
 	return false;
 }
 
-/* Leaves the run with its inline slots, all empty. */
-void cosy_release_slots(struct cosy_run *run)
+/* Gives a run whose slots are empty its inline ones again. */
+void cosy_shrink_slots(struct cosy_run *run)
 {
-	unsigned int i;
-
-	for (i = 0; i < run->used_slots; i++)
-		if (run->slots[i])
-			cosy_close_slot(run, i);
-	run->used_slots = 0;
-	if (unlikely(run->slots != run->inline_slots)) {
-		kfree(run->slots);
-		run->slots = run->inline_slots;
-		run->nr_slots = COSY_INLINE_SLOTS;
-	}
+	kfree(run->slots);
+	run->slots = run->inline_slots;
+	run->nr_slots = COSY_INLINE_SLOTS;
 }

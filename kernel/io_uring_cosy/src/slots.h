@@ -36,12 +36,11 @@ static inline struct file *cosy_file(const struct cosy_run *run, u64 index)
 }
 
 int cosy_grow_slots(struct cosy_run *run, unsigned int nr);
-int cosy_pin_files(struct cosy_run *run, const s32 *fds, unsigned int nr);
+void cosy_shrink_slots(struct cosy_run *run);
 long cosy_lowest_free_fd(void);
 void cosy_empty_slot(struct cosy_run *run, unsigned int index);
 int cosy_return_files(struct cosy_run *run, u64 *values, unsigned long mask);
 bool cosy_release_blocks(const struct cosy_run *run);
-void cosy_release_slots(struct cosy_run *run);
 
 /*
  * On these file systems a read of an up-to-date folio is nothing but a copy.
@@ -63,6 +62,30 @@ static __always_inline unsigned long cosy_slot_for(struct file *file)
 	if (file->f_mode & FMODE_PATH)
 		return (unsigned long)file | COSY_SLOT_PATH;
 	return (unsigned long)file | (cosy_plainly_cached(file) ? COSY_SLOT_CACHED : 0);
+}
+
+static __always_inline int cosy_pin_files(struct cosy_run *run, const s32 *fds, unsigned int nr)
+{
+	unsigned long i;
+
+	if (unlikely(nr > run->nr_slots) && cosy_grow_slots(run, nr))
+		return -ENOMEM;
+	run->used_slots = nr;
+	for (i = 0; i < nr; i++) {
+		struct file *file = fget_raw(READ_ONCE(fds[i]));
+		unsigned long slot;
+
+		if (unlikely(!file))
+			return -EBADF;
+		slot = cosy_slot_for(file);
+		/* A ring that held a ring, or itself, might never be freed. */
+		if (!(slot & COSY_SLOT_CACHED) && unlikely(io_is_uring_fops(file))) {
+			fput(file);
+			return -EBADF;
+		}
+		run->slots[i] = slot;
+	}
+	return 0;
 }
 
 static inline void cosy_unreserve_slot(struct cosy_run *run)
@@ -159,6 +182,19 @@ static __always_inline int cosy_close_slot(struct cosy_run *run, unsigned int in
 	__fput_sync(file);
 	/* The file is gone, so the step must not be run again. */
 	return io_fixup_restart_res(ret) == -EINTR ? 0 : ret;
+}
+
+/* Leaves the run with its inline slots, all empty. */
+static __always_inline void cosy_release_slots(struct cosy_run *run)
+{
+	unsigned int i, nr = run->used_slots;
+
+	for (i = 0; i < nr; i++)
+		if (run->slots[i])
+			cosy_close_slot(run, i);
+	run->used_slots = 0;
+	if (unlikely(run->slots != run->inline_slots))
+		cosy_shrink_slots(run);
 }
 
 #endif

@@ -7,11 +7,6 @@
 
 #include "step.h"
 
-static ktime_t cosy_from_now(u64 ns)
-{
-	return ktime_add_safe(ktime_get(), min_t(u64, ns, KTIME_MAX));
-}
-
 /* What a step returns to wait until @file has one of @events, or its timeout. */
 s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		  struct file *file, __poll_t events)

@@ -99,7 +99,13 @@ s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_file_write(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step);
+
+/* direct.c */
+s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write);
 void cosy_direct_done(struct cosy_run *run);
+s64 cosy_claim_direct(struct cosy_run *run, struct cosy_io *io, bool write);
+s64 cosy_uncached_read(struct cosy_run *run, const struct cosy_args *step, struct file *file);
+s64 cosy_end_direct_read(struct cosy_run *run, const struct cosy_args *step);
 
 /* file.c */
 s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,

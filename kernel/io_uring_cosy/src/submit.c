@@ -1,19 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the submission queue to a run that is ready to be issued. */
 #include "run.h"
-#include "../rsrc.h"
-
-/*
- * For an opcode that is not a stock one. Returns 0 for a head that is ready for
- * io_cosy_prep(). User space can change @sqe afterwards, so that function goes
- * by where the SQE is, and never reads the opcode again.
- */
-int io_cosy_check_head(struct io_ring_ctx *ctx, const struct io_uring_sqe *sqe, u8 opcode)
-{
-	if (opcode == IORING_OP_COSY_RUN || sqe == io_cosy_captured(ctx))
-		return 0;
-	return opcode == IORING_OP_COSY_CHAIN ? IO_COSY_CAPTURE : -EINVAL;
-}
 
 unsigned int __io_cosy_discard(struct io_ring_ctx *ctx, unsigned int left)
 {
@@ -136,40 +123,47 @@ unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe 
 }
 
 /*
- * Gives @req a reference to the buffer and returns the window, or an ERR_PTR().
- * A resource node would do too, but nodes retire in order, so one long run would
- * hold up every later update of the ring's files and buffers.
+ * Finds the window, and the buffer that the run is to hold. A resource node would
+ * do too, but nodes retire in order, so one long run would hold up every later
+ * update of the ring's files and buffers.
  */
-static u8 *cosy_buffer_get(struct io_kiocb *req, u16 index, u64 addr, u32 len)
+static int cosy_find_window(struct io_ring_ctx *ctx, const struct cosy_head *head,
+			    struct io_mapped_ubuf **buffer, u8 **window)
 {
-	struct io_ring_ctx *ctx = req->ctx;
+	unsigned int index = head->buf_index;
 	struct io_mapped_ubuf *imu;
+	u64 offset;
 	u8 *map;
 
 	if (unlikely(index >= ctx->nr_user_bufs))
-		return ERR_PTR(-EFAULT);
+		return -EFAULT;
 	imu = ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
-	/* The buffer that stands in an empty entry has no pages. */
-	if (unlikely(!imu->nr_bvecs || addr < imu->ubuf ||
-		     !cosy_fits(addr - imu->ubuf, len, imu->len)))
-		return ERR_PTR(-EFAULT);
+	if (unlikely(check_sub_overflow(head->addr, imu->ubuf, &offset) ||
+		     !cosy_fits(offset, head->len, imu->len)))
+		return -EFAULT;
 
-	map = READ_ONCE(imu->cosy_map) ?: cosy_install_map(ctx, imu);
-	if (unlikely(!map))
-		return ERR_PTR(-ENOMEM);
-	refcount_inc(&imu->refs);
-	cosy_cmd(req)->imu = imu;
-	return map + (addr - imu->ubuf);
+	map = READ_ONCE(imu->cosy_map);
+	if (unlikely(!map)) {
+		/* The buffer that stands in an empty entry has no pages. */
+		if (!imu->nr_bvecs)
+			return -EFAULT;
+		map = cosy_install_map(ctx, imu);
+		if (!map)
+			return -ENOMEM;
+	}
+	*buffer = imu;
+	*window = map + offset;
+	return 0;
 }
 
 static bool cosy_head_ok(const struct io_kiocb *req, const struct cosy_head *head)
 {
+	u64 frame_end = head->frame + struct_size_t(struct cosy_frame, fds, head->nr_files);
+
 	return !head->resv2 && !(head->run_flags & ~COSY_RUN_BLOCKING) &&
-	       !(req->flags & REQ_F_FIXED_FILE) &&
+	       !(req->flags & REQ_F_FIXED_FILE) && !((head->addr | head->frame) % 8) &&
 	       head->nr_values <= COSY_MAX_VALUES && head->nr_files <= COSY_MAX_SLOTS &&
-	       head->len <= COSY_MAX_WINDOW && !((head->addr | head->frame) % 8) &&
-	       cosy_fits(head->frame, struct_size_t(struct cosy_frame, fds, head->nr_files),
-			 head->len);
+	       frame_end <= head->len && head->len <= COSY_MAX_WINDOW;
 }
 
 /* Returns the captured chain's program, or reports in @frame why there is none. */
@@ -188,22 +182,17 @@ static struct cosy_program *cosy_chain_program(struct io_ring_ctx *ctx,
 	return ERR_PTR(-EINVAL);
 }
 
-static int cosy_new_run(struct io_kiocb *req, const struct cosy_head *head, u8 *window)
+static void cosy_set_up(struct cosy_run *run, struct io_kiocb *req,
+			const struct cosy_head *head, u8 *window)
 {
 	struct io_cosy *cmd = cosy_cmd(req);
 	struct io_ring_ctx *ctx = req->ctx;
-	struct cosy_run *run = cosy_run_alloc(ctx->cosy);
 
-	if (unlikely(!run))
-		return -ENOMEM;
-	cosy_machine_init(&run->m, &cmd->program->code, window, head->len, head->budget);
+	cosy_machine_init(&run->m, &cmd->program->code, window, head->len, head->budget,
+			  COSY_SLICE_FUEL);
 	run->req = req;
-	run->context = COSY_INLINE;
 	run->stop_on = COSY_EV_TIMER | COSY_EV_CANCEL | COSY_EV_DYING;
-	run->started = false;
-	run->ended = false;
-	run->drained = false;
-	run->direct_refused = false;
+	run->state = 0;
 	run->events = 0;
 	run->parked = false;
 	run->nr_steps = 0;
@@ -211,7 +200,7 @@ static int cosy_new_run(struct io_kiocb *req, const struct cosy_head *head, u8 *
 
 	cmd->run = run;
 	cmd->window = head->addr;
-	cmd->deadline = min_t(u64, head->deadline_ns, KTIME_MAX);
+	cmd->deadline = head->deadline_ns;
 	cmd->frame = head->frame;
 	cmd->nr_files = head->nr_files;
 	cmd->nr_values = head->nr_values;
@@ -228,7 +217,6 @@ static int cosy_new_run(struct io_kiocb *req, const struct cosy_head *head, u8 *
 			cmd->blocking = false;
 		cosy_hold_context(req);
 	}
-	return 0;
 }
 
 int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
@@ -236,8 +224,10 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	struct io_cosy *cmd = cosy_cmd(req);
 	struct io_ring_ctx *ctx = req->ctx;
 	struct io_cosy_ring *ring = ctx->cosy ?: cosy_ring_get(ctx);
-	struct cosy_program *program;
 	struct cosy_head head __uninitialized;
+	struct cosy_program *program;
+	struct cosy_run *run;
+	unsigned int stock;
 	u8 *window;
 	int ret;
 
@@ -251,26 +241,32 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 		return -EPERM;
 	if (unlikely(!cosy_head_ok(req, &head)))
 		return -EINVAL;
-	window = cosy_buffer_get(req, head.buf_index, head.addr, head.len);
-	if (IS_ERR(window))
-		return PTR_ERR(window);
+	ret = cosy_find_window(ctx, &head, &cmd->imu, &window);
+	if (unlikely(ret))
+		return ret;
 	/* Every later mask trusts the window's bounds. */
 	barrier_nospec();
 
-	if (sqe == io_cosy_captured(ctx))
+	stock = (u32)head.program_fd % COSY_NR_STOCKS;
+	if (sqe != io_cosy_captured(ctx)) {
+		program = cosy_program_take(&ring->stocks[stock], head.program_fd);
+		if (unlikely(!program))
+			return -EBADF;
+	} else {
 		program = cosy_chain_program(ctx, (void *)(window + head.frame));
-	else
-		program = cosy_program_get(head.program_fd) ?: ERR_PTR(-EBADF);
-	ret = PTR_ERR_OR_ZERO(program);
-	if (likely(!ret)) {
-		/* The submitter evidently gets to run. */
-		ring->streak = 0;
-		cmd->program = program;
-		ret = cosy_new_run(req, &head, window);
-		if (likely(!ret))
-			return 0;
-		cosy_program_put(program);
+		if (IS_ERR(program))
+			return PTR_ERR(program);
 	}
-	io_buffer_put(ctx, cmd->imu);
-	return ret;
+	run = cosy_run_alloc(ring);
+	if (unlikely(!run)) {
+		cosy_program_put(program);
+		return -ENOMEM;
+	}
+	/* The submitter evidently gets to run. */
+	ring->streak = 0;
+	run->stock = stock;
+	cmd->program = program;
+	refcount_inc(&cmd->imu->refs);
+	cosy_set_up(run, req, &head, window);
+	return 0;
 }

@@ -69,7 +69,7 @@ static __always_inline void cosy_show(struct cosy_run *run, struct cosy_view *vi
 	view->shared = count;
 	view->skip = skip;
 	view->pos = pos;
-	run->m.base[region] = (u8 *)view->pages[0].data + skip;
+	run->m.base[region] = (u8 *)view->page.data + skip;
 	run->m.flat[region] = min_t(u64, count, PAGE_SIZE - skip);
 	run->nr_shared++;
 
@@ -152,12 +152,12 @@ static __always_inline bool cosy_get_block(struct file *file, loff_t pos, u64 le
 	return true;
 }
 
-static __always_inline bool cosy_has_short_way(const struct cosy_run *run, unsigned long slot)
+static __always_inline bool cosy_has_short_way(unsigned long slot)
 {
 	const struct file *file = cosy_slot_file(slot);
 
 	return (slot & COSY_SLOT_CACHED) && !(file->f_iocb_flags & IOCB_DIRECT) &&
-	       !FMODE_FSNOTIFY_PERM(file->f_mode) && !run->m.done && !run->direct_done;
+	       !FMODE_FSNOTIFY_PERM(file->f_mode);
 }
 
 /* A read, with a short way from an offset in one cached page to the window */
@@ -170,8 +170,12 @@ s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
 	struct cosy_page page;
 	u8 *to;
 
+	if (unlikely(run->direct_done))
+		return cosy_end_direct_read(run, step);
+	if (unlikely(!cosy_has_short_way(slot)))
+		return cosy_uncached_read(run, step, file);
 	/* The position's offset is -1. */
-	if (!cosy_has_short_way(run, slot) || addr >> COSY_REGION_SHIFT || len - 1 >= PAGE_SIZE ||
+	if (run->m.done || addr >> COSY_REGION_SHIFT || len - 1 >= PAGE_SIZE ||
 	    !cosy_whole(&run->m, addr, &len, &to) || !cosy_get_block(file, pos, len, &page))
 		return cosy_read(run, step);
 	len = array_index_nospec(len, PAGE_SIZE - offset_in_page(pos) + 1);
@@ -193,7 +197,7 @@ static __always_inline bool cosy_turn_page(struct cosy_run *run, struct cosy_vie
 	if (unlikely(!cosy_get_block(file, pos, len, &page)))
 		return false;
 	if (likely(view->nr_pages))
-		folio_put(view->pages[0].owner);
+		folio_put(view->page.owner);
 	view->page = page;
 	view->pages = &view->page;
 	view->nr_pages = 1;
@@ -217,9 +221,10 @@ static noinline bool cosy_turn_streaming(struct cosy_run *run, struct cosy_view 
 }
 
 /*
- * A short way for the read that takes block after block into view @index. Returns
- * the count, or 0 with nothing changed if the step must go the long way, as every
- * one that fails does. It looks for no events: the end of the slice is near enough.
+ * A short way for the read that takes block after block into view @index, if it has
+ * not begun. Returns the count, or 0 with nothing changed if the step must go the long
+ * way, as every one that fails does. It looks for no events: the end of the slice is
+ * near enough.
  */
 u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
 {
@@ -231,7 +236,7 @@ u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy
 	struct cosy_view *view;
 	bool turned;
 
-	if (unlikely(index >= m->nr_views || !cosy_has_short_way(run, slot)))
+	if (unlikely(index >= m->nr_views || !cosy_has_short_way(slot)))
 		return 0;
 	view = &m->views[array_index_nospec(index, m->nr_views)];
 	if (unlikely(len > view->size || len < view->shared || view->nr_pages > 1))
@@ -285,13 +290,18 @@ void cosy_views_unpark(struct cosy_run *run)
 
 void cosy_views_release(struct cosy_run *run)
 {
+	unsigned int region = COSY_REGION_VIEW;
 	struct cosy_machine *m = &run->m;
+	struct cosy_view *view = m->views;
 
-	for (; m->nr_views; m->nr_views--) {
-		struct cosy_view *view = &m->views[m->nr_views - 1];
-
-		cosy_put_pages(view->pages, view->nr_pages);
+	for (; region < COSY_REGION_VIEW + m->nr_views; region++, view++) {
+		cosy_clear_region(m, region);
+		if (likely(view->nr_pages == 1))
+			folio_put(view->page.owner);
+		else
+			cosy_put_pages(view->pages, view->nr_pages);
 		if (unlikely(view->store_pages))
 			kfree(view->store);
 	}
+	m->nr_views = 0;
 }

@@ -10,7 +10,9 @@ mod loading;
 mod names;
 mod observing;
 mod odd_files;
+mod reuse;
 mod scale;
+mod short_ways;
 mod undo;
 mod views;
 
