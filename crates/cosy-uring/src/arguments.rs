@@ -206,6 +206,15 @@ impl<'a> Arguments<'a> {
         self.value(u64::from(slot) << 32 | u64::from(fd as u32))
     }
 
+    /// All on which the [`frame`](Self::frame) depends, if that is little.
+    #[inline(always)]
+    pub(crate) fn sizes(&self) -> Option<[u64; 2]> {
+        let small = u16::try_from(self.word_count).ok()?;
+        let counts = u64::from(small) | u64::from(self.align) << 16;
+        let counts = counts | u64::from(self.file_count) << 32;
+        (self.lists.is_none()).then_some([counts, self.slice_bytes as u64])
+    }
+
     /// Places the slices, then the tables, then the frame behind the program's own memory.
     #[inline(always)]
     pub(crate) fn frame(&self, memory_bytes: usize) -> Result<Frame, Error> {

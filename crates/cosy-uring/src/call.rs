@@ -60,7 +60,54 @@ pub(crate) struct Plan<'a> {
     in_place: bool,
 }
 
+impl Plan<'_> {
+    /// A job from the pool, or `None` if that is used up.
+    #[inline(always)]
+    pub(crate) fn job(self, pool: &mut Pool) -> Result<Option<Box<Job>>, Error> {
+        self.load(pool)?;
+        pool.lease(self.bytes)
+    }
+
+    #[inline(always)]
+    fn load(self, pool: &Pool) -> Result<(), Error> {
+        match (self.program.kernel_fd(), pool.ring()) {
+            (None, Some(ring)) => self.program.load(ring.as_fd()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Readies `job` for any call of this plan's [`Shape`].
+    #[inline(always)]
+    pub(crate) fn lay_out(self, job: &mut Job) {
+        job.program_fd = self.program.kernel_fd().unwrap_or(-1);
+        job.program = Some(self.program.clone());
+        (job.frame, job.memory_bytes) = (self.frame, self.program.code.memory_bytes());
+        job.window.set_len(self.frame.window_bytes());
+    }
+}
+
+/// Calls of equal shape have the same [plan](Call::plan).
+#[derive(Clone, Copy)]
+pub(crate) struct Shape<'a> {
+    program: &'a Program,
+    sizes: [u64; 2],
+}
+
+impl PartialEq for Shape<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.program, other.program) && self.sizes == other.sizes
+    }
+}
+
 impl<'a> Call<'a> {
+    /// `None` if it is as much work to compare as to plan.
+    #[inline(always)]
+    pub(crate) fn shape(&self) -> Option<Shape<'a>> {
+        let program = self.program;
+        self.arguments.sizes().map(|sizes| Shape { program, sizes })
+    }
+
     /// A plan that copies all arguments.
     #[inline(always)]
     pub(crate) fn plan(&self) -> Result<Plan<'a>, Error> {
@@ -98,31 +145,30 @@ impl<'a> Call<'a> {
         plan: Plan<'_>,
         pool: &mut Pool,
     ) -> Result<Option<Box<Job>>, Error> {
-        if let (None, Some(ring)) = (plan.program.kernel_fd(), pool.ring()) {
-            plan.program.load(ring.as_fd())?;
-        }
         match &mut self.lease {
-            Some(lease) if plan.in_place => Ok(lease.job.take()),
-            _ => pool.lease(plan.bytes),
+            Some(lease) if plan.in_place => plan.load(pool).map(|()| lease.job.take()),
+            _ => plan.job(pool),
         }
     }
 
     /// Makes the job for `plan` ready to start.
     #[inline(always)]
     pub(crate) fn fill(&self, plan: Plan<'_>, job: &mut Job, defaults: Limits) {
-        let Plan { program, frame, .. } = plan;
-        let (memory_bytes, leased_bytes) = (program.code.memory_bytes(), job.window.len());
-        job.program_fd = program.kernel_fd().unwrap_or(-1);
-        job.program = Some(program.clone());
-        (job.frame, job.memory_bytes) = (frame, memory_bytes);
-        job.limits = self.limits.or(defaults);
+        let leased_bytes = job.window.len();
         // A list of slices is always copied, and may be borrowed from the rest of a lease's window.
-        job.window.set_len(frame.window_bytes());
-        self.arguments
-            .copy_in(job.window.bytes(), memory_bytes as usize, frame);
+        plan.lay_out(job);
+        self.refill(job, defaults);
         if plan.in_place {
             job.window.set_len(leased_bytes);
         }
+    }
+
+    /// As [`fill`](Self::fill), for a job that is laid out already.
+    #[inline(always)]
+    pub(crate) fn refill(&self, job: &mut Job, defaults: Limits) {
+        job.limits = self.limits.or(defaults);
+        self.arguments
+            .copy_in(job.window.bytes(), job.memory_bytes as usize, job.frame);
     }
 
     /// Gives a job that is no longer in flight back to its lease. Any other is for the pool.

@@ -49,6 +49,14 @@ impl Frame {
         (memory, Record { header, fds })
     }
 
+    /// [`Record::detail`], if the window holds it.
+    #[inline]
+    pub(crate) fn detail(self, window: &[u8]) -> Option<u64> {
+        let at = self.offset as usize + offset_of!(cosy_frame, detail);
+        let bytes = window.get(at..at + size_of::<u64>())?;
+        bytes.try_into().ok().map(u64::from_ne_bytes)
+    }
+
     /// The bytes in which results can lie, and the values.
     #[inline]
     pub(crate) fn results(self, window: &[u8]) -> (&[u8], &[[u8; 8]; MAX_VALUES]) {

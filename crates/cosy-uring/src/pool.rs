@@ -59,7 +59,7 @@ pub(crate) struct Origin {
     class: u8,
     chunk: u32,
     /// The window is an exception. It has its chunk to itself, and is not used again.
-    passing: bool,
+    pub(crate) passing: bool,
     /// The registered buffer that holds the window.
     pub(crate) buffer: Option<u16>,
 }

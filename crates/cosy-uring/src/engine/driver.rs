@@ -54,6 +54,16 @@ struct Run {
     canceled: Option<Arc<AtomicBool>>,
 }
 
+impl Run {
+    #[inline]
+    fn ended(&mut self) -> &mut Job {
+        match (self.state, &mut self.job) {
+            (State::Ended, Some(job)) => job,
+            _ => panic!("the run is in flight"),
+        }
+    }
+}
+
 pub(crate) struct Driver {
     queue: Option<Queue>,
     poller: Poller,
@@ -96,16 +106,33 @@ impl Driver {
     /// that they stay open until [`submit_all`](Self::submit_all) returns.
     #[inline]
     pub(crate) fn start(&mut self, job: Box<Job>) -> Key {
+        let key = self.adopt(job);
+        self.restart(key, |_| {});
+        key
+    }
+
+    /// Keeps `job` as that of a run that has ended.
+    #[inline]
+    pub(crate) fn adopt(&mut self, job: Box<Job>) -> Key {
         let key = self.vacant.pop().unwrap_or_else(|| self.add_key());
         let run = &mut self.runs[key as usize];
-        match run.job.insert(job).head(key.into(), 0) {
+        (run.job, run.state) = (Some(job), State::Ended);
+        key
+    }
+
+    /// As [`start`](Self::start), for the job of an ended run, once `fill` has readied it.
+    #[inline(always)]
+    pub(crate) fn restart(&mut self, key: Key, fill: impl FnOnce(&mut Job)) {
+        let run = &mut self.runs[key as usize];
+        let job = run.ended();
+        fill(job);
+        match job.head(key.into(), 0) {
             Some(head) => {
                 run.state = State::Submitted;
                 self.push(&head);
             }
             None => self.advance(key),
         }
-        key
     }
 
     #[cold]
@@ -192,6 +219,12 @@ impl Driver {
 
     /// The job of a run that [`next_ended`](Self::next_ended) has reported.
     #[inline]
+    pub(crate) fn ended(&mut self, key: Key) -> &mut Job {
+        self.runs[key as usize].ended()
+    }
+
+    /// Takes the job of a run that has [ended](Self::ended).
+    #[inline]
     pub(crate) fn take(&mut self, key: Key) -> Box<Job> {
         self.release_key(key);
         self.take_keeping_key(key)
@@ -237,7 +270,7 @@ impl Driver {
         self.ended = ended;
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, entry: &Entry) {
         let queue = self
             .queue

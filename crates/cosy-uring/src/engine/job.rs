@@ -73,6 +73,12 @@ impl Job {
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.program = None;
+        self.reset();
+    }
+
+    /// As [`clear`](Self::clear), for another run of the same program.
+    #[inline]
+    pub(crate) fn reset(&mut self) {
         self.failure = None;
         self.phase = Phase::Unstarted;
         self.slots.clear();
@@ -148,8 +154,7 @@ impl Job {
     /// Takes the completion of the job's head.
     #[inline]
     pub(crate) fn end_in_kernel(&mut self, result: i32) {
-        let (_, record) = self.frame.split(self.window.bytes());
-        if result < 0 || record.detail() != 0 {
+        if result < 0 || self.frame.detail(self.window.contents()) != Some(0) {
             self.read_record(result);
         }
     }

@@ -2,11 +2,11 @@
 
 use std::sync::Mutex;
 
+use super::batch::Batch;
 use super::builder::Setup;
-use crate::compound::{Compound, Rest};
+use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::engine::driver::Driver;
-use crate::engine::slots::Acquaintances;
 use crate::error::Error;
 use crate::os::lock;
 use crate::os::queue::Queue;
@@ -107,103 +107,20 @@ impl Lane {
             Some(driver) => driver,
             none => none.insert(setup.driver(None)?),
         };
-        let mut batch = Batch {
-            setup,
-            driver,
-            pool: &mut self.pool,
-            started: Vec::new(),
-            in_flight: 0,
-            known: Acquaintances::new(),
-        };
+        let mut batch = Batch::new(setup, driver, &mut self.pool);
         for (position, compound) in compounds.enumerate() {
             // The iterator or `each` may have forked.
             setup.check_process()?;
             if let Err(error) = batch.start(position, compound, &mut each) {
                 each(position, Err(error));
             }
-            if batch.in_flight >= in_flight.max(1) {
+            if batch.in_flight() >= in_flight.max(1) {
                 batch.finish_some(&mut each)?;
             }
         }
-        while batch.in_flight != 0 {
+        while batch.in_flight() != 0 {
             batch.finish_some(&mut each)?;
         }
         Ok(())
-    }
-}
-
-/// The runs of a batch. Their files are borrowed, so none of them outlives this.
-struct Batch<'l, 'a, T> {
-    setup: &'l Setup,
-    driver: &'l mut Driver,
-    pool: &'l mut Pool,
-    /// By key: each run's position and compound.
-    started: Vec<(usize, Rest<'a, T>)>,
-    in_flight: usize,
-    known: Acquaintances,
-}
-
-impl<'a, T> Batch<'_, 'a, T> {
-    #[inline(always)]
-    fn start(
-        &mut self,
-        position: usize,
-        mut compound: Compound<'a, T>,
-        each: &mut impl FnMut(usize, Result<T, Error>),
-    ) -> Result<(), Error> {
-        let plan = compound.call.plan()?;
-        let mut job = loop {
-            match compound.call.job(plan, self.pool)? {
-                Some(job) => break job,
-                None => self.finish_some(each)?,
-            }
-        };
-        compound.call.fill(plan, &mut job, self.setup.limits);
-        if !job.is_for_kernel() {
-            job.hold_files();
-            job.slots.recall(&mut self.known);
-        }
-        self.in_flight += 1;
-        let key = self.driver.start(job) as usize;
-        if key >= self.started.len() {
-            self.started.resize_with(key + 1, || (0, Rest::empty()));
-        }
-        let started = &mut self.started[key];
-        started.0 = position;
-        compound.into_rest(&mut started.1);
-        Ok(())
-    }
-
-    /// Waits for at least one run, and reports all that have ended.
-    fn finish_some(&mut self, each: &mut impl FnMut(usize, Result<T, Error>)) -> Result<(), Error> {
-        self.setup.check_process()?;
-        let before = self.in_flight;
-        while self.in_flight == before {
-            self.driver.turn(true);
-            while let Some(key) = self.driver.next_ended() {
-                let mut job = self.driver.take(key);
-                let (position, rest) = &mut self.started[key as usize];
-                self.in_flight -= 1;
-                if job.slots.has_borrows() {
-                    job.slots.remember(&mut self.known);
-                }
-                let result = rest.finish(&mut job);
-                self.pool.give_back(job);
-                each(*position, result);
-                self.setup.check_process()?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl<T> Drop for Batch<'_, '_, T> {
-    fn drop(&mut self) {
-        if self.in_flight != 0 && self.setup.process.is_current() {
-            self.driver.cancel_all(true);
-            while let Some(key) = self.driver.next_ended() {
-                self.pool.give_back(self.driver.take(key));
-            }
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! The rings: what takes a compound to an engine and its result back to the caller.
 
+mod batch;
 mod blocking;
 mod builder;
 mod hub;

@@ -159,6 +159,38 @@ fn a_batch_keeps_to_its_number_in_flight_and_may_use_the_ring() {
 }
 
 #[test]
+fn a_batch_mixes_programs_and_sizes_in_a_pool_that_holds_few() {
+    // Each gives the last byte of its argument, plus its own number.
+    let programs = [0, 1000].map(|number| {
+        program(|b| {
+            b.alu(AluOp::Add, Type::U64, R1, R1, R2);
+            b.load(Type::U8, R1, R1 + -1);
+            b.alu(AluOp::Add, Type::U64, R1, R1, number);
+            b.exit(1);
+        })
+    });
+    let lens = [8, 8, 8, 1, 512, 512, 8, 4096, 30_000, 30_000, 30_000].into_iter();
+    let make = |(byte, len)| (usize::from(byte % 7 > 3), vec![byte; len]);
+    let calls = Vec::from_iter((0..=u8::MAX).zip(lens.cycle()).map(make));
+    for &engine in engines() {
+        let ring = Ring::builder().engine(engine).pool_bytes(64 << 10);
+        let compounds = calls
+            .iter()
+            .map(|(which, bytes)| call(&programs[*which], Arguments::new().bytes(bytes)));
+        let mut results = vec![None; calls.len()];
+        let each = |position: usize, result: Result<u64, _>| results[position] = result.ok();
+        ring.build().unwrap().run_batch(compounds, 8, each).unwrap();
+        let expected =
+            |(which, bytes): &(usize, Vec<u8>)| Some(*which as u64 * 1000 + u64::from(bytes[0]));
+        assert_eq!(
+            results,
+            Vec::from_iter(calls.iter().map(expected)),
+            "{engine}"
+        );
+    }
+}
+
+#[test]
 fn a_task_whose_runs_never_wait_lets_other_tasks_run() {
     let nop = one_step(Step::Nop);
     for runner in async_runners() {

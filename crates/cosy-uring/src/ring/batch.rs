@@ -1,0 +1,155 @@
+//! Many runs at once, for a caller that blocks.
+
+use super::builder::Setup;
+use crate::call::{Plan, Shape};
+use crate::compound::{Compound, Rest};
+use crate::engine::driver::{Driver, Key};
+use crate::engine::slots::Acquaintances;
+use crate::error::Error;
+use crate::pool::Pool;
+
+/// The runs of a batch. Their files are borrowed, so none of them outlives this.
+pub(super) struct Batch<'l, 'a, T> {
+    setup: &'l Setup,
+    driver: &'l mut Driver,
+    pool: &'l mut Pool,
+    /// By key.
+    started: Vec<Started<'a, T>>,
+    /// Runs that have been reported. The driver keeps their jobs, since the next compound
+    /// probably has the same shape.
+    idle: Vec<Key>,
+    in_flight: usize,
+    known: Acquaintances,
+}
+
+struct Started<'a, T> {
+    position: usize,
+    shape: Option<Shape<'a>>,
+    rest: Rest<'a, T>,
+}
+
+impl<'l, 'a, T> Batch<'l, 'a, T> {
+    pub(super) fn new(setup: &'l Setup, driver: &'l mut Driver, pool: &'l mut Pool) -> Self {
+        Batch {
+            setup,
+            driver,
+            pool,
+            started: Vec::new(),
+            idle: Vec::new(),
+            in_flight: 0,
+            known: Acquaintances::new(),
+        }
+    }
+
+    pub(super) fn in_flight(&self) -> usize {
+        self.in_flight
+    }
+
+    #[inline(always)]
+    pub(super) fn start(
+        &mut self,
+        position: usize,
+        compound: Compound<'a, T>,
+        each: &mut impl FnMut(usize, Result<T, Error>),
+    ) -> Result<(), Error> {
+        let shape = compound.call.shape();
+        let key = match self.idle.pop() {
+            Some(key) if shape.is_some() && self.started[key as usize].shape == shape => key,
+            unfit => {
+                unfit.into_iter().for_each(|key| self.give_back(key));
+                self.prepare(compound.call.plan()?, shape, each)?
+            }
+        };
+        let started = &mut self.started[key as usize];
+        started.position = position;
+        self.in_flight += 1;
+        self.driver.restart(key, |job| {
+            compound.call.refill(job, self.setup.limits);
+            if !job.is_for_kernel() {
+                job.hold_files();
+                job.slots.recall(&mut self.known);
+            }
+        });
+        compound.into_rest(&mut started.rest);
+        Ok(())
+    }
+
+    /// Gives the driver an idle job for `plan`.
+    #[inline(never)]
+    fn prepare(
+        &mut self,
+        plan: Plan<'a>,
+        shape: Option<Shape<'a>>,
+        each: &mut impl FnMut(usize, Result<T, Error>),
+    ) -> Result<Key, Error> {
+        let mut job = loop {
+            self.give_back_idle();
+            match plan.job(self.pool)? {
+                Some(job) => break job,
+                None => self.finish_some(each)?,
+            }
+        };
+        plan.lay_out(&mut job);
+        let shape = shape.filter(|_| !job.origin.passing);
+        let key = self.driver.adopt(job);
+        if key as usize >= self.started.len() {
+            self.started.resize_with(key as usize + 1, || Started {
+                position: 0,
+                shape: None,
+                rest: Rest::empty(),
+            });
+        }
+        self.started[key as usize].shape = shape;
+        Ok(key)
+    }
+
+    /// Waits for at least one run, and reports all that have ended.
+    pub(super) fn finish_some(
+        &mut self,
+        each: &mut impl FnMut(usize, Result<T, Error>),
+    ) -> Result<(), Error> {
+        self.setup.check_process()?;
+        let before = self.in_flight;
+        while self.in_flight == before {
+            self.driver.turn(true);
+            while let Some(key) = self.driver.next_ended() {
+                self.in_flight -= 1;
+                self.idle.push(key);
+                let (job, started) = (self.driver.ended(key), &mut self.started[key as usize]);
+                if job.slots.has_borrows() {
+                    job.slots.remember(&mut self.known);
+                }
+                let result = started.rest.finish(job);
+                job.reset();
+                each(started.position, result);
+                self.setup.check_process()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn give_back(&mut self, key: Key) {
+        self.pool.give_back(self.driver.take(key));
+    }
+
+    fn give_back_idle(&mut self) {
+        while let Some(key) = self.idle.pop() {
+            self.give_back(key);
+        }
+    }
+}
+
+impl<T> Drop for Batch<'_, '_, T> {
+    fn drop(&mut self) {
+        if !self.setup.process.is_current() {
+            return;
+        }
+        self.give_back_idle();
+        if self.in_flight != 0 {
+            self.driver.cancel_all(true);
+            while let Some(key) = self.driver.next_ended() {
+                self.give_back(key);
+            }
+        }
+    }
+}
