@@ -13,11 +13,30 @@ pub const fn view_address(view: u8) -> u64 {
 
 /// A 64-bit register. Arguments arrive in, and results leave from, registers 1 and up.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Reg(u8);
+pub struct Reg(Number);
+
+macro_rules! numbers {
+    ($($name:ident)*) => {
+        /// The compiler knows an enum's range, which spares the interpreter its bounds checks.
+        #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[repr(u8)]
+        enum Number {
+            #[default]
+            $($name),*
+        }
+
+        const NUMBERS: [Number; Reg::COUNT] = [$(Number::$name),*];
+    };
+}
+
+numbers! {
+    R0 R1 R2 R3 R4 R5 R6 R7 R8 R9 R10 R11 R12 R13 R14 R15
+    R16 R17 R18 R19 R20 R21 R22 R23 R24 R25 R26 R27 R28 R29 R30 R31
+}
 
 impl Reg {
     /// Register 0, which reads as zero and ignores writes.
-    pub const ZERO: Self = Self(0);
+    pub const ZERO: Self = Self(Number::R0);
     /// How many registers there are, register 0 included.
     pub const COUNT: usize = sys::COSY_MAX_REGS as usize;
 
@@ -27,14 +46,13 @@ impl Reg {
     /// If `number` is not below [`Reg::COUNT`].
     pub const fn new(number: u8) -> Self {
         assert!((number as usize) < Self::COUNT, "registers go from 0 to 31");
-        Self(number)
+        Self(NUMBERS[number as usize])
     }
 
     /// The register's number.
     #[inline]
     pub const fn number(self) -> u8 {
-        // The remainder changes nothing, but spares the interpreter a bounds check.
-        self.0 % Self::COUNT as u8
+        self.0 as u8
     }
 }
 
@@ -148,7 +166,7 @@ impl Path {
 
 impl fmt::Debug for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "r{}", self.0)
+        write!(f, "r{}", self.number())
     }
 }
 

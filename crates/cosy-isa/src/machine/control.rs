@@ -19,6 +19,20 @@ fn first_slice(fuel: u64) -> (i64, u64) {
     (slice as i64, fuel - slice)
 }
 
+#[inline]
+fn first_cursor(budget: u64) -> Cursor {
+    let (fuel, reserve) = first_slice(match budget {
+        0 => sys::COSY_DEFAULT_BUDGET.into(),
+        _ => budget,
+    });
+    Cursor {
+        pc: 0,
+        fuel,
+        reserve,
+        refill: Some((fuel, reserve)),
+    }
+}
+
 #[derive(Debug)]
 struct Stack<const N: usize> {
     items: [u32; N],
@@ -78,23 +92,30 @@ pub(super) struct Control {
 impl Control {
     #[inline]
     pub fn new(budget: u64) -> Self {
-        let (fuel, reserve) = first_slice(match budget {
-            0 => sys::COSY_DEFAULT_BUDGET.into(),
-            _ => budget,
-        });
         Self {
             regs: Registers([0; Reg::COUNT]),
             state: State::Running,
             failure: None,
-            cursor: Cursor {
-                pc: 0,
-                fuel,
-                reserve,
-                refill: Some((fuel, reserve)),
-            },
+            cursor: first_cursor(budget),
             calls: Stack::EMPTY,
             undos: Stack::EMPTY,
         }
+    }
+
+    /// Assigning a new one would copy it several times.
+    #[inline]
+    pub fn reset(&mut self, budget: u64) {
+        let Self {
+            regs,
+            state,
+            failure,
+            cursor,
+            calls,
+            undos,
+        } = self;
+        regs.0.fill(0);
+        (*state, *failure, *cursor) = (State::Running, None, first_cursor(budget));
+        (calls.len, undos.len) = (0, 0);
     }
 
     /// The SQE that the run is at.
@@ -260,9 +281,6 @@ impl Control {
                     dst,
                     memory.load_as(ty, endian, regs[base].wrapping_add(regs.value(offset)))?,
                 );
-            }
-            Instruction::View { view, range } => {
-                memory.bind(view, regs.value(range.addr), regs.value(range.len))?
             }
             Instruction::Call { target } => {
                 self.calls.push(next)?;

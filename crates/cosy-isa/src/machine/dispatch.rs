@@ -2,7 +2,7 @@
 
 use super::op::{Op, Pair, Regs};
 use super::{Shortcuts, intrinsic, memory::Memory, registers::Registers, resolve::Resolver};
-use crate::{Cond, Instruction, Reason, Step, Type, Verified};
+use crate::{Cond, Instruction, Intrinsic, Reason, Step, Type, Verified};
 
 /// Where a run is, and the fuel left in its slice.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +50,10 @@ pub(super) fn run(
             ($result:expr) => {
                 match $result {
                     Ok(value) => value,
-                    Err(reason) => break Err(reason),
+                    Err(reason) => {
+                        std::hint::cold_path();
+                        break Err(Reason::from(reason));
+                    }
                 }
             };
         }
@@ -59,6 +62,7 @@ pub(super) fn run(
                 if $taken {
                     let cost = jump_fuel(pc as u32, $target);
                     if cost > fuel {
+                        std::hint::cold_path();
                         break Ok(Stop::Spent($target));
                     }
                     fuel -= cost;
@@ -94,63 +98,94 @@ pub(super) fn run(
                 break Ok(Stop::Other($index));
             }};
         }
-        let a = |r: Regs| regs[r.a];
-        let b = |r: Regs, imm: u64| regs[r.b].wrapping_add(imm);
-        let sum = |r: Regs, imm: u64| a(r).wrapping_add(b(r, imm));
-        let holds = |cond: Cond, ty, p: Pair, imm: u64| {
+        macro_rules! intrinsic {
+            ($index:expr, $kind:pat, $run:path) => {{
+                let Instruction::Intrinsic(intrinsic @ $kind) = &code[$index as usize].instruction
+                else {
+                    unreachable!("the op was made for this intrinsic");
+                };
+                let work = trap!($run(intrinsic, regs, memory));
+                fuel -= work.fuel as i64;
+                if fuel < 0 || work.jump.is_some() {
+                    std::hint::cold_path();
+                    break Ok(Stop::Spent(work.jump.unwrap_or(pc as u32 + 1)));
+                }
+            }};
+        }
+        let a = |r: &Regs| regs[r.a];
+        let b = |r: &Regs, imm: u64| regs[r.b].wrapping_add(imm);
+        let sum = |r: &Regs, imm: u64| a(r).wrapping_add(b(r, imm));
+        let holds = |cond: Cond, ty, p: &Pair, imm: u64| {
             cond.holds(ty, regs[p.a], regs[p.b].wrapping_add(imm))
         };
         let check = |holds: bool, reason| if holds { Ok(()) } else { Err(reason) };
+        // Registers are read in place. A copy of several would lose the range of their numbers.
         match *op {
-            Op::Add64(r, imm) => regs[r.dst] = sum(r, imm),
-            Op::Add(r, w, imm) => regs[r.dst] = w.cut(sum(r, imm)),
-            Op::Sub(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_sub(b(r, imm))),
-            Op::Mul(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_mul(b(r, imm))),
-            Op::And(r, w, imm) => regs[r.dst] = w.cut(a(r) & b(r, imm)),
-            Op::Or(r, w, imm) => regs[r.dst] = w.cut(a(r) | b(r, imm)),
-            Op::Xor(r, w, imm) => regs[r.dst] = w.cut(a(r) ^ b(r, imm)),
-            Op::Shl(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_shl(imm as u32)),
-            Op::Shr(r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_shr(imm as u32)),
-            Op::Min(r, w, imm) => regs[r.dst] = w.cut(a(r).min(b(r, imm))),
-            Op::AddTrap(r, w, imm) => regs[r.dst] = trap!(w.unsigned(a(r).checked_add(b(r, imm)))),
-            Op::SubTrap(r, w, imm) => regs[r.dst] = trap!(w.unsigned(a(r).checked_sub(b(r, imm)))),
-            Op::MulTrap(r, w, imm) => regs[r.dst] = trap!(w.unsigned(a(r).checked_mul(b(r, imm)))),
-            Op::AddTrapSigned(r, w, imm) => {
+            Op::Constant(dst, imm) => regs[dst] = imm,
+            Op::Add64(ref r, imm) => regs[r.dst] = sum(r, imm),
+            Op::Sub64(ref r, imm) => regs[r.dst] = a(r).wrapping_sub(b(r, imm)),
+            Op::Mul64(ref r, imm) => regs[r.dst] = a(r).wrapping_mul(b(r, imm)),
+            Op::AddTrap64(ref r, imm) => {
+                regs[r.dst] = trap!(a(r).checked_add(b(r, imm)).ok_or(Reason::Overflow))
+            }
+            Op::Add(ref r, w, imm) => regs[r.dst] = w.cut(sum(r, imm)),
+            Op::Sub(ref r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_sub(b(r, imm))),
+            Op::Mul(ref r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_mul(b(r, imm))),
+            Op::And(ref r, w, imm) => regs[r.dst] = w.cut(a(r) & b(r, imm)),
+            Op::Or(ref r, w, imm) => regs[r.dst] = w.cut(a(r) | b(r, imm)),
+            Op::Xor(ref r, w, imm) => regs[r.dst] = w.cut(a(r) ^ b(r, imm)),
+            Op::Shl(ref r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_shl(imm as u32)),
+            Op::Shr(ref r, w, imm) => regs[r.dst] = w.cut(a(r).wrapping_shr(imm as u32)),
+            Op::Min(ref r, w, imm) => regs[r.dst] = w.cut(a(r).min(b(r, imm))),
+            Op::AddTrap(ref r, w, imm) => {
+                regs[r.dst] = trap!(w.unsigned(a(r).checked_add(b(r, imm))))
+            }
+            Op::SubTrap(ref r, w, imm) => {
+                regs[r.dst] = trap!(w.unsigned(a(r).checked_sub(b(r, imm))))
+            }
+            Op::MulTrap(ref r, w, imm) => {
+                regs[r.dst] = trap!(w.unsigned(a(r).checked_mul(b(r, imm))))
+            }
+            Op::AddTrapSigned(ref r, w, imm) => {
                 regs[r.dst] = trap!(w.signed((a(r) as i64).checked_add(b(r, imm) as i64)));
             }
-            Op::Alu(r, op, ty, traps, imm) => {
+            Op::Alu(ref r, op, ty, traps, imm) => {
                 let computed = trap!(op.apply(ty, a(r), b(r, imm)).ok_or(Reason::DivideByZero));
                 trap!(check(!(traps && computed.overflowed), Reason::Overflow));
                 regs[r.dst] = computed.value;
             }
             Op::Jump(target) => jump!(true, target),
-            Op::IfEq(p, target, imm) => jump!(holds(Cond::Eq, Type::U64, p, imm), target),
-            Op::IfNe(p, target, imm) => jump!(holds(Cond::Ne, Type::U64, p, imm), target),
-            Op::IfLt(p, target, imm) => jump!(holds(Cond::Lt, Type::U64, p, imm), target),
-            Op::IfLe(p, target, imm) => jump!(holds(Cond::Le, Type::U64, p, imm), target),
-            Op::IfGt(p, target, imm) => jump!(holds(Cond::Gt, Type::U64, p, imm), target),
-            Op::IfGe(p, target, imm) => jump!(holds(Cond::Ge, Type::U64, p, imm), target),
-            Op::IfSigned(p, cond, target, imm) => jump!(holds(cond, Type::I64, p, imm), target),
-            Op::Loop(p, ty, target, imm) => {
+            Op::IfEq(ref p, target, imm) => jump!(holds(Cond::Eq, Type::U64, p, imm), target),
+            Op::IfNe(ref p, target, imm) => jump!(holds(Cond::Ne, Type::U64, p, imm), target),
+            Op::IfLt(ref p, target, imm) => jump!(holds(Cond::Lt, Type::U64, p, imm), target),
+            Op::IfLe(ref p, target, imm) => jump!(holds(Cond::Le, Type::U64, p, imm), target),
+            Op::IfGt(ref p, target, imm) => jump!(holds(Cond::Gt, Type::U64, p, imm), target),
+            Op::IfGe(ref p, target, imm) => jump!(holds(Cond::Ge, Type::U64, p, imm), target),
+            Op::IfSigned(ref p, cond, target, imm) => jump!(holds(cond, Type::I64, p, imm), target),
+            Op::Loop(ref p, ty, target, imm) => {
                 let (next, limit) = (regs[p.a].wrapping_add(1), regs[p.b].wrapping_add(imm));
                 regs[p.a] = next;
                 jump!(Cond::Lt.holds(ty, next, limit), target);
             }
-            Op::AssertLt(p, reason, imm) => {
+            Op::AssertLt(ref p, reason, imm) => {
                 trap!(check(holds(Cond::Lt, Type::U64, p, imm), reason))
             }
-            Op::AssertLe(p, reason, imm) => {
+            Op::AssertLe(ref p, reason, imm) => {
                 trap!(check(holds(Cond::Le, Type::U64, p, imm), reason))
             }
-            Op::Assert(p, cond, ty, reason, imm) => trap!(check(holds(cond, ty, p, imm), reason)),
-            Op::Load8(r, imm) => regs[r.dst] = trap!(memory.load::<1>(sum(r, imm))),
-            Op::Load64(r, imm) => regs[r.dst] = trap!(memory.load::<8>(sum(r, imm))),
-            Op::Store8(r, imm) => trap!(memory.store::<1>(sum(r, imm), regs[r.dst])),
-            Op::Store64(r, imm) => trap!(memory.store::<8>(sum(r, imm), regs[r.dst])),
-            Op::Load(r, ty, endian, imm) => {
+            Op::Assert(ref p, cond, ty, reason, imm) => {
+                trap!(check(holds(cond, ty, p, imm), reason))
+            }
+            Op::Load8(ref r, imm) => regs[r.dst] = trap!(memory.load::<1>(sum(r, imm))),
+            Op::Load16(ref r, imm) => regs[r.dst] = trap!(memory.load::<2>(sum(r, imm))),
+            Op::Load32(ref r, imm) => regs[r.dst] = trap!(memory.load::<4>(sum(r, imm))),
+            Op::Load64(ref r, imm) => regs[r.dst] = trap!(memory.load::<8>(sum(r, imm))),
+            Op::Store8(ref r, imm) => trap!(memory.store::<1>(sum(r, imm), regs[r.dst])),
+            Op::Store64(ref r, imm) => trap!(memory.store::<8>(sum(r, imm), regs[r.dst])),
+            Op::Load(ref r, ty, endian, imm) => {
                 regs[r.dst] = trap!(memory.load_as(ty, endian, sum(r, imm)))
             }
-            Op::Store(r, ty, endian, imm) => {
+            Op::Store(ref r, ty, endian, imm) => {
                 trap!(memory.store_as(ty, endian, sum(r, imm), regs[r.dst]))
             }
             Op::Read(index) => shortcut!(index, Step::Read { .. }),
@@ -160,16 +195,18 @@ pub(super) fn run(
             Op::Close(index) => shortcut!(index, Step::Close { .. }),
             Op::Statx(index) => shortcut!(index, Step::Statx { .. }),
             Op::Fstat(index) => shortcut!(index, Step::Fstat { .. }),
-            Op::Intrinsic(index) => {
-                let Instruction::Intrinsic(intrinsic) = &code[index as usize].instruction else {
-                    unreachable!("the op was made for an intrinsic");
+            Op::Send(index) => shortcut!(index, Step::Send { .. }),
+            Op::View(index) => {
+                let Instruction::View { view, range } = code[index as usize].instruction else {
+                    unreachable!("the op was made for a view");
                 };
-                let work = trap!(intrinsic::run(intrinsic, regs, memory));
-                fuel -= work.fuel as i64;
-                if fuel < 0 || work.jump.is_some() {
-                    break Ok(Stop::Spent(work.jump.unwrap_or(pc as u32 + 1)));
-                }
+                trap!(memory.bind(view, regs.value(range.addr), regs.value(range.len)));
             }
+            Op::Copy(index) => intrinsic!(index, Intrinsic::Copy { .. }, intrinsic::run),
+            Op::FindByte(index) => intrinsic!(index, Intrinsic::FindByte { .. }, intrinsic::run),
+            Op::Format(index) => intrinsic!(index, Intrinsic::Format { .. }, intrinsic::run),
+            Op::Search(index) => intrinsic!(index, Intrinsic::Search { .. }, intrinsic::run),
+            Op::Intrinsic(index) => intrinsic!(index, _, intrinsic::run_apart),
             Op::Other(index) => break Ok(Stop::Other(index)),
         }
         pc += 1;

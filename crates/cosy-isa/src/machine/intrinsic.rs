@@ -1,6 +1,7 @@
 //! The intrinsics.
 
-use super::{Source, memory::Memory, registers::Registers, search::Search};
+use super::memory::{BadAddress, Memory};
+use super::{Source, find::find_byte, registers::Registers, search::Search};
 use crate::{Intrinsic, Reason, Span, Type};
 use cosy_sys as sys;
 use std::cmp::Ordering;
@@ -14,13 +15,23 @@ pub(super) struct Work {
     pub jump: Option<u32>,
 }
 
+#[inline(never)]
+pub(super) fn run_apart(
+    intrinsic: &Intrinsic<u32>,
+    regs: &mut Registers,
+    memory: &mut Memory,
+) -> Result<Work, Reason> {
+    run(intrinsic, regs, memory)
+}
+
+/// A caller that knows the kind of intrinsic gets only the code for that.
+#[inline(always)]
 pub(super) fn run(
     intrinsic: &Intrinsic<u32>,
     regs: &mut Registers,
     memory: &mut Memory,
 ) -> Result<Work, Reason> {
     let span = |span: Span| (regs.value(span.addr), regs.value(span.len));
-    let read = |range: Span| memory.bytes(regs.value(range.addr), regs.value(range.len));
     let worked = |bytes: u64, jump| {
         Ok(Work {
             fuel: bytes / BYTES_PER_FUEL,
@@ -43,7 +54,7 @@ pub(super) fn run(
             return worked(len, None);
         }
         Intrinsic::Compare { dst, left, right } => {
-            let (left, right) = (read(left)?, read(right)?);
+            let (left, right) = (read(left, regs, memory)?, read(right, regs, memory)?);
             let (order, bytes) = compare(left, right);
             (dst, order as u64, bytes)
         }
@@ -52,8 +63,8 @@ pub(super) fn run(
             haystack,
             byte,
         } => {
-            let haystack = read(haystack)?;
-            let found = memchr::memchr(regs.value(byte) as u8, haystack);
+            let haystack = read(haystack, regs, memory)?;
+            let found = find_byte(haystack, regs.value(byte) as u8);
             (
                 dst,
                 found.map_or(NONE, |at| at as u64),
@@ -66,8 +77,8 @@ pub(super) fn run(
             needle,
         } => {
             check_text(regs.value(needle.len))?;
-            let (haystack, needle) = (read(haystack)?, read(needle)?);
-            let found = find(haystack, needle);
+            let (haystack, needle) = (read(haystack, regs, memory)?, read(needle, regs, memory)?);
+            let found = memory.finder.find(haystack, needle);
             (
                 dst,
                 found.map_or(NONE, |at| at as u64),
@@ -98,11 +109,15 @@ pub(super) fn run(
                 ty,
                 endian,
             };
-            let (index, looks) = search.find(key, inclusive);
-            (dst, index as u64, looks * ty.bytes() as usize)
+            let looks = u64::BITS - count.leading_zeros();
+            (
+                dst,
+                search.find(key, inclusive) as u64,
+                (looks * ty.bytes()) as usize,
+            )
         }
         Intrinsic::Crc32c { dst, bytes, seed } => {
-            let bytes = read(bytes)?;
+            let bytes = read(bytes, regs, memory)?;
             (
                 dst,
                 crc32c::crc32c_append(regs.value(seed) as u32, bytes).into(),
@@ -129,7 +144,7 @@ pub(super) fn run(
             invalid,
         } => {
             check_text(regs.value(text.len))?;
-            let text = read(text)?;
+            let text = read(text, regs, memory)?;
             match parse(ty, text) {
                 Some(value) => (dst, value, text.len()),
                 None => return worked(text.len() as u64, Some(invalid)),
@@ -140,15 +155,9 @@ pub(super) fn run(
     worked(bytes as u64, None)
 }
 
-/// In a short haystack, preparing a proper search takes longer than trying each start.
-fn find(haystack: &[u8], needle: &[u8]) -> Option<usize> {
-    const SHORT_BYTES: usize = 128;
-    match needle.first() {
-        Some(&first) if haystack.len() <= SHORT_BYTES => {
-            memchr::memchr_iter(first, haystack).find(|&at| haystack[at..].starts_with(needle))
-        }
-        _ => memchr::memmem::find(haystack, needle),
-    }
+#[inline(always)]
+fn read<'m>(range: Span, regs: &Registers, memory: &'m Memory) -> Result<&'m [u8], BadAddress> {
+    memory.bytes(regs.value(range.addr), regs.value(range.len))
 }
 
 fn check_text(len: u64) -> Result<(), Reason> {
@@ -174,6 +183,7 @@ fn compare(left: &[u8], right: &[u8]) -> (Ordering, usize) {
 }
 
 /// Writes nothing unless the whole number fits.
+#[inline]
 fn format(ty: Type, value: u64, to: &mut [u8]) -> Option<usize> {
     let negative = ty.is_signed() && (value as i64) < 0;
     let magnitude = if negative {

@@ -30,6 +30,7 @@
 
 mod control;
 mod dispatch;
+mod find;
 mod intrinsic;
 mod memory;
 mod op;
@@ -44,7 +45,8 @@ pub use request::{Action, Extent, Name, Request, Slot, Source, StepError, Wait};
 use crate::{Reason, Verified};
 use control::{Control, State};
 use cosy_sys as sys;
-use memory::{Memory, Views};
+use find::Finder;
+use memory::{Memory, Regions};
 
 /// Why [`Machine::run`] returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,7 +123,8 @@ impl Shortcuts for () {
 #[derive(Debug)]
 pub struct Machine {
     control: Control,
-    views: Views,
+    regions: Regions,
+    finder: Finder,
 }
 
 impl Machine {
@@ -133,10 +136,18 @@ impl Machine {
     pub fn new(values: &[u64], budget: u64) -> Self {
         let mut machine = Self {
             control: Control::new(budget),
-            views: Views::default(),
+            regions: Regions::default(),
+            finder: Finder::default(),
         };
         machine.arguments()[..values.len()].copy_from_slice(values);
         machine
+    }
+
+    /// Starts another run, as [`new`](Self::new) with no values does.
+    #[inline]
+    pub fn reset(&mut self, budget: u64) {
+        self.control.reset(budget);
+        (self.regions, self.finder) = Default::default();
     }
 
     /// The registers in which a run that has not begun gets its arguments.
@@ -161,12 +172,7 @@ impl Machine {
         window: &mut [u8],
         engine: &mut impl Shortcuts,
     ) -> Event {
-        let len = window.len().min(sys::COSY_MAX_WINDOW as usize);
-        let mut memory = Memory {
-            window: &mut window[..len],
-            data: program.data(),
-            views: &mut self.views,
-        };
+        let mut memory = Memory::new(window, program.data(), &mut self.regions, &self.finder);
         self.control.run(program, &mut memory, engine)
     }
 

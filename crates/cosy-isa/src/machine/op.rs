@@ -4,7 +4,7 @@
 //! ops of their own, whose `dst` is never register 0. The rest refer to the decoded instruction.
 
 use crate::verify::Placed;
-use crate::{AluOp, Cond, Endian, Instruction, Overflow, Reason, Reg, Step, Type};
+use crate::{AluOp, Cond, Endian, Instruction, Intrinsic, Overflow, Reason, Reg, Step, Type};
 
 /// `dst = a op (b + imm)`, or an access of `dst` at that sum.
 #[derive(Clone, Copy, Debug)]
@@ -57,8 +57,12 @@ impl Width {
 #[derive(Clone, Copy, Debug)]
 #[repr(u8)]
 pub(crate) enum Op {
-    /// A wrapping 64-bit addition, which is also a move.
+    Constant(Reg, u64),
+    // 64 bits wide. The addition is also a move.
     Add64(Regs, u64),
+    Sub64(Regs, u64),
+    Mul64(Regs, u64),
+    AddTrap64(Regs, u64),
     // Wrapping: unsigned, or 64 bits wide. A shift is by a constant below the width.
     Add(Regs, Width, u64),
     Sub(Regs, Width, u64),
@@ -92,6 +96,8 @@ pub(crate) enum Op {
     Assert(Pair, Cond, Type, Reason, u64),
     // Unsigned and little-endian.
     Load8(Regs, u64),
+    Load16(Regs, u64),
+    Load32(Regs, u64),
     Load64(Regs, u64),
     Store8(Regs, u64),
     Store64(Regs, u64),
@@ -105,6 +111,13 @@ pub(crate) enum Op {
     Close(u32),
     Statx(u32),
     Fstat(u32),
+    Send(u32),
+    View(u32),
+    // The intrinsics that are often short, and then all others.
+    Copy(u32),
+    FindByte(u32),
+    Format(u32),
+    Search(u32),
     Intrinsic(u32),
     Other(u32),
 }
@@ -124,6 +137,11 @@ pub(crate) fn lower(code: &[Placed]) -> Vec<Op> {
 
 fn refer(instruction: &Instruction<u32>) -> fn(u32) -> Op {
     match instruction {
+        Instruction::View { .. } => Op::View,
+        Instruction::Intrinsic(Intrinsic::Copy { .. }) => Op::Copy,
+        Instruction::Intrinsic(Intrinsic::FindByte { .. }) => Op::FindByte,
+        Instruction::Intrinsic(Intrinsic::Format { .. }) => Op::Format,
+        Instruction::Intrinsic(Intrinsic::Search { .. }) => Op::Search,
         Instruction::Intrinsic(_) => Op::Intrinsic,
         Instruction::Step {
             step,
@@ -137,6 +155,7 @@ fn refer(instruction: &Instruction<u32>) -> fn(u32) -> Op {
             Step::Close { .. } => Op::Close,
             Step::Statx { .. } => Op::Statx,
             Step::Fstat { .. } => Op::Fstat,
+            Step::Send { .. } => Op::Send,
             _ => Op::Other,
         },
         _ => Op::Other,
@@ -227,6 +246,8 @@ fn specialise(instruction: &Instruction<u32>) -> Option<Op> {
             };
             match (ty, endian) {
                 (Type::U8, _) => Op::Load8(regs, offset.imm),
+                (Type::U16, Endian::Little) => Op::Load16(regs, offset.imm),
+                (Type::U32, Endian::Little) => Op::Load32(regs, offset.imm),
                 (Type::U64 | Type::I64, Endian::Little) => Op::Load64(regs, offset.imm),
                 _ => Op::Load(regs, ty, endian, offset.imm),
             }
@@ -258,9 +279,12 @@ fn alu(op: AluOp, ty: Type, traps: bool, regs: Regs, imm: u64) -> Op {
     let cuts = unsigned || ty == Type::I64;
     let safe_shift = constant && imm < ty.bits().into();
     let special = match op {
+        AluOp::Mov if constant && ty.fit(imm) == imm => return Op::Constant(regs.dst, imm),
         // A move's `a` is register 0.
-        AluOp::Mov if constant && ty.fit(imm) == imm => return Op::Add64(regs, imm),
         AluOp::Mov | AluOp::Add if ty.bits() == 64 && !traps => return Op::Add64(regs, imm),
+        AluOp::Sub if ty.bits() == 64 && !traps => return Op::Sub64(regs, imm),
+        AluOp::Mul if ty.bits() == 64 && !traps => return Op::Mul64(regs, imm),
+        AluOp::Add if ty == Type::U64 => return Op::AddTrap64(regs, imm),
         AluOp::Mov | AluOp::Add if cuts && !traps => Op::Add,
         AluOp::Sub if cuts && !traps => Op::Sub,
         AluOp::Mul if cuts && !traps => Op::Mul,

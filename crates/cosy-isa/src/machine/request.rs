@@ -30,7 +30,7 @@ pub enum Source {
 
 impl Source {
     /// The bytes.
-    #[inline]
+    #[inline(always)]
     pub fn bytes<'a>(self, window: &'a [u8], data: &'a [u8]) -> &'a [u8] {
         match self {
             Self::Window(extent) => &window[extent.range()],

@@ -1,8 +1,9 @@
 //! From a step to the action that its engine performs.
 
-use super::{Action, Extent, Name, Slot, Source, memory::Memory, registers::Registers};
+use super::memory::{BadAddress, Memory};
+use super::{Action, Extent, Name, Slot, Source, registers::Registers};
 use crate::sqe::step::OPEN_HOW_BYTES;
-use crate::{Operand, Path, Reason, Span, Step};
+use crate::{Operand, Path, Span, Step};
 use linux_raw_sys::errno::{EINVAL, ENAMETOOLONG};
 use linux_raw_sys::general::{PATH_MAX, statx};
 use linux_raw_sys::net::__kernel_sockaddr_storage;
@@ -19,7 +20,7 @@ pub(super) struct Resolver<'a> {
 
 impl Resolver<'_> {
     #[inline(always)]
-    pub fn action(&mut self, step: &Step) -> Result<Action, Reason> {
+    pub fn action(&mut self, step: &Step) -> Result<Action, BadAddress> {
         let regs = self.regs;
         let value = |operand| regs.value(operand);
         let slot_of = |operand| Slot::try_from(value(operand)).unwrap_or(Slot::MAX);
@@ -248,18 +249,18 @@ impl Resolver<'_> {
     }
 
     #[inline(always)]
-    fn source(&self, span: Span) -> Result<Source, Reason> {
+    fn source(&self, span: Span) -> Result<Source, BadAddress> {
         self.memory
             .source(self.regs.value(span.addr), self.regs.value(span.len))
     }
 
     #[inline(always)]
-    fn destination(&self, span: Span) -> Result<Extent, Reason> {
+    fn destination(&self, span: Span) -> Result<Extent, BadAddress> {
         self.memory
             .destination(self.regs.value(span.addr), self.regs.value(span.len))
     }
 
-    #[inline]
+    #[inline(always)]
     fn offset(&mut self, offset: Option<Operand>) -> Option<u64> {
         let offset = self.regs.value(offset?);
         self.require(i64::try_from(offset).is_ok(), EINVAL);
@@ -267,7 +268,7 @@ impl Resolver<'_> {
     }
 
     #[inline(always)]
-    fn name(&mut self, path: &Path) -> Result<Name, Reason> {
+    fn name(&mut self, path: &Path) -> Result<Name, BadAddress> {
         let (memory, address) = (self.memory, self.regs.value(path.addr));
         // The SQE holds the length plus one, so the greatest length is the same as none.
         let given = path.len.map_or(u64::MAX, |len| self.regs.value(len));
@@ -290,9 +291,7 @@ impl Resolver<'_> {
 
 /// The length of the path that ends at a NUL, or `PATH_MAX`.
 fn length_at(memory: &Memory, address: u64) -> u64 {
-    let rest = memory
-        .rest(address)
-        .map_or(&[][..], |rest| rest.bytes(memory.window, memory.data));
+    let rest = memory.rest(address);
     let nul = memchr::memchr(0, &rest[..rest.len().min(PATH_MAX as usize)]);
     nul.map_or(PATH_MAX.into(), |len| len as u64)
 }

@@ -319,3 +319,28 @@ fn numbers_are_parsed_as_rust_does() {
     assert_eq!(parse(Type::U8, &"0".repeat(4096)), Ok(0));
     assert_eq!(parse(Type::U8, &"0".repeat(4097)), Err(Reason::Limit));
 }
+
+#[test]
+fn a_needle_that_changes_in_place_is_found_as_it_now_is() {
+    const HAYSTACK: usize = 300;
+    let (haystack, needle) = (Span::new(0, HAYSTACK), Span::new(HAYSTACK, 8));
+    let program = build(|b| {
+        for (dst, word) in [(R1, b"a~aaaa!a"), (R2, b"^aaaaaa@"), (R3, b"a~bbbb!b")] {
+            b.mov(dst, u64::from_le_bytes(*word));
+            b.store(Type::U64, HAYSTACK, dst);
+            b.intrinsic(Intrinsic::Find {
+                dst,
+                haystack,
+                needle,
+            });
+        }
+        b.exit(3);
+    });
+    let mut window = [b'a'; HAYSTACK + 8];
+    window[100..108].copy_from_slice(b"a~aaaa!a");
+    window[HAYSTACK - 8..HAYSTACK].copy_from_slice(b"^aaaaaa@");
+    assert_eq!(
+        compute(&program, &[], &mut window),
+        Ok(vec![100, HAYSTACK as u64 - 8, u64::MAX])
+    );
+}

@@ -56,7 +56,7 @@ impl Interpreter {
 
     #[inline]
     pub(super) fn begin(&mut self, record: &Record<'_>, value_count: u16, limits: Limits) {
-        self.machine = Machine::new(&[], limits.budget);
+        self.machine.reset(limits.budget);
         let registers = self.machine.arguments().iter_mut().take(value_count.into());
         for (index, register) in registers.enumerate() {
             *register = record.value(index);

@@ -147,6 +147,7 @@ impl File {
     }
 
     /// The fd, if it is the run's to close.
+    #[inline]
     pub(crate) fn into_owned(self) -> Option<OwnedFd> {
         match self.owner {
             Owner::Run(fd, _) => Some(fd),
@@ -242,6 +243,7 @@ impl Slots {
         slot.map_or(Ok(libc::AT_FDCWD), |slot| Ok(self.get(slot.into())?.fd))
     }
 
+    #[inline]
     pub(crate) fn take(&mut self, slot: u64) -> Outcome<File> {
         let file = self.files.get_mut(slot as usize);
         file.and_then(Option::take).ok_or(libc::EBADF)
@@ -260,6 +262,7 @@ impl Slots {
     }
 
     /// Puts a file that the run has made in `slot`, in place of any other.
+    #[inline(always)]
     pub(crate) fn install(&mut self, slot: usize, file: OwnedFd, traits: Traits) -> u64 {
         if slot >= self.files.len() {
             self.files.resize_with(slot + 1, || None);
@@ -291,7 +294,9 @@ impl Slots {
     #[inline]
     pub(crate) fn close_made_by_run(&mut self) {
         for slot in &mut self.files {
-            slot.take_if(|file| file.is_made_by_run());
+            if slot.as_ref().is_some_and(File::is_made_by_run) {
+                *slot = None;
+            }
         }
     }
 
