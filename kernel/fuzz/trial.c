@@ -195,9 +195,7 @@ static void execute(struct cosy_machine *m)
 	enum cosy_stop stop;
 
 	do {
-		do
-			stop = cosy_execute(m);
-		while (stop == COSY_STOP_NONE);
+		stop = cosy_execute(m);
 		if (stop == COSY_STOP_STEP && !cosy_abort(m, COSY_REASON_CANCELED, -ECANCELED, 0))
 			break;
 		if (stop == COSY_STOP_SLICE && cosy_spent(m) > COSY_FUEL(trial->patience)) {

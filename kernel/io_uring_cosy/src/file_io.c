@@ -29,7 +29,7 @@ static s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
 {
 	struct io_cosy *cmd = cosy_cmd(run->req);
 	struct file *file = io->file;
-	u64 user = cosy_user_address(run, io->addr), len = io->len;
+	u64 len = io->len, user = len ? cosy_user_address(run, io->addr) : cmd->window;
 	loff_t pos = io->pos, *ppos = cosy_ppos(io) ? &pos : NULL;
 	s64 ret;
 

@@ -61,7 +61,7 @@ static __always_inline s64 cosy_call_iter(struct kiocb *kiocb, struct iov_iter *
 	return ret;
 }
 
-/* The user address of a checked range, which is made flat, or 0 for constants */
+/* The user address of a checked range that is not empty, made flat, or 0 for constants */
 static inline u64 cosy_user_address(struct cosy_run *run, u64 addr)
 {
 	if (cosy_region(addr) == COSY_REGION_DATA)

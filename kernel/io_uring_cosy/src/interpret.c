@@ -13,37 +13,43 @@
 	[DO_##name + DO_B_REGISTER] = &&register_##name,	\
 	[DO_##name + DO_B_CONSTANT] = &&constant_##name
 
-static __always_inline bool cosy_load_flat(struct cosy_machine *m, const struct cosy_op *op,
-					   unsigned int region, u64 offset, u8 type, u8 mode)
+static __always_inline bool cosy_load_from(struct cosy_machine *m, const struct cosy_op *op,
+					   unsigned int region, u64 offset, u8 type, u8 mode,
+					   u64 *value)
 {
 	/* The offset has bits 32 to 34 clear, so this cannot wrap. */
 	u64 last = offset + cosy_size_of(type) - 1, flat = m->flat[region];
 
-	if (unlikely(last >= flat))
-		return false;
+	if (unlikely(last >= flat)) {
+		if (!cosy_load(m, offset | (u64)region << COSY_REGION_SHIFT, type, mode, &DST))
+			return false;
+		*value = DST;
+		return true;
+	}
 	offset &= array_index_mask_nospec(last, flat);
-	DST = cosy_get(m->base[region] + offset, type, mode);
+	*value = cosy_get(m->base[region] + offset, type, mode);
+	DST = *value;
 	return true;
 }
 
 static __always_inline bool cosy_load_op(struct cosy_machine *m, const struct cosy_op *op,
 					 u64 addr, u8 type, u8 mode)
 {
-	return cosy_load_flat(m, op, cosy_region(addr), cosy_offset(addr), type, mode) ||
-	       cosy_load(m, addr, type, mode, &DST);
+	u64 value;
+
+	return cosy_load_from(m, op, cosy_region(addr), cosy_offset(addr), type, mode, &value);
 }
 
 static __always_inline bool cosy_load_at(struct cosy_machine *m, const struct cosy_op *op,
-					 u8 type)
+					 u8 type, u64 *value)
 {
-	return cosy_load_flat(m, op, op->c % COSY_NR_REGIONS, op->mask, type, 0) ||
-	       cosy_load(m, (u64)op->c << COSY_REGION_SHIFT | op->mask, type, 0, &DST);
+	return cosy_load_from(m, op, op->c % COSY_NR_REGIONS, op->mask, type, 0, value);
 }
 
-/* For DO_TEST8_AT and its kin. */
-static __always_inline bool cosy_passes(const struct cosy_machine *m, const struct cosy_op *op)
+/* Whether the branch @op is taken, after the load in front of it has given @value */
+static __always_inline bool cosy_taken(const struct cosy_op *op, u64 value)
 {
-	return DST - op->test.first <= (u64)op->test.span;
+	return value - op[-1].test.first <= (u64)op[-1].test.span;
 }
 
 static __always_inline bool cosy_store_op(struct cosy_machine *m, const struct cosy_op *op,
@@ -149,43 +155,43 @@ s64 cosy_interpret(struct cosy_machine *m)
 #include "interpret_ops.h"
 
 load8_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U8)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U8, &value)))
 			goto out;
 		continue;
 load16_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U16)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U16, &value)))
 			goto out;
 		continue;
 load32_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U32)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U32, &value)))
 			goto out;
 		continue;
 load64_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U64)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U64, &value)))
 			goto out;
 		continue;
 test8_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U8)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U8, &value)))
 			goto out;
-		if (cosy_passes(m, op++))
+		if (cosy_taken(++op, value))
 			goto jump;
 		continue;
 test16_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U16)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U16, &value)))
 			goto out;
-		if (cosy_passes(m, op++))
+		if (cosy_taken(++op, value))
 			goto jump;
 		continue;
 test32_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U32)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U32, &value)))
 			goto out;
-		if (cosy_passes(m, op++))
+		if (cosy_taken(++op, value))
 			goto jump;
 		continue;
 test64_at:
-		if (unlikely(!cosy_load_at(m, op, COSY_U64)))
+		if (unlikely(!cosy_load_at(m, op, COSY_U64, &value)))
 			goto out;
-		if (cosy_passes(m, op++))
+		if (cosy_taken(++op, value))
 			goto jump;
 		continue;
 view:

@@ -42,7 +42,7 @@ struct cosy_view {
 	struct cosy_page	*pages;
 
 	/* The rest belongs to view.c. */
-	struct cosy_page	page;		/* the first of @pages, or their array */
+	struct cosy_page	page;		/* the first of @pages */
 	struct cosy_page	*store;		/* two arrays of @store_pages */
 	u32			store_pages;
 	const void		*source;	/* only ever compared */
@@ -55,7 +55,7 @@ enum cosy_stop {
 	COSY_STOP_FAILED,	/* and no undo block is left */
 	COSY_STOP_SLICE,
 	COSY_STOP_STEP,		/* a step returned COSY_UNFINISHED */
-	COSY_STOP_NONE,		/* none of these: call again */
+	COSY_STOP_NONE,		/* only from cosy_attend() */
 };
 
 struct cosy_machine {
@@ -131,10 +131,12 @@ static inline bool cosy_undoing(const struct cosy_machine *m)
 /* Keeps sums of fuel far from overflow; it lasts for years. */
 #define COSY_MAX_BUDGET		BIT_ULL(56)
 
-/* A region that is not set up has no bytes, but a masked load may still read a word. */
+/* Where an access of a fixed size lands on a wrong guess, if its region is not set up */
+extern u8 cosy_nowhere[256];
+
 static inline void cosy_clear_region(struct cosy_machine *m, unsigned int region)
 {
-	m->base[region] = (u8 *)&m->regs[COSY_SINK];
+	m->base[region] = cosy_nowhere;
 	m->flat[region] = 0;
 }
 
@@ -211,16 +213,21 @@ enum cosy_pause {
 
 s64 cosy_interpret(struct cosy_machine *m);
 
-/* Runs until the program ends, or the inner loop has had to pause. */
+/* Runs until the program ends, its slice ends or a step cannot finish. */
 static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
 {
-	s64 pause = likely(m->fuel >= 0) ? cosy_interpret(m) : COSY_PAUSE_FUEL;
+	enum cosy_stop stop;
 
-	if (likely(pause == COSY_PAUSE_EXIT))
-		return COSY_STOP_EXIT;
-	if (pause == COSY_UNFINISHED && cosy_op_is_step(m->op))
-		return COSY_STOP_STEP;
-	return cosy_attend(m, pause);
+	do {
+		s64 pause = likely(m->fuel >= 0) ? cosy_interpret(m) : COSY_PAUSE_FUEL;
+
+		if (likely(pause == COSY_PAUSE_EXIT))
+			return COSY_STOP_EXIT;
+		if (pause == COSY_UNFINISHED && cosy_op_is_step(m->op))
+			return COSY_STOP_STEP;
+		stop = cosy_attend(m, pause);
+	} while (stop == COSY_STOP_NONE);
+	return stop;
 }
 
 /* alu.c */

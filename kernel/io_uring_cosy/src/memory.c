@@ -2,6 +2,8 @@
 /* The slow paths of memory access: views that are made of shared pages. */
 #include "memory.h"
 
+u8 cosy_nowhere[256];
+
 const u8 *cosy_peek_view(const struct cosy_machine *m, u64 addr, u64 *len)
 {
 	const struct cosy_view *view = cosy_view_at(m, addr);

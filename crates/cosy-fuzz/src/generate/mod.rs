@@ -193,7 +193,7 @@ impl Generator<'_> {
             9..11 => Instruction::Branch {
                 cond: self.dice.pick(Cond::ALL),
                 ty,
-                a: self.reg(),
+                a: self.compared(),
                 b: self.operand(),
                 target: self.target(),
             },
@@ -244,6 +244,16 @@ impl Generator<'_> {
             },
             _ => self.control(ty),
         }
+    }
+
+    /// A register that has often just been loaded, since the kernel fuses that with a branch.
+    fn compared(&mut self) -> Reg {
+        let reg = self.reg();
+        if self.dice.one_in(2) {
+            let (ty, address) = (self.ty(), self.address());
+            self.b.load(ty, reg, address);
+        }
+        reg
     }
 
     fn alu(&mut self, ty: Type) -> Instruction {
