@@ -10,6 +10,7 @@ use std::{fs, thread};
 use anyhow::{Context, Result, ensure};
 use cosy::build::{AluOp, Builder, Cond, Reg, Type};
 use cosy::{Arguments, Compound, Engine, Program, Ring, cosy};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use serde_json::json;
 
 use crate::machine::{Clock, Machine};
@@ -169,19 +170,28 @@ fn parked_bytes() -> Result<f64> {
     Ok((after? - before) / PARKED_RUNS as f64)
 }
 
-/// The throughput of two threads that share a program, over that of one.
+/// The throughput of two threads that share a program, over that of one. Each has a processor of
+/// its own, since the scheduler may not part them within a round.
 fn thread_scaling() -> Result<f64> {
+    let allowed = sched_getaffinity(None)?;
+    let cpus = || (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu));
+    let run_pinned = |ring, cpu| {
+        let mut only = CpuSet::new();
+        only.set(cpu);
+        sched_setaffinity(None, &only)?;
+        run_empty(ring, THREAD_RUNS)
+    };
     let rings = [Ring::new()?, Ring::new()?];
-    let run_on = |rings: &[Ring]| {
+    let run_on = |count| {
         thread::scope(|scope| {
-            let spawn = |ring| scope.spawn(move || run_empty(ring, THREAD_RUNS));
-            let threads = Vec::from_iter(rings.iter().map(spawn));
+            let spawn = |(ring, cpu)| scope.spawn(move || run_pinned(ring, cpu));
+            let threads = Vec::from_iter(rings[..count].iter().zip(cpus()).map(spawn));
             threads
                 .into_iter()
                 .try_for_each(|thread| thread.join().expect("no run panics"))
         })
     };
-    Ok(2.0 * time_ns(|| run_on(&rings[..1]))? / time_ns(|| run_on(&rings))?)
+    Ok(2.0 * time_ns(|| run_on(1))? / time_ns(|| run_on(2))?)
 }
 
 /// A name, a figure and its unit.
