@@ -69,7 +69,7 @@ static void cosy_put_statx(struct cosy_statx *out, const struct kstat *stat)
 	out->x.stx_rdev_minor = MINOR(stat->rdev);
 	out->x.stx_dev_major = MAJOR(stat->dev);
 	out->x.stx_dev_minor = MINOR(stat->dev);
-	memset((u8 *)out + tail, 0, sizeof(*out) - tail);
+	cosy_zero((u8 *)out + tail, sizeof(*out) - tail);
 }
 
 /* Stores a struct statx at @addr, which has passed cosy_writable(). */

@@ -30,9 +30,9 @@ struct cosy_needle {
  */
 size_t cosy_scan_words(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap)
 {
-	size_t i = 0;
+	size_t i = 0, words_end = len - len % sizeof(u64);
 
-	for (; i + sizeof(u64) <= len; i += sizeof(u64)) {
+	for (; i < words_end; i += sizeof(u64)) {
 		u64 differ = (get_unaligned_le64(bytes + i) ^ first * COSY_ONES) |
 			     (get_unaligned_le64(bytes + i + gap) ^ second * COSY_ONES);
 		u64 zeros = cosy_zero_bytes(differ);

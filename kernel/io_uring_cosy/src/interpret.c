@@ -136,9 +136,11 @@ s64 cosy_interpret(struct cosy_machine *m)
 	s64 fuel = m->fuel, wide;
 	u64 value, fitted;
 
-	/* Only this op can be half done, which the short way does not expect. */
-	if (unlikely(op->code == DO_READ_VIEW))
+	/* Only this op can be half done, which no short way expects. */
+	if (cosy_op_is_step(op))
 		goto step;
+	if (unlikely(m->done))
+		goto intrinsic;
 	for (;; op++) {
 		goto *labels[op->code];
 
@@ -216,16 +218,16 @@ query:
 		DST = value;
 		continue;
 copy:
-		wide = m->done ? 0 : cosy_short_copy(m, op);
+		wide = cosy_short_copy(m, op);
 		goto shortly;
 compare:
-		wide = m->done ? 0 : cosy_short_compare(m, op);
+		wide = cosy_short_compare(m, op);
 		goto shortly;
 find_byte:
-		wide = m->done ? 0 : cosy_short_find_byte(m, op);
+		wide = cosy_short_find_byte(m, op);
 		goto shortly;
 find:
-		wide = m->done ? 0 : cosy_short_find(m, op);
+		wide = cosy_short_find(m, op);
 		goto shortly;
 format64:
 		wide = cosy_short_format(m, op);

@@ -124,6 +124,8 @@ int cosy_compare(const u8 *left, const u8 *right, size_t len)
 		if (l != r)
 			return swab64(l) < swab64(r) ? -1 : 1;
 	}
+	if (i + sizeof(u32) <= len && get_unaligned_le32(left + i) == get_unaligned_le32(right + i))
+		i += sizeof(u32);
 	for (; i < len; i++) {
 		u8 l = left[i], r = right[i];
 

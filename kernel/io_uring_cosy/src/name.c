@@ -94,6 +94,7 @@ s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
  * cosy_cached_child - look up one plain name, as a listing does for each entry
  * @dir: the directory
  * @name: any path
+ * @len: its length
  * @follow: whether a symlink would be followed
  *
  * "." and "..", and names with a slash, are in no directory's part of the dcache.
@@ -101,10 +102,11 @@ s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
  * Return: a reference to what a path walk would find on @dir's mount, or NULL to
  * leave the lookup, and every error, to the walk.
  */
-struct dentry *cosy_cached_child(const struct file *dir, const char *name, bool follow)
+struct dentry *cosy_cached_child(const struct file *dir, const char *name, u8 len,
+				 bool follow)
 {
 	struct dentry *parent = dir->f_path.dentry, *child;
-	struct qstr key = { .name = name };
+	struct qstr key = QSTR_INIT(name, len);
 	unsigned int flags;
 	int denied;
 
@@ -115,7 +117,7 @@ struct dentry *cosy_cached_child(const struct file *dir, const char *name, bool 
 	rcu_read_unlock();
 	if (denied)
 		return NULL;
-	key.hash_len = hashlen_string(parent, name);
+	key.hash = full_name_hash(parent, name, len);
 	child = __d_lookup(parent, &key);
 	if (!child)
 		return NULL;

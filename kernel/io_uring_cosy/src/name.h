@@ -22,6 +22,7 @@ struct cosy_lookup {
 struct cosy_short_name {
 	u64			text[32];
 	struct filename		name;
+	u8			len;
 };
 
 bool cosy_path_ok(const struct cosy_machine *m, u64 addr, u64 counted, u64 *len);
@@ -29,7 +30,8 @@ s64 cosy_get_name(struct cosy_lookup *lookup, unsigned int i, u64 dir, u64 addr,
 		  u64 counted, bool may_be_empty);
 s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
 		      const struct cosy_args *step, bool may_be_empty);
-struct dentry *cosy_cached_child(const struct file *dir, const char *name, bool follow);
+struct dentry *cosy_cached_child(const struct file *dir, const char *name, u8 len,
+				 bool follow);
 
 static inline void cosy_set_dir(struct cosy_lookup *lookup, unsigned int i, u64 dir)
 {
@@ -67,12 +69,12 @@ static __always_inline s64 cosy_begin_short_lookup(struct cosy_lookup *lookup,
 						   struct cosy_run *run,
 						   const struct cosy_args *step, bool may_be_empty)
 {
-	u64 dir = cosy_field(run, step, FD);
+	u64 dir = cosy_field(run, step, FD), len = cosy_field(run, step, ADDR3) - 1;
 
 	if (unlikely(!audit_dummy_context() ||
-		     !cosy_copy_short(&run->m, cosy_field(run, step, ADDR),
-				      cosy_field(run, step, ADDR3) - 1, room)))
+		     !cosy_copy_short(&run->m, cosy_field(run, step, ADDR), len, room)))
 		return cosy_begin_lookup(lookup, run, step, may_be_empty);
+	room->len = len;
 	memset(&room->name, 0, sizeof(room->name));
 	room->name.name = (char *)room->text;
 	atomic_set(&room->name.refcnt, 1);

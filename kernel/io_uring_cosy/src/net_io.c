@@ -42,7 +42,7 @@ static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_
 		return 0;
 	if (cosy_poll_first(run, step, sock))
 		return cosy_wait_for(run, step, file, COSY_READABLE);
-	msg = (struct msghdr){ };
+	cosy_zero(&msg, sizeof(msg));
 	cosy_iter(&msg.msg_iter, ITER_DEST, to, 1, to->iov_len);
 	/*
 	 * Datagram sockets report their end only to those who would sleep. It is
@@ -127,10 +127,10 @@ s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 
 s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct msghdr msg = { .msg_flags = step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL };
 	struct file *file = cosy_step_file(run, step);
 	struct socket *sock = file ? sock_from_file(file) : NULL;
 	u64 len = cosy_field(run, step, LEN);
+	struct msghdr msg __uninitialized;
 	struct kvec from __uninitialized;
 	s64 ret;
 
@@ -138,6 +138,8 @@ s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
 	    !cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
 		return cosy_send(run, step);
 	from.iov_len = len;
+	cosy_zero(&msg, sizeof(msg));
+	msg.msg_flags = step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL;
 	cosy_iter(&msg.msg_iter, ITER_SOURCE, &from, 1, len);
 	ret = cosy_socket_result(run, step, file, sock_sendmsg(sock, &msg), COSY_WRITABLE);
 	return cosy_after_short_way(run, step, ret, len, cosy_send);

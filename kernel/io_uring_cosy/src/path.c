@@ -135,7 +135,8 @@ retry:
 	return ret;
 }
 
-static __always_inline s64 cosy_statx(struct cosy_lookup *lookup, bool is_short)
+static __always_inline s64 cosy_statx(struct cosy_lookup *lookup,
+				      const struct cosy_short_name *room)
 {
 	const struct cosy_args *step = lookup->step;
 	const struct file *dir = lookup->dirs[0];
@@ -143,8 +144,8 @@ static __always_inline s64 cosy_statx(struct cosy_lookup *lookup, bool is_short)
 	struct path path = { };
 	s64 ret;
 
-	if (is_short && dir)
-		path.dentry = cosy_cached_child(dir, lookup->names[0]->name,
+	if (lookup->names[0] == &room->name && dir)
+		path.dentry = cosy_cached_child(dir, (const char *)room->text, room->len,
 						!(step->op_flags & AT_SYMLINK_NOFOLLOW));
 	if (path.dentry) {
 		/* The directory keeps the mount. */
@@ -174,7 +175,7 @@ s64 cosy_step_statx(struct cosy_run *run, const struct cosy_args *step)
 	    (step->op_flags & AT_STATX_SYNC_TYPE) == AT_STATX_SYNC_TYPE)
 		ret = -EINVAL;
 	else
-		ret = cosy_statx(&lookup, lookup.names[0] == &room.name);
+		ret = cosy_statx(&lookup, &room);
 	cosy_end_lookup(&lookup, &room);
 	return ret;
 }

@@ -7,6 +7,19 @@
 
 #include "step.h"
 
+/* The timeout runs from the step's first wait. */
+static noinline s64 cosy_wait_timed(struct cosy_run *run, u64 timeout_ns)
+{
+	struct cosy_machine *m = &run->m;
+
+	if (!m->carried)
+		m->carried = cosy_from_now(timeout_ns);
+	else if (ktime_get() >= m->carried)
+		return -ETIMEDOUT;
+	run->wake_at = m->carried;
+	return cosy_need(run, COSY_NEED_WAIT);
+}
+
 /* What a step returns to wait until @file has one of @events, or its timeout. */
 s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		  struct file *file, __poll_t events)
@@ -16,15 +29,14 @@ s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 
 	if (cosy_undoing(m))
 		return -EAGAIN;
-	if (!m->carried) {
-		m->carried = timeout_ns ? cosy_from_now(timeout_ns) : KTIME_MAX;
-		run->false_alarms = 0;
-	} else if (timeout_ns && ktime_get() >= m->carried) {
-		return -ETIMEDOUT;
-	}
 	run->wait_file = file;
 	run->wait_events = events | EPOLLERR | EPOLLHUP;
-	run->wake_at = m->carried;
+	if (!m->carried)
+		run->false_alarms = 0;
+	if (timeout_ns)
+		return cosy_wait_timed(run, timeout_ns);
+	m->carried = KTIME_MAX;
+	run->wake_at = KTIME_MAX;
 	return cosy_need(run, COSY_NEED_WAIT);
 }
 

@@ -60,6 +60,19 @@ static inline void cosy_iter(struct iov_iter *iter, unsigned int direction,
 	};
 }
 
+/* memset() of a few words, for which GCC would start a string instruction */
+static __always_inline void cosy_zero(void *to, size_t len)
+{
+	const size_t piece = 4 * sizeof(u64);
+	size_t at;
+
+#pragma GCC unroll 8
+	for (at = 0; at < len; at += piece) {
+		memset(to + at, 0, min(piece, len - at));
+		barrier();
+	}
+}
+
 /* step.c */
 s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		  struct file *file, __poll_t events);
