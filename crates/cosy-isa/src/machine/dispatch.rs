@@ -99,8 +99,8 @@ pub(super) fn run(
             }};
         }
         macro_rules! intrinsic {
-            ($index:expr, $kind:pat, $run:path) => {{
-                let Instruction::Intrinsic(intrinsic @ $kind) = &code[$index as usize].instruction
+            ($index:expr, $run:path $(, $kind:pat)?) => {{
+                let Instruction::Intrinsic(intrinsic $(@ $kind)?) = &code[$index as usize].instruction
                 else {
                     unreachable!("the op was made for this intrinsic");
                 };
@@ -202,11 +202,11 @@ pub(super) fn run(
                 };
                 trap!(memory.bind(view, regs.value(range.addr), regs.value(range.len)));
             }
-            Op::Copy(index) => intrinsic!(index, Intrinsic::Copy { .. }, intrinsic::run),
-            Op::FindByte(index) => intrinsic!(index, Intrinsic::FindByte { .. }, intrinsic::run),
-            Op::Format(index) => intrinsic!(index, Intrinsic::Format { .. }, intrinsic::run),
-            Op::Search(index) => intrinsic!(index, Intrinsic::Search { .. }, intrinsic::run),
-            Op::Intrinsic(index) => intrinsic!(index, _, intrinsic::run_apart),
+            Op::Copy(index) => intrinsic!(index, intrinsic::run, Intrinsic::Copy { .. }),
+            Op::FindByte(index) => intrinsic!(index, intrinsic::run, Intrinsic::FindByte { .. }),
+            Op::Format(index) => intrinsic!(index, intrinsic::run, Intrinsic::Format { .. }),
+            Op::Search(index) => intrinsic!(index, intrinsic::run, Intrinsic::Search { .. }),
+            Op::Intrinsic(index) => intrinsic!(index, intrinsic::run_apart),
             Op::Other(index) => break Ok(Stop::Other(index)),
         }
         pc += 1;

@@ -78,12 +78,11 @@ pub(super) fn run(
         } => {
             check_text(regs.value(needle.len))?;
             let (haystack, needle) = (read(haystack, regs, memory)?, read(needle, regs, memory)?);
-            let found = memory.finder.find(haystack, needle);
-            (
-                dst,
-                found.map_or(NONE, |at| at as u64),
-                found.unwrap_or(haystack.len()) + needle.len(),
-            )
+            let mut finder = *memory.finder;
+            let found = finder.find(haystack, needle);
+            let bytes = found.unwrap_or(haystack.len()) + needle.len();
+            *memory.finder = finder;
+            (dst, found.map_or(NONE, |at| at as u64), bytes)
         }
         Intrinsic::Search {
             dst,

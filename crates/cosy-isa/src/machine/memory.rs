@@ -23,7 +23,7 @@ pub(super) struct Memory<'a> {
     pub window: &'a mut [u8],
     pub data: &'a [u8],
     regions: &'a mut Regions,
-    pub finder: &'a Finder,
+    pub finder: &'a mut Finder,
 }
 
 impl<'a> Memory<'a> {
@@ -32,7 +32,7 @@ impl<'a> Memory<'a> {
         window: &'a mut [u8],
         data: &'a [u8],
         regions: &'a mut Regions,
-        finder: &'a Finder,
+        finder: &'a mut Finder,
     ) -> Self {
         let len = window.len().min(sys::COSY_MAX_WINDOW as usize) as u32;
         regions[sys::COSY_REGION_WINDOW as usize].len = len;

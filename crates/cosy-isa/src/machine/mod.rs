@@ -172,7 +172,7 @@ impl Machine {
         window: &mut [u8],
         engine: &mut impl Shortcuts,
     ) -> Event {
-        let mut memory = Memory::new(window, program.data(), &mut self.regions, &self.finder);
+        let mut memory = Memory::new(window, program.data(), &mut self.regions, &mut self.finder);
         self.control.run(program, &mut memory, engine)
     }
 
