@@ -11,24 +11,23 @@ use crate::interrupt::Interrupt;
 use crate::machine::Machine;
 
 macro_rules! built_in {
-    ($($name:literal),*) => {
-        [$(($name, include_str!(concat!("../jobs/rates/", $name)))),*]
+    ($($name:literal)*) => {
+        &[$((concat!($name, ".fio"), include_str!(concat!("../jobs/rates/", $name, ".fio")))),*]
     };
 }
 
-const BUILT_IN: [(&str, &str); 5] = built_in![
-    "read.fio",
-    "randread.fio",
-    "write.fio",
-    "randwrite.fio",
-    "direct.fio"
-];
+const BUILT_IN: &[(&str, &str)] = built_in! {
+    "clones" "cold" "cold-64k" "cold-random" "direct" "direct-64k" "direct-append" "direct-clones"
+    "direct-files" "direct-mix" "direct-range" "direct-read" "direct-write" "dsync" "files" "fsync"
+    "log" "mix" "randread" "randread-16k" "randread-512" "randwrite" "range" "read" "read-64k"
+    "split" "write" "write-1m"
+};
 /// Those that fio has too.
 const IO_ENGINES: [&str; 2] = ["psync", "io_uring"];
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Job files that name no ioengine [default: five jobs of reads and writes]
+    /// Job files that name no ioengine [default: built-in jobs, on the cache and on the disk]
     #[arg(value_name = "JOB.fio")]
     job_files: Vec<PathBuf>,
     /// Timed runs of each tool
@@ -65,7 +64,10 @@ pub fn run(options: &Options) -> Result<()> {
     };
     writeln!(out, "The {engine} engine on {machine}")?;
     writeln!(out, "I/Os per {second}; medians of {}.\n", options.rounds)?;
-    write_line(&mut out, ["job", "ioengine", "cosy-bench", "fio", "ratio"])?;
+    write_line(
+        &mut out,
+        ["job", "ioengine", "cosy-bench", "fio", "ratio", "counts"],
+    )?;
     for job_file in &job_files {
         let trial = Trial {
             options,
@@ -75,15 +77,24 @@ pub fn run(options: &Options) -> Result<()> {
         };
         let name = job_file.file_name().unwrap_or_default().to_string_lossy();
         let series = trial.measure().with_context(|| name.to_string())?;
-        let show = |rates: &[f64]| format!("{:.0}", median(rates.into()));
+        let show =
+            |runs: &[Run]| format!("{:.0}", median(runs.iter().map(|run| run.rate).collect()));
         let (pairs, cosy) = series.as_chunks();
         for (ioengine, [own, real]) in IO_ENGINES.iter().zip(pairs) {
-            let ratio = median(own.iter().zip(real).map(|(own, real)| own / real).collect());
-            let ratio = format!("{ratio:.2}");
-            write_line(&mut out, [&name, ioengine, &show(own), &show(real), &ratio])?;
+            let turns = || own.iter().zip(real);
+            let ratio = median(turns().map(|(own, real)| own.rate / real.rate).collect());
+            let equal = turns().all(|(own, real)| own.counts == real.counts);
+            let (ratio, counts) = (
+                format!("{ratio:.2}"),
+                if equal { "equal" } else { "differ" },
+            );
+            write_line(
+                &mut out,
+                [&name, ioengine, &show(own), &show(real), &ratio, counts],
+            )?;
         }
-        for rates in cosy {
-            write_line(&mut out, [&name, "cosy", &show(rates), "-", "-"])?;
+        for runs in cosy {
+            write_line(&mut out, [&name, "cosy", &show(runs), "-", "-", "-"])?;
         }
     }
     Ok(())
@@ -91,9 +102,20 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn write_line(
     out: &mut impl Write,
-    [job, ioengine, own, real, ratio]: [&str; 5],
+    [job, ioengine, own, real, ratio, counts]: [&str; 6],
 ) -> io::Result<()> {
-    writeln!(out, "{job:16} {ioengine:9} {own:>10} {real:>10} {ratio:>6}")
+    writeln!(
+        out,
+        "{job:18} {ioengine:9} {own:>10} {real:>10} {ratio:>6} {counts:>7}"
+    )
+}
+
+/// What one tool made of a job file.
+#[derive(Clone)]
+struct Run {
+    rate: f64,
+    /// The I/Os and bytes of all jobs.
+    counts: [f64; 2],
 }
 
 struct Trial<'a> {
@@ -104,8 +126,8 @@ struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// The rates of the harness and of fio for each of [`IO_ENGINES`], then any of `cosy`.
-    fn measure(&self) -> Result<Vec<Vec<f64>>> {
+    /// The runs of the harness and of fio for each of [`IO_ENGINES`], then any of `cosy`.
+    fn measure(&self) -> Result<Vec<Vec<Run>>> {
         let (own, real) = (env::current_exe()?, Path::new(fio::PROGRAM));
         // The harness goes first, so that fio never gets a job that would write to a device.
         let pairs = IO_ENGINES.map(|ioengine| [(own.as_path(), ioengine), (real, ioengine)]);
@@ -116,19 +138,23 @@ impl Trial<'_> {
         }
         let mut series = vec![Vec::new(); turns.len()];
         for round in 0..=self.options.rounds {
-            for (&(program, ioengine), rates) in turns.iter().zip(&mut series) {
-                let rate = self.rate(program, ioengine);
+            for (&(program, ioengine), runs) in turns.iter().zip(&mut series) {
+                let run = self.run(program, ioengine);
                 self.interrupt.check()?;
                 // Round 0 makes the files and fills the cache.
-                rates.extend(Some(rate?).filter(|_| round != 0));
+                runs.extend(Some(run?).filter(|_| round != 0));
             }
         }
         Ok(series)
     }
 
-    fn rate(&self, program: &Path, ioengine: &str) -> Result<f64> {
+    fn run(&self, program: &Path, ioengine: &str) -> Result<Run> {
         let mut command = fio::command(program);
         command.arg(format!("--ioengine={ioengine}"));
+        if program == Path::new(fio::PROGRAM) {
+            // Its buffers then start on a page, as the harness's do. Copies to others are slower.
+            command.arg("--iomem=mmap");
+        }
         let report = fio::report(command.arg(self.job_file).current_dir(self.dir))?;
         let jobs = report["jobs"].as_array().into_iter().flatten();
         let mut used = jobs.filter_map(|job| job["ioengine"].as_str());
@@ -138,9 +164,11 @@ impl Trial<'_> {
         );
         let rates = fio::rates(&report)?;
         let total = |of: fn(&fio::Rate) -> f64| rates.iter().map(of).sum::<f64>();
-        Ok(match self.options.cpu_time {
+        let rate = match self.options.cpu_time {
             true => total(|rate| rate.ios) / total(|rate| rate.cpu_seconds),
             false => total(|rate| rate.ios_per_second),
-        })
+        };
+        let counts = [total(|rate| rate.ios), total(|rate| rate.bytes)];
+        Ok(Run { rate, counts })
     }
 }

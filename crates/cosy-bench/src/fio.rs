@@ -14,6 +14,7 @@ pub struct Rate {
     /// Of the job's own thread.
     pub cpu_seconds: f64,
     pub ios: f64,
+    pub bytes: f64,
 }
 
 /// A command for [`report`], which ends with this process.
@@ -45,6 +46,7 @@ pub fn rates(report: &Value) -> Result<Vec<Rate>> {
             ios_per_second: both("iops")?,
             cpu_seconds: percent / 100.0 * job["job_runtime"].as_f64()? / 1000.0,
             ios: both("total_ios")?,
+            bytes: both("io_bytes")?,
         })
     };
     let jobs = report["jobs"].as_array();

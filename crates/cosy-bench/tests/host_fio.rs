@@ -110,6 +110,7 @@ fn compare_shows_both_tools_and_leaves_nothing() {
     let rows = Vec::from_iter(rows.map(|row| Vec::from_iter(row.split_whitespace())));
     assert_eq!(rows.len(), 3, "{table}");
     for row in &rows[..2] {
+        assert_eq!(row[4], "equal");
         let [own, real, ratio] = [1, 2, 3].map(|column| row[column].parse::<f64>().unwrap());
         assert!(
             (own / real - ratio).abs() < 0.01 * ratio.max(1.0),
@@ -117,6 +118,14 @@ fn compare_shows_both_tools_and_leaves_nothing() {
         );
     }
     assert_eq!(folder.listing().len(), 1);
+
+    // Every run draws other lengths.
+    folder.write(
+        "j.fio",
+        "[j]\nsize=1m\nbsrange=1k-64k\nrandrepeat=0\nnumber_ios=20\n",
+    );
+    let output = succeed(&mut folder.command(HARNESS, "compare --rounds 3 --dir . j.fio"));
+    assert_eq!(text(&output.stdout).matches("differ").count(), 2);
 
     folder.write("j.fio", "[j]\nsize=1m\nioengine=sync\n");
     fail(
