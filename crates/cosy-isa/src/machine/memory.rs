@@ -13,6 +13,7 @@ pub(super) type Regions = [Extent; FIRST_VIEW + sys::COSY_MAX_VIEWS as usize];
 /// It takes no room, so that a range is not packed around a [`Reason`].
 pub(super) struct BadAddress;
 
+#[doc(hidden)]
 impl From<BadAddress> for Reason {
     fn from(_: BadAddress) -> Reason {
         Reason::BadAddress
