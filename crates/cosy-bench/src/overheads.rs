@@ -26,6 +26,7 @@ const LOOP_TURNS: u64 = 20_000;
 const LOOP_LENGTH: usize = 33;
 const PARKED_RUNS: usize = 10_000;
 const THREAD_RUNS: usize = 50_000;
+const THREAD_TURNS: usize = 15;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -191,7 +192,16 @@ fn thread_scaling() -> Result<f64> {
                 .try_for_each(|thread| thread.join().expect("no run panics"))
         })
     };
-    Ok(2.0 * time_ns(|| run_on(1))? / time_ns(|| run_on(2))?)
+    let timed = |count| {
+        let start = Instant::now();
+        run_on(count).map(|()| start.elapsed().as_secs_f64())
+    };
+    run_on(2)?;
+    // In turns, so that a change in the machine's load falls on both sides.
+    let turn = |_| Ok(2.0 * timed(1)? / timed(2)?);
+    let mut ratios = (0..THREAD_TURNS).map(turn).collect::<Result<Vec<f64>>>()?;
+    ratios.sort_by(f64::total_cmp);
+    Ok(ratios[THREAD_TURNS / 2])
 }
 
 /// A name, a figure and its unit.
