@@ -152,7 +152,8 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	m->done = (reads ? read_file : write_file)(m, addr, len, pos);
 	if (streams)
 		position += m->done;
-	return m->done < len && (step->step_flags & COSY_STEP_ALL) ? -ENODATA : m->done;
+	return m->done < len && (step->step_flags & COSY_STEP_ALL) ?
+	       -COSY_ERROR_END_OF_FILE : m->done;
 }
 
 u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)

@@ -491,6 +491,14 @@ static inline void io_uring_prep_cosy_nodelay(struct io_uring_sqe *sqe,
 	__io_uring_prep_cosy_step(sqe, COSY_OP_NODELAY, slot, 0, on, 0);
 }
 
+static inline void io_uring_prep_cosy_socket_timeout(struct io_uring_sqe *sqe,
+						     int slot, bool sending,
+						     __u64 ns)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_SOCKET_TIMEOUT, slot, 0, sending,
+				  ns);
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -127,7 +127,7 @@ fn compare(bytes: &[u8]) -> Agreement {
             );
             return Agreement::Refusal;
         }
-        Verdict::Ends(..) => run(0, sys::COSY_DEFAULT_BUDGET.into()),
+        Verdict::Ends(..) => run(0, 1 << 28),
         Verdict::OutOfFuel => run(SMALL_BUDGET, 100 * SMALL_BUDGET),
         Verdict::Unknown => run(SMALL_BUDGET, 5 * SMALL_BUDGET),
     };

@@ -3,7 +3,7 @@
 use crate::Case;
 use cosy_isa::machine::{Abort, Action, Event, Failure, Machine, StepError};
 use cosy_isa::{Instruction, Reason, Step, verify};
-use linux_raw_sys::errno::{EBADF, ENODATA};
+use linux_raw_sys::errno::EBADF;
 
 /// The run is canceled at this step, and so is each later step of its undo blocks.
 pub const MAX_STEPS: u32 = 40;
@@ -178,7 +178,7 @@ impl File {
         }
         Some(if cut_short {
             Err(StepError {
-                errno: ENODATA as i32,
+                errno: cosy_sys::COSY_ERROR_END_OF_FILE as i32,
                 progress: moved as u64,
             })
         } else {

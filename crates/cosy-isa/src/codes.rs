@@ -280,6 +280,7 @@ codes! {
         SendZc = stock::IORING_OP_SEND_ZC, "send_zc";
         Shutdown = stock::IORING_OP_SHUTDOWN, "shutdown";
         Nodelay = sys::COSY_OP_NODELAY, "nodelay";
+        SocketTimeout = sys::COSY_OP_SOCKET_TIMEOUT, "socket_timeout";
         Poll = stock::IORING_OP_POLL_ADD, "poll_add";
         Sleep = sys::COSY_OP_SLEEP, "sleep";
         Clock = sys::COSY_OP_CLOCK, "clock";

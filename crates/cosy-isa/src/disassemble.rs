@@ -264,6 +264,11 @@ impl Display for Step {
             | Self::Truncate { file, len: value }
             | Self::Shutdown { file, how: value }
             | Self::Nodelay { file, on: value } => write!(f, " {file:?}, {value:?}"),
+            Self::SocketTimeout {
+                file,
+                sending,
+                nanoseconds,
+            } => write!(f, " {file:?}, {sending:?}, {nanoseconds:?}"),
             Self::Seek {
                 file,
                 offset,

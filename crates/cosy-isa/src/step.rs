@@ -7,9 +7,10 @@ use crate::{Operand, Path, Span, codes::StepCode};
 /// - `file` is a slot of the run's private file table.
 /// - A step that makes a file puts it in `slot`, or with `None` in the lowest free one. Its result is the slot.
 /// - An `offset` of `None` means the file's position.
-/// - With `all`, a transfer is repeated until the whole buffer has moved. An earlier end of file is `ENODATA`.
-/// - The immediate of a slot or a socket's domain must fit an `i32`. That of a buffer's length, a mode, `how`, `on`
-///   and the `len` of `Fadvise` and `CopyRange` must fit a `u32`.
+/// - With `all`, a transfer is repeated until the whole buffer has moved. An earlier end of file fails with
+///   `COSY_ERROR_END_OF_FILE`, and a write of nothing with `COSY_ERROR_WRITE_ZERO`.
+/// - The immediate of a slot or a socket's domain must fit an `i32`. That of a buffer's length, a mode, `how`, `on`,
+///   `sending` and the `len` of `Fadvise` and `CopyRange` must fit a `u32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are the syscall's arguments")]
@@ -130,6 +131,12 @@ pub enum Step {
     Shutdown { file: Operand, how: Operand },
     /// `setsockopt(TCP_NODELAY)`.
     Nodelay { file: Operand, on: Operand },
+    /// `setsockopt(SO_RCVTIMEO)`, or `SO_SNDTIMEO` unless `sending` is 0. With 0 `nanoseconds` there is no timeout.
+    SocketTimeout {
+        file: Operand,
+        sending: Operand,
+        nanoseconds: Operand,
+    },
     /// `poll`. The result is the ready events.
     Poll { file: Operand, events: u32 },
     /// `nanosleep`.
@@ -233,6 +240,7 @@ impl Step {
             } => StepCode::SendZc,
             Self::Shutdown { .. } => StepCode::Shutdown,
             Self::Nodelay { .. } => StepCode::Nodelay,
+            Self::SocketTimeout { .. } => StepCode::SocketTimeout,
             Self::Poll { .. } => StepCode::Poll,
             Self::Sleep { .. } => StepCode::Sleep,
             Self::Clock { .. } => StepCode::Clock,

@@ -31,7 +31,7 @@ impl<T> ::core::fmt::Debug for __IncompleteArrayField<T> {
     }
 }
 pub const COSY_MAGIC: u32 = 2037608291;
-pub const COSY_ABI_VERSION: u32 = 1;
+pub const COSY_ABI_VERSION: u32 = 2;
 pub const COSY_MAX_INSNS: u32 = 65536;
 pub const COSY_MAX_REGS: u32 = 32;
 pub const COSY_MAX_VALUES: u32 = 16;
@@ -42,10 +42,13 @@ pub const COSY_MAX_UNDOS: u32 = 8;
 pub const COSY_MAX_TEXT: u32 = 4096;
 pub const COSY_MAX_WINDOW: u32 = 1073741824;
 pub const COSY_MAX_PROGRAMS: u32 = 4096;
-pub const COSY_DEFAULT_BUDGET: u32 = 268435456;
 pub const COSY_BYTES_PER_FUEL: u32 = 16;
 pub const COSY_UNDO_BUDGET: u32 = 1048576;
 pub const COSY_UNDO_STEP_FUEL: u32 = 4096;
+pub const COSY_ERROR_END_OF_FILE: u32 = 4088;
+pub const COSY_ERROR_WRITE_ZERO: u32 = 4089;
+pub const COSY_ERROR_INVALID_DATA: u32 = 4090;
+pub const COSY_ERROR_OTHER: u32 = 4091;
 pub const COSY_REGION_SHIFT: u32 = 32;
 pub const COSY_MODE_BIG_ENDIAN: u32 = 1;
 pub const COSY_MODE_INCLUSIVE: u32 = 2;
@@ -127,6 +130,8 @@ pub const COSY_OP_COPY_RANGE: cosy_opcode = 217;
 pub const COSY_OP_PIPE: cosy_opcode = 216;
 #[doc = " Steps that io_uring lacks: struct io_uring_sqe"]
 pub const COSY_OP_NODELAY: cosy_opcode = 215;
+#[doc = " Steps that io_uring lacks: struct io_uring_sqe"]
+pub const COSY_OP_SOCKET_TIMEOUT: cosy_opcode = 214;
 pub type cosy_opcode = ::core::ffi::c_uint;
 pub const COSY_U8: cosy_type = 0;
 pub const COSY_U16: cosy_type = 1;
@@ -303,7 +308,7 @@ pub struct cosy_head {
     pub resv2: __u32,
     #[doc = " from the run's start; 0 for none"]
     pub deadline_ns: __u64,
-    #[doc = " 0 for COSY_DEFAULT_BUDGET"]
+    #[doc = " fuel between two I/O steps; 0 for no limit"]
     pub budget: __u64,
 }
 #[repr(C)]

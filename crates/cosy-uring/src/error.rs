@@ -7,6 +7,11 @@ use cosy_isa::{Reason, Step};
 
 use crate::program::Loaded;
 
+pub(crate) const END_OF_FILE: i32 = cosy_sys::COSY_ERROR_END_OF_FILE as i32;
+pub(crate) const WRITE_ZERO: i32 = cosy_sys::COSY_ERROR_WRITE_ZERO as i32;
+const INVALID_DATA: i32 = cosy_sys::COSY_ERROR_INVALID_DATA as i32;
+const OTHER: i32 = cosy_sys::COSY_ERROR_OTHER as i32;
+
 /// Why a run failed or could not start, or why a ring or a program could not be made.
 ///
 /// It converts to an [`io::Error`] of the [matching kind](Self::io_kind), from which
@@ -206,7 +211,7 @@ impl Error {
         let mut error = match reason {
             Reason::Step | Reason::Fail => match program.step(index) {
                 Some(step) => Error::of_step(step, errno),
-                None => Error::of_program(errno),
+                None => Error::of_code(errno),
             },
             Reason::Overflow => of(ErrorKind::Overflow, "arithmetic overflow"),
             Reason::DivideByZero => of(ErrorKind::DivideByZero, "division by zero"),
@@ -237,20 +242,33 @@ impl Error {
     }
 
     fn of_step(step: &Step, errno: i32) -> Error {
-        match (step, errno) {
-            (Step::Read { .. } | Step::Recv { .. }, libc::ENODATA) => Error::of_program(errno),
-            _ => Error::of_errno(errno),
+        let waits = match *step {
+            Step::Recv { flags, .. } | Step::Send { flags, .. } => {
+                flags & libc::MSG_DONTWAIT as u32 == 0
+            }
+            Step::Read { .. } | Step::Write { .. } | Step::Accept { .. } => true,
+            _ => false,
+        };
+        let mut error = Error::of_code(errno);
+        // This is how Linux reports the end of a socket's timeout.
+        if waits && errno == libc::EAGAIN {
+            error.0.kind = ErrorKind::TimedOut;
         }
+        error
     }
 
-    /// A program has only errnos, so a few stand in for the kinds of `std` that have none.
-    fn of_program(errno: i32) -> Error {
-        let (kind, io_kind) = match errno {
-            libc::ENODATA => (ErrorKind::UnexpectedEof, io::ErrorKind::UnexpectedEof),
-            libc::EBADMSG => (ErrorKind::Io, io::ErrorKind::InvalidData),
-            libc::ENOBUFS => (ErrorKind::Io, io::ErrorKind::WriteZero),
-            libc::EIO => (ErrorKind::Io, io::ErrorKind::Other),
-            _ => return Error::of_errno(errno),
+    /// `code` is an errno, or stands for a kind of `std` that has none.
+    fn of_code(code: i32) -> Error {
+        let (kind, io_kind, errno) = match code {
+            END_OF_FILE => (
+                ErrorKind::UnexpectedEof,
+                io::ErrorKind::UnexpectedEof,
+                libc::ENODATA,
+            ),
+            INVALID_DATA => (ErrorKind::Io, io::ErrorKind::InvalidData, libc::EBADMSG),
+            WRITE_ZERO => (ErrorKind::Io, io::ErrorKind::WriteZero, libc::ENOBUFS),
+            OTHER => (ErrorKind::Io, io::ErrorKind::Other, libc::EIO),
+            errno => return Error::of_errno(errno),
         };
         let mut error = Error::new(kind, errno, io_kind.to_string());
         error.0.io_kind = io_kind;

@@ -175,7 +175,7 @@ static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_c
 	m->code = code;
 	m->op = code->ops;
 	m->renewed = 0;
-	m->budget = COSY_FUEL(min_t(u64, budget ?: COSY_DEFAULT_BUDGET, COSY_MAX_BUDGET));
+	m->budget = COSY_FUEL(min_t(u64, budget ?: ~0ULL, COSY_MAX_BUDGET));
 	m->slice_end = COSY_FUEL(slice_fuel);
 	m->limit = min(m->slice_end, m->budget);
 	m->fuel = m->limit;

@@ -140,3 +140,19 @@ s64 cosy_step_nodelay(struct cosy_run *run, const struct cosy_args *step)
 	       do_sock_setsockopt(sock, false, SOL_TCP, TCP_NODELAY, KERNEL_SOCKPTR(&on),
 				  sizeof(on));
 }
+
+s64 cosy_step_socket_timeout(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 ns = cosy_field(run, step, OFF);
+	int name = cosy_field(run, step, LEN) ? SO_SNDTIMEO_NEW : SO_RCVTIMEO_NEW;
+	struct __kernel_sock_timeval time = {
+		.tv_sec		= ns / NSEC_PER_SEC,
+		/* No timeout that is set may round to none. */
+		.tv_usec	= ns && ns < NSEC_PER_USEC ? 1 : ns % NSEC_PER_SEC / NSEC_PER_USEC,
+	};
+	struct socket *sock;
+
+	return cosy_step_sock(run, step, &sock) ?:
+	       do_sock_setsockopt(sock, false, SOL_SOCKET, name, KERNEL_SOCKPTR(&time),
+				  sizeof(time));
+}

@@ -133,6 +133,7 @@ static const struct cosy_step_def cosy_step_defs[256] = {
 	[COSY_OP_COPY_RANGE]	= { cosy_step_copy_range, BLOCKS },
 	[COSY_OP_PIPE]		= { cosy_step_pipe },
 	[COSY_OP_NODELAY]	= { cosy_step_nodelay },
+	[COSY_OP_SOCKET_TIMEOUT] = { cosy_step_socket_timeout },
 };
 
 static noinline s64 cosy_audited_step(struct cosy_run *run, const struct cosy_args *step,

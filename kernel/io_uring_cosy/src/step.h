@@ -97,7 +97,7 @@ static __always_inline s64 cosy_after_short_way(struct cosy_run *run, const stru
 	if (ret < 0 || !(step->step_flags & COSY_STEP_ALL))
 		return ret;
 	if (!ret)
-		return -EIO;
+		return -COSY_ERROR_WRITE_ZERO;
 	run->m.done = ret;
 	run->false_alarms = 0;
 	return long_way(run, step);
@@ -153,5 +153,6 @@ s64 cosy_step_connect(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_shutdown(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_nodelay(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_socket_timeout(struct cosy_run *run, const struct cosy_args *step);
 
 #endif

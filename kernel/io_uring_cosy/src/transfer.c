@@ -112,7 +112,7 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 					      const struct cosy_args *step, bool write)
 {
 	cosy_attempt_fn *attempt = write ? cosy_file_write : cosy_file_read;
-	int locked, error_if_none = write ? -EIO : -ENODATA;
+	int locked, error_if_none = write ? -COSY_ERROR_WRITE_ZERO : -COSY_ERROR_END_OF_FILE;
 	struct cosy_io io;
 	struct file *file;
 	s64 ret;
@@ -161,7 +161,7 @@ s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step)
 	struct cosy_io io;
 
 	return cosy_begin(run, step, &io, false) ?:
-	       cosy_repeat(run, &io, cosy_socket_recv, -ENODATA);
+	       cosy_repeat(run, &io, cosy_socket_recv, -COSY_ERROR_END_OF_FILE);
 }
 
 s64 cosy_send(struct cosy_run *run, const struct cosy_args *step)
@@ -169,5 +169,5 @@ s64 cosy_send(struct cosy_run *run, const struct cosy_args *step)
 	struct cosy_io io;
 
 	return cosy_begin(run, step, &io, true) ?:
-	       cosy_repeat(run, &io, cosy_socket_send, -EIO);
+	       cosy_repeat(run, &io, cosy_socket_send, -COSY_ERROR_WRITE_ZERO);
 }

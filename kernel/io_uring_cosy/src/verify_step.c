@@ -67,6 +67,7 @@ static const struct cosy_step_rule cosy_step_rules[256] = {
 	[COSY_OP_COPY_RANGE]	= STEP(BYTES | OFF | FD_IN, 0, 0),
 	[COSY_OP_PIPE]		= STEP(0, 0, 0),
 	[COSY_OP_NODELAY]	= STEP(FD | LEN, 0, 0),
+	[COSY_OP_SOCKET_TIMEOUT] = STEP(FD | OFF | LEN, 0, 0),
 };
 
 bool cosy_is_step(u8 opcode)

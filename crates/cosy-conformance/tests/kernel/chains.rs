@@ -222,7 +222,7 @@ fn a_chain_behind_a_failed_link_does_not_run() {
 #[test]
 fn instructions_mean_nothing_outside_a_chain() {
     let mut rig = Rig::new(Mode::Plain, 1);
-    for opcode in sys::COSY_OP_NODELAY..=sys::COSY_OP_ALU {
+    for opcode in sys::COSY_OP_SOCKET_TIMEOUT..=sys::COSY_OP_ALU {
         rig.submit(&[Sqe::new(opcode as u8)]);
         assert_eq!(rig.wait(), (0, -EINVAL));
     }

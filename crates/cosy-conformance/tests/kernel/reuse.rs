@@ -94,7 +94,10 @@ fn a_step_that_failed_half_done_leaves_no_progress() {
     let fill = build(|b| b.intrinsic(Intrinsic::Fill { to, byte: 1.into() }));
     for mut rig in Rig::all() {
         let failure = rig.run(&Run::new(0).file(&file), &cut_short).unwrap_err();
-        assert_eq!((failure.errno, failure.detail), (libc::ENODATA, 3));
+        assert_eq!(
+            (failure.errno, failure.detail),
+            (cosy_sys::COSY_ERROR_END_OF_FILE as i32, 3)
+        );
         let run = Run::new(0);
         rig.run(&run, &fill).unwrap();
         assert_eq!(run.detail(&rig.window), 0);

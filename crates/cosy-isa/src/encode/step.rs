@@ -129,6 +129,11 @@ pub(super) fn encode(step: &Step) -> Result<(Option<Sqe>, Sqe), String> {
         Step::Shutdown { file, how: len } | Step::Nodelay { file, on: len } => {
             w.file(file).operand(LEN, len)
         }
+        Step::SocketTimeout {
+            file,
+            sending,
+            nanoseconds,
+        } => w.file(file).operand(OFF, nanoseconds).operand(LEN, sending),
         Step::Poll { file, events } => w.file(file).set(OP_FLAGS, events),
         Step::Sleep { nanoseconds } => w.operand(OFF, nanoseconds),
         Step::Clock { clock } => w.set(LEN.imm, clock),

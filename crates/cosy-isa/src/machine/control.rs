@@ -22,7 +22,7 @@ fn first_slice(fuel: u64) -> (i64, u64) {
 #[inline]
 fn first_cursor(budget: u64) -> Cursor {
     let (fuel, reserve) = first_slice(match budget {
-        0 => sys::COSY_DEFAULT_BUDGET.into(),
+        0 => u64::MAX,
         _ => budget,
     });
     Cursor {

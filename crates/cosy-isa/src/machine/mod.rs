@@ -128,7 +128,7 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Starts a run with `values` in registers 1 and up. A `budget` of 0 stands for the default.
+    /// Starts a run with `values` in registers 1 and up. A `budget` of 0 sets no limit.
     ///
     /// # Panics
     /// If there are more than 16 values.

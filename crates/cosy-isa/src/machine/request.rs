@@ -184,6 +184,11 @@ pub enum Action {
         file: Slot,
         on: bool,
     },
+    SocketTimeout {
+        file: Slot,
+        sending: bool,
+        nanoseconds: u64,
+    },
     Poll {
         file: Slot,
         events: u32,

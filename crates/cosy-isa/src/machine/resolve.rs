@@ -229,6 +229,15 @@ impl Resolver<'_> {
                 file: slot_of(file),
                 on: value(on) != 0,
             },
+            Step::SocketTimeout {
+                file,
+                sending,
+                nanoseconds,
+            } => Action::SocketTimeout {
+                file: slot_of(file),
+                sending: value(sending) != 0,
+                nanoseconds: value(nanoseconds),
+            },
             Step::Poll { file, events } => Action::Poll {
                 file: slot_of(file),
                 events,

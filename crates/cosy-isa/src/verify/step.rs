@@ -193,6 +193,11 @@ fn fields(code: Code, r: &mut StepReader) -> Result<Step, Fault> {
             file: r.file(),
             on: r.operand(LEN),
         },
+        Code::SocketTimeout => Step::SocketTimeout {
+            file: r.file(),
+            nanoseconds: r.operand(OFF),
+            sending: r.operand(LEN),
+        },
         Code::Poll => Step::Poll {
             file: r.file(),
             events: r.flags(POLL_EVENTS)?,

@@ -227,6 +227,11 @@ impl Attempt<'_> {
             Action::Accept { file, peer, slot } => self.accept(file, peer, slot),
             Action::Shutdown { file, how } => Ok(syscalls::shutdown(self.fd(file)?, how)?),
             Action::Nodelay { file, on } => Ok(syscalls::set_nodelay(self.fd(file)?, on)?),
+            Action::SocketTimeout {
+                file,
+                sending,
+                nanoseconds,
+            } => Ok(syscalls::set_timeout(self.fd(file)?, sending, nanoseconds)?),
             Action::Poll { file, events } => self.poll(file, events),
             Action::Sleep { nanoseconds } => self.sleep(nanoseconds),
             Action::Clock { clock } => Ok(read_clock(clock)),

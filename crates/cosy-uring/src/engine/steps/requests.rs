@@ -10,6 +10,7 @@ use super::transfer::len_of;
 use super::{Progress, Scratch};
 use crate::engine::interpreter::Surroundings;
 use crate::engine::slots::{Slots, Traits};
+use crate::error::{END_OF_FILE, WRITE_ZERO};
 use crate::os::syscalls::{self, Outcome};
 
 /// Takes the `result` of the request for `action`. With `None` the step is to be attempted again.
@@ -39,10 +40,10 @@ pub(in crate::engine) fn absorb(
     let file = || unsafe { OwnedFd::from_raw_fd(result) };
     match *action {
         Action::Read { buffer, all, .. } | Action::Recv { buffer, all, .. } => {
-            progress.count(value, buffer.len, all, libc::ENODATA)
+            progress.count(value, buffer.len, all, END_OF_FILE)
         }
         Action::Write { buffer, all, .. } | Action::Send { buffer, all, .. } => {
-            progress.count(value, len_of(buffer), all, libc::EIO)
+            progress.count(value, len_of(buffer), all, WRITE_ZERO)
         }
         Action::Open { flags, slot, .. } => Some(opened(file(), flags as i32, slot, around.slots)),
         Action::Open2 { flags, slot, .. } => Some(opened(file(), flags as i32, slot, around.slots)),

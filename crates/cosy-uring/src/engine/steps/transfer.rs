@@ -8,6 +8,7 @@ use io_uring::{opcode, types::Fd};
 use super::{Attempt, Progress, READABLE, Stop, Tried, WRITABLE, or_wait, when_ready};
 use crate::engine::Pause;
 use crate::engine::slots::{File, Kind, Traits};
+use crate::error::{END_OF_FILE, WRITE_ZERO};
 use crate::os::syscalls::{self, Outcome};
 
 /// The file's position, as an io_uring's offset.
@@ -93,7 +94,7 @@ impl Attempt<'_> {
             Err(Stop::Errno(errno)) if moved != 0 && !all && errno != libc::EINTR => {
                 Ok(moved.into())
             }
-            count => self.progress.after(count?, buffer.len, all, libc::ENODATA),
+            count => self.progress.after(count?, buffer.len, all, END_OF_FILE),
         }
     }
 
@@ -137,7 +138,7 @@ impl Attempt<'_> {
                 (Kind::Stream, None) => write_stream(file, from, self.may_block),
             }
         };
-        self.progress.after(count?, len_of(buffer), all, libc::EIO)
+        self.progress.after(count?, len_of(buffer), all, WRITE_ZERO)
     }
 
     #[inline(always)]
@@ -171,7 +172,7 @@ impl Attempt<'_> {
             }
             count
         };
-        self.progress.after(count, buffer.len, all, libc::ENODATA)
+        self.progress.after(count, buffer.len, all, END_OF_FILE)
     }
 
     #[inline(always)]
@@ -190,7 +191,7 @@ impl Attempt<'_> {
             let sent = syscalls::send(fd, from, flags | dont_wait(self.may_sleep));
             or_wait_for_edge(sent, file, WRITABLE)?
         };
-        self.progress.after(count, len_of(buffer), all, libc::EIO)
+        self.progress.after(count, len_of(buffer), all, WRITE_ZERO)
     }
 }
 

@@ -77,3 +77,26 @@ pub(crate) fn set_nodelay(fd: RawFd, on: bool) -> Outcome {
         size_of_val(&value)
     )
 }
+
+fn timeout_option(sending: bool) -> i32 {
+    if sending {
+        libc::SO_SNDTIMEO
+    } else {
+        libc::SO_RCVTIMEO
+    }
+}
+
+/// With 0 there is no timeout.
+pub(crate) fn set_timeout(fd: RawFd, sending: bool, nanoseconds: u64) -> Outcome {
+    let micros = (nanoseconds / 1000).max((nanoseconds != 0).into());
+    let time = [micros / 1_000_000, micros % 1_000_000];
+    let (level, name) = (libc::SOL_SOCKET, timeout_option(sending));
+    syscall!(
+        SYS_setsockopt,
+        fd,
+        level,
+        name,
+        &raw const time,
+        size_of_val(&time)
+    )
+}

@@ -12,7 +12,7 @@
 #include <linux/types.h>
 
 #define COSY_MAGIC		0x79736f63	/* "cosy" */
-#define COSY_ABI_VERSION	1
+#define COSY_ABI_VERSION	2
 
 /* Limits */
 #define COSY_MAX_INSNS		65536		/* SQEs in a program */
@@ -27,10 +27,18 @@
 #define COSY_MAX_PROGRAMS	4096		/* loaded at once, per user */
 
 /* Fuel */
-#define COSY_DEFAULT_BUDGET	0x10000000	/* between two I/O steps */
 #define COSY_BYTES_PER_FUEL	16		/* that an intrinsic works on */
 #define COSY_UNDO_BUDGET	0x100000	/* for all undo blocks of a run */
 #define COSY_UNDO_STEP_FUEL	0x1000		/* a step in an undo block */
+
+/*
+ * Errors that are no syscall's, and so have numbers that no errno has. The first
+ * two end a COSY_STEP_ALL. Only a program's own COSY_OP_FAIL gives the others.
+ */
+#define COSY_ERROR_END_OF_FILE	4088
+#define COSY_ERROR_WRITE_ZERO	4089
+#define COSY_ERROR_INVALID_DATA	4090
+#define COSY_ERROR_OTHER	4091
 
 /* An address is (region << COSY_REGION_SHIFT) + offset. */
 #define COSY_REGION_SHIFT	32
@@ -85,6 +93,7 @@ enum cosy_opcode {
 	COSY_OP_COPY_RANGE	= 217,
 	COSY_OP_PIPE		= 216,
 	COSY_OP_NODELAY		= 215,
+	COSY_OP_SOCKET_TIMEOUT	= 214,
 };
 
 /* Bits 0 and 1 are log2 of the size in bytes. Bit 2 is the sign. */
@@ -239,7 +248,7 @@ struct cosy_head {
 	__u16	personality;
 	__u32	resv2;
 	__u64	deadline_ns;	/* from the run's start; 0 for none */
-	__u64	budget;		/* 0 for COSY_DEFAULT_BUDGET */
+	__u64	budget;		/* fuel between two I/O steps; 0 for no limit */
 };
 
 /* A run's arguments, and then its result record. nr_files fds follow it. */
