@@ -207,8 +207,6 @@ int cosy_arm(struct cosy_run *run)
 			run->wake_at = min(run->wake_at, ktime_get() + COSY_FALSE_ALARM_NS);
 	}
 	cosy_arm_timer(run, run->wake_at);
-	if (run->m.nr_views)
-		cosy_views_park(run);
 	return 0;
 }
 
@@ -271,8 +269,6 @@ void cosy_disarm(struct cosy_run *run)
 	}
 	if (READ_ONCE(run->events) & COSY_EV_READY)
 		cosy_take_events(run, COSY_EV_READY);
-	if (unlikely(run->parked_pages))
-		cosy_views_unpark(run);
 }
 
 /* A connection wakes one accepting run. If that will not accept, another must. */

@@ -78,8 +78,7 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 
 	if (!ring)
 		return;
-	WARN_ON_ONCE(ring->nr_tracked || ctx->cosy_plugged || atomic_read(&ring->nr_files) ||
-		     atomic_read(&ring->parked_pages));
+	WARN_ON_ONCE(ring->nr_tracked || ctx->cosy_plugged || atomic_read(&ring->nr_files));
 	cosy_drop_chain(ctx);
 	for (i = 0; i < COSY_NR_STOCKS; i++)
 		cosy_empty_stock(&ring->stocks[i]);

@@ -87,7 +87,6 @@ struct cosy_run {
 	};
 	u8			false_alarms;	/* polls that were ready for nothing */
 	u8			stock;		/* the one for its program */
-	u16			parked_pages;
 	u16			used_slots;	/* none from here on has been filled */
 
 	/* Guards the four fields after it; @events may be peeked at without it */
@@ -176,7 +175,6 @@ struct io_cosy_ring {
 	atomic_long_t		nr_parks;
 	atomic_long_t		nr_moves;
 	atomic_t		nr_files;	/* that runs opened and hold */
-	atomic_t		parked_pages;
 
 	/* Runs that have left ->uring_lock, by user_data */
 	struct hlist_head	tracked[1U << COSY_CANCEL_BITS];
@@ -336,8 +334,6 @@ static inline void cosy_buffer_put(struct io_ring_ctx *ctx, struct io_mapped_ubu
 
 /* view.c */
 void cosy_views_protect(struct cosy_run *run, struct file *file, loff_t pos, u64 len);
-void cosy_views_park(struct cosy_run *run);
-void cosy_views_unpark(struct cosy_run *run);
 void cosy_views_release(struct cosy_run *run);
 
 #endif

@@ -15,8 +15,6 @@
 /* A longer read is copied. */
 #define COSY_VIEW_BYTES		SZ_256K
 #define COSY_RELATIME_SECONDS	(24 * 60 * 60)
-/* What a ring's parked runs may keep from being reclaimed */
-#define COSY_PARKED_PAGES	(SZ_16M / PAGE_SIZE)
 
 bool cosy_views_alloc(struct cosy_machine *m)
 {
@@ -263,29 +261,6 @@ void cosy_views_protect(struct cosy_run *run, struct file *file, loff_t pos, u64
 		if (view->source == file->f_mapping && view->shared &&
 		    pos < view->pos + view->shared && view->pos < pos + len)
 			cosy_view_unshare(&run->m, view, 0);
-}
-
-/* A wait has no bound, so the pages held across one have. */
-void cosy_views_park(struct cosy_run *run)
-{
-	atomic_t *parked = &cosy_ring(run)->parked_pages;
-	struct cosy_machine *m = &run->m;
-	unsigned int i;
-
-	for (i = 0; i < m->nr_views; i++)
-		run->parked_pages += m->views[i].nr_pages;
-	if (!run->parked_pages ||
-	    atomic_add_return(run->parked_pages, parked) <= COSY_PARKED_PAGES)
-		return;
-	cosy_views_unpark(run);
-	for (i = 0; i < m->nr_views; i++)
-		cosy_view_unshare(m, &m->views[i], 0);
-}
-
-void cosy_views_unpark(struct cosy_run *run)
-{
-	atomic_sub(run->parked_pages, &cosy_ring(run)->parked_pages);
-	run->parked_pages = 0;
 }
 
 void cosy_views_release(struct cosy_run *run)
