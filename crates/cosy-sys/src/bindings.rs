@@ -41,7 +41,6 @@ pub const COSY_MAX_CALLS: u32 = 16;
 pub const COSY_MAX_UNDOS: u32 = 8;
 pub const COSY_MAX_TEXT: u32 = 4096;
 pub const COSY_MAX_WINDOW: u32 = 1073741824;
-pub const COSY_MAX_PROGRAMS: u32 = 4096;
 pub const COSY_BYTES_PER_FUEL: u32 = 16;
 pub const COSY_UNDO_BUDGET: u32 = 1048576;
 pub const COSY_UNDO_STEP_FUEL: u32 = 4096;

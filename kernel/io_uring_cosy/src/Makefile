@@ -8,8 +8,8 @@ obj-y += machine.o interpret.o alu.o memory.o intrinsic.o find.o decimal.o
 CFLAGS_interpret.o += $(call cc-option,-fno-gcse --param=max-goto-duplication-insns=24)
 
 # Runs and their place in a ring
-obj-y += access.o program.o ring.o submit.o run.o park.o cancel.o
-obj-y += slots.o buffer.o view.o processor.o
+obj-y += access.o program.o ring.o submit.o run.o events.o park.o worker.o cancel.o
+obj-y += slots.o close.o buffer.o view.o processor.o
 
 # Steps
 obj-y += step.o transfer.o file_io.o direct.o file.o name.o path.o net.o net_io.o

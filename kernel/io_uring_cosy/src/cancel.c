@@ -3,7 +3,9 @@
  * Finding runs to cancel. A run is tracked from when it first leaves
  * ->uring_lock until it ends. A cancel only marks it; its owner ends it.
  */
+#include <linux/delay.h>
 #include <linux/hash.h>
+#include <linux/sched/signal.h>
 
 #include "run.h"
 #include "../cancel.h"
@@ -35,24 +37,39 @@ void cosy_track(struct io_kiocb *req)
 		return;
 	cosy_hold_context(req);
 	hlist_add_head(&req->hash_node, cosy_bucket(ring, req->cqe.user_data));
-	ring->nr_tracked++;
+	WRITE_ONCE(ring->nr_tracked, ring->nr_tracked + 1);
 }
 
 void cosy_untrack(struct io_kiocb *req)
 {
+	struct io_cosy_ring *ring = req->ctx->cosy;
+
 	lockdep_assert_held(&req->ctx->uring_lock);
 	hlist_del_init(&req->hash_node);
-	req->ctx->cosy->nr_tracked--;
+	WRITE_ONCE(ring->nr_tracked, ring->nr_tracked - 1);
 }
 
-/* Returns 0 if the run was parked, and -EALREADY if it is still under way. */
+/* Returns 0 if the run was parked or queued, and -EALREADY if it is still under way. */
+static int cosy_cancel(struct cosy_run *run)
+{
+	if (cosy_signal(run, COSY_EV_CANCEL, 0) ||
+	    (READ_ONCE(run->queued) && !cosy_hurried(run) && cosy_recall(run)))
+		return 0;
+	/* Pairs with the barrier in cosy_begin_attempt(). */
+	smp_mb();
+	/* Pairs with the release in cosy_end_attempt(). */
+	while (smp_load_acquire(&run->attempting) && !fatal_signal_pending(current))
+		usleep_range(10, 100);
+	return -EALREADY;
+}
+
 static int cosy_cancel_one(struct io_cosy_ring *ring, struct io_cancel_data *cd)
 {
 	struct io_kiocb *req;
 
 	hlist_for_each_entry(req, cosy_bucket(ring, cd->data), hash_node)
 		if (io_cancel_req_match(req, cd))
-			return cosy_signal(cosy_cmd(req)->run, COSY_EV_CANCEL, 0) ? 0 : -EALREADY;
+			return cosy_cancel(cosy_cmd(req)->run);
 	return -ENOENT;
 }
 
@@ -65,40 +82,31 @@ static int cosy_cancel_many(struct io_cosy_ring *ring, struct io_cancel_data *cd
 
 	for (i = 0; i < ARRAY_SIZE(ring->tracked); i++) {
 		hlist_for_each_entry(req, &ring->tracked[i], hash_node) {
-			bool parked;
+			int ret;
 
 			if (!io_cancel_req_match(req, cd))
 				continue;
-			parked = cosy_signal(cosy_cmd(req)->run, COSY_EV_CANCEL, 0);
+			ret = cosy_cancel(cosy_cmd(req)->run);
 			if (!all)
-				return parked ? 0 : -EALREADY;
+				return ret;
 			nr++;
 		}
 	}
 	return nr ?: -ENOENT;
 }
 
-/*
- * This is asked before io-wq is, which would fail a run that waits for a worker
- * without running its undo blocks.
- */
+/* This is asked before io-wq is, which is left with the runs that have not started. */
 int io_cosy_cancel(struct io_ring_ctx *ctx, struct io_cancel_data *cd,
 		   unsigned int issue_flags)
 {
-	struct io_cancel_data match = *cd;
 	int ret = -ENOENT;
 
 	if (!READ_ONCE(ctx->cosy) || (cd->flags & IORING_ASYNC_CANCEL_FD))
 		return -ENOENT;
-	if (cd->flags & IORING_ASYNC_CANCEL_OP) {
-		if (cd->opcode != IORING_OP_COSY_RUN && cd->opcode != IORING_OP_COSY_CHAIN)
-			return -ENOENT;
-		match.opcode = IO_COSY_ROW;
-	}
 	io_ring_submit_lock(ctx, issue_flags);
 	if (ctx->cosy->nr_tracked)
 		ret = cd->flags & ~IORING_ASYNC_CANCEL_USERDATA ?
-		      cosy_cancel_many(ctx->cosy, &match) : cosy_cancel_one(ctx->cosy, &match);
+		      cosy_cancel_many(ctx->cosy, cd) : cosy_cancel_one(ctx->cosy, cd);
 	io_ring_submit_unlock(ctx, issue_flags);
 	return ret;
 }

@@ -11,17 +11,6 @@
 /* One step copies no more, so that a run stays open to fuel and cancel checks. */
 #define COSY_COPY_RANGE_BYTES	SZ_64M
 
-s64 cosy_step_close(struct cosy_run *run, const struct cosy_args *step)
-{
-	u64 index = cosy_field(run, step, FD);
-
-	if (!cosy_slot(run, index))
-		return -EBADF;
-	if (!cosy_may_block(run) && cosy_close_blocks(run, index))
-		return cosy_need(run, COSY_NEED_WORKER);
-	return cosy_close_slot(run, array_index_nospec(index, (u64)run->nr_slots));
-}
-
 /* Whether ->getattr answers from memory */
 static bool cosy_stat_is_local(const struct inode *inode)
 {

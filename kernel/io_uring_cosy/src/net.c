@@ -1,17 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Steps that make, connect and end sockets. */
+/* Steps that make, connect and end sockets, and the timeouts that sockets have. */
 #include <linux/audit.h>
+#include <linux/fs_nowait.h>
+#include <linux/namei.h>
 #include <linux/tcp.h>
+#include <linux/un.h>
 
 #include "net.h"
 
 /* Nothing wakes a Unix socket that found its listener's queue full. */
 #define COSY_CONNECT_RETRY_NS	NSEC_PER_MSEC
 
+/**
+ * cosy_limit_wait - have a socket's own timeout end the wait that a step has set up
+ * @run: the run
+ * @step: its step
+ * @sock: the socket
+ * @timeout: in jiffies
+ * @sending: whether that is SO_SNDTIMEO
+ *
+ * A step stands for one syscall, or under COSY_STEP_ALL for one after another, each
+ * with the whole timeout. Progress ends a syscall unless it is a send that goes on. TCP
+ * gives such a send one timeout in all, and other protocols one for each wait.
+ *
+ * Return: COSY_UNFINISHED, or -EAGAIN if the time is up.
+ */
+s64 cosy_limit_wait(struct cosy_run *run, const struct cosy_args *step, struct socket *sock,
+		    long timeout, bool sending)
+{
+	bool goes_on = sending && cosy_goes_on(step, sock), first = !run->expiry;
+	bool moved = run->m.done != (first ? 0 : run->done_at_wait);
+	bool anew = first || (moved && !(goes_on && sk_is_tcp(sock->sk)));
+
+	run->done_at_wait = run->m.done;
+	run->sent_some = (moved && goes_on) || (run->sent_some && !first);
+	if (!anew && ktime_get() >= run->expiry) {
+		if (!run->sent_some || !(step->step_flags & COSY_STEP_ALL))
+			return -EAGAIN;
+		run->sent_some = false;
+		anew = true;
+	}
+	if (anew)
+		run->expiry = cosy_from_now(min_t(u64, timeout, KTIME_MAX / TICK_NSEC) * TICK_NSEC);
+	run->wake_at = min(run->wake_at, run->expiry);
+	return COSY_UNFINISHED;
+}
+
 /* Reserves the step's slot, unless replacing its file needs a worker. */
 static s64 cosy_socket_slot(struct cosy_run *run, const struct cosy_args *step)
 {
-	if (!cosy_may_block(run) && cosy_close_blocks(run, step->slot - 1ULL))
+	if (cosy_close_blocks(run, step->slot - 1ULL))
 		return cosy_need(run, COSY_NEED_WORKER);
 	return cosy_reserve_slot(run, step->slot, 0);
 }
@@ -25,6 +63,36 @@ s64 cosy_step_socket(struct cosy_run *run, const struct cosy_args *step)
 	return cosy_fill_slot(run, index, __sys_socket_file(cosy_field(run, step, FD),
 							    cosy_field(run, step, OFF),
 							    cosy_field(run, step, LEN)));
+}
+
+/* Whether a Unix socket's path has to be read from a disk or a server. @peer ends in zeros. */
+static bool cosy_peer_is_far(const struct sockaddr_storage *peer, size_t len)
+{
+	const char *name = ((const struct sockaddr_un *)peer)->sun_path;
+	struct path path;
+	bool far;
+	int ret;
+
+	if (peer->ss_family != AF_UNIX || len > sizeof(struct sockaddr_un) || !name[0])
+		return false;
+	ret = kern_path(name, LOOKUP_FOLLOW | LOOKUP_CACHED | LOOKUP_LOCAL, &path);
+	if (ret)
+		return ret == -EAGAIN;
+	far = !sb_is_local(path.dentry->d_sb);
+	path_put(&path);
+	return far;
+}
+
+static s64 cosy_wait_to_connect(struct cosy_run *run, const struct cosy_args *step,
+				struct socket *sock, bool in_progress)
+{
+	s64 ret = cosy_wait_on_socket(run, step, sock, COSY_WRITABLE);
+
+	if (in_progress)
+		return ret == -EAGAIN && !cosy_undoing(&run->m) ? -EINPROGRESS : ret;
+	run->wait_file = NULL;
+	run->wake_at = min(run->wake_at, ktime_get() + COSY_CONNECT_RETRY_NS);
+	return ret;
 }
 
 s64 cosy_step_connect(struct cosy_run *run, const struct cosy_args *step)
@@ -42,13 +110,12 @@ s64 cosy_step_connect(struct cosy_run *run, const struct cosy_args *step)
 	if (len > sizeof(peer))
 		return -EINVAL;
 	cosy_copy_out(&run->m, &peer, addr, len);
+	if (!cosy_may_block(run) && cosy_peer_is_far(&peer, len))
+		return cosy_need(run, COSY_NEED_WORKER);
 	ret = audit_sockaddr(len, &peer) ?: __sys_connect_file(file, &peer, len, O_NONBLOCK);
-	if (ret == -EINPROGRESS || ret == -EALREADY)
-		return cosy_wait_for(run, step, file, COSY_WRITABLE);
-	if (ret == -EAGAIN && peer.ss_family == AF_UNIX) {
-		ret = cosy_wait_for(run, step, NULL, 0);
-		run->wake_at = min(run->wake_at, ktime_get() + COSY_CONNECT_RETRY_NS);
-	}
+	if (ret == -EINPROGRESS || ret == -EALREADY ||
+	    (ret == -EAGAIN && peer.ss_family == AF_UNIX))
+		return cosy_wait_to_connect(run, step, sock_from_file(file), ret != -EAGAIN);
 	/* Some protocols tell in this way that the earlier attempt has ended. */
 	if (waited && (ret == -EISCONN || ret == -EBADFD))
 		return sock_error(sock_from_file(file)->sk);
@@ -90,14 +157,15 @@ s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step)
 	if (!sock_from_file(file))
 		return -ENOTSOCK;
 	index = cosy_socket_slot(run, step);
-	if (index < 0) {
-		cosy_pass_on_wake(run);
+	if (index < 0)
 		return index;
+	if (!cosy_begin_attempt(run)) {
+		cosy_unreserve_slot(run);
+		return cosy_need(run, COSY_NEED_CHECK);
 	}
-	run->exclusive = false;
-
 	accepted = cosy_nothing_to_accept(file, sock_from_file(file)) ?
 		   ERR_PTR(-EAGAIN) : do_accept(file, &arg, NULL, NULL, 0);
+	cosy_end_attempt(run);
 	if (!IS_ERR(accepted) && addr && cosy_store_peer(run, accepted, addr)) {
 		fput(accepted);
 		accepted = ERR_PTR(-ECONNABORTED);
@@ -107,9 +175,7 @@ s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step)
 		return ret;
 	if (cosy_is_shut(sock_from_file(file)))
 		return -EINVAL;
-	ret = cosy_wait_for(run, step, file, COSY_READABLE);
-	run->exclusive = ret == COSY_UNFINISHED;
-	return ret;
+	return cosy_wait_on_socket(run, step, sock_from_file(file), COSY_READABLE);
 }
 
 static s64 cosy_step_sock(struct cosy_run *run, const struct cosy_args *step,

@@ -3,13 +3,13 @@
 #include "net.h"
 
 static __always_inline s64 cosy_socket_result(struct cosy_run *run, const struct cosy_args *step,
-					      struct file *file, s64 ret, __poll_t events)
+					      struct socket *sock, s64 ret, __poll_t events)
 {
 	if (ret > 0)
 		run->m.fuel -= COSY_BYTES_FUEL(ret);
 	if (ret != -EAGAIN || (step->op_flags & MSG_DONTWAIT))
 		return ret;
-	return cosy_wait_for(run, step, file, events);
+	return cosy_wait_on_socket(run, step, sock, events);
 }
 
 /*
@@ -29,19 +29,16 @@ static inline bool cosy_poll_first(struct cosy_run *run, const struct cosy_args 
 }
 
 static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_args *step,
-					struct file *file, const struct kvec *to)
+					struct socket *sock, const struct kvec *to)
 {
-	struct socket *sock = sock_from_file(file);
 	struct msghdr msg __uninitialized;
 	bool shut;
 	s64 ret;
 
-	if (unlikely(!sock))
-		return -ENOTSOCK;
 	if (unlikely(!to->iov_len))
 		return 0;
 	if (cosy_poll_first(run, step, sock))
-		return cosy_wait_for(run, step, file, COSY_READABLE);
+		return cosy_wait_on_socket(run, step, sock, COSY_READABLE);
 	cosy_zero(&msg, sizeof(msg));
 	cosy_iter(&msg.msg_iter, ITER_DEST, to, 1, to->iov_len);
 	/*
@@ -49,19 +46,38 @@ static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_
 	 * read first, since data and the end may both arrive after the attempt.
 	 */
 	shut = cosy_is_shut(sock);
+	if (!cosy_begin_attempt(run))
+		return cosy_need(run, COSY_NEED_CHECK);
 	ret = sock_recvmsg(sock, &msg, step->op_flags | MSG_DONTWAIT);
+	cosy_end_attempt(run);
 	if (ret == -EAGAIN && shut && !(step->op_flags & MSG_DONTWAIT))
 		return 0;
 	run->drained = ret > 0 && ret < to->iov_len;
-	return cosy_socket_result(run, step, file, ret, COSY_READABLE);
+	return cosy_socket_result(run, step, sock, ret, COSY_READABLE);
+}
+
+/* A syscall that has moved some bytes returns their count, and leaves an error for the next. */
+static bool cosy_ends_short(const struct cosy_run *run, const struct cosy_args *step,
+			    const struct socket *sock)
+{
+	return run->m.done && !(step->step_flags & COSY_STEP_ALL) && READ_ONCE(sock->sk->sk_err);
 }
 
 s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 {
+	struct socket *sock = sock_from_file(io->file);
 	struct kvec to = { cosy_destination(run, io), io->len };
-	s64 ret = cosy_receive(run, io->step, io->file, &to);
+	s64 ret;
 
+	if (unlikely(!sock))
+		return -ENOTSOCK;
+	if (cosy_ends_short(run, io->step, sock))
+		return 0;
+	ret = cosy_receive(run, io->step, sock, &to);
 	cosy_filled(run, io, ret);
+	io->more = ret > 0 && run->m.done + ret < READ_ONCE(sock->sk->sk_rcvlowat) &&
+		   sock->type == SOCK_STREAM && cosy_goes_on(io->step, sock) &&
+		   !(io->step->op_flags & MSG_PEEK);
 	return ret;
 }
 
@@ -69,13 +85,15 @@ s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step)
 {
 	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
 	struct file *file = cosy_step_file(run, step);
+	struct socket *sock = file ? sock_from_file(file) : NULL;
 	struct kvec to __uninitialized;
 
-	if (!file || (step->step_flags & COSY_STEP_ALL) || addr >> COSY_REGION_SHIFT ||
+	if (!sock || (step->step_flags & COSY_STEP_ALL) || addr >> COSY_REGION_SHIFT ||
+	    run->m.done || READ_ONCE(sock->sk->sk_rcvlowat) != 1 ||
 	    len - 1 >= COSY_MAX_WINDOW || !cosy_whole(&run->m, addr, &len, (u8 **)&to.iov_base))
 		return cosy_recv(run, step);
 	to.iov_len = len;
-	return min_t(s64, cosy_receive(run, step, file, &to), len);
+	return min_t(s64, cosy_receive(run, step, sock, &to), len);
 }
 
 /*
@@ -103,6 +121,18 @@ static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct i
 	return true;
 }
 
+static __always_inline s64 cosy_transmit(struct cosy_run *run, const struct cosy_args *step,
+					 struct socket *sock, struct msghdr *msg)
+{
+	s64 ret;
+
+	if (!cosy_begin_attempt(run))
+		return cosy_need(run, COSY_NEED_CHECK);
+	ret = sock_sendmsg(sock, msg);
+	cosy_end_attempt(run);
+	return cosy_socket_result(run, step, sock, ret, COSY_WRITABLE);
+}
+
 s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 {
 	struct socket *sock = sock_from_file(io->file);
@@ -114,6 +144,8 @@ s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 
 	if (unlikely(!sock))
 		return -ENOTSOCK;
+	if (cosy_ends_short(run, io->step, sock))
+		return 0;
 	/* A message must go in one piece. */
 	if (unlikely(sock->type != SOCK_STREAM))
 		cosy_flatten(&run->m, io->addr, io->len);
@@ -122,7 +154,8 @@ s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 		msg.msg_flags |= MSG_SPLICE_PAGES;
 	else
 		cosy_source(run, io, &msg.msg_iter, pieces.bytes);
-	return cosy_socket_result(run, io->step, io->file, sock_sendmsg(sock, &msg), COSY_WRITABLE);
+	io->more = cosy_goes_on(io->step, sock);
+	return cosy_transmit(run, io->step, sock, &msg);
 }
 
 s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
@@ -141,6 +174,11 @@ s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
 	cosy_zero(&msg, sizeof(msg));
 	msg.msg_flags = step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL;
 	cosy_iter(&msg.msg_iter, ITER_SOURCE, &from, 1, len);
-	ret = cosy_socket_result(run, step, file, sock_sendmsg(sock, &msg), COSY_WRITABLE);
+	ret = cosy_transmit(run, step, sock, &msg);
+	if (unlikely(ret > 0 && ret < len) && cosy_goes_on(step, sock)) {
+		run->m.done = ret;
+		run->false_alarms = 0;
+		return cosy_send(run, step);
+	}
 	return cosy_after_short_way(run, step, ret, len, cosy_send);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Events, and waiting for them on a poll queue, a timer or direct I/O. */
 #include <linux/poll.h>
+#include <linux/pipe_fs_i.h>
 #include <linux/sched/signal.h>
 #include <net/sock.h>
 
@@ -62,16 +63,21 @@ u8 cosy_take_events(struct cosy_run *run, u8 clear)
 	return events;
 }
 
+/* Also says that the run is no longer in the workers' queue. */
 void cosy_set_task(struct cosy_run *run, struct task_struct *task)
 {
 	spin_lock_irq(&run->lock);
 	run->task = task;
+	WRITE_ONCE(run->queued, false);
 	spin_unlock_irq(&run->lock);
 }
 
 static enum hrtimer_restart cosy_timer_fired(struct hrtimer *timer)
 {
-	cosy_signal(container_of(timer, struct cosy_run, timer), COSY_EV_TIMER, 0);
+	struct cosy_run *run = container_of(timer, struct cosy_run, timer);
+
+	if (!cosy_signal(run, COSY_EV_TIMER, 0))
+		cosy_watch_deadline(run);
 	return HRTIMER_NORESTART;
 }
 
@@ -112,7 +118,8 @@ static int cosy_poll_wake(struct wait_queue_entry *wait, unsigned int mode, int 
 		/* Last: whoever sees this may free the run without the queue's lock. */
 		smp_store_release(&poll->head, NULL);
 	}
-	return first;
+	/* Only data is for one waiter alone. */
+	return first && (mask & (EPOLLIN | EPOLLERR | EPOLLHUP)) == EPOLLIN;
 }
 
 static void cosy_poll_add(struct cosy_run *run, struct cosy_poll *poll,
@@ -271,13 +278,28 @@ void cosy_disarm(struct cosy_run *run)
 		cosy_take_events(run, COSY_EV_READY);
 }
 
-/* A connection wakes one accepting run. If that will not accept, another must. */
+/*
+ * Data, or a connection, wakes one of the runs that wait to take it. When that run's
+ * step is over, for whatever reason, it wakes the next if anything is left.
+ *
+ * A waiter that joined the queue after that wake-up has polled for itself, and the
+ * queue's lock has shown the others to this run when it left.
+ */
 void cosy_pass_on_wake(struct cosy_run *run)
 {
+	struct poll_table_struct table = { ._key = run->wait_events };
+	struct file *file = run->wait_file;
+	struct wait_queue_head *queue;
+	struct socket *sock;
+
 	if (!run->exclusive)
 		return;
 	run->exclusive = false;
-	wake_up_interruptible_poll(&sock_from_file(run->wait_file)->wq.wait, EPOLLIN);
+	sock = sock_from_file(file);
+	queue = sock ? &sock->wq.wait : &file_inode(file)->i_pipe->rd_wait;
+	/* See above for why this needs no barrier. */
+	if (waitqueue_active(queue) && (vfs_poll(file, &table) & run->wait_events))
+		wake_up_interruptible_poll(queue, EPOLLIN | EPOLLRDNORM);
 }
 
 enum hrtimer_restart cosy_rest_over(struct hrtimer *timer)

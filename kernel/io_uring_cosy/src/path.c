@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Steps that look up a path. */
+#include <linux/fs_nowait.h>
 #include <uapi/linux/openat2.h>
 
 #include "name.h"
@@ -54,13 +55,13 @@ static int cosy_open_flags(const struct open_how *how, struct open_flags *open)
 }
 
 /*
- * Inline, only cached names are tried, with O_NONBLOCK. A FIFO then opens for
- * reading without a writer, and its first read does the waiting.
+ * Inline, only cached names of local files are tried, and O_NONBLOCK keeps a lease from
+ * holding that up. A FIFO or a device is not touched until the step may wait for it.
  */
 static s64 cosy_open(struct cosy_lookup *lookup, const struct open_how *how)
 {
 	struct cosy_run *run = lookup->run;
-	bool nowait = !cosy_may_block(run);
+	bool nowait = !cosy_may_block(run), patient = cosy_may_stall(run);
 	struct open_flags open __uninitialized;
 	struct file *file;
 	int index, ret;
@@ -68,13 +69,16 @@ static s64 cosy_open(struct cosy_lookup *lookup, const struct open_how *how)
 	ret = cosy_open_flags(how, &open);
 	if (ret)
 		return ret;
+	if (cosy_close_blocks(run, lookup->step->slot - 1ULL))
+		return cosy_need(run, COSY_NEED_WORKER);
 	if (nowait) {
-		if ((how->flags & (O_TRUNC | O_CREAT | __O_TMPFILE)) ||
-		    cosy_close_blocks(run, lookup->step->slot - 1ULL))
+		if (how->flags & (O_TRUNC | O_CREAT | __O_TMPFILE))
 			return cosy_need(run, COSY_NEED_WORKER);
-		open.lookup_flags |= LOOKUP_CACHED;
+		open.lookup_flags |= LOOKUP_CACHED | LOOKUP_LOCAL;
 		open.open_flag |= O_NONBLOCK;
 	}
+	if (!patient)
+		open.lookup_flags |= LOOKUP_NO_SPECIAL;
 	index = cosy_reserve_slot(run, lookup->step->slot, 0);
 	if (index < 0)
 		return index;
@@ -86,7 +90,7 @@ static s64 cosy_open(struct cosy_lookup *lookup, const struct open_how *how)
 		file->f_flags &= ~O_NONBLOCK;
 
 	ret = cosy_fill_slot(run, index, file);
-	if (nowait && (ret == -EAGAIN || ret == -ENXIO))
+	if (ret == -EAGAIN && !patient)
 		return cosy_need(run, COSY_NEED_WORKER);
 	return ret;
 }
@@ -118,7 +122,7 @@ static long cosy_do_statx(void *arg)
 	s64 ret;
 
 	if (!cosy_may_block(run))
-		flags |= LOOKUP_CACHED;
+		flags |= LOOKUP_CACHED | LOOKUP_LOCAL;
 retry:
 	ret = filename_lookup(lookup->dfds[0], lookup->names[0], flags, &path, NULL);
 	if (ret == -EAGAIN && !cosy_may_block(run))

@@ -2,17 +2,12 @@
 /* Programs: making one from SQEs, its fd, and the register calls. */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
-#include <linux/xarray.h>
 
 #include "run.h"
 
 #define COSY_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 
 #define COSY_STOCK_REFS	64
-
-/* How many program fds each user has made, by uid */
-static DEFINE_XARRAY(cosy_loaded);
-static DEFINE_MUTEX(cosy_loaded_lock);
 
 /**
  * cosy_program_new - verify and decode a program
@@ -51,31 +46,21 @@ out:
 	return program;
 }
 
-static int cosy_count_program(uid_t owner, int change)
-{
-	unsigned long count;
-
-	guard(mutex)(&cosy_loaded_lock);
-	count = xa_to_value(xa_load(&cosy_loaded, owner)) + change;
-	if (count > COSY_MAX_PROGRAMS)
-		return -EMFILE;
-	/* Only a user's first program allocates, so only that can fail. */
-	return xa_err(xa_store(&cosy_loaded, owner, count ? xa_mk_value(count) : NULL,
-			       GFP_KERNEL));
-}
-
 static int cosy_program_release(struct inode *inode, struct file *file)
 {
-	struct cosy_program *program = file->private_data;
-
-	cosy_count_program(program->owner, -1);
-	cosy_program_put(program);
+	cosy_program_put(file->private_data);
 	return 0;
 }
 
 const struct file_operations cosy_program_fops = {
 	.release	= cosy_program_release,
 };
+
+bool io_cosy_is_program(int fd)
+{
+	CLASS(fd, f)(fd);
+	return fd_file(f) && fd_file(f)->f_op == &cosy_program_fops;
+}
 
 void cosy_empty_stock(struct cosy_stock *stock)
 {
@@ -101,18 +86,11 @@ bool cosy_restock(struct cosy_stock *stock, int fd)
 /* Takes the reference to @program. */
 static int cosy_program_fd(struct cosy_program *program)
 {
-	int ret;
+	int ret = anon_inode_getfd("[io_uring_cosy]", &cosy_program_fops, program,
+				   O_RDONLY | O_CLOEXEC);
 
-	program->owner = from_kuid(&init_user_ns, current_uid());
-	ret = cosy_count_program(program->owner, 1);
-	if (!ret) {
-		ret = anon_inode_getfd("[io_uring_cosy]", &cosy_program_fops, program,
-				       O_RDONLY | O_CLOEXEC);
-		if (ret >= 0)
-			return ret;
-		cosy_count_program(program->owner, -1);
-	}
-	cosy_program_put(program);
+	if (ret < 0)
+		cosy_program_put(program);
 	return ret;
 }
 
@@ -165,15 +143,21 @@ static int cosy_register_info(struct cosy_info __user *arg)
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
-int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode, void __user *arg,
-		     unsigned int nr_args)
+/* Without it, a register call is refused where and as a stock kernel refuses it. */
+bool io_cosy_has_magic(const void __user *arg, unsigned int nr_args)
+{
+	u32 magic;
+
+	BUILD_BUG_ON(offsetof(struct cosy_info, magic) || offsetof(struct cosy_load, magic));
+	return nr_args == 1 && !get_user(magic, (const u32 __user *)arg) && magic == COSY_MAGIC;
+}
+
+int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode, void __user *arg)
 {
 	struct io_cosy_ring *ring;
 
 	if (ctx->restricted)
 		return -EACCES;
-	if (nr_args != 1)
-		return -EINVAL;
 	ring = cosy_ring_get(ctx);
 	if (!ring)
 		return -ENOMEM;

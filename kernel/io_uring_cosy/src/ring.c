@@ -23,6 +23,8 @@ struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
 	init_waitqueue_head(&ring->rest_queue);
 	hrtimer_init(&ring->rest_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	ring->rest_timer.function = cosy_rest_over;
+	INIT_WORK(&ring->recall, cosy_recall_late);
+	ring->ctx = ctx;
 	/* io_cosy_cancel() tests this without the lock. */
 	WRITE_ONCE(ctx->cosy, ring);
 	return ring;
@@ -76,6 +78,8 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 	struct io_cosy_ring *ring = ctx->cosy;
 	unsigned int i;
 
+	if (ctx->cosy_creator)
+		put_task_struct(ctx->cosy_creator);
 	if (!ring)
 		return;
 	WARN_ON_ONCE(ring->nr_tracked || ctx->cosy_plugged || atomic_read(&ring->nr_files));

@@ -10,9 +10,6 @@
 
 /* After this many slices a worker is handed to whatever else waits for one. */
 #define COSY_WORKER_SLICES	32
-/* See cosy_hurry(). */
-#define COSY_UNDO_GRACE_NS	NSEC_PER_SEC
-#define COSY_UNDO_PROD_NS	(10 * NSEC_PER_MSEC)
 
 enum cosy_outcome {
 	COSY_ENDED,
@@ -65,84 +62,6 @@ static __always_inline bool cosy_exit(struct cosy_run *run)
 		WRITE_ONCE(frame->values[i], m->regs[i + 1]);
 	m->detail = files;
 	return false;
-}
-
-/* Ends the run from outside. Returns whether undo blocks follow. */
-static bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int error)
-{
-	u64 moved = cosy_op_is_step(run->m.op) ? run->m.done : 0;
-
-	if (run->direct_done && run->direct_result > 0)
-		moved += run->direct_result;
-	run->direct_done = false;
-	cosy_pass_on_wake(run);
-	return cosy_abort(&run->m, reason, error, moved);
-}
-
-/*
- * Undo blocks never park, but a step can sleep for ever, as in opening a FIFO.
- * So they get a new deadline, after which the timer keeps waking the thread and
- * cosy_step() fails whatever that interrupts.
- */
-static void cosy_hurry(struct cosy_run *run, ktime_t now)
-{
-	struct io_cosy *cmd = cosy_cmd(run->req);
-
-	if (!cosy_hurried(run)) {
-		run->stop_on &= ~COSY_EV_CANCEL;
-		cmd->deadline = now + COSY_UNDO_GRACE_NS;
-	}
-	cosy_arm_timer(run, max_t(ktime_t, cmd->deadline, now + COSY_UNDO_PROD_NS));
-}
-
-/* Returns false if an event has ended the run. */
-static bool cosy_handle_events(struct cosy_run *run)
-{
-	u8 events = cosy_take_events(run, COSY_EV_TIMER);
-	ktime_t deadline = cosy_cmd(run->req)->deadline, now = ktime_get();
-	bool canceled = events & COSY_EV_CANCEL;
-
-	if (events & COSY_EV_DYING) {
-		run->m.nr_undos = 0;
-		return cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
-	}
-	if (!canceled && now < deadline) {
-		cosy_arm_timer(run, deadline);
-		return true;
-	}
-	if (!cosy_undoing(&run->m) &&
-	    !cosy_interrupt(run, canceled ? COSY_REASON_CANCELED : COSY_REASON_DEADLINE,
-			    canceled ? -ECANCELED : -ETIME))
-		return false;
-	cosy_hurry(run, now);
-	return true;
-}
-
-/*
- * Lets everything else have its turn. Returns false if the thread has a signal
- * to handle, for which the run must leave it.
- */
-static bool cosy_breathe(struct cosy_run *run)
-{
-	struct io_kiocb *req = run->req;
-
-	if (run->context == COSY_INLINE)
-		return true;
-	if (run->context == COSY_CALLER && !llist_empty(&req->ctx->work_llist))
-		io_run_task_work_sig(req->ctx);
-	io_run_task_work();
-	cond_resched();
-
-	if (fatal_signal_pending(current) ||
-	    (run->context == COSY_WORKER && io_wq_worker_stopped())) {
-		cosy_signal(run, COSY_EV_DYING, 0);
-		return true;
-	}
-	/* A cancel that came by way of io-wq leaves no other mark. */
-	if (run->context == COSY_WORKER && !(READ_ONCE(run->events) & COSY_EV_CANCEL) &&
-	    (atomic_read(&req->work.flags) & IO_WQ_WORK_CANCEL))
-		cosy_signal(run, COSY_EV_CANCEL, 0);
-	return !task_sigpending(current);
 }
 
 static enum cosy_outcome cosy_wait(struct cosy_run *run)
@@ -207,25 +126,26 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 	return outcome;
 }
 
-static noinline void cosy_stop_waiting(struct cosy_run *run)
+/*
+ * Lets go of all that needs no ->uring_lock. Returns false if a file is left that
+ * cannot be closed in this context. May be repeated.
+ */
+static __always_inline bool cosy_quiesce(struct cosy_run *run)
 {
-	if (run->waiting)
-		cosy_disarm(run);
-	cosy_pass_on_wake(run);
-	if (run->timed)
-		hrtimer_cancel(&run->timer);
-	run->timed = false;
-}
-
-/* Lets go of all that needs no ->uring_lock. May be repeated. */
-static __always_inline void cosy_quiesce(struct cosy_run *run)
-{
-	if (unlikely(run->waiting || run->timed || run->exclusive))
-		cosy_stop_waiting(run);
 	if (run->m.nr_views)
 		cosy_views_release(run);
-	if (run->used_slots)
-		cosy_release_slots(run);
+	if (unlikely(run->exclusive))
+		cosy_pass_on_wake(run);
+	if (run->used_slots && unlikely(!cosy_release_slots(run))) {
+		run->ended = true;
+		return false;
+	}
+	/* Last, since the deadline also ends a close's wait. */
+	if (unlikely(run->timed)) {
+		hrtimer_cancel(&run->timer);
+		run->timed = false;
+	}
+	return true;
 }
 
 /* Frees a quiesced run. Whoever sees the CQE may reuse the window. */
@@ -273,19 +193,17 @@ static enum cosy_outcome cosy_advance_unlocked(struct cosy_run *run, enum cosy_c
 	enum cosy_outcome outcome = COSY_ENDED;
 
 	run->context = context;
+	cosy_set_task(run, current);
+	cosy_arm_timer(run, cosy_cmd(run->req)->deadline);
 	if (!run->ended) {
-		cosy_set_task(run, current);
-		cosy_arm_timer(run, cosy_cmd(run->req)->deadline);
 		cosy_give_slice(&run->m, COSY_SLICE_FUEL);
 		outcome = cosy_advance(run);
 		if (outcome == COSY_PARKED)
 			return outcome;
-		cosy_set_task(run, NULL);
 	}
-	if (outcome == COSY_ENDED)
-		cosy_quiesce(run);
-	else
-		atomic_long_inc(&cosy_ring(run)->nr_moves);
+	if (outcome == COSY_ENDED && !cosy_quiesce(run))
+		outcome = COSY_MOVES;
+	cosy_set_task(run, NULL);
 	return outcome;
 }
 
@@ -296,10 +214,13 @@ static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issu
 	enum cosy_outcome outcome = COSY_MOVES;
 	bool first = !run->started;
 
+	run->context = COSY_WORKER;
 	if (first) {
 		run->ended = !cosy_start(run);
 		io_ring_submit_lock(ctx, issue_flags);
 		cosy_track(req);
+		/* Only cosy_queue_for_worker() queues a run that has started. */
+		req->flags &= ~REQ_F_FORCE_ASYNC;
 		if (io_wq_cancel_seen(req, issue_flags))
 			cosy_signal(run, COSY_EV_CANCEL, 0);
 		io_ring_submit_unlock(ctx, issue_flags);
@@ -308,7 +229,7 @@ static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issu
 	if (!first || !(req->flags & REQ_F_LINK_TIMEOUT))
 		outcome = cosy_advance_unlocked(run, COSY_WORKER);
 	if (outcome == COSY_MOVES)
-		io_req_queue_iowq(req);
+		cosy_move(run);
 	if (outcome != COSY_ENDED)
 		return IOU_ISSUE_SKIP_COMPLETE;
 	io_ring_submit_lock(ctx, issue_flags);
@@ -346,8 +267,15 @@ static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 	unsigned long start = jiffies;
 	enum cosy_outcome outcome;
 
+	if (unlikely(run->ended))
+		return COSY_ENDED;
 	if (unlikely(fatal_signal_pending(current)))
 		cosy_signal(run, COSY_EV_DYING, 0);
+	if (unlikely(run->moving || cosy_creds_changed(run))) {
+		run->moving = false;
+		if (!(READ_ONCE(run->events) & run->stop_on))
+			return COSY_MOVES;
+	}
 	/* The SQPOLL thread bounds its own task work. */
 	if (!(run->req->ctx->flags & IORING_SETUP_SQPOLL) && cosy_rest(run))
 		return COSY_PARKED;
@@ -379,20 +307,34 @@ int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
 		outcome = cosy_advance(run);
 	}
 
-	if (outcome == COSY_ENDED) {
-		if (likely(!atomic_read(&req->ctx->cosy->nr_files) || !cosy_release_blocks(run))) {
-			cosy_quiesce(run);
-			cosy_finish(run);
-			return IOU_OK;
-		}
-		run->ended = true;
+	if (outcome == COSY_ENDED && cosy_quiesce(run)) {
+		cosy_finish(run);
+		return IOU_OK;
 	}
 	cosy_track(req);
+	if (outcome != COSY_PARKED)
+		return cosy_queue_for_worker(run);
 	cosy_arm_timer(run, cmd->deadline);
-	if (outcome == COSY_PARKED)
-		return IOU_ISSUE_SKIP_COMPLETE;
-	atomic_long_inc(&req->ctx->cosy->nr_moves);
-	return -EAGAIN;
+	return IOU_ISSUE_SKIP_COMPLETE;
+}
+
+/* Drops and retakes ->uring_lock. */
+void cosy_advance_in_submitter(struct cosy_run *run, enum cosy_context context)
+{
+	struct io_kiocb *req = run->req;
+	struct io_ring_ctx *ctx = req->ctx;
+	enum cosy_outcome outcome;
+
+	mutex_unlock(&ctx->uring_lock);
+	outcome = cosy_advance_unlocked(run, context);
+	if (outcome == COSY_MOVES)
+		cosy_move(run);
+	mutex_lock(&ctx->uring_lock);
+	if (outcome == COSY_ENDED) {
+		cosy_finish(run);
+		io_req_complete_defer(req);
+		io_submit_flush_completions(ctx);
+	}
 }
 
 void __io_cosy_run_blocking(struct io_ring_ctx *ctx)
@@ -403,26 +345,14 @@ void __io_cosy_run_blocking(struct io_ring_ctx *ctx)
 	/* Other threads' runs join a new list while the lock is dropped. */
 	ctx->cosy_blocking = NULL;
 	while ((req = next)) {
-		struct cosy_run *run = cosy_cmd(req)->run;
-		enum cosy_outcome outcome;
-
 		next = cosy_cmd(req)->next_blocking;
-		mutex_unlock(&ctx->uring_lock);
-		outcome = cosy_advance_unlocked(run, COSY_CALLER);
-		if (outcome == COSY_MOVES)
-			io_req_queue_iowq(req);
-		mutex_lock(&ctx->uring_lock);
-		if (outcome == COSY_ENDED) {
-			cosy_finish(run);
-			io_req_complete_defer(req);
-			io_submit_flush_completions(ctx);
-		}
+		cosy_advance_in_submitter(cosy_cmd(req)->run, COSY_CALLER);
 	}
 }
 
 /*
- * io_uring has failed the request itself: its thread or ring is dying, it got no
- * worker, or a request in front of it was bad. No undo block runs.
+ * io_uring has failed the request itself: its thread or ring is dying, or the
+ * run has not started. No undo block runs.
  */
 void io_cosy_fail(struct io_kiocb *req)
 {
@@ -431,6 +361,8 @@ void io_cosy_fail(struct io_kiocb *req)
 	if (!run)
 		return;
 	run->context = COSY_INLINE;
+	cosy_set_task(run, NULL);
+	cosy_signal(run, COSY_EV_DYING, 0);
 	if (run->waiting)
 		cosy_disarm(run);
 	if (!run->ended) {

@@ -2,12 +2,12 @@
 /*
  * A run, and what a ring keeps for its runs.
  *
- * One context owns a run at a time: whoever is in ->issue, or the thread of a
- * blocking run. A parked run has no owner, and the first event that it waits
+ * One context owns a run at a time: whoever is in ->issue, or the submitting
+ * thread outside it. A parked run has no owner, and the first event that it waits
  * for queues the task work that issues it again. Everyone else may only call
- * cosy_signal(), and the owner shuts them out before it frees the run: wakers by
- * the wait queue's lock, the timer by hrtimer_cancel(), cancels by ->uring_lock,
- * and direct I/O by waiting for it.
+ * cosy_signal() and cosy_recall(), and the owner shuts them out before it frees the
+ * run: wakers by the wait queue's lock, the timer by hrtimer_cancel(), cancels by
+ * ->uring_lock, and direct I/O by waiting for it.
  */
 #ifndef IOU_COSY_RUN_H
 #define IOU_COSY_RUN_H
@@ -25,7 +25,6 @@
 
 struct cosy_program {
 	refcount_t		refs;
-	uid_t			owner;		/* who is charged for its fd */
 	struct cosy_code	code;
 };
 
@@ -36,6 +35,7 @@ enum cosy_context {
 	COSY_INLINE,		/* under ->uring_lock, where nothing may block */
 	COSY_WORKER,
 	COSY_CALLER,		/* a blocking run */
+	COSY_STAND_IN,		/* the submitting thread, for want of a worker */
 };
 
 /* Why a step returned COSY_UNFINISHED */
@@ -68,38 +68,46 @@ struct cosy_run {
 	unsigned long		*slots;
 	unsigned long		inline_slots[COSY_INLINE_SLOTS];
 	u16			nr_slots;
+	u16			used_slots;	/* none from here on has been filled */
 
-	u8			context;
-	u8			need;
-	u8			stop_on;	/* events that stop the machine */
 	union {
-		u8		state;		/* to clear them all */
+		u16		state;		/* to clear them all */
 		struct {
 			u8	started:1;
 			u8	ended:1;	/* and waits for a worker to close its files */
 			u8	waiting:1;	/* @need has left something to undo */
 			u8	timed:1;
-			u8	exclusive:1;	/* may have taken a listener's wake-up */
+			u8	exclusive:1;	/* may have taken @wait_file's one wake-up */
 			u8	direct_done:1;	/* @direct_result is unclaimed */
 			u8	direct_refused:1;
 			u8	drained:1;	/* the last receive emptied its socket */
+			u8	moving:1;	/* is issued only to be queued for a worker */
+			u8	personality:1;
+			u8	sent_some:1;	/* since @expiry was set */
 		};
 	};
+	u8			context;
+	u8			need;
+	u8			stop_on;	/* events that stop the machine */
 	u8			false_alarms;	/* polls that were ready for nothing */
 	u8			stock;		/* the one for its program */
-	u16			used_slots;	/* none from here on has been filled */
+	u8			attempting;	/* see cosy_begin_attempt() */
 
-	/* Guards the four fields after it; @events may be peeked at without it */
+	/* Guards the five fields after it; @events and @queued may be peeked at without it */
 	spinlock_t		lock;
 	u8			events;
 	u8			wake_on;
 	bool			parked;
+	bool			queued;		/* for a worker */
 	struct task_struct	*task;		/* the owner, if it can sleep */
+
+	/* Of a socket's own timeout; 0 until the step has waited with one */
+	ktime_t			expiry;
 
 	struct hrtimer		timer;
 	struct file		*wait_file;
 	__poll_t		wait_events;
-	u32			nr_steps;
+	u32			done_at_wait;	/* m.done, if there is an @expiry */
 	union {
 		ktime_t		wake_at;
 		long		direct_result;
@@ -110,8 +118,10 @@ struct cosy_run {
 			struct cosy_poll	*second_poll;
 		};
 		struct kiocb		kiocb;
+		struct callback_head	stand_in;
 		struct cosy_run		*next_free;
 	};
+	u64			nr_steps;
 	u64			nr_shared;	/* reads that shared pages */
 };
 
@@ -172,6 +182,10 @@ struct io_cosy_ring {
 	struct hrtimer		rest_timer;
 	struct wait_queue_head	rest_queue;
 
+	/* Recalls the runs whose deadline has passed in the workers' queue */
+	struct work_struct	recall;
+	struct io_ring_ctx	*ctx;
+
 	atomic_long_t		nr_parks;
 	atomic_long_t		nr_moves;
 	atomic_t		nr_files;	/* that runs opened and hold */
@@ -201,6 +215,37 @@ static inline bool cosy_hurried(const struct cosy_run *run)
 	return !(run->stop_on & COSY_EV_CANCEL);
 }
 
+/* Whether a step may sleep for a peer, which a blocking run may only do alone in its ring */
+static inline bool cosy_may_stall(const struct cosy_run *run)
+{
+	if (run->context == COSY_CALLER)
+		return READ_ONCE(cosy_ring(run)->nr_tracked) == 1;
+	return run->context != COSY_INLINE;
+}
+
+/*
+ * Goes before an attempt to move data that does not sleep for a peer. A cancel either
+ * comes first, and this returns false, or waits until cosy_end_attempt(). Inline,
+ * ->uring_lock does the same.
+ */
+static inline bool cosy_begin_attempt(struct cosy_run *run)
+{
+	if (run->context == COSY_INLINE)
+		return true;
+	/* Pairs with the barrier in cosy_cancel(). */
+	smp_store_mb(run->attempting, true);
+	if (likely(!(READ_ONCE(run->events) & run->stop_on & COSY_EV_CANCEL)))
+		return true;
+	WRITE_ONCE(run->attempting, false);
+	return false;
+}
+
+static inline void cosy_end_attempt(struct cosy_run *run)
+{
+	/* Pairs with the acquire in cosy_cancel(). */
+	smp_store_release(&run->attempting, false);
+}
+
 static inline ktime_t cosy_from_now(u64 ns)
 {
 	return ktime_add_safe(ktime_get(), min_t(u64, ns, KTIME_MAX));
@@ -215,6 +260,9 @@ static inline struct cosy_frame *cosy_frame(const struct cosy_run *run)
 extern int sysctl_io_uring_cosy;
 extern int sysctl_io_uring_cosy_group;
 bool cosy_allow(struct io_cosy_ring *ring);
+bool cosy_creator_allowed(struct io_ring_ctx *ctx);
+struct task_struct *cosy_heir(struct task_struct *creator);
+void cosy_adopt_creds(struct io_kiocb *req);
 
 /* Asked for every run, since program fds and rings can be passed on */
 static inline bool cosy_allowed(struct io_cosy_ring *ring)
@@ -223,6 +271,33 @@ static inline bool cosy_allowed(struct io_cosy_ring *ring)
 		      ring->allowed_mode == READ_ONCE(sysctl_io_uring_cosy) &&
 		      ring->allowed_group == READ_ONCE(sysctl_io_uring_cosy_group)) ||
 	       cosy_allow(ring);
+}
+
+static inline bool cosy_submitter_allowed(struct io_ring_ctx *ctx, struct io_cosy_ring *ring)
+{
+	return ctx->cosy_creator ? cosy_creator_allowed(ctx) : cosy_allowed(ring);
+}
+
+/* The user's thread that stands behind what @submitter submits. Needs RCU. */
+static inline struct task_struct *cosy_user_thread(const struct io_ring_ctx *ctx,
+						   struct task_struct *submitter)
+{
+	struct task_struct *creator = ctx->cosy_creator;
+
+	if (!creator)
+		return submitter;
+	return unlikely(READ_ONCE(creator->flags) & PF_EXITING) ? cosy_heir(creator) : creator;
+}
+
+/* If so, the run is to move to a worker, and gets the new ones on its way. */
+static inline bool cosy_creds_changed(const struct cosy_run *run)
+{
+	const struct io_kiocb *req = run->req;
+
+	if (run->context == COSY_CALLER || !(req->flags & REQ_F_CREDS) || run->personality)
+		return false;
+	guard(rcu)();
+	return __task_cred(cosy_user_thread(req->ctx, req->task)) != req->creds;
 }
 
 /* program.c */
@@ -303,6 +378,25 @@ static inline void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run
 	ring->free_runs = run;
 	ring->nr_free_runs++;
 }
+
+/* run.c */
+void cosy_advance_in_submitter(struct cosy_run *run, enum cosy_context context);
+
+/* events.c */
+bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int error);
+bool cosy_handle_events(struct cosy_run *run);
+bool cosy_breathe(struct cosy_run *run);
+void cosy_forward_signal(struct cosy_run *run, int signal);
+
+/* worker.c */
+int cosy_queue_for_worker(struct cosy_run *run);
+void cosy_move(struct cosy_run *run);
+bool cosy_recall(struct cosy_run *run);
+void cosy_watch_deadline(struct cosy_run *run);
+void cosy_recall_late(struct work_struct *work);
+
+/* step.c */
+s64 cosy_time_sleep(struct cosy_run *run, const struct cosy_args *step);
 
 /* park.c */
 void cosy_park_init(struct cosy_run *run);

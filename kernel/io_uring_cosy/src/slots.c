@@ -37,12 +37,6 @@ long cosy_lowest_free_fd(void)
 	return find_next_zero_bit(fdt->open_fds, fdt->max_fds, word * BITS_PER_LONG);
 }
 
-/* cosy_close_slot(), for where that is too rare to be inlined */
-void cosy_empty_slot(struct cosy_run *run, unsigned int index)
-{
-	cosy_close_slot(run, index);
-}
-
 /* Turns the slots among @values that @mask selects into fds: all, or none. */
 int cosy_return_files(struct cosy_run *run, u64 *values, unsigned long mask)
 {
@@ -67,16 +61,6 @@ int cosy_return_files(struct cosy_run *run, u64 *values, unsigned long mask)
 		values[i] = fds[i];
 	}
 	return 0;
-}
-
-bool cosy_release_blocks(const struct cosy_run *run)
-{
-	unsigned int i;
-
-	for (i = 0; i < run->used_slots; i++)
-		if (cosy_needs_flush(run->slots[i]))
-			return true;
-	return false;
 }
 
 /* Gives a run whose slots are empty its inline ones again. */

@@ -40,7 +40,8 @@ void cosy_shrink_slots(struct cosy_run *run);
 long cosy_lowest_free_fd(void);
 void cosy_empty_slot(struct cosy_run *run, unsigned int index);
 int cosy_return_files(struct cosy_run *run, u64 *values, unsigned long mask);
-bool cosy_release_blocks(const struct cosy_run *run);
+bool cosy_may_close(const struct cosy_run *run, struct file *file);
+bool cosy_release_last(struct cosy_run *run, unsigned int index);
 
 /*
  * On these file systems a read of an up-to-date folio is nothing but a copy.
@@ -147,54 +148,45 @@ static __always_inline int cosy_fill_slot(struct cosy_run *run, int index, struc
 	return index;
 }
 
-static inline bool cosy_needs_flush(unsigned long slot)
-{
-	return (slot & COSY_SLOT_OPENED) && cosy_slot_file(slot)->f_op->flush;
-}
-
+/* Whether emptying slot @index could wait for longer than the run's context may */
 static inline bool cosy_close_blocks(const struct cosy_run *run, u64 index)
 {
-	return cosy_needs_flush(cosy_slot(run, index));
+	unsigned long slot = cosy_slot(run, index);
+
+	return slot && !cosy_may_close(run, cosy_slot_file(slot));
+}
+
+/* Drops a reference to @file, unless it is the last. */
+static __always_inline bool cosy_put_shared(struct file *file)
+{
+	return atomic_long_add_unless(&file->f_count, -1, 1);
 }
 
 /*
- * Empties a slot that is in use. filp_close() would also drop the POSIX locks
- * that the process holds through other files; a private file has none.
- *
- * Under ->uring_lock, which a run holds here only if no flush is due or it is
- * being torn down, the file's release is left to task work.
+ * Leaves the run with its inline slots, all empty. Returns false if a file is left that
+ * cannot be closed in this context.
  */
-static __always_inline int cosy_close_slot(struct cosy_run *run, unsigned int index)
-{
-	unsigned long slot = run->slots[index];
-	struct file *file = cosy_slot_file(slot);
-	int ret = 0;
-
-	run->slots[index] = 0;
-	if (slot & COSY_SLOT_OPENED)
-		cosy_unreserve_slot(run);
-	if (run->context == COSY_INLINE) {
-		fput(file);
-		return 0;
-	}
-	if (unlikely(cosy_needs_flush(slot)))
-		ret = file->f_op->flush(file, current->files);
-	__fput_sync(file);
-	/* The file is gone, so the step must not be run again. */
-	return io_fixup_restart_res(ret) == -EINTR ? 0 : ret;
-}
-
-/* Leaves the run with its inline slots, all empty. */
-static __always_inline void cosy_release_slots(struct cosy_run *run)
+static __always_inline bool cosy_release_slots(struct cosy_run *run)
 {
 	unsigned int i, nr = run->used_slots;
+	bool all = true;
 
-	for (i = 0; i < nr; i++)
-		if (run->slots[i])
-			cosy_close_slot(run, i);
+	for (i = 0; i < nr; i++) {
+		unsigned long slot = run->slots[i];
+
+		if (!slot)
+			continue;
+		if (!(slot & COSY_SLOT_OPENED) && cosy_put_shared(cosy_slot_file(slot)))
+			run->slots[i] = 0;
+		else
+			all &= cosy_release_last(run, i);
+	}
+	if (unlikely(!all))
+		return false;
 	run->used_slots = 0;
 	if (unlikely(run->slots != run->inline_slots))
 		cosy_shrink_slots(run);
+	return true;
 }
 
 #endif

@@ -31,13 +31,34 @@ s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		return -EAGAIN;
 	run->wait_file = file;
 	run->wait_events = events | EPOLLERR | EPOLLHUP;
-	if (!m->carried)
+	/* A step that takes what it waits for; see cosy_pass_on_wake(). */
+	run->exclusive = (events & EPOLLIN) && step->opcode != IORING_OP_POLL_ADD &&
+			 (S_ISSOCK(file_inode(file)->i_mode) || S_ISFIFO(file_inode(file)->i_mode));
+	if (!m->carried) {
 		run->false_alarms = 0;
+		run->expiry = 0;
+	}
 	if (timeout_ns)
 		return cosy_wait_timed(run, timeout_ns);
 	m->carried = KTIME_MAX;
 	run->wake_at = KTIME_MAX;
 	return cosy_need(run, COSY_NEED_WAIT);
+}
+
+/*
+ * Goes before a call that sleeps for a peer, for the step's timeout to interrupt it.
+ * Returns 0 or -ETIMEDOUT.
+ */
+s64 cosy_time_sleep(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 timeout_ns = cosy_field(run, step, TIMEOUT);
+
+	if (!timeout_ns)
+		return 0;
+	if (cosy_wait_timed(run, timeout_ns) != COSY_UNFINISHED)
+		return -ETIMEDOUT;
+	cosy_arm_timer(run, run->wake_at);
+	return 0;
 }
 
 static s64 cosy_step_sleep(struct cosy_run *run, const struct cosy_args *step)
@@ -91,11 +112,15 @@ u64 cosy_query(const struct cosy_args *step)
 	return timespec64_to_ns(&now);
 }
 
-/* Audited as the stock opcode is, or as its nearest relative */
+/* Audited as the stock opcode is */
 #define AUDITED		BIT(0)
 /* Looks up a path. Audit keeps the names until the syscall ends, if there is one. */
 #define NAMED		BIT(1)
 #define BLOCKS		BIT(2)
+/* Stock io_uring sets a socket's options by IORING_OP_URING_CMD, and audits that. */
+#define OPTION		BIT(3)
+/* Depends on the credentials, which are checked for a change before any step with a flag */
+#define RIGHTS		BIT(4)
 
 struct cosy_step_def {
 	cosy_step_fn	*run;
@@ -118,7 +143,7 @@ static const struct cosy_step_def cosy_step_defs[256] = {
 	[IORING_OP_RENAMEAT]	= { cosy_step_rename, AUDITED | NAMED | BLOCKS },
 	[IORING_OP_UNLINKAT]	= { cosy_step_unlink, AUDITED | NAMED | BLOCKS },
 	[IORING_OP_MKDIRAT]	= { cosy_step_mkdir, AUDITED | NAMED | BLOCKS },
-	[IORING_OP_SOCKET]	= { cosy_step_socket },
+	[IORING_OP_SOCKET]	= { cosy_step_socket, RIGHTS },
 	[IORING_OP_CONNECT]	= { cosy_step_connect, AUDITED | NAMED },
 	[IORING_OP_ACCEPT]	= { cosy_step_accept, AUDITED },
 	[IORING_OP_RECV]	= { cosy_step_recv },
@@ -132,8 +157,8 @@ static const struct cosy_step_def cosy_step_defs[256] = {
 	[COSY_OP_GETDENTS]	= { cosy_step_getdents, BLOCKS },
 	[COSY_OP_COPY_RANGE]	= { cosy_step_copy_range, BLOCKS },
 	[COSY_OP_PIPE]		= { cosy_step_pipe },
-	[COSY_OP_NODELAY]	= { cosy_step_nodelay },
-	[COSY_OP_SOCKET_TIMEOUT] = { cosy_step_socket_timeout },
+	[COSY_OP_NODELAY]	= { cosy_step_nodelay, AUDITED | OPTION },
+	[COSY_OP_SOCKET_TIMEOUT] = { cosy_step_socket_timeout, AUDITED | OPTION },
 };
 
 static noinline s64 cosy_audited_step(struct cosy_run *run, const struct cosy_args *step,
@@ -141,9 +166,10 @@ static noinline s64 cosy_audited_step(struct cosy_run *run, const struct cosy_ar
 {
 	s64 ret;
 
-	if ((def->flags & NAMED) && run->context != COSY_WORKER && !audit_dummy_context())
+	if ((def->flags & NAMED) && !audit_dummy_context() &&
+	    (run->context == COSY_INLINE || run->context == COSY_CALLER))
 		return cosy_need(run, COSY_NEED_WORKER);
-	audit_uring_entry(step->opcode);
+	audit_uring_entry(def->flags & OPTION ? IORING_OP_URING_CMD : step->opcode);
 	ret = def->run(run, step);
 	audit_uring_exit(ret >= 0, ret < -COSY_MAX_ERRNO ? -EAGAIN : ret);
 	return ret;
@@ -157,9 +183,10 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 
 	if (unlikely(READ_ONCE(run->events) & run->stop_on))
 		return cosy_need(run, COSY_NEED_CHECK);
-	if (unlikely(def->flags & BLOCKS) && !cosy_may_block(run))
+	if (def->flags &&
+	    unlikely(((def->flags & BLOCKS) && !cosy_may_block(run)) || cosy_creds_changed(run)))
 		return cosy_need(run, COSY_NEED_WORKER);
-	if (unlikely(audit_context()) && (def->flags & AUDITED))
+	if ((def->flags & AUDITED) && unlikely(audit_context()))
 		ret = cosy_audited_step(run, step, def);
 	else
 		ret = def->run(run, step);
@@ -174,7 +201,11 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 									    COSY_NEED_WORKER);
 			ret = -EAGAIN;
 		}
+		if (ret == -EFBIG)
+			cosy_forward_signal(run, SIGXFSZ);
 	}
+	if (run->exclusive)
+		cosy_pass_on_wake(run);
 	run->nr_steps++;
 	trace_io_uring_cosy_step(run->req, step->opcode, ret);
 	return ret;

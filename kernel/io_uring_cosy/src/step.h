@@ -123,7 +123,6 @@ s64 cosy_end_direct_read(struct cosy_run *run, const struct cosy_args *step);
 /* file.c */
 s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
 		     unsigned int flags, u64 addr);
-s64 cosy_step_close(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_fstat(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_seek(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_getdents(struct cosy_run *run, const struct cosy_args *step);
@@ -133,6 +132,9 @@ s64 cosy_step_fallocate(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_fadvise(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_copy_range(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_pipe(struct cosy_run *run, const struct cosy_args *step);
+
+/* close.c */
+s64 cosy_step_close(struct cosy_run *run, const struct cosy_args *step);
 
 /* path.c */
 s64 cosy_step_open(struct cosy_run *run, const struct cosy_args *step);

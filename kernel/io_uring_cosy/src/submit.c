@@ -40,7 +40,7 @@ static void cosy_take_members(struct io_ring_ctx *ctx, struct cosy_head *head, u
 	const struct io_uring_sqe *last;
 	union cosy_sqe *members = NULL;
 
-	if (!chain->reason && !chain->program) {
+	if (!chain->reason) {
 		members = kvcalloc(nr, sizeof(*members), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 		chain->program = ERR_PTR(-ENOMEM);
 	}
@@ -86,7 +86,6 @@ unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe 
 {
 	struct cosy_head *head = (struct cosy_head *)&ctx->cosy_head;
 	struct io_cosy_chain *chain = &ctx->cosy_chain;
-	struct io_cosy_ring *ring = cosy_ring_get(ctx);
 	u32 nr;
 
 	cosy_drop_chain(ctx);
@@ -103,9 +102,8 @@ unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe 
 	} else if (ctx->cosy_discard) {
 		chain->reason = COSY_REASON_BAD_CHAIN;
 		chain->bad = nr;
-	} else if (!ring) {
-		chain->program = ERR_PTR(-ENOMEM);
-	} else if (!(head->flags & IOSQE_IO_LINK) || ctx->restricted || !cosy_allowed(ring)) {
+	} else if (!(head->flags & IOSQE_IO_LINK) || ctx->restricted ||
+		   !cosy_submitter_allowed(ctx, ctx->cosy)) {
 		/* The verifier is not shown what will be refused in any case. */
 		chain->reason = COSY_REASON_BAD_CHAIN;
 	}
@@ -204,9 +202,16 @@ static void cosy_set_up(struct cosy_run *run, struct io_kiocb *req,
 	cmd->frame = head->frame;
 	cmd->nr_files = head->nr_files;
 	cmd->nr_values = head->nr_values;
-	/* A blocking run runs the thread's task work, which must not get a personality. */
-	cmd->blocking = (head->run_flags & COSY_RUN_BLOCKING) &&
-			!(ctx->flags & IORING_SETUP_SQPOLL) && !(req->flags & REQ_F_CREDS);
+	cmd->blocking = head->run_flags & COSY_RUN_BLOCKING;
+	if (unlikely(req->flags & REQ_F_CREDS)) {
+		run->personality = true;
+		/* A blocking run runs the thread's task work, which must not get it. */
+		cmd->blocking = false;
+	} else if (ctx->cosy_creator) {
+		cmd->blocking = false;
+		if (unlikely(ctx->cosy->allowed_cred != current_cred()))
+			cosy_adopt_creds(req);
+	}
 	INIT_HLIST_NODE(&req->hash_node);
 	req->flags |= REQ_F_NEED_CLEANUP;
 
@@ -237,7 +242,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	barrier();
 	if (unlikely(!ring))
 		return -ENOMEM;
-	if (unlikely(!cosy_allowed(ring)))
+	if (unlikely(!cosy_submitter_allowed(ctx, ring)))
 		return -EPERM;
 	if (unlikely(!cosy_head_ok(req, &head)))
 		return -EINVAL;

@@ -24,7 +24,6 @@
 #define COSY_MAX_UNDOS		8		/* armed undo blocks */
 #define COSY_MAX_TEXT		4096		/* a needle, or digits to parse */
 #define COSY_MAX_WINDOW		0x40000000	/* bytes */
-#define COSY_MAX_PROGRAMS	4096		/* loaded at once, per user */
 
 /* Fuel */
 #define COSY_BYTES_PER_FUEL	16		/* that an intrinsic works on */
