@@ -326,19 +326,9 @@ fn the_default_budget_ends_a_loop_without_io() {
 }
 
 #[test]
-fn programs() {
+fn programs_are_limited_only_as_fds_are() {
     allow_files(FILES);
     let rig = Rig::new(Mode::Plain, 1);
-    // The count is by real uid, so a uid of its own keeps this thread apart from the other tests.
-    // SAFETY: the raw syscall takes no pointer, and changes only this thread.
-    let become_user = |uid: u32| unsafe { libc::syscall(libc::SYS_setresuid, uid, -1, -1) };
-    assert_eq!(become_user(4242), 0);
-    let mut programs = Vec::from_iter((0..sys::COSY_MAX_PROGRAMS).map(|_| rig.load(&[nop(0)])));
-    assert_eq!(
-        rig.try_load(&[nop(0)]).unwrap_err(),
-        (libc::EMFILE, 0, None)
-    );
-    programs.pop();
-    rig.load(&[nop(0)]);
-    assert_eq!(become_user(0), 0);
+    let programs = Vec::from_iter((0..4100).map(|_| rig.try_load(&[nop(0)])));
+    assert!(programs.iter().all(Result::is_ok));
 }
