@@ -31,7 +31,7 @@ fn on_debug_kernel() -> bool {
 }
 
 /// The required engines, but on the debug kernel only the one that it is there to watch.
-fn exercised() -> &'static [Engine] {
+pub fn exercised() -> &'static [Engine] {
     match on_debug_kernel() {
         true => &[Engine::Kernel],
         false => engines(),
@@ -120,6 +120,13 @@ impl Runner {
         match &self.ring {
             AnyRing::Shared(ring) => ring.engine(),
             AnyRing::Local(ring) => ring.engine(),
+        }
+    }
+
+    pub fn waiting_for_memory(&self) -> usize {
+        match &self.ring {
+            AnyRing::Shared(ring) => ring.waiting_for_memory(),
+            AnyRing::Local(ring) => ring.waiting_for_memory(),
         }
     }
 
@@ -265,3 +272,49 @@ pub fn in_own_process<F: FnOnce()>(test: F) {
 pub fn open_fds() -> usize {
     std::fs::read_dir("/proc/self/fd").unwrap().count()
 }
+
+/// Leaves root, for a user id that no other process has, since locked memory is counted by user.
+pub fn become_unprivileged() {
+    if rustix::process::getuid().is_root() {
+        let id = 1_000_000 + std::process::id();
+        // SAFETY: the calls read no memory.
+        let results = unsafe {
+            [
+                libc::setgroups(0, std::ptr::null()),
+                libc::setgid(id),
+                libc::setuid(id),
+            ]
+        };
+        assert_eq!(results, [0; 3]);
+    }
+}
+
+/// Gives `signal` a handler that does nothing.
+pub fn handle_signal(signal: i32, flags: i32) {
+    extern "C" fn ignore(_: i32) {}
+    // SAFETY: all zeros is a `sigaction`, and the handler is safe wherever it interrupts.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = ignore as *const () as usize;
+        action.sa_flags = flags;
+        assert_eq!(libc::sigaction(signal, &action, std::ptr::null_mut()), 0);
+    }
+}
+
+/// Sends `signal` to each thread of this process.
+pub fn signal_every_thread(signal: i32) {
+    for entry in std::fs::read_dir("/proc/self/task").unwrap().flatten() {
+        let thread: i32 = entry.file_name().to_str().unwrap().parse().unwrap();
+        // SAFETY: the call reads no memory. It fails for a thread that has ended since.
+        unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), thread, signal) };
+    }
+}
+
+/// Stands in until the rings have the method, which then takes precedence.
+trait WaitingForMemory {
+    fn waiting_for_memory(&self) -> usize {
+        usize::MAX
+    }
+}
+impl WaitingForMemory for Ring {}
+impl WaitingForMemory for LocalRing {}
