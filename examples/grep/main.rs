@@ -23,8 +23,7 @@ fn main() -> ExitCode {
         if paths.is_empty() {
             return Err(Failure::Usage);
         }
-        // Thousands of patterns can take more than the usual fuel for one buffer.
-        let ring = Ring::builder().budget(u64::MAX).build()?;
+        let ring = Ring::new()?;
         let mut grep = Grep {
             searcher: Searcher::new(&ring, pattern.as_bytes()),
             out: BufWriter::new(io::stdout().lock()),

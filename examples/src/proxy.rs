@@ -42,7 +42,7 @@ cosy! {
             match from.read(&mut buffer[filled..]) {
                 Ok(0) => break,
                 Ok(n) => filled += n,
-                Err(error) if error.kind() == ErrorKind::TimedOut => {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     return Ok(Some((filled, owed)));
                 }
                 Err(error) => return Err(error),

@@ -13,14 +13,11 @@ impl Error {
     pub fn new<T>(kind: ErrorKind, _cause: T) -> Error { Error::from(kind) }
     pub fn other<T>(_cause: T) -> Error { Error::from(ErrorKind::Other) }
     pub fn from_raw_os_error(errno: i32) -> Error { Error { errno, detail: sys::blame(), is_made: false } }
-    // A step that meets an early end of file fails with `ENODATA`.
-    pub fn raw_os_error(&self) -> Option<i32> { if self.is_made || self.errno == libc::ENODATA { None } else { Some(self.errno) } }
+    pub fn raw_os_error(&self) -> Option<i32> { if self.is_made || self.errno >= libc::COSY_ERROR_END_OF_FILE { None } else { Some(self.errno) } }
     pub fn kind(&self) -> ErrorKind {
         match self.errno {
             libc::EPERM => ErrorKind::PermissionDenied,
             libc::ENOSYS => ErrorKind::Unsupported,
-            // From the kernel these are of no kind that a program can name.
-            libc::EBADMSG | libc::ENOBUFS | libc::EIO if !self.is_made => ErrorKind { errno: libc::EPROTO },
             errno => ErrorKind { errno },
         }
     }
@@ -31,7 +28,7 @@ impl<T> Result<T, ErrorKind> {
     fn question_mark(self) -> Result<T> { self.map_err(Error::from) }
 }
 
-// A kind is an errno that is of that kind. The last four have none, and borrow one.
+// A kind is an errno that is of that kind. The last four have none, so the ABI gives them numbers.
 pub struct ErrorKind {
     errno: i32,
 }
@@ -74,8 +71,8 @@ impl ErrorKind {
     pub const Interrupted: ErrorKind = ErrorKind { errno: libc::EINTR };
     pub const Unsupported: ErrorKind = ErrorKind { errno: libc::EOPNOTSUPP };
     pub const OutOfMemory: ErrorKind = ErrorKind { errno: libc::ENOMEM };
-    pub const UnexpectedEof: ErrorKind = ErrorKind { errno: libc::ENODATA };
-    pub const InvalidData: ErrorKind = ErrorKind { errno: libc::EBADMSG };
-    pub const WriteZero: ErrorKind = ErrorKind { errno: libc::ENOBUFS };
-    pub const Other: ErrorKind = ErrorKind { errno: libc::EIO };
+    pub const UnexpectedEof: ErrorKind = ErrorKind { errno: libc::COSY_ERROR_END_OF_FILE };
+    pub const InvalidData: ErrorKind = ErrorKind { errno: libc::COSY_ERROR_INVALID_DATA };
+    pub const WriteZero: ErrorKind = ErrorKind { errno: libc::COSY_ERROR_WRITE_ZERO };
+    pub const Other: ErrorKind = ErrorKind { errno: libc::COSY_ERROR_OTHER };
 }

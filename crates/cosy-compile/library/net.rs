@@ -1,41 +1,20 @@
 // Sockets.
 
 trait Socket {
-    // A timeout is for each wait, so with one a transfer is a step for each part.
-    fn receive(&self, buffer: &mut [u8], all: bool) -> Result<usize> {
-        if all && sys::has_timeouts(false) {
-            let mut rest = &mut *buffer;
-            while !rest.is_empty() {
-                match self.recv_with(rest, 0, false)? {
-                    0 => return Err(ErrorKind::UnexpectedEof.into()),
-                    count => rest = unsafe { &mut rest[count..] },
-                }
-            }
-            return Ok(buffer.len());
-        }
-        self.recv_with(buffer, 0, all)
-    }
+    fn receive(&self, buffer: &mut [u8], all: bool) -> Result<usize> { self.recv_with(buffer, 0, all) }
     fn recv_with(&self, buffer: &mut [u8], flags: i32, all: bool) -> Result<usize> {
-        let (fd, timeout) = (sys::slot(self), self.timeout(false));
-        Ok(step::Recv { fd, addr: sys::address(buffer), len: buffer.len(), flags, all, timeout }? as usize)
+        Ok(step::Recv { fd: sys::slot(self), addr: sys::address(buffer), len: buffer.len(), flags, all }? as usize)
     }
-    fn transmit(&self, bytes: &[u8], all: bool) -> Result<usize> {
-        if all { self.send_all(bytes, 0, false).map(|()| bytes.len()) } else { self.send_with(bytes, 0, false, false) }
-    }
+    fn transmit(&self, bytes: &[u8], all: bool) -> Result<usize> { self.send_with(bytes, 0, all, false) }
     fn send_all(&self, bytes: &[u8], flags: i32, by_reference: bool) -> Result<()> {
-        if sys::has_timeouts(true) {
-            let mut rest = bytes;
-            while !rest.is_empty() {
-                rest = unsafe { &rest[self.send_with(rest, flags, false, by_reference)?..] };
-            }
-        } else {
+        if !bytes.is_empty() {
             self.send_with(bytes, flags, true, by_reference)?;
         }
         Ok(())
     }
     fn send_with(&self, bytes: &[u8], flags: i32, all: bool, by_reference: bool) -> Result<usize> {
-        let (fd, addr, len, timeout) = (sys::slot(self), sys::address(bytes), bytes.len(), self.timeout(true));
-        Ok(if by_reference { step::SendZc { fd, addr, len, flags, all, timeout } } else { step::Send { fd, addr, len, flags, all, timeout } }? as usize)
+        let (fd, addr, len) = (sys::slot(self), sys::address(bytes), bytes.len());
+        Ok(if by_reference { step::SendZc { fd, addr, len, flags, all } } else { step::Send { fd, addr, len, flags, all } }? as usize)
     }
 
     pub fn peek(&self, buffer: &mut [u8]) -> Result<usize> { self.recv_with(buffer, libc::MSG_PEEK, false) }
@@ -45,40 +24,15 @@ trait Socket {
     pub fn write_all_zero_copy(&self, bytes: &[u8]) -> Result<()> { self.send_all(bytes, 0, true) }
     pub fn shutdown(&self, how: Shutdown) -> Result<()> { io::done(step::Shutdown { fd: sys::slot(self), len: how.how }?) }
 
-    fn copy_from_file(&self, from: &File, left: &mut u64) -> Result<()> {
-        let mut buffer: [u8; 65536] = sys::uninit();
-        while *left > 0 {
-            let count = from.read(unsafe { &mut buffer[..(*left).min(65536) as usize] })?;
-            if count == 0 {
-                break;
-            }
-            unsafe { *left -= count as u64 };
-            self.write_all_zero_copy(unsafe { &buffer[..count] })?;
-        }
-        Ok(())
-    }
-
     pub fn set_read_timeout(&self, timeout: Option<Duration>) -> Result<()> { self.set_timeout(false, timeout) }
     pub fn set_write_timeout(&self, timeout: Option<Duration>) -> Result<()> { self.set_timeout(true, timeout) }
     fn set_timeout(&self, writing: bool, timeout: Option<Duration>) -> Result<()> {
-        sys::use_timeouts(writing);
         if timeout == Some(Duration::ZERO) {
             return Err(ErrorKind::InvalidInput.into());
         }
-        sys::timeouts(sys::slot(self))[writing as usize] = timeout.map_or(0, |timeout| timeout.nanos);
-        Ok(())
+        io::done(step::SocketTimeout { fd: sys::slot(self), off: timeout.map_or(0, |timeout| timeout.nanos), len: writing }?)
     }
-    fn timeout(&self, writing: bool) -> u64 {
-        if sys::has_timeouts(writing) { sys::timeouts(sys::slot(self))[writing as usize] } else { 0 }
-    }
-    // A new socket, which has no timeouts whatever was in its slot before.
-    fn in_slot(slot: u64) -> Self {
-        if sys::has_timeouts(false) || sys::has_timeouts(true) {
-            sys::timeouts(slot).fill(0);
-        }
-        sys::own(slot)
-    }
-    fn of_family(family: i32) -> Result<Self> { Ok(Self::in_slot(step::Socket { fd: family, off: libc::SOCK_STREAM | libc::SOCK_CLOEXEC }?)) }
+    fn of_family(family: i32) -> Result<Self> { Ok(sys::own(step::Socket { fd: family, off: libc::SOCK_STREAM | libc::SOCK_CLOEXEC }?)) }
 }
 
 impl TcpStream {
@@ -113,7 +67,7 @@ impl UnixStream {
 impl TcpListener {
     pub fn accept(&self) -> Result<(TcpStream, SocketAddr)> {
         let raw = sys::address(sys::scratch());
-        let stream = TcpStream::in_slot(step::Accept { fd: sys::slot(self), addr: raw }?);
+        let stream: TcpStream = sys::own(step::Accept { fd: sys::slot(self), addr: raw }?);
         unsafe { Ok((stream, SocketAddr { head: sys::load(raw), high: sys::load(raw + 8), low: sys::load(raw + 16), scope: sys::load(raw + 24) })) }
     }
     pub fn incoming(&self) -> Incoming<TcpStream> { Incoming { listener: sys::slot(self) } }
@@ -132,7 +86,7 @@ struct Incoming<S> {
 }
 
 impl<S> Incoming<S> {
-    fn accept(&self) -> Result<S> { Ok(S::in_slot(step::Accept { fd: self.listener }?)) }
+    fn accept(&self) -> Result<S> { Ok(sys::own(step::Accept { fd: self.listener }?)) }
     pub fn next(&mut self) -> Option<Result<S>> { Some(self.accept()) }
 }
 

@@ -37,12 +37,6 @@ mod sys {
     // The detail of an error that blames the current call.
     fn blame() -> u64;
 
-    // A program pays for timeouts only if it sets one somewhere.
-    fn use_timeouts(writing: bool);
-    fn has_timeouts(writing: bool) -> bool;
-    // The nanoseconds that reads and writes on a slot may wait.
-    fn timeouts(slot: u64) -> &mut [u64; 2];
-
     fn found(index: usize) -> Option<usize> {
         if index == usize::MAX { None } else { Some(index) }
     }

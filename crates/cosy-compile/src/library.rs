@@ -137,11 +137,12 @@ fn first_word(text: &str) -> &str {
 }
 
 macro_rules! constants {
-    ($($name:ident)*) => { &[$((stringify!($name), libc::$name as i64)),*] };
+    ($($module:ident: $($name:ident)*);*) => { &[$($((stringify!($name), $module::$name as i64),)*)*] };
 }
 
 /// The constants of `cosy::prelude::libc`, which are all `i32`.
 pub const LIBC: &[(&str, i64)] = constants! {
+    libc:
     E2BIG EACCES EADDRINUSE EADDRNOTAVAIL EAFNOSUPPORT EAGAIN EALREADY EBADF EBADMSG EBUSY ECANCELED
     ECONNABORTED ECONNREFUSED ECONNRESET EDEADLK EDOM EDQUOT EEXIST EFAULT EFBIG EHOSTDOWN
     EHOSTUNREACH EILSEQ EINPROGRESS EINTR EINVAL EIO EISCONN EISDIR ELOOP EMFILE EMLINK EMSGSIZE
@@ -154,10 +155,13 @@ pub const LIBC: &[(&str, i64)] = constants! {
     POSIX_FADV_SEQUENTIAL POSIX_FADV_WILLNEED
 };
 
-/// The constants of `libc` that only the library may name.
+/// The constants that only the library may name. It finds them all in `libc`.
 pub const PRIVATE_LIBC: &[(&str, i64)] = constants! {
+    libc:
     AF_INET AF_INET6 AF_UNIX AT_FDCWD AT_REMOVEDIR AT_SYMLINK_NOFOLLOW CLOCK_MONOTONIC
     CLOCK_REALTIME DT_BLK DT_CHR DT_DIR DT_FIFO DT_LNK DT_REG DT_SOCK DT_UNKNOWN MSG_DONTWAIT
     MSG_MORE MSG_PEEK O_ACCMODE POLLIN POLLOUT RESOLVE_BENEATH RESOLVE_NO_MAGICLINKS SEEK_CUR
-    SEEK_END SEEK_SET SHUT_RD SHUT_RDWR SHUT_WR SOCK_CLOEXEC SOCK_STREAM
+    SEEK_END SEEK_SET SHUT_RD SHUT_RDWR SHUT_WR SOCK_CLOEXEC SOCK_STREAM;
+    cosy_sys:
+    COSY_ERROR_END_OF_FILE COSY_ERROR_INVALID_DATA COSY_ERROR_OTHER COSY_ERROR_WRITE_ZERO
 };

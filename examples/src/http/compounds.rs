@@ -74,7 +74,7 @@ cosy! {
             match client.read(&mut input[end..]) {
                 Ok(0) => return Ok(None),
                 Ok(n) => (end, pieces) = (end + n, pieces + 1),
-                Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(Some((start, end))),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(Some((start, end))),
                 Err(error) => return Err(error),
             }
         }

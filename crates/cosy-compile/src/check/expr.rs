@@ -372,7 +372,7 @@ fn operation(name: &str) -> Option<Operation> {
     by_name! {
         Read Write OpenAt OpenAt2 Statx Fstat Seek GetDents Fsync Ftruncate Fallocate Fadvise
         CopyRange RenameAt UnlinkAt MkdirAt Pipe Socket Connect Accept Recv Send SendZc Shutdown
-        NoDelay PollAdd Sleep Clock GetPid
+        NoDelay SocketTimeout PollAdd Sleep Clock GetPid
     }
 }
 

@@ -238,6 +238,11 @@ fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {
         },
         Operation::Shutdown => Step::Shutdown { file, how: len },
         Operation::NoDelay => Step::Nodelay { file, on: len },
+        Operation::SocketTimeout => Step::SocketTimeout {
+            file,
+            sending: len,
+            nanoseconds: off,
+        },
         Operation::PollAdd => Step::Poll {
             file,
             events: flags,

@@ -31,6 +31,7 @@ pub enum Operation {
     SendZc,
     Shutdown,
     NoDelay,
+    SocketTimeout,
     PollAdd,
     Sleep,
     Clock,

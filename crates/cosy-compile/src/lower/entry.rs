@@ -10,10 +10,6 @@ use crate::int::Int;
 use crate::ir::{Alu, Builder, Operand, Type, Var};
 use crate::types::{Kind, Ty};
 
-/// The bytes of one slot's two timeouts.
-pub const TIMEOUT_BYTES: u64 = 16;
-const MAX_SLOTS: u64 = cosy_sys::COSY_MAX_SLOTS as u64;
-
 impl Lowerer<'_> {
     pub(super) fn entry(&mut self, function: &Function) -> Flow<Infallible> {
         let (body, boundary) = (function.body.as_ref().ok_or(Diverged)?, self.boundary);
@@ -25,11 +21,6 @@ impl Lowerer<'_> {
         self.builder = Builder::new(&function.name, &registers.concat());
         self.new_frame(function, None);
         self.locate(self.span, &function.name);
-        if self.known.slots > 0 {
-            let table = self.builder.array(self.known.slots * TIMEOUT_BYTES, 8);
-            self.builder.zero(table);
-            self.memory.timeouts = Some(table);
-        }
         let mut variables = self.builder.parameters(Builder::ENTRY).into_iter();
         for ((pattern, &(ty, passing)), registers) in body
             .parameters
@@ -41,15 +32,7 @@ impl Lowerer<'_> {
             let value = self.argument(ty, passing, &variables)?;
             self.bind_value(pattern, &value)?;
         }
-        let end = self.exit_with(&body.value);
-        if self.learned.timeouts != [false; 2] {
-            // A step that makes a file holds up to two slots before they have a place.
-            self.learned.slots = self
-                .learned
-                .slots
-                .max((self.memory.slots + 2).min(MAX_SLOTS));
-        }
-        end
+        self.exit_with(&body.value)
     }
 
     fn registers(&mut self, ty: Ty, passing: Passing) -> Flow<Vec<Type>> {
@@ -63,10 +46,8 @@ impl Lowerer<'_> {
     fn argument(&mut self, ty: Ty, passing: Passing, variables: &[Var]) -> Flow<Value> {
         let mut value: Value = variables.iter().map(|&variable| word(variable)).collect();
         match passing {
-            Passing::Plain(_) | Passing::Texts => {}
-            Passing::Files => self.memory.slots += MAX_SLOTS,
+            Passing::Plain(_) | Passing::Texts | Passing::Files => {}
             Passing::File | Passing::OwnedFile => {
-                self.memory.slots += 1;
                 value.push(word(u64::from(passing == Passing::OwnedFile)));
             }
             Passing::Memory => match (

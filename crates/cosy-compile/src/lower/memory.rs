@@ -25,10 +25,6 @@ pub struct Memory {
     /// The arrays that all calls of a helper share.
     pools: HashMap<(FunctionId, Layout), Vec<Operand>>,
     scratch: Option<Operand>,
-    /// The table of two timeouts for each slot.
-    pub timeouts: Option<Operand>,
-    /// How many files could be open at once.
-    pub slots: u64,
 }
 
 impl Lowerer<'_> {

@@ -61,10 +61,6 @@ type Flow<T> = Result<T, Diverged>;
 struct Facts {
     /// The variables that must be in memory, because a `&mut` to them is needed at run time.
     escaped: HashSet<place::Origin>,
-    /// Whether the program sets timeouts for reading, and for writing.
-    timeouts: [bool; 2],
-    /// With timeouts, a bound on the slots in use.
-    slots: u64,
 }
 
 /// A position in the source, with the name of the operation there.

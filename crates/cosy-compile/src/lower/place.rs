@@ -118,9 +118,7 @@ impl Lowerer<'_> {
                 origin: Some(origin),
             }
         };
-        let files = shape.iter().filter(|&&leaf| leaf == Leaf::Owns).count();
-        if files > 0 {
-            self.memory.slots += files as u64;
+        if shape.contains(&Leaf::Owns) {
             self.cleanups.push(Cleanup::Drop(Rc::new(place.clone())));
         }
         Ok(place)

@@ -1,11 +1,10 @@
 //! The functions of the library that have no body. `library/sys.rs` describes most of them.
 
 use super::arithmetic::fold;
-use super::entry::TIMEOUT_BYTES;
 use super::shape::Leaf;
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Function, NONE_OR_OK, SOME_OR_ERR};
-use crate::ir::{Alu, Cond, Endian, Label, Operand, Trap, Type};
+use crate::ir::{Alu, Cond, Endian, Label, Operand, Trap};
 use crate::types::{Kind, Ty};
 
 fn alu(name: &str) -> Option<Alu> {
@@ -122,7 +121,6 @@ impl Lowerer<'_> {
     }
 
     fn on_run(&mut self, name: &str, operands: &[Operand]) -> Flow<Value> {
-        let direction = |operand: Operand| usize::from(operand != Operand::ZERO);
         Ok(match (name, operands) {
             ("scratch", []) => vec![word(self.scratch())],
             ("blame", []) => vec![word(self.builder.blame())],
@@ -134,24 +132,6 @@ impl Lowerer<'_> {
                 };
                 self.assert(Cond::Ne, holds, Operand::ZERO, trap)?;
                 Vec::new()
-            }
-            ("use_timeouts", &[writing]) => {
-                self.learned.timeouts[direction(writing)] = true;
-                Vec::new()
-            }
-            ("has_timeouts", &[writing]) => {
-                vec![word(u64::from(
-                    self.known.timeouts[direction(writing)] && self.known.slots > 0,
-                ))]
-            }
-            ("timeouts", &[slot]) => {
-                self.builder
-                    .assert(Cond::Lt, Type::U64, slot, self.known.slots, Trap::BadIndex);
-                let distance = self.scale(slot, TIMEOUT_BYTES);
-                vec![word(self.offset(
-                    self.memory.timeouts.unwrap_or(Operand::ZERO),
-                    distance,
-                ))]
             }
             _ => return self.refuse(format!("the library has no primitive `{name}`")),
         })

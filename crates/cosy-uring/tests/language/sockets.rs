@@ -82,7 +82,7 @@ cosy::cosy! {
         socket.set_write_timeout(Some(Duration::from_millis(5)))?;
         loop {
             if let Err(error) = socket.write_all(&[0; 65536]) {
-                return Ok(error.kind() == ErrorKind::TimedOut);
+                return Ok(error.kind() == ErrorKind::WouldBlock);
             }
         }
     }

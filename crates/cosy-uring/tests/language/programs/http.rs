@@ -56,7 +56,7 @@ cosy! {
             match socket.read(&mut buffer[filled..]) {
                 Ok(0) => return Ok(None),
                 Ok(count) => filled += count,
-                Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(None),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
                 Err(error) => return Err(error),
             }
         }
