@@ -37,13 +37,6 @@ fn seeds() -> Range<u64> {
     seeds.expect("COSY_IO_SEEDS is a range such as 0..1000")
 }
 
-fn chosen_engines() -> Vec<Engine> {
-    match std::env::var("COSY_ENGINE") {
-        Ok(name) if !name.is_empty() => vec![name.parse().unwrap()],
-        _ => exercised().to_vec(),
-    }
-}
-
 /// The seed in hand, and the engine and way unless it is `std`'s turn.
 type Place = (u64, Option<(Engine, Way)>);
 
@@ -78,7 +71,7 @@ fn sequences_of_steps_give_what_std_gives() {
     handle_signal(libc::SIGUSR1, 0);
     handle_signal(libc::SIGUSR2, libc::SA_RESTART);
     let (sender, places) = mpsc::channel();
-    let checker = thread::spawn(move || check_all(seeds(), &chosen_engines(), sender));
+    let checker = thread::spawn(move || check_all(seeds(), exercised(), sender));
     let mut place = (seeds().start, None);
     let has_hung = loop {
         match places.recv_timeout(PATIENCE) {
@@ -95,7 +88,7 @@ fn sequences_of_steps_give_what_std_gives() {
         panic!("seed {seed} panics on {setting:?}\n{sequence}");
     };
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    for engine in chosen_engines() {
+    for engine in exercised() {
         let count = seeds().count();
         println!("{count} sequences passed on the {engine} engine, each in every way");
     }

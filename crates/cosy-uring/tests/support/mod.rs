@@ -30,8 +30,16 @@ fn on_debug_kernel() -> bool {
     std::env::var_os("COSY_GUEST_DEBUG").is_some()
 }
 
-/// The required engines, but on the debug kernel only the one that it is there to watch.
+/// The required engines, but on the debug kernel only the one that it is there to watch. `COSY_ENGINE`
+/// chooses one anywhere.
 pub fn exercised() -> &'static [Engine] {
+    if let Some(name) = std::env::var("COSY_ENGINE")
+        .ok()
+        .filter(|name| !name.is_empty())
+    {
+        let chosen: Engine = name.parse().unwrap();
+        return std::slice::from_ref(Engine::ALL.iter().find(|&&each| each == chosen).unwrap());
+    }
     match on_debug_kernel() {
         true => &[Engine::Kernel],
         false => engines(),

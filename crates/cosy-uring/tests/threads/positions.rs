@@ -73,11 +73,15 @@ fn assert_each_once(tallies: &[[u8; RECORDS]]) {
 #[test]
 fn direct_writes_follow_one_another() {
     each(EVERY_WAY, |runner| {
-        let file = file_of(b"");
-        let mut direct = reopen(&file, libc::O_DIRECT);
-        runner.run(write_blocks(&direct, 5)).unwrap();
-        assert_eq!(direct.stream_position().unwrap(), 5 * PAGE as u64);
-        assert!(content_of(&file) == [1, 2, 3, 4, 5].map(|byte| [byte; PAGE]).concat());
+        // A write over blocks that exist ends after its submission, and one that extends a file in it.
+        for old in [&[9; 5 * PAGE][..], b""] {
+            let file = file_of(old);
+            evict(&file);
+            let mut direct = reopen(&file, libc::O_DIRECT);
+            runner.run(write_blocks(&direct, 5)).unwrap();
+            assert!(content_of(&file) == [1, 2, 3, 4, 5].map(|byte| [byte; PAGE]).concat());
+            assert_eq!(direct.stream_position().unwrap(), 5 * PAGE as u64);
+        }
     });
 }
 
