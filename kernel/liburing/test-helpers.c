@@ -55,6 +55,7 @@ static struct io_uring_sqe *steps(struct io_uring_sqe *sqe)
 	io_uring_prep_cosy_copy_range(sqe++, 1, 2, 3, -1, 5);
 	io_uring_prep_cosy_pipe(sqe++);
 	io_uring_prep_cosy_nodelay(sqe++, 1, true);
+	io_uring_prep_cosy_socket_timeout(sqe++, 2, true, 5000000000);
 	memset(sqe, 0, sizeof(*sqe));
 	io_uring_prep_close_direct(sqe++, 2);
 	return sqe;

@@ -5,12 +5,14 @@ mod outside;
 mod parts;
 mod rig;
 mod run;
+mod threadless;
 mod window;
 
 pub use outside::*;
 pub use parts::*;
 pub use rig::{Mode, PATIENCE, Rig, raw};
 pub use run::{Ending, Outcome, Run};
+pub use threadless::check_without_workers;
 pub use window::Window;
 
 use cosy_isa::{Builder, Reg, Sqe};

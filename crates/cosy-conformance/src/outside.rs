@@ -1,6 +1,7 @@
 //! Files and sockets for runs, and what runs look like from outside their ring.
 
-use crate::PATIENCE;
+use crate::{PATIENCE, R0};
+use cosy_isa::{Builder, Path, Step};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use std::fs::File;
@@ -27,6 +28,44 @@ impl Witness {
         let ready = rustix::io::retry_on_intr(|| poll(&mut watched, Some(&patience)));
         assert_eq!(ready, Ok(1), "a run still holds its file");
     }
+}
+
+/// A FIFO that is removed when this is dropped.
+pub struct Fifo(tempfile::TempPath);
+
+impl Fifo {
+    #[expect(clippy::new_without_default, reason = "it makes a file")]
+    pub fn new() -> Self {
+        let mode = rustix::fs::Mode::RWXU;
+        let make = |path: &std::path::Path| Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, mode)?);
+        Self(
+            tempfile::Builder::new()
+                .make(make)
+                .unwrap()
+                .into_temp_path(),
+        )
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        &self.0
+    }
+
+    pub fn name(&self) -> &[u8] {
+        self.0.as_os_str().as_encoded_bytes()
+    }
+
+    /// Adds a step that opens it.
+    pub fn open(&self, b: &mut Builder, flags: i32) {
+        let path = Path::new(b.data(self.name()));
+        b.step(R0, Step::open(path, flags as u32));
+    }
+}
+
+/// A listener on 127.0.0.1 whose connections receive little before they are read.
+pub fn narrow_listener() -> TcpListener {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    rustix::net::sockopt::set_socket_recv_buffer_size(&listener, 16 << 10).unwrap();
+    listener
 }
 
 /// The `struct sockaddr_in` of a listener on 127.0.0.1.

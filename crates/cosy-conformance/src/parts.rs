@@ -42,6 +42,29 @@ pub fn listen(b: &mut Builder) {
     b.step(R0, Step::read(0, Span::new(0, 1)));
 }
 
+/// Receives from slot 0.
+pub fn recv(buffer: Span, flags: i32, all: bool) -> Step {
+    let (file, flags) = (0.into(), flags as u32);
+    Step::Recv {
+        file,
+        buffer,
+        flags,
+        all,
+    }
+}
+
+/// Accepts from slot 0.
+pub fn accept() -> Step {
+    let (file, peer, slot) = (0.into(), 0.into(), None);
+    Step::Accept { file, peer, slot }
+}
+
+/// This takes an asynchronous run to a worker.
+pub fn fsync(b: &mut Builder, slot: u16) {
+    let (file, data_only) = (slot.into(), false);
+    b.step(R0, Step::Fsync { file, data_only });
+}
+
 pub fn spin(b: &mut Builder) {
     let top = b.here();
     b.jump(top);
@@ -72,7 +95,7 @@ pub fn poll(b: &mut Builder) {
     );
 }
 
-/// Each way never to end, given an unlimited budget and a silent socket in slot 0.
+/// Each way never to end, given a silent socket in slot 0.
 pub const ENDLESS: [Body; 5] = [listen, poll, sleep_long, spin, ping_pong];
 
 /// Arms an undo block.

@@ -35,7 +35,9 @@ static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_
 	bool shut;
 	s64 ret;
 
-	if (unlikely(!to->iov_len))
+	/* Unlike read(), recv() waits even so, and takes a message. */
+	if (unlikely(!to->iov_len) &&
+	    (step->opcode != IORING_OP_RECV || (step->step_flags & COSY_STEP_ALL)))
 		return 0;
 	if (cosy_poll_first(run, step, sock))
 		return cosy_wait_on_socket(run, step, sock, COSY_READABLE);

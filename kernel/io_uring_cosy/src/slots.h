@@ -168,21 +168,19 @@ static __always_inline bool cosy_put_shared(struct file *file)
  */
 static __always_inline bool cosy_release_slots(struct cosy_run *run)
 {
-	unsigned int i, nr = run->used_slots;
-	bool all = true;
+	unsigned int i = run->used_slots;
 
-	for (i = 0; i < nr; i++) {
+	/* The highest first, as a function's variables are dropped */
+	while (i--) {
 		unsigned long slot = run->slots[i];
 
 		if (!slot)
 			continue;
 		if (!(slot & COSY_SLOT_OPENED) && cosy_put_shared(cosy_slot_file(slot)))
 			run->slots[i] = 0;
-		else
-			all &= cosy_release_last(run, i);
+		else if (unlikely(!cosy_release_last(run, i)))
+			return false;
 	}
-	if (unlikely(!all))
-		return false;
 	run->used_slots = 0;
 	if (unlikely(run->slots != run->inline_slots))
 		cosy_shrink_slots(run);

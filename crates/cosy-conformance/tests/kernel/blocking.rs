@@ -71,13 +71,8 @@ fn a_run_may_wait_for_a_later_one_of_its_submission() {
 #[test]
 fn a_link_timeout_ends_a_step_that_sleeps() {
     static SOON: Timespec = Timespec::new().nsec(20 * MILLISECOND as u32);
-    let folder = tempfile::tempdir().unwrap();
-    let fifo = folder.path().join("fifo");
-    rustix::fs::mkfifoat(rustix::fs::CWD, &fifo, rustix::fs::Mode::RWXU).unwrap();
-    let wait_for_a_reader = build(|b| {
-        let name = b.data(fifo.as_os_str().as_encoded_bytes());
-        b.step(R0, Step::open(Path::new(name), libc::O_WRONLY as u32));
-    });
+    let fifo = Fifo::new();
+    let wait_for_a_reader = build(|b| fifo.open(b, libc::O_WRONLY));
     for mut rig in Rig::all() {
         let program = rig.load(&wait_for_a_reader);
         rig.submit(&[
@@ -104,7 +99,7 @@ fn another_thread_can_cancel_a_blocking_run() {
     for body in ENDLESS {
         let (mut rig, (ours, mut peer)) = (Rig::new_blocking(Mode::Plain, 1), socket_pair());
         let (run, program) = (
-            unlimited(0, &ours),
+            Run::new(0).file(&ours),
             rig.load(&build(|b| (say(b, "!"), body(b)).1)),
         );
         rig.push(&[rig.head(&run, &program)]);
@@ -139,7 +134,7 @@ fn after_a_signal_the_run_goes_on_asynchronously() {
     for wait in waits {
         for mut rig in Rig::blocking() {
             let (ours, mut peer) = socket_pair();
-            let run = unlimited(0, &ours);
+            let run = Run::new(0).file(&ours);
             thread::scope(|scope| {
                 scope.spawn(|| {
                     peer.read_exact(&mut [0]).unwrap();
@@ -164,10 +159,7 @@ fn sigkill_ends_every_endless_run() {
     let cases = Rig::all().count() * ENDLESS.len();
     kill_each(cases, "blocking::sigkill_ends_every_endless_run", |case| {
         let mut rig = Rig::all().nth(case / ENDLESS.len()).unwrap();
-        let run = Run {
-            budget: u64::MAX,
-            ..Run::new(0).file(&0)
-        };
+        let run = Run::new(0).file(&0);
         rig.run(
             &run,
             &build(|b| (say(b, "!"), ENDLESS[case % ENDLESS.len()](b)).1),

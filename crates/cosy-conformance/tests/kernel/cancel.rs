@@ -13,7 +13,7 @@ fn every_endless_run_is_canceled_and_undone_while_the_ring_goes_on() {
     for mut rig in Rig::asynchronous() {
         for body in ENDLESS {
             let (ours, mut peer) = socket_pair();
-            let run = unlimited(3, &ours);
+            let run = Run::new(3).file(&ours);
             start_undoable(&mut rig, &run, &mut peer, body);
             (0..3).for_each(|_| rig.assert_quiet());
             rig.submit(&[cancel(CancelBuilder::user_data(4))]);
@@ -108,7 +108,7 @@ fn a_link_timeout_cancels_a_run_or_is_canceled_by_it() {
     let timeout = |after| raw(opcode::LinkTimeout::new(after).build().user_data(1));
     for mut rig in Rig::all() {
         let (ours, _peer) = socket_pair();
-        let run = unlimited(0, &ours);
+        let run = Run::new(0).file(&ours);
         for body in ENDLESS {
             let program = rig.load(&build(body));
             for sqes in [
@@ -142,7 +142,7 @@ fn the_deadline_ends_every_endless_run() {
             let (run, start) = (
                 Run {
                     deadline_ns: 20 * MILLISECOND,
-                    ..unlimited(0, &ours)
+                    ..Run::new(0).file(&ours)
                 },
                 Instant::now(),
             );
@@ -206,7 +206,7 @@ fn closing_the_ring_releases_every_endless_run() {
     for body in ENDLESS {
         for mut rig in Rig::asynchronous() {
             let (ours, mut peer) = socket_pair();
-            start_undoable(&mut rig, &unlimited(0, &ours), &mut peer, body);
+            start_undoable(&mut rig, &Run::new(0).file(&ours), &mut peer, body);
             drop(rig);
             // Whether the undo block runs is not promised.
             assert!(b"undone".starts_with(&received(ours, peer)));
@@ -218,7 +218,7 @@ fn closing_the_ring_releases_every_endless_run() {
 fn the_end_of_the_submitting_thread_cancels_its_runs() {
     for body in ENDLESS {
         let (mut rig, (ours, mut peer)) = (Rig::new(Mode::Plain, 1), socket_pair());
-        let run = unlimited(0, &ours);
+        let run = Run::new(0).file(&ours);
         std::thread::scope(|scope| {
             scope
                 .spawn(|| start_undoable(&mut rig, &run, &mut peer, body))

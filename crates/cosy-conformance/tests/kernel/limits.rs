@@ -308,21 +308,24 @@ fn the_budget_bounds_work_between_io_steps() {
 }
 
 #[test]
-fn the_default_budget_ends_a_loop_without_io() {
+fn without_a_budget_a_loop_goes_on_to_its_end() {
+    /// More than 2^28 fuel
+    const TURNS: u64 = 1_100_000;
     // This is paid for by its length, and costs much less than as many instructions would.
     let program = build(|b| {
-        let top = b.here();
+        let (top, invalid) = (b.here(), b.label());
         b.intrinsic(Intrinsic::Parse {
-            dst: R1,
+            dst: R2,
             ty: Type::U8,
             text: Span::new(0, sys::COSY_MAX_TEXT),
-            invalid: top,
+            invalid,
         });
+        b.bind(invalid);
+        b.repeat(R1, TURNS, top);
+        b.exit(1);
     });
-    let (_, reason, errno) = Rig::new(Mode::Plain, 1)
-        .run(&Run::new(0), &program)
-        .failure();
-    assert_eq!((reason, errno), (Reason::OutOfFuel, ELOOP));
+    let outcome = Rig::new(Mode::Plain, 1).run(&Run::new(0), &program);
+    assert_eq!(outcome.values(), [TURNS]);
 }
 
 #[test]

@@ -1,18 +1,26 @@
-//! The patched kernel against `docs/abi.md`. Every test fails on a stock kernel.
+//! The patched kernel against `docs/abi.md`. The tests need the patch.
 
 mod blocking;
 mod cancel;
 mod chains;
+mod closing;
 mod differential;
 mod fairness;
+mod herds;
 mod limits;
 mod loading;
 mod names;
 mod observing;
 mod odd_files;
+mod opening;
+mod queueing;
 mod reuse;
+mod rights;
 mod scale;
 mod short_ways;
+mod signals;
+mod sockets;
+mod strangers;
 mod undo;
 mod views;
 
@@ -26,11 +34,29 @@ use std::io::{Read, Write};
 use std::os::unix::{fs::FileExt, net::UnixStream, process::ExitStatusExt};
 use std::process::{Command, Stdio};
 
-fn unlimited(number: u64, socket: &UnixStream) -> Run {
+/// A run that fails, rather than hangs, if it waits for ever.
+fn patient(number: u64) -> Run {
     Run {
-        budget: u64::MAX,
-        ..Run::new(number).file(socket)
+        deadline_ns: PATIENCE.as_nanos() as u64 / 4,
+        ..Run::new(number)
     }
+}
+
+/// Runs `test` again in a process of its own, where it does `body`.
+fn in_own_process(test: &str, body: impl FnOnce()) {
+    const ALONE: &str = "COSY_ALONE";
+    if std::env::var_os(ALONE).is_some() {
+        return body();
+    }
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    let output = child.args(["--exact", test]).env(ALONE, "1").output();
+    let report = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(report.contains("ok. 1 passed"), "{report}");
+}
+
+fn set_limit(resource: rustix::process::Resource, limit: u64) {
+    let (current, maximum) = (Some(limit), Some(limit));
+    rustix::process::setrlimit(resource, rustix::process::Rlimit { current, maximum }).unwrap();
 }
 
 /// Starts `body` behind an undo block that says "undone", and returns once the run has reached `body`.

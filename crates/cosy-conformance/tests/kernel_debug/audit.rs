@@ -4,7 +4,7 @@ use crate::tour::{Grounds, close_result};
 use crate::*;
 use io_uring::opcode::{
     Accept, Close, Connect, Fallocate, Ftruncate, MkDirAt, Nop, OpenAt, OpenAt2, RenameAt,
-    Shutdown, Statx, UnlinkAt,
+    Shutdown, Statx, UnlinkAt, UringCmd16,
 };
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 use rustix::net::{AddressFamily, SocketType, bind, netlink, socket};
@@ -21,7 +21,7 @@ const AUDIT_FILTER_URING_EXIT: u32 = 7;
 const AUDIT_ALWAYS: u32 = 2;
 const HEADER_BYTES: usize = size_of::<libc::nlmsghdr>();
 
-/// A rule that records every stock opcode, and a reader of the log. It is not the audit daemon, whose own process is
+/// A rule that records every opcode, and a reader of the log. It is not the audit daemon, whose own process is
 /// never audited.
 struct Auditor(File);
 
@@ -62,7 +62,8 @@ impl Auditor {
 
     /// Sends a `struct audit_rule_data`.
     fn rule(&mut self, kind: u16) {
-        let mut rule = vec![AUDIT_FILTER_URING_EXIT, AUDIT_ALWAYS, 0, u32::MAX, u32::MAX];
+        let mut rule = vec![AUDIT_FILTER_URING_EXIT, AUDIT_ALWAYS, 0];
+        rule.extend([u32::MAX; 8]);
         rule.resize(260, 0);
         self.tell(kind, &rule);
     }
@@ -81,12 +82,14 @@ impl Drop for Auditor {
     }
 }
 
+/// The tour takes every kind of step, so the others leave no record: reads, writes, sends, receives and `SOCKET` are
+/// exempt on stock io_uring too.
 #[test]
 fn steps_are_audited_with_their_paths() {
     #[rustfmt::skip]
     let audited = BTreeSet::from([
         OpenAt::CODE, OpenAt2::CODE, Close::CODE, Statx::CODE, Ftruncate::CODE, Fallocate::CODE, RenameAt::CODE,
-        UnlinkAt::CODE, MkDirAt::CODE, Connect::CODE, Accept::CODE, Shutdown::CODE,
+        UnlinkAt::CODE, MkDirAt::CODE, Connect::CODE, Accept::CODE, Shutdown::CODE, UringCmd16::CODE,
     ]);
     let _alone = alone();
     let (grounds, mut auditor) = (Grounds::new(), Auditor::start());

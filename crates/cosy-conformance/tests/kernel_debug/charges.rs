@@ -1,4 +1,4 @@
-//! Kernel memory is charged to the cgroup.
+//! Kernel memory and processor time are charged to the cgroup.
 
 use crate::*;
 
@@ -74,4 +74,34 @@ fn programs_runs_and_slots_are_charged_to_the_cgroup() {
         bytes > 6000,
         "a run with 8 KiB of slots is charged {bytes} bytes"
     );
+}
+
+#[test]
+fn an_endless_loop_is_charged_to_the_cgroup() {
+    let _alone = alone();
+    let cgroup = Cgroup::enter();
+    let microseconds = || {
+        let stat = fs::read_to_string(cgroup.0.path().join("cpu.stat")).unwrap();
+        let usage = stat
+            .lines()
+            .find_map(|line| line.strip_prefix("usage_usec "));
+        usage.unwrap().parse::<u64>().unwrap()
+    };
+    let own = || {
+        let mut time = libc::timespec {
+            tv_sec: 0,
+            tv_nsec: 0,
+        };
+        // SAFETY: `time` outlives the call.
+        unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+        (time.tv_sec * 1_000_000 + time.tv_nsec / 1000) as u64
+    };
+    let mut rig = Rig::new(Mode::Plain, 1);
+    rig.start(&Run::new(0), &build(spin));
+    let (before, own_before) = (microseconds(), own());
+    rig.until("the worker has been charged", |_| {
+        microseconds() - before > own() - own_before + 300_000
+    });
+    rig.submit(&[cancel(io_uring::types::CancelBuilder::user_data(0))]);
+    assert_eq!(rig.wait_for(2)[0], (0, -libc::ECANCELED));
 }

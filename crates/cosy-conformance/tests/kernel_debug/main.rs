@@ -7,6 +7,7 @@ mod charges;
 mod denials;
 mod ledger;
 mod stalls;
+mod threadless;
 mod tour;
 mod tracing;
 

@@ -79,10 +79,7 @@ impl Grounds {
         let [folder, sources] = [&scratch, &self.sources].map(|dir| File::open(dir).unwrap());
         let run = Run::new(0).file(&ours).file(&folder).file(&sources);
         Visit {
-            run: Run {
-                budget: u64::MAX,
-                ..run.file(&self.listener).file(&self.terminal)
-            },
+            run: run.file(&self.listener).file(&self.terminal),
             _files: [ours, peer, folder, sources],
             _scratch: scratch,
         }
@@ -154,6 +151,7 @@ impl Grounds {
             Step::Connect { file: client, address: b.data(&loopback_address(&self.listener)) },
             Step::Accept { file: LISTENER.into(), peer: to, slot: Some(SERVER) },
             Step::Nodelay { file: client, on: 1.into() },
+            Step::SocketTimeout { file: client, sending: 1.into(), nanoseconds: (PATIENCE.as_nanos() as u64).into() },
             send(page, false),
             send(pages, true),
             Step::Recv { file: SERVER.into(), buffer: spare, flags: 0, all: true },
