@@ -9,6 +9,10 @@ cosy! {
     pub const HEAD_BYTES: usize = 256;
     /// With the requests, this fills a window of 16 KiB.
     const RESPONSE_BYTES: usize = 13 * 1024;
+    /// A client repeats its fields, so up to this much of them is kept and not checked again.
+    const KNOWN_BYTES: usize = 512;
+    /// The most fields in a request.
+    pub const MAX_FIELDS: usize = 128;
     /// A larger file is worth a run with a larger buffer.
     const LARGEST_FILE: u64 = 256 * 1024;
     /// A head in more pieces is for Rust, which limits the time for all of it.
@@ -32,6 +36,7 @@ cosy! {
         client.set_read_timeout(Some(linger))?;
         client.set_write_timeout(Some(patience))?;
         let mut response = [0u8; RESPONSE_BYTES];
+        let (mut known, mut known_len) = ([0u8; KNOWN_BYTES], 0);
         let (mut dated, mut status_len) = (u64::MAX, 0);
         let (mut start, mut end, mut pieces) = (0, filled, 0);
         loop {
@@ -43,9 +48,18 @@ cosy! {
                     }
                     break;
                 };
-                let Some((path, with_body)) = parse(&input[start..start + blank + 2]) else {
+                let Some((path, with_body, rest)) = parse(&input[start..start + blank + 2]) else {
                     return Ok(Some((start, end)));
                 };
+                if *rest != known[..known_len] {
+                    if !has_plain_fields(rest) {
+                        return Ok(Some((start, end)));
+                    }
+                    if let Some(room) = known.get_mut(..rest.len()) {
+                        room.copy_from_slice(rest);
+                        known_len = rest.len();
+                    }
+                }
                 let Ok(file) = root.open_beneath_with(OsStr::from_bytes(path), OPEN_FLAGS, 0) else {
                     return Ok(Some((start, end)));
                 };
@@ -80,38 +94,52 @@ cosy! {
         }
     }
 
-    /// The path of a plain HTTP/1.1 request, and whether it is a GET rather than a HEAD.
-    fn parse(head: &[u8]) -> Option<(&[u8], bool)> {
+    /// The path of a plain request, whether it is a GET rather than a HEAD, and the rest of its
+    /// head, from the space behind the target.
+    fn parse(head: &[u8]) -> Option<(&[u8], bool, &[u8])> {
         let (rest, with_body) = match head.strip_prefix(b"GET /") {
             Some(rest) => (rest, true),
             None => (head.strip_prefix(b"HEAD /")?, false),
         };
-        let (target, rest) = rest.split_at(rest.find_byte(b' ')?);
-        let mut fields = rest.strip_prefix(b" HTTP/1.1\r\n")?;
-        let mut hosts = 0;
-        while let Some(newline) = fields.find_byte(b'\n') {
-            let line = fields[..newline].strip_suffix(b"\r")?;
-            let (name, value) = line.split_at(line.find_byte(b':')?);
-            if name == b"Host" || name.eq_ignore_ascii_case(b"host") {
-                hosts += 1;
-            } else if !can_ignore(name, value) {
-                return None;
-            }
-            fields = &fields[newline + 1..];
-        }
+        let (target, rest) = rest.split_at(rest.iter().position(|byte| !byte.is_ascii_graphic())?);
         let path = &target[..target.find_byte(b'?').unwrap_or(target.len())];
-        let plain = hosts == 1 && path.find_byte(b'%').is_none() && target.find_byte(b'\n').is_none();
-        plain.then_some((path, with_body))
+        let plain = path.find_byte(b'%').is_none() && target.find_byte(b'#').is_none();
+        plain.then_some((path, with_body, rest))
+    }
+
+    /// Whether `rest` is of HTTP/1.1, with one host and only fields that change nothing.
+    fn has_plain_fields(rest: &[u8]) -> bool {
+        let Some(mut fields) = rest.strip_prefix(b" HTTP/1.1\r\n") else { return false };
+        let (mut count, mut hosts) = (0, 0);
+        while let Some(end) = fields.find(b"\r\n") {
+            let Some(colon) = fields[..end].find_byte(b':') else { return false };
+            let (name, value) = (&fields[..colon], &fields[colon + 1..end]);
+            let is_host = name.eq_ignore_ascii_case(b"host");
+            if !(if is_host { is_plain_host(value) } else { can_ignore(name, value) }) {
+                return false;
+            }
+            (count, hosts) = (count + 1, hosts + is_host as u32);
+            fields = &fields[end + 2..];
+        }
+        hosts == 1 && count <= MAX_FIELDS
+    }
+
+    /// Whether a field's value is one space, a name or an address in its usual form, and maybe a port.
+    fn is_plain_host(value: &[u8]) -> bool {
+        let Some(host) = value.strip_prefix(b" ") else { return false };
+        let (name, port) = host.split_at(host.find_byte(b':').unwrap_or(host.len()));
+        name.iter().all(|&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'_'))
+            && port.iter().skip(1).all(|byte| byte.is_ascii_digit())
     }
 
     /// Whether a field is well-formed, and neither announces a body nor closes the connection.
     fn can_ignore(name: &[u8], value: &[u8]) -> bool {
         if name.eq_ignore_ascii_case(b"connection") {
-            return value.eq_ignore_ascii_case(b": keep-alive");
+            return value.eq_ignore_ascii_case(b" keep-alive");
         }
         !name.is_empty()
-            && name[0] > b' '
-            && name[name.len() - 1] > b' '
+            && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            && value.iter().all(|byte| !byte.is_ascii_control())
             && !name.eq_ignore_ascii_case(b"content-length")
             && !name.eq_ignore_ascii_case(b"transfer-encoding")
     }

@@ -1,11 +1,14 @@
 //! The requests that the compound hands back, parsed in full.
 
+use std::net::Ipv6Addr;
+
 use httparse::{EMPTY_HEADER, Header};
 use percent_encoding::percent_decode_str;
 
+use super::compounds::MAX_FIELDS;
+
 /// The longest head of a request.
 const MAX_HEAD_BYTES: usize = 32 * 1024;
-const MAX_FIELDS: usize = 128;
 
 /// A status code and its phrase.
 pub type Status = &'static str;
@@ -41,18 +44,21 @@ impl Request {
             Err(_) => return Err(BAD_REQUEST),
         };
         let (old, fields) = (parsed.version == Some(0), &*parsed.headers);
-        let hosts = values(fields, "host").count();
-        if hosts > 1 || hosts == 0 && !old {
-            return Err(BAD_REQUEST);
-        }
-        let target = origin_form(parsed.path.unwrap_or_default()).ok_or(BAD_REQUEST)?;
+        let has_host = match Vec::from_iter(values(fields, "host"))[..] {
+            [] => old,
+            [host] => str::from_utf8(host).is_ok_and(is_authority),
+            _ => false,
+        };
+        let method = parsed.method.unwrap_or_default();
+        let target = origin_form(method, parsed.path.unwrap_or_default());
+        let target = target.filter(|_| has_host).ok_or(BAD_REQUEST)?;
         let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
         let request = Request {
-            method: parsed.method.unwrap_or_default().into(),
+            method: method.into(),
             path: path.trim_start_matches('/').into(),
             query: query.into(),
             // A body is never read, so nothing behind it can be.
-            keep_alive: !has_body(fields)? && wants_keep_alive(fields, old),
+            keep_alive: !has_body(fields, old)? && wants_keep_alive(fields, old),
             old,
         };
         Ok(Some((request, len)))
@@ -65,10 +71,8 @@ impl Request {
 
     /// The file's path from the root.
     pub fn file(&self) -> Result<Vec<u8>, Status> {
-        let is_escape =
-            |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
         let mut file: Vec<u8> = percent_decode_str(&self.path).collect();
-        if file.contains(&0) || !self.path.split('%').skip(1).all(is_escape) {
+        if file.contains(&0) || !has_valid_escapes(&self.path) {
             return Err(BAD_REQUEST);
         }
         if self.is_for_index() {
@@ -83,32 +87,71 @@ fn values<'a>(fields: &'a [Header<'_>], name: &'a str) -> impl Iterator<Item = &
     fields.iter().filter(named).map(|field| field.value)
 }
 
-/// The target without its scheme and host, if it has them.
-fn origin_form(target: &str) -> Option<&str> {
-    if target.starts_with('/') {
-        return Some(target);
-    }
-    let (scheme, rest) = target.split_once("://")?;
-    let path = &rest[rest.find(['/', '?']).unwrap_or(rest.len())..];
-    scheme.eq_ignore_ascii_case("http").then_some(path)
+/// The elements of the lists in all fields of a name.
+fn elements<'a>(fields: &'a [Header<'_>], name: &'a str) -> impl Iterator<Item = &'a [u8]> {
+    let elements = values(fields, name).flat_map(|value| value.split(|&byte| byte == b','));
+    elements
+        .map(<[u8]>::trim_ascii)
+        .filter(|element| !element.is_empty())
 }
 
-fn has_body(fields: &[Header<'_>]) -> Result<bool, Status> {
-    let mut found = values(fields, "transfer-encoding").next().is_some();
-    for length in values(fields, "content-length") {
-        if length.is_empty() || !length.iter().all(u8::is_ascii_digit) {
-            return Err(BAD_REQUEST);
-        }
-        found |= length.iter().any(|&digit| digit != b'0');
+fn has_valid_escapes(text: &str) -> bool {
+    let is_escape = |rest: &str| rest.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    text.split('%').skip(1).all(is_escape)
+}
+
+/// Whether `text` is a host and maybe a port, by section 3.2 of RFC 3986. The host may be empty.
+fn is_authority(text: &str) -> bool {
+    let host = match text.rsplit_once(':') {
+        Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => host,
+        _ => text,
+    };
+    let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~%!$&'()*+,;=".contains(&byte);
+    match host.strip_prefix('[').and_then(|it| it.strip_suffix(']')) {
+        Some(address) => address.parse::<Ipv6Addr>().is_ok(),
+        None => host.bytes().all(is_in_name) && has_valid_escapes(host),
     }
-    Ok(found)
+}
+
+/// The path and the query of a target that is valid for the method.
+fn origin_form<'a>(method: &str, target: &'a str) -> Option<&'a str> {
+    let names_host = |text: &str| !text.is_empty() && !text.starts_with(':') && is_authority(text);
+    match method {
+        _ if target.contains('#') => None,
+        "CONNECT" => names_host(target).then_some(""),
+        "OPTIONS" if target == "*" => Some(""),
+        _ if target.starts_with('/') => Some(target),
+        _ => {
+            let (scheme, rest) = target.split_once("://")?;
+            let (host, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+            (scheme.eq_ignore_ascii_case("http") && names_host(host)).then_some(path)
+        }
+    }
+}
+
+/// Refuses a request of which two readers might not agree where it ends, by section 6 of RFC 9112.
+fn has_body(fields: &[Header<'_>], old: bool) -> Result<bool, Status> {
+    let lengths = Vec::from_iter(values(fields, "content-length"));
+    if values(fields, "transfer-encoding").next().is_some() {
+        let codings = Vec::from_iter(elements(fields, "transfer-encoding"));
+        let is_chunked = |coding: &&[u8]| coding.eq_ignore_ascii_case(b"chunked");
+        return match codings.iter().position(is_chunked) {
+            Some(at) if old || !lengths.is_empty() || at + 1 < codings.len() => Err(BAD_REQUEST),
+            Some(0) => Ok(true),
+            Some(_) => Err("501 Not Implemented"),
+            None => Err(BAD_REQUEST),
+        };
+    }
+    let is_valid = |length: &&[u8]| {
+        !length.is_empty() && length.iter().all(u8::is_ascii_digit) && *length == lengths[0]
+    };
+    match lengths.iter().all(is_valid) {
+        true => Ok(lengths.concat().iter().any(|&digit| digit != b'0')),
+        false => Err(BAD_REQUEST),
+    }
 }
 
 fn wants_keep_alive(fields: &[Header<'_>], old: bool) -> bool {
-    let has = |wanted: &[u8]| {
-        values(fields, "connection")
-            .flat_map(|value| value.split(|&byte| byte == b','))
-            .any(|option| option.trim_ascii().eq_ignore_ascii_case(wanted))
-    };
+    let has = |wanted| elements(fields, "connection").any(|it| it.eq_ignore_ascii_case(wanted));
     !has(b"close") && (!old || has(b"keep-alive"))
 }

@@ -233,6 +233,69 @@ fn a_last_or_malformed_request_closes_only_its_own_connection() {
 }
 
 #[test]
+fn refuses_what_rfc_9112_calls_invalid() {
+    let site = site();
+    let with = |fields: &str| format!("GET /in HTTP/1.1\r\n{fields}\r\n\r\n");
+    let beside_host = |fields: &str| with(&format!("Host: a\r\n{fields}"));
+    let host = |host: &str| with(&format!("Host: {host}"));
+    let line = |line: &str| format!("{line} HTTP/1.1\r\nHost: test\r\n\r\n");
+    let chunked = beside_host("Transfer-Encoding: chunked");
+    let mut cases = vec![
+        (beside_host("Transfer-Encoding: gzip, chunked"), "501"),
+        (beside_host("Transfer-Encoding: ,Chunked"), "200"),
+        (chunked.replace("1.1", "1.0"), "400"),
+        (beside_host("Content-Length: 1\r\nContent-Length: 1"), "200"),
+        (beside_host("x_y.z: \ta\u{e9}"), "200"),
+        (beside_host(&["a:"; 128].join("\r\n")), "431"),
+        (line("OPTIONS *"), "405"),
+        (line("CONNECT a:80"), "405"),
+        (line("GET http://[::1]:80/in"), "200"),
+    ];
+    let valid_hosts = ["", "a:", "a.b-c:8080", "[::1]", "[::1]:80", "a%41~ ", "\ta"];
+    cases.extend(valid_hosts.map(|name| (host(name), "200")));
+    let hosts = [
+        "a b", "a:b", "a:1:2", "a/b", "u@a", "[::1", "[a]", "::1", "a%4", "\u{e9}",
+    ];
+    cases.extend(hosts.map(|name| (host(name), "400")));
+    let fields = [
+        "Transfer-Encoding: gzip",
+        "Transfer-Encoding:",
+        "Transfer-Encoding: chunked, gzip",
+        "Transfer-Encoding: chunked\r\nTransfer-Encoding: chunked",
+        "Transfer-Encoding: chunked\r\nContent-Length: 0",
+        "Content-Length: 0\r\nContent-Length: 5",
+        "Content-Length: 1, 2",
+        "Host: a",
+        "a b: c",
+        "a(: c",
+        "a: b\rContent-Length: 5",
+        "a: b\0",
+    ];
+    cases.extend(fields.map(|fields| (beside_host(fields), "400")));
+    let targets = [
+        "/in?a\rb",
+        "/in?\t",
+        "/in?a#b",
+        "*",
+        "http:///in",
+        "http://u@a/in",
+    ];
+    cases.extend(targets.map(|target| (line(&format!("GET {target}")), "400")));
+    for engine in engines() {
+        let server = Server::start(&mut http(engine, &site));
+        for (request, status) in &cases {
+            // The first request leaves the compound with fields that it knows.
+            let replies = server.exchange((get("in") + request).as_bytes());
+            let mut replies = &*replies;
+            assert_eq!(response(&mut replies, true).1, b"home");
+            let (head, _) = response(&mut replies, true);
+            assert!(head[9..].starts_with(status), "{request:.99}{head}");
+            assert!(*status != "400" || head.contains("close"), "{request}");
+        }
+    }
+}
+
+#[test]
 fn takes_a_request_in_pieces_and_drops_the_silent() {
     let site = site();
     for engine in engines() {
