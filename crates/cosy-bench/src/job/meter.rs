@@ -77,7 +77,8 @@ impl<'a> Meter<'a> {
         let clat = times.ended.saturating_sub(times.issued);
         let Some(transfers) = self.stats.transfers.get_mut(io.operation as usize) else {
             self.stats.fsyncs += u64::from(io.operation == Operation::Fsync);
-            return self.record_sync(clat);
+            self.stats.sync_lat.add(clat);
+            return self.stats.sync_distribution.add(clat);
         };
         transfers.ios += 1;
         transfers.bytes += u64::from(io.len);
@@ -97,11 +98,6 @@ impl<'a> Meter<'a> {
         transfers
             .distribution
             .add(if wants_lat { lat } else { clat });
-    }
-
-    pub fn record_sync(&mut self, latency: u64) {
-        self.stats.sync_lat.add(latency);
-        self.stats.sync_distribution.add(latency);
     }
 
     #[cold]

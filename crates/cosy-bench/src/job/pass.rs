@@ -11,6 +11,10 @@ use super::meter::{Meter, Times};
 use super::sequence::{Io, Operation, Sequence};
 use crate::interrupt::Interrupt;
 
+/// What a read or a write that moves nothing fails with. No errno has these numbers.
+pub const END_OF_FILE: i32 = cosy_sys::COSY_ERROR_END_OF_FILE as i32;
+const WRITE_ZERO: i32 = cosy_sys::COSY_ERROR_WRITE_ZERO as i32;
+
 /// Why a job ended early.
 pub struct Failure {
     pub errno: i32,
@@ -76,7 +80,7 @@ impl Pass<'_> {
         }
     }
 
-    /// Takes an I/O that has failed. `ENODATA` stands for the end of the file.
+    /// Takes an I/O that has failed.
     #[cold]
     pub fn fail(&mut self, io: &Io, errno: i32) {
         let Io { len, offset, .. } = io;
@@ -87,7 +91,10 @@ impl Pass<'_> {
         };
         let cause = io::Error::from_raw_os_error(errno);
         let error = match errno {
-            libc::ENODATA => anyhow!("{what}: the file ends before"),
+            END_OF_FILE | WRITE_ZERO => {
+                let error = anyhow!("{what}: the file ends before");
+                return self.fail_in_file(io, libc::ENODATA, error);
+            }
             libc::EINVAL if self.is_direct && *len != 0 => anyhow!(
                 "{what}: {cause}; with direct=1, bs and offset must be multiples of the sector size"
             ),

@@ -1,5 +1,6 @@
 //! Runs one job, in a thread of its own.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::num::NonZero;
 use std::os::unix::fs::OpenOptionsExt;
@@ -13,7 +14,7 @@ use super::config::{Job, Options};
 use super::content::Content;
 use super::engine::{self, Engine};
 use super::layout::{Kind, Layout, Region, kind_of};
-use super::meter::{Meter, now};
+use super::meter::Meter;
 use super::note;
 use super::pass::{Failure, Pass, read_back};
 use super::sequence::{Io, Operation, Sequence};
@@ -126,28 +127,43 @@ struct Worker<'a> {
 impl Worker<'_> {
     fn work(&mut self) {
         let (spec, options) = (&self.job.spec, &self.job.spec.options);
-        let mut bytes_read_back = 0;
-        while !self.pass.is_cut_short() && self.pass.sequence.start_pass(bytes_read_back) {
+        let goes_round = self.pass.sequence.goes_round();
+        let (mut bytes_read_back, mut is_over) = (0, self.pass.is_cut_short());
+        while !is_over && self.pass.sequence.start_pass(bytes_read_back) {
+            if !goes_round {
+                self.close_files();
+            }
             let bytes_before = self.pass.sequence.bytes();
             self.pass.content.start_pass();
             self.pass.written = spec.reads_back().then(Vec::new);
             self.run_pass();
-            if options.rw.writes && (options.end_fsync || options.fsync_on_close) {
-                self.sync_files();
+            is_over = self.pass.is_cut_short() || self.pass.sequence.bytes() == bytes_before;
+            let has_ended = is_over || !goes_round;
+            if has_ended && spec.syncs_at_end() && !self.pass.sequence.has_just_synced() {
+                self.sync(0..self.files.len() as u32);
             }
             self.pass.meter.book([options.rw.reads, options.rw.writes]);
-            if self.pass.sequence.bytes() == bytes_before {
-                return;
-            }
-            if let Some(writes) = self.pass.written.take() {
+            if let Some(writes) = self.pass.written.take()
+                && self.pass.sequence.bytes() != bytes_before
+            {
+                self.close_files();
                 bytes_read_back += self.read_back(writes);
             }
+            // A job that goes round must come to its sync, so it notices the end in a pass.
+            is_over |= !goes_round && self.pass.is_cut_short();
         }
     }
 
     fn run_pass(&mut self) {
-        let ran = self.invalidate();
-        if let Err(error) = ran.and_then(|()| self.engine.run(&mut self.pass)) {
+        let mut ran = self.invalidate();
+        while ran.is_ok() {
+            ran = self.engine.run(&mut self.pass);
+            match self.pass.sequence.take_closing() {
+                Some(file) => self.sync([file]),
+                None => break,
+            }
+        }
+        if let Err(error) = ran {
             self.pass.failure.get_or_insert(error.into());
         }
     }
@@ -162,15 +178,22 @@ impl Worker<'_> {
         Ok(())
     }
 
-    fn sync_files(&mut self) {
-        for (index, file) in (0..).zip(self.files) {
-            let start = now();
-            match rustix::fs::fsync(file) {
-                Ok(()) => self.pass.meter.record_sync(now() - start),
-                Err(errno) => {
-                    let io = Io::sync(Operation::Fsync, index);
-                    return self.pass.fail(&io, errno.raw_os_error());
-                }
+    /// The files stay open, but get the syncs that fio's get when it closes them between passes.
+    fn close_files(&mut self) {
+        let files = self.pass.sequence.close_all();
+        if self.job.spec.syncs_on_close() {
+            self.sync(files);
+        }
+    }
+
+    /// As in fio, these syncs are in no statistic, and a job that has failed has none.
+    fn sync(&mut self, files: impl IntoIterator<Item = u32>) {
+        for file in files {
+            if self.pass.failure.is_none()
+                && let Err(errno) = rustix::fs::fsync(&self.files[file as usize])
+            {
+                let io = Io::sync(Operation::Fsync, file);
+                self.pass.fail(&io, errno.raw_os_error());
             }
         }
     }
@@ -180,8 +203,12 @@ impl Worker<'_> {
         let options = &self.job.spec.options;
         let reads = read_back(writes, options.rw.random && options.norandommap);
         let bytes = reads.iter().map(|io| u64::from(io.len)).sum();
+        let files = BTreeSet::from_iter(reads.iter().map(|io| io.file));
         (self.pass.unread, self.pass.checks) = (Some(reads.into_iter()), true);
         self.run_pass();
+        if self.job.spec.syncs_on_close() && !self.pass.is_cut_short() {
+            self.sync(files);
+        }
         self.pass.meter.book([true, false]);
         let unread = self.pass.unread.take().map_or(0, |unread| unread.len());
         if unread != 0 && self.pass.meter.is_over() {

@@ -312,7 +312,8 @@ pub const TABLE: &[Definition] = table! { |o, v|
     "fsync", "COUNT", "fsync after this many writes" => o.fsync = v.bytes()?;
     "fdatasync", "COUNT", "fdatasync after this many writes" => o.fdatasync = v.bytes()?;
     "end_fsync", SWITCH, "fsync each file at the end of a pass" => o.end_fsync = v.switch()?;
-    "fsync_on_close", SWITCH, "The same as end_fsync" => o.fsync_on_close = v.switch()?;
+    "fsync_on_close", SWITCH, "As end_fsync, and fsync a file when a pass has finished it"
+        => o.fsync_on_close = v.switch()?;
     "verify", "crc32c|md5", "Write blocks with checksums, and check those that are read"
         => o.verify = v.choice(&CHECKSUMS)?;
     "do_verify", SWITCH, "Read back what a pass wrote [default: 1]" => o.do_verify = v.switch()?;

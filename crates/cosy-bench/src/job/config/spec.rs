@@ -134,6 +134,15 @@ impl Spec {
         }
     }
 
+    pub fn syncs_on_close(&self) -> bool {
+        self.options.rw.writes && self.options.fsync_on_close
+    }
+
+    /// Whether every file is synced at the end of a pass.
+    pub fn syncs_at_end(&self) -> bool {
+        self.options.rw.writes && self.options.end_fsync || self.syncs_on_close()
+    }
+
     pub fn reads_back(&self) -> bool {
         self.options.rw.writes && self.options.verify.is_some() && self.options.do_verify
     }

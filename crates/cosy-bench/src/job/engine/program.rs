@@ -192,9 +192,13 @@ impl Shape<'_> {
         used.map(|(operation, _)| operation).collect()
     }
 
+    fn has_view(&self) -> bool {
+        let options = &self.spec.options;
+        options.zero_copy && !options.direct && self.cell_bytes.is_none()
+    }
+
     /// Returns the address that a read goes to. The memory starts at address 0.
     fn reserve_for_reads(&self, b: &mut Builder) -> Operand {
-        let options = &self.spec.options;
         if !self.operations().contains(&Operation::Read) {
             return Operand::ZERO;
         }
@@ -203,7 +207,7 @@ impl Shape<'_> {
             return CELL.into();
         }
         let range = b.reserve(self.spec.lengths[0].max, PAGE as u32);
-        if options.direct || !options.zero_copy {
+        if !self.has_view() {
             return range.addr;
         }
         b.push(Instruction::View { view: 0, range });
@@ -234,6 +238,14 @@ impl Shape<'_> {
             },
         };
         b.try_step(ERROR, step, failed);
+        // Before any step but a read of the same file, the kernel would copy a view that still
+        // holds pages. Binding it again says that they are not needed.
+        let options = &self.spec.options;
+        let only_reads = self.files == 1 && !options.rw.writes && options.gtod_reduce;
+        if operation == Operation::Read && self.has_view() && !only_reads {
+            let range = Span::new(0, self.spec.lengths[0].max);
+            b.push(Instruction::View { view: 0, range });
+        }
     }
 
     fn length(&self, b: &mut Builder, operation: Operation) -> Operand {

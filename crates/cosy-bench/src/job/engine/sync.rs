@@ -10,7 +10,7 @@ use rustix::io::{Errno, pread, pwrite, read, write};
 use super::Engine;
 use crate::job::config::{IoEngine, Spec};
 use crate::job::meter::{Times, now};
-use crate::job::pass::Pass;
+use crate::job::pass::{END_OF_FILE, Pass};
 use crate::job::sequence::{Io, Operation};
 use crate::os;
 
@@ -46,7 +46,7 @@ impl<'a> Syscalls<'a> {
         let mut moved = 0;
         loop {
             match self.transfer(io, moved) {
-                Ok(0) => return Err(Errno::NODATA),
+                Ok(0) => return Err(Errno::from_raw_os_error(END_OF_FILE)),
                 Ok(count) => moved += count,
                 Err(Errno::INTR) => continue,
                 Err(errno) => return Err(errno),

@@ -8,7 +8,7 @@ use super::Engine;
 use crate::job::PAGE;
 use crate::job::config::Spec;
 use crate::job::meter::{Times, now};
-use crate::job::pass::Pass;
+use crate::job::pass::{END_OF_FILE, Pass};
 use crate::job::sequence::{Io, Operation};
 use crate::os::queue::Queue;
 
@@ -139,7 +139,7 @@ impl<'a> Uring<'a> {
                     };
                     pass.complete(&io, times, self.queue.cell(cell));
                 }
-                0 => pass.fail(&io, libc::ENODATA),
+                0 => pass.fail(&io, END_OF_FILE),
                 _ => {
                     pass.meter.stats.transfers[io.operation as usize].short_ios += 1;
                     self.push(cell, flight);

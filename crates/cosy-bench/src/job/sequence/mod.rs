@@ -4,6 +4,7 @@ mod blocks;
 mod random;
 
 use std::collections::VecDeque;
+use std::mem::take;
 
 pub use self::random::Streams;
 
@@ -49,6 +50,8 @@ struct Cursor<'a> {
     /// The offsets that a random read, and write, can have.
     choices: [u64; 2],
     visited: Option<Visited>,
+    /// Whether fio would have the file open.
+    is_open: bool,
 }
 
 pub struct Sequence<'a> {
@@ -60,6 +63,8 @@ pub struct Sequence<'a> {
     /// The files that this pass has not finished, the next one first.
     waiting: VecDeque<u32>,
     last_file: Option<u32>,
+    /// A finished file that must be synced before the pass goes on.
+    closing: Option<u32>,
     /// A mix keeps its direction until that has had so many I/Os.
     streak: (Operation, u64),
     /// The reads and the writes so far.
@@ -82,6 +87,7 @@ impl<'a> Sequence<'a> {
                 passed: [0; 2],
                 choices: spec.lengths.each_ref().map(|lengths| blocks(lengths.min)),
                 visited: is_mapped.then(|| Visited::new(blocks(spec.shortest()))),
+                is_open: false,
             }
         };
         Sequence {
@@ -92,6 +98,7 @@ impl<'a> Sequence<'a> {
             cursors: layout.regions.iter().map(cursor).collect(),
             waiting: VecDeque::new(),
             last_file: None,
+            closing: None,
             streak: (Operation::Read, 0),
             counts: [0; 2],
             bytes: 0,
@@ -104,6 +111,30 @@ impl<'a> Sequence<'a> {
     /// The bytes of all I/Os so far.
     pub fn bytes(&self) -> u64 {
         self.bytes
+    }
+
+    /// Whether the job is timed and goes round its files without closing them. In fio it is then
+    /// one long pass, so what is due at the end of a pass is due only once.
+    pub fn goes_round(&self) -> bool {
+        let stays_open = self.options.rw.random || self.cursors.len() == 1;
+        self.options.time_based && stays_open && !self.job.spec.reads_back()
+    }
+
+    /// Whether a sync was the last I/O. fio then leaves out those for a close or the end of a pass.
+    pub fn has_just_synced(&self) -> bool {
+        !self.may_sync
+    }
+
+    /// The file for whose sync [`next`](Self::next) has paused, if it has.
+    pub fn take_closing(&mut self) -> Option<u32> {
+        self.closing.take()
+    }
+
+    /// The files that have had I/O and are not finished. They count as closed from now on.
+    pub fn close_all(&mut self) -> Vec<u32> {
+        let files = (0..).zip(&mut self.cursors);
+        let close = |(file, cursor): (u32, &mut Cursor)| take(&mut cursor.is_open).then_some(file);
+        files.filter_map(close).collect()
     }
 
     /// Starts a pass over the files, unless the job has done enough. It has also `read_back` bytes.
@@ -174,7 +205,8 @@ impl<'a> Sequence<'a> {
     fn wrap(&mut self) -> Option<Io> {
         let options = self.options;
         let drops_cache = options.invalidate && !options.direct;
-        if !options.time_based || drops_cache || self.job.spec.reads_back() {
+        let syncs = self.job.spec.syncs_at_end() && !self.goes_round();
+        if !options.time_based || drops_cache || syncs || self.job.spec.reads_back() {
             return None;
         }
         self.rewind();
@@ -183,7 +215,7 @@ impl<'a> Sequence<'a> {
 
     #[inline]
     fn next_in_files(&mut self) -> Option<Io> {
-        loop {
+        while self.closing.is_none() {
             let file = *self.waiting.front()?;
             self.last_file = Some(file);
             let io = match self.due_sync() {
@@ -191,7 +223,7 @@ impl<'a> Sequence<'a> {
                 None => self.transfer(file),
             };
             let Some(io) = io else {
-                self.waiting.pop_front();
+                self.finish(file);
                 continue;
             };
             if self.waiting.len() > 1 && !self.options.file_by_file {
@@ -199,6 +231,17 @@ impl<'a> Sequence<'a> {
             }
             self.may_sync = io.len != 0;
             return Some(io);
+        }
+        None
+    }
+
+    #[cold]
+    fn finish(&mut self, file: u32) {
+        self.waiting.pop_front();
+        if !self.goes_round() {
+            self.cursors[file as usize].is_open = false;
+            let syncs = self.job.spec.syncs_on_close() && self.may_sync;
+            self.closing = syncs.then_some(file);
         }
     }
 
@@ -266,6 +309,7 @@ impl<'a> Sequence<'a> {
             len = len.min(visited.visit(block, blocks) * unit);
         }
         cursor.passed[direction] = position + len;
+        cursor.is_open = true;
         self.counts[direction] += 1;
         self.bytes += len;
         Some(Io {
