@@ -12,13 +12,20 @@ impl Error {
     pub fn from(kind: ErrorKind) -> Error { Error { errno: kind.errno, detail: sys::blame(), is_made: true } }
     pub fn new<T>(kind: ErrorKind, _cause: T) -> Error { Error::from(kind) }
     pub fn other<T>(_cause: T) -> Error { Error::from(ErrorKind::Other) }
-    pub fn from_raw_os_error(errno: i32) -> Error { Error { errno, detail: sys::blame(), is_made: false } }
+    pub fn from_raw_os_error(errno: i32) -> Error {
+        assert!(errno > 0 && errno < libc::COSY_ERROR_END_OF_FILE, "in cosy!, an errno is 1 to 4,087");
+        Error { errno, detail: sys::blame(), is_made: false }
+    }
+    // The bytes that the failed step had moved.
+    fn progress(&self) -> usize { self.detail as u32 as usize }
     pub fn raw_os_error(&self) -> Option<i32> { if self.is_made || self.errno >= libc::COSY_ERROR_END_OF_FILE { None } else { Some(self.errno) } }
     pub fn kind(&self) -> ErrorKind {
         match self.errno {
             libc::EPERM => ErrorKind::PermissionDenied,
             libc::ENOSYS => ErrorKind::Unsupported,
-            errno => ErrorKind { errno },
+            errno if self.is_made || ErrorKind::has_own(errno) => ErrorKind { errno },
+            // `std` gives all others one kind, which a program cannot name.
+            _ => ErrorKind { errno: libc::EPROTO },
         }
     }
 }
@@ -35,6 +42,20 @@ pub struct ErrorKind {
 
 impl ErrorKind {
     pub fn into(self) -> Error { Error::from(self) }
+    // Whether an errno stands for a kind.
+    fn has_own(errno: i32) -> bool {
+        let low: u64 = 1 << libc::E2BIG | 1 << libc::EACCES | 1 << libc::EAGAIN | 1 << libc::EBUSY | 1 << libc::EDEADLK | 1 << libc::EEXIST
+            | 1 << libc::EFBIG | 1 << libc::EINTR | 1 << libc::EINVAL | 1 << libc::EISDIR | 1 << libc::ELOOP | 1 << libc::EMLINK
+            | 1 << libc::ENAMETOOLONG | 1 << libc::ENOENT | 1 << libc::ENOMEM | 1 << libc::ENOSPC | 1 << libc::ENOTDIR
+            | 1 << libc::ENOTEMPTY | 1 << libc::EPIPE | 1 << libc::EROFS | 1 << libc::ESPIPE | 1 << libc::ETXTBSY
+            | 1 << libc::EXDEV;
+        let high: u64 = 1 << libc::EADDRINUSE - 64 | 1 << libc::EADDRNOTAVAIL - 64 | 1 << libc::ECONNABORTED - 64
+            | 1 << libc::ECONNREFUSED - 64 | 1 << libc::ECONNRESET - 64 | 1 << libc::EDQUOT - 64 | 1 << libc::EHOSTUNREACH - 64
+            | 1 << libc::EINPROGRESS - 64 | 1 << libc::ENETDOWN - 64 | 1 << libc::ENETUNREACH - 64 | 1 << libc::ENOTCONN - 64
+            | 1 << libc::EOPNOTSUPP - 64 | 1 << libc::ESTALE - 64 | 1 << libc::ETIMEDOUT - 64;
+        let mask = if errno < 64 { low } else { high };
+        if errno < 128 { mask.wrapping_shr(errno as u32) & 1 == 1 } else { errno >= libc::COSY_ERROR_END_OF_FILE }
+    }
 
     pub const NotFound: ErrorKind = ErrorKind { errno: libc::ENOENT };
     pub const PermissionDenied: ErrorKind = ErrorKind { errno: libc::EACCES };

@@ -9,7 +9,9 @@ impl File {
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<usize> { self.read_from(buffer, offset, false) }
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<usize> { self.write_to(bytes, offset, false) }
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
-        self.read_from(buffer, offset, true)?;
+        if !buffer.is_empty() {
+            self.read_from(buffer, offset, true)?;
+        }
         Ok(())
     }
     pub fn write_all_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
@@ -41,7 +43,12 @@ impl File {
         step::Fstat { fd: sys::slot(self), addr: statx }?;
         Ok(Metadata::load(statx))
     }
-    pub fn set_len(&self, len: u64) -> Result<()> { io::done(step::Ftruncate { fd: sys::slot(self), off: len }?) }
+    pub fn set_len(&self, len: u64) -> Result<()> {
+        if len > i64::MAX as u64 {
+            return Err(ErrorKind::InvalidInput.into());
+        }
+        io::done(step::Ftruncate { fd: sys::slot(self), off: len }?)
+    }
     pub fn sync_all(&self) -> Result<()> { io::done(step::Fsync { fd: sys::slot(self) }?) }
     // The flag is `IORING_FSYNC_DATASYNC`.
     pub fn sync_data(&self) -> Result<()> { io::done(step::Fsync { fd: sys::slot(self), flags: 1 }?) }
@@ -58,20 +65,48 @@ impl File {
     fn copy_to<W>(&self, to: &mut W, left: &mut u64) -> Result<()> { to.copy_from_file(self, left) }
     // Reading and writing takes over where the kernel will not copy, or copies nothing, as from /proc.
     fn copy_from_file(&self, from: &File, left: &mut u64) -> Result<()> {
-        let mut has_copied = false;
+        let (mut has_copied, mut appends) = (false, false);
         while *left > 0 {
             match (step::CopyRange { fd: sys::slot(self), off: -1, fd_in: sys::slot(from), addr: -1, len: (*left).min(1 << 30) }) {
                 Ok(0) if has_copied => return Ok(()),
                 Ok(0) => break,
                 Ok(count) => unsafe { *left -= count },
-                Err(error) => match error.errno {
-                    libc::EXDEV | libc::EINVAL | libc::ENOSYS | libc::EOPNOTSUPP | libc::EPERM | libc::EBADF | libc::EOVERFLOW => break,
-                    _ => return Err(error),
-                },
+                Err(error) => {
+                    appends = error.errno == libc::EBADF;
+                    match error.errno {
+                        libc::EOVERFLOW => break,
+                        libc::EXDEV | libc::EINVAL | libc::EISDIR | libc::ENOSYS | libc::EOPNOTSUPP | libc::EPERM | libc::EBADF if !has_copied => break,
+                        _ => return Err(error),
+                    }
+                }
             }
             has_copied = true;
         }
-        io::copy_through(from, &mut self, left)
+        let mut buffer: [u8; 8192] = sys::uninit();
+        while *left > 0 {
+            let count = from.read(unsafe { &mut buffer[..(*left).min(8192) as usize] })?;
+            if count == 0 {
+                break;
+            }
+            unsafe { *left -= count as u64 };
+            if let Err(error) = self.write_all(unsafe { &buffer[..count] }) {
+                // Where `std` uses `sendfile`, it takes from the source only what it has written.
+                let unwritten = unsafe { count - error.progress() };
+                if self.takes_sendfile(appends, error.errno) && from.gives_sendfile() && from.seek(SeekFrom::Current(-(unwritten as i64))).is_ok() {
+                    unsafe { *left += unwritten as u64 };
+                }
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+    fn gives_sendfile(&self) -> bool { self.metadata().is_ok_and(|it| it.is_file() && it.len() > 0 || it.file_type().is_block_device()) }
+    // `sendfile` leaves a file that appends to the fallback, but itself refuses one that is not open for writing.
+    fn takes_sendfile(&self, appends: bool, errno: i32) -> bool {
+        self.metadata().is_ok_and(|it| match errno {
+            libc::EBADF => !it.file_type().is_fifo(),
+            _ => !appends && (it.is_file() || it.file_type().is_block_device()),
+        })
     }
 
     // As a directory.

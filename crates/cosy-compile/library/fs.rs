@@ -6,9 +6,9 @@ mod fs {
         let mode = if flags & libc::O_CREAT != 0 { 0o666 } else { 0 };
         Ok(sys::own(step::OpenAt { fd: directory, addr: sys::address(path), addr3: fs::end(path), flags: flags | libc::O_CLOEXEC, len: mode }?))
     }
-    // Unlike `openat`, `openat2` refuses a mode and flags that it would not use.
+    // Unlike `openat`, `openat2` refuses a mode and flags that it would not use. Linux has bits 0, 1 and 6 to 22.
     fn open_how(directory: i32, path: &[u8], flags: i32, mode: u32, resolve: i32) -> Result<File> {
-        let flags = if flags & libc::O_PATH != 0 { flags & (libc::O_PATH | libc::O_DIRECTORY | libc::O_NOFOLLOW) } else { flags };
+        let flags = if flags & libc::O_PATH != 0 { flags & (libc::O_PATH | libc::O_DIRECTORY | libc::O_NOFOLLOW) } else { flags & 0x7f_ffc3 };
         let creates = flags & (libc::O_CREAT | libc::O_TMPFILE & !libc::O_DIRECTORY) != 0;
         let how = &[(flags | libc::O_CLOEXEC) as u32 as u64, if creates { mode as u64 & 0o7777 } else { 0 }, resolve as u64];
         Ok(sys::own(step::OpenAt2 { fd: directory, addr: sys::address(path), addr3: fs::end(path), off: sys::address(sys::cast(how.as_slice())), len: 24 }?))
@@ -157,12 +157,15 @@ impl ReadDir {
                     return None;
                 }
                 match (step::GetDents { fd: sys::slot(&self.file), addr: sys::address(self.buffer), len: 32768 }) {
-                    Ok(0) => return None,
-                    Ok(count) => (self.next, self.end) = (0, count as usize),
+                    Ok(count) => (self.next, self.end, self.done) = (0, count as usize, count == 0),
                     Err(error) => {
                         self.done = true;
-                        return Some(Err(error));
+                        // `ENOENT` says that the directory has been removed, which ends its listing.
+                        return (error.errno != libc::ENOENT).then_some(Err(error));
                     }
+                }
+                if self.done {
+                    return None;
                 }
             }
             unsafe {

@@ -11,7 +11,9 @@ trait Stream {
     pub fn read(&self, buffer: &mut [u8]) -> Result<usize> { self.receive(buffer, false) }
     pub fn write(&self, bytes: &[u8]) -> Result<usize> { self.transmit(bytes, false) }
     pub fn read_exact(&self, buffer: &mut [u8]) -> Result<()> {
-        self.receive(buffer, true)?;
+        if !buffer.is_empty() {
+            self.receive(buffer, true)?;
+        }
         Ok(())
     }
     pub fn write_all(&self, bytes: &[u8]) -> Result<()> {
@@ -33,7 +35,7 @@ trait Descriptor {
     pub fn wait_readable(&self, timeout: Option<Duration>) -> Result<bool> { self.wait(libc::POLLIN, timeout) }
     pub fn wait_writable(&self, timeout: Option<Duration>) -> Result<bool> { self.wait(libc::POLLOUT, timeout) }
     fn wait(&self, flags: i32, timeout: Option<Duration>) -> Result<bool> {
-        let timeout = timeout.map_or(0, |timeout| timeout.nanos.max(1));
+        let timeout = timeout.map_or(0, |timeout| timeout.wait_nanos().max(1));
         match (step::PollAdd { fd: sys::slot(self), flags, timeout }) {
             Ok(_) => Ok(true),
             Err(error) if error.errno == libc::ETIMEDOUT => Ok(false),
@@ -52,10 +54,11 @@ mod io {
         from.copy_to(to, &mut left)?;
         Ok(u64::MAX - left)
     }
+    // The buffer is as large as that of `std`, so as much has been read when a write fails.
     fn copy_through<R, W>(from: &R, to: &mut W, left: &mut u64) -> Result<()> {
-        let mut buffer: [u8; 16384] = sys::uninit();
+        let mut buffer: [u8; 8192] = sys::uninit();
         while *left > 0 {
-            let count = from.read(unsafe { &mut buffer[..(*left).min(16384) as usize] })?;
+            let count = from.read(unsafe { &mut buffer[..(*left).min(8192) as usize] })?;
             if count == 0 {
                 break;
             }

@@ -28,6 +28,12 @@ trait Iterator {
         }
         self.next()
     }
+    fn nth_back(&mut self, skipped: usize) -> Option<Self::Item> {
+        for _ in 0..skipped {
+            self.next_back()?;
+        }
+        self.next_back()
+    }
     pub fn position(&mut self, test: fn(Self::Item) -> bool) -> Option<usize> {
         let mut index = 0;
         while !test(self.next()?) {
@@ -105,6 +111,12 @@ impl<I> Enumerate<I> {
         self.count = unsafe { index + 1 };
         Some((index, item))
     }
+    pub fn nth(&mut self, skipped: usize) -> Option<(usize, I::Item)> {
+        let item = self.inner.nth(skipped)?;
+        let index = self.count + skipped;
+        self.count = index + 1;
+        Some((index, item))
+    }
     pub fn next_back(&mut self) -> Option<(usize, I::Item)> {
         let item = self.inner.next_back()?;
         Some((self.count + self.inner.len(), item))
@@ -118,6 +130,7 @@ struct Rev<I> {
 impl<I> Rev<I> {
     pub fn next(&mut self) -> Option<I::Item> { self.inner.next_back() }
     pub fn next_back(&mut self) -> Option<I::Item> { self.inner.next() }
+    pub fn nth(&mut self, skipped: usize) -> Option<I::Item> { self.inner.nth_back(skipped) }
 }
 
 struct Zip<I, J> {

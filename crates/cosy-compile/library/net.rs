@@ -30,7 +30,9 @@ trait Socket {
         if timeout == Some(Duration::ZERO) {
             return Err(ErrorKind::InvalidInput.into());
         }
-        io::done(step::SocketTimeout { fd: sys::slot(self), off: timeout.map_or(0, |timeout| timeout.nanos), len: writing }?)
+        // Linux too takes a timeout that is too long to count as none.
+        let nanos = timeout.map_or(0, |timeout| timeout.wait_nanos());
+        io::done(step::SocketTimeout { fd: sys::slot(self), off: if nanos == u64::MAX { 0 } else { nanos }, len: writing }?)
     }
     fn of_family(family: i32) -> Result<Self> { Ok(sys::own(step::Socket { fd: family, off: libc::SOCK_STREAM | libc::SOCK_CLOEXEC }?)) }
 }
@@ -38,7 +40,14 @@ trait Socket {
 impl TcpStream {
     pub fn connect<A>(address: A) -> Result<TcpStream> { address.connect(0) }
     pub fn connect_timeout(address: &SocketAddr, timeout: Duration) -> Result<TcpStream> {
-        if timeout.is_zero() { Err(ErrorKind::InvalidInput.into()) } else { address.connect(timeout.nanos) }
+        if timeout.is_zero() {
+            return Err(ErrorKind::InvalidInput.into());
+        }
+        // The end of the timeout has no errno in `std`, unlike that of TCP's own patience.
+        let start = Instant::now();
+        address.connect(timeout.wait_nanos()).map_err(|error| {
+            Error { errno: error.errno, detail: error.detail, is_made: error.errno == libc::ETIMEDOUT && start.elapsed() >= timeout }
+        })
     }
     pub fn set_nodelay(&self, on: bool) -> Result<()> { io::done(step::NoDelay { fd: sys::slot(self), len: on }?) }
 }

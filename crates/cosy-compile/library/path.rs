@@ -1,7 +1,7 @@
 // Paths, as text.
 
 impl OsStr {
-    pub fn new<P>(text: &P) -> &OsStr { sys::cast(text.path_bytes()) }
+    pub fn new<P>(text: &P) -> &OsStr { Path::new(text).as_os_str() }
     pub fn from_bytes(bytes: &[u8]) -> &OsStr { sys::cast(bytes) }
     pub fn as_bytes(&self) -> &[u8] { sys::cast(self) }
     pub fn as_encoded_bytes(&self) -> &[u8] { sys::cast(self) }
@@ -22,27 +22,24 @@ impl OsString {
 
 impl Path {
     pub fn new<P>(text: &P) -> &Path { sys::cast(text.path_bytes()) }
-    pub fn as_os_str(&self) -> &OsStr { sys::cast(self) }
+    pub fn as_os_str(&self) -> &OsStr { sys::cast(self.text()) }
+    // For a step, which refuses what stands for an overlong path just as it would that path.
     fn path_bytes(&self) -> &[u8] { sys::cast(self) }
+    // For all that looks at the bytes.
+    fn text(&self) -> &[u8] {
+        assert!(!self.is_overlong(), "cosy! cannot look into a PathBuf of over 4,096 bytes");
+        sys::cast(self)
+    }
+    fn is_overlong(&self) -> bool { self.path_bytes().len() == 4096 && sys::load::<u64>(sys::address(self.path_bytes())) == PathBuf::OVERLONG }
 
     pub fn join<P>(&self, tail: P) -> PathBuf {
-        let (head, tail) = (self.path_bytes(), tail.path_bytes());
-        let mut bytes: [u8; 4096] = sys::uninit();
-        let mut len = 0;
-        if !matches!(tail, [b'/', ..]) && let [.., last] = head {
-            bytes[..head.len()].copy_from_slice(head);
-            len = head.len();
-            if *last != b'/' {
-                bytes[len] = b'/';
-                len += 1;
-            }
-        }
-        bytes[len..][..tail.len()].copy_from_slice(tail);
-        PathBuf { bytes: sys::take(&mut bytes), len: len + tail.len() }
+        let tail = tail.path_bytes();
+        let head = if matches!(tail, [b'/', ..]) { &tail[..0] } else { self.path_bytes() };
+        PathBuf::of(head, matches!(head, [.., last] if *last != b'/').then_some(b'/'), tail)
     }
 
     // The bytes that a leading `/` or `.` takes.
-    fn front(&self) -> usize { matches!(self.path_bytes(), [b'/', ..] | [b'.'] | [b'.', b'/', ..]) as usize }
+    fn front(&self) -> usize { matches!(self.text(), [b'/', ..] | [b'.'] | [b'.', b'/', ..]) as usize }
     // Where the last name starts and ends. Both are the front's end if there is none.
     fn last_name(&self) -> (usize, usize) {
         let (bytes, front) = (self.path_bytes(), self.front());
@@ -65,7 +62,7 @@ impl Path {
         }
     }
     fn part(&self, start: usize, end: usize) -> &OsStr { OsStr::from_bytes(&self.path_bytes()[start..end]) }
-    pub fn is_absolute(&self) -> bool { matches!(self.path_bytes(), [b'/', ..]) }
+    pub fn is_absolute(&self) -> bool { matches!(self.text(), [b'/', ..]) }
     pub fn file_name(&self) -> Option<&OsStr> { self.name_parts().map(|(start, _, end)| self.part(start, end)) }
     pub fn file_stem(&self) -> Option<&OsStr> { self.name_parts().map(|(start, dot, _)| self.part(start, dot)) }
     pub fn extension(&self) -> Option<&OsStr> { self.name_parts().and_then(|(_, dot, end)| (dot < end).then(|| self.part(dot + 1, end))) }
@@ -81,15 +78,8 @@ impl Path {
         let extension = extension.path_bytes();
         assert!(!extension.contains(&b'/'));
         let kept = Path::new(self.part(0, self.as_os_str().len() - self.extension().map_or(0, |old| old.len())));
-        let (mut len, extension) = kept.name_parts().map_or((kept.as_os_str().len(), &extension[..0]), |(_, dot, _)| (dot, extension));
-        let mut bytes: [u8; 4096] = sys::uninit();
-        bytes[..len].copy_from_slice(&kept.path_bytes()[..len]);
-        if !extension.is_empty() {
-            bytes[len] = b'.';
-            bytes[len + 1..][..extension.len()].copy_from_slice(extension);
-            len += 1 + extension.len();
-        }
-        PathBuf { bytes: sys::take(&mut bytes), len }
+        let (len, extension) = kept.name_parts().map_or((kept.as_os_str().len(), &extension[..0]), |(_, dot, _)| (dot, extension));
+        PathBuf::of(&kept.path_bytes()[..len], (!extension.is_empty()).then_some(b'.'), extension)
     }
 
     pub fn metadata(&self) -> Result<Metadata> { fs::metadata(self) }
@@ -106,6 +96,25 @@ pub struct PathBuf {
 }
 
 impl PathBuf {
+    // A path that does not fit is kept as 4,096 bytes that start with these. Anything joined to it
+    // does not fit either.
+    const OVERLONG: u64 = 0xfe9d_c1f7_8ab3_e5ff;
+    fn of(head: &[u8], separator: Option<u8>, tail: &[u8]) -> PathBuf {
+        let mut bytes: [u8; 4096] = sys::uninit();
+        let start = unsafe { head.len() + separator.is_some() as usize };
+        let len = unsafe { start + tail.len() };
+        if len <= 4096 {
+            sys::copy(&mut bytes, head);
+            if let Some(separator) = separator {
+                unsafe { bytes[head.len()] = separator };
+            }
+            sys::copy(unsafe { &mut bytes[start..] }, tail);
+        } else {
+            bytes.fill(b'?');
+            sys::store(sys::address(&bytes), PathBuf::OVERLONG);
+        }
+        PathBuf { bytes: sys::take(&mut bytes), len: len.min(4096) }
+    }
     pub fn as_path(&self) -> &Path { sys::cast(unsafe { &self.bytes[..self.len] }) }
     fn deref(&self) -> &Path { self.as_path() }
 }

@@ -22,6 +22,10 @@ impl<T> Range<T> {
         self.start = if skipped < self.len() { self.start.wrapping_add(skipped as T) } else { self.start.max(self.end) };
         self.next()
     }
+    fn nth_back(&mut self, skipped: usize) -> Option<T> {
+        self.end = if skipped < self.len() { self.end.wrapping_sub(skipped as T) } else { self.start.min(self.end) };
+        self.next_back()
+    }
 }
 
 struct RangeInclusive<T> {
@@ -58,6 +62,14 @@ impl<T> RangeInclusive<T> {
         self.start = self.start.wrapping_add(skipped as T);
         self.next()
     }
+    fn nth_back(&mut self, skipped: usize) -> Option<T> {
+        if self.is_empty() || skipped > self.end.abs_diff(self.start) as usize {
+            self.exhausted = true;
+            return None;
+        }
+        self.end = self.end.wrapping_sub(skipped as T);
+        self.next_back()
+    }
 }
 
 struct RangeFrom<T> {
@@ -69,6 +81,11 @@ impl<T> RangeFrom<T> {
         let value = self.start;
         self.start += 1;
         Some(value)
+    }
+    pub fn nth(&mut self, skipped: usize) -> Option<T> {
+        sys::no_overflow(skipped <= self.start.abs_diff(T::MAX) as usize);
+        self.start = self.start.wrapping_add(skipped as T);
+        self.next()
     }
     pub fn contains(&self, value: &T) -> bool { self.start <= *value }
     fn within(&self, len: usize) -> (T, usize) { (self.start, len) }

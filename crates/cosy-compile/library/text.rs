@@ -1,11 +1,27 @@
 // Bytes and strings.
 
 impl [u8] {
-    pub fn find(&self, needle: &[u8]) -> Option<usize> { sys::found(sys::find(self, needle)) }
+    // The instruction takes a needle of up to 4,096 bytes.
+    pub fn find(&self, needle: &[u8]) -> Option<usize> {
+        if needle.len() <= 4096 {
+            return sys::found(sys::find(self, needle));
+        }
+        let mut at = 0;
+        loop {
+            unsafe { at += sys::found(sys::find(&self[at..], &needle[..4096]))? };
+            if unsafe { self[at..].starts_with(needle) } {
+                return Some(at);
+            }
+            unsafe { at += 1 };
+        }
+    }
     pub fn find_byte(&self, byte: u8) -> Option<usize> { sys::found(sys::find_byte(self, byte)) }
     pub fn crc32c(&self) -> u32 { self.crc32c_append(0) }
     pub fn crc32c_append(&self, crc: u32) -> u32;
-    pub fn parse_decimal<T>(&self) -> Option<T> { Some(T::from(sys::parse::<T>(self)?)) }
+    // The instruction takes up to 4,096 bytes, which only a number with leading zeros exceeds.
+    pub fn parse_decimal<T>(&self) -> Option<T> {
+        if self.len() <= 4096 { Some(T::from(sys::parse::<T>(self)?)) } else { T::from_digits(self, 10) }
+    }
 
     pub fn lower_bound_le<T>(&self, count: usize, stride: usize, key: T) -> usize { sys::search_le(self.keys(count, stride, key), count, stride, key, false) }
     pub fn upper_bound_le<T>(&self, count: usize, stride: usize, key: T) -> usize { sys::search_le(self.keys(count, stride, key), count, stride, key, true) }

@@ -1,60 +1,76 @@
 // Clocks, sleep and the process.
 
 pub struct Duration {
-    nanos: u64,
+    seconds: u64,
+    nanos: u32,
 }
 
 impl Duration {
-    pub const ZERO: Duration = Duration { nanos: 0 };
-    pub fn from_secs(seconds: u64) -> Duration { Duration { nanos: seconds * 1_000_000_000 } }
-    pub fn from_millis(millis: u64) -> Duration { Duration { nanos: millis * 1_000_000 } }
-    pub fn from_micros(micros: u64) -> Duration { Duration { nanos: micros * 1_000 } }
-    pub fn from_nanos(nanos: u64) -> Duration { Duration { nanos } }
-    pub fn new(seconds: u64, nanos: u32) -> Duration { Duration::from_secs(seconds) + Duration { nanos: nanos as u64 } }
+    pub const ZERO: Duration = Duration { seconds: 0, nanos: 0 };
+    pub const MAX: Duration = Duration { seconds: u64::MAX, nanos: 999_999_999 };
+    pub fn from_secs(seconds: u64) -> Duration { Duration { seconds, nanos: 0 } }
+    pub fn from_millis(millis: u64) -> Duration { Duration::of_parts(millis, 1_000) }
+    pub fn from_micros(micros: u64) -> Duration { Duration::of_parts(micros, 1_000_000) }
+    pub fn from_nanos(nanos: u64) -> Duration { Duration::of_parts(nanos, 1_000_000_000) }
+    fn of_parts(count: u64, per_second: u64) -> Duration {
+        Duration { seconds: count / per_second, nanos: unsafe { count % per_second * (1_000_000_000 / per_second) } as u32 }
+    }
+    pub fn new(seconds: u64, nanos: u32) -> Duration { Duration { seconds: seconds + nanos as u64 / 1_000_000_000, nanos: nanos % 1_000_000_000 } }
     pub fn default() -> Duration { Duration::ZERO }
-    pub fn as_secs(&self) -> u64 { self.nanos / 1_000_000_000 }
-    // In Rust these three give a `u128`, so the checker allows them only before `as`.
-    fn as_millis(&self) -> u64 { self.nanos / 1_000_000 }
-    fn as_micros(&self) -> u64 { self.nanos / 1_000 }
-    fn as_nanos(&self) -> u64 { self.nanos }
-    pub fn subsec_nanos(&self) -> u32 { (self.nanos % 1_000_000_000) as u32 }
-    pub fn subsec_micros(&self) -> u32 { self.subsec_nanos() / 1_000 }
-    pub fn subsec_millis(&self) -> u32 { self.subsec_nanos() / 1_000_000 }
-    pub fn is_zero(&self) -> bool { self.nanos == 0 }
-    pub fn saturating_sub(self, other: Duration) -> Duration { Duration { nanos: self.nanos.saturating_sub(other.nanos) } }
-    pub fn checked_sub(self, other: Duration) -> Option<Duration> { Some(Duration { nanos: self.nanos.checked_sub(other.nanos)? }) }
-    pub fn min(self, other: Duration) -> Duration { Duration { nanos: self.nanos.min(other.nanos) } }
-    pub fn max(self, other: Duration) -> Duration { Duration { nanos: self.nanos.max(other.nanos) } }
-    fn add(self, other: Duration) -> Duration { Duration { nanos: self.nanos + other.nanos } }
-    fn sub(self, other: Duration) -> Duration { Duration { nanos: self.nanos - other.nanos } }
-    fn mul(self, factor: u32) -> Duration { Duration { nanos: self.nanos * factor as u64 } }
-    fn div(self, divisor: u32) -> Duration { Duration { nanos: self.nanos / divisor as u64 } }
-    fn add_assign(&mut self, other: Duration) { self.nanos += other.nanos; }
-    fn sub_assign(&mut self, other: Duration) { self.nanos -= other.nanos; }
-    fn mul_assign(&mut self, factor: u32) { self.nanos *= factor as u64; }
-    fn div_assign(&mut self, divisor: u32) { self.nanos /= divisor as u64; }
+    pub fn as_secs(&self) -> u64 { self.seconds }
+    // In Rust these three give a `u128`. The checker allows them only before `as`, which keeps the low bits.
+    fn as_millis(&self) -> u64 { self.seconds.wrapping_mul(1_000).wrapping_add(self.subsec_millis() as u64) }
+    fn as_micros(&self) -> u64 { self.seconds.wrapping_mul(1_000_000).wrapping_add(self.subsec_micros() as u64) }
+    fn as_nanos(&self) -> u64 { self.seconds.wrapping_mul(1_000_000_000).wrapping_add(self.nanos as u64) }
+    // For a step, whose longest wait is 584 years.
+    fn wait_nanos(&self) -> u64 { self.seconds.saturating_mul(1_000_000_000).saturating_add(self.nanos as u64) }
+    pub fn subsec_nanos(&self) -> u32 { self.nanos }
+    pub fn subsec_micros(&self) -> u32 { self.nanos / 1_000 }
+    pub fn subsec_millis(&self) -> u32 { self.nanos / 1_000_000 }
+    pub fn is_zero(&self) -> bool { self.seconds | self.nanos as u64 == 0 }
+    pub fn saturating_sub(self, other: Duration) -> Duration { self.checked_sub(other).unwrap_or(Duration::ZERO) }
+    pub fn checked_sub(self, other: Duration) -> Option<Duration> { (self >= other).then(|| self - other) }
+    pub fn min(self, other: Duration) -> Duration { if other < self { other } else { self } }
+    pub fn max(self, other: Duration) -> Duration { if other < self { self } else { other } }
+    fn add(self, other: Duration) -> Duration { Duration::new(self.seconds + other.seconds, unsafe { self.nanos + other.nanos }) }
+    fn sub(self, other: Duration) -> Duration {
+        let (nanos, borrow) = time::subtract_nanos(self.nanos, other.nanos);
+        Duration { seconds: self.seconds - other.seconds - borrow as u64, nanos }
+    }
+    fn mul(self, factor: u32) -> Duration {
+        let part = Duration::from_nanos(unsafe { self.nanos as u64 * factor as u64 });
+        Duration { seconds: self.seconds * factor as u64 + part.seconds, nanos: part.nanos }
+    }
+    fn div(self, divisor: u32) -> Duration {
+        let (seconds, rest) = (self.seconds / divisor as u64, self.seconds % divisor as u64);
+        Duration { seconds, nanos: (unsafe { rest * 1_000_000_000 + self.nanos as u64 } / divisor as u64) as u32 }
+    }
+    fn add_assign(&mut self, other: Duration) { *self = *self + other; }
+    fn sub_assign(&mut self, other: Duration) { *self = *self - other; }
+    fn mul_assign(&mut self, factor: u32) { *self = *self * factor; }
+    fn div_assign(&mut self, divisor: u32) { *self = *self / divisor; }
 }
 
 impl u32 {
     fn mul(self, time: Duration) -> Duration { time * self }
 }
 
-// Signed, because Rust's can lie before the boot.
+// It has the range of a `SystemTime`, and counts from the boot.
 pub struct Instant {
-    nanos: i64,
+    time: SystemTime,
 }
 
 impl Instant {
-    pub fn now() -> Instant { Instant { nanos: step::Clock { len: libc::CLOCK_MONOTONIC, certain: true }.unwrap() as i64 } }
+    pub fn now() -> Instant { Instant { time: SystemTime::of_clock(step::Clock { len: libc::CLOCK_MONOTONIC, certain: true }.unwrap()) } }
     pub fn elapsed(&self) -> Duration { Instant::now().duration_since(*self) }
-    pub fn duration_since(&self, earlier: Instant) -> Duration { Duration { nanos: self.nanos.max(earlier.nanos).abs_diff(earlier.nanos) } }
+    pub fn duration_since(&self, earlier: Instant) -> Duration { self.checked_duration_since(earlier).unwrap_or(Duration::ZERO) }
     pub fn saturating_duration_since(&self, earlier: Instant) -> Duration { self.duration_since(earlier) }
-    pub fn checked_duration_since(&self, earlier: Instant) -> Option<Duration> { (*self >= earlier).then_some(self.duration_since(earlier)) }
+    pub fn checked_duration_since(&self, earlier: Instant) -> Option<Duration> { self.time.duration_since(earlier.time).ok() }
     fn since(self, earlier: Instant) -> Duration { self.duration_since(earlier) }
-    fn add(self, time: Duration) -> Instant { Instant { nanos: self.nanos + time::signed(time) } }
-    fn sub(self, time: Duration) -> Instant { Instant { nanos: self.nanos - time::signed(time) } }
-    fn add_assign(&mut self, time: Duration) { self.nanos += time::signed(time); }
-    fn sub_assign(&mut self, time: Duration) { self.nanos -= time::signed(time); }
+    fn add(self, time: Duration) -> Instant { Instant { time: self.time + time } }
+    fn sub(self, time: Duration) -> Instant { Instant { time: self.time - time } }
+    fn add_assign(&mut self, time: Duration) { *self = *self + time; }
+    fn sub_assign(&mut self, time: Duration) { *self = *self - time; }
 }
 
 pub struct SystemTime {
@@ -66,35 +82,36 @@ struct SystemTimeError {}
 
 impl SystemTime {
     pub const UNIX_EPOCH: SystemTime = SystemTime { seconds: 0, nanos: 0 };
-    pub fn now() -> SystemTime { UNIX_EPOCH + Duration { nanos: step::Clock { len: libc::CLOCK_REALTIME, certain: true }.unwrap() } }
+    pub fn now() -> SystemTime { SystemTime::of_clock(step::Clock { len: libc::CLOCK_REALTIME, certain: true }.unwrap()) }
+    fn of_clock(nanos: u64) -> SystemTime { SystemTime { seconds: (nanos / 1_000_000_000) as i64, nanos: (nanos % 1_000_000_000) as u32 } }
     pub fn elapsed(&self) -> Result<Duration, SystemTimeError> { SystemTime::now().duration_since(*self) }
     pub fn duration_since(&self, earlier: SystemTime) -> Result<Duration, SystemTimeError> {
         if *self < earlier {
             return Err(SystemTimeError {});
         }
-        let whole = Duration::from_secs(self.seconds.abs_diff(earlier.seconds));
-        Ok(Duration { nanos: whole.nanos + self.nanos as u64 - earlier.nanos as u64 })
+        let (nanos, borrow) = time::subtract_nanos(self.nanos, earlier.nanos);
+        Ok(Duration { seconds: self.seconds.wrapping_sub(earlier.seconds).wrapping_sub(borrow as i64) as u64, nanos })
     }
     fn add(self, time: Duration) -> SystemTime {
-        let nanos = self.nanos + time.subsec_nanos();
-        SystemTime { seconds: self.seconds + time.as_secs() as i64 + (nanos / 1_000_000_000) as i64, nanos: nanos % 1_000_000_000 }
+        sys::no_overflow(time.seconds <= self.seconds.abs_diff(i64::MAX));
+        let nanos = unsafe { self.nanos + time.nanos };
+        SystemTime { seconds: self.seconds.wrapping_add(time.seconds as i64) + (nanos / 1_000_000_000) as i64, nanos: nanos % 1_000_000_000 }
     }
     fn sub(self, time: Duration) -> SystemTime {
-        let earlier = SystemTime { seconds: self.seconds - time.as_secs() as i64 - 1, nanos: self.nanos };
-        earlier + Duration { nanos: 1_000_000_000 - time.subsec_nanos() as u64 }
+        sys::no_overflow(time.seconds <= self.seconds.abs_diff(i64::MIN));
+        let (nanos, borrow) = time::subtract_nanos(self.nanos, time.nanos);
+        SystemTime { seconds: self.seconds.wrapping_sub(time.seconds as i64) - borrow as i64, nanos }
     }
 }
 
 mod time {
     pub const UNIX_EPOCH: SystemTime = SystemTime::UNIX_EPOCH;
-    fn signed(time: Duration) -> i64 {
-        sys::no_overflow(time.nanos <= i64::MAX as u64);
-        time.nanos as i64
-    }
+    // The difference of two fractions of a second, and whether it had to borrow one.
+    fn subtract_nanos(a: u32, b: u32) -> (u32, bool) { (unsafe { a + (a < b) as u32 * 1_000_000_000 - b }, a < b) }
 }
 
 mod thread {
-    pub fn sleep(time: Duration) { step::Sleep { off: time.nanos, certain: true }.unwrap(); }
+    pub fn sleep(time: Duration) { step::Sleep { off: time.wait_nanos(), certain: true }.unwrap(); }
 }
 
 mod process {

@@ -4,6 +4,7 @@ use cosy_isa::Program;
 
 use crate::boundary::{self, Boundary};
 use crate::hir::Checked;
+use crate::lower::Edition;
 use crate::syntax::Input;
 use crate::types::Ty;
 use crate::{check, emit, lower};
@@ -22,6 +23,8 @@ pub struct Item {
     pub constant: Option<Ty>,
     pub boundary: Option<Boundary>,
     pub program: Option<Program>,
+    /// What it is in editions before 2024, if that is not the same.
+    pub old_program: Option<syn::Result<Program>>,
 }
 
 pub fn compile(input: &Input) -> Block {
@@ -56,10 +59,20 @@ pub fn compile(input: &Input) -> Block {
                     optimise: input.optimize,
                 },
             );
-            let program = lower::lower(&mut checked, entry, boundary, span).and_then(|module| {
-                emit::compile(module, options).map_err(|error| syn::Error::new(span, error))
-            });
-            item.program = program.map_err(|error| errors.push(error)).ok();
+            let mut compile = |edition| -> syn::Result<_> {
+                let lowered = lower::lower(&mut checked, entry, boundary, edition, span)?;
+                let program = emit::compile(lowered.module, options);
+                let program = program.map_err(|error| syn::Error::new(span, error))?;
+                Ok((program, lowered.depends_on_edition))
+            };
+            match compile(Edition::Since2024) {
+                Ok((program, depends_on_edition)) => {
+                    let old = depends_on_edition.then(|| Ok(compile(Edition::Before2024)?.0));
+                    item.old_program = old.filter(|old| old.as_ref().ok() != Some(&program));
+                    item.program = Some(program);
+                }
+                Err(error) => errors.push(error),
+            }
         }
     }
     Block {

@@ -151,7 +151,8 @@ fn registers_of(types: &Types, ty: Ty, is_result: bool) -> Option<usize> {
             .sum::<Option<usize>>()
     };
     match types.kind(ty) {
-        Kind::Int(_) | Kind::Bool | Kind::Struct("Duration") => Some(1),
+        Kind::Int(_) | Kind::Bool => Some(1),
+        Kind::Struct("Duration") => Some(2),
         Kind::Struct("SocketAddr") => Some(4),
         Kind::Tuple if args.len() <= limits::VALUES || parts()? > limits::VALUES => parts(),
         Kind::Option => Some(1 + parts()?),

@@ -29,10 +29,9 @@ pub fn expand(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
                     syn::Item::Fn(written),
                     Item {
                         boundary: Some(boundary),
-                        program,
                         ..
                     },
-                ) => function(cosy, types, written, boundary, program.as_ref()),
+                ) => function(cosy, types, written, boundary, program(written, item)),
                 (
                     syn::Item::Const(written),
                     Item {
@@ -185,7 +184,7 @@ fn function(
     types: &Types,
     written: &syn::ItemFn,
     boundary: &Boundary,
-    program: Option<&cosy_isa::Program>,
+    bytes: TokenStream,
 ) -> TokenStream {
     let (mut parameters, mut arguments) = (Vec::new(), quote!(#cosy::Arguments::new()));
     for (index, (input, &(ty, passing))) in written
@@ -208,7 +207,6 @@ fn function(
         &sig.ident,
         spelled(cosy, types, boundary.output, "&"),
     );
-    let bytes = Literal::byte_string(&program.map(cosy_isa::Program::to_bytes).unwrap_or_default());
     let file = quote::quote_spanned!(name.span()=> ::core::file!());
     quote! {
         #attributes
@@ -218,6 +216,33 @@ fn function(
             #cosy::Compound::new(&__PROGRAM, #arguments, #cosy::__private::output)
         }
     }
+}
+
+/// The bytes of a function's program, for the edition in which the function is written.
+fn program(written: &syn::ItemFn, item: &Item) -> TokenStream {
+    let literal = |program: &cosy_isa::Program| Literal::byte_string(&program.to_bytes());
+    let current = (item.program.as_ref()).map_or(Literal::byte_string(&[]), literal);
+    let old = match &item.old_program {
+        None => return current.into_token_stream(),
+        Some(Ok(program)) => literal(program).into_token_stream(),
+        Some(Err(error)) => {
+            let message = error.to_string();
+            quote::quote_spanned!(error.span()=> ::core::panic!("{}", #message))
+        }
+    };
+    // `expr` matches `_` only in a macro whose tokens are of edition 2024 or later.
+    let test = quote::quote_spanned!(written.sig.fn_token.span=> {
+        macro_rules! is_since_2024 {
+            ($value:expr) => { true };
+            (_) => { false };
+        }
+        is_since_2024!(_)
+    });
+    quote!({
+        #[allow(edition_2024_expr_fragment_specifier, unused_macro_rules)]
+        const IS_SINCE_2024: bool = #test;
+        if IS_SINCE_2024 { #current } else { #old }
+    })
 }
 
 /// The type that a caller passes, and the function that adds it to the arguments.

@@ -1,6 +1,7 @@
 //! Inlines calls, and returns from them.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::shape::DIRECT_ALIGNMENT;
 use super::{Context, Diverged, Flow, Frame, Lowerer, Scalar, Site, Value, word};
@@ -24,16 +25,13 @@ impl Lowerer<'_> {
             return self.constant(id, expr);
         }
         let values = self.operands(arguments)?;
-        let site = function.operation.as_ref().map(|operation| {
-            // The text of an error or panic stands in for the name of the operation.
-            let has_text =
-                matches!(&**operation, "Error::new" | "Error::other") || function.name == "expect";
-            let text = values
-                .last()
-                .filter(|_| has_text)
-                .and_then(|text| self.texts.get(text.first()?));
-            self.site(expr.span, text.map_or(operation, |text| text))
-        });
+        let site = match &function.operation {
+            Some(operation) => {
+                let text = self.text_of(function, arguments.last().zip(values.last()))?;
+                Some(self.site(expr.span, text.as_deref().unwrap_or(operation)))
+            }
+            None => None,
+        };
         let Some(body) = &function.body else {
             site.into_iter().for_each(|site| self.locate_at(site));
             return self.primitive(function, &values.concat());
@@ -51,6 +49,28 @@ impl Lowerer<'_> {
         let value = self.inline(function, body, values, None, raise);
         self.memory.helper = outer;
         value
+    }
+
+    /// The text of an error or panic, which stands in for the name of the operation.
+    fn text_of(
+        &mut self,
+        function: &Function,
+        last: Option<(&Expr, &Value)>,
+    ) -> Flow<Option<Rc<str>>> {
+        let operation = function.operation.as_deref();
+        let is_cause = matches!(operation, Some("Error::new" | "Error::other"));
+        let Some((argument, value)) = last.filter(|_| is_cause || function.name == "expect") else {
+            return Ok(None);
+        };
+        match value.first().and_then(|address| self.texts.get(address)) {
+            Some(text) => Ok(Some(text.clone())),
+            None if !is_cause => Ok(None),
+            // The errors of conversions hold nothing but their type.
+            None if value.is_empty() => Ok(Some(self.types.show(argument.ty).into())),
+            None => self.refuse(
+                "a run cannot hand this cause to its caller; give a string literal, or pass an `Error` on as it is",
+            ),
+        }
     }
 
     /// Whether none of a helper's arrays outlives a call, so that all calls can use the same.

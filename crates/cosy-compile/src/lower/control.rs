@@ -1,30 +1,13 @@
 //! Statements, branches and loops.
 
-use std::rc::Rc;
-
-use super::flow::{Cleanup, JoinId};
+use super::flow::JoinId;
 use super::place::Origin;
 use super::{Diverged, Flow, Lowerer, Value, word};
-use crate::hir::{Arm, Bounds, Expr, Label, Pattern, PatternKind, Statement};
+use crate::hir::{Arm, Bounds, Expr, Label, Pattern, Statement};
 use crate::ir::{self, Alu, Cond, Trap};
-use crate::limits;
 use crate::types::Ty;
 
 impl Lowerer<'_> {
-    pub(super) fn block(
-        &mut self,
-        statements: &[Statement],
-        value: &Expr,
-        raise: bool,
-    ) -> Flow<Value> {
-        self.scope(|this| {
-            for statement in statements {
-                this.statement(statement)?;
-            }
-            this.outcome(value, raise)
-        })
-    }
-
     pub(super) fn statement(&mut self, statement: &Statement) -> Flow<()> {
         match statement {
             Statement::Expr(expr) => self.scope(|this| {
@@ -76,33 +59,6 @@ impl Lowerer<'_> {
             .try_for_each(|(binding, value)| self.bind(binding, &value))
     }
 
-    fn undo(&mut self, guard: &Pattern, closure: &Expr) -> Flow<()> {
-        let (closure, PatternKind::Bind(binding, _)) = (self.value(closure)?[0], &guard.kind)
-        else {
-            return Err(Diverged);
-        };
-        let armed = self.guards();
-        if self.in_undo {
-            return self.refuse("an undo block cannot arm another; do the work directly");
-        }
-        if armed == limits::UNDOS {
-            return self.refuse(format!(
-                "at most {armed} undo blocks are in scope at once; join some"
-            ));
-        }
-        self.bind(binding, &[word(1)])?;
-        let guard = Rc::new(self.frame().locals[binding.local].clone().ok_or(Diverged)?);
-        let (resume, body) = (self.builder.current(), self.builder.block());
-        self.builder.switch_to(body);
-        if self.undo_unless_dismissed(&guard, closure).is_ok() {
-            self.builder.ret(&[]);
-        }
-        self.builder.switch_to(resume);
-        self.builder.arm(body);
-        self.cleanups.push(Cleanup::Undo(guard, closure));
-        Ok(())
-    }
-
     pub(super) fn if_else(
         &mut self,
         test: &Expr,
@@ -110,10 +66,14 @@ impl Lowerer<'_> {
         expr: &Expr,
         raise: bool,
     ) -> Flow<Value> {
+        let early = self.early_scrutinee(test)?;
         let (fail, done) = (self.join(), self.join());
         let then = self.scope(|this| {
-            this.condition(test, fail)
-                .and_then(|()| this.outcome(then, raise))
+            match early {
+                Some((pattern, place)) => this.match_and_bind(pattern, place, Some(fail))?,
+                None => this.noting_files(|this| this.condition(test, fail))?,
+            }
+            this.outcome(then, raise)
         });
         self.arrive(done, then);
         let otherwise = self
@@ -166,7 +126,15 @@ impl Lowerer<'_> {
         raise: bool,
     ) -> Flow<Value> {
         let (done, _) = self.label(label);
-        let value = self.outcome(body, raise);
+        let value = self.scope(|this| {
+            let depth = this.cleanups.len();
+            let value = this.outcome(body, raise)?;
+            // A `break` would come to the end of the statement without that temporary.
+            match this.has_files_above(depth) {
+                true => this.refuse("before edition 2024, the last expression of a labelled block cannot have a temporary file; give the file a `let`"),
+                false => Ok(value),
+            }
+        });
         self.arrive(done, value);
         self.land(done, expr.ty)
     }

@@ -78,12 +78,9 @@ impl Lowerer<'_> {
     /// Ends the run with the value of an expression.
     pub(super) fn exit_with(&mut self, expr: &Expr) -> Flow<Infallible> {
         match &expr.kind {
-            ExprKind::Block(statements, value) => self.scope(|this| {
-                statements
-                    .iter()
-                    .try_for_each(|statement| this.statement(statement))?;
-                this.exit_with(value)
-            }),
+            ExprKind::Block(statements, value) => {
+                self.block(statements, |this| this.exit_with(value))
+            }
             _ if is_inert(expr) && !self.shape(expr.ty)?.contains(&Leaf::Owns) => {
                 let mut value = self.lend(expr)?;
                 if self.context.raises {

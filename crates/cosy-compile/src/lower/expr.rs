@@ -64,7 +64,9 @@ impl Lowerer<'_> {
             E::Assign(place, value) => self.assign(place, value),
             E::If(test, then, otherwise) => self.if_else(test, [then, otherwise], expr, raise),
             E::Match(value, arms) => self.match_arms(value, arms, expr, raise),
-            E::Block(statements, value) => self.block(statements, value, raise),
+            E::Block(statements, value) => {
+                self.block(statements, |this| this.outcome(value, raise))
+            }
             E::Labelled(label, body) => self.labelled(*label, body, expr, raise),
             E::Loop(label, body) => self.endless_loop(*label, body, expr),
             E::Count(label, pattern, bounds, body) => self.count(*label, pattern, bounds, body),
@@ -137,7 +139,12 @@ impl Lowerer<'_> {
     }
 
     fn panic(&mut self, message: &str, expr: &Expr) -> Flow<Value> {
-        self.locate(expr.span, message);
+        let mut site = self.site(expr.span, message);
+        // A panic in the library is named after the block's call, unless it has a text of its own.
+        if !message.ends_with('!') {
+            site.operation = message.into();
+        }
+        self.locate_at(site);
         self.builder.trap(Trap::Panic);
         Err(Diverged)
     }

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use super::place::{Cell, Place};
 use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use crate::boundary::Passing;
 use crate::int::{self, Int};
-use crate::ir::{Cond, Label, Operand};
+use crate::ir::{Cond, Label, Operand, Operation, Step};
 use crate::limits;
 use crate::types::Ty;
 
@@ -25,8 +26,10 @@ pub struct Join {
 #[derive(Clone)]
 pub enum Cleanup {
     Drop(Rc<Place>),
-    /// The guard, and the closure to run unless it was dismissed.
-    Undo(Rc<Place>, Scalar),
+    /// The temporaries that outlive the block that made them.
+    DropAll(Vec<Rc<Place>>),
+    /// One of [`Lowerer::undos`].
+    Undo(usize),
     Nothing,
 }
 
@@ -45,8 +48,9 @@ impl Lowerer<'_> {
 
     /// Runs `work`, and then cleans up what it declared.
     pub(super) fn scope<T>(&mut self, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
-        let depth = self.cleanups.len();
+        let (depth, outer) = (self.cleanups.len(), self.temporaries.list.take());
         let result = work(self).and_then(|result| self.unwind(depth).map(|()| result));
+        self.temporaries.list = outer;
         self.cleanups.truncate(depth);
         result
     }
@@ -57,20 +61,17 @@ impl Lowerer<'_> {
             self.spend()?;
             match self.cleanups[index].clone() {
                 Cleanup::Drop(place) => self.drop_place(&place)?,
-                Cleanup::Undo(guard, closure) => {
-                    self.undo_unless_dismissed(&guard, closure)?;
+                Cleanup::DropAll(places) => {
+                    places.iter().rev().try_for_each(|it| self.drop_place(it))?
+                }
+                Cleanup::Undo(guard) => {
+                    self.undo_unless_dismissed(guard)?;
                     self.builder.disarm();
                 }
                 Cleanup::Nothing => {}
             }
         }
         Ok(())
-    }
-
-    /// How many undo guards are in scope.
-    pub(super) fn guards(&self) -> usize {
-        let is_guard = |cleanup: &&Cleanup| matches!(cleanup, Cleanup::Undo(..));
-        self.cleanups.iter().filter(is_guard).count()
     }
 
     pub(super) fn drop_place(&mut self, place: &Place) -> Flow<()> {
@@ -90,23 +91,27 @@ impl Lowerer<'_> {
             let (close, done) = (self.builder.block(), self.builder.block());
             self.builder.branch_if(owns, close, done);
             self.builder.switch_to(close);
-            self.builder.release(slot);
-            self.builder.jump(done);
+            self.close(slot, cells[1], done);
             self.builder.switch_to(done);
         }
         Ok(())
     }
 
-    pub(super) fn undo_unless_dismissed(&mut self, guard: &Place, closure: Scalar) -> Flow<()> {
-        let (armed, done) = (self.peek(guard)[0], self.join());
-        let outer = std::mem::replace(&mut self.in_undo, true);
-        let ran = self.operand(armed).and_then(|armed| {
-            self.unless(Cond::Ne, Int::U8, armed, Operand::ZERO, done)?;
-            self.invoke(closure, Vec::new(), false)
-        });
-        self.in_undo = outer;
-        self.arrive(done, ran);
-        self.land(done, Ty::UNIT).map(drop)
+    /// Closes a slot, whose owner has the flag `owns`, and goes to `done`.
+    fn close(&mut self, slot: Operand, owns: (Leaf, Cell), done: Label) {
+        let is_guarded = self.guards() > 0;
+        if is_guarded {
+            self.disown(owns);
+        }
+        // The end of the run is too late for an undo block, and for a file that the caller gave up.
+        let mut parameters = self.boundary.parameters.iter();
+        if is_guarded || parameters.any(|&(_, passing)| passing == Passing::OwnedFile) {
+            let step = Step::new(Operation::Close).fd(slot);
+            self.builder.try_step(step, done);
+        } else {
+            self.builder.release(slot);
+        }
+        self.builder.jump(done);
     }
 
     /// A join for paths that leave all scopes that begin from now on.

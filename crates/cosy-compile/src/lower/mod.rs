@@ -18,6 +18,8 @@ mod primitive;
 mod shape;
 mod shared;
 mod step;
+mod temporaries;
+mod undo;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -32,6 +34,9 @@ use flow::{Cleanup, Join, JoinId};
 use memory::Memory;
 use place::Place;
 use shape::Leaf;
+pub use temporaries::Edition;
+use temporaries::Temporaries;
+use undo::Guard;
 
 /// One part of a value.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -105,6 +110,8 @@ struct Lowerer<'a> {
     frames: Vec<Frame>,
     context: Context,
     cleanups: Vec<Cleanup>,
+    temporaries: Temporaries,
+    undos: Vec<Guard>,
     joins: Vec<Join>,
     borrowed: Vec<Place>,
     closures: Vec<(Rc<Body>, usize)>,
@@ -122,13 +129,21 @@ struct Lowerer<'a> {
     error: Option<syn::Error>,
 }
 
+/// What [`lower`] makes.
+pub struct Lowered {
+    pub module: Module,
+    /// Whether another edition might close a file at another point.
+    pub depends_on_edition: bool,
+}
+
 /// Lowers a function that can be run. What can still go wrong is mostly a limit.
 pub fn lower(
     checked: &mut Checked,
     entry: FunctionId,
     boundary: &Boundary,
+    edition: Edition,
     span: Span,
-) -> syn::Result<Module> {
+) -> syn::Result<Lowered> {
     let function = checked.functions[entry].clone();
     let mut known = Facts::default();
     loop {
@@ -151,6 +166,8 @@ pub fn lower(
                 first_local: 0,
             },
             cleanups: Vec::new(),
+            temporaries: Temporaries::new(edition),
+            undos: Vec::new(),
             joins: Vec::new(),
             borrowed: Vec::new(),
             closures: Vec::new(),
@@ -165,7 +182,9 @@ pub fn lower(
             error: None,
         };
         let Err(Diverged) = lowerer.entry(&function);
+        let _refused = lowerer.finish_undos();
         let Lowerer {
+            temporaries,
             error,
             learned,
             builder,
@@ -173,7 +192,12 @@ pub fn lower(
         } = lowerer;
         match error {
             Some(error) => return Err(error),
-            None if learned == known => return Ok(builder.finish()),
+            None if learned == known => {
+                return Ok(Lowered {
+                    module: builder.finish(),
+                    depends_on_edition: temporaries.depend_on_edition,
+                });
+            }
             None => known = learned,
         }
     }

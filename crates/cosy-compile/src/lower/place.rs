@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::flow::Cleanup;
 use super::shape::{Leaf, bytes_of};
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Bounds, Checks, Expr, ExprKind};
@@ -103,7 +102,10 @@ impl Lowerer<'_> {
     ) -> Flow<Place> {
         let shape = self.shape(ty)?;
         let place = if !self.known.escaped.is_empty() && self.known.escaped.contains(&origin) {
+            // An undo block may ask at any time whether it owns a file, so it shares no memory.
+            let pool = self.memory.helper.take_if(|_| shape.contains(&Leaf::Owns));
             let address = self.allocate(bytes_of(&shape), 8);
+            self.memory.helper = self.memory.helper.take().or(pool);
             let place = self.in_memory(ty, address)?;
             self.write(&place, value)?;
             place
@@ -119,7 +121,9 @@ impl Lowerer<'_> {
             }
         };
         if shape.contains(&Leaf::Owns) {
-            self.cleanups.push(Cleanup::Drop(Rc::new(place.clone())));
+            let place = Rc::new(place.clone());
+            self.close_before_undo(&place);
+            self.drop_later(place);
         }
         Ok(place)
     }
@@ -188,14 +192,21 @@ impl Lowerer<'_> {
                 {
                     *scalar = Scalar::Owned(self.own_array(array, bytes, align));
                 }
-                (Leaf::Owns, Cell::Variable(owns)) => self.builder.assign(owns, 0),
-                (Leaf::Owns, Cell::Memory(owns)) => {
-                    self.builder.store(leaf.ty(), Endian::Little, owns, 0)
-                }
-                _ => {}
+                _ => self.disown((leaf, cell)),
             }
         }
         value
+    }
+
+    /// If a cell says whether its place owns a file, makes it say no.
+    pub(super) fn disown(&mut self, (leaf, cell): (Leaf, Cell)) {
+        match (leaf, cell) {
+            (Leaf::Owns, Cell::Variable(owns)) => self.builder.assign(owns, 0),
+            (Leaf::Owns, Cell::Memory(owns)) => {
+                self.builder.store(leaf.ty(), Endian::Little, owns, 0)
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn write(&mut self, place: &Place, value: &[Scalar]) -> Flow<()> {

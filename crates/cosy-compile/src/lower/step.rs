@@ -1,8 +1,11 @@
 //! Steps.
 
-use super::{Flow, Lowerer, Value, word};
+use std::collections::HashMap;
+
+use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Expr, NONE_OR_OK, SOME_OR_ERR};
-use crate::ir::{Operation, Step};
+use crate::int::Int;
+use crate::ir::{Alu, Cond, Operand, Operation, Step, Type};
 
 impl Lowerer<'_> {
     pub(super) fn step(
@@ -12,10 +15,11 @@ impl Lowerer<'_> {
         expr: &Expr,
         mut raise: bool,
     ) -> Flow<Value> {
-        let mut step = Step::new(operation);
+        let (mut step, mut words) = (Step::new(operation), HashMap::new());
         raise &= self.guards() == 0;
         for (name, value) in fields {
             let value = self.word(value)?;
+            words.insert(name.as_str(), value);
             step =
                 match (name.as_str(), value.as_constant()) {
                     ("fd", _) => step.fd(value),
@@ -54,9 +58,27 @@ impl Lowerer<'_> {
         self.arrive(done, success);
         self.builder.switch_to(failed);
         // The fields of the library's `Error`.
-        let error = [word(caught.errno), word(caught.detail), word(0)];
+        let error = [
+            word(caught.errno),
+            word(caught.detail),
+            self.has_nul(&words),
+        ];
         let failure = self.variant(expr.ty, SOME_OR_ERR, Some(&error));
         self.arrive(done, failure);
         self.land(done, expr.ty)
+    }
+
+    /// Whether a path of a step holds a NUL. `std` refuses that itself, so the error has no errno.
+    fn has_nul(&mut self, fields: &HashMap<&str, Operand>) -> Scalar {
+        let mut found = Operand::ZERO;
+        for (path, end) in [("addr", "addr3"), ("off", "addr4")] {
+            if let (Some(&path), Some(&end)) = (fields.get(path), fields.get(end)) {
+                let len = self.exact(Alu::Sub, Int::U64, end, 1.into());
+                let at = self.builder.find_byte(path, len, 0);
+                let holds = self.builder.compare(Cond::Ne, Type::U64, at, Operand::NONE);
+                found = self.wrapping(Alu::Or, Int::U8, found, holds.into());
+            }
+        }
+        word(found)
     }
 }

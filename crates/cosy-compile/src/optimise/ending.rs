@@ -31,21 +31,29 @@ pub(super) fn traps_to_asserts(function: &mut Function) {
     }
 }
 
-/// Leaves files open that the end of the run is about to release anyway.
+/// Leaves the last file open if the end of the run is about to release it anyway. The others still
+/// close in their order.
 pub(super) fn drop_last_releases(function: &mut Function) {
-    // Whether the run ends, with no further step, on every path from a block's start.
+    // Whether the run ends, with no further step or release, on every path from a block's start.
     let mut ends = vec![false; function.blocks.len()];
     for (index, block) in function.blocks.iter_mut().enumerate().rev() {
         let returns = matches!(block.terminator().op, Op::Return);
         if returns || !block.next.iter().all(|&next| ends[next]) {
             continue;
         }
-        let goes_on = |inst: &Inst| matches!(inst.op, Op::Step(_) | Op::Call(_));
-        let last_step = block.insts.iter().rposition(goes_on);
-        ends[index] = last_step.is_none();
-        let mut tail = block.insts.split_off(last_step.map_or(0, |step| step + 1));
-        tail.retain(|inst| !matches!(inst.op, Op::Release));
-        block.insts.append(&mut tail);
+        let acts = |inst: &Inst| {
+            matches!(
+                inst.op,
+                Op::Step(_) | Op::Call(_) | Op::Arm(_) | Op::Release
+            )
+        };
+        match block.insts.iter().rposition(acts) {
+            Some(last) if matches!(block.insts[last].op, Op::Release) => {
+                _ = block.insts.remove(last)
+            }
+            Some(_) => {}
+            None => ends[index] = true,
+        }
     }
     function.tidy();
 }

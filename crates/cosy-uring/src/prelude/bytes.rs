@@ -27,7 +27,7 @@ integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 /// Bulk work on bytes. In a run, each method is one native instruction.
 pub trait BytesExt: Sealed {
-    /// The first index of `needle`. In a run, a needle of over 4,096 bytes is an error.
+    /// The first index of `needle`.
     fn find(&self, needle: &[u8]) -> Option<usize>;
 
     /// The first index of `byte`.
@@ -41,7 +41,7 @@ pub trait BytesExt: Sealed {
     /// The checksum of earlier bytes whose checksum is `crc`, followed by these.
     fn crc32c_append(&self, crc: u32) -> u32;
 
-    /// The decimal number, as [`str::parse`] reads it. In a run, over 4,096 bytes are an error.
+    /// The decimal number, as [`str::parse`] reads it.
     fn parse_decimal<T: Integer>(&self) -> Option<T>;
 
     /// How many of `count` sorted little-endian keys are less than `key`. The first key is at the

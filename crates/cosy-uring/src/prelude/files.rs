@@ -13,6 +13,9 @@ use rustix::io::retry_on_intr;
 
 use super::sealed::Sealed;
 
+/// The bits that are flags of `open` on Linux.
+const OPEN_FLAGS: u32 = 0x7f_ffc3;
+
 /// Paths relative to an open directory. An absolute path ignores the directory.
 pub trait DirectoryExt: Sealed + AsFd {
     /// As [`File::open`].
@@ -96,7 +99,7 @@ pub trait DirectoryExt: Sealed + AsFd {
 
 impl DirectoryExt for File {}
 
-/// `openat2`, without the flags and the mode that `openat` would ignore and it refuses.
+/// `openat`, or with `resolve` `openat2`, less the flags and the mode that only the first ignores.
 fn open(
     directory: impl AsFd,
     path: &Path,
@@ -104,16 +107,18 @@ fn open(
     mode: u32,
     resolve: ResolveFlags,
 ) -> Result<File> {
-    let mut flags = OFlags::from_bits_retain(flags.cast_unsigned());
+    let mut flags = OFlags::from_bits_retain(flags.cast_unsigned() & OPEN_FLAGS);
     if flags.contains(OFlags::PATH) {
         flags &= OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW;
     }
     let creates = flags.contains(OFlags::CREATE) || flags.contains(OFlags::TMPFILE);
     let mode = Mode::from_bits_retain(if creates { mode & 0o7777 } else { 0 });
-    Ok(
-        retry_on_intr(|| fs::openat2(&directory, path, flags | OFlags::CLOEXEC, mode, resolve))?
-            .into(),
-    )
+    let flags = flags | OFlags::CLOEXEC;
+    let opened = retry_on_intr(|| match resolve.is_empty() {
+        true => fs::openat(&directory, path, flags, mode),
+        false => fs::openat2(&directory, path, flags, mode, resolve),
+    });
+    Ok(opened?.into())
 }
 
 /// Operations on a range of a file's bytes.

@@ -166,11 +166,20 @@ macro_rules! integers {
 
 integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 one_value!(bool, u64::from, |value| value != 0);
-one_value!(
-    Duration,
-    |time: Self| time.as_nanos().try_into().unwrap_or(u64::MAX),
-    Duration::from_nanos
-);
+
+impl Output for Duration {
+    const VALUES: usize = 2;
+    fn take(results: &mut Results<'_>, at: usize) -> Self {
+        let (seconds, nanos) = Output::take(results, at);
+        Duration::new(seconds, nanos)
+    }
+}
+
+impl Plain for Duration {
+    fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
+        (self.as_secs(), self.subsec_nanos()).push(arguments)
+    }
+}
 
 impl<T: Output> Output for Option<T> {
     const VALUES: usize = 1 + T::VALUES;

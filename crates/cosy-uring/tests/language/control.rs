@@ -240,7 +240,7 @@ fn panics_end_the_run() {
 
 #[test]
 fn errnos_have_the_kinds_of_std() {
-    for errno in (1..134).filter(|&errno| errno != libc::ENODATA) {
+    for errno in 1..134 {
         agree!(kinds(errno));
     }
 }

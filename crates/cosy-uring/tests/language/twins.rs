@@ -44,6 +44,20 @@ macro_rules! agree {
     }};
 }
 
+/// As `agree!`, in every way to run.
+macro_rules! agree_every_way {
+    ($function:ident($($argument:expr),* $(,)?)) => {{
+        let expected = $crate::twins::in_rust(|| rust::$function($($argument),*));
+        for runner in $crate::support::runners() {
+            let plain = $crate::twins::ending(runner.run(plain::$function($($argument),*)));
+            assert_eq!(plain, expected, "{}, not optimised", stringify!($function($($argument),*)));
+            let optimised = $crate::twins::ending(runner.run(optimised::$function($($argument),*)));
+            assert_eq!(optimised, expected, "{}", stringify!($function($($argument),*)));
+        }
+        expected
+    }};
+}
+
 thread_local! {
     pub static RINGS: Vec<Ring> = crate::support::rings().collect();
 }
