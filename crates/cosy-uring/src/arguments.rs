@@ -144,7 +144,7 @@ impl<'a> Arguments<'a> {
         self.raw_file(file.as_raw_fd())
     }
 
-    /// As [`file`](Self::file), and dropped once the compound is gone and its run has ended.
+    /// As [`file`](Self::file), and dropped when the run closes it or ends.
     pub fn owned_file(mut self, file: impl AsFd + Send + Sync + 'static) -> Self {
         let hold = Shared::new(file).into_hold();
         let fd = hold.fd();
@@ -269,6 +269,16 @@ impl<'a> Arguments<'a> {
     fn tables_start(&self, memory_bytes: usize) -> usize {
         let start = self.slices_start(memory_bytes);
         align_up(start.saturating_add(self.slice_bytes), 8)
+    }
+
+    /// Takes the owned files, which must stay open until their run holds them.
+    #[inline]
+    pub(crate) fn take_owned(&mut self) -> Option<Vec<Hold>> {
+        let owned = self
+            .lists
+            .as_mut()
+            .map(|lists| std::mem::take(&mut lists.owned));
+        owned.filter(|owned| !owned.is_empty())
     }
 
     /// Whether the arguments are still needed once they have been copied in.

@@ -1,6 +1,6 @@
 //! How a compound gets into a window.
 
-use std::os::fd::AsFd;
+use std::os::fd::RawFd;
 use std::time::Duration;
 
 use crate::arguments::Arguments;
@@ -8,6 +8,7 @@ use crate::engine::job::Job;
 use crate::error::Error;
 use crate::frame::Frame;
 use crate::lease::{HEADROOM, Home, Lease};
+use crate::os::{NEVER, now};
 use crate::pool::Pool;
 use crate::program::{Handle, Program};
 
@@ -25,13 +26,20 @@ impl Limits {
         self.deadline_ns = after.as_nanos().clamp(1, 1 << 62) as u64;
     }
 
+    /// Leaves a run that has waited for its window what remains until `time`.
+    pub(crate) fn end_by(&mut self, time: u64) {
+        if time != NEVER {
+            self.deadline_ns = time.saturating_sub(now()).max(1);
+        }
+    }
+
     #[inline]
     pub(crate) fn set_budget(&mut self, fuel: u64) {
         self.budget = fuel.max(1);
     }
 
     #[inline]
-    fn or(self, defaults: Limits) -> Limits {
+    pub(crate) fn or(self, defaults: Limits) -> Limits {
         let pick = |own, default| if own == 0 { default } else { own };
         Limits {
             deadline_ns: pick(self.deadline_ns, defaults.deadline_ns),
@@ -58,28 +66,22 @@ pub(crate) struct Plan<'a> {
     pub(crate) bytes: usize,
     /// The window is that of the call's lease.
     in_place: bool,
+    /// Without it the run is interpreted.
+    kernel_fd: Option<RawFd>,
 }
 
 impl Plan<'_> {
-    /// A job from the pool, or `None` if that is used up.
+    /// The plan for a run that goes to the kernel, if one in a window of `pool` can.
     #[inline(always)]
-    pub(crate) fn job(self, pool: &mut Pool) -> Result<Option<Box<Job>>, Error> {
-        self.load(pool)?;
-        pool.lease(self.bytes)
-    }
-
-    #[inline(always)]
-    fn load(self, pool: &Pool) -> Result<(), Error> {
-        match (self.program.kernel_fd(), pool.ring()) {
-            (None, Some(ring)) => self.program.load(ring.as_fd()),
-            _ => Ok(()),
-        }
+    pub(crate) fn loaded(self, pool: &Pool) -> Result<Self, Error> {
+        let kernel_fd = pool.kernel_fd(self.program)?;
+        Ok(Plan { kernel_fd, ..self })
     }
 
     /// Readies `job` for any call of this plan's [`Shape`].
     #[inline(always)]
     pub(crate) fn lay_out(self, job: &mut Job) {
-        job.program_fd = self.program.kernel_fd().unwrap_or(-1);
+        job.program_fd = job.origin.buffer.and(self.kernel_fd).unwrap_or(-1);
         job.program = Some(self.program.clone());
         (job.frame, job.memory_bytes) = (self.frame, self.program.code.memory_bytes());
         job.window.set_len(self.frame.window_bytes());
@@ -121,6 +123,7 @@ impl<'a> Call<'a> {
             frame,
             bytes,
             in_place: false,
+            kernel_fd: None,
         })
     }
 
@@ -138,22 +141,16 @@ impl<'a> Call<'a> {
         Ok(plan)
     }
 
-    /// A job to [`fill`](Self::fill), or `None` if the pool is used up.
+    /// The job to [`fill`](Self::fill), if it is that of the call's lease.
     #[inline(always)]
-    pub(crate) fn job(
-        &mut self,
-        plan: Plan<'_>,
-        pool: &mut Pool,
-    ) -> Result<Option<Box<Job>>, Error> {
-        match &mut self.lease {
-            Some(lease) if plan.in_place => plan.load(pool).map(|()| lease.job.take()),
-            _ => plan.job(pool),
-        }
+    pub(crate) fn own_job(&mut self, plan: Plan<'_>) -> Option<Box<Job>> {
+        let lease = self.lease.as_mut().filter(|_| plan.in_place);
+        lease.and_then(|lease| lease.job.take())
     }
 
     /// Makes the job for `plan` ready to start.
     #[inline(always)]
-    pub(crate) fn fill(&self, plan: Plan<'_>, job: &mut Job, defaults: Limits) {
+    pub(crate) fn fill(&mut self, plan: Plan<'_>, job: &mut Job, defaults: Limits) {
         let leased_bytes = job.window.len();
         // A list of slices is always copied, and may be borrowed from the rest of a lease's window.
         plan.lay_out(job);
@@ -165,10 +162,14 @@ impl<'a> Call<'a> {
 
     /// As [`fill`](Self::fill), for a job that is laid out already.
     #[inline(always)]
-    pub(crate) fn refill(&self, job: &mut Job, defaults: Limits) {
+    pub(crate) fn refill(&mut self, job: &mut Job, defaults: Limits) {
         job.limits = self.limits.or(defaults);
         self.arguments
             .copy_in(job.window.bytes(), job.memory_bytes as usize, job.frame);
+        if let Some(_owned) = self.arguments.take_owned() {
+            job.hold_files();
+            job.closes_arguments = job.profile().closes;
+        }
     }
 
     /// Gives a job that is no longer in flight back to its lease. Any other is for the pool.

@@ -58,7 +58,7 @@ impl<'a, T> Compound<'a, T> {
     }
 
     /// Ends the run with [`Deadline`](ErrorKind::Deadline) if it is still going this long after its
-    /// start. By default there is no deadline.
+    /// start, a wait for memory included. By default there is no deadline.
     #[inline]
     pub fn deadline(mut self, after: Duration) -> Self {
         self.call.limits.set_deadline(after);
@@ -66,7 +66,7 @@ impl<'a, T> Compound<'a, T> {
     }
 
     /// Ends the run with [`OutOfFuel`](ErrorKind::OutOfFuel) if it spends more than `fuel` between
-    /// two I/O steps. An instruction in a loop spends about 1. The default is 2^28.
+    /// two I/O steps. An instruction in a loop spends about 1. By default there is no budget.
     #[inline]
     pub fn budget(mut self, fuel: u64) -> Self {
         self.call.limits.set_budget(fuel);

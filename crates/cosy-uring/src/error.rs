@@ -55,7 +55,7 @@ pub enum ErrorKind {
     Io,
     /// The file or stream ended before a buffer was full.
     UnexpectedEof,
-    /// A step waited for longer than its timeout.
+    /// A step waited for longer than its own timeout, or its socket's.
     TimedOut,
     /// The run went past its deadline.
     Deadline,
@@ -174,6 +174,12 @@ impl Error {
     pub(crate) fn canceled_outside_run() -> Error {
         let cause = "cancelled while it was not running".into();
         Error::new(ErrorKind::Canceled, libc::ECANCELED, cause)
+    }
+
+    pub(crate) fn deadline_without_memory(bytes: usize) -> Error {
+        let cause =
+            format!("the run's deadline passed while it waited for {bytes} bytes of the pool");
+        Error::new(ErrorKind::Deadline, libc::ETIME, cause)
     }
 
     pub(crate) fn in_context(mut self, context: &str) -> Error {

@@ -50,6 +50,7 @@ mod error;
 mod frame;
 mod lease;
 mod os;
+mod permit;
 mod pool;
 pub mod prelude;
 mod program;

@@ -1,7 +1,8 @@
 //! The pool of windows. It grows on demand, in chunks that each hold windows of one size.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::sync::Arc;
 
 use rustix::process::{Resource, getrlimit};
 
@@ -10,12 +11,15 @@ use crate::error::{Error, ErrorKind};
 use crate::os::fork::Process;
 use crate::os::register;
 use crate::os::window::Mapping;
+use crate::permit::Permit;
+use crate::program::Loaded;
 
 const SMALLEST_WINDOW: usize = 256;
 const PAGE: usize = 4096;
 /// Up to here windows come in powers of two, and above in four sizes for each doubling.
 const COARSE_LIMIT: usize = 4 * PAGE;
 const SMALLEST_CHUNK: usize = 4 * PAGE;
+const LARGEST_SHARE: usize = 64 << 20;
 /// A chunk is about this fraction of the pool, so that their number grows with its logarithm.
 const GROWTH_DIVISOR: usize = 32;
 const MAX_WINDOWS_PER_CHUNK: usize = 1024;
@@ -41,15 +45,14 @@ pub(crate) fn class_of(bytes: usize) -> (usize, usize) {
 /// How a pool's windows reach the kernel engine.
 pub(crate) struct Pinning {
     ring: OwnedFd,
-    /// Whether a run whose window cannot be pinned goes to the interpreter.
-    optional: bool,
+    permit: Arc<Permit>,
 }
 
 impl Pinning {
-    pub(crate) fn new(ring: impl AsFd, optional: bool) -> io::Result<Pinning> {
+    pub(crate) fn new(ring: impl AsFd, permit: Arc<Permit>) -> io::Result<Pinning> {
         let ring = ring.as_fd().try_clone_to_owned()?;
         register::create_buffer_table(ring.as_fd(), BUFFER_TABLE_ENTRIES)?;
-        Ok(Pinning { ring, optional })
+        Ok(Pinning { ring, permit })
     }
 }
 
@@ -106,9 +109,18 @@ impl Pool {
         }
     }
 
-    /// The ring in which the windows are registered.
-    pub(crate) fn ring(&self) -> Option<&OwnedFd> {
-        self.pinning.as_ref().map(|pinning| &pinning.ring)
+    /// The kernel's fd for `program`, if its runs in this pool's windows can go to the kernel.
+    #[inline]
+    pub(crate) fn kernel_fd(&self, program: &Loaded) -> Result<Option<RawFd>, Error> {
+        let pinning = self.pinning.as_ref();
+        match (
+            pinning.filter(|pinning| pinning.permit.lost().is_none()),
+            program.kernel_fd(),
+        ) {
+            (None, _) => Ok(None),
+            (Some(pinning), None) => program.load(pinning.ring.as_fd(), &pinning.permit),
+            (_, fd) => Ok(fd),
+        }
     }
 
     /// A job with a window of at least `bytes`, or `None` if another must come back first.
@@ -138,7 +150,7 @@ impl Pool {
     #[cold]
     fn grow(&mut self, class: usize, capacity: usize) -> Result<(), Error> {
         let least = capacity.max(PAGE);
-        let share = (self.mapped_bytes / GROWTH_DIVISOR).max(SMALLEST_CHUNK);
+        let share = (self.mapped_bytes / GROWTH_DIVISOR).clamp(SMALLEST_CHUNK, LARGEST_SHARE);
         let usual = (share / least * least).clamp(least, capacity * MAX_WINDOWS_PER_CHUNK);
         let fits = |pool: &Pool, bytes| pool.mapped_bytes + bytes <= pool.limit_bytes;
         if fits(self, usual) && self.add_chunk(class, capacity, usual, true).is_ok() {
@@ -154,7 +166,7 @@ impl Pool {
         };
         let memlock = getrlimit(Resource::Memlock).current;
         let message = match &self.pinning {
-            Some(pinning) if pinning.optional => {
+            Some(pinning) if pinning.permit.optional => {
                 match self.add_chunk(class, capacity, least, false) {
                     Ok(()) => return Ok(()),
                     Err(_) => format!("cannot allocate {least} bytes for the run"),

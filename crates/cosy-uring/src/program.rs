@@ -3,12 +3,15 @@
 use std::fmt;
 use std::ops::Deref;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use cosy_isa::{Instruction, Reason, Step, Verified};
 
+use crate::engine::profile::Profile;
 use crate::error::{Error, ErrorKind, Location};
 use crate::os::register;
+use crate::permit::Permit;
 
 /// Builds programs at run time.
 ///
@@ -133,6 +136,9 @@ impl Deref for Handle {
 pub(crate) struct Loaded {
     pub(crate) code: build::Program,
     pub(crate) verified: Verified,
+    pub(crate) profile: Profile,
+    /// A run has opened a file on a server, so later ones open theirs on a worker.
+    pub(crate) opens_remotely: AtomicBool,
     file: Box<str>,
     kernel: OnceLock<OwnedFd>,
 }
@@ -142,6 +148,8 @@ impl Loaded {
         match cosy_isa::verify(code.sqes()) {
             Ok(verified) => Ok(Loaded {
                 code,
+                profile: Profile::of(&verified),
+                opens_remotely: AtomicBool::new(false),
                 verified,
                 file,
                 kernel: OnceLock::new(),
@@ -160,22 +168,29 @@ impl Loaded {
         self.kernel.get().map(AsRawFd::as_raw_fd)
     }
 
+    /// Gives `None` if the kernel has no fd or memory for the program now, or forbids it and
+    /// `permit` can do without.
     #[cold]
-    pub(crate) fn load(&self, ring: BorrowedFd<'_>) -> Result<(), Error> {
+    pub(crate) fn load(
+        &self,
+        ring: BorrowedFd<'_>,
+        permit: &Permit,
+    ) -> Result<Option<RawFd>, Error> {
         let (cause, record) = match register::load(ring, self.code.sqes()) {
-            Ok(fd) => {
-                self.kernel.get_or_init(|| fd);
-                return Ok(());
-            }
+            Ok(fd) => return Ok(Some(self.kernel.get_or_init(|| fd).as_raw_fd())),
             Err(failure) => failure,
         };
         let reason = Reason::from_code(record.reason);
         let Some(reason) = reason.filter(|_| record.reason != cosy_sys::COSY_REASON_NONE) else {
-            return Err(Error::from_io(
-                ErrorKind::Io,
-                "cannot load the program",
-                &cause,
-            ));
+            return match cause.raw_os_error() {
+                Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM) => Ok(None),
+                Some(libc::EPERM) if permit.lose() => Ok(None),
+                _ => Err(Error::from_io(
+                    ErrorKind::Io,
+                    "cannot load the program",
+                    &cause,
+                )),
+            };
         };
         let index = record.insn;
         let message = format!("the kernel refused the program: {reason} at SQE {index}");

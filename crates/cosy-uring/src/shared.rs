@@ -11,12 +11,12 @@ use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::os::poller::Identity;
-use crate::os::{contain, lock};
+use crate::os::{closing, contain, lock};
 
 /// A file or socket that stays open for as long as a run uses it.
 ///
 /// An async run can outlive the borrow of its arguments, because its future can be dropped or
-/// forgotten. For a plain borrowed file the ring therefore pays up to three syscalls per run to
+/// forgotten. For a plain borrowed file the ring therefore pays up to five syscalls per run to
 /// secure it. For a `Shared` file it only raises a count. The ring recognises the file by its fd,
 /// so `&shared` and `&*shared` are equally good arguments.
 ///
@@ -35,13 +35,15 @@ impl<T: AsFd + Send + Sync + 'static> Shared<T> {
     /// That can happen on a thread of a ring, so a panic in the drop is caught.
     pub fn new(file: T) -> Self {
         let file = Arc::new(file);
-        let hold = Hold::install(file.as_fd().as_raw_fd(), file.clone());
+        let mut hold = Hold::install(file.as_fd().as_raw_fd(), file.clone());
+        hold.for_run = false;
         Shared { file, hold }
     }
 }
 
 impl<T> Shared<T> {
-    pub(crate) fn into_hold(self) -> Hold {
+    pub(crate) fn into_hold(mut self) -> Hold {
+        self.hold.for_run = true;
         self.hold
     }
 }
@@ -106,9 +108,20 @@ fn place(fd: RawFd) -> (usize, usize) {
 pub(crate) struct Hold {
     entry: &'static Entry,
     fd: RawFd,
+    /// It is a run's, and so must not sleep in the file's close.
+    for_run: bool,
 }
 
 impl Hold {
+    #[inline]
+    fn new(entry: &'static Entry, fd: RawFd) -> Hold {
+        Hold {
+            entry,
+            fd,
+            for_run: true,
+        }
+    }
+
     /// Holds the file with this number, if it is shared.
     #[inline]
     pub(crate) fn acquire(fd: RawFd) -> Option<Hold> {
@@ -118,7 +131,7 @@ impl Hold {
         let raised = entry
             .count
             .fetch_update(Ordering::Acquire, Ordering::Relaxed, raise);
-        raised.ok().map(|_| Hold { entry, fd })
+        raised.ok().map(|_| Hold::new(entry, fd))
     }
 
     fn install(fd: RawFd, owner: Arc<dyn Send + Sync>) -> Hold {
@@ -127,7 +140,7 @@ impl Hold {
         if fd < 0 {
             let entry = UNLISTED.get_or_init(Entry::default);
             entry.count.fetch_add(1, Ordering::Relaxed);
-            return Hold { entry, fd };
+            return Hold::new(entry, fd);
         }
         let (segment, index) = place(fd);
         let entries = 1usize << (segment as u32 + FIRST_BITS);
@@ -145,7 +158,7 @@ impl Hold {
         entry.count.store(1, Ordering::Release);
         drop(current);
         drop(previous);
-        Hold { entry, fd }
+        Hold::new(entry, fd)
     }
 
     pub(crate) fn fd(&self) -> RawFd {
@@ -167,7 +180,10 @@ impl Hold {
         // Someone may have shared the same fd again in the meantime.
         let owner = current.take_if(|_| self.entry.count.load(Ordering::Acquire) == 0);
         drop(current);
-        contain(|| drop(owner));
+        match owner {
+            Some(owner) if self.for_run => closing::close(self.fd, owner),
+            owner => contain(|| drop(owner)),
+        }
     }
 }
 

@@ -1,25 +1,26 @@
 //! Keeps many runs going from one thread. It knows nothing of tasks or wakers: its owner starts
-//! jobs, turns it, and takes the jobs that have ended.
+//! jobs, turns it, and takes the jobs that have ended, or that are careful and need their task.
 
 use std::collections::VecDeque;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cosy_sys::COSY_RUN_BLOCKING;
 use io_uring::squeue::Entry;
 use io_uring::{opcode, types};
 
 use super::job::Job;
-use super::timers::{NEVER, Timers};
+use super::leash::{Leash, Parting};
+use super::timers::Timers;
 use super::workers::Workers;
 use super::{Context, Pause};
 use crate::os::fork::Process;
-use crate::os::now;
 use crate::os::poller::{Bell, Poller};
 use crate::os::queue::Queue;
+use crate::os::{NEVER, now, syscalls};
+use crate::permit::Permit;
 
 /// Names a run from its start until its job is taken.
 pub(crate) type Key = u32;
@@ -30,7 +31,9 @@ const POLLER: u64 = u64::MAX - 1;
 const BLOCKING: u64 = u64::MAX - 2;
 
 /// How long a driver that is closed waits for a worker that is stuck in a syscall.
-const PATIENCE_NS: u64 = 1_000_000_000;
+const PATIENCE_NS: u64 = 2_000_000_000;
+/// How long the other runs that wait to read a file leave it to a task that has been woken.
+const TURN_NS: u64 = 20_000_000;
 
 #[derive(Clone, Copy, Default)]
 enum State {
@@ -43,6 +46,7 @@ enum State {
     Sleeping,
     /// A worker has the job.
     Away,
+    /// The job is for the driver's owner.
     Ended,
 }
 
@@ -50,8 +54,10 @@ enum State {
 struct Run {
     job: Option<Box<Job>>,
     state: State,
-    /// Cancels the job while it is away.
-    canceled: Option<Arc<AtomicBool>>,
+    /// That of the job, while it is away.
+    leash: Option<Arc<Leash>>,
+    /// The file for which it was woken ahead of other runs.
+    turn: Option<RawFd>,
 }
 
 impl Run {
@@ -76,11 +82,18 @@ pub(crate) struct Driver {
     vacant: Vec<Key>,
     ready: VecDeque<Key>,
     ended: VecDeque<Key>,
+    /// The files that are left to a task, each with when that ends.
+    turns: VecDeque<(u64, RawFd)>,
+    /// The runs whose fds are to be closed once the kernel has pinned their files.
+    handing_over: Vec<Key>,
+    /// Whether runs may wait for something else than a disk.
+    idles: bool,
+    permit: Arc<Permit>,
     process: Process,
 }
 
 impl Driver {
-    pub(crate) fn new(queue: Option<Queue>) -> io::Result<Driver> {
+    pub(crate) fn new(queue: Option<Queue>, permit: Arc<Permit>) -> io::Result<Driver> {
         let bell = Arc::new(Bell::new()?);
         Ok(Driver {
             queue,
@@ -93,6 +106,10 @@ impl Driver {
             vacant: Vec::new(),
             ready: VecDeque::new(),
             ended: VecDeque::new(),
+            turns: VecDeque::new(),
+            handing_over: Vec::new(),
+            idles: false,
+            permit,
             process: Process::current(),
         })
     }
@@ -105,7 +122,10 @@ impl Driver {
     /// Starts `job`, whose files must stay open until it ends. For the kernel engine it is enough
     /// that they stay open until [`submit_all`](Self::submit_all) returns.
     #[inline]
-    pub(crate) fn start(&mut self, job: Box<Job>) -> Key {
+    pub(crate) fn start(&mut self, mut job: Box<Job>) -> Key {
+        if job.slots.has_loans() && job.is_for_kernel() {
+            job.review_loans();
+        }
         let key = self.adopt(job);
         self.restart(key, |_| {});
         key
@@ -114,6 +134,7 @@ impl Driver {
     /// Keeps `job` as that of a run that has ended.
     #[inline]
     pub(crate) fn adopt(&mut self, job: Box<Job>) -> Key {
+        self.idles |= job.profile().idles;
         let key = self.vacant.pop().unwrap_or_else(|| self.add_key());
         let run = &mut self.runs[key as usize];
         (run.job, run.state) = (Some(job), State::Ended);
@@ -128,6 +149,9 @@ impl Driver {
         fill(job);
         match job.head(key.into(), 0) {
             Some(head) => {
+                if job.closes_arguments {
+                    self.handing_over.push(key);
+                }
                 run.state = State::Submitted;
                 self.push(&head);
             }
@@ -141,9 +165,13 @@ impl Driver {
         self.runs.len() as Key - 1
     }
 
-    /// Runs a job of the kernel engine in this thread. No other run may be in flight.
+    /// Runs a job of the kernel engine in this thread, unless the kernel forbids that. No other run
+    /// may be in flight.
     #[inline]
     pub(crate) fn run_blocking(&mut self, job: Box<Job>) -> Box<Job> {
+        if job.closes_arguments {
+            return self.run_handing_over(job);
+        }
         // If the wait unwinds, the window in flight is leaked.
         let mut job = ManuallyDrop::new(job);
         let head = job.head(BLOCKING, COSY_RUN_BLOCKING);
@@ -157,37 +185,120 @@ impl Driver {
                 _ => {}
             });
         }
-        ended
-            .into_iter()
-            .for_each(|result| job.end_in_kernel(result));
+        if let Some(result) = ended {
+            end_in_kernel(&mut job, result, &self.permit);
+        }
         ManuallyDrop::into_inner(job)
     }
 
-    /// Has the kernel take everything that was started, and notes what ends at once.
-    #[cfg(feature = "tokio")]
-    pub(crate) fn submit_all(&mut self) {
-        self.queue.iter_mut().for_each(Queue::submit_all);
-        self.reap();
+    /// The fds can be closed only if the submission returns while the run goes on.
+    #[cold]
+    fn run_handing_over(&mut self, job: Box<Job>) -> Box<Job> {
+        let key = self.start(job);
+        while self.next_ended().is_none() {
+            self.turn(true);
+        }
+        self.take(key)
     }
 
-    /// Asks a run to end. It still has to be waited for.
-    pub(crate) fn cancel(&mut self, key: Key) {
+    /// Has the kernel take everything that was started, and notes what ends at once.
+    pub(crate) fn submit_all(&mut self) {
+        self.flush();
+        self.reap();
+        for key in self.handing_over.drain(..) {
+            let Run { job, state, .. } = &mut self.runs[key as usize];
+            if let (Some(job), State::Submitted) = (job, state)
+                && job.is_for_kernel()
+            {
+                job.slots.release_unlocked();
+            }
+        }
+    }
+
+    /// Has the kernel take what is queued, which the driver does not follow up.
+    pub(crate) fn flush(&mut self) {
+        self.queue.iter_mut().for_each(Queue::submit_all);
+    }
+
+    /// Tells a run what its owner wants, which the kernel learns with the next submission. Gives
+    /// the leash of one that is interpreted.
+    pub(crate) fn part(&mut self, key: Key, parting: Parting) -> Option<Arc<Leash>> {
         let run = &mut self.runs[key as usize];
-        if let (State::Away, Some(canceled)) = (run.state, &run.canceled) {
-            canceled.store(true, Ordering::Relaxed);
-        } else if let Some(job) = &mut run.job {
-            job.cancel();
+        let leash = match &mut run.job {
+            Some(job) if job.is_for_kernel() => None,
+            Some(job) => Some(job.leash().clone()),
+            None => run.leash.clone(),
+        };
+        leash.iter().for_each(|leash| leash.pull(parting));
+        if parting != Parting::Detach || matches!(run.state, State::Polling(_)) {
             self.interrupt(key);
         }
+        leash
+    }
+
+    /// Takes the job of a run that is neither the kernel's nor a worker's, if it `suits`. The key
+    /// is kept.
+    pub(crate) fn withdraw(
+        &mut self,
+        key: Key,
+        suits: impl FnOnce(&Job) -> bool,
+    ) -> Option<Box<Job>> {
+        let run = &mut self.runs[key as usize];
+        match run.state {
+            _ if !run.job.as_deref().is_some_and(suits) => return None,
+            State::Polling(fd) => self.poller.forget(fd, key),
+            State::Ready => self.ready.retain(|&ready| ready != key),
+            State::Sleeping => {}
+            _ => return None,
+        }
+        run.state = State::Ended;
+        self.timers.set(key, NEVER, &self.poller);
+        self.leave_turn_to_task(key);
+        Some(self.take_keeping_key(key))
+    }
+
+    /// The job that a task took from the driver with this [turn](Job::turn) has had its chance.
+    pub(crate) fn pass_on(&mut self, fd: RawFd) {
+        self.poller.pass_on(fd, |key| {
+            self.runs[key as usize].state = State::Ready;
+            self.ready.push_back(key);
+        });
+    }
+
+    fn leave_turn_to_task(&mut self, key: Key) {
+        if let Run {
+            job: Some(job),
+            turn: turn @ Some(_),
+            ..
+        } = &mut self.runs[key as usize]
+        {
+            let end = now() + TURN_NS;
+            job.turn = turn.take();
+            self.turns.extend(job.turn.map(|fd| (end, fd)));
+            self.timers.wake_at(end, &self.poller);
+        }
+    }
+
+    /// Makes a turn due at `time`, once [`watch_poller`](Self::watch_poller) was called.
+    pub(crate) fn wake_at(&mut self, time: u64) {
+        self.timers.wake_at(time, &self.poller);
     }
 
     /// Does what can be done now. With `wait` it first sleeps until there is something, or a signal.
     #[inline]
     pub(crate) fn turn(&mut self, wait: bool) {
+        if !self.handing_over.is_empty() {
+            self.submit_all();
+        }
         let wait = wait && self.ready.is_empty() && self.ended.is_empty() && !self.poller_due;
         match &mut self.queue {
             Some(queue) => {
-                queue.submit(wait);
+                // A sleep in `io_uring_enter` counts as a wait for a disk.
+                queue.submit(wait && !self.idles);
+                if wait && self.idles && !queue.has_work() {
+                    sleep_on(queue.as_fd().as_raw_fd());
+                    queue.submit(false);
+                }
                 self.reap();
                 if self.poller_due {
                     self.collect(false);
@@ -203,11 +314,11 @@ impl Driver {
     }
 
     /// Whether a turn is due although the driver's fd may not be readable.
-    #[cfg(feature = "tokio")]
     #[inline]
     pub(crate) fn has_work(&mut self) -> bool {
         !self.ready.is_empty()
             || self.poller_due
+            || !self.handing_over.is_empty()
             || self.queue.as_mut().is_some_and(Queue::has_work)
     }
 
@@ -247,7 +358,7 @@ impl Driver {
     /// Cancels every run and waits for it. A worker's job owns all that it uses, so unless the
     /// runs have `borrowed` files it is left behind if it does not come back soon.
     pub(crate) fn cancel_all(&mut self, borrowed: bool) {
-        (0..self.runs.len() as Key).for_each(|key| self.cancel(key));
+        (0..self.runs.len() as Key).for_each(|key| _ = self.part(key, Parting::Cancel));
         let patience = if borrowed { NEVER } else { now() + PATIENCE_NS };
         let mut ended = std::mem::take(&mut self.ended);
         loop {
@@ -261,7 +372,7 @@ impl Driver {
                 break;
             }
             if patient && !borrowed {
-                self.timers.wake_at(patience, &self.poller);
+                self.wake_at(patience);
                 self.watch_poller();
             }
             self.turn(true);
@@ -285,30 +396,29 @@ impl Driver {
         let Some(queue) = &mut self.queue else {
             return;
         };
-        queue.drain(
-            |user_data, result| match self.runs.get_mut(user_data as usize) {
-                Some(Run {
-                    job: Some(job),
-                    state,
-                    ..
-                }) if job.is_for_kernel() => {
-                    job.end_in_kernel(result);
-                    *state = State::Ended;
-                    self.ended.push_back(user_data as Key);
+        queue.drain(|user_data, result| {
+            let Some(Run {
+                job: Some(job),
+                state,
+                ..
+            }) = self.runs.get_mut(user_data as usize)
+            else {
+                if user_data == POLLER {
+                    (self.poller_watched, self.poller_due) = (false, true);
                 }
-                Some(Run {
-                    job: Some(job),
-                    state,
-                    ..
-                }) => {
-                    job.complete_request(result);
-                    *state = State::Ready;
-                    self.ready.push_back(user_data as Key);
-                }
-                _ if user_data == POLLER => (self.poller_watched, self.poller_due) = (false, true),
-                _ => {}
-            },
-        );
+                return;
+            };
+            match job.is_for_kernel() {
+                true => end_in_kernel(job, result, &self.permit),
+                false => job.complete_request(result),
+            }
+            let (next, keys) = match job.has_ended() {
+                true => (State::Ended, &mut self.ended),
+                false => (State::Ready, &mut self.ready),
+            };
+            *state = next;
+            keys.push_back(user_data as Key);
+        });
     }
 
     /// Makes the poller's events end a wait on the queue.
@@ -327,15 +437,25 @@ impl Driver {
             runs[key as usize].state = State::Ready;
             self.ready.push_back(key);
         };
-        self.poller_due = self.poller.collect(wait, |key| ready(&mut self.runs, key));
+        self.poller_due = self.poller.collect(wait, |key, turn| {
+            self.runs[key as usize].turn = turn;
+            ready(&mut self.runs, key);
+        });
         self.workers.collect(|key, job| {
-            self.runs[key as usize].job = Some(job);
+            let run = &mut self.runs[key as usize];
+            (run.job, run.leash) = (Some(job), None);
             ready(&mut self.runs, key);
         });
         if self.timers.is_set() {
             let now = now();
             while let Some(key) = self.timers.next_due(now, &self.poller) {
                 self.interrupt(key);
+            }
+            while let Some((_, fd)) = self.turns.pop_front_if(|turn| turn.0 <= now) {
+                self.pass_on(fd);
+            }
+            if let Some(&(end, _)) = self.turns.front() {
+                self.timers.wake_at(end, &self.poller);
             }
         }
         self.watch_poller();
@@ -352,6 +472,9 @@ impl Driver {
             }
             State::Polling(fd) => self.poller.forget(fd, key),
             State::Sleeping => {}
+            State::Away if let Some(job) = self.workers.recall(key) => {
+                (run.job, run.leash) = (Some(job), None);
+            }
             _ => return,
         }
         run.state = State::Ready;
@@ -368,13 +491,17 @@ impl Driver {
         };
         let pause = job.advance(context);
         let until = job.wake_time();
-        let mut needs_poller = true;
-        run.state = match pause {
-            Pause::Ended => {
-                needs_poller = false;
-                self.ended.push_back(key);
-                State::Ended
+        match run.turn {
+            Some(_) if matches!(pause, Pause::Task) => self.leave_turn_to_task(key),
+            Some(fd) => {
+                run.turn = None;
+                self.pass_on(fd);
             }
+            None => {}
+        }
+        let run = &mut self.runs[key as usize];
+        let (state, until) = match pause {
+            Pause::Ended | Pause::Task => (State::Ended, NEVER),
             Pause::Request(entry) => {
                 run.state = State::Submitted;
                 self.push(&entry.user_data(key.into()));
@@ -383,35 +510,47 @@ impl Driver {
                 }
                 return;
             }
-            Pause::Poll(fd, events) | Pause::Edge(fd, _, events) => {
-                match self.poller.watch((fd, pause.identity()), events, key) {
-                    Ok(()) => State::Polling(fd),
-                    Err(errno) => {
-                        job.fail_step(errno.raw_os_error());
-                        self.ready.push_back(key);
-                        State::Ready
-                    }
+            Pause::Poll(interest) => match self.poller.watch(interest, key) {
+                Ok(()) => (State::Polling(interest.fd), until),
+                Err(errno) => {
+                    run.job
+                        .iter_mut()
+                        .for_each(|job| job.fail_step(errno.raw_os_error()));
+                    (State::Ready, until)
                 }
-            }
-            Pause::Sleep => State::Sleeping,
-            Pause::Yield => {
-                self.ready.push_back(key);
-                State::Ready
-            }
+            },
+            Pause::Sleep => (State::Sleeping, until),
+            Pause::Yield => (State::Ready, until),
             Pause::Block => {
-                run.canceled = Some(job.cancel_flag());
-                run.job
-                    .take()
-                    .into_iter()
-                    .for_each(|job| self.workers.send(key, job));
-                State::Away
+                if let Some(mut job) = run.job.take() {
+                    run.leash = Some(job.leash().clone());
+                    self.workers.send(key, job);
+                }
+                (State::Away, until)
             }
         };
+        run.state = state;
         self.timers.set(key, until, &self.poller);
-        if needs_poller {
-            self.watch_poller();
+        match state {
+            State::Ended => self.ended.push_back(key),
+            State::Ready => self.ready.push_back(key),
+            _ => self.watch_poller(),
         }
     }
+}
+
+/// Takes the completion of a job's head. A run that the kernel has forbidden has not ended.
+#[inline]
+fn end_in_kernel(job: &mut Job, result: i32, permit: &Permit) {
+    job.end_in_kernel(result);
+    if result < 0 && job.was_forbidden() && permit.lose() {
+        job.leave_kernel();
+    }
+}
+
+/// Sleeps until the fd of a driver is readable, or a signal comes.
+pub(crate) fn sleep_on(fd: RawFd) {
+    let _ = syscalls::poll(fd, libc::POLLIN as u32, None);
 }
 
 impl AsFd for Driver {

@@ -1,26 +1,27 @@
 //! Joins the machine of `cosy-isa` to the steps, and applies timeouts, the deadline and cancels.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cosy_isa::machine::{Abort, Event, Exit, Failure, Machine, Request, StepError, Wait};
 
 use super::job::ResultFiles;
+use super::leash::Leash;
 use super::shortcuts::FirstAttempts;
 use super::slots::Slots;
-use super::steps::{Attempt, Progress, Scratch, Stop};
-use super::timers::NEVER;
+use super::steps::{Attempt, Progress, Scratch, Stop, Tried, taken_from};
 use super::{Context, Pause};
 use crate::arguments::bits;
 use crate::call::Limits;
 use crate::frame::Record;
-use crate::os::now;
 use crate::os::syscalls::Outcome;
+use crate::os::{NEVER, now};
 use crate::program::Loaded;
 use crate::trace::{Trace, Tracer};
 
 /// A run that shares its thread gives way after this many attempts and slices of fuel.
 const ROUNDS_PER_TURN: u32 = 128;
+/// How long after a cancel or the deadline a step of an undo block may still sleep.
+const UNDO_GRACE_NS: u64 = 1_000_000_000;
 
 /// What a run works on.
 pub(super) struct Surroundings<'j> {
@@ -37,8 +38,12 @@ pub(super) struct Interpreter {
     /// When that step times out, once it has waited.
     timeout: u64,
     deadline: u64,
+    /// When a step of an undo block gives up its sleep.
+    grace: u64,
+    /// A careful run has taken its data, and so is not to leave its task.
+    has_taken: bool,
     scratch: Scratch,
-    pub(super) canceled: Arc<AtomicBool>,
+    pub(super) leash: Arc<Leash>,
 }
 
 impl Interpreter {
@@ -49,8 +54,10 @@ impl Interpreter {
             progress: Progress::NONE,
             timeout: NEVER,
             deadline: NEVER,
+            grace: NEVER,
+            has_taken: false,
             scratch: Scratch::new(),
-            canceled: Arc::default(),
+            leash: Arc::default(),
         })
     }
 
@@ -66,7 +73,12 @@ impl Interpreter {
             0 => NEVER,
             after => now() + after,
         };
-        self.canceled.store(false, Ordering::Relaxed);
+        (self.grace, self.has_taken) = (NEVER, false);
+    }
+
+    #[inline]
+    pub(super) fn deadline(&self) -> u64 {
+        self.deadline
     }
 
     pub(super) fn results(&self) -> &[u64] {
@@ -75,7 +87,13 @@ impl Interpreter {
 
     #[inline]
     pub(super) fn wake_time(&self) -> u64 {
-        self.deadline.min(self.timeout).min(self.progress.resume)
+        // The deadline ends a run once.
+        let deadline = if self.grace == NEVER {
+            self.deadline
+        } else {
+            NEVER
+        };
+        deadline.min(self.timeout).min(self.progress.wake_time())
     }
 
     /// Goes on until the run ends, or with an `Err` until it has to pause.
@@ -88,8 +106,8 @@ impl Interpreter {
     ) -> Result<Result<ResultFiles, Failure>, Pause> {
         self.scratch.drained = None;
         let mut rounds = ROUNDS_PER_TURN;
-        while rounds != 0 {
-            rounds -= 1;
+        while rounds != 0 || self.stays(context) {
+            rounds = rounds.saturating_sub(1);
             // A step that ends at its first attempt is never copied.
             let (event, stop) = match self.request.take() {
                 Some(request) => (Event::Step(request), None),
@@ -98,7 +116,12 @@ impl Interpreter {
             let request = match &event {
                 Event::Step(request) => request,
                 Event::Yield if self.abort_if_due() || context.may_block() => continue,
+                Event::Yield if self.stays(context) => continue,
                 Event::Yield => return Err(Pause::Block),
+                Event::End(_) if !context.may_block() && around.slots.closes_remotely() => {
+                    self.grace = now();
+                    return Err(Pause::Block);
+                }
                 Event::End(Err(failure)) => return Ok(Err(*failure)),
                 Event::End(Ok(Exit { files: 0, .. })) => return Ok(Ok(Vec::new())),
                 Event::End(Ok(exit)) => match self.export(*exit, around.slots) {
@@ -114,6 +137,7 @@ impl Interpreter {
             }
             match self.attempt(request, stop, around, context) {
                 Ok(Some(outcome)) => {
+                    let outcome = self.progress.settle(outcome);
                     if let Some(tracer) = tracer {
                         trace(tracer, around.program, request, outcome);
                     }
@@ -128,6 +152,11 @@ impl Interpreter {
         Err(Pause::Yield)
     }
 
+    #[inline(always)]
+    fn stays(&self, context: Context) -> bool {
+        self.has_taken && context == Context::Task
+    }
+
     /// Runs the machine, whose shortcuts use up `rounds`. A step that was attempted comes with its stop.
     #[inline(always)]
     fn run(
@@ -137,15 +166,13 @@ impl Interpreter {
         rounds: &mut u32,
         traced: bool,
     ) -> (Event, Option<Stop>) {
-        let granted = if traced || self.deadline != NEVER {
-            0
-        } else {
-            *rounds
-        };
+        let special = self.deadline != NEVER || self.leash.is_careful() || around.slots.has_loans();
+        let granted = if traced || special { 0 } else { *rounds };
         let mut engine = FirstAttempts {
             context,
             rounds: granted,
-            canceled: &self.canceled,
+            leash: &self.leash,
+            opens_remotely: &around.program.opens_remotely,
             slots: around.slots,
             progress: &mut self.progress,
             scratch: &mut self.scratch,
@@ -167,29 +194,22 @@ impl Interpreter {
         around: &mut Surroundings<'_>,
         context: Context,
     ) -> Result<Option<Outcome>, Pause> {
-        let Request { wait, action, .. } = request;
+        let wait = &request.wait;
         let expired = self.timeout != NEVER && now() >= self.timeout;
-        let unlimited = matches!(wait, Wait::Forever) && self.deadline == NEVER;
-        let may_wait = !expired && !matches!(wait, Wait::Never);
-        let mut attempt = Attempt {
-            may_block: context.may_block(),
-            may_sleep: context == Context::Caller && unlimited,
-            may_request: context == Context::Queue && may_wait && !self.progress.unrequestable,
-            may_wait,
-            data: around.program.verified.data(),
-            window: around.window,
-            slots: around.slots,
-            progress: &mut self.progress,
-            scratch: &mut self.scratch,
-        };
         let tried = match stop {
             Some(stop) => Err(stop),
-            None => attempt.perform(action),
+            None => self.perform(request, around, context, expired),
         };
         let pause = match tried {
             Ok(value) => return Ok(Some(Ok(value))),
+            Err(Stop::Errno(libc::EINTR)) if self.is_past_grace() => {
+                return Ok(Some(Err(libc::EAGAIN)));
+            }
             Err(Stop::Again | Stop::Errno(libc::EINTR)) => return Ok(None),
             Err(Stop::Errno(errno)) => return Ok(Some(Err(errno))),
+            Err(Stop::Disk(Pause::Poll(_))) if self.is_past_grace() => {
+                return Ok(Some(Err(libc::EAGAIN)));
+            }
             Err(Stop::Disk(pause)) => return Err(pause),
             Err(Stop::Wait(pause)) => pause,
         };
@@ -204,14 +224,61 @@ impl Interpreter {
         Err(pause)
     }
 
+    #[inline(always)]
+    fn perform(
+        &mut self,
+        request: &Request,
+        around: &mut Surroundings<'_>,
+        context: Context,
+        expired: bool,
+    ) -> Tried {
+        let Request { wait, action, .. } = request;
+        let undoing = matches!(wait, Wait::Never);
+        let unlimited = matches!(wait, Wait::Forever) && self.deadline == NEVER;
+        let may_wait = !expired && !undoing;
+        let (may_sleep, may_request) = self.progress.liberties(context);
+        let loans = around.slots.has_loans().then(|| self.leash.loans());
+        if let Some(loans) = &loans {
+            // The future's drop may have ended the loans since the last look.
+            if self.leash.is_canceled() && !undoing {
+                return Err(Stop::Again);
+            }
+            around.slots.review_loans(loans);
+        }
+        let mut attempt = Attempt {
+            may_block: context.may_block(),
+            may_sleep: may_sleep && unlimited,
+            may_request: may_request && may_wait && loans.is_none(),
+            may_wait,
+            leash: (context == Context::Worker && !undoing).then_some(&self.leash),
+            opens_remotely: &around.program.opens_remotely,
+            data: around.program.verified.data(),
+            window: around.window,
+            slots: around.slots,
+            progress: &mut self.progress,
+            scratch: &mut self.scratch,
+        };
+        let careful = self.leash.is_careful() && !undoing;
+        let Some(slot) = taken_from(action).filter(|_| careful) else {
+            return attempt.perform(action);
+        };
+        let taken = attempt.take_carefully(action, slot, context == Context::Task)?;
+        self.has_taken = true;
+        Ok(taken)
+    }
+
+    fn is_past_grace(&self) -> bool {
+        self.grace != NEVER && now() >= self.grace
+    }
+
     #[inline]
     pub(super) fn complete_request(&mut self, around: &mut Surroundings<'_>, result: i32) {
         let request = self.request.as_ref().expect("a step made the request");
         let (progress, scratch) = (&mut self.progress, &mut self.scratch);
-        if let Some(outcome) =
-            super::steps::absorb(&request.action, result, around, progress, scratch)
-        {
-            self.end_step(outcome);
+        match super::steps::absorb(&request.action, result, around, progress, scratch) {
+            Ok(value) => self.end_step(Ok(value)),
+            Err(Stop::Errno(errno)) => self.end_step(self.progress.settle(Err(errno))),
+            Err(_) => {}
         }
     }
 
@@ -229,13 +296,14 @@ impl Interpreter {
     /// Fails a run that is cancelled or past its deadline. Undo blocks are left to finish.
     #[inline(always)]
     fn abort_if_due(&mut self) -> bool {
-        let why = if self.canceled.load(Ordering::Relaxed) {
+        let why = if self.leash.is_canceled() {
             Abort::Canceled
         } else if self.deadline != NEVER && now() >= self.deadline {
             Abort::Deadline
         } else {
             return false;
         };
+        self.grace = self.grace.min(now() + UNDO_GRACE_NS);
         let due = !self.machine.has_failed();
         if due {
             self.abort(why);
@@ -253,9 +321,10 @@ impl Interpreter {
     #[inline]
     fn forget_step(&mut self) -> u64 {
         (self.request, self.timeout) = (None, NEVER);
-        std::mem::replace(&mut self.progress, Progress::NONE)
-            .moved
-            .into()
+        if self.scratch.opening.is_some() {
+            self.scratch.opening = None;
+        }
+        std::mem::replace(&mut self.progress, Progress::NONE).moved()
     }
 
     fn export(&self, exit: Exit, slots: &mut Slots) -> Outcome<ResultFiles> {

@@ -1,8 +1,7 @@
 //! A window with everything else that a run owns. Jobs are reused, so a run allocates nothing.
 
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cosy_isa::Reason;
 use cosy_isa::machine::Failure;
@@ -10,8 +9,9 @@ use cosy_sys::{COSY_REASON_NONE, IORING_OP_COSY_RUN, cosy_head};
 use io_uring::squeue::Entry;
 
 use super::interpreter::{Interpreter, Surroundings};
+use super::leash::{Leash, Parting};
+use super::profile::Profile;
 use super::slots::Slots;
-use super::timers::NEVER;
 use super::{Context, Pause};
 use crate::arguments::bits;
 use crate::call::Limits;
@@ -19,7 +19,7 @@ use crate::error::{Error, ErrorKind};
 use crate::frame::Frame;
 use crate::os::queue::head_entry;
 use crate::os::window::Window;
-use crate::os::{now, syscalls};
+use crate::os::{NEVER, closing, now, syscalls};
 use crate::pool::Origin;
 use crate::program::Handle;
 use crate::trace::Tracer;
@@ -33,17 +33,21 @@ pub(crate) struct Job {
     pub(crate) frame: Frame,
     pub(crate) memory_bytes: u32,
     pub(crate) program: Option<Handle>,
-    /// It is kept open by `program`.
+    /// It is kept open by `program`, and is negative for a run that is interpreted.
     pub(crate) program_fd: RawFd,
     pub(crate) limits: Limits,
     pub(crate) slots: Slots,
+    /// The run has been given files, and may close them before it ends.
+    pub(crate) closes_arguments: bool,
+    /// The file whose other readers wait until this run's task has tried it.
+    pub(crate) turn: Option<RawFd>,
     pub(crate) failure: Option<Failure>,
     pub(crate) result_files: ResultFiles,
     phase: Phase,
     interpreter: Option<Box<Interpreter>>,
 }
 
-/// How far the interpreter has come.
+/// How far the run has come. In the kernel it goes from its start straight to its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
     Unstarted,
@@ -62,6 +66,8 @@ impl Job {
             program_fd: -1,
             limits: Limits::default(),
             slots: Slots::default(),
+            closes_arguments: false,
+            turn: None,
             failure: None,
             result_files: Vec::new(),
             phase: Phase::Unstarted,
@@ -81,53 +87,93 @@ impl Job {
     pub(crate) fn reset(&mut self) {
         self.failure = None;
         self.phase = Phase::Unstarted;
-        self.slots.clear();
+        if let Some(interpreter) = &self.interpreter {
+            interpreter.leash.reset();
+            if self.slots.has_loans() {
+                interpreter.leash.loans().clear();
+            }
+        }
+        if !self.slots.is_empty() {
+            self.slots.clear();
+            self.closes_arguments = false;
+        }
         if !self.result_files.is_empty() {
-            self.result_files.clear();
+            for (_, file) in self.result_files.drain(..) {
+                closing::close(file.as_raw_fd(), file);
+            }
         }
     }
 
     #[inline]
     pub(crate) fn is_for_kernel(&self) -> bool {
-        self.origin.buffer.is_some()
+        self.program_fd >= 0
+    }
+
+    #[inline]
+    pub(crate) fn has_ended(&self) -> bool {
+        self.phase == Phase::Ended
+    }
+
+    #[inline]
+    pub(crate) fn profile(&self) -> Profile {
+        self.program
+            .as_ref()
+            .expect("the job has been filled")
+            .profile
+    }
+
+    #[inline]
+    pub(crate) fn leash(&mut self) -> &Arc<Leash> {
+        &self.interpreter.get_or_insert_with(Interpreter::new).leash
+    }
+
+    pub(crate) fn is_careful(&self) -> bool {
+        (self.interpreter.as_ref()).is_some_and(|interpreter| interpreter.leash.is_careful())
     }
 
     /// Puts the frame's files in slots, and holds those that are shared.
     #[inline]
     pub(crate) fn hold_files(&mut self) {
-        let (_, record) = self.frame.split(self.window.bytes());
-        self.slots.fill(record.fds());
+        if self.slots.is_empty() {
+            let (_, record) = self.frame.split(self.window.bytes());
+            self.slots.fill(record.fds());
+        }
     }
 
-    /// Lets the run go on after its caller's borrows have ended.
-    pub(crate) fn duplicate_borrows(&mut self) -> Result<(), Error> {
+    /// Lets the run go on after its caller has got control back. Unless it `may_borrow` from its
+    /// future, it can also outlive that.
+    pub(crate) fn secure_files(&mut self, may_borrow: bool) -> Result<(), Error> {
         if !self.slots.has_borrows() {
             return Ok(());
         }
-        if let Err(cause) = self.slots.duplicate_borrows() {
-            if let Some(interpreter) = self
-                .interpreter
-                .as_mut()
-                .filter(|_| self.phase == Phase::Running)
-            {
+        match self.slots.secure_borrows(may_borrow) {
+            Ok(loans) if loans.is_empty() => {}
+            Ok(loans) => *self.leash().loans() = loans,
+            Err(cause) => {
                 // The steps so far may have armed undo blocks, and the borrows still hold.
-                interpreter.fail_on_file(cause.raw_os_error().unwrap_or(libc::EMFILE));
+                self.part(Parting::Cancel);
                 self.finish_interpreting(None);
+                let what = "cannot hold a borrowed file";
+                return Err(Error::from_io(ErrorKind::Io, what, &cause));
             }
-            return Err(Error::from_io(
-                ErrorKind::Io,
-                "cannot hold a borrowed file",
-                &cause,
-            ));
         }
+        self.update_fds();
+        Ok(())
+    }
+
+    /// Precedes the submission of a head whose files are loans.
+    #[cold]
+    pub(crate) fn review_loans(&mut self) {
+        let leash = self.leash().clone();
+        self.slots.review_loans(&leash.loans());
+        self.update_fds();
+    }
+
+    fn update_fds(&mut self) {
         if self.phase == Phase::Unstarted {
             let (_, mut record) = self.frame.split(self.window.bytes());
-            self.slots
-                .fds()
-                .enumerate()
-                .for_each(|(slot, fd)| record.set_fd(slot, fd));
+            (self.slots.fds().enumerate()).for_each(|(slot, fd)| record.set_fd(slot, fd));
         }
-        Ok(())
     }
 
     /// The SQE that runs the job, if it is for the kernel engine.
@@ -142,7 +188,7 @@ impl Job {
             len: self.window.len() as u32,
             run_flags,
             user_data,
-            buf_index: self.origin.buffer?,
+            buf_index: self.origin.buffer.filter(|_| self.is_for_kernel())?,
             deadline_ns: self.limits.deadline_ns,
             budget: self.limits.budget,
             ..Default::default()
@@ -154,9 +200,22 @@ impl Job {
     /// Takes the completion of the job's head.
     #[inline]
     pub(crate) fn end_in_kernel(&mut self, result: i32) {
+        self.phase = Phase::Ended;
         if result < 0 || self.frame.detail(self.window.contents()) != Some(0) {
             self.read_record(result);
         }
+    }
+
+    /// Whether the kernel has told the process that it may no longer run compounds.
+    #[inline]
+    pub(crate) fn was_forbidden(&self) -> bool {
+        (self.failure).is_some_and(|f| (f.reason, f.errno) == (Reason::BadField, libc::EPERM))
+    }
+
+    /// Has the interpreter take a run that the kernel has not begun.
+    pub(crate) fn leave_kernel(&mut self) {
+        (self.program_fd, self.failure, self.phase) = (-1, None, Phase::Unstarted);
+        self.hold_files();
     }
 
     #[cold]
@@ -191,10 +250,17 @@ impl Job {
     }
 
     fn finish_interpreting(&mut self, mut tracer: Option<Tracer<'_>>) {
+        if self.has_ended() {
+            return;
+        }
+        self.begin();
+        let leash = (self.limits.deadline_ns != 0).then(|| self.leash().clone());
+        let deadline = self.parts().0.deadline();
+        let _stay = leash.as_ref().map(|leash| leash.stay(deadline));
         loop {
             let (fd, events) = match self.interpret(Context::Caller, &mut tracer) {
                 Pause::Ended => return,
-                Pause::Poll(fd, events) | Pause::Edge(fd, _, events) => (fd, events),
+                Pause::Poll(interest) => (interest.fd, interest.events),
                 Pause::Sleep => (-1, 0),
                 _ => continue,
             };
@@ -206,9 +272,16 @@ impl Job {
         }
     }
 
-    /// Interprets as much as can be done without any wait. Returns whether that was all.
-    pub(crate) fn try_inline(&mut self) -> bool {
-        !self.is_for_kernel() && matches!(self.advance(Context::Inline), Pause::Ended)
+    /// Interprets as much as a poll of the run's future can do. Returns whether that was all.
+    pub(crate) fn try_in_task(&mut self) -> bool {
+        !self.is_for_kernel() && matches!(self.advance(Context::Task), Pause::Ended)
+    }
+
+    /// Interprets the run, which has begun, for as long as it has use for a thread that may block.
+    pub(crate) fn advance_on_worker(&mut self) -> Pause {
+        let leash = self.leash().clone();
+        let _stay = leash.stay(self.parts().0.deadline());
+        self.advance(Context::Worker)
     }
 
     /// Interprets the run until it ends or cannot go on in `context`.
@@ -218,20 +291,15 @@ impl Job {
     }
 
     fn interpret(&mut self, context: Context, tracer: &mut Option<Tracer<'_>>) -> Pause {
-        let (frame, limits, phase) = (self.frame, self.limits, self.phase);
-        if phase == Phase::Ended {
+        if self.has_ended() {
             return Pause::Ended;
         }
+        self.begin();
+        let frame = self.frame;
         let (interpreter, mut around) = self.parts();
-        if phase == Phase::Unstarted {
-            interpreter.begin(&frame.split(around.window).1, frame.value_count, limits);
-        }
         let outcome = match interpreter.advance(&mut around, context, tracer) {
             Ok(outcome) => outcome,
-            Err(pause) => {
-                self.phase = Phase::Running;
-                return pause;
-            }
+            Err(pause) => return pause,
         };
         let (_, mut record) = frame.split(around.window);
         for (index, &value) in interpreter.results().iter().enumerate() {
@@ -245,6 +313,16 @@ impl Job {
         self.slots.close_made_by_run();
         self.phase = Phase::Ended;
         Pause::Ended
+    }
+
+    #[inline]
+    fn begin(&mut self) {
+        if self.phase == Phase::Unstarted {
+            let (frame, limits) = (self.frame, self.limits);
+            let (interpreter, around) = self.parts();
+            interpreter.begin(&frame.split(around.window).1, frame.value_count, limits);
+            self.phase = Phase::Running;
+        }
     }
 
     #[inline]
@@ -281,14 +359,18 @@ impl Job {
         running.map_or(NEVER, |interpreter| interpreter.wake_time())
     }
 
-    /// Makes a run that the interpreter has started end at its next step.
-    pub(crate) fn cancel(&self) {
-        if let Some(interpreter) = &self.interpreter {
-            interpreter.canceled.store(true, Ordering::Relaxed);
+    /// Tells a run that the kernel does not have what its owner wants.
+    pub(crate) fn part(&mut self, parting: Parting) {
+        if self.phase == Phase::Unstarted && parting != Parting::Detach {
+            let (reason, errno) = (Reason::Canceled, libc::ECANCELED);
+            self.failure = Some(Failure {
+                index: 0,
+                reason,
+                errno,
+                detail: 0,
+            });
+            self.phase = Phase::Ended;
         }
-    }
-
-    pub(crate) fn cancel_flag(&mut self) -> Arc<AtomicBool> {
-        self.parts().0.canceled.clone()
+        self.leash().pull(parting);
     }
 }

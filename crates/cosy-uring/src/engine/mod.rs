@@ -2,8 +2,11 @@
 //! the steps, and differ in whether the [`driver`] has an io_uring.
 
 pub(crate) mod driver;
+mod file;
 mod interpreter;
 pub(crate) mod job;
+pub(crate) mod leash;
+pub(crate) mod profile;
 mod shortcuts;
 pub(crate) mod slots;
 mod steps;
@@ -11,13 +14,12 @@ mod timers;
 mod workers;
 
 use std::fmt;
-use std::os::fd::RawFd;
 use std::str::FromStr;
 
 use io_uring::squeue::Entry;
 
 use crate::error::{Error, ErrorKind};
-use crate::os::poller::Identity;
+use crate::os::poller::Interest;
 
 /// What runs a ring's programs. All engines give the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,9 +71,11 @@ pub(crate) enum Context {
     Caller,
     /// A worker: on a disk only.
     Worker,
-    /// An async thread: on nothing.
+    /// A poll of the run's own future: on nothing.
+    Task,
+    /// A driver: on nothing.
     Inline,
-    /// An async thread with an io_uring: on nothing, but it can make requests.
+    /// A driver with an io_uring: on nothing, but it can make requests.
     Queue,
 }
 
@@ -86,22 +90,12 @@ pub(crate) enum Pause {
     Ended,
     /// The step is this request.
     Request(Entry),
-    /// The step waits for these `poll` events.
-    Poll(RawFd, u32),
-    /// The same, for a socket that the step has just found full or empty.
-    Edge(RawFd, Identity, u32),
+    Poll(Interest),
     Sleep,
     /// The run needs a thread that may block.
     Block,
     /// Others should have a turn.
     Yield,
-}
-
-impl Pause {
-    fn identity(&self) -> Option<Identity> {
-        match *self {
-            Pause::Edge(_, identity, _) => Some(identity),
-            _ => None,
-        }
-    }
+    /// The run is careful, and goes on only inside a poll of its future.
+    Task,
 }

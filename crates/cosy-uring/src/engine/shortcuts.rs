@@ -1,19 +1,21 @@
 //! The first attempt at a common step, made from inside the machine's loop.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use cosy_isa::machine::{Action, Shortcuts};
 
 use super::Context;
+use super::leash::Leash;
 use super::slots::Slots;
 use super::steps::{Attempt, Progress, Scratch, Stop};
 
-/// It is for a run that has no deadline and is not traced.
+/// It is for a run that has no deadline or loan, and is neither careful nor traced.
 pub(super) struct FirstAttempts<'a> {
     pub(super) context: Context,
     /// How many more steps the run may do in this turn.
     pub(super) rounds: u32,
-    pub(super) canceled: &'a AtomicBool,
+    pub(super) leash: &'a Leash,
+    pub(super) opens_remotely: &'a AtomicBool,
     pub(super) slots: &'a mut Slots,
     pub(super) progress: &'a mut Progress,
     pub(super) scratch: &'a mut Scratch,
@@ -36,6 +38,8 @@ impl FirstAttempts<'_> {
             may_sleep: context == Context::Caller,
             may_request: context == Context::Queue,
             may_wait: true,
+            leash: (context == Context::Worker).then_some(self.leash),
+            opens_remotely: self.opens_remotely,
             window,
             data,
             slots: self.slots,
@@ -60,7 +64,7 @@ impl Shortcuts for FirstAttempts<'_> {
         match self.context {
             // Nothing cancels a blocking run. Its steps are compiled apart, to bare syscalls.
             Context::Caller => self.attempt(Context::Caller, action, window, data),
-            _ if self.canceled.load(Ordering::Relaxed) => None,
+            _ if self.leash.is_canceled() => None,
             context => self.attempt(context, action, window, data),
         }
     }

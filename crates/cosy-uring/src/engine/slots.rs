@@ -1,160 +1,14 @@
 //! A run's private file table.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::sync::atomic::Ordering;
+use std::os::fd::{OwnedFd, RawFd};
 
 use cosy_sys::COSY_MAX_SLOTS;
 
+use super::file::{File, Kind, Owner, Traits};
+use super::leash::Loan;
 use crate::os::duplicate::Duplicate;
-use crate::os::poller::Identity;
 use crate::os::syscalls::{self, Outcome};
-use crate::shared::Hold;
-
-/// What keeps a slot's fd open.
-enum Owner {
-    /// The caller's borrow, which is certain only until the caller gets control back.
-    Borrow,
-    Shared(Hold),
-    Duplicate(#[expect(dead_code, reason = "it is held for its drop")] Duplicate),
-    /// The run made the file.
-    Run(OwnedFd, Option<Identity>),
-}
-
-/// What a file's steps may block on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Kind {
-    /// A disk: a regular file, a folder or a block device.
-    Storage,
-    Socket,
-    /// A pipe, a terminal, or anything else that can be polled.
-    Stream,
-}
-
-/// What is known about a file. Each fact costs a syscall, so it is found only when it is needed.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Traits(u16);
-
-impl Traits {
-    pub(crate) const STORAGE: Traits = Traits(1 << 0 | Self::NO_SOCKET.0);
-    pub(crate) const STREAM: Traits = Traits(1 << 1 | Self::NO_SOCKET.0);
-    pub(crate) const SOCKET: Traits = Traits(1 << 2);
-    pub(crate) const NO_SOCKET: Traits = Traits(1 << 3);
-    pub(crate) const DIRECT: Traits = Traits(1 << 4);
-    pub(crate) const BUFFERED: Traits = Traits(1 << 5);
-    /// It refuses `RWF_NOWAIT`.
-    pub(crate) const NO_NOWAIT: Traits = Traits(1 << 6);
-    /// It was opened with an `O_NONBLOCK` that the program did not ask for.
-    pub(crate) const HASTY: Traits = Traits(1 << 7);
-    const TCP: Traits = Traits(1 << 8);
-    const NO_TCP: Traits = Traits(1 << 9);
-
-    pub(crate) fn of_type(file_type: u32) -> Traits {
-        match file_type {
-            libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK => Traits::STORAGE,
-            libc::S_IFSOCK => Traits::SOCKET,
-            _ => Traits::STREAM,
-        }
-    }
-
-    pub(crate) fn of_open_flags(flags: i32) -> Traits {
-        let direct = flags & libc::O_DIRECT != 0;
-        if direct {
-            Traits::DIRECT
-        } else {
-            Traits::BUFFERED
-        }
-    }
-
-    pub(crate) fn and(self, other: Traits) -> Traits {
-        Traits(self.0 | other.0)
-    }
-}
-
-pub(crate) struct File {
-    pub(crate) fd: RawFd,
-    traits: Traits,
-    owner: Owner,
-}
-
-impl File {
-    #[inline]
-    pub(crate) fn is(&self, traits: Traits) -> bool {
-        self.traits.0 & traits.0 == traits.0
-    }
-
-    pub(crate) fn learn(&mut self, traits: Traits) {
-        self.traits = self.traits.and(traits);
-        if let Owner::Shared(hold) = &self.owner {
-            hold.traits().fetch_or(traits.0, Ordering::Relaxed);
-        }
-    }
-
-    #[inline]
-    pub(crate) fn kind(&mut self) -> Outcome<Kind> {
-        loop {
-            if self.is(Traits::STORAGE) {
-                return Ok(Kind::Storage);
-            } else if self.is(Traits::SOCKET) {
-                return Ok(Kind::Socket);
-            } else if self.is(Traits::STREAM) {
-                return self.settle().map(|()| Kind::Stream);
-            }
-            self.learn(Traits::of_type(syscalls::file_type(self.fd)?));
-        }
-    }
-
-    /// Makes a [hasty](Traits::HASTY) file what the program asked for. A FIFO may still have no
-    /// writer, for whom only a read that polls first waits.
-    fn settle(&mut self) -> Outcome<()> {
-        if self.is(Traits::HASTY) {
-            let flags = syscalls::status_flags(self.fd)?;
-            syscalls::set_status_flags(self.fd, flags & !libc::O_NONBLOCK)?;
-            self.traits = Traits(self.traits.0 & !Traits::HASTY.0).and(Traits::NO_NOWAIT);
-        }
-        Ok(())
-    }
-
-    /// A socket has one if its fd is not a passing duplicate or borrow.
-    #[inline]
-    pub(crate) fn identity(&mut self) -> Option<Identity> {
-        match &mut self.owner {
-            Owner::Shared(hold) => hold.identity(),
-            Owner::Run(_, identity) => Some(*identity.get_or_insert_with(Identity::new)),
-            Owner::Borrow | Owner::Duplicate(_) => None,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn is_tcp(&mut self) -> bool {
-        if !self.is(Traits::TCP) && !self.is(Traits::NO_TCP) {
-            let tcp = syscalls::is_tcp(self.fd);
-            self.learn(if tcp { Traits::TCP } else { Traits::NO_TCP });
-        }
-        self.is(Traits::TCP)
-    }
-
-    #[inline]
-    pub(crate) fn is_direct(&mut self) -> Outcome<bool> {
-        if !self.is(Traits::DIRECT) && !self.is(Traits::BUFFERED) {
-            self.learn(Traits::of_open_flags(syscalls::status_flags(self.fd)?));
-        }
-        Ok(self.is(Traits::DIRECT))
-    }
-
-    pub(crate) fn is_made_by_run(&self) -> bool {
-        matches!(self.owner, Owner::Run(..))
-    }
-
-    /// The fd, if it is the run's to close.
-    #[inline]
-    pub(crate) fn into_owned(self) -> Option<OwnedFd> {
-        match self.owner {
-            Owner::Run(fd, _) => Some(fd),
-            _ => None,
-        }
-    }
-}
 
 /// What has been found out about the borrowed files of a batch, whose fds keep their meaning for
 /// as long as the batch lasts.
@@ -175,6 +29,8 @@ pub(crate) struct Slots {
     files: Vec<Option<File>>,
     /// Whether a slot may have `Owner::Borrow`.
     borrows: bool,
+    /// The same for `Owner::Loan`.
+    loans: bool,
 }
 
 impl Slots {
@@ -182,13 +38,9 @@ impl Slots {
     #[inline]
     pub(crate) fn fill(&mut self, fds: impl Iterator<Item = RawFd>) {
         for fd in fds {
-            let (traits, owner) = match Hold::acquire(fd) {
-                Some(hold) => (hold.traits().load(Ordering::Relaxed), Owner::Shared(hold)),
-                None => (0, Owner::Borrow),
-            };
-            self.borrows |= matches!(owner, Owner::Borrow);
-            let traits = Traits(traits);
-            self.files.push(Some(File { fd, traits, owner }));
+            let file = File::argument(fd);
+            self.borrows |= matches!(file.owner, Owner::Borrow);
+            self.files.push(Some(file));
         }
     }
 
@@ -197,20 +49,87 @@ impl Slots {
         self.borrows
     }
 
+    #[inline]
+    pub(crate) fn has_loans(&self) -> bool {
+        self.loans
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
     fn borrowed(&mut self) -> impl Iterator<Item = &mut File> {
         let files = self.files.iter_mut().flatten();
         files.filter(|file| matches!(file.owner, Owner::Borrow))
     }
 
-    /// Lets the run go on after its caller's borrows have ended.
-    pub(crate) fn duplicate_borrows(&mut self) -> io::Result<()> {
+    /// Lets the run go on after its caller has got control back. A file gets a duplicate, unless
+    /// closing that would do harm or no fd is free: then, if the run `may_borrow` on, it is
+    /// returned as a loan.
+    pub(crate) fn secure_borrows(&mut self, may_borrow: bool) -> io::Result<Vec<Loan>> {
+        let mut loans = Vec::new();
         for file in self.borrowed() {
-            let duplicate = Duplicate::new(file.fd)?;
-            file.fd = duplicate.fd();
-            file.owner = Owner::Duplicate(duplicate);
+            let kind = file.kind().map_err(io::Error::from_raw_os_error)?;
+            let (fd, is_socket) = (file.fd, kind == Kind::Socket);
+            let harms = || {
+                !is_socket && (file.is(Traits::REMOTE) || syscalls::record_lock_owner(fd).is_some())
+            };
+            match (!may_borrow || !harms()).then(|| Duplicate::of(fd, is_socket)) {
+                Some(Ok(duplicate)) => {
+                    (file.fd, file.owner) = (duplicate.fd(), Owner::Duplicate(duplicate));
+                }
+                Some(Err(error)) if !may_borrow => return Err(error),
+                _ => {
+                    let status = file.status().map_err(io::Error::from_raw_os_error)?;
+                    file.owner = Owner::Loan(status.inode);
+                    loans.push(Loan {
+                        fd,
+                        is_socket,
+                        ended: false,
+                        duplicate: None,
+                    });
+                }
+            }
         }
         self.borrows = false;
-        Ok(())
+        self.loans |= !loans.is_empty();
+        Ok(loans)
+    }
+
+    /// Takes the duplicates of the loans that have ended. A file that is gone gets a bad fd.
+    pub(crate) fn review_loans(&mut self, loans: &[Loan]) {
+        for file in self.files.iter_mut().flatten() {
+            let Owner::Loan(inode) = file.owner else {
+                continue;
+            };
+            let is_still_there = || syscalls::status(file.fd).is_ok_and(|now| now.inode == inode);
+            match loans.iter().find(|loan| loan.fd == file.fd) {
+                Some(Loan {
+                    duplicate: Some(duplicate),
+                    ..
+                }) => {
+                    (file.fd, file.owner) = (duplicate.fd(), Owner::Duplicate(duplicate.clone()));
+                }
+                Some(Loan { ended: false, .. }) if is_still_there() => {}
+                _ => file.fd = -1,
+            }
+        }
+    }
+
+    /// Empties the slots whose fds can be closed at no cost to the process's record locks.
+    pub(crate) fn release_unlocked(&mut self) {
+        for slot in &mut self.files {
+            slot.take_if(|file| syscalls::record_lock_owner(file.fd).is_none());
+        }
+    }
+
+    /// Two slots may hold one socket.
+    pub(crate) fn forget_timeouts(&mut self) {
+        self.files
+            .iter_mut()
+            .flatten()
+            .for_each(File::forget_timeouts);
     }
 
     pub(crate) fn recall(&mut self, known: &mut Acquaintances) {
@@ -263,15 +182,11 @@ impl Slots {
 
     /// Puts a file that the run has made in `slot`, in place of any other.
     #[inline(always)]
-    pub(crate) fn install(&mut self, slot: usize, file: OwnedFd, traits: Traits) -> u64 {
+    pub(crate) fn install(&mut self, slot: usize, file: File) -> u64 {
         if slot >= self.files.len() {
             self.files.resize_with(slot + 1, || None);
         }
-        self.files[slot] = Some(File {
-            fd: file.as_raw_fd(),
-            traits,
-            owner: Owner::Run(file, None),
-        });
+        self.files[slot] = Some(file);
         slot as u64
     }
 
@@ -291,6 +206,12 @@ impl Slots {
         Ok(exported.into_iter().zip(slots).filter_map(moved).collect())
     }
 
+    /// Whether [`close_made_by_run`](Self::close_made_by_run) may wait for a server.
+    #[inline]
+    pub(crate) fn closes_remotely(&mut self) -> bool {
+        (self.files.iter_mut().flatten()).any(|file| file.is_made_by_run() && file.is_remote())
+    }
+
     #[inline]
     pub(crate) fn close_made_by_run(&mut self) {
         for slot in &mut self.files {
@@ -304,7 +225,7 @@ impl Slots {
     pub(crate) fn clear(&mut self) {
         if !self.files.is_empty() {
             self.files.clear();
-            self.borrows = false;
+            (self.borrows, self.loans) = (false, false);
         }
     }
 }

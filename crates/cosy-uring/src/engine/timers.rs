@@ -6,9 +6,8 @@
 use std::collections::BTreeSet;
 
 use super::driver::Key;
+use crate::os::NEVER;
 use crate::os::poller::Poller;
-
-pub(crate) const NEVER: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
 struct Timer {

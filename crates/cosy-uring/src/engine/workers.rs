@@ -4,18 +4,21 @@
 //! so a run pays for the hand-off once and not for each step.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
+use super::Pause;
 use super::driver::Key;
 use super::job::Job;
-use super::{Context, Pause};
 use crate::os::fork::Process;
 use crate::os::lock;
 use crate::os::poller::Bell;
 
-const MAX_THREADS: usize = 64;
+/// More would not make a disk or a processor faster. They are started only if all are stuck.
+const USUAL_THREADS: usize = 64;
+/// The workers are stuck, as on FIFOs, if none has taken a run for this long.
+const STUCK_AFTER: Duration = Duration::from_millis(20);
 const IDLE_LIFE: Duration = Duration::from_secs(5);
 
 type Errand = (Key, Box<Job>);
@@ -26,6 +29,10 @@ struct State {
     done: Vec<Errand>,
     threads: usize,
     idle: usize,
+    /// How many errands have been taken from `waiting`.
+    taken: u64,
+    /// Whether a thread looks out for the workers being stuck.
+    watched: bool,
     closed: bool,
 }
 
@@ -65,26 +72,32 @@ impl Workers {
         self.away += 1;
         let mut state = lock(&self.common.state);
         state.waiting.push_back((key, job));
-        if state.waiting.len() <= state.idle || state.threads == MAX_THREADS {
+        if state.waiting.len() <= state.idle {
             drop(state);
             return self.common.work.notify_one();
         }
-        let common = self.common.clone();
-        let builder = thread::Builder::new().name("cosy-worker".into());
-        match builder.spawn(move || common.serve()) {
-            Ok(_) => state.threads += 1,
-            Err(_) if state.threads != 0 => {}
+        if state.threads < USUAL_THREADS && self.common.spawn(Common::serve) {
+            state.threads += 1;
+        } else if state.threads != 0 {
+            state.watched = state.watched || self.common.spawn(Common::watch);
+        } else {
             // With no thread to be had, blocking this one for a while is better than failing.
-            Err(_) => {
-                let mut errands = std::mem::take(&mut state.waiting);
-                drop(state);
-                for (_, job) in &mut errands {
-                    job.advance(Context::Worker);
-                }
-                lock(&self.common.state).done.extend(errands);
-                self.bell.ring();
+            let mut errands = std::mem::take(&mut state.waiting);
+            drop(state);
+            for (_, job) in &mut errands {
+                job.advance_on_worker();
             }
+            lock(&self.common.state).done.extend(errands);
+            self.bell.ring();
         }
+    }
+
+    /// Takes back a job that no worker has begun.
+    pub(crate) fn recall(&mut self, key: Key) -> Option<Box<Job>> {
+        let waiting = &mut lock(&self.common.state).waiting;
+        let index = waiting.iter().position(|errand| errand.0 == key)?;
+        self.away -= 1;
+        waiting.remove(index).map(|errand| errand.1)
     }
 
     /// Gives `back` the jobs that the workers are done with.
@@ -108,22 +121,43 @@ impl Drop for Workers {
 }
 
 impl Common {
-    fn serve(&self) {
+    fn spawn(self: &Arc<Self>, task: fn(&Arc<Common>)) -> bool {
+        let (common, builder) = (
+            self.clone(),
+            thread::Builder::new().name("cosy-worker".into()),
+        );
+        builder.spawn(move || task(&common)).is_ok()
+    }
+
+    /// Doubles the workers whenever they are stuck, for as long as runs wait for them.
+    fn watch(self: &Arc<Self>) {
+        let mut state = lock(&self.state);
+        while !state.waiting.is_empty() && !state.closed {
+            let before = state.taken;
+            drop(state);
+            thread::sleep(STUCK_AFTER);
+            state = lock(&self.state);
+            if state.taken == before {
+                let wanted = state.waiting.len().min(state.threads);
+                drop(state);
+                for _ in 0..wanted {
+                    // The count must be right by the time that the thread can end.
+                    let mut state = lock(&self.state);
+                    state.threads += usize::from(self.spawn(Common::serve));
+                }
+                state = lock(&self.state);
+            }
+        }
+        state.watched = false;
+    }
+
+    fn serve(self: &Arc<Self>) {
         let mut state = lock(&self.state);
         loop {
-            while let Some((key, mut job)) = state.waiting.pop_front() {
+            while let Some(errand) = state.waiting.pop_front() {
+                state.taken += 1;
                 drop(state);
-                let pause = job.advance(Context::Worker);
-                state = lock(&self.state);
-                // A long run takes turns with those that have no worker.
-                if matches!(pause, Pause::Yield) {
-                    state.waiting.push_back((key, job));
-                    continue;
-                }
-                state.done.push((key, job));
-                if let Some(bell) = self.bell.upgrade().filter(|_| state.done.len() == 1) {
-                    bell.ring();
-                }
+                state = self.run(errand);
             }
             if state.closed {
                 break;
@@ -138,5 +172,20 @@ impl Common {
             }
         }
         state.threads -= 1;
+    }
+
+    fn run(&self, (key, mut job): Errand) -> MutexGuard<'_, State> {
+        let pause = job.advance_on_worker();
+        let mut state = lock(&self.state);
+        // A long run takes turns with those that have no worker.
+        if matches!(pause, Pause::Yield) {
+            state.waiting.push_back((key, job));
+            return state;
+        }
+        state.done.push((key, job));
+        if let Some(bell) = self.bell.upgrade().filter(|_| state.done.len() == 1) {
+            bell.ring();
+        }
+        state
     }
 }

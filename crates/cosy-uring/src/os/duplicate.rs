@@ -1,60 +1,114 @@
-//! Duplicates of borrowed fds, closed without dropping the process's POSIX locks.
+//! Duplicates of borrowed fds. Runs that borrow one fd at the same time share its duplicate.
 //!
-//! Closing any fd of a file drops all such locks on it. So the duplicate of a locked file is kept
-//! instead, serves later runs on the same file, and is closed once the locks are gone.
+//! Closing any fd of a file drops the process's record locks on it. So a locked file is not
+//! duplicated unless its run outlives the borrow, and the duplicate of one is closed only once the
+//! process has no lock left on it.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
-use super::{lock, syscalls};
+use super::fork::Process;
+use super::{closing, lock, syscalls};
 
-/// Reached only where the kernel cannot compare fds, or with this many locked files.
-const MAX_KEPT: usize = 256;
+const FIRST_LOOK: Duration = Duration::from_millis(1);
+const RAREST_LOOK: Duration = Duration::from_millis(250);
 
-static KEPT: Mutex<VecDeque<OwnedFd>> = Mutex::new(VecDeque::new());
+/// By the fd that was borrowed, whose number may have been reused since.
+static IN_USE: Mutex<BTreeMap<RawFd, Weak<Duplicate>>> = Mutex::new(BTreeMap::new());
 
-pub(crate) struct Duplicate(Option<OwnedFd>);
+/// The duplicates that wait for locks to go, and the process whose thread looks after them.
+static KEPT: Mutex<(Vec<OwnedFd>, Option<Process>)> = Mutex::new((Vec::new(), None));
+
+pub(crate) struct Duplicate {
+    fd: Option<OwnedFd>,
+    original: RawFd,
+    is_socket: bool,
+}
 
 impl Duplicate {
-    pub(crate) fn new(fd: RawFd) -> io::Result<Duplicate> {
-        let mut kept = lock(&KEPT);
-        let same = |other: &OwnedFd| syscalls::is_same_file(fd, other.as_raw_fd());
-        if let Some(index) = kept.iter().position(same) {
-            return Ok(Duplicate(kept.remove(index)));
+    pub(crate) fn of(original: RawFd, is_socket: bool) -> io::Result<Arc<Duplicate>> {
+        let is_same = |other: RawFd| syscalls::is_same_file(original, other);
+        let known = lock(&IN_USE).get(&original).and_then(Weak::upgrade);
+        if let Some(known) = known.filter(|known| is_same(known.fd())) {
+            return Ok(known);
         }
-        if let Some(oldest) = kept.pop_front().filter(is_locked) {
-            kept.push_back(oldest);
-        }
-        if kept.len() >= MAX_KEPT && syscalls::has_record_lock(fd) {
-            return Err(io::Error::other(format!(
-                "{MAX_KEPT} duplicates of locked files are open; wrap the file in cosy::Shared"
-            )));
-        }
-        drop(kept);
-        Ok(Duplicate(Some(syscalls::duplicate(fd)?)))
+        let kept = &mut lock(&KEPT).0;
+        let fd = match kept.iter().position(|kept| is_same(kept.as_raw_fd())) {
+            Some(index) => kept.swap_remove(index),
+            None => syscalls::duplicate(original)?,
+        };
+        let duplicate = Arc::new(Duplicate {
+            fd: Some(fd),
+            original,
+            is_socket,
+        });
+        lock(&IN_USE).insert(original, Arc::downgrade(&duplicate));
+        Ok(duplicate)
     }
 
     pub(crate) fn fd(&self) -> RawFd {
-        self.0.as_ref().map_or(-1, AsRawFd::as_raw_fd)
+        self.fd.as_ref().map_or(-1, AsRawFd::as_raw_fd)
     }
 }
 
 impl Drop for Duplicate {
     fn drop(&mut self) {
-        if let Some(fd) = self.0.take().filter(is_locked) {
-            lock(&KEPT).push_back(fd);
+        let mut in_use = lock(&IN_USE);
+        if (in_use.get(&self.original)).is_some_and(|entry| entry.strong_count() == 0) {
+            in_use.remove(&self.original);
+        }
+        drop(in_use);
+        match (self.fd(), self.fd.take()) {
+            (number, Some(fd)) if self.is_socket => closing::close(number, fd),
+            (number, Some(fd)) if syscalls::record_lock_owner(number).is_some() => keep(fd),
+            _ => {}
         }
     }
 }
 
-/// Another process's lock can hide one of ours, so any lock counts.
-fn is_locked(fd: &OwnedFd) -> bool {
-    syscalls::has_record_lock(fd.as_raw_fd())
+fn keep(fd: OwnedFd) {
+    let (kept, keeper) = &mut *lock(&KEPT);
+    kept.push(fd);
+    if !keeper.is_some_and(Process::is_current) {
+        let builder = std::thread::Builder::new().name("cosy-locks".into());
+        *keeper = builder.spawn(close_kept).ok().map(|_| Process::current());
+    }
 }
 
-/// Closes the kept duplicates whose files are no longer locked.
-pub(crate) fn sweep() {
-    lock(&KEPT).retain(is_locked);
+fn close_kept() {
+    let mut pause = FIRST_LOOK;
+    loop {
+        let mut waiting = std::mem::take(&mut lock(&KEPT).0);
+        waiting.retain(|fd| is_locked_by_us(fd.as_raw_fd()));
+        {
+            let (kept, keeper) = &mut *lock(&KEPT);
+            kept.append(&mut waiting);
+            if kept.is_empty() {
+                return *keeper = None;
+            }
+        }
+        std::thread::sleep(pause);
+        pause = RAREST_LOOK.min(2 * pause);
+    }
+}
+
+/// Another process's lock can hide one of ours from `fcntl`, but not from `/proc/locks`.
+fn is_locked_by_us(fd: RawFd) -> bool {
+    let us = std::process::id();
+    match syscalls::record_lock_owner(fd) {
+        None => return false,
+        Some(owner) if owner as u32 == us => return true,
+        Some(_) => {}
+    }
+    let (Ok(status), Ok(locks)) = (syscalls::status(fd), std::fs::read_to_string("/proc/locks"))
+    else {
+        return true;
+    };
+    // A line is like "1: POSIX ADVISORY READ 4242 08:01:1234 0 EOF". Its device need not be `stat`'s.
+    let (owner, inode) = (format!(" {us} "), format!(":{} ", status.inode.1));
+    let parts = [" POSIX ", &owner, &inode];
+    (locks.lines()).any(|line| parts.iter().all(|part| line.contains(part)))
 }

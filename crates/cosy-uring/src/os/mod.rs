@@ -1,5 +1,7 @@
 //! Thin layers over the operating system. Nearly all `unsafe` code is here.
 
+pub(crate) mod alarm;
+pub(crate) mod closing;
 pub(crate) mod duplicate;
 pub(crate) mod fork;
 pub(crate) mod poller;
@@ -32,6 +34,9 @@ pub(crate) fn contain(call: impl FnOnce()) {
 pub(crate) fn wake(waker: Waker) {
     contain(|| waker.wake());
 }
+
+/// A time that [`now`] never reaches.
+pub(crate) const NEVER: u64 = u64::MAX;
 
 /// The monotonic clock, in nanoseconds.
 pub(crate) fn now() -> u64 {

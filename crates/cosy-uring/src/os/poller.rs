@@ -1,5 +1,6 @@
 //! An epoll instance that watches the runs' files, one alarm clock and one bell.
 
+use std::collections::VecDeque;
 use std::io;
 use std::mem::MaybeUninit;
 use std::num::NonZeroU64;
@@ -51,10 +52,27 @@ const IRREGULAR: EventFlags = EventFlags::RDHUP
     .union(EventFlags::ERR)
     .union(EventFlags::HUP);
 
+/// What a run waits for.
+#[derive(Clone, Copy)]
+pub(crate) struct Interest {
+    pub(crate) fd: RawFd,
+    /// As for `poll`.
+    pub(crate) events: u32,
+    /// The run will take what there is to read, so it is woken in turn with others that will.
+    pub(crate) takes: bool,
+    /// With it, the run must have found the socket full or empty since the last
+    /// [`collect`](Poller::collect). A short read from TCP counts as that.
+    pub(crate) identity: Option<Identity>,
+}
+
 #[derive(Default)]
 struct Watch {
-    /// The keys that wait for the fd, with their `poll` events.
-    waiters: Vec<(u32, u32)>,
+    /// The keys that wait to take something, the oldest first.
+    takers: VecDeque<u32>,
+    /// One of them has been woken, and the others wait for [`Poller::pass_on`].
+    called: bool,
+    /// The other keys that wait for the fd, with their `poll` events.
+    others: Vec<(u32, u32)>,
     /// The socket whose edges are all reported, and those events. A wait for it takes no syscall.
     /// Any other registration fires once.
     lasting: Option<(Identity, u32)>,
@@ -92,41 +110,60 @@ impl Poller {
             .expect("the alarm is a timerfd and the time is valid");
     }
 
-    /// Reports `key` once, when `fd` may have one of `events`. Until then or until
-    /// [`forget`](Self::forget), `fd` must stay open.
-    ///
-    /// With an `identity`, the caller must have found the socket full or empty since the last
-    /// [`collect`](Self::collect). A short read from TCP counts as that.
+    /// Reports `key` once, when its file may be ready. Until then or until
+    /// [`forget`](Self::forget), the fd must stay open.
     #[inline]
-    pub(crate) fn watch(
-        &mut self,
-        (fd, identity): (RawFd, Option<Identity>),
-        events: u32,
-        key: u32,
-    ) -> Result<(), Errno> {
+    pub(crate) fn watch(&mut self, interest: Interest, key: u32) -> Result<(), Errno> {
+        let Interest {
+            fd,
+            events,
+            takes,
+            identity,
+        } = interest;
         let index = usize::try_from(fd).map_err(|_| Errno::BADF)?;
         if index >= self.watches.len() {
             self.watches.resize_with(index + 1, Watch::default);
         }
         let watch = &mut self.watches[index];
-        watch.waiters.push((key, events));
+        if takes {
+            watch.takers.push_back(key);
+            watch.called = false;
+        } else {
+            watch.others.push((key, events));
+        }
         match watch.lasting {
             Some((known, reported)) if Some(known) == identity && events & !reported == 0 => Ok(()),
-            _ => watch.arm(&self.epoll, fd, identity).inspect_err(|_| {
-                watch.waiters.pop();
-            }),
+            _ => (watch.arm(&self.epoll, fd, identity)).inspect_err(|_| watch.forget(key)),
         }
     }
 
     /// The registration may still fire once, which wakes nobody.
     pub(crate) fn forget(&mut self, fd: RawFd, key: u32) {
         if let Some(watch) = self.watches.get_mut(fd as usize) {
-            watch.waiters.retain(|waiter| waiter.0 != key);
+            watch.forget(key);
         }
     }
 
-    /// Gives `ready` the keys whose files have events. Returns whether there may be more.
-    pub(crate) fn collect(&mut self, wait: bool, mut ready: impl FnMut(u32)) -> bool {
+    /// The taker that was woken has had its chance, so the next is woken if anything is left.
+    pub(crate) fn pass_on(&mut self, fd: RawFd, ready: impl FnMut(u32)) {
+        if let Some(watch) = self
+            .watches
+            .get_mut(fd as usize)
+            .filter(|watch| watch.called)
+        {
+            watch.called = false;
+            watch.rearm(&self.epoll, fd, ready);
+        }
+    }
+
+    /// Gives `ready` the keys whose files have events. A key that comes with an fd is a taker that
+    /// owes a [`pass_on`](Self::pass_on). Returns whether there may be more.
+    pub(crate) fn collect(
+        &mut self,
+        wait: bool,
+        mut ready: impl FnMut(u32, Option<RawFd>),
+    ) -> bool {
+        const ENDS: EventFlags = EventFlags::ERR.union(EventFlags::HUP);
         let timeout = (!wait).then(|| timespec(0));
         let mut space = [MaybeUninit::uninit(); EVENTS_PER_WAIT];
         let Ok((events, _)) = epoll::wait(&self.epoll, &mut space, timeout.as_ref()) else {
@@ -137,21 +174,27 @@ impl Poller {
             let Some(watch) = self.watches.get_mut(fd as usize) else {
                 continue;
             };
-            if watch.waiters.is_empty() {
+            if watch.takers.is_empty() && watch.others.is_empty() {
                 // No run needs the socket now, so its packets are not to wake this thread.
                 watch.lasting = None;
                 syscalls::epoll_remove(self.epoll.as_raw_fd(), fd);
                 continue;
             }
-            watch.lasting.take_if(|_| flags.intersects(IRREGULAR));
-            let always = (EventFlags::ERR | EventFlags::HUP).bits();
-            let is_ready = |waiter: &mut (u32, u32)| flags.bits() & (waiter.1 | always) != 0;
-            let waiters = watch.waiters.extract_if(.., is_ready);
-            waiters.for_each(|waiter| ready(waiter.0));
-            let spent = watch.lasting.is_none() && !watch.waiters.is_empty();
-            if spent && watch.arm(&self.epoll, fd, None).is_err() {
-                // Each of them meets the error itself when it waits again.
-                watch.waiters.drain(..).for_each(|waiter| ready(waiter.0));
+            let is_ready = |waiter: &mut (u32, u32)| flags.bits() & (waiter.1 | ENDS.bits()) != 0;
+            let others = watch.others.extract_if(.., is_ready);
+            others.for_each(|waiter| ready(waiter.0, None));
+            if flags.intersects(ENDS) {
+                watch.takers.drain(..).for_each(|key| ready(key, None));
+            } else if flags.contains(EventFlags::IN)
+                && let Some(key) = watch.takers.pop_front()
+            {
+                watch.called = !watch.takers.is_empty();
+                ready(key, watch.called.then_some(fd));
+            }
+            let irregular = flags.intersects(IRREGULAR) || watch.called;
+            watch.lasting.take_if(|_| irregular);
+            if watch.lasting.is_none() {
+                watch.rearm(&self.epoll, fd, |key| ready(key, None));
             }
         }
         events.len() == EVENTS_PER_WAIT
@@ -159,9 +202,29 @@ impl Poller {
 }
 
 impl Watch {
+    fn forget(&mut self, key: u32) {
+        self.others.retain(|waiter| waiter.0 != key);
+        if let Some(index) = self.takers.iter().position(|&taker| taker == key) {
+            self.takers.remove(index);
+        }
+    }
+
+    fn wants_input(&self) -> bool {
+        !self.takers.is_empty() && !self.called
+    }
+
+    /// If that fails, each waiter meets the error itself when it waits again.
+    fn rearm(&mut self, epoll: &OwnedFd, fd: RawFd, ready: impl FnMut(u32)) {
+        if (self.wants_input() || !self.others.is_empty()) && self.arm(epoll, fd, None).is_err() {
+            let others = self.others.drain(..).map(|waiter| waiter.0);
+            others.chain(self.takers.drain(..)).for_each(ready);
+        }
+    }
+
     /// Registers what the waiters want. Events that the file has already are reported too.
     fn arm(&mut self, epoll: &OwnedFd, fd: RawFd, identity: Option<Identity>) -> Result<(), Errno> {
-        let wanted = self.waiters.iter().fold(0, |all, waiter| all | waiter.1);
+        let input = u32::from(self.wants_input()) * EventFlags::IN.bits();
+        let wanted = self.others.iter().fold(input, |all, waiter| all | waiter.1);
         let earlier = self.lasting.take().filter(|old| Some(old.0) == identity);
         let wanted = wanted | earlier.map_or(0, |earlier| earlier.1);
         let mode = identity.map_or(EventFlags::ONESHOT, |_| EventFlags::ET | IRREGULAR);

@@ -161,7 +161,6 @@ impl Queue {
     }
 
     /// Whether `submit` or `drain` has something to do.
-    #[cfg(feature = "tokio")]
     #[inline]
     pub(crate) fn has_work(&mut self) -> bool {
         let queue = self.ring.submission();

@@ -1,11 +1,15 @@
 //! Many runs at once, for a caller that blocks.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use super::builder::Setup;
-use crate::call::{Plan, Shape};
+use crate::call::{Call, Shape};
 use crate::compound::{Compound, Rest};
 use crate::engine::driver::{Driver, Key};
+use crate::engine::job::Job;
 use crate::engine::slots::Acquaintances;
 use crate::error::Error;
+use crate::os::{NEVER, now};
 use crate::pool::Pool;
 
 /// The runs of a batch. Their files are borrowed, so none of them outlives this.
@@ -49,7 +53,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
     pub(super) fn start(
         &mut self,
         position: usize,
-        compound: Compound<'a, T>,
+        mut compound: Compound<'a, T>,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
         let shape = compound.call.shape();
@@ -57,7 +61,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
             Some(key) if shape.is_some() && self.started[key as usize].shape == shape => key,
             unfit => {
                 unfit.into_iter().for_each(|key| self.give_back(key));
-                self.prepare(compound.call.plan()?, shape, each)?
+                self.prepare(&mut compound.call, shape, each)?
             }
         };
         let started = &mut self.started[key as usize];
@@ -74,20 +78,19 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         Ok(())
     }
 
-    /// Gives the driver an idle job for `plan`.
+    /// Gives the driver an idle job for `call`.
     #[inline(never)]
     fn prepare(
         &mut self,
-        plan: Plan<'a>,
+        call: &mut Call<'a>,
         shape: Option<Shape<'a>>,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<Key, Error> {
-        let mut job = loop {
-            self.give_back_idle();
-            match plan.job(self.pool)? {
-                Some(job) => break job,
-                None => self.finish_some(each)?,
-            }
+        let plan = call.plan()?.loaded(self.pool)?;
+        self.give_back_idle();
+        let mut job = match self.pool.lease(plan.bytes)? {
+            Some(job) => job,
+            None => self.wait_for_window(call, plan.bytes, each)?,
         };
         plan.lay_out(&mut job);
         let shape = shape.filter(|_| !job.origin.passing);
@@ -103,14 +106,52 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         Ok(key)
     }
 
-    /// Waits for at least one run, and reports all that have ended.
+    #[cold]
+    fn wait_for_window(
+        &mut self,
+        call: &mut Call<'a>,
+        bytes: usize,
+        each: &mut impl FnMut(usize, Result<T, Error>),
+    ) -> Result<Box<Job>, Error> {
+        struct Counted<'c>(&'c AtomicUsize);
+        impl Drop for Counted<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+        self.setup.batches_waiting.fetch_add(1, Ordering::Relaxed);
+        let _counted = Counted(&self.setup.batches_waiting);
+        let deadline = match call.limits.or(self.setup.limits).deadline_ns {
+            0 => NEVER,
+            after => now() + after,
+        };
+        while now() < deadline {
+            self.finish_some(deadline, each)?;
+            self.give_back_idle();
+            if let Some(job) = self.pool.lease(bytes)? {
+                call.limits.end_by(deadline);
+                return Ok(job);
+            }
+        }
+        Err(Error::deadline_without_memory(bytes))
+    }
+
+    /// Waits for at least one run or `until` that time, and reports all that have ended.
     pub(super) fn finish_some(
         &mut self,
+        until: u64,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
         self.setup.check_process()?;
         let before = self.in_flight;
         while self.in_flight == before {
+            if until != NEVER {
+                if now() >= until {
+                    break;
+                }
+                self.driver.wake_at(until);
+                self.driver.watch_poller();
+            }
             self.driver.turn(true);
             while let Some(key) = self.driver.next_ended() {
                 self.in_flight -= 1;

@@ -8,14 +8,14 @@ use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::engine::driver::Driver;
 use crate::error::Error;
-use crate::os::lock;
 use crate::os::queue::Queue;
+use crate::os::{NEVER, lock};
 use crate::pool::Pool;
 use crate::trace::Tracer;
 
 /// What one blocking caller uses. Nothing is in flight between calls, so any thread can be next.
 pub(super) struct Lane {
-    /// The user-space engines need one only for a batch.
+    /// A blocking run that is interpreted needs none.
     driver: Option<Driver>,
     pool: Pool,
 }
@@ -32,8 +32,10 @@ pub(super) struct Lanes {
 
 impl Lanes {
     pub(super) fn new(setup: &Setup, queue: Option<Queue>) -> Result<Lanes, Error> {
+        let (driver, pool) = setup.equip(queue)?;
+        let driver = Some(driver);
         Ok(Lanes {
-            first: Mutex::new(Lane::new(setup, queue)?),
+            first: Mutex::new(Lane { driver, pool }),
             spare: Mutex::default(),
         })
     }
@@ -50,7 +52,7 @@ impl Lanes {
         let mut spare = None;
         let lane = match &mut first {
             Some(lane) => &mut **lane,
-            None => &mut **spare.insert(self.take_spare(setup)?),
+            None => &mut **spare.insert(self.take_spare(setup)),
         };
         let result = work(lane);
         if let Some(lane) = spare {
@@ -60,18 +62,31 @@ impl Lanes {
     }
 
     #[cold]
-    fn take_spare(&self, setup: &Setup) -> Result<Box<Lane>, Error> {
+    fn take_spare(&self, setup: &Setup) -> Box<Lane> {
         let spare = lock(&self.spare).pop();
-        spare.map_or_else(|| Lane::new(setup, None).map(Box::new), Ok)
+        let mut lane = spare.unwrap_or_else(|| {
+            let pool = setup.plain_pool();
+            Box::new(Lane { driver: None, pool })
+        });
+        if setup.engine() == Engine::Kernel {
+            // With no fd to spare, this run is interpreted.
+            let _ = lane.equipped(setup);
+        }
+        lane
     }
 }
 
 impl Lane {
-    fn new(setup: &Setup, queue: Option<Queue>) -> Result<Lane, Error> {
-        let driver = (setup.engine == Engine::Kernel).then(|| setup.driver(queue));
-        let driver = driver.transpose()?;
-        let pool = setup.pool(driver.as_ref())?;
-        Ok(Lane { driver, pool })
+    fn equipped(&mut self, setup: &Setup) -> Result<(&mut Driver, &mut Pool), Error> {
+        let driver = match &mut self.driver {
+            Some(driver) => driver,
+            none => {
+                let driver;
+                (driver, self.pool) = setup.equip(None)?;
+                none.insert(driver)
+            }
+        };
+        Ok((driver, &mut self.pool))
     }
 
     #[inline(always)]
@@ -81,15 +96,18 @@ impl Lane {
         compound: &mut Compound<'_, T>,
         tracer: Option<Tracer<'_>>,
     ) -> Result<T, Error> {
-        let plan = compound.call.plan()?;
-        let job = compound.call.job(plan, &mut self.pool)?;
+        let plan = compound.call.plan()?.loaded(&self.pool)?;
+        let job = self.pool.lease(plan.bytes)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.fill(plan, &mut job, setup.limits);
-        match &mut self.driver {
-            Some(driver) if job.is_for_kernel() && tracer.is_none() => {
-                job = driver.run_blocking(job);
-            }
-            _ => job.interpret_blocking(tracer),
+        if let Some(driver) = &mut self.driver
+            && job.is_for_kernel()
+            && tracer.is_none()
+        {
+            job = driver.run_blocking(job);
+        }
+        if !job.has_ended() {
+            job.interpret_blocking(tracer);
         }
         let result = compound.finish(&mut job);
         self.pool.give_back(job);
@@ -103,11 +121,8 @@ impl Lane {
         in_flight: usize,
         mut each: impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
-        let driver = match &mut self.driver {
-            Some(driver) => driver,
-            none => none.insert(setup.driver(None)?),
-        };
-        let mut batch = Batch::new(setup, driver, &mut self.pool);
+        let (driver, pool) = self.equipped(setup)?;
+        let mut batch = Batch::new(setup, driver, pool);
         for (position, compound) in compounds.enumerate() {
             // The iterator or `each` may have forked.
             setup.check_process()?;
@@ -115,11 +130,11 @@ impl Lane {
                 each(position, Err(error));
             }
             if batch.in_flight() >= in_flight.max(1) {
-                batch.finish_some(&mut each)?;
+                batch.finish_some(NEVER, &mut each)?;
             }
         }
         while batch.in_flight() != 0 {
-            batch.finish_some(&mut each)?;
+            batch.finish_some(NEVER, &mut each)?;
         }
         Ok(())
     }

@@ -2,9 +2,9 @@
 
 use std::io;
 use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
-
-use cosy_sys::COSY_ABI_VERSION;
 
 use super::Ring;
 use crate::call::Limits;
@@ -13,7 +13,7 @@ use crate::engine::driver::Driver;
 use crate::error::{Error, ErrorKind};
 use crate::os::fork::Process;
 use crate::os::queue::{Queue, SqPoll};
-use crate::os::register;
+use crate::permit::{self, Permit};
 use crate::pool::{Pinning, Pool};
 
 const ENGINE_VARIABLE: &str = "COSY_ENGINE";
@@ -44,7 +44,7 @@ impl Default for RingBuilder {
         RingBuilder {
             engine: None,
             queue_depth: 256,
-            pool_bytes: 256 << 20,
+            pool_bytes: usize::MAX,
             sqpoll_idle: None,
             sqpoll_cpu: None,
             threads: 1,
@@ -68,9 +68,9 @@ impl RingBuilder {
         self
     }
 
-    /// The most memory for the windows of runs, for each thread that drives runs; 256 MiB by
-    /// default. It is taken as needed. When it is used up, a new run waits for another to end. A
-    /// run that needs more than all of it gets a window of its own.
+    /// Caps the memory for the windows of runs, for each thread that drives runs. By default the pool
+    /// grows with demand. When a capped pool is used up, new runs wait for it in the order of their
+    /// coming, each until its deadline. A run that needs more than all of it gets a window of its own.
     pub fn pool_bytes(mut self, bytes: usize) -> Self {
         self.pool_bytes = bytes;
         self
@@ -168,7 +168,7 @@ impl RingBuilder {
                 (Ok(queue), _) if wanted == Some(Engine::Uring) => {
                     (Engine::Uring, Some(queue), None)
                 }
-                (Ok(queue), _) => match check_kernel(&queue) {
+                (Ok(queue), _) => match permit::ask(queue.as_fd()) {
                     Ok(()) => (Engine::Kernel, Some(queue), None),
                     Err(reason) => (Engine::Uring, Some(queue), Some(reason)),
                 },
@@ -182,6 +182,8 @@ impl RingBuilder {
                 let setup = Setup {
                     engine,
                     fallback,
+                    permit: Arc::new(Permit::new(self.engine.is_none())),
+                    batches_waiting: AtomicUsize::new(0),
                     limits: self.limits,
                     threads: self.threads,
                     process: Process::current(),
@@ -211,31 +213,13 @@ fn no_uring(error: &io::Error) -> Error {
     Error::from_io(ErrorKind::Unavailable, message, error)
 }
 
-fn check_kernel(queue: &Queue) -> Result<(), Error> {
-    let unavailable =
-        |errno, message: &str| Error::new(ErrorKind::Unavailable, errno, message.into());
-    match register::handshake(queue.as_fd()) {
-        Ok(COSY_ABI_VERSION..) => Ok(()),
-        Ok(_) => Err(unavailable(
-            libc::ENOSYS,
-            "the kernel's cosy patch is too old",
-        )),
-        Err(error) => Err(match error.raw_os_error() {
-            Some(libc::EINVAL) => unavailable(libc::ENOSYS, "the kernel lacks the cosy patch"),
-            Some(libc::EPERM) => unavailable(
-                libc::EPERM,
-                "this user may not run compounds in the kernel; see the sysctls \
-                 kernel.io_uring_cosy and kernel.io_uring_cosy_group",
-            ),
-            _ => Error::from_io(ErrorKind::Unavailable, "the handshake failed", &error),
-        }),
-    }
-}
-
 /// The settings of a ring whose engine has been chosen.
 pub(crate) struct Setup {
-    pub(super) engine: Engine,
-    pub(super) fallback: Option<Error>,
+    engine: Engine,
+    fallback: Option<Error>,
+    permit: Arc<Permit>,
+    /// The batches whose next run waits for a window.
+    pub(super) batches_waiting: AtomicUsize,
     pub(super) limits: Limits,
     pub(super) threads: usize,
     pub(super) process: Process,
@@ -243,6 +227,14 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
+    pub(super) fn engine(&self) -> Engine {
+        self.permit.lost().map_or(self.engine, |_| Engine::Uring)
+    }
+
+    pub(super) fn fallback_reason(&self) -> Option<&Error> {
+        self.permit.lost().or(self.fallback.as_ref())
+    }
+
     #[inline]
     pub(super) fn check_process(&self) -> Result<(), Error> {
         #[cold]
@@ -257,24 +249,34 @@ impl Setup {
         }
     }
 
-    /// A driver, on `queue` or on a new one.
-    pub(super) fn driver(&self, queue: Option<Queue>) -> Result<Driver, Error> {
+    /// A driver, on `queue` or on a new one, and a pool whose windows it can use. Unless the engine
+    /// was asked for, they do without what the process may no longer have.
+    pub(super) fn equip(&self, queue: Option<Queue>) -> Result<(Driver, Pool), Error> {
+        let optional = self.permit.optional;
         let queue = match queue {
-            None if self.engine != Engine::Syscall => {
-                Some(self.settings.queue().map_err(|error| no_uring(&error))?)
-            }
+            None if self.engine != Engine::Syscall => match self.settings.queue() {
+                Err(_) if optional => None,
+                made => Some(made.map_err(|error| no_uring(&error))?),
+            },
             queue => queue,
         };
-        Driver::new(queue).map_err(|error| cannot_set_up(&error))
+        let pinning = match queue.as_ref().filter(|_| self.engine() == Engine::Kernel) {
+            Some(queue) => match permit::ask(queue.as_fd()) {
+                Ok(()) => Some(Pinning::new(queue, self.permit.clone())),
+                Err(error) if error.errno() == libc::EPERM && self.permit.lose() => None,
+                Err(error) => return Err(error),
+            },
+            None => None,
+        };
+        let pinning = pinning.transpose().map_err(|error| cannot_set_up(&error))?;
+        let driver = Driver::new(queue, self.permit.clone());
+        let driver = driver.map_err(|error| cannot_set_up(&error))?;
+        Ok((driver, Pool::new(self.settings.pool_bytes, pinning)))
     }
 
-    /// A pool, whose windows the kernel engine can use on `driver`.
-    pub(super) fn pool(&self, driver: Option<&Driver>) -> Result<Pool, Error> {
-        let optional = self.settings.engine.is_none();
-        let driver = driver.filter(|_| self.engine == Engine::Kernel);
-        let pinning = driver.map(|driver| Pinning::new(driver, optional));
-        let pinning = pinning.transpose().map_err(|error| cannot_set_up(&error))?;
-        Ok(Pool::new(self.settings.pool_bytes, pinning))
+    /// A pool for runs that are interpreted.
+    pub(super) fn plain_pool(&self) -> Pool {
+        Pool::new(self.settings.pool_bytes, None)
     }
 }
 

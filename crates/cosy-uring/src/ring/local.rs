@@ -14,19 +14,20 @@ use tokio::io::unix::AsyncFd;
 
 use super::Ring;
 use super::builder::{Setup, cannot_set_up};
-use super::line::{Line, Place};
 use super::returns::Returns;
-use super::run::{Flight, Host, Stage, Waiter, lease, run_future};
-use crate::call::Call;
+use super::run::{Flight, Host, Stage, Started, lease, leave_task, run_future};
+use super::supply::Supply;
+use super::waiter::Waiter;
+use crate::call::{Call, Plan};
 use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::engine::driver::{Driver, Key};
 use crate::engine::job::Job;
+use crate::engine::leash::{Leash, Parting};
 use crate::error::{Error, ErrorKind};
 use crate::lease::{Home, Lease};
 use crate::os::queue::Queue;
-use crate::os::{duplicate, wake};
-use crate::pool::Pool;
+use crate::os::wake;
 
 /// The driver's task gives way after this many turns.
 const TURNS_PER_POLL: u32 = 16;
@@ -57,7 +58,7 @@ const TURNS_PER_POLL: u32 = 16;
 #[derive(Clone)]
 pub struct LocalRing(Rc<Local>);
 
-/// The future of [`LocalRing::run`]. Dropping it cancels the run.
+/// The future of [`LocalRing::run`]. Dropping it cancels the run, as it does a [`Run`](crate::Run).
 #[must_use = "a run starts when it is awaited"]
 pub struct LocalRun<'a, T>(Flight<'a, T, &'a Local>);
 
@@ -71,8 +72,7 @@ struct Local {
 
 struct State {
     driver: Driver,
-    pool: Pool,
-    line: Line,
+    supply: Supply,
     /// By key.
     waiters: Vec<Waiter>,
     /// The driver's task, unless it has been woken.
@@ -98,16 +98,15 @@ impl LocalRing {
     }
 
     pub(super) fn with(setup: Setup, queue: Option<Queue>) -> Result<LocalRing, Error> {
-        let driver = setup.driver(queue)?;
+        let (driver, pool) = setup.equip(queue)?;
         let fd = driver.as_fd().try_clone_to_owned();
         // SAFETY: an `OwnedFd` keeps one fd open for as long as it lives.
         let register = |fd| unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) };
         let fd = fd.and_then(|fd| Ok(register(fd)?));
         let fd = fd.map_err(|error| cannot_set_up(&error))?;
         let state = RefCell::new(State {
-            pool: setup.pool(Some(&driver))?,
             driver,
-            line: Line::default(),
+            supply: Supply::new(pool),
             waiters: Vec::new(),
             task: None,
             due: VecDeque::new(),
@@ -125,12 +124,17 @@ impl LocalRing {
 
     /// The engine that runs this ring's compounds.
     pub fn engine(&self) -> Engine {
-        self.0.setup.engine
+        self.0.setup.engine()
     }
 
     /// See [`Ring::fallback_reason`].
     pub fn fallback_reason(&self) -> Option<&Error> {
-        self.0.setup.fallback.as_ref()
+        self.0.setup.fallback_reason()
+    }
+
+    /// See [`Ring::waiting_for_memory`].
+    pub fn waiting_for_memory(&self) -> usize {
+        self.0.state.borrow().supply.waiting()
     }
 
     /// Runs `compound` without blocking. The run starts when the future is first polled.
@@ -162,24 +166,18 @@ impl Local {
     fn with<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.state.borrow_mut();
         let result = change(&mut state);
+        let line = state.supply.wakers();
         while let Some(waker) = state.due.pop_front() {
             drop(state);
             wake(waker);
             state = self.state.borrow_mut();
         }
+        drop((state, line));
         result
     }
 }
 
 impl State {
-    #[inline]
-    fn give_back(&mut self, job: Box<Job>) {
-        self.pool.give_back(job);
-        if !self.line.is_empty() {
-            self.due.extend(self.line.call_next());
-        }
-    }
-
     /// The task runs after those that are ready now, so their submissions are batched.
     #[inline]
     fn schedule(&mut self) {
@@ -193,9 +191,7 @@ impl State {
         self.closed = true;
         self.driver.cancel_all(false);
         self.wake_ended(None);
-        while !self.line.is_empty() {
-            self.due.extend(self.line.call_next());
-        }
+        self.supply.close(&closed());
         self.schedule();
     }
 
@@ -213,51 +209,43 @@ impl State {
                 *waiter = Waiter::Served(self.driver.take_keeping_key(key));
                 self.due.push_back(waker);
             } else {
-                let job = self.driver.take(key);
-                self.give_back(job);
+                self.supply.give_back(self.driver.take(key));
             }
         }
         own_ended
     }
 
     #[inline]
-    fn start(
-        &mut self,
-        call: &mut Call<'_>,
-        mut job: Box<Job>,
-        waker: &Waker,
-    ) -> Result<Stage, Error> {
-        job.hold_files();
-        let borrows = job.slots.has_borrows();
-        // The kernel engine pins a run's files when it is submitted.
-        let submit_now = borrows && job.is_for_kernel();
-        if borrows && !submit_now {
-            if job.try_inline() {
-                return Ok(Stage::Ended(job));
-            }
-            if let Err(error) = job.duplicate_borrows() {
-                call.reclaim(job)
-                    .into_iter()
-                    .for_each(|job| self.give_back(job));
-                return Err(error);
-            }
-        }
-        let key = self.driver.start(job);
-        if submit_now {
-            self.driver.submit_all();
-        }
-        let ended = self.wake_ended(Some(key));
+    fn schedule_if_due(&mut self) {
         if self.task.is_some() && self.driver.has_work() {
             self.schedule();
         }
-        if ended {
-            return Ok(Stage::Ended(self.driver.take(key)));
+    }
+
+    /// Gives a run to the driver. It comes straight back if it ends at once, and if it has borrowed
+    /// files, which the kernel pins when it is submitted, and the kernel has forbidden it.
+    #[inline]
+    fn start(&mut self, job: Box<Job>, waker: &Waker) -> Stage {
+        let borrows = job.slots.has_borrows();
+        let key = self.driver.start(job);
+        let mut back = None;
+        if borrows {
+            self.driver.submit_all();
+            back = self.driver.withdraw(key, |job| !job.is_for_kernel());
+        }
+        if self.wake_ended(Some(key)) {
+            back = Some(self.driver.take_keeping_key(key));
+        }
+        self.schedule_if_due();
+        if let Some(job) = back {
+            self.driver.release_key(key);
+            return Stage::Back(job);
         }
         if key as usize >= self.waiters.len() {
             self.waiters.resize_with(key as usize + 1, Waiter::default);
         }
         self.waiters[key as usize] = Waiter::Waiting(waker.clone());
-        Ok(Stage::Running(key))
+        Stage::Running(key)
     }
 }
 
@@ -269,48 +257,32 @@ fn closed() -> Error {
 
 impl Host for &Local {
     #[inline]
-    fn check_process(&self) -> Result<(), Error> {
-        self.setup.check_process()
+    fn setup(&self) -> &Setup {
+        &self.setup
     }
 
-    fn launch(
-        &mut self,
-        call: &mut Call<'_>,
-        place: &mut Option<Place>,
-        waker: &Waker,
-    ) -> Result<Stage, Error> {
-        let mut _stale = None;
-        self.with(|state| {
-            if state.closed {
-                return Err(closed());
-            }
-            let plan = call.plan_at(&*self.returns)?;
-            let Some(mut job) = call.job(plan, &mut state.pool)? else {
-                _stale = state.line.join(plan.bytes, place, waker);
-                return Ok(Stage::Unstarted);
-            };
-            call.fill(plan, &mut job, self.setup.limits);
-            state.start(call, job, waker)
-        })
+    #[inline]
+    fn open(&mut self, _: Option<&Lease>) -> Result<(), Error> {
+        match self.state.borrow().closed {
+            true => Err(closed()),
+            false => Ok(()),
+        }
     }
 
-    fn window(
-        &mut self,
-        bytes: usize,
-        place: &mut Option<Place>,
-        waker: &Waker,
-    ) -> Result<Option<Box<Job>>, Error> {
-        let mut _stale = None;
+    #[inline]
+    fn plan<'a>(&self, call: &mut Call<'a>) -> Result<Plan<'a>, Error> {
+        call.plan_at(&*self.returns)
+    }
+
+    #[inline]
+    fn supply<R>(&self, work: impl FnOnce(&mut Supply) -> R) -> R {
         self.with(|state| {
-            if state.closed {
-                return Err(closed());
+            self.returns.collect(|job| state.supply.give_back(job));
+            let result = work(&mut state.supply);
+            if state.supply.next_deadline().is_some() {
+                state.schedule();
             }
-            self.returns.collect(|job| state.give_back(job));
-            let job = state.pool.lease(bytes)?;
-            if job.is_none() {
-                _stale = state.line.join(bytes, place, waker);
-            }
-            Ok(job)
+            result
         })
     }
 
@@ -318,13 +290,36 @@ impl Host for &Local {
         self.returns.clone()
     }
 
-    fn leave(&self, place: Place) {
-        let (_own, called) = self.state.borrow_mut().line.leave(place);
-        called.into_iter().for_each(wake);
+    #[inline]
+    fn start(&self, mut job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started {
+        let to_driver = |job| self.with(|state| state.start(job, waker));
+        loop {
+            if self.state.borrow().closed {
+                job.part(Parting::Cancel);
+                job.interpret_blocking(None);
+            }
+            let turn = job.turn.take();
+            // The driver is on this thread, and can do more with a run than its task can.
+            let needs_task = job.is_careful() || job.slots.has_borrows() && !job.is_for_kernel();
+            let started = match needs_task || job.has_ended() {
+                true => leave_task(job, may_borrow, to_driver),
+                false => Ok(to_driver(job)),
+            };
+            if let Some(fd) = turn {
+                self.with(|state| {
+                    state.driver.pass_on(fd);
+                    state.schedule_if_due();
+                });
+            }
+            match started {
+                Ok(Stage::Back(back)) if !back.has_ended() => job = back,
+                started => return started,
+            }
+        }
     }
 
     #[inline]
-    fn poll_ended(&self, key: Key, waker: &Waker) -> Poll<Box<Job>> {
+    fn poll_back(&self, key: Key, waker: &Waker) -> Poll<Box<Job>> {
         let mut stale = None;
         let mut state = self.state.borrow_mut();
         let polled = state.waiters[key as usize].poll(waker, &mut stale);
@@ -334,24 +329,30 @@ impl Host for &Local {
         polled
     }
 
-    fn cancel(&self, key: Key) {
+    fn part(&self, key: Key, parting: Parting) -> Option<Arc<Leash>> {
+        let mut _stale = None;
         self.with(|state| {
-            state.driver.cancel(key);
+            let withdrawn = state.driver.withdraw(key, Job::is_careful);
+            if state.waiters[key as usize].recall(withdrawn, parting, &mut _stale) {
+                return None;
+            }
+            let leash = state.driver.part(key, parting);
+            state.driver.flush();
             state.schedule();
-        });
+            leash
+        })
     }
 
-    fn abandon(&self, key: Key) {
+    fn abandon(&self, key: Key) -> Option<Box<Job>> {
         let waiter = std::mem::take(&mut self.state.borrow_mut().waiters[key as usize]);
-        if let Waiter::Served(job) = waiter {
-            self.state.borrow_mut().driver.release_key(key);
-            self.give_back(job);
-        }
+        let job = waiter.into_job()?;
+        self.state.borrow_mut().driver.release_key(key);
+        Some(job)
     }
 
     #[inline]
     fn give_back(&self, job: Box<Job>) {
-        self.with(|state| state.give_back(job));
+        self.with(|state| state.supply.give_back(job));
     }
 }
 
@@ -359,7 +360,6 @@ impl Drop for Local {
     fn drop(&mut self) {
         if self.setup.process.is_current() {
             self.with(State::close);
-            duplicate::sweep();
         }
     }
 }
@@ -386,11 +386,16 @@ impl Future for Task {
         }
         ring.returns.watch(cx.waker());
         ring.with(|state| {
-            ring.returns.collect(|job| state.give_back(job));
+            ring.returns.collect(|job| state.supply.give_back(job));
             state.task = Some(cx.waker().clone());
             for _ in 0..TURNS_PER_POLL {
                 state.driver.turn(false);
                 state.wake_ended(None);
+                state.supply.expire();
+                if let Some(time) = state.supply.next_deadline() {
+                    state.driver.wake_at(time);
+                    state.driver.watch_poller();
+                }
                 if !state.driver.has_work() {
                     return;
                 }

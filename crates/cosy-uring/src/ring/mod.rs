@@ -3,19 +3,23 @@
 mod batch;
 mod blocking;
 mod builder;
+mod client;
 mod hub;
-mod line;
 #[cfg(feature = "tokio")]
 mod local;
 #[cfg(feature = "tokio")]
 mod returns;
 mod run;
+mod server;
+mod supply;
+mod waiter;
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 pub use self::builder::RingBuilder;
-pub use self::hub::Run;
+pub use self::client::Run;
 #[cfg(feature = "tokio")]
 pub use self::local::{LocalRing, LocalRun};
 
@@ -26,7 +30,6 @@ use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::lease::Lease;
-use crate::os::duplicate;
 use crate::os::queue::Queue;
 use crate::trace::Trace;
 
@@ -81,20 +84,27 @@ impl Ring {
     fn with(setup: Setup, queue: Option<Queue>) -> Result<Ring, Error> {
         Ok(Ring(Arc::new(Inner {
             lanes: Lanes::new(&setup, queue)?,
-            hubs: Hubs::new(setup.threads),
+            hubs: Hubs::new(&setup),
             setup,
         })))
     }
 
-    /// The engine that runs this ring's compounds.
+    /// The engine that runs this ring's compounds. It changes once the ring finds that the process
+    /// has dropped the privileges that the kernel engine needs.
     pub fn engine(&self) -> Engine {
-        self.0.setup.engine
+        self.0.setup.engine()
     }
 
     /// Why the ring has no better engine. It is `None` for the kernel engine, and for one that was
     /// asked for.
     pub fn fallback_reason(&self) -> Option<&Error> {
-        self.0.setup.fallback.as_ref()
+        self.0.setup.fallback_reason()
+    }
+
+    /// How many runs and leases now wait for a pool that [`pool_bytes`](RingBuilder::pool_bytes) caps.
+    pub fn waiting_for_memory(&self) -> usize {
+        let Inner { setup, hubs, .. } = &*self.0;
+        hubs.waiting_for_memory() + setup.batches_waiting.load(Ordering::Relaxed)
     }
 
     /// Runs `compound` in this thread.
@@ -184,8 +194,8 @@ impl Ring {
         Run::new(&self.0, compound)
     }
 
-    /// Takes a buffer of `len` bytes from the pool of [`run`](Self::run), and waits if that is used
-    /// up. It takes 4,096 bytes more than `len` from the pool.
+    /// Takes a buffer of `len` bytes from the pool of [`run`](Self::run), and waits if that is capped
+    /// and used up. It takes 4,096 bytes more than `len` from the pool.
     ///
     /// # Errors
     ///
@@ -199,7 +209,6 @@ impl Drop for Inner {
     fn drop(&mut self) {
         if self.setup.process.is_current() {
             self.hubs.close();
-            duplicate::sweep();
         } else {
             self.hubs.abandon();
         }

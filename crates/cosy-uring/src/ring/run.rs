@@ -4,15 +4,17 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
-use super::line::Place;
-use crate::call::Call;
+use super::builder::Setup;
+use super::supply::{Demand, Place, Supply};
+use crate::call::{Call, Plan};
 use crate::compound::Compound;
 use crate::engine::driver::Key;
 use crate::engine::job::Job;
-use crate::error::Error;
+use crate::engine::leash::{Leash, Parting};
+use crate::error::{Error, ErrorKind};
 use crate::lease::{Home, Lease};
 
-/// A task gives way after this many runs that ended without a wait.
+/// A task gives way after this many runs in a row that ended without a wait.
 const RUNS_PER_TURN: u8 = 64;
 
 thread_local! {
@@ -21,45 +23,61 @@ thread_local! {
 
 /// The ring of an async run.
 pub(super) trait Host {
-    /// Fails in a forked child, where no other method may be called.
-    fn check_process(&self) -> Result<(), Error>;
+    /// Its check of the process fails in a forked child, where no other method may be called.
+    fn setup(&self) -> &Setup;
 
-    /// Starts a run, or queues at `place` for a window. The run's files are safe from then on.
-    fn launch(
-        &mut self,
-        call: &mut Call<'_>,
-        place: &mut Option<Place>,
-        waker: &Waker,
-    ) -> Result<Stage, Error>;
+    /// Comes before all methods below.
+    fn open(&mut self, lease: Option<&Lease>) -> Result<(), Error>;
 
-    /// Takes a window of `bytes` for a lease, or queues at `place` for one.
-    fn window(
-        &mut self,
-        bytes: usize,
-        place: &mut Option<Place>,
-        waker: &Waker,
-    ) -> Result<Option<Box<Job>>, Error>;
+    fn plan<'a>(&self, call: &mut Call<'a>) -> Result<Plan<'a>, Error>;
 
-    /// Where such a window returns to.
+    /// Works on the pool, and then wakes whom that concerns.
+    fn supply<R>(&self, work: impl FnOnce(&mut Supply) -> R) -> R;
+
+    /// Where the window of a lease returns to.
     fn home(&self) -> Arc<dyn Home>;
 
-    fn leave(&self, place: Place);
+    /// Goes on with a run whose job the task has, and has the task woken when it has that again.
+    /// The run's files are safe from then on: while its future lives if it `may_borrow`.
+    fn start(&self, job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started;
 
-    fn poll_ended(&self, key: Key, waker: &Waker) -> Poll<Box<Job>>;
+    fn poll_back(&self, key: Key, waker: &Waker) -> Poll<Box<Job>>;
 
-    fn cancel(&self, key: Key);
+    /// Tells a run what its owner wants, and returns when the kernel knows too. Gives the leash of
+    /// a run that the driver or a worker interprets.
+    fn part(&self, key: Key, parting: Parting) -> Option<Arc<Leash>>;
 
-    /// Nobody will ask for the run's result.
-    fn abandon(&self, key: Key);
+    /// Nobody will ask for the run's result. Gives its job if that is back.
+    fn abandon(&self, key: Key) -> Option<Box<Job>>;
 
     fn give_back(&self, job: Box<Job>);
 }
 
+/// An error comes with the job, which has ended.
+pub(super) type Started = Result<Stage, (Box<Job>, Error)>;
+
 pub(super) enum Stage {
     Unstarted,
     Running(Key),
-    Ended(Box<Job>),
+    /// The task has the job. It has ended, or it is careful and its file is ready.
+    Back(Box<Job>),
     Over,
+}
+
+/// Does in the task what an interpreted run can do there, and readies any run to leave the task.
+#[inline]
+pub(super) fn leave_task(
+    mut job: Box<Job>,
+    may_borrow: bool,
+    leave: impl FnOnce(Box<Job>) -> Stage,
+) -> Started {
+    if job.has_ended() || job.try_in_task() {
+        return Ok(Stage::Back(job));
+    }
+    match job.secure_files(may_borrow) {
+        Ok(()) => Ok(leave(job)),
+        Err(error) => Err((job, error)),
+    }
 }
 
 pub(super) struct Flight<'a, T, H: Host> {
@@ -80,59 +98,118 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
         }
     }
 
+    /// Whether the run is to take its data only inside a poll.
+    #[inline]
+    fn is_careful(&self) -> bool {
+        let program = self.compound.call.program.loaded();
+        program.is_ok_and(|program| program.profile.takes_once) && !self.compound.finish_on_drop
+    }
+
     /// Ready once the run has started.
     #[inline]
-    pub(super) fn poll_start(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        self.host.check_process()?;
-        if matches!(self.stage, Stage::Unstarted) {
-            let call = &mut self.compound.call;
-            self.stage = self.host.launch(call, &mut self.place, cx.waker())?;
-            if matches!(self.stage, Stage::Unstarted) {
-                return Poll::Pending;
+    fn poll_start(&mut self, careful: bool, waker: &Waker) -> Poll<Result<(), Error>> {
+        let (host, call, place) = (&mut self.host, &mut self.compound.call, &mut self.place);
+        host.open(call.lease.as_deref())?;
+        let (mut plan, defaults) = (host.plan(call)?, host.setup().limits);
+        let taken = host.supply(|supply| {
+            if !careful {
+                plan = plan.loaded(&supply.pool)?;
             }
-            self.leave();
+            let (bytes, deadline_ns) = (plan.bytes, call.limits.or(defaults).deadline_ns);
+            match call.own_job(plan) {
+                None => supply.take(Demand {
+                    bytes,
+                    deadline_ns,
+                    place,
+                    waker,
+                }),
+                own => Ok(own),
+            }
+        });
+        let Some(mut job) = taken? else {
+            return Poll::Pending;
+        };
+        if let Some(place) = place.take() {
+            call.limits.end_by(place.deadline);
         }
-        Poll::Ready(Ok(()))
+        call.fill(plan, &mut job, defaults);
+        job.hold_files();
+        if careful {
+            job.leash().set_careful(true);
+        }
+        Poll::Ready(self.start(job, !self.compound.finish_on_drop, waker))
+    }
+
+    #[inline]
+    fn start(&mut self, job: Box<Job>, may_borrow: bool, waker: &Waker) -> Result<(), Error> {
+        match self.host.start(job, may_borrow, waker) {
+            Ok(stage) => self.stage = stage,
+            Err((job, error)) => {
+                self.stage = Stage::Over;
+                self.give_back(job);
+                return Err(error);
+            }
+        }
+        Ok(())
     }
 
     #[inline]
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, Error>> {
-        let fresh = matches!(self.stage, Stage::Unstarted);
-        ready!(self.poll_start(cx))?;
+        self.host.setup().check_process()?;
         match self.stage {
-            Stage::Running(_) if fresh => return Poll::Pending,
+            Stage::Unstarted => {
+                // Between the end of a careful run and its result, the future could be dropped.
+                let careful = self.is_careful();
+                if careful {
+                    ready!(give_way_if_due(cx));
+                }
+                ready!(self.poll_start(careful, cx.waker()))?;
+                if matches!(self.stage, Stage::Running(_)) {
+                    IMMEDIATE_RUNS.set(0);
+                    return Poll::Pending;
+                }
+                IMMEDIATE_RUNS.set(IMMEDIATE_RUNS.get() + 1);
+                if !careful {
+                    ready!(give_way_if_due(cx));
+                }
+            }
             Stage::Running(key) => {
-                self.stage = Stage::Ended(ready!(self.host.poll_ended(key, cx.waker())));
+                let job = ready!(self.host.poll_back(key, cx.waker()));
+                match job.has_ended() {
+                    true => self.stage = Stage::Back(job),
+                    false => self.start(job, true, cx.waker())?,
+                }
             }
-            _ if fresh && should_give_way() => {
-                cx.waker().wake_by_ref();
-                return Poll::Pending;
-            }
-            _ => {}
+            Stage::Back(_) | Stage::Over => {}
         }
-        let Stage::Ended(job) = &mut self.stage else {
-            panic!("a run was polled after it had given its result");
+        let result = match &mut self.stage {
+            Stage::Back(job) => self.compound.finish(job),
+            Stage::Running(_) => return Poll::Pending,
+            _ => panic!("a run was polled after it had given its result"),
         };
-        let result = self.compound.finish(job);
-        if let Stage::Ended(job) = std::mem::replace(&mut self.stage, Stage::Over) {
+        if let Stage::Back(job) = std::mem::replace(&mut self.stage, Stage::Over) {
             self.give_back(job);
         }
         Poll::Ready(result)
     }
 
     pub(super) async fn cancel(&mut self) -> Result<T, Error> {
-        self.host.check_process()?;
+        self.host.setup().check_process()?;
         match self.stage {
             Stage::Unstarted | Stage::Over => return Err(Error::canceled_outside_run()),
-            Stage::Running(key) => self.host.cancel(key),
-            Stage::Ended(_) => {}
+            Stage::Running(key) => _ = self.host.part(key, Parting::Cancel),
+            Stage::Back(_) => {}
         }
         std::future::poll_fn(|cx| self.poll(cx)).await
     }
 
     pub(super) async fn detach(&mut self) -> Result<(), Error> {
+        self.host.setup().check_process()?;
         self.compound.finish_on_drop = true;
-        std::future::poll_fn(|cx| self.poll_start(cx)).await
+        if matches!(self.stage, Stage::Unstarted) {
+            std::future::poll_fn(|cx| self.poll_start(false, cx.waker())).await?;
+        }
+        self.let_go()
     }
 
     #[inline]
@@ -142,28 +219,43 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
         }
     }
 
-    #[inline]
-    fn leave(&mut self) {
-        if let Some(place) = self.place.take() {
-            self.host.leave(place);
-        }
-    }
-
+    /// Ends the future's part in the run, and with it the run's use of what that has borrowed.
     #[cold]
-    fn give_up(&mut self) {
-        if self.host.check_process().is_err() {
-            return;
+    fn let_go(&mut self) -> Result<(), Error> {
+        if let Some(place) = self.place.take() {
+            self.host.supply(|supply| supply.leave(place));
         }
-        self.leave();
-        match std::mem::replace(&mut self.stage, Stage::Over) {
-            Stage::Running(key) => {
-                if !self.compound.finish_on_drop {
-                    self.host.cancel(key);
+        let (detached, mut complete) = (self.compound.finish_on_drop, true);
+        let parting = if detached {
+            Parting::Detach
+        } else {
+            Parting::Drop
+        };
+        let program = self.compound.call.program.loaded();
+        let goes_on = detached || program.is_ok_and(|program| program.profile.undoes);
+        loop {
+            match std::mem::replace(&mut self.stage, Stage::Over) {
+                Stage::Running(key) => {
+                    if let Some(leash) = self.host.part(key, parting) {
+                        complete &= leash.let_go(goes_on);
+                    }
+                    self.stage = self.host.abandon(key).map_or(Stage::Over, Stage::Back);
                 }
-                self.host.abandon(key);
+                Stage::Back(job) if job.has_ended() => self.give_back(job),
+                Stage::Back(mut job) => {
+                    job.part(parting);
+                    complete &= job.leash().let_go(goes_on);
+                    self.start(job, false, Waker::noop())?;
+                    if let Stage::Running(key) = self.stage {
+                        self.stage = self.host.abandon(key).map_or(Stage::Over, Stage::Back);
+                    }
+                }
+                Stage::Unstarted | Stage::Over if complete => return Ok(()),
+                Stage::Unstarted | Stage::Over => {
+                    let cause = "cannot hold a borrowed file: no fd is free".into();
+                    return Err(Error::new(ErrorKind::Io, libc::EMFILE, cause));
+                }
             }
-            Stage::Ended(job) => self.give_back(job),
-            Stage::Unstarted | Stage::Over => {}
         }
     }
 }
@@ -171,8 +263,8 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
 impl<T, H: Host> Drop for Flight<'_, T, H> {
     #[inline]
     fn drop(&mut self) {
-        if !matches!(self.stage, Stage::Over) {
-            self.give_up();
+        if !matches!(self.stage, Stage::Over) && self.host.setup().check_process().is_ok() {
+            let _ = self.let_go();
         }
     }
 }
@@ -182,16 +274,23 @@ pub(super) async fn lease<H: Host>(host: H, len: usize) -> Result<Lease, Error> 
     struct InLine<H: Host>(H, Option<Place>);
     impl<H: Host> Drop for InLine<H> {
         fn drop(&mut self) {
-            if let Some(place) = self.1.filter(|_| self.0.check_process().is_ok()) {
-                self.0.leave(place);
+            if let Some(place) = self.1.filter(|_| self.0.setup().check_process().is_ok()) {
+                self.0.supply(|supply| supply.leave(place));
             }
         }
     }
     let (bytes, mut in_line) = (Lease::window_bytes(len)?, InLine(host, None));
     std::future::poll_fn(|cx| {
-        let InLine(host, place) = &mut in_line;
-        host.check_process()?;
-        match host.window(bytes, place, cx.waker())? {
+        let (InLine(host, place), waker) = (&mut in_line, cx.waker());
+        host.setup().check_process()?;
+        host.open(None)?;
+        let demand = Demand {
+            bytes,
+            deadline_ns: 0,
+            place,
+            waker,
+        };
+        match host.supply(|supply| supply.take(demand))? {
             Some(job) => Poll::Ready(Ok(Lease::new(job, bytes, host.home()))),
             None => Poll::Pending,
         }
@@ -200,10 +299,13 @@ pub(super) async fn lease<H: Host>(host: H, len: usize) -> Result<Lease, Error> 
 }
 
 #[inline]
-fn should_give_way() -> bool {
-    let count = IMMEDIATE_RUNS.get().wrapping_add(1);
-    IMMEDIATE_RUNS.set(count);
-    count.is_multiple_of(RUNS_PER_TURN)
+fn give_way_if_due(cx: &Context<'_>) -> Poll<()> {
+    if IMMEDIATE_RUNS.get() < RUNS_PER_TURN {
+        return Poll::Ready(());
+    }
+    IMMEDIATE_RUNS.set(0);
+    cx.waker().wake_by_ref();
+    Poll::Pending
 }
 
 /// Gives a public wrapper of a [`Flight`] its methods.
@@ -253,28 +355,3 @@ macro_rules! run_future {
 }
 
 pub(super) use run_future;
-
-/// The owner's side of a started run.
-#[derive(Default)]
-pub(super) enum Waiter {
-    /// Nobody waits.
-    #[default]
-    Gone,
-    Waiting(Waker),
-    Served(Box<Job>),
-}
-
-impl Waiter {
-    /// Takes the job, or else waits for it. A waker that is replaced goes to `stale`, to be dropped
-    /// after unlocking.
-    #[inline]
-    pub(super) fn poll(&mut self, waker: &Waker, stale: &mut Option<Waker>) -> Poll<Box<Job>> {
-        match std::mem::take(self) {
-            Waiter::Served(job) => return Poll::Ready(job),
-            Waiter::Waiting(old) if old.will_wake(waker) => *self = Waiter::Waiting(old),
-            Waiter::Waiting(old) => (*self, *stale) = (Waiter::Waiting(waker.clone()), Some(old)),
-            Waiter::Gone => *self = Waiter::Waiting(waker.clone()),
-        }
-        Poll::Pending
-    }
-}

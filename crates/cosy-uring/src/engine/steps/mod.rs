@@ -3,29 +3,37 @@
 //! An attempt does as much of a step as its thread allows, and otherwise says what the step needs.
 //! It is made again, on any thread, until it gives a result.
 
+mod careful;
 mod files;
+mod messages;
+mod open;
+mod progress;
 mod requests;
 mod sockets;
+mod storage;
 mod transfer;
+mod waits;
 
-use std::os::fd::{OwnedFd, RawFd};
-use std::sync::Mutex;
+use std::os::fd::RawFd;
+use std::sync::MutexGuard;
+use std::sync::atomic::AtomicBool;
 
 use cosy_isa::machine::{Action, Name, Slot};
 use io_uring::squeue::Entry;
 use rustix::time::{ClockId, clock_gettime};
 
+pub(super) use self::careful::taken_from;
+pub(super) use self::progress::Progress;
 pub(super) use self::requests::absorb;
 
+use self::open::How;
 use super::Pause;
+use super::file::File;
+use super::leash::Leash;
 use super::slots::Slots;
-use super::timers::NEVER;
 use crate::os::poller::Identity;
 use crate::os::syscalls::{self, ADDRESS_BYTES, CPath, Outcome};
-use crate::os::{lock, now};
-
-const READABLE: u32 = libc::POLLIN as u32;
-const WRITABLE: u32 = libc::POLLOUT as u32;
+use crate::os::{NEVER, now};
 
 /// Why an attempt gave no value.
 pub(super) enum Stop {
@@ -34,6 +42,7 @@ pub(super) enum Stop {
     Again,
     /// It waits for a socket, pipe or timer, so its timeout applies.
     Wait(Pause),
+    /// It waits for something else, and does so in an undo block too.
     Disk(Pause),
 }
 
@@ -47,10 +56,6 @@ impl From<i32> for Stop {
 impl Stop {
     const BLOCK: Stop = Stop::Disk(Pause::Block);
 
-    fn poll(fd: RawFd, events: u32) -> Stop {
-        Stop::Wait(Pause::Poll(fd, events))
-    }
-
     fn waiting_request(entry: Entry) -> Stop {
         Stop::Wait(Pause::Request(entry))
     }
@@ -60,38 +65,15 @@ impl Stop {
     }
 }
 
-type Tried<T = u64> = Result<T, Stop>;
-
-/// What a step remembers from one attempt to the next.
-pub(super) struct Progress {
-    /// When a sleep ends.
-    pub(super) resume: u64,
-    pub(super) moved: u32,
-    /// The io_uring has handed the step back.
-    pub(super) unrequestable: bool,
-    /// A read stopped at the end of what is cached, which is not the end of the file.
-    topping_up: bool,
-    connecting: bool,
-}
-
-impl Progress {
-    pub(super) const NONE: Progress = Progress {
-        resume: NEVER,
-        moved: 0,
-        unrequestable: false,
-        topping_up: false,
-        connecting: false,
-    };
-}
+pub(super) type Tried<T = u64> = Result<T, Stop>;
 
 /// Memory that a syscall or a request points to, apart from the window.
 pub(super) struct Scratch {
     paths: [Vec<u8>; 2],
-    how: [u64; 3],
     peer: [u8; ADDRESS_BYTES],
     peer_len: libc::socklen_t,
-    /// The file that a request is closing.
-    closing: Option<OwnedFd>,
+    /// A FIFO whose open waits for a writer.
+    pub(super) opening: Option<File>,
     /// The socket from which a receive has come back short since the run last paused.
     pub(super) drained: Option<Identity>,
 }
@@ -100,10 +82,9 @@ impl Scratch {
     pub(super) fn new() -> Scratch {
         Scratch {
             paths: Default::default(),
-            how: [0; 3],
             peer: [0; ADDRESS_BYTES],
             peer_len: 0,
-            closing: None,
+            opening: None,
             drained: None,
         }
     }
@@ -118,6 +99,10 @@ pub(super) struct Attempt<'a> {
     pub(super) may_request: bool,
     /// The step has neither timed out nor is it in an undo block.
     pub(super) may_wait: bool,
+    /// It is there if another thread may cancel the run during the attempt.
+    pub(super) leash: Option<&'a Leash>,
+    /// The program has opened a file on a server before.
+    pub(super) opens_remotely: &'a AtomicBool,
     pub(super) window: &'a mut [u8],
     pub(super) data: &'a [u8],
     pub(super) slots: &'a mut Slots,
@@ -158,14 +143,35 @@ impl Attempt<'_> {
                 flags,
                 mode,
                 slot,
-            } => self.open(path, flags as i32, mode, slot),
+            } => {
+                let (flags, mode) = (flags.into(), mode.into());
+                self.open(
+                    path,
+                    How {
+                        flags,
+                        mode,
+                        resolve: 0,
+                        strict: false,
+                    },
+                    slot,
+                )
+            }
             Action::Open2 {
                 path,
                 flags,
                 mode,
                 resolve,
                 slot,
-            } => self.open2(path, [flags, mode, resolve], slot),
+            } => self.open(
+                path,
+                How {
+                    flags,
+                    mode,
+                    resolve,
+                    strict: true,
+                },
+                slot,
+            ),
             Action::Close { file } => self.close(file),
             Action::Statx {
                 path,
@@ -178,7 +184,7 @@ impl Attempt<'_> {
                 file,
                 offset,
                 whence,
-            } => Ok(syscalls::seek(self.fd(file)?, offset as u64, whence)?),
+            } => Ok(syscalls::seek(self.quick_fd(file)?, offset as u64, whence)?),
             Action::Getdents { file, buffer } => Ok(syscalls::getdents(
                 self.disk_fd(file)?,
                 &mut self.window[buffer.range()],
@@ -231,7 +237,10 @@ impl Attempt<'_> {
                 file,
                 sending,
                 nanoseconds,
-            } => Ok(syscalls::set_timeout(self.fd(file)?, sending, nanoseconds)?),
+            } => {
+                self.slots.forget_timeouts();
+                Ok(syscalls::set_timeout(self.fd(file)?, sending, nanoseconds)?)
+            }
             Action::Poll { file, events } => self.poll(file, events),
             Action::Sleep { nanoseconds } => self.sleep(nanoseconds),
             Action::Clock { clock } => Ok(read_clock(clock)),
@@ -255,6 +264,14 @@ impl Attempt<'_> {
     #[inline(always)]
     fn batches(&self) -> bool {
         self.may_request && !syscalls::are_cheap()
+    }
+
+    /// Keeps the drop of the run's future waiting while the step may take from a socket or pipe.
+    #[inline(always)]
+    fn begin_taking(leash: Option<&Leash>) -> Tried<Option<MutexGuard<'_, ()>>> {
+        leash
+            .map(|leash| leash.begin_taking().ok_or(Stop::Again))
+            .transpose()
     }
 
     fn need_disk(&self) -> Tried<()> {
@@ -298,34 +315,4 @@ fn resolve<'p>(
 ) -> Outcome<(RawFd, CPath<'p>)> {
     let directory = slots.directory(name.dir)?;
     Ok((directory, CPath::new(name.bytes.bytes(window, data), copy)))
-}
-
-/// Turns the `EAGAIN` of a file that is not ready into a wait.
-#[inline]
-fn or_wait<T>(outcome: Outcome<T>, fd: RawFd, events: u32) -> Tried<T> {
-    outcome.map_err(|errno| match errno {
-        libc::EAGAIN => Stop::poll(fd, events),
-        errno => Stop::Errno(errno),
-    })
-}
-
-/// Makes a `call` that has no way not to block, once `fd` is ready for it.
-///
-/// The lock keeps two runs from both finding the file ready. Another process still can take what
-/// was there, so the call is left to a thread that may block.
-fn when_ready<T>(
-    fd: RawFd,
-    events: u32,
-    may_block: bool,
-    call: impl FnOnce() -> Outcome<T>,
-) -> Tried<T> {
-    // Duplicates of one file have different fds, so the lock goes by inode.
-    static LOCKS: [Mutex<()>; 61] = [const { Mutex::new(()) }; 61];
-    let inode = may_block.then(|| syscalls::inode(fd)).transpose()?;
-    let _guard = inode.map(|inode| lock(&LOCKS[inode as usize % LOCKS.len()]));
-    match syscalls::poll(fd, events, Some(0))? {
-        0 => Err(Stop::poll(fd, events)),
-        _ if may_block => or_wait(call(), fd, events),
-        _ => Err(Stop::BLOCK),
-    }
 }

@@ -5,11 +5,13 @@ use std::os::fd::{OwnedFd, RawFd};
 use cosy_isa::machine::{Extent, Slot, Source};
 use io_uring::{opcode, types::Fd};
 
-use super::{Attempt, READABLE, Scratch, Stop, Tried, WRITABLE, or_wait, when_ready};
+use super::waits::{READABLE, Want};
+use super::{Attempt, Scratch, Stop, Tried};
 use crate::engine::Pause;
-use crate::engine::slots::{Slots, Traits};
-use crate::engine::timers::NEVER;
+use crate::engine::file::{File, Traits};
+use crate::engine::slots::Slots;
 use crate::os::now;
+use crate::os::poller::Interest;
 use crate::os::syscalls::{self, ADDRESS_BYTES, Outcome};
 
 /// Nothing tells when a Unix listener has room again, so a connect to a full one is retried.
@@ -26,7 +28,7 @@ pub(super) fn accepted(
     if let Some(peer) = peer {
         window[peer.range()].copy_from_slice(&scratch.peer);
     }
-    Ok(slots.install(slots.place(slot)?, socket, Traits::SOCKET))
+    Ok(slots.install(slots.place(slot)?, File::made(socket, Traits::ACCEPTED)))
 }
 
 /// `connect` has no flag that keeps it from blocking, so the socket's own is set for the call.
@@ -51,29 +53,35 @@ impl Attempt<'_> {
     ) -> Tried {
         let slot = self.slots.place(slot)?;
         let socket = syscalls::socket(domain, kind, protocol)?;
-        Ok(self.slots.install(slot, socket, Traits::SOCKET))
+        Ok(self.slots.install(slot, File::made(socket, Traits::SOCKET)))
     }
 
     pub(super) fn connect(&mut self, slot: Slot, address: Source) -> Tried {
-        let fd = self.fd(slot)?;
+        let file = self.slots.get(slot.into())?;
         let address = address.bytes(self.window, self.data);
         let outcome = match self.may_sleep {
-            true => syscalls::connect(fd, address),
-            false => connect_without_blocking(fd, address),
+            true => syscalls::connect(file.fd, address),
+            false => connect_without_blocking(file.fd, address),
         };
-        self.progress.resume = NEVER;
-        match outcome {
-            Err(libc::EISCONN) if self.progress.connecting => Ok(0),
-            Err(libc::EINPROGRESS | libc::EALREADY | libc::EINTR) => {
+        let is_unix = address.starts_with(&(libc::AF_UNIX as u16).to_ne_bytes());
+        let (pause, errno) = match outcome {
+            Err(libc::EISCONN) if self.progress.connecting => return Ok(0),
+            Err(libc::EINPROGRESS | libc::EALREADY | libc::EINTR) if !is_unix => {
                 self.progress.connecting = true;
-                Err(Stop::poll(fd, WRITABLE))
+                (Pause::Poll(Want::Room.of(file.fd)), libc::EINPROGRESS)
             }
-            Err(libc::EAGAIN) if address.starts_with(&(libc::AF_UNIX as u16).to_ne_bytes()) => {
-                self.progress.resume = now() + CONNECT_RETRY_NS;
-                Err(Stop::Wait(Pause::Sleep))
-            }
-            outcome => Ok(outcome?),
+            Err(libc::EAGAIN) if is_unix => (Pause::Sleep, libc::EAGAIN),
+            outcome => return Ok(outcome?),
+        };
+        let has_slept = self.may_sleep && outcome != Err(libc::EINTR) && file.is_blocking()?;
+        if has_slept || !self.progress.may_wait_for(file, Want::Room) {
+            return Err(errno.into());
         }
+        self.progress.wakeful = true;
+        if is_unix {
+            self.progress.resume = now() + CONNECT_RETRY_NS;
+        }
+        Err(Stop::Wait(pause))
     }
 
     pub(super) fn accept(
@@ -82,11 +90,12 @@ impl Attempt<'_> {
         peer: Option<Extent>,
         slot: Option<Slot>,
     ) -> Tried {
-        let fd = self.fd(listener)?;
+        self.fd(listener)?;
         self.slots.place(slot)?;
-        let scratch = &mut *self.scratch;
+        let (file, scratch) = (self.slots.get(listener.into())?, &mut *self.scratch);
+        let fd = file.fd;
         scratch.peer.fill(0);
-        if self.may_request {
+        if self.may_request && self.progress.may_wait_for(file, Want::Take) {
             scratch.peer_len = ADDRESS_BYTES as libc::socklen_t;
             let address = scratch.peer.as_mut_ptr().cast();
             let accept = opcode::Accept::new(Fd(fd), address, &raw mut scratch.peer_len);
@@ -95,13 +104,21 @@ impl Attempt<'_> {
             ));
         }
         let mut accept = || syscalls::accept(fd, &mut scratch.peer);
-        let harmless = self.may_sleep
-            || syscalls::status_flags(fd)? & libc::O_NONBLOCK != 0
-            || !syscalls::is_listening(fd)?;
-        let socket = match harmless {
-            true => or_wait(accept(), fd, READABLE),
-            false => when_ready(fd, READABLE, self.may_block, accept),
-        }?;
+        let socket = if self.may_sleep {
+            self.progress.slept(file, accept())?
+        } else {
+            let _taking = Attempt::begin_taking(self.leash)?;
+            let outcome = match file.is_blocking()? && syscalls::is_listening(fd)? {
+                true => Want::Take.if_ready(fd, accept),
+                false => accept(),
+            };
+            outcome.map_err(|errno| match errno {
+                libc::EAGAIN => {
+                    (self.progress.wait_for(file, Want::Take, false)).unwrap_or(libc::EINVAL.into())
+                }
+                errno => errno.into(),
+            })?
+        };
         Ok(accepted(
             socket,
             (peer, slot),
@@ -120,7 +137,10 @@ impl Attempt<'_> {
             ));
         }
         match syscalls::poll(fd, events, (!self.may_sleep).then_some(0))? {
-            0 => Err(Stop::poll(fd, events)),
+            0 => Err(Stop::Wait(Pause::Poll(Interest {
+                events,
+                ..Want::Peek.of(fd)
+            }))),
             ready => Ok(ready),
         }
     }

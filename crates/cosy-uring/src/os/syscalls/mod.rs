@@ -46,8 +46,12 @@ macro_rules! syscall {
 }
 
 mod sockets;
+mod status;
+mod timers;
 
 pub(crate) use self::sockets::*;
+pub(crate) use self::status::*;
+pub(crate) use self::timers::*;
 
 /// A function that was entered before a syscall returns with a misprediction after it, so the
 /// common steps make theirs in the interpreter's own frame.
@@ -193,36 +197,6 @@ pub(crate) fn statx(
     )
 }
 
-/// What is cached of a file's status, which never takes a round trip to a server.
-fn cached_status(fd: RawFd) -> Outcome<[u8; STATX_BYTES]> {
-    let mut status = [0; STATX_BYTES];
-    let flags = (libc::AT_EMPTY_PATH | libc::AT_STATX_DONT_SYNC) as u32;
-    statx(
-        fd,
-        CPath::EMPTY,
-        flags,
-        libc::STATX_TYPE | libc::STATX_INO,
-        &mut status,
-    )?;
-    Ok(status)
-}
-
-pub(crate) fn inode(fd: RawFd) -> Outcome {
-    let status = cached_status(fd)?;
-    let offset = std::mem::offset_of!(rustix::fs::Statx, stx_ino);
-    Ok(u64::from_ne_bytes(status.as_chunks().0[offset / 8]))
-}
-
-/// The `S_IFMT` bits of a file.
-pub(crate) fn file_type(fd: RawFd) -> Outcome<u32> {
-    cached_status(fd).map(|status| file_type_in(&status))
-}
-
-pub(crate) fn file_type_in(status: &[u8; STATX_BYTES]) -> u32 {
-    let offset = std::mem::offset_of!(rustix::fs::Statx, stx_mode);
-    u32::from(u16::from_ne_bytes([status[offset], status[offset + 1]])) & libc::S_IFMT
-}
-
 pub(crate) fn seek(fd: RawFd, offset: u64, whence: u32) -> Outcome {
     syscall!(SYS_lseek, fd, offset, whence)
 }
@@ -325,32 +299,6 @@ pub(crate) fn set_status_flags(fd: RawFd, flags: i32) -> Outcome {
 pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
     let duplicate = syscall!(SYS_fcntl, fd, libc::F_DUPFD_CLOEXEC, 0);
     duplicate.map(own).map_err(io::Error::from_raw_os_error)
-}
-
-/// Whether two fds are known to share one open file description.
-pub(crate) fn is_same_file(one: RawFd, other: RawFd) -> bool {
-    const F_DUPFD_QUERY: i32 = 1027;
-    const KCMP_FILE: i32 = 0;
-    match syscall!(SYS_fcntl, one, F_DUPFD_QUERY, other) {
-        Ok(same) => same == 1,
-        Err(_) => {
-            let pid = std::process::id();
-            syscall!(SYS_kcmp, pid, pid, KCMP_FILE, one, other) == Ok(0)
-        }
-    }
-}
-
-/// Whether any process, this one included, has a POSIX lock on the file.
-pub(crate) fn has_record_lock(fd: RawFd) -> bool {
-    let mut query = libc::flock {
-        l_type: libc::F_WRLCK as _,
-        l_whence: libc::SEEK_SET as _,
-        l_start: 0,
-        l_len: 0,
-        l_pid: 0,
-    };
-    let asked = syscall!(SYS_fcntl, fd, libc::F_OFD_GETLK, &raw mut query);
-    asked.is_ok() && i32::from(query.l_type) != libc::F_UNLCK
 }
 
 /// Takes `fd` out of an epoll instance. The number need not be open any more.

@@ -36,7 +36,7 @@ pub(crate) fn accept(fd: RawFd, peer: &mut [u8; ADDRESS_BYTES]) -> Outcome<Owned
 }
 
 pub(crate) fn is_listening(fd: RawFd) -> Outcome<bool> {
-    Ok(option(fd, libc::SO_ACCEPTCONN)? != 0)
+    Ok(option::<i32>(fd, libc::SO_ACCEPTCONN)? != 0)
 }
 
 pub(crate) fn is_tcp(fd: RawFd) -> bool {
@@ -46,8 +46,13 @@ pub(crate) fn is_tcp(fd: RawFd) -> bool {
         && is(libc::SO_PROTOCOL, &[libc::IPPROTO_TCP])
 }
 
-fn option(fd: RawFd, name: i32) -> Outcome<i32> {
-    let mut value = 0i32;
+/// Whether the last close of `fd` may sleep. It need not be a socket.
+pub(crate) fn lingers(fd: RawFd) -> bool {
+    option::<[i32; 2]>(fd, libc::SO_LINGER).is_ok_and(|[on, seconds]| on != 0 && seconds != 0)
+}
+
+fn option<T: bytemuck::Pod>(fd: RawFd, name: i32) -> Outcome<T> {
+    let mut value = T::zeroed();
     let mut len = size_of_val(&value) as libc::socklen_t;
     let level = libc::SOL_SOCKET;
     syscall!(
@@ -84,6 +89,12 @@ fn timeout_option(sending: bool) -> i32 {
     } else {
         libc::SO_RCVTIMEO
     }
+}
+
+/// In nanoseconds, or 0 if there is none.
+pub(crate) fn timeout(fd: RawFd, sending: bool) -> u64 {
+    let [seconds, micros] = option::<[u64; 2]>(fd, timeout_option(sending)).unwrap_or_default();
+    (seconds.saturating_mul(1_000_000_000)).saturating_add(micros * 1000)
 }
 
 /// With 0 there is no timeout.

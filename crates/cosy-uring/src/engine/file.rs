@@ -1,0 +1,260 @@
+//! A file in a slot: what keeps it open, and what is known about it.
+
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use crate::os::duplicate::Duplicate;
+use crate::os::poller::Identity;
+use crate::os::syscalls::{self, Inode, Outcome, Status};
+use crate::os::{closing, now};
+use crate::shared::Hold;
+
+/// Another thread may change a socket's timeouts, so what is known of them is this old at most.
+const TIMEOUT_FRESH_NS: u64 = 100_000_000;
+
+/// What keeps a slot's fd open.
+pub(super) enum Owner {
+    /// The caller's borrow, which is certain only until the caller gets control back.
+    Borrow,
+    /// The borrow that a future holds. Since the future may have been forgotten, the fd is used
+    /// only while it is this file.
+    Loan(Inode),
+    Shared(Hold),
+    Duplicate(#[expect(dead_code, reason = "it is held for its drop")] Arc<Duplicate>),
+    Run(Made),
+}
+
+/// A file that the run has made.
+pub(super) struct Made {
+    fd: Option<OwnedFd>,
+    identity: Option<Identity>,
+    /// It has its listener's options, `SO_LINGER` among them.
+    accepted: bool,
+}
+
+impl Drop for Made {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(fd) = self.fd.take_if(|_| self.accepted) {
+            closing::close(fd.as_raw_fd(), fd);
+        }
+    }
+}
+
+/// What a file's steps may block on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// A disk: a regular file, a folder or a block device.
+    Storage,
+    Socket,
+    /// A pipe, a terminal, or anything else that can be polled.
+    Stream,
+}
+
+/// What is known about a file. Each fact costs a syscall, so it is found only when it is needed.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Traits(u16);
+
+impl Traits {
+    const STORAGE: Traits = Traits(1 << 0 | Self::NO_SOCKET.0);
+    const STREAM: Traits = Traits(1 << 1 | Self::NO_SOCKET.0);
+    pub(crate) const SOCKET: Traits = Traits(1 << 2);
+    pub(crate) const NO_SOCKET: Traits = Traits(1 << 3);
+    const DIRECT: Traits = Traits(1 << 4);
+    const BUFFERED: Traits = Traits(1 << 5);
+    /// It refuses `RWF_NOWAIT`.
+    pub(crate) const NO_NOWAIT: Traits = Traits(1 << 6);
+    /// It was opened with an `O_NONBLOCK` that the program did not ask for.
+    pub(crate) const HASTY: Traits = Traits(1 << 7);
+    const TCP: Traits = Traits(1 << 8);
+    const NO_TCP: Traits = Traits(1 << 9);
+    pub(crate) const PIPE: Traits = Traits(1 << 10 | Self::STREAM.0);
+    /// A server answers for it.
+    pub(crate) const REMOTE: Traits = Traits(1 << 11);
+    /// A FIFO whose end `poll` reports.
+    pub(crate) const MET_WRITER: Traits = Traits(1 << 12);
+    pub(crate) const ACCEPTED: Traits = Traits(1 << 13 | Self::SOCKET.0);
+
+    fn of_status(fd: RawFd, status: Status) -> Traits {
+        match status.file_type {
+            libc::S_IFREG | libc::S_IFDIR if syscalls::is_remote(fd, status) => {
+                Traits::STORAGE.and(Traits::REMOTE)
+            }
+            libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK => Traits::STORAGE,
+            libc::S_IFSOCK => Traits::SOCKET,
+            libc::S_IFIFO => Traits::PIPE,
+            _ => Traits::STREAM,
+        }
+    }
+
+    pub(crate) fn of_open_flags(flags: i32) -> Traits {
+        match flags & libc::O_DIRECT {
+            0 => Traits::BUFFERED,
+            _ => Traits::DIRECT,
+        }
+    }
+
+    pub(crate) fn and(self, other: Traits) -> Traits {
+        Traits(self.0 | other.0)
+    }
+}
+
+pub(crate) struct File {
+    pub(crate) fd: RawFd,
+    pub(super) traits: Traits,
+    pub(super) owner: Owner,
+    /// For receiving and for sending: a socket's timeout, and until when that is believed.
+    timeouts: [(u64, u64); 2],
+}
+
+impl File {
+    #[inline]
+    fn new(fd: RawFd, traits: Traits, owner: Owner) -> File {
+        let timeouts = [(0, 0); 2];
+        File {
+            fd,
+            traits,
+            owner,
+            timeouts,
+        }
+    }
+
+    /// An argument, which is held if it is shared.
+    #[inline]
+    pub(super) fn argument(fd: RawFd) -> File {
+        match Hold::acquire(fd) {
+            Some(hold) => {
+                let traits = Traits(hold.traits().load(Ordering::Relaxed));
+                File::new(fd, traits, Owner::Shared(hold))
+            }
+            None => File::new(fd, Traits::default(), Owner::Borrow),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn made(fd: OwnedFd, traits: Traits) -> File {
+        let number = fd.as_raw_fd();
+        let made = Made {
+            fd: Some(fd),
+            identity: None,
+            accepted: traits == Traits::ACCEPTED,
+        };
+        File::new(number, traits, Owner::Run(made))
+    }
+
+    #[inline]
+    pub(crate) fn is(&self, traits: Traits) -> bool {
+        self.traits.0 & traits.0 == traits.0
+    }
+
+    pub(crate) fn learn(&mut self, traits: Traits) {
+        self.traits = self.traits.and(traits);
+        if let Owner::Shared(hold) = &self.owner {
+            hold.traits().fetch_or(traits.0, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn status(&mut self) -> Outcome<Status> {
+        let status = syscalls::status(self.fd)?;
+        self.learn(Traits::of_status(self.fd, status));
+        Ok(status)
+    }
+
+    #[inline]
+    pub(crate) fn kind(&mut self) -> Outcome<Kind> {
+        loop {
+            if self.is(Traits::STORAGE) {
+                return Ok(Kind::Storage);
+            } else if self.is(Traits::SOCKET) {
+                return Ok(Kind::Socket);
+            } else if self.is(Traits::STREAM) {
+                return Ok(Kind::Stream);
+            }
+            self.status()?;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_remote(&mut self) -> bool {
+        self.kind().is_ok() && self.is(Traits::REMOTE)
+    }
+
+    /// Makes a [hasty](Traits::HASTY) file what the program asked for.
+    pub(crate) fn settle(&mut self) -> Outcome<()> {
+        if self.is(Traits::HASTY) {
+            let flags = syscalls::status_flags(self.fd)?;
+            syscalls::set_status_flags(self.fd, flags & !libc::O_NONBLOCK)?;
+            self.traits.0 &= !Traits::HASTY.0;
+        }
+        Ok(())
+    }
+
+    /// A socket has one if its fd is not a passing duplicate or borrow.
+    #[inline]
+    pub(crate) fn identity(&mut self) -> Option<Identity> {
+        match &mut self.owner {
+            Owner::Shared(hold) => hold.identity(),
+            Owner::Run(made) => Some(*made.identity.get_or_insert_with(Identity::new)),
+            Owner::Borrow | Owner::Loan(_) | Owner::Duplicate(_) => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_tcp(&mut self) -> bool {
+        if !self.is(Traits::TCP) && !self.is(Traits::NO_TCP) {
+            let tcp = syscalls::is_tcp(self.fd);
+            self.learn(if tcp { Traits::TCP } else { Traits::NO_TCP });
+        }
+        self.is(Traits::TCP)
+    }
+
+    #[inline]
+    pub(crate) fn is_direct(&mut self) -> Outcome<bool> {
+        if !self.is(Traits::DIRECT) && !self.is(Traits::BUFFERED) {
+            self.learn(Traits::of_open_flags(syscalls::status_flags(self.fd)?));
+        }
+        Ok(self.is(Traits::DIRECT))
+    }
+
+    pub(crate) fn is_blocking(&self) -> Outcome<bool> {
+        Ok(syscalls::status_flags(self.fd)? & libc::O_NONBLOCK == 0)
+    }
+
+    /// When a wait for this socket that begins now is to give up, if ever.
+    #[inline]
+    pub(crate) fn expiry(&mut self, sending: bool) -> Option<u64> {
+        let (now, (timeout, fresh_until)) = (now(), &mut self.timeouts[usize::from(sending)]);
+        if now >= *fresh_until {
+            (*timeout, *fresh_until) =
+                (syscalls::timeout(self.fd, sending), now + TIMEOUT_FRESH_NS);
+        }
+        (*timeout != 0).then(|| now.saturating_add(*timeout))
+    }
+
+    pub(super) fn forget_timeouts(&mut self) {
+        self.timeouts = [(0, 0); 2];
+    }
+
+    #[inline]
+    pub(crate) fn is_made_by_run(&self) -> bool {
+        matches!(self.owner, Owner::Run(..))
+    }
+
+    /// The fd, if it is the run's own.
+    #[inline]
+    pub(crate) fn into_owned(self) -> Option<OwnedFd> {
+        match self.owner {
+            Owner::Run(mut made) => made.fd.take(),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn close(self) -> Outcome {
+        if self.is(Traits::ACCEPTED) {
+            return Ok(0);
+        }
+        self.into_owned().map_or(Ok(0), syscalls::close)
+    }
+}

@@ -1,0 +1,131 @@
+//! What a program's instructions say about how its runs have to be driven.
+
+use cosy_isa::{Instruction, Step, Verified};
+
+/// Each costs a walk over the program. One with more is no simple read.
+const MAX_TRANSFERS: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Profile {
+    /// On any path it has at most one read, receive or accept that succeeds, no write in a loop and
+    /// no step on a path or at an offset. Such a run gains nothing from the kernel engine, and can
+    /// be cancel-safe.
+    pub(crate) takes_once: bool,
+    /// It may wait for something else than a disk.
+    pub(crate) idles: bool,
+    pub(crate) undoes: bool,
+    pub(crate) closes: bool,
+}
+
+/// What a step means for [`Profile::takes_once`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Takes,
+    Writes,
+    Harmless,
+    Other,
+}
+
+fn role(instruction: &Instruction<u32>) -> Role {
+    let Instruction::Step { step, .. } = instruction else {
+        return Role::Harmless;
+    };
+    match *step {
+        Step::Recv { flags, .. } if flags & libc::MSG_PEEK as u32 != 0 => Role::Harmless,
+        Step::Read {
+            offset: None,
+            all: false,
+            ..
+        }
+        | Step::Recv { all: false, .. }
+        | Step::Accept { .. } => Role::Takes,
+        Step::Write { offset: None, .. } | Step::Send { .. } => Role::Writes,
+        Step::Nop
+        | Step::Close { .. }
+        | Step::Fstat { .. }
+        | Step::Seek { .. }
+        | Step::Shutdown { .. }
+        | Step::Nodelay { .. }
+        | Step::SocketTimeout { .. }
+        | Step::Poll { .. }
+        | Step::Sleep { .. }
+        | Step::Clock { .. }
+        | Step::Getpid => Role::Harmless,
+        _ => Role::Other,
+    }
+}
+
+impl Profile {
+    pub(crate) fn of(program: &Verified) -> Profile {
+        let code: Vec<_> = program.instructions().collect();
+        let any_step = |test: fn(&Step) -> bool| {
+            let passes = |each: &_| matches!(each, Instruction::Step { step, .. } if test(step));
+            code.iter().any(|(_, instruction)| passes(*instruction))
+        };
+        Profile {
+            takes_once: takes_once(&code),
+            idles: any_step(|step| {
+                matches!(
+                    step,
+                    Step::Read { offset: None, .. }
+                        | Step::Recv { .. }
+                        | Step::Send { .. }
+                        | Step::Accept { .. }
+                        | Step::Poll { .. }
+                        | Step::Sleep { .. }
+                )
+            }),
+            undoes: (code.iter()).any(|(_, each)| matches!(each, Instruction::Arm { .. })),
+            closes: any_step(|step| matches!(step, Step::Close { .. })),
+        }
+    }
+}
+
+type Code<'p> = [(u32, &'p Instruction<u32>)];
+
+fn takes_once(code: &Code<'_>) -> bool {
+    let roles = |start| {
+        reachable(code, start)
+            .into_iter()
+            .map(|at| (at, role(code[at].1)))
+    };
+    let transfers: Vec<_> = roles(0).filter(|step| step.1 != Role::Harmless).collect();
+    let has = |role| transfers.iter().any(|step| step.1 == role);
+    let repeats = |&(at, role): &(usize, Role)| {
+        roles(at + 1).any(|next| next.0 == at || (role, next.1) == (Role::Takes, Role::Takes))
+    };
+    has(Role::Takes)
+        && !has(Role::Other)
+        && transfers.len() <= MAX_TRANSFERS
+        && !transfers.iter().any(repeats)
+}
+
+/// The instructions that can follow from `start` on, apart from undo blocks and from a return.
+fn reachable(code: &Code<'_>, start: usize) -> Vec<usize> {
+    let (mut seen, mut found, mut due) = (vec![false; code.len()], Vec::new(), vec![start]);
+    while let Some(at) = due.pop() {
+        if seen
+            .get_mut(at)
+            .is_none_or(|seen| std::mem::replace(seen, true))
+        {
+            continue;
+        }
+        found.push(at);
+        let instruction = code[at].1;
+        if let Some(target) = instruction.target()
+            && !matches!(instruction, Instruction::Arm { .. })
+        {
+            due.push(code.partition_point(|&(first, _)| first < target));
+        }
+        if !matches!(
+            instruction,
+            Instruction::Jump { .. }
+                | Instruction::Return
+                | Instruction::Exit { .. }
+                | Instruction::Fail { .. }
+        ) {
+            due.push(at + 1);
+        }
+    }
+    found
+}

@@ -1,0 +1,85 @@
+//! Receives and sends.
+
+use cosy_isa::machine::{Extent, Slot, Source};
+use io_uring::{opcode, types::Fd};
+
+use super::transfer::len_of;
+use super::waits::Want;
+use super::{Attempt, Stop, Tried};
+use crate::os::syscalls;
+
+impl Attempt<'_> {
+    #[inline(always)]
+    pub(super) fn recv(&mut self, slot: Slot, buffer: Extent, flags: i32, all: bool) -> Tried {
+        let file = self.slots.get(slot.into())?;
+        let (fd, at_once) = (file.fd, flags | libc::MSG_DONTWAIT);
+        let into = &mut self.window[buffer.range()][self.progress.moved as usize..];
+        let want = if flags & libc::MSG_PEEK == 0 {
+            Want::Take
+        } else {
+            Want::Peek
+        };
+        let _taking = Attempt::begin_taking(self.leash)?;
+        // With no room to fill, a receive would wait for data only to leave it there.
+        let count = if into.is_empty() {
+            syscalls::recv(fd, into, at_once)
+                .or_else(|e| if e == libc::EAGAIN { Ok(0) } else { Err(e) })?
+        } else if flags == at_once {
+            syscalls::recv(fd, into, flags)?
+        } else if self.may_sleep {
+            self.progress.slept(file, syscalls::recv(fd, into, flags))?
+        } else if self.may_request && self.progress.may_wait_for(file, want) {
+            let recv = opcode::Recv::new(Fd(fd), into.as_mut_ptr(), into.len() as u32);
+            return Err(Stop::waiting_request(recv.flags(flags).build()));
+        } else {
+            let identity = file.identity().filter(|_| !self.may_block);
+            let drained = identity.is_some() && self.scratch.drained.take() == identity;
+            // After a short receive from TCP, another would only say to wait.
+            let received = match drained && self.may_wait && file.is_tcp() {
+                true => Err(libc::EAGAIN),
+                false => syscalls::recv(fd, into, at_once),
+            };
+            let count = match received {
+                Err(libc::EAGAIN) => self
+                    .progress
+                    .wait_for(file, want, true)
+                    .map_or(Ok(0), Err)?,
+                received => received?,
+            };
+            if (1..into.len()).contains(&(count as usize)) && want == Want::Take {
+                self.scratch.drained = identity;
+            }
+            count
+        };
+        self.progress.read(count, buffer.len, all)
+    }
+
+    #[inline(always)]
+    pub(super) fn send(&mut self, slot: Slot, buffer: Source, flags: i32, all: bool) -> Tried {
+        let file = self.slots.get(slot.into())?;
+        let (fd, len, at_once) = (file.fd, len_of(buffer), flags | libc::MSG_DONTWAIT);
+        let from = &buffer.bytes(self.window, self.data)[self.progress.moved as usize..];
+        if flags == at_once {
+            return self
+                .progress
+                .wrote(syscalls::send(fd, from, flags)?, len, all);
+        }
+        if self.may_sleep {
+            let count = self.progress.slept(file, syscalls::send(fd, from, flags))?;
+            return self.progress.wrote(count, len, all);
+        }
+        // Few sends wait, so the request does not, and the socket's timeout need not be known.
+        if self.may_request {
+            let send = opcode::Send::new(Fd(fd), from.as_ptr(), from.len() as u32);
+            return Err(Stop::disk_request(
+                send.flags(at_once | libc::MSG_NOSIGNAL).build(),
+            ));
+        }
+        match syscalls::send(fd, from, at_once) {
+            Err(libc::EAGAIN) => {
+                Err((self.progress.wait_for(file, Want::Room, true)).unwrap_or(libc::EPIPE.into()))
+            }
+            sent => self.progress.wrote_some(file, sent?, len, all),
+        }
+    }
+}

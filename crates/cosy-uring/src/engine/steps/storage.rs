@@ -1,0 +1,98 @@
+//! Reads and writes of a disk's files, from a thread that may not block.
+//!
+//! Each is one syscall or request for all its bytes, or else is left whole to a worker. A part now
+//! and the rest later would let another reader or writer come between. Nothing that uses a file's
+//! position is a request, since io_uring neither locks the position nor moves it for direct I/O.
+
+use io_uring::{opcode, types::Fd};
+
+use super::{Stop, Tried};
+use crate::engine::file::{File, Kind, Traits};
+use crate::os::syscalls::{self, Outcome};
+
+const PAGE: u64 = 4096;
+
+#[inline(always)]
+pub(super) fn read_at(
+    file: &mut File,
+    into: &mut [u8],
+    offset: u64,
+    may_request: bool,
+    batches: bool,
+) -> Tried {
+    // An io_uring reads a longer range of the page cache in parts.
+    let in_one_page = offset % PAGE + into.len() as u64 <= PAGE;
+    if !(batches && in_one_page)
+        && let Some(count) = read_cached(file, into, offset)
+    {
+        return Ok(count?);
+    }
+    if !may_request || file.kind()? != Kind::Storage || !(in_one_page || file.is_direct()?) {
+        return Err(Stop::BLOCK);
+    }
+    let read = opcode::Read::new(Fd(file.fd), into.as_mut_ptr(), into.len() as u32);
+    Err(Stop::disk_request(read.offset(offset).build()))
+}
+
+/// An io_uring would hand each buffered write to a worker of its own.
+#[inline(always)]
+pub(super) fn write_at(file: &mut File, from: &[u8], offset: u64, may_request: bool) -> Stop {
+    if !may_request || file.kind() != Ok(Kind::Storage) || file.is_direct() != Ok(true) {
+        return Stop::BLOCK;
+    }
+    let write = opcode::Write::new(Fd(file.fd), from.as_ptr(), from.len() as u32);
+    Stop::disk_request(write.offset(offset).build())
+}
+
+/// Gives what `pread` would, if the page cache has all of that.
+#[inline(always)]
+pub(super) fn read_cached(file: &mut File, into: &mut [u8], offset: u64) -> Option<Outcome> {
+    match read_nowait(file, into, Some(offset))? {
+        Ok(count) if count < into.len() as u64 && !is_all(file, offset, count) => None,
+        outcome => Some(outcome),
+    }
+}
+
+/// Reads at the file's position, if that is the run's own: a short read can then be taken back.
+#[inline(always)]
+pub(super) fn read_own(file: &mut File, into: &mut [u8]) -> Tried {
+    let attempt = file.is_made_by_run().then(|| read_nowait(file, into, None));
+    let count = attempt.flatten().ok_or(Stop::BLOCK)??;
+    if count < into.len() as u64
+        && let Ok(end) = syscalls::seek(file.fd, 0, libc::SEEK_CUR as u32)
+        && let Some(start) = end.checked_sub(count)
+        && !is_all(file, start, count)
+    {
+        syscalls::seek(file.fd, start, libc::SEEK_SET as u32)?;
+        return Err(Stop::BLOCK);
+    }
+    Ok(count)
+}
+
+#[inline(always)]
+fn read_nowait(file: &mut File, into: &mut [u8], offset: Option<u64>) -> Option<Outcome> {
+    // With `O_DIRECT`, `RWF_NOWAIT` still waits for the disk.
+    if file.is(Traits::NO_NOWAIT) || file.is_direct() != Ok(false) {
+        return None;
+    }
+    match syscalls::read_nowait(file.fd, into, offset) {
+        Err(libc::EOPNOTSUPP | libc::ENOSYS) => {
+            file.learn(Traits::NO_NOWAIT);
+            None
+        }
+        // A folder refuses the flag before it is found to be a folder.
+        Err(libc::EAGAIN | libc::EINVAL) => None,
+        outcome => Some(outcome),
+    }
+}
+
+/// Whether a short read with `RWF_NOWAIT` ended where the file does, and not where the cache does.
+/// Linux 5.9 and 5.10 give even 0 for that.
+fn is_all(file: &mut File, start: u64, count: u64) -> bool {
+    file.status().is_ok_and(|status| match status.file_type {
+        // Files of the kernel's own making have a size of 0.
+        libc::S_IFREG => status.size.saturating_sub(start) == count && status.size != 0,
+        libc::S_IFBLK => false,
+        _ => count != 0,
+    })
+}

@@ -1,0 +1,62 @@
+//! A ring's leave to use the kernel engine, which a process can lose by dropping its privileges.
+
+use std::os::fd::BorrowedFd;
+use std::sync::OnceLock;
+
+use cosy_sys::COSY_ABI_VERSION;
+
+use crate::error::{Error, ErrorKind};
+use crate::os::register;
+
+pub(crate) struct Permit {
+    /// The engine was not asked for, so a run that cannot have it is interpreted.
+    pub(crate) optional: bool,
+    lost: OnceLock<Error>,
+}
+
+impl Permit {
+    pub(crate) fn new(optional: bool) -> Permit {
+        let lost = OnceLock::new();
+        Permit { optional, lost }
+    }
+
+    #[inline]
+    pub(crate) fn lost(&self) -> Option<&Error> {
+        self.lost.get()
+    }
+
+    /// Follows an `EPERM` from the kernel. Returns whether runs are interpreted from now on.
+    #[cold]
+    pub(crate) fn lose(&self) -> bool {
+        if self.optional {
+            self.lost.get_or_init(forbidden);
+        }
+        self.optional
+    }
+}
+
+fn unavailable(errno: i32, message: &str) -> Error {
+    Error::new(ErrorKind::Unavailable, errno, message.into())
+}
+
+fn forbidden() -> Error {
+    let message = "this user may not run compounds in the kernel; see the sysctls \
+                   kernel.io_uring_cosy and kernel.io_uring_cosy_group";
+    unavailable(libc::EPERM, message)
+}
+
+/// Asks the kernel for compounds on `ring`.
+pub(crate) fn ask(ring: BorrowedFd<'_>) -> Result<(), Error> {
+    match register::handshake(ring) {
+        Ok(COSY_ABI_VERSION..) => Ok(()),
+        Ok(_) => Err(unavailable(
+            libc::ENOSYS,
+            "the kernel's cosy patch is too old",
+        )),
+        Err(error) => Err(match error.raw_os_error() {
+            Some(libc::EINVAL) => unavailable(libc::ENOSYS, "the kernel lacks the cosy patch"),
+            Some(libc::EPERM) => forbidden(),
+            _ => Error::from_io(ErrorKind::Unavailable, "the handshake failed", &error),
+        }),
+    }
+}
