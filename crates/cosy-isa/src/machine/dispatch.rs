@@ -1,7 +1,9 @@
 //! The inner loop, which runs the ops that need only registers and memory, and the steps that take a shortcut.
 
 use super::op::{Op, Pair, Regs};
-use super::{Shortcuts, intrinsic, memory::Memory, registers::Registers, resolve::Resolver};
+use super::{
+    Shortcuts, intrinsic, memory::Memory, registers::Registers, resolve::Resolver, shortcut,
+};
 use crate::{Cond, Instruction, Intrinsic, Reason, Step, Type, Verified};
 
 /// Where a run is, and the fuel left in its slice.
@@ -73,7 +75,7 @@ pub(super) fn run(
         }
         // Each use knows its kind of step, so the engine's code for all others falls away.
         macro_rules! shortcut {
-            ($index:expr, $kind:pat) => {{
+            ($index:expr, $kind:ident, $code:ident) => {{
                 let placed = &code[$index as usize];
                 let mut resolver = Resolver {
                     regs,
@@ -81,14 +83,15 @@ pub(super) fn run(
                     errno: None,
                 };
                 if let Instruction::Step {
-                    step: step @ $kind,
+                    step: step @ Step::$kind { .. },
                     dst,
                     ..
                 } = &placed.instruction
                     && let Some(refill) = cursor.refill
                     && let Ok(action) = resolver.action(step)
                     && resolver.errno.is_none()
-                    && let Some(value) = engine.take(&action, memory.window, memory.data)
+                    && let Some(value) =
+                        engine.take::<{ shortcut::$code }>(&action, memory.window, memory.data)
                 {
                     regs.set(*dst, value);
                     (fuel, cursor.reserve) = refill;
@@ -188,14 +191,14 @@ pub(super) fn run(
             Op::Store(ref r, ty, endian, imm) => {
                 trap!(memory.store_as(ty, endian, sum(r, imm), regs[r.dst]))
             }
-            Op::Read(index) => shortcut!(index, Step::Read { .. }),
-            Op::Write(index) => shortcut!(index, Step::Write { .. }),
-            Op::Open(index) => shortcut!(index, Step::Open { .. }),
-            Op::Open2(index) => shortcut!(index, Step::Open2 { .. }),
-            Op::Close(index) => shortcut!(index, Step::Close { .. }),
-            Op::Statx(index) => shortcut!(index, Step::Statx { .. }),
-            Op::Fstat(index) => shortcut!(index, Step::Fstat { .. }),
-            Op::Send(index) => shortcut!(index, Step::Send { .. }),
+            Op::Read(index) => shortcut!(index, Read, READ),
+            Op::Write(index) => shortcut!(index, Write, WRITE),
+            Op::Open(index) => shortcut!(index, Open, OPEN),
+            Op::Open2(index) => shortcut!(index, Open2, OPEN2),
+            Op::Close(index) => shortcut!(index, Close, CLOSE),
+            Op::Statx(index) => shortcut!(index, Statx, STATX),
+            Op::Fstat(index) => shortcut!(index, Fstat, FSTAT),
+            Op::Send(index) => shortcut!(index, Send, SEND),
             Op::View(index) => {
                 let Instruction::View { view, range } = code[index as usize].instruction else {
                     unreachable!("the op was made for a view");

@@ -105,16 +105,35 @@ pub enum Abort {
     BadFile(i32),
 }
 
+/// The kinds of step that are offered to [`Shortcuts`]. As a constant, the kind keeps the code for all others from
+/// being inlined only to be thrown away, which takes the compiler minutes.
+#[allow(missing_docs, reason = "each is named as its step")]
+pub mod shortcut {
+    pub const READ: u8 = 0;
+    pub const WRITE: u8 = 1;
+    pub const OPEN: u8 = 2;
+    pub const OPEN2: u8 = 3;
+    pub const CLOSE: u8 = 4;
+    pub const STATX: u8 = 5;
+    pub const FSTAT: u8 = 6;
+    pub const SEND: u8 = 7;
+}
+
 /// Lets an engine do common file steps inside the machine's inner loop. After a syscall the processor has to fetch
 /// and predict code anew, so the shorter way is worth about a tenth of a cached read.
 pub trait Shortcuts {
     /// Does a step that has no timeout and is in no undo block, and gives its result. After `None` the step comes as
-    /// an [`Event::Step`].
-    fn take(&mut self, action: &Action, window: &mut [u8], data: &[u8]) -> Option<u64>;
+    /// an [`Event::Step`]. `KIND` is the action's, from [`shortcut`].
+    fn take<const KIND: u8>(
+        &mut self,
+        action: &Action,
+        window: &mut [u8],
+        data: &[u8],
+    ) -> Option<u64>;
 }
 
 impl Shortcuts for () {
-    fn take(&mut self, _: &Action, _: &mut [u8], _: &[u8]) -> Option<u64> {
+    fn take<const KIND: u8>(&mut self, _: &Action, _: &mut [u8], _: &[u8]) -> Option<u64> {
         None
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct FirstAttempts<'a> {
 
 impl FirstAttempts<'_> {
     #[inline(always)]
-    fn attempt(
+    fn attempt<const KIND: u8>(
         &mut self,
         context: Context,
         action: &Action,
@@ -46,7 +46,7 @@ impl FirstAttempts<'_> {
             progress: &mut progress,
             scratch: self.scratch,
         };
-        match attempt.perform(action) {
+        match attempt.perform_common::<KIND>(action) {
             Ok(value) => Some(value),
             Err(stop) => {
                 std::hint::cold_path();
@@ -59,13 +59,18 @@ impl FirstAttempts<'_> {
 
 impl Shortcuts for FirstAttempts<'_> {
     #[inline(always)]
-    fn take(&mut self, action: &Action, window: &mut [u8], data: &[u8]) -> Option<u64> {
+    fn take<const KIND: u8>(
+        &mut self,
+        action: &Action,
+        window: &mut [u8],
+        data: &[u8],
+    ) -> Option<u64> {
         self.rounds = self.rounds.checked_sub(1)?;
         match self.context {
             // Nothing cancels a blocking run. Its steps are compiled apart, to bare syscalls.
-            Context::Caller => self.attempt(Context::Caller, action, window, data),
+            Context::Caller => self.attempt::<KIND>(Context::Caller, action, window, data),
             _ if self.leash.is_canceled() => None,
-            context => self.attempt(context, action, window, data),
+            context => self.attempt::<KIND>(context, action, window, data),
         }
     }
 }

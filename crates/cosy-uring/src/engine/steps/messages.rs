@@ -9,7 +9,6 @@ use super::{Attempt, Stop, Tried};
 use crate::os::syscalls;
 
 impl Attempt<'_> {
-    #[inline(always)]
     pub(super) fn recv(&mut self, slot: Slot, buffer: Extent, flags: i32, all: bool) -> Tried {
         let file = self.slots.get(slot.into())?;
         let (fd, at_once) = (file.fd, flags | libc::MSG_DONTWAIT);

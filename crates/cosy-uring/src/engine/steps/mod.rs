@@ -18,7 +18,7 @@ use std::os::fd::RawFd;
 use std::sync::MutexGuard;
 use std::sync::atomic::AtomicBool;
 
-use cosy_isa::machine::{Action, Name, Slot};
+use cosy_isa::machine::{Action, Name, Slot, shortcut};
 use io_uring::squeue::Entry;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -111,39 +111,34 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
+    /// As [`perform`](Self::perform), for an action whose [kind](shortcut) is `KIND`.
     #[inline(always)]
-    pub(super) fn perform(&mut self, action: &Action) -> Tried {
+    pub(super) fn perform_common<const KIND: u8>(&mut self, action: &Action) -> Tried {
         match *action {
             Action::Read {
                 file,
                 buffer,
                 offset,
                 all,
-            } => self.read(file, buffer, offset, all),
+            } if const { KIND == shortcut::READ } => self.read(file, buffer, offset, all),
             Action::Write {
                 file,
                 buffer,
                 offset,
                 all,
-            } => self.write(file, buffer, offset, all),
-            Action::Recv {
-                file,
-                buffer,
-                flags,
-                all,
-            } => self.recv(file, buffer, flags as i32, all),
+            } if const { KIND == shortcut::WRITE } => self.write(file, buffer, offset, all),
             Action::Send {
                 file,
                 buffer,
                 flags,
                 all,
-            } => self.send(file, buffer, flags as i32, all),
+            } if const { KIND == shortcut::SEND } => self.send(file, buffer, flags as i32, all),
             Action::Open {
                 path,
                 flags,
                 mode,
                 slot,
-            } => {
+            } if const { KIND == shortcut::OPEN } => {
                 let (flags, mode) = (flags.into(), mode.into());
                 self.open(
                     path,
@@ -162,7 +157,7 @@ impl Attempt<'_> {
                 mode,
                 resolve,
                 slot,
-            } => self.open(
+            } if const { KIND == shortcut::OPEN2 } => self.open(
                 path,
                 How {
                     flags,
@@ -172,14 +167,34 @@ impl Attempt<'_> {
                 },
                 slot,
             ),
-            Action::Close { file } => self.close(file),
+            Action::Close { file } if const { KIND == shortcut::CLOSE } => self.close(file),
             Action::Statx {
                 path,
                 flags,
                 mask,
                 to,
-            } => self.statx(path, flags, mask, to),
-            Action::Fstat { file, to } => self.fstat(file, to),
+            } if const { KIND == shortcut::STATX } => self.statx(path, flags, mask, to),
+            Action::Fstat { file, to } if const { KIND == shortcut::FSTAT } => self.fstat(file, to),
+            _ => unreachable!("the action is of its kind"),
+        }
+    }
+
+    pub(super) fn perform(&mut self, action: &Action) -> Tried {
+        match *action {
+            Action::Read { .. } => self.perform_common::<{ shortcut::READ }>(action),
+            Action::Write { .. } => self.perform_common::<{ shortcut::WRITE }>(action),
+            Action::Send { .. } => self.perform_common::<{ shortcut::SEND }>(action),
+            Action::Open { .. } => self.perform_common::<{ shortcut::OPEN }>(action),
+            Action::Open2 { .. } => self.perform_common::<{ shortcut::OPEN2 }>(action),
+            Action::Close { .. } => self.perform_common::<{ shortcut::CLOSE }>(action),
+            Action::Statx { .. } => self.perform_common::<{ shortcut::STATX }>(action),
+            Action::Fstat { .. } => self.perform_common::<{ shortcut::FSTAT }>(action),
+            Action::Recv {
+                file,
+                buffer,
+                flags,
+                all,
+            } => self.recv(file, buffer, flags as i32, all),
             Action::Seek {
                 file,
                 offset,
