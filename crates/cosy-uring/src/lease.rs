@@ -92,7 +92,7 @@ impl Lease {
     ///
     /// The buffer is back when the run has given its result or error, as it does after
     /// [`cancel`](crate::Run::cancel). A run in place that is dropped or detached before then
-    /// keeps it, and the lease is left empty.
+    /// keeps it, and the lease is left empty; but a cancel-safe run on a socket or pipe hands it back.
     pub fn lend<'a, T>(
         &'a mut self,
         make: impl for<'b> FnOnce(&'b mut Lent<'a>) -> Compound<'b, T>,

@@ -214,7 +214,8 @@ impl Slots {
 
     #[inline]
     pub(crate) fn close_made_by_run(&mut self) {
-        for slot in &mut self.files {
+        // The newest first, as Rust drops them.
+        for slot in self.files.iter_mut().rev() {
             if slot.as_ref().is_some_and(File::is_made_by_run) {
                 *slot = None;
             }

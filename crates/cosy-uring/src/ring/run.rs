@@ -233,6 +233,8 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
         };
         let program = self.compound.call.program.loaded();
         let goes_on = detached || program.is_ok_and(|program| program.profile.undoes);
+        // Whether any other run has ended by now is chance, which is not to decide about its lease.
+        let returns_lease = self.is_careful() || matches!(self.stage, Stage::Back(_));
         loop {
             match std::mem::replace(&mut self.stage, Stage::Over) {
                 Stage::Running(key) => {
@@ -241,7 +243,8 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
                     }
                     self.stage = self.host.abandon(key).map_or(Stage::Over, Stage::Back);
                 }
-                Stage::Back(job) if job.has_ended() => self.give_back(job),
+                Stage::Back(job) if job.has_ended() && returns_lease => self.give_back(job),
+                Stage::Back(job) if job.has_ended() => self.host.give_back(job),
                 Stage::Back(mut job) => {
                     job.part(parting);
                     complete &= job.leash().let_go(goes_on);

@@ -232,10 +232,11 @@ fn the_runs_of_many_tasks_are_submitted_together() {
     in_own_process(|| {
         let (ours, mut peer) = UnixStream::pair().unwrap();
         let ours = Shared::new(ours);
+        let read_all = one_step(recv(buffer(), 0, true));
         let runners = runners_with(Ring::builder(), &[Way::Local]);
         for runner in runners.filter(|runner| runner.engine() != Engine::Syscall) {
             peer.write_all(&[0; 32 * 4]).unwrap();
-            let start = |_| runner.start(call(&READ, with(&ours).bytes(b"1234")));
+            let start = |_| runner.start(call(&read_all, with(&ours).bytes(b"1234")));
             let mut runs: Vec<_> = (0..32).map(start).collect();
             assert!(runs.iter_mut().all(|run| poll_once(run).is_pending()));
             assert_eq!(["SqTail", "SqHead"].map(ring_counter), [32, 0]);

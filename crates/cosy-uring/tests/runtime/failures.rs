@@ -40,8 +40,7 @@ fn a_refused_program_names_its_instruction_and_reason() {
 }
 
 #[test]
-fn an_endless_computation_ends_by_default() {
-    // A copy spends fuel faster than anything else, which makes this loop quick to end.
+fn a_budget_ends_an_endless_computation() {
     let endless = program(|b| {
         let (to, again) = (b.reserve(16 << 10, 64), b.here());
         b.intrinsic(Intrinsic::Copy { to, from: to.addr });
@@ -49,7 +48,7 @@ fn an_endless_computation_ends_by_default() {
     });
     for ring in rings() {
         let error = ring
-            .run_blocking(call(&endless, Arguments::new()))
+            .run_blocking(call(&endless, Arguments::new()).budget(1 << 20))
             .unwrap_err();
         assert_eq!(
             (error.kind(), error.errno()),
@@ -169,7 +168,7 @@ fn an_error_that_is_raised_again_blames_its_step() {
     let own = program(|b| {
         b.locate(12, 3, "bad page");
         b.push(Instruction::Fail {
-            errno: libc::EBADMSG.into(),
+            errno: cosy_sys::COSY_ERROR_INVALID_DATA.into(),
             detail: 0.into(),
         });
     });

@@ -178,22 +178,6 @@ pub fn set_signal(signal: i32, action: libc::sighandler_t) {
     assert_ne!(unsafe { libc::signal(signal, action) }, libc::SIG_ERR);
 }
 
-/// Leaves root, for a user id that no other process has, since locked memory is counted by user.
-pub fn become_unprivileged() {
-    if rustix::process::getuid().is_root() {
-        let id = 1_000_000 + std::process::id();
-        // SAFETY: the calls read no memory.
-        let results = unsafe {
-            [
-                libc::setgroups(0, std::ptr::null()),
-                libc::setgid(id),
-                libc::setuid(id),
-            ]
-        };
-        assert_eq!(results, [0; 3]);
-    }
-}
-
 /// A counter such as `CqTail`, summed over the process's io_urings.
 pub fn ring_counter(name: &str) -> u64 {
     let mut by_inode = std::collections::BTreeMap::new();

@@ -19,11 +19,12 @@ use crate::support::{
 
 #[test]
 fn a_dropped_or_forgotten_recv_writes_to_no_memory_of_the_caller() {
+    let read_all = one_step(recv(buffer(), 0, true));
     for (forget, drop_runtime) in [(false, false), (true, false), (false, true), (true, true)] {
         for runner in async_runners() {
             let (ours, mut peer) = UnixStream::pair().unwrap();
             let mut canary = vec![0; 4096];
-            let mut run = runner.start(call(&READ, with(&ours).bytes_mut(&mut canary)));
+            let mut run = runner.start(call(&read_all, with(&ours).bytes_mut(&mut canary)));
             assert!(poll_once(&mut run).is_pending());
             runner.block_on(tokio::task::yield_now());
             match forget {
@@ -35,7 +36,10 @@ fn a_dropped_or_forgotten_recv_writes_to_no_memory_of_the_caller() {
             peer.write_all(&[0xEE; 4096]).unwrap();
             match runner {
                 Some(runner) if forget => runner.wait_until(|| ioctl_fionread(&ours).unwrap() == 0),
-                Some(runner) => runner.block_on(async { tokio::time::sleep(SHORT).await }),
+                Some(runner) => {
+                    runner.block_on(async { tokio::time::sleep(SHORT).await });
+                    assert_eq!(ioctl_fionread(&ours).unwrap(), 4096);
+                }
                 None => assert_eq!(ioctl_fionread(&ours).unwrap(), 4096),
             }
             assert_eq!(canary, [0x55; 4096]);
@@ -129,7 +133,7 @@ fn a_run_leaves_the_callers_posix_locks_alone() {
             fcntl_lock(&file, FlockOperation::LockExclusive).unwrap();
             (0..20).for_each(|_| _ = write());
             assert!(is_locked(&file));
-            assert!(open_fds() <= before + 1);
+            assert_eq!(open_fds(), before);
             fcntl_lock(&file, FlockOperation::Unlock).unwrap();
             write();
             assert_eq!(open_fds(), before);

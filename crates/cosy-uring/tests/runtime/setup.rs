@@ -6,7 +6,7 @@ use std::time::Duration;
 use cosy::{Engine, ErrorKind, Ring};
 
 use crate::kit::*;
-use crate::support::{block_on, engines, in_guest, in_own_process};
+use crate::support::{become_unprivileged, block_on, engines, in_guest, in_own_process};
 
 fn assert_copies(ring: &Ring) {
     let (from, to) = (file_of(b"same output"), file_of(b""));

@@ -19,10 +19,8 @@ impl Attempt<'_> {
             Want::Peek
         };
         let _taking = Attempt::begin_taking(self.leash)?;
-        // With no room to fill, a receive would wait for data only to leave it there.
-        let count = if into.is_empty() {
-            syscalls::recv(fd, into, at_once)
-                .or_else(|e| if e == libc::EAGAIN { Ok(0) } else { Err(e) })?
+        let count = if into.is_empty() && all {
+            0
         } else if flags == at_once {
             syscalls::recv(fd, into, flags)?
         } else if self.may_sleep {
