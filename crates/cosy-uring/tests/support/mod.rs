@@ -317,12 +317,3 @@ pub fn signal_every_thread(signal: i32) {
         unsafe { libc::syscall(libc::SYS_tgkill, std::process::id(), thread, signal) };
     }
 }
-
-/// Stands in until the rings have the method, which then takes precedence.
-trait WaitingForMemory {
-    fn waiting_for_memory(&self) -> usize {
-        usize::MAX
-    }
-}
-impl WaitingForMemory for Ring {}
-impl WaitingForMemory for LocalRing {}
