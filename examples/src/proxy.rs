@@ -17,15 +17,15 @@ use crate::tool::Failure;
 const BUFFER_BYTES: usize = 15 * 1024;
 /// How many runs may wait for more frames. Their windows take half of the usual locked memory.
 const SEATS: usize = 256;
-const SEATED_LINGER: Duration = Duration::from_secs(2);
-const STANDING_LINGER: Duration = Duration::from_micros(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 cosy! {
     const PREFIX_BYTES: usize = 4;
+    const LINGER: Duration = Duration::from_secs(2);
 
-    /// Passes frames on until `from` ends, or is silent for `linger`. A frame that fits `buffer`
-    /// goes on whole or not at all; a larger one goes piece by piece.
+    /// Passes frames on until `from` ends, or is silent: for `LINGER` if the run has a seat, and
+    /// otherwise at all. A frame that fits `buffer` goes on whole or not at all; a larger one goes
+    /// piece by piece.
     ///
     /// `filled` bytes wait in `buffer`, and `owed` bytes of a large frame have yet to come. After a
     /// silence it returns these two for the next run.
@@ -35,11 +35,12 @@ cosy! {
         buffer: &mut [u8],
         mut filled: usize,
         mut owed: usize,
-        linger: Duration,
+        has_seat: bool,
     ) -> Result<Option<(usize, usize)>> {
-        from.set_read_timeout(Some(linger))?;
+        from.set_read_timeout(Some(LINGER))?;
         loop {
-            match from.read(&mut buffer[filled..]) {
+            let room = &mut buffer[filled..];
+            match if has_seat { from.read(room) } else { from.try_read(room) } {
                 Ok(0) => break,
                 Ok(n) => filled += n,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
@@ -117,10 +118,9 @@ impl Proxy {
         loop {
             net::ready(from, Interest::READABLE).await?;
             let seat = self.seats.try_acquire();
-            let linger = seat.as_ref().map_or(STANDING_LINGER, |_| SEATED_LINGER);
             let filled = buffer.len();
             buffer.resize(BUFFER_BYTES, 0);
-            let run = relay(from, to, &mut buffer, filled, owed, linger);
+            let run = relay(from, to, &mut buffer, filled, owed, seat.is_ok());
             let Some((filled, still_owed)) = self.ring.run(run).await? else {
                 return Ok(());
             };

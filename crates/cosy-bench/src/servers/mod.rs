@@ -82,6 +82,8 @@ async fn accept(
             Service::Proxy { upstream } => {
                 let upstream = fixture::connect(*upstream)?;
                 upstream.set_nonblocking(true)?;
+                // A run would obey it, and end while the other variants are timed.
+                upstream.set_read_timeout(None)?;
                 Job::Proxy(client, upstream)
             }
         })?;
