@@ -1,7 +1,8 @@
 //! Generated sequences of I/O steps give the same as plain `std` and as a block, in every way to run and
 //! on every engine.
 //!
-//! `COSY_IO_SEEDS=0..100000` chooses the sequences, and `COSY_ENGINE` one engine.
+//! `COSY_IO_SEEDS=0..100000` chooses the sequences, and `COSY_ENGINE` one engine. With
+//! `COSY_IO_ONE_WAY=1` each sequence is run in only one of the ways.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -20,6 +21,7 @@ use std::thread;
 use cosy::{Engine, Ring};
 
 use crate::generate::generate;
+use crate::sequence::Mode;
 use crate::support::{PATIENCE, Runner, Way, exercised, handle_signal, in_guest, scaled};
 use crate::world::Stage;
 
@@ -37,6 +39,20 @@ fn seeds() -> Range<u64> {
     seeds.expect("COSY_IO_SEEDS is a range such as 0..1000")
 }
 
+fn takes_one_way() -> bool {
+    std::env::var_os("COSY_IO_ONE_WAY").is_some()
+}
+
+fn ways_for(seed: u64, mode: Mode) -> &'static [Way] {
+    // The last digit chooses the mode.
+    let turn = (seed / 10) as usize;
+    match mode {
+        _ if !takes_one_way() => &WAYS,
+        Mode::Dropped(_) => &WAYS[2 + turn % 2..][..1],
+        _ => &WAYS[turn % 4..][..1],
+    }
+}
+
 /// The seed in hand, and the engine and way unless it is `std`'s turn.
 type Place = (u64, Option<(Engine, Way)>);
 
@@ -50,7 +66,8 @@ fn check_all(seeds: Range<u64>, engines: &[Engine], places: Sender<Place>) -> Ve
         places.send((seed, None)).unwrap();
         let expected = execute::in_rust(&stage, &sequence);
         let mut has_failed = false;
-        for runner in &runners {
+        let ways = ways_for(seed, sequence.mode);
+        for runner in runners.iter().filter(|runner| ways.contains(&runner.way)) {
             let (engine, way) = (runner.engine(), runner.way);
             places.send((seed, Some((engine, way)))).unwrap();
             if let Err(difference) = execute::check(runner, &stage, &sequence, &expected) {
@@ -90,7 +107,8 @@ fn sequences_of_steps_give_what_std_gives() {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     for engine in exercised() {
         let count = seeds().count();
-        println!("{count} sequences passed on the {engine} engine, each in every way");
+        let ways = if takes_one_way() { "one" } else { "every" };
+        println!("{count} sequences passed on the {engine} engine, each in {ways} way");
     }
 }
 
