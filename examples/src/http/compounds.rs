@@ -7,8 +7,8 @@ cosy! {
     pub const REQUEST_BYTES: usize = 2048;
     /// The most that the head of a file's response takes.
     pub const HEAD_BYTES: usize = 256;
-    /// With the requests, this fills a window of 16 KiB.
-    const RESPONSE_BYTES: usize = 13 * 1024;
+    /// With the requests and the known fields, this fills a window of 16 KiB.
+    const RESPONSE_BYTES: usize = 12 * 1024 + 512;
     /// A client repeats its fields, so up to this much of them is kept and not checked again.
     const KNOWN_BYTES: usize = 512;
     /// The most fields in a request.
