@@ -74,13 +74,27 @@ bool cosy_views_alloc(struct cosy_machine *m)
 	return m->views;
 }
 
+void cosy_view_unlock(struct cosy_view *view)
+{
+	view->lender = NULL;
+}
+
 void cosy_view_put_pages(struct cosy_view *view)
 {
-	if (!view->nr_pages)
-		return;
+	cosy_view_unlock(view);
 	while (view->nr_pages)
 		free(view->pages[--view->nr_pages].owner);
 	free(view->pages);
+}
+
+/* A page that is still locked where the kernel may sleep is a deadlock. */
+static void expect_no_lock(const struct cosy_machine *m)
+{
+	unsigned int i;
+
+	for (i = 0; i < m->nr_views; i++)
+		if (m->views[i].lender)
+			abort();
 }
 
 /* Makes @view show @count bytes of the file at @pos, and leaves its backing stale. */
@@ -89,7 +103,10 @@ static void lend(struct cosy_machine *m, struct cosy_view *view, u64 pos, u64 co
 	unsigned int region = COSY_REGION_VIEW + (view - m->views);
 	u64 at = pos - pos % PAGE_SIZE;
 
-	cosy_view_unshare(m, view, count);
+	if (m->lent)
+		cosy_end_loan(m, m->lent == region ? count : 0);
+	m->lent = region;
+	view->lender = trial;
 	view->shared = count;
 	view->skip = pos - at;
 	view->pages = calloc((view->skip + count - 1) / PAGE_SIZE + 1, sizeof(*view->pages));
@@ -103,14 +120,16 @@ static void lend(struct cosy_machine *m, struct cosy_view *view, u64 pos, u64 co
 	m->flat[region] = min(count, PAGE_SIZE - view->skip);
 }
 
+static u64 readable(u64 len, u64 pos)
+{
+	return pos < trial->file_bytes ? min(len, trial->file_bytes - pos) : 0;
+}
+
 static u64 read_file(struct cosy_machine *m, u64 addr, u64 len, u64 pos)
 {
-	u64 count = pos < trial->file_bytes ? min(len, trial->file_bytes - pos) : 0;
-	struct cosy_view *view = cosy_view_at(m, addr);
+	u64 count = readable(len, pos);
 
-	if (count && view && !cosy_offset(addr) && choose(8))
-		lend(m, view, pos, count);
-	else if (count)
+	if (count)
 		memcpy(cosy_poke(m, addr), trial->file + pos, count);
 	return count;
 }
@@ -134,6 +153,7 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	u64 addr = cosy_arg(m, step, COSY_FIELD_ADDR), len = cosy_arg(m, step, COSY_FIELD_LEN);
 	s64 pos = streams ? position : cosy_arg(m, step, COSY_FIELD_OFF);
 
+	expect_no_lock(m);
 	/* The other steps are not modelled, and the oracle does not compare their runs. */
 	if (!reads && !writes && step->opcode != IORING_OP_CLOSE)
 		return -EOPNOTSUPP;
@@ -156,9 +176,22 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	       -COSY_ERROR_END_OF_FILE : m->done;
 }
 
-u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
+s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
 {
-	return 0;
+	bool streams = step->step_flags & COSY_STEP_POSITION;
+	s64 pos = streams ? position : cosy_arg(m, step, COSY_FIELD_OFF);
+	u64 len = cosy_arg(m, step, COSY_FIELD_LEN), count = readable(len, pos);
+
+	if (index >= m->nr_views || len > m->views[index].size || !count ||
+	    (count < len && (step->step_flags & COSY_STEP_ALL)) ||
+	    cosy_arg(m, step, COSY_FIELD_FD) || !trial->file_open ||
+	    nr_steps + 1 >= trial->max_steps || !choose(8))
+		return COSY_NOT_CACHED;
+	nr_steps++;
+	lend(m, &m->views[index], pos, count);
+	if (streams)
+		position += count;
+	return count;
 }
 
 u64 cosy_query(const struct cosy_args *step)
@@ -197,6 +230,7 @@ static void execute(struct cosy_machine *m)
 
 	do {
 		stop = cosy_execute(m);
+		expect_no_lock(m);
 		if (stop == COSY_STOP_STEP && !cosy_abort(m, COSY_REASON_CANCELED, -ECANCELED, 0))
 			break;
 		if (stop == COSY_STOP_SLICE && cosy_spent(m) > COSY_FUEL(trial->patience)) {
@@ -213,7 +247,6 @@ void cosy_try(struct cosy_trial *new_trial)
 {
 	struct cosy_machine *m;
 	struct cosy_code *code;
-	unsigned int i;
 	u8 *window;
 
 	trial = new_trial;
@@ -240,8 +273,6 @@ void cosy_try(struct cosy_trial *new_trial)
 	trial->reason = m->reason;
 	trial->error = m->error;
 	trial->detail = m->reason ? m->detail : 0;
-	for (i = 0; i < m->nr_views; i++)
-		cosy_view_put_pages(&m->views[i]);
 	free(m->views);
 	free(m);
 	free(window);

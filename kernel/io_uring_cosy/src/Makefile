@@ -12,4 +12,4 @@ obj-y += access.o program.o ring.o submit.o run.o events.o park.o worker.o cance
 obj-y += slots.o close.o buffer.o view.o processor.o
 
 # Steps
-obj-y += step.o transfer.o file_io.o direct.o file.o name.o path.o net.o net_io.o
+obj-y += step.o transfer.o cached.o file_io.o device.o direct.o file.o name.o path.o net.o net_io.o

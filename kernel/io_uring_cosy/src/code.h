@@ -129,6 +129,7 @@ enum cosy_do {
 	DO_QUERY,
 	DO_STEP,
 	DO_READ_VIEW,	/* a step that reads to the start of view ->sub */
+	DO_READ_ANY,	/* one whose address is in a register, and may be such a start */
 	DO_VIEW,
 	DO_EXIT,
 
@@ -208,7 +209,7 @@ struct cosy_shape {
 
 static inline bool cosy_op_is_step(const struct cosy_op *op)
 {
-	return op->code == DO_STEP || op->code == DO_READ_VIEW;
+	return op->code >= DO_STEP && op->code <= DO_READ_ANY;
 }
 
 static inline bool cosy_op_is_access(const struct cosy_op *op)

@@ -306,11 +306,12 @@ static void cosy_set_step_code(struct cosy_op *op, const struct cosy_args *args)
 		break;
 	case IORING_OP_READ:
 	case IORING_OP_READ_FIXED:
-		if (args->reg[COSY_FIELD_ADDR] || cosy_offset(addr) ||
-		    cosy_region(addr) < COSY_REGION_VIEW)
-			break;
-		op->code = DO_READ_VIEW;
-		op->sub = cosy_region(addr) - COSY_REGION_VIEW;
+		if (args->reg[COSY_FIELD_ADDR]) {
+			op->code = DO_READ_ANY;
+		} else if (!cosy_offset(addr) && cosy_region(addr) >= COSY_REGION_VIEW) {
+			op->code = DO_READ_VIEW;
+			op->sub = cosy_region(addr) - COSY_REGION_VIEW;
+		}
 		break;
 	}
 }

@@ -46,12 +46,13 @@ static __always_inline s64 cosy_start_direct(struct cosy_run *run, struct file *
 
 /*
  * It is asynchronous unless the thread is the caller's, ->f_pos_lock may be held,
- * or the device has refused once.
+ * an attempt has been cut short, or it is an append, which cannot be made again.
  */
 s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 {
 	bool sync = run->context == COSY_CALLER || run->direct_refused ||
-		    (io->step->step_flags & COSY_STEP_POSITION);
+		    (io->step->step_flags & COSY_STEP_POSITION) ||
+		    (write && (io->file->f_iocb_flags & IOCB_APPEND));
 	s64 ret;
 
 	if (sync && !cosy_may_block(run))
@@ -67,11 +68,10 @@ s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 s64 cosy_claim_direct(struct cosy_run *run, struct cosy_io *io, bool write)
 {
 	run->direct_done = false;
-	if (run->direct_result == -EAGAIN || run->direct_result == -EOPNOTSUPP) {
+	if (cosy_cut_short(io, write, run->direct_result)) {
 		run->direct_refused = true;
 		return cosy_need(run, COSY_NEED_WORKER);
 	}
-	io->more = cosy_cut_short(io, write, run->direct_result);
 	return run->direct_result;
 }
 
@@ -83,7 +83,6 @@ s64 cosy_uncached_read(struct cosy_run *run, const struct cosy_args *step, struc
 {
 	const fmode_t needed = FMODE_READ | FMODE_CAN_READ | FMODE_PREAD | FMODE_NOWAIT;
 	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN), user;
-	struct cosy_view *view = cosy_view_at(&run->m, addr);
 	loff_t pos = cosy_field(run, step, OFF);
 	s64 ret;
 	u8 *to;
@@ -92,8 +91,7 @@ s64 cosy_uncached_read(struct cosy_run *run, const struct cosy_args *step, struc
 	if (!file || !(file->f_iocb_flags & IOCB_DIRECT) || (file->f_mode & needed) != needed ||
 	    !cosy_is_storage(file) || !file->f_op->read_iter || pos < 0 || cosy_may_block(run) ||
 	    run->m.done || run->direct_refused || len - 1 >= COSY_INLINE_BYTES ||
-	    cosy_region(addr) == COSY_REGION_DATA || (view && view->shared) ||
-	    !cosy_whole(&run->m, addr, &len, &to))
+	    cosy_region(addr) == COSY_REGION_DATA || !cosy_whole(&run->m, addr, &len, &to))
 		return cosy_read(run, step);
 	ret = rw_verify_area(READ, file, &pos, len);
 	if (unlikely(ret))

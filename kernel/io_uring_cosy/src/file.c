@@ -103,7 +103,7 @@ s64 cosy_step_seek(struct cosy_run *run, const struct cosy_args *step)
 		return -EBADF;
 	if (whence > SEEK_MAX)
 		return -EINVAL;
-	/* tmpfs takes the inode's lock even for these, but holds it over no I/O. */
+	/* Only these seeks, on ext4 and tmpfs, are known to be mere arithmetic. */
 	if (!cosy_may_block(run) && (file->f_mode & FMODE_LSEEK) &&
 	    (whence > SEEK_END || !(slot & COSY_SLOT_CACHED)))
 		return cosy_need(run, COSY_NEED_WORKER);
@@ -200,7 +200,6 @@ s64 cosy_step_ftruncate(struct cosy_run *run, const struct cosy_args *step)
 		return -EINVAL;
 	if (!file)
 		return -EBADF;
-	cosy_views_protect(run, file, 0, S64_MAX);
 	return do_ftruncate(file, size, 0);
 }
 
@@ -210,7 +209,6 @@ s64 cosy_step_fallocate(struct cosy_run *run, const struct cosy_args *step)
 
 	if (!file)
 		return -EBADF;
-	cosy_views_protect(run, file, 0, S64_MAX);
 	return vfs_fallocate(file, cosy_field(run, step, LEN), cosy_field(run, step, OFF),
 			     cosy_field(run, step, ADDR));
 }
@@ -221,7 +219,8 @@ s64 cosy_step_fadvise(struct cosy_run *run, const struct cosy_args *step)
 
 	if (!file)
 		return -EBADF;
-	if (step->op_flags > POSIX_FADV_SEQUENTIAL && !cosy_may_block(run))
+	/* A file system's own ->fadvise may open a file or take a lock, for any advice. */
+	if (!cosy_may_block(run) && (step->op_flags > POSIX_FADV_SEQUENTIAL || file->f_op->fadvise))
 		return cosy_need(run, COSY_NEED_WORKER);
 	return vfs_fadvise(file, cosy_field(run, step, OFF), cosy_field(run, step, LEN),
 			   step->op_flags);
@@ -244,7 +243,6 @@ s64 cosy_step_copy_range(struct cosy_run *run, const struct cosy_args *step)
 	to = streams_out ? out->f_pos : cosy_field(run, step, OFF);
 	if (from < 0 || to < 0)
 		return -EINVAL;
-	cosy_views_protect(run, out, to, len);
 	ret = vfs_copy_file_range(in, from, out, to, len, 0);
 	if (ret <= 0)
 		return ret;

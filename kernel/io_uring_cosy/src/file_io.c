@@ -5,141 +5,43 @@
  * does, has that folded into io->pos, to which the caller adds the count.
  */
 #include <linux/net.h>
-#include <linux/poll.h>
 #include <linux/security.h>
 #include <linux/uio.h>
 
 #include "file_io.h"
 
-static bool cosy_has_iter(const struct file *file, bool write)
-{
-	return write ? !!file->f_op->write_iter : !!file->f_op->read_iter;
-}
-
-static loff_t *cosy_ppos(struct cosy_io *io)
-{
-	return io->file->f_mode & FMODE_STREAM ? NULL : &io->pos;
-}
-
 /*
- * For files that have only ->read or ->write, which take a user address.
- * Constants have none, so they pass through the frame, a little at a time.
+ * Whether the call can be tried without blocking, and be made again if that is cut
+ * short. A buffered write cannot even where the file system offers it: that stops
+ * at any folio that would block. Nor can an append, which would land twice.
  */
-static s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
+static __always_inline bool cosy_may_try(const struct cosy_io *io, bool write)
 {
-	struct io_cosy *cmd = cosy_cmd(run->req);
-	struct file *file = io->file;
-	u64 len = io->len, user = len ? cosy_user_address(run, io->addr) : cmd->window;
-	loff_t pos = io->pos, *ppos = cosy_ppos(io) ? &pos : NULL;
-	s64 ret;
+	int flags = io->file->f_iocb_flags;
 
-	if (current->mm != run->req->ctx->mm_account)
-		return -EFAULT;
-	if (!user) {
-		len = min_t(u64, len, sizeof_field(struct cosy_frame, values));
-		cosy_copy_out(&run->m, cosy_frame(run)->values, io->addr, len);
-		user = cmd->window + cmd->frame;
-	}
-	ret = write ? file->f_op->write(file, u64_to_user_ptr(user), len, ppos) :
-		      file->f_op->read(file, u64_to_user_ptr(user), len, ppos);
-	if (ret >= 0)
-		io->pos = pos - ret;
-	return ret;
-}
-
-/* A synchronous read or write through ->read_iter or ->write_iter */
-static __always_inline s64 cosy_iter_io(struct cosy_run *run, struct cosy_io *io,
-					bool write, bool nowait)
-{
-	struct kvec pieces[COSY_MAX_PIECES] __uninitialized;
-	struct iov_iter iter __uninitialized;
-	struct kiocb kiocb __uninitialized;
-	s64 ret;
-
-	init_sync_kiocb(&kiocb, io->file);
-	kiocb.ki_pos = cosy_ppos(io) ? io->pos : 0;
-	if (nowait)
-		kiocb.ki_flags |= IOCB_NOWAIT;
-	if (write) {
-		/* An append must stay one write. */
-		if (unlikely(kiocb.ki_flags & IOCB_APPEND) && io->len > SZ_64K - PAGE_SIZE)
-			cosy_flatten(&run->m, io->addr, io->len);
-		cosy_source(run, io, &iter, pieces);
-	} else {
-		pieces[0].iov_base = cosy_destination(run, io);
-		pieces[0].iov_len = io->len;
-		cosy_iter(&iter, ITER_DEST, pieces, 1, io->len);
-	}
-	ret = cosy_call_iter(&kiocb, &iter, write);
-	if (!write)
-		cosy_filled(run, io, ret);
-	if (ret >= 0)
-		io->pos = kiocb.ki_pos - ret;
-	/* Only the pieces ran out, if all that was offered went. */
-	io->more = write && !iov_iter_count(&iter);
-	return ret;
-}
-
-/* Pipes, terminals and other devices */
-static s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write)
-{
-	__poll_t events = write ? EPOLLOUT | EPOLLWRNORM : EPOLLIN | EPOLLRDNORM;
-	struct poll_table_struct table = { ._key = events };
-	struct file *file = io->file;
-	bool is_fifo = S_ISFIFO(file_inode(file)->i_mode);
-	bool has_iter = cosy_has_iter(file, write);
-	bool nowait = has_iter && (file->f_mode & FMODE_NOWAIT);
-	s64 ret;
-
-	/* Wait without a thread if possible. Some devices never poll as writable. */
-	if (!nowait && io->len && (!write || is_fifo) &&
-	    !(vfs_poll(file, &table) & (events | EPOLLERR | EPOLLHUP)))
-		return cosy_wait_for(run, io->step, file, events);
-	if (!cosy_may_block(run) && (!nowait || (!is_fifo && io->len > COSY_INLINE_BYTES)))
-		return cosy_need(run, COSY_NEED_WORKER);
-	/* A FIFO may sleep for its lock, but honours IOCB_NOWAIT for the rest. */
-	if (is_fifo)
-		nowait = true;
-	else if (!file_can_poll(file) && cosy_may_block(run))
-		nowait = false;
-
-	ret = has_iter ? cosy_iter_io(run, io, write, nowait) : cosy_user_io(run, io, write);
-	if (ret != -EAGAIN)
-		return ret;
-	if (file_can_poll(file))
-		return cosy_wait_for(run, io->step, file, events);
-	return cosy_may_block(run) ? ret : cosy_need(run, COSY_NEED_WORKER);
+	return (io->file->f_mode & FMODE_NOWAIT) && cosy_has_iter(io->file, write) &&
+	       io->len <= COSY_INLINE_BYTES &&
+	       (!write || (flags & (IOCB_DIRECT | IOCB_APPEND)) == IOCB_DIRECT);
 }
 
 /* Regular files and block devices */
 static __always_inline s64 cosy_storage_io(struct cosy_run *run, struct cosy_io *io,
 					   bool write)
 {
-	struct file *file = io->file;
-	bool direct = file->f_iocb_flags & IOCB_DIRECT, nowait = !cosy_may_block(run);
+	bool direct = io->file->f_iocb_flags & IOCB_DIRECT, nowait = !cosy_may_block(run);
 	s64 ret;
 
-	if (nowait && (!(file->f_mode & FMODE_NOWAIT) || !cosy_has_iter(file, write) ||
-		       io->len > COSY_INLINE_BYTES ||
-		       (write && !direct && !(file->f_op->fop_flags & FOP_BUFFER_WASYNC))))
+	if (nowait && !cosy_may_try(io, write))
 		return cosy_need(run, COSY_NEED_WORKER);
-	if (write && run->m.nr_views)
-		cosy_views_protect(run, file, io->pos, io->len);
-
-	if (unlikely(!cosy_has_iter(file, write)))
+	if (unlikely(!cosy_has_iter(io->file, write)))
 		return cosy_user_io(run, io, write);
 	if (direct && io->len && cosy_region(io->addr) != COSY_REGION_DATA)
 		ret = cosy_direct_io(run, io, write);
 	else if (direct && nowait)
 		ret = -EAGAIN;
 	else
-		ret = cosy_iter_io(run, io, write, nowait);
-	if (!nowait)
-		return ret;
-	if (ret == -EAGAIN || ret == -EOPNOTSUPP)
-		return cosy_need(run, COSY_NEED_WORKER);
-	io->more = cosy_cut_short(io, write, ret);
-	return ret;
+		ret = cosy_kernel_io(run, io, write, nowait);
+	return nowait && cosy_cut_short(io, write, ret) ? cosy_need(run, COSY_NEED_WORKER) : ret;
 }
 
 static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io, bool write)
@@ -177,8 +79,8 @@ static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io
 }
 
 /*
- * A write, with a short way for the commonest: from memory in one piece, to an
- * offset in a regular file's cache, by a thread that may block.
+ * A write, with a short way for the commonest: to an offset in a regular file's
+ * cache, by a thread that may block.
  */
 s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
 {
@@ -195,11 +97,8 @@ s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
 	if (pos < 0 || !cosy_may_block(run) || run->m.done || run->direct_done || !file ||
 	    (file->f_mode & needed) != needed || !S_ISREG(file_inode(file)->i_mode) ||
 	    (file->f_iocb_flags & IOCB_DIRECT) || !file->f_op->write_iter ||
-	    len - 1 >= COSY_MAX_WINDOW || (loff_t)(pos + len) < 0)
-		return cosy_write(run, step);
-	if (run->m.nr_views)
-		cosy_views_protect(run, file, pos, len);
-	if (!cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
+	    len - 1 >= COSY_MAX_WINDOW || (loff_t)(pos + len) < 0 ||
+	    !cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
 		return cosy_write(run, step);
 
 	/* init_sync_kiocb(), without the I/O priority that only direct I/O has a use for */

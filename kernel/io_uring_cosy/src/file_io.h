@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What buffered and direct I/O have in common. */
+/* What I/O on files and devices has in common. */
 #ifndef IOU_COSY_FILE_IO_H
 #define IOU_COSY_FILE_IO_H
 
@@ -61,19 +61,61 @@ static __always_inline s64 cosy_call_iter(struct kiocb *kiocb, struct iov_iter *
 	return ret;
 }
 
-/* The user address of a checked range that is not empty, made flat, or 0 for constants */
+static inline bool cosy_has_iter(const struct file *file, bool write)
+{
+	return write ? !!file->f_op->write_iter : !!file->f_op->read_iter;
+}
+
+static inline loff_t *cosy_ppos(struct cosy_io *io)
+{
+	return io->file->f_mode & FMODE_STREAM ? NULL : &io->pos;
+}
+
+/* A synchronous call of ->read_iter or ->write_iter */
+static __always_inline s64 cosy_sync_io(struct cosy_io *io, struct iov_iter *iter, bool write,
+					bool nowait)
+{
+	struct kiocb kiocb __uninitialized;
+	s64 ret;
+
+	init_sync_kiocb(&kiocb, io->file);
+	kiocb.ki_pos = cosy_ppos(io) ? io->pos : 0;
+	if (nowait)
+		kiocb.ki_flags |= IOCB_NOWAIT;
+	ret = cosy_call_iter(&kiocb, iter, write);
+	if (ret >= 0)
+		io->pos = kiocb.ki_pos - ret;
+	return ret;
+}
+
+/* The same on the run's memory, which in a step is always in one piece */
+static __always_inline s64 cosy_kernel_io(struct cosy_run *run, struct cosy_io *io, bool write,
+					  bool nowait)
+{
+	struct kvec bytes = { cosy_poke(&run->m, io->addr), io->len };
+	struct iov_iter iter __uninitialized;
+
+	cosy_iter(&iter, write ? ITER_SOURCE : ITER_DEST, &bytes, 1, io->len);
+	return cosy_sync_io(io, &iter, write, nowait);
+}
+
+/* The user address of a checked range that is not in the constants */
 static inline u64 cosy_user_address(struct cosy_run *run, u64 addr)
 {
-	if (cosy_region(addr) == COSY_REGION_DATA)
-		return 0;
 	return cosy_cmd(run->req)->window +
 	       (cosy_poke(&run->m, addr) - run->m.base[COSY_REGION_WINDOW]);
 }
 
-/* Whether a short count may only mean that the file would not wait for the rest */
+/*
+ * Whether a short count may only mean that the file would not wait for the rest.
+ * Going on from there would let others come between the parts, so such an attempt
+ * counts for nothing, and a thread that may block makes the whole call again.
+ */
 static inline bool cosy_cut_short(const struct cosy_io *io, bool write, s64 count)
 {
-	return count > 0 && count < io->len &&
+	if (count < 0)
+		return count == -EAGAIN || count == -EOPNOTSUPP;
+	return count < io->len &&
 	       (write || io->pos + count < i_size_read(io->file->f_mapping->host));
 }
 

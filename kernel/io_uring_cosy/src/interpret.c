@@ -5,6 +5,9 @@
  */
 #include "intrinsic_short.h"
 
+/* Lending bytes costs so many times less fuel than copying them. */
+#define COSY_LOAN_DISCOUNT	16
+
 #define DST	m->regs[op->dst]
 #define A	m->regs[op->a]
 
@@ -66,17 +69,20 @@ static __always_inline bool cosy_store_op(struct cosy_machine *m, const struct c
 	return true;
 }
 
-/* Takes only the commonest case, which sets up the run's next view. */
+/* Takes only the common cases, which set up the run's next view or bind one again. */
 static __always_inline bool cosy_view_op(struct cosy_machine *m, const struct cosy_op *op)
 {
 	const struct cosy_args *args = cosy_args_of(m, op);
 	u64 addr = cosy_arg(m, args, COSY_A), len = cosy_arg(m, args, COSY_B);
 	u8 *backing;
 
-	if (op->sub != m->nr_views || !m->views || addr >> COSY_REGION_SHIFT ||
+	if (op->sub > m->nr_views || !m->views || addr >> COSY_REGION_SHIFT ||
 	    len - 1 >= COSY_MAX_WINDOW || !cosy_whole(m, addr, &len, &backing))
 		return false;
-	cosy_add_view(m, backing, len);
+	if (op->sub == m->nr_views)
+		cosy_add_view(m, backing, len);
+	else
+		cosy_view_bind(m, array_index_nospec(op->sub, COSY_MAX_VIEWS), addr, len);
 	return true;
 }
 
@@ -128,6 +134,7 @@ s64 cosy_interpret(struct cosy_machine *m)
 		[DO_QUERY] = &&query,
 		[DO_STEP] = &&step,
 		[DO_READ_VIEW] = &&read_view,
+		[DO_READ_ANY] = &&read_any,
 		[DO_VIEW] = &&view,
 		[DO_EXIT] = &&exit,
 		[DO_EXIT + 1 ... 255] = &&out,
@@ -137,10 +144,11 @@ s64 cosy_interpret(struct cosy_machine *m)
 	u64 value, fitted;
 
 	/* Only this op can be half done, which no short way expects. */
-	if (cosy_op_is_step(op))
-		goto step;
-	if (unlikely(m->done))
+	if (unlikely(m->done)) {
+		if (cosy_op_is_step(op))
+			goto step;
 		goto intrinsic;
+	}
 	for (;; op++) {
 		goto *labels[op->code];
 
@@ -251,10 +259,18 @@ intrinsic:
 		if (unlikely(wide))
 			goto save;
 		goto finished;
+read_any:
+		value = cosy_arg(m, cosy_args_of(m, op), COSY_FIELD_ADDR);
+		if (cosy_offset(value) || cosy_region(value) < COSY_REGION_VIEW)
+			goto step;
+		value = cosy_region(value) - COSY_REGION_VIEW;
+		goto lend;
 read_view:
-		wide = cosy_turn_view(m, op->sub, cosy_args_of(m, op));
-		if (likely(wide)) {
-			fuel -= m->step_fuel;
+		value = op->sub;
+lend:
+		wide = cosy_lend(m, value, cosy_args_of(m, op));
+		if (likely(wide >= 0)) {
+			fuel -= m->step_fuel + COSY_BYTES_FUEL((u64)wide / COSY_LOAN_DISCOUNT);
 			if (likely(!cosy_undoing(m)))
 				m->renewed = m->limit - fuel;
 			DST = wide;
@@ -263,6 +279,8 @@ read_view:
 			break;
 		}
 step:
+		if (unlikely(m->lent))
+			cosy_end_loan_for(m, cosy_args_of(m, op));
 		m->fuel = fuel - m->step_fuel;
 		wide = cosy_step(m, cosy_args_of(m, op));
 		fuel = m->fuel;

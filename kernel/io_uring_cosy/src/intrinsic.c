@@ -51,7 +51,6 @@ static s64 cosy_copy(struct cosy_machine *m, u64 addr, u64 len, u64 source)
 
 static s64 cosy_fill(struct cosy_machine *m, u64 addr, u64 len, u8 byte)
 {
-	struct cosy_view *view = cosy_view_at(m, addr);
 	u8 *to;
 
 	if (!cosy_writable(m, addr, len))
@@ -59,8 +58,8 @@ static s64 cosy_fill(struct cosy_machine *m, u64 addr, u64 len, u8 byte)
 	if (!len)
 		return 0;
 	/* What is about to be overwritten need not be copied. */
-	if (view && view->shared && !cosy_offset(addr))
-		cosy_view_unshare(m, view, len);
+	if (m->lent && addr == (u64)m->lent << COSY_REGION_SHIFT)
+		cosy_end_loan(m, len);
 	to = cosy_poke(m, addr);
 
 	while (m->done < len) {

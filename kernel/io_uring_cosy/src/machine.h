@@ -22,6 +22,7 @@
 #define COSY_BAD_ADDRESS	(-COSY_MAX_ERRNO - 2)
 #define COSY_OVER_LIMIT		(-COSY_MAX_ERRNO - 3)
 #define COSY_TAKE_JUMP		(-COSY_MAX_ERRNO - 4)
+#define COSY_NOT_CACHED		(-COSY_MAX_ERRNO - 5)	/* the read must go the long way */
 
 /* A page of the page cache, and the reference that keeps it */
 struct cosy_page {
@@ -32,6 +33,10 @@ struct cosy_page {
 /*
  * The first @shared of a view's @size bytes are in @pages, from @skip bytes into
  * the first one. The others are at their place in @backing.
+ *
+ * Pages are a loan. They are locked, which holds their file's writers off, so the
+ * loan ends before the run does anything but compute or read on in that file. One
+ * view at a time has one.
  */
 struct cosy_view {
 	u8			*backing;
@@ -45,9 +50,9 @@ struct cosy_view {
 	struct cosy_page	page;		/* the first of @pages */
 	struct cosy_page	*store;		/* two arrays of @store_pages */
 	u32			store_pages;
-	const void		*source;	/* only ever compared */
-	s64			pos;
-	unsigned long		touched;	/* when @source had its atime seen to */
+	const void		*lender;	/* the file, while @pages are locked */
+	const void		*accessed;	/* the last file to have its atime seen to */
+	unsigned long		accessed_at;
 };
 
 enum cosy_stop {
@@ -92,7 +97,8 @@ struct cosy_machine {
 	u16			calls[COSY_MAX_CALLS];	/* indices of ops */
 	u16			undos[COSY_MAX_UNDOS];
 
-	int			error;
+	s16			error;
+	u8			lent;		/* the region that has a loan, or 0 */
 	u32			origin;
 	u64			detail;
 };
@@ -156,6 +162,7 @@ static inline void cosy_machine_clear(struct cosy_machine *m)
 
 	for (i = COSY_REGION_VIEW; i < COSY_NR_REGIONS; i++)
 		cosy_clear_region(m, i);
+	m->lent = 0;
 	cosy_machine_recover(m);
 }
 
@@ -204,6 +211,9 @@ bool cosy_abort(struct cosy_machine *m, enum cosy_reason reason, int error, u64 
 bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason);
 enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause);
 
+/* memory.c */
+void cosy_end_loan(struct cosy_machine *m, u32 from);
+
 /* interpret.c */
 enum cosy_pause {
 	COSY_PAUSE_EXIT,	/* success */
@@ -213,8 +223,7 @@ enum cosy_pause {
 
 s64 cosy_interpret(struct cosy_machine *m);
 
-/* Runs until the program ends, its slice ends or a step cannot finish. */
-static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
+static __always_inline enum cosy_stop cosy_compute(struct cosy_machine *m)
 {
 	enum cosy_stop stop;
 
@@ -227,6 +236,20 @@ static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
 			return COSY_STOP_STEP;
 		stop = cosy_attend(m, pause);
 	} while (stop == COSY_STOP_NONE);
+	return stop;
+}
+
+/* Runs until the program ends, its slice ends or a step cannot finish. No loan is left. */
+static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
+{
+	enum cosy_stop stop = cosy_compute(m);
+
+	if (m->lent) {
+		/* An EXIT can still fail, and undo blocks would then look. */
+		bool over = stop == COSY_STOP_FAILED || (stop == COSY_STOP_EXIT && !m->nr_undos);
+
+		cosy_end_loan(m, over ? U32_MAX : 0);
+	}
 	return stop;
 }
 
@@ -248,9 +271,10 @@ bool cosy_parse(const u8 *text, size_t len, u8 type, u64 *value);
 
 /* What the machine asks of the run around it */
 s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step);
-u64 cosy_turn_view(struct cosy_machine *m, unsigned int index, const struct cosy_args *step);
+s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step);
 u64 cosy_query(const struct cosy_args *step);
 bool cosy_views_alloc(struct cosy_machine *m);
+void cosy_view_unlock(struct cosy_view *view);
 void cosy_view_put_pages(struct cosy_view *view);
 
 /* And of the processor */

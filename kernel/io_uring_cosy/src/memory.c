@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The slow paths of memory access: views that are made of shared pages. */
+/* The slow paths of memory access: a view that is made of lent pages. */
 #include "memory.h"
 
 u8 cosy_nowhere[256];
@@ -27,12 +27,15 @@ const u8 *cosy_peek_view(const struct cosy_machine *m, u64 addr, u64 *len)
 	return view->pages[offset / PAGE_SIZE].data + within;
 }
 
-/* Gives up a view's pages, after copying what they show from byte @from on. */
-void cosy_view_unshare(struct cosy_machine *m, struct cosy_view *view, u32 from)
+/* Gives the lent pages back, after copying what they show from byte @from on. */
+void cosy_end_loan(struct cosy_machine *m, u32 from)
 {
-	unsigned int region = COSY_REGION_VIEW + (view - m->views);
+	unsigned int region = m->lent;
+	struct cosy_view *view = &m->views[region - COSY_REGION_VIEW];
 
-	if (from < view->shared)
+	if (!from && view->nr_pages == 1)
+		memcpy_bulk(view->backing, view->pages[0].data + view->skip, view->shared);
+	else if (from < view->shared)
 		cosy_copy_out(m, view->backing + from,
 			      ((u64)region << COSY_REGION_SHIFT) + from,
 			      view->shared - from);
@@ -40,6 +43,20 @@ void cosy_view_unshare(struct cosy_machine *m, struct cosy_view *view, u32 from)
 	view->shared = 0;
 	m->base[region] = view->backing;
 	m->flat[region] = view->size;
+	m->lent = 0;
+}
+
+/*
+ * A step may sleep, or take a lock whose holder waits for a lent page. Only a
+ * SEND_ZC of the view finds the pages still there, and unlocked.
+ */
+void cosy_end_loan_for(struct cosy_machine *m, const struct cosy_args *step)
+{
+	if (step->opcode == IORING_OP_SEND_ZC &&
+	    cosy_region(cosy_arg(m, step, COSY_FIELD_ADDR)) == m->lent)
+		cosy_view_unlock(&m->views[m->lent - COSY_REGION_VIEW]);
+	else
+		cosy_end_loan(m, 0);
 }
 
 /* The range is inside the window, and m->views is allocated. */
@@ -52,8 +69,10 @@ void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 
 	view->backing = m->base[COSY_REGION_WINDOW] +
 			array_index_nospec(offset, m->flat[COSY_REGION_WINDOW]);
 	view->size = size;
-	if (view->nr_pages)
+	if (view->nr_pages) {
 		cosy_view_put_pages(view);
+		m->lent = 0;
+	}
 	view->shared = 0;
 	m->base[COSY_REGION_VIEW + index] = view->backing;
 	m->flat[COSY_REGION_VIEW + index] = size;

@@ -3,8 +3,9 @@
  * From a run's addresses to memory. Whoever takes a pointer has checked the
  * range with cosy_range_ok(); the pointer is masked again against speculation.
  *
- * User space can write the window and the page cache at any time. A value that
- * is checked and then used must be copied out first.
+ * User space can write the window at any time, and the page cache under a view
+ * that SEND_ZC has unlocked. A value that is checked and then used must be copied
+ * out first.
  */
 #ifndef IOU_COSY_MEMORY_H
 #define IOU_COSY_MEMORY_H
@@ -107,14 +108,15 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 	view->nr_pages = 0;
 	view->store = NULL;
 	view->store_pages = 0;
-	view->source = NULL;
+	view->lender = NULL;
+	view->accessed = NULL;
 	m->base[COSY_REGION_VIEW + index] = backing;
 	m->flat[COSY_REGION_VIEW + index] = size;
 	m->nr_views = index + 1;
 }
 
 void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size);
-void cosy_view_unshare(struct cosy_machine *m, struct cosy_view *view, u32 from);
+void cosy_end_loan_for(struct cosy_machine *m, const struct cosy_args *step);
 const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len);
 void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len);
 bool cosy_load(const struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value);
@@ -125,10 +127,9 @@ int cosy_compare(const u8 *left, const u8 *right, size_t len);
 static inline u8 *cosy_poke(struct cosy_machine *m, u64 addr)
 {
 	unsigned int region = cosy_region(addr);
-	struct cosy_view *view = region ? cosy_view_at(m, addr) : NULL;
 
-	if (view && view->shared)
-		cosy_view_unshare(m, view, 0);
+	if (region && region == m->lent)
+		cosy_end_loan(m, 0);
 	/* An empty range may have any offset, which this makes 0. */
 	return m->base[region] + array_index_nospec(cosy_offset(addr), (u64)m->flat[region]);
 }

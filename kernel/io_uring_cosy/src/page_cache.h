@@ -1,14 +1,43 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* References to the cached pages of a file whose slot is COSY_SLOT_CACHED. */
+/* What ->read_iter does for the cached pages of a file whose slot is COSY_SLOT_CACHED. */
 #ifndef IOU_COSY_PAGE_CACHE_H
 #define IOU_COSY_PAGE_CACHE_H
 
+#include <linux/magic.h>
 #include <linux/mm_inline.h>
+#include <linux/mount.h>
 #include <linux/page_idle.h>
 #include <linux/pagemap.h>
+#include <linux/security.h>
 #include <linux/swap.h>
+#include <linux/uio.h>
 
-#include "machine.h"
+#include "slots.h"
+
+#define COSY_RELATIME_SECONDS	(24 * 60 * 60)
+
+/* ext4 refuses every read once it has shut down, even one of no bytes. */
+static __always_inline bool cosy_is_up(struct file *file)
+{
+	struct iov_iter nothing = { .iter_type = ITER_KVEC };
+	struct kiocb kiocb = { .ki_filp = file };
+
+	return file_inode(file)->i_sb->s_magic != EXT4_SUPER_MAGIC ||
+	       !file->f_op->read_iter(&kiocb, &nothing);
+}
+
+/* file_accessed(), which is not asked where relatime plainly wants no update */
+static inline void cosy_accessed(struct file *file)
+{
+	struct inode *inode = file_inode(file);
+	struct timespec64 atime = inode_get_atime(inode);
+	struct timespec64 mtime = inode_get_mtime(inode), ctime = inode_get_ctime(inode);
+
+	if (!(READ_ONCE(file->f_path.mnt->mnt_flags) & MNT_RELATIME) ||
+	    timespec64_compare(&atime, &mtime) <= 0 || timespec64_compare(&atime, &ctime) <= 0 ||
+	    ktime_get_real_seconds() - atime.tv_sec >= COSY_RELATIME_SECONDS)
+		file_accessed(file);
+}
 
 static inline void cosy_put_pages(struct cosy_page *pages, unsigned int nr)
 {
@@ -124,6 +153,35 @@ static __always_inline bool cosy_get_pages(struct file *file, loff_t pos, u64 co
 	}
 	cosy_mark_read(file, pos, count, pages, nr);
 	return true;
+}
+
+/* Gets the cached page that has all @len bytes at @pos. */
+static __always_inline bool cosy_get_block(struct file *file, loff_t pos, u64 len,
+					   struct cosy_page *page)
+{
+	if (unlikely(pos < 0 || len - 1 >= PAGE_SIZE - offset_in_page(pos) ||
+		     !cosy_guess_page(file->f_mapping, pos >> PAGE_SHIFT, page)))
+		return false;
+	if (unlikely(!cosy_holds(file, pos, len))) {
+		folio_put(page->owner);
+		return false;
+	}
+	cosy_mark_read(file, pos, len, page, 1);
+	return true;
+}
+
+static __always_inline bool cosy_has_short_way(unsigned long slot)
+{
+	const struct file *file = cosy_slot_file(slot);
+
+	return (slot & COSY_SLOT_CACHED) && !(file->f_iocb_flags & IOCB_DIRECT) &&
+	       !FMODE_FSNOTIFY_PERM(file->f_mode);
+}
+
+/* What is left of rw_verify_area() and ->read_iter's checks for a file that has a short way */
+static __always_inline bool cosy_may_read(struct file *file)
+{
+	return !security_file_permission(file, MAY_READ) && cosy_is_up(file);
 }
 
 #endif

@@ -427,7 +427,6 @@ static inline void cosy_buffer_put(struct io_ring_ctx *ctx, struct io_mapped_ubu
 }
 
 /* view.c */
-void cosy_views_protect(struct cosy_run *run, struct file *file, loff_t pos, u64 len);
 void cosy_views_release(struct cosy_run *run);
 
 #endif

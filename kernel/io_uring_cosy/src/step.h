@@ -103,8 +103,7 @@ static __always_inline s64 cosy_after_short_way(struct cosy_run *run, const stru
 	return long_way(run, step);
 }
 
-/* view.c */
-#define COSY_NOT_CACHED		S64_MIN
+/* cached.c */
 s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
 
@@ -112,6 +111,10 @@ s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_file_write(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step);
+
+/* device.c */
+s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write);
+s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write);
 
 /* direct.c */
 s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write);

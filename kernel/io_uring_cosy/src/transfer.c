@@ -38,23 +38,13 @@ void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter
 	cosy_iter(iter, ITER_SOURCE, pieces, nr, done);
 }
 
-/*
- * Returns where to read to; cosy_filled() must follow. A view keeps its pages
- * meanwhile, since the read may fail, and will probably replace them all.
- */
 u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io)
 {
-	struct cosy_view *view = cosy_view_at(&run->m, io->addr);
-
-	return view && !cosy_offset(io->addr) ? view->backing : cosy_poke(&run->m, io->addr);
+	return cosy_poke(&run->m, io->addr);
 }
 
 void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count)
 {
-	struct cosy_view *view = cosy_view_at(&run->m, io->addr);
-
-	if (view && view->shared && count > 0)
-		cosy_view_unshare(&run->m, view, count);
 }
 
 typedef s64 cosy_attempt_fn(struct cosy_run *run, struct cosy_io *io);
@@ -89,7 +79,11 @@ static __always_inline s64 cosy_repeat(struct cosy_run *run, struct cosy_io *io,
 	}
 	if (!ret)
 		return all && io->len ? error_if_none : m->done;
-	return ret == COSY_UNFINISHED || all || !m->done ? ret : m->done;
+	/* cosy_step() goes on with a call that was interrupted. */
+	if (all || !m->done || ret == COSY_UNFINISHED ||
+	    (io_fixup_restart_res(ret) == -EINTR && signal_pending(current)))
+		return ret;
+	return m->done;
 }
 
 static __always_inline s64 cosy_begin(struct cosy_run *run, const struct cosy_args *step,

@@ -7,7 +7,7 @@ mod dead;
 mod ending;
 mod forward;
 mod hoist;
-
+mod loans;
 mod origins;
 mod rotate;
 mod thread;
@@ -38,7 +38,8 @@ pub(crate) fn optimise(module: &mut Module) {
         hoist::hoist(function);
         rotate::rotate(function);
     }
-    views::choose(module, &order, transient);
+    views::choose(module, &order);
+    loans::end_early(module, &order, &private, &transient);
 }
 
 /// The passes that keep loops as they are.

@@ -7,10 +7,7 @@
 use super::access::{Access, access};
 use super::origins::{Origins, parameter_bit};
 use crate::ir::graph::{Dominators, Loops};
-use crate::ir::{Function, Inst, Module, Object, Op, Operation, Symbol, field};
-
-/// Binding a smaller view before each read costs more than the copies that it saves.
-const MIN_REBOUND_BYTES: u64 = 16 << 10;
+use crate::ir::{Function, Inst, Module, Object, Op, Symbol};
 
 /// What happens to an array, or to the memory behind a parameter.
 #[derive(Clone, Copy, Default)]
@@ -29,8 +26,8 @@ impl Usage {
     }
 }
 
-/// Of the `transient` arrays, nothing is seen but what the latest read brought.
-pub(super) fn choose(module: &mut Module, callees_first: &[usize], mut transient: Vec<Symbol>) {
+/// Chooses the views, and binds them at the start of the run.
+pub(super) fn choose(module: &mut Module, callees_first: &[usize]) {
     let mut arrays = vec![Usage::default(); module.objects.len()];
     let mut parameters = vec![Vec::new(); module.functions.len()];
     for &index in callees_first {
@@ -46,10 +43,13 @@ pub(super) fn choose(module: &mut Module, callees_first: &[usize], mut transient
         .into_iter()
         .map(|array| Symbol(array as u32))
         .collect();
-    if !module.views.is_empty() {
-        transient.retain(|array| module.objects[array.0 as usize].bytes() >= MIN_REBOUND_BYTES);
-        bind(module, callees_first, &transient);
-    }
+    let entry = &mut module.functions[0].blocks[0].insts;
+    let location = entry[0].location;
+    entry.splice(0..0, module.views.iter().map(|&array| bind(array, location)));
+}
+
+pub(super) fn bind(array: Symbol, location: u32) -> Inst {
+    Inst::new(Op::Bind, Vec::new(), vec![array.into()], location)
 }
 
 /// Adds what a function does to `arrays`, and gives what it does to each of its parameters.
@@ -105,38 +105,5 @@ fn usage(inst: &Inst, position: usize, callees: &[Vec<Usage>]) -> Option<Usage> 
             unsuitable: true,
             ..Usage::default()
         }),
-    }
-}
-
-/// Binds each view at the start, and afresh where its content is dead. That drops the pages of the
-/// last read, which would be copied only to be cleared, or to lie unseen behind a shorter read.
-fn bind(module: &mut Module, functions: &[usize], transient: &[Symbol]) {
-    let bind =
-        |array: Symbol, location| Inst::new(Op::Bind, Vec::new(), vec![array.into()], location);
-    for &index in functions {
-        for (at, block) in module.functions[index].blocks.iter_mut().enumerate() {
-            let mut insts = Vec::with_capacity(block.insts.len());
-            let runs_once = (index, at) == (0, 0);
-            if runs_once {
-                let location = block.insts[0].location;
-                insts.extend(module.views.iter().map(|&array| bind(array, location)));
-            }
-            for inst in std::mem::take(&mut block.insts) {
-                let dead = match inst.op {
-                    Op::Zero => Some(inst.args[0].symbol),
-                    Op::Step(kind) if kind.operation == Operation::Read && !kind.all => {
-                        Some(inst.args[field::ADDR].symbol)
-                            .filter(|array| transient.contains(array))
-                    }
-                    _ => None,
-                };
-                if let Some(array) = dead.filter(|array| !runs_once && module.views.contains(array))
-                {
-                    insts.push(bind(array, inst.location));
-                }
-                insts.push(inst);
-            }
-            block.insts = insts;
-        }
     }
 }
