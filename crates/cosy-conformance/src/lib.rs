@@ -1,6 +1,7 @@
 //! What the tests of the raw kernel ABI share. Nothing here uses `cosy-uring`, so a fault that they find is the
 //! kernel's.
 
+mod mapping;
 mod outside;
 mod parts;
 mod rig;
@@ -8,6 +9,7 @@ mod run;
 mod threadless;
 mod window;
 
+pub use mapping::Mapping;
 pub use outside::*;
 pub use parts::*;
 pub use rig::{Mode, PATIENCE, Rig, raw};

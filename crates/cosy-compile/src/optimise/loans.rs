@@ -16,7 +16,12 @@ const MIN_REBOUND_BYTES: u64 = 16 << 10;
 type Views = u8;
 
 /// Of the `transient` arrays, nothing is seen but what the latest read brought.
-pub(super) fn end_early(module: &mut Module, functions: &[usize], private: &[bool], transient: &[Symbol]) {
+pub(super) fn end_early(
+    module: &mut Module,
+    functions: &[usize],
+    private: &[bool],
+    transient: &[Symbol],
+) {
     if module.views.is_empty() {
         return;
     }

@@ -45,7 +45,10 @@ pub(super) fn choose(module: &mut Module, callees_first: &[usize]) {
         .collect();
     let entry = &mut module.functions[0].blocks[0].insts;
     let location = entry[0].location;
-    entry.splice(0..0, module.views.iter().map(|&array| bind(array, location)));
+    entry.splice(
+        0..0,
+        module.views.iter().map(|&array| bind(array, location)),
+    );
 }
 
 pub(super) fn bind(array: Symbol, location: u32) -> Inst {

@@ -9,6 +9,7 @@ mod fairness;
 mod herds;
 mod limits;
 mod loading;
+mod loans;
 mod names;
 mod observing;
 mod odd_files;
@@ -23,6 +24,7 @@ mod sockets;
 mod strangers;
 mod undo;
 mod views;
+mod whole_calls;
 
 use cosy_conformance::*;
 use cosy_isa::{AluOp, Builder, Cond, Instruction, Operand, Path, Reason, Span, Sqe, Step, Type};

@@ -1,5 +1,6 @@
 //! Files whose polls mislead, or that need a user address.
 
+use crate::whole_calls::write_once;
 use crate::*;
 use rustix::net::{Shutdown, shutdown};
 use std::net::UdpSocket;
@@ -120,4 +121,72 @@ fn a_windows_user_address_is_not_used_in_another_process() {
         }
     }
     assert_eq!(rig.finish(&run).failure(), (0, Reason::Step, EFAULT));
+}
+
+/// The dummy sound card's first device, for recording (`c`) or playing (`p`), set up and not yet started.
+fn sound_device(direction: char) -> File {
+    const HW_PARAMS: libc::Ioctl = 0xc260_4111;
+    const PREPARE: libc::Ioctl = 0x4140;
+    const INTERLEAVED_READS_AND_WRITES: u32 = 1 << 3;
+    // The words of a `struct snd_pcm_hw_params` that leaves all but the access to the driver: flags, 8 masks of 8
+    // words, 21 intervals of 3, and the mask of what to choose.
+    let mut params = [0u32; 152];
+    params[1] = INTERLEAVED_READS_AND_WRITES;
+    params[9..25].fill(u32::MAX);
+    (0..12).for_each(|interval| params[66 + 3 * interval] = u32::MAX);
+    params[128] = u32::MAX;
+    let path = format!("/dev/snd/pcmC0D0{direction}");
+    let device = File::options().read(true).write(true).open(path).unwrap();
+    // SAFETY: `params` has the size that the first request names, and the second takes nothing.
+    unsafe {
+        assert_eq!(libc::ioctl(device.as_raw_fd(), HW_PARAMS, &mut params), 0);
+        assert_eq!(libc::ioctl(device.as_raw_fd(), PREPARE), 0);
+    }
+    device
+}
+
+#[test]
+fn a_sound_device_is_read_and_written() {
+    let play = build(|b| {
+        let constants = b.data(&[0x80; 1000]);
+        b.step(R1, write_once(None, constants));
+        b.step(R2, write_once(None, Span::new(0, 500)));
+        b.exit(2);
+    });
+    for mut rig in Rig::all() {
+        let (speaker, microphone) = (sound_device('p'), sound_device('c'));
+        let played = rig.run(&Run::new(0).file(&speaker), &play);
+        assert_eq!(played.values(), [1000, 500]);
+        // It polls as readable only once a read has started it.
+        let recorded = rig.run(&Run::new(0).file(&microphone), &read(1));
+        assert_eq!(recorded.values(), [1]);
+    }
+}
+
+#[test]
+fn a_read_that_gives_nothing_does_not_wait_for_a_poll() {
+    use rustix::fs::{CWD, Mode as Permissions, OFlags, mkfifoat};
+    use rustix::termios::{OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
+    let (_master, terminal) = terminal_pair();
+    let mut settings = tcgetattr(&terminal).unwrap();
+    settings.make_raw();
+    settings.special_codes[SpecialCodeIndex::VMIN] = 0;
+    tcsetattr(&terminal, OptionalActions::Now, &settings).unwrap();
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("fifo");
+    mkfifoat(CWD, &path, Permissions::RUSR).unwrap();
+    let without_writer = rustix::fs::open(&path, OFlags::NONBLOCK, Permissions::empty()).unwrap();
+    rustix::fs::fcntl_setfl(&without_writer, OFlags::empty()).unwrap();
+
+    for mut rig in Rig::all() {
+        for file in [&terminal, &without_writer] {
+            assert_eq!(rustix::io::read(file, &mut [0]), Ok(0));
+            let run = Run {
+                deadline_ns: 20_000 * MILLISECOND,
+                ..Run::new(0).file(file)
+            };
+            assert_eq!(rig.run(&run, &read(1)).values(), [0]);
+        }
+    }
 }

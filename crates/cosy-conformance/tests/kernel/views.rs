@@ -6,15 +6,15 @@ use std::fs::{self, OpenOptions};
 use std::os::unix::fs::OpenOptionsExt;
 use std::time::{Duration, SystemTime};
 
-const PAGE: usize = 4096;
-const VIEW_BYTES: usize = 4 * PAGE;
-const VIEW: u64 = view_address(0);
+pub const PAGE: usize = 4096;
+pub const VIEW_BYTES: usize = 4 * PAGE;
+pub const VIEW: u64 = view_address(0);
 /// Where programs leave a copy of the view. The view itself lies at the start of the window.
-const COPY: usize = VIEW_BYTES;
+pub const COPY: usize = VIEW_BYTES;
 const UNREAD: u8 = 0;
 
 /// Runs `body` with a bound view and `files`. Gives r1, what the view then shows, and how many reads shared pages.
-fn through_view(
+pub fn through_view(
     rig: &mut Rig,
     files: &[&File],
     body: impl FnOnce(&mut Builder),
@@ -46,7 +46,7 @@ fn through_view(
     )
 }
 
-fn read(b: &mut Builder, offset: usize, len: usize) {
+pub fn read(b: &mut Builder, offset: usize, len: usize) {
     b.step(R1, Step::read_at(0, Span::new(VIEW, len), offset));
 }
 
@@ -327,14 +327,12 @@ fn a_view_is_sent_and_survives_a_wait_in_which_its_file_is_truncated() {
         rig.start(&run, &program);
         peer.read_exact(&mut sent).unwrap();
         assert!(sent == bytes[1..]);
+        rig.until("the run waits", |rig| rig.counter("CosyParks") > 0);
         file.set_len(0).unwrap();
         peer.write_all(b"x").unwrap();
         rig.finish(&run).unwrap();
-        // What it shows now is unspecified, but it is all there.
-        assert_eq!(
-            (received(ours, peer).len(), rig.counter("CosySharedReads")),
-            (VIEW_BYTES, 1)
-        );
+        assert!(received(ours, peer) == bytes[1..]);
+        assert_eq!(rig.counter("CosySharedReads"), 1);
     }
 }
 

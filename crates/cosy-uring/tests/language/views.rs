@@ -82,3 +82,108 @@ fn a_read_that_is_only_written_on_becomes_a_view() {
 fn a_read_into_a_buffer_that_changes_stays_a_copy() {
     in_own_process(|| check(true));
 }
+
+cosy! {
+    fn checks_each_block(file: &File) -> Result<u64> {
+        let mut block = [0u8; 4096];
+        let mut sum = 0;
+        for index in 0..3 {
+            file.read_exact_at(&mut block, index * 4096)?;
+            sum += block[1] as u64;
+            file.metadata()?;
+        }
+        Ok(sum)
+    }
+
+    fn checks_each_block_late(file: &File) -> Result<u64> {
+        let mut block = [0u8; 4096];
+        let mut sum = 0;
+        for index in 0..3 {
+            file.read_exact_at(&mut block, index * 4096)?;
+            file.metadata()?;
+            sum += block[1] as u64;
+        }
+        Ok(sum)
+    }
+
+    /// The last read is short, and leaves the end of the one before.
+    fn checks_what_a_short_read_leaves(file: &File) -> Result<u64> {
+        let mut block = [0u8; 8192];
+        let mut sum = 0;
+        for index in 0..2 {
+            file.read_at(&mut block, index * 8192)?;
+            sum += block[8191] as u64;
+            file.metadata()?;
+        }
+        Ok(sum)
+    }
+
+    /// The last read fails, and leaves the one before.
+    fn checks_what_a_failed_read_leaves(file: &File) -> Result<u64> {
+        let mut block = [0u8; 4096];
+        let mut offset = 0;
+        while file.read_exact_at(&mut block, offset).is_ok() {
+            offset += 4096;
+            file.metadata()?;
+        }
+        Ok(block[1] as u64)
+    }
+
+    fn sends(file: &File, to: &UnixStream) -> Result<u64> {
+        let mut block = [0u8; 4096];
+        file.read_exact_at(&mut block, 0)?;
+        to.write_all_zero_copy(&block)?;
+        Ok(0)
+    }
+
+    fn sends_and_checks(file: &File, to: &UnixStream) -> Result<u64> {
+        let mut block = [0u8; 4096];
+        file.read_exact_at(&mut block, 0)?;
+        to.write_all_zero_copy(&block)?;
+        Ok(block[1] as u64)
+    }
+}
+
+/// A file whose pages are full of 1, 2 and 3.
+fn numbered_pages() -> fs::File {
+    let mut file = tempfile::tempfile().unwrap();
+    let pages = [1, 2, 3].map(|number| [number; 4096]);
+    file.write_all(pages.as_flattened()).unwrap();
+    file
+}
+
+#[test]
+fn a_view_is_bound_again_only_where_it_is_dead() {
+    let file = numbered_pages();
+    for ring in rings() {
+        for (compound, binds, sum) in [
+            (checks_each_block(&file), 2, 6),
+            (checks_each_block_late(&file), 1, 6),
+            (checks_what_a_short_read_leaves(&file), 1, 4),
+            (checks_what_a_failed_read_leaves(&file), 1, 3),
+        ] {
+            let listing = compound.program().to_string();
+            assert_eq!(listing.matches(" view ").count(), binds, "{listing}");
+            assert_eq!(ring.run_blocking(compound).unwrap(), sum, "{listing}");
+        }
+    }
+}
+
+#[test]
+fn an_array_that_is_still_needed_is_not_sent_by_reference() {
+    let file = numbered_pages();
+    for ring in rings() {
+        let (ours, mut peer) = std::os::unix::net::UnixStream::pair().unwrap();
+        for (compound, by_reference, result) in [
+            (sends(&file, &ours), true, 0),
+            (sends_and_checks(&file, &ours), false, 1),
+        ] {
+            let listing = compound.program().to_string();
+            assert_eq!(listing.contains("send_zc"), by_reference, "{listing}");
+            assert_eq!(ring.run_blocking(compound).unwrap(), result);
+            let mut sent = [0; 4096];
+            peer.read_exact(&mut sent).unwrap();
+            assert_eq!(sent, [1; 4096]);
+        }
+    }
+}

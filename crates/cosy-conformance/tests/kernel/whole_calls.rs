@@ -1,0 +1,203 @@
+//! A read or write step is one call, with the count, the error and the atomicity of its syscall.
+
+use crate::*;
+use cosy_isa::view_address;
+use rustix::fs::{Advice, OFlags, fadvise, fcntl_setfl};
+use rustix::process::{Resource, Rlimit, setrlimit};
+use std::io::Seek;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+
+const PAGE: usize = 4096;
+const VIEW: u64 = view_address(0);
+
+/// One write to slot 0.
+pub fn write_once(offset: Option<u64>, buffer: Span) -> Step {
+    Step::Write {
+        file: 0.into(),
+        buffer,
+        offset: offset.map(Operand::from),
+        all: false,
+    }
+}
+
+fn write(len: usize) -> Vec<Sqe> {
+    build(|b| {
+        b.step(R1, write_once(None, Span::new(0, len)));
+        b.exit(1);
+    })
+}
+
+#[test]
+fn a_write_across_the_file_size_limit_gives_a_short_count() {
+    const LIMIT: u64 = 17 * PAGE as u64;
+    const LEN: usize = 25 * PAGE;
+    const MARK: &str = "COSY_LIMITED";
+    // The limit is the whole process's, and a second call would kill that.
+    if std::env::var_os(MARK).is_none() {
+        let test = "whole_calls::a_write_across_the_file_size_limit_gives_a_short_count";
+        let mut limited = Command::new(std::env::current_exe().unwrap());
+        let output = limited.args(["--exact", test]).env(MARK, "1").output();
+        let output = output.unwrap();
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(text.contains(" 1 passed"), "{}\n{text}", output.status);
+        return;
+    }
+    let (source, limit) = (file_with(&pattern(LEN)), Some(LIMIT));
+    let limit = Rlimit {
+        current: limit,
+        maximum: limit,
+    };
+    setrlimit(Resource::Fsize, limit).unwrap();
+    let program = build(|b| {
+        let range = Span::new(0, LEN);
+        b.push(Instruction::View { view: 0, range });
+        b.step(R1, Step::read_at(1, Span::new(VIEW, LEN), 0));
+        b.step(R1, write_once(Some(0), Span::new(VIEW, R1)));
+        b.exit(1);
+    });
+    for mut rig in Rig::all() {
+        for flags in [OFlags::empty(), OFlags::DIRECT] {
+            // Blocks that are there already can be overwritten without a worker.
+            let target = file_with(&[0; LIMIT as usize]);
+            target.sync_all().unwrap();
+            fadvise(&target, 0, None, Advice::DontNeed).unwrap();
+            fcntl_setfl(&target, flags).unwrap();
+            let run = Run::new(0).file(&target).file(&source);
+            assert_eq!(rig.run(&run, &program).values(), [LIMIT]);
+            fcntl_setfl(&target, OFlags::empty()).unwrap();
+            assert!(contents(&target) == pattern(LIMIT as usize));
+        }
+    }
+}
+
+#[test]
+fn a_read_from_a_shared_position_is_one_piece_of_a_half_cached_file() {
+    const RECORD: usize = 2 * PAGE;
+    const RUNS: usize = 8;
+    let bytes = pattern(RUNS * RECORD);
+    let program = build(|b| {
+        b.step(R1, Step::read(0, Span::new(R1, RECORD)));
+        b.exit(1);
+    });
+    for mut rig in Rig::asynchronous() {
+        let (mut file, program) = (file_with(&bytes), rig.load(&program));
+        file.sync_all().unwrap();
+        fadvise(&file, 0, None, Advice::DontNeed).unwrap();
+        // Only the first half of each record is cached.
+        for (record, bytes) in bytes.chunks(RECORD).enumerate() {
+            let offset = (record * RECORD) as u64;
+            file.write_all_at(&bytes[..PAGE], offset).unwrap();
+        }
+        let run = |number| Run::new(number).value(number * RECORD as u64).file(&file);
+        let heads: Vec<_> = (0..RUNS as u64)
+            .map(|number| rig.head(&run(number), &program))
+            .collect();
+        rig.submit(&heads);
+        assert!(rig.wait_for(RUNS).iter().all(|&(_, res)| res == 0));
+        let read = rig.window.read(0, bytes.len());
+        let [mut found, mut wanted] = [&read, &bytes].map(|all| Vec::from_iter(all.chunks(RECORD)));
+        found.sort_unstable();
+        wanted.sort_unstable();
+        assert!(found == wanted);
+        assert_eq!(file.stream_position().unwrap(), bytes.len() as u64);
+    }
+}
+
+#[test]
+fn direct_io_moves_the_position_and_appends_once() {
+    let bytes = pattern(3 * PAGE);
+    let program = build(|b| {
+        for block in 0..3 {
+            b.step(R0, write_once(None, Span::new(block * PAGE, PAGE)));
+        }
+        b.step(R0, Step::write_all_at(1, Span::new(0, bytes.len()), 0));
+        for block in 3..9 {
+            b.step(R0, Step::read(2, Span::new(block * PAGE, PAGE)));
+        }
+    });
+    for mut rig in Rig::all() {
+        let named = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+        let [mut writer, appender, mut reader] = [0, libc::O_APPEND, 0].map(|flags| {
+            let mut options = File::options();
+            options.read(true).write(true);
+            let opened = options.custom_flags(libc::O_DIRECT | flags).open(&named);
+            opened.unwrap()
+        });
+        rig.window.write(0, &bytes);
+        let run = Run::new(0).file(&writer).file(&appender).file(&reader);
+        rig.run(&run, &program).unwrap();
+        assert!(contents(named.as_file()) == bytes.repeat(2));
+        assert!(rig.window.read(0, 9 * PAGE) == bytes.repeat(3));
+        let positions = [&mut writer, &mut reader].map(|file| file.stream_position().unwrap());
+        assert_eq!(positions, [3 * PAGE as u64, 6 * PAGE as u64]);
+    }
+}
+
+#[test]
+fn a_write_to_a_pipe_is_short_only_if_the_pipe_does_not_block() {
+    const LEN: usize = 200_000;
+    let bytes = pattern(LEN);
+    for mut rig in Rig::all() {
+        rig.window.write(0, &bytes);
+        let (mut reader, writer) = std::io::pipe().unwrap();
+        let drained = std::thread::spawn(move || {
+            let mut all = Vec::new();
+            reader.read_to_end(&mut all).map(|_| all).unwrap()
+        });
+        let count = rig.run(&Run::new(0).file(&writer), &write(LEN)).values();
+        drop(writer);
+        assert_eq!(count, [LEN as u64]);
+        assert!(drained.join().unwrap() == bytes);
+
+        let (_reader, writer) = std::io::pipe().unwrap();
+        fcntl_setfl(&writer, OFlags::NONBLOCK).unwrap();
+        let count = rig.run(&Run::new(0).file(&writer), &write(LEN)).values();
+        assert_eq!(count, [65_536]);
+    }
+}
+
+/// An ext4 on a loop device, which goes when this is dropped.
+fn small_ext4(dir: &std::path::Path) -> Mount {
+    let (image, at) = (dir.join("image"), dir.join("mounted"));
+    File::create(&image).unwrap().set_len(2 << 20).unwrap();
+    std::fs::create_dir(&at).unwrap();
+    let mut format = Command::new("mke2fs");
+    format.args(["-q", "-t", "ext4", "-b", "4096", "-O", "^has_journal"]);
+    assert!(format.arg(&image).status().unwrap().success());
+    let mut mount = Command::new("mount");
+    mount.args(["-t", "ext4", "-o", "loop"]).args([&image, &at]);
+    assert!(mount.status().unwrap().success());
+    Mount(CString::new(at.to_str().unwrap()).unwrap())
+}
+
+#[test]
+fn a_cached_read_fails_once_ext4_has_shut_down() {
+    const EXT4_IOC_SHUTDOWN: libc::Ioctl = 0x8004_587d;
+    const WITHOUT_FLUSHING: u32 = 2;
+    let (rigs, dir) = (Vec::from_iter(Rig::all()), tempfile::tempdir().unwrap());
+    let _mounted = small_ext4(dir.path());
+    let path = dir.path().join("mounted/file");
+    std::fs::write(&path, pattern(2 * PAGE)).unwrap();
+    let file = File::open(&path).unwrap();
+    // SAFETY: the request takes a pointer to a `u32`.
+    let shut = unsafe { libc::ioctl(file.as_raw_fd(), EXT4_IOC_SHUTDOWN, &WITHOUT_FLUSHING) };
+    assert_eq!(shut, 0);
+    let error = file.read_at(&mut [0], 0).unwrap_err();
+    assert_eq!(error.raw_os_error(), Some(libc::EIO));
+    for mut rig in rigs {
+        for to in [(0, 100), (VIEW, 100), (VIEW, 2 * PAGE)] {
+            let to = Span::new(to.0, to.1);
+            let at_the_end = Step::read_at(0, to, 2 * PAGE);
+            for read in [Step::read_at(0, to, 0), Step::read(0, to), at_the_end] {
+                let program = build(|b| {
+                    let range = Span::new(0, 2 * PAGE);
+                    b.push(Instruction::View { view: 0, range });
+                    b.step(R0, read);
+                });
+                let outcome = rig.run(&Run::new(0).file(&file), &program);
+                assert_eq!(outcome.map_err(|it| it.errno), Err(libc::EIO), "{read}");
+            }
+        }
+    }
+}
