@@ -153,7 +153,7 @@ fn a_failed_read_leaves_the_view_for_an_undo_block() {
         read(b, 0, PAGE);
         b.step(
             R0,
-            Step::read_at(0, Span::new(VIEW, PAGE), R1 + i64::MAX as u64),
+            Step::read_at(0, Span::new(VIEW, PAGE), R1 + i64::MAX),
         );
     });
     for mut rig in Rig::all() {
