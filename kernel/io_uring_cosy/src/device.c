@@ -6,6 +6,9 @@
 
 #include "file_io.h"
 
+#define COSY_STREAM_READABLE	(EPOLLIN | EPOLLRDNORM)
+#define COSY_STREAM_WRITABLE	(EPOLLOUT | EPOLLWRNORM)
+
 /* Calls the method that read(2) or write(2) would. */
 static s64 cosy_call_with_user(struct cosy_io *io, void __user *bytes, bool write)
 {
@@ -60,31 +63,28 @@ s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
 
 /*
  * A driver's ->read_iter may refuse kernel memory, as FUSE's does, or serve only
- * readv(2), as ALSA's does. Those made for io_uring or for splicing do neither.
+ * readv(2), as ALSA's does. One that is made for splicing does neither.
  */
 static bool cosy_takes_kernel_memory(const struct file *file, bool write)
 {
 	return cosy_has_iter(file, write) &&
-	       (!S_ISCHR(file_inode(file)->i_mode) || (file->f_mode & FMODE_NOWAIT) ||
+	       (!S_ISCHR(file_inode(file)->i_mode) ||
 		file->f_op->splice_write == iter_file_splice_write);
 }
 
 /*
  * Whether a read that would sleep should wait for a poll instead. A device's poll
  * is not to be trusted for that: a microphone starts with the first read, and a
- * terminal's read can end with nothing. It serves only where the wait has a limit.
+ * terminal's read can end with nothing. But an undo block must not wait at all.
  */
 static bool cosy_polls_first(struct cosy_run *run, const struct cosy_io *io)
 {
-	return io->len && (!S_ISCHR(file_inode(io->file)->i_mode) || cosy_undoing(&run->m) ||
-			   cosy_field(run, io->step, TIMEOUT));
+	return io->len && (!S_ISCHR(file_inode(io->file)->i_mode) || cosy_undoing(&run->m));
 }
 
-/* Whether the syscall would have gone on after a short count */
-static bool cosy_goes_on(struct file *file, bool write, bool nowait)
+/* Whether the syscall would go on after a count that waiting, or task work, has cut short */
+static bool cosy_stream_goes_on(struct file *file, bool write)
 {
-	if (!nowait && !signal_pending(current))
-		return false;
 	if (write)
 		return !(file->f_flags & O_NONBLOCK);
 	/* /dev/zero and its like have no end, and no messages. */
@@ -92,33 +92,61 @@ static bool cosy_goes_on(struct file *file, bool write, bool nowait)
 	       (file->f_mode & FMODE_NOWAIT);
 }
 
-s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write)
+/* A call that gives -EAGAIN where it would wait for a peer */
+static s64 cosy_try_stream(struct cosy_run *run, struct cosy_io *io, bool write)
 {
-	__poll_t events = write ? EPOLLOUT | EPOLLWRNORM : EPOLLIN | EPOLLRDNORM;
-	struct poll_table_struct table = { ._key = events };
-	struct file *file = io->file;
-	bool is_fifo = S_ISFIFO(file_inode(file)->i_mode);
-	bool in_kernel = cosy_takes_kernel_memory(file, write);
-	bool nowait = in_kernel && (file->f_mode & FMODE_NOWAIT);
+	bool is_fifo = S_ISFIFO(file_inode(io->file)->i_mode);
 	s64 ret;
 
-	if (!nowait && !write && !is_fifo && cosy_polls_first(run, io) &&
-	    !(vfs_poll(file, &table) & (events | EPOLLERR | EPOLLHUP)))
-		return cosy_wait_for(run, io->step, file, events);
-	if (!cosy_may_block(run) && (!nowait || (!is_fifo && io->len > COSY_INLINE_BYTES)))
-		return cosy_need(run, COSY_NEED_WORKER);
 	/* A FIFO may sleep for its lock, but honours IOCB_NOWAIT for the rest. */
-	if (is_fifo)
-		nowait = true;
-	else if (!file_can_poll(file) && cosy_may_block(run))
-		nowait = false;
+	if (!cosy_may_block(run) &&
+	    (is_fifo ? !(io->file->f_mode & FMODE_NOWAIT) : io->len > COSY_INLINE_BYTES))
+		return cosy_need(run, COSY_NEED_WORKER);
+	/* A cancel waits for the attempt, so that has to be a short one. */
+	if (is_fifo && !cosy_begin_attempt(run))
+		return cosy_need(run, COSY_NEED_CHECK);
+	ret = cosy_kernel_io(run, io, write, file_can_poll(io->file) || !cosy_may_block(run));
+	cosy_end_attempt(run);
+	if (is_fifo && write && ret < (s64)io->len)
+		cosy_forward_signal(run, SIGPIPE);
+	io->more = cosy_stream_goes_on(io->file, write);
+	return ret;
+}
 
-	ret = in_kernel ? cosy_kernel_io(run, io, write, nowait) : cosy_user_io(run, io, write);
-	if (ret != -EAGAIN) {
-		io->more = cosy_goes_on(file, write, nowait);
+/* A call that may sleep for a peer, until a signal or the step's timeout */
+static s64 cosy_stall_on_stream(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	struct poll_table_struct table = { ._key = COSY_STREAM_READABLE };
+	s64 ret;
+
+	if (!write && cosy_polls_first(run, io) &&
+	    !(vfs_poll(io->file, &table) & (COSY_STREAM_READABLE | EPOLLERR | EPOLLHUP)))
+		return -EAGAIN;
+	if (!cosy_may_stall(run))
+		return cosy_need(run, COSY_NEED_WORKER);
+	ret = cosy_time_sleep(run, io->step);
+	if (ret)
 		return ret;
-	}
+	ret = cosy_takes_kernel_memory(io->file, write) ? cosy_kernel_io(run, io, write, false) :
+							  cosy_user_io(run, io, write);
+	io->more = signal_pending(current) && cosy_stream_goes_on(io->file, write);
+	return ret;
+}
+
+s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	struct file *file = io->file;
+	s64 ret;
+
+	if (S_ISFIFO(file_inode(file)->i_mode) ||
+	    (cosy_has_iter(file, write) && (file->f_mode & FMODE_NOWAIT)))
+		ret = cosy_try_stream(run, io, write);
+	else
+		ret = cosy_stall_on_stream(run, io, write);
+	if (ret != -EAGAIN)
+		return ret;
 	if (file_can_poll(file))
-		return cosy_wait_for(run, io->step, file, events);
+		return cosy_wait_for(run, io->step, file,
+				     write ? COSY_STREAM_WRITABLE : COSY_STREAM_READABLE);
 	return cosy_may_block(run) ? ret : cosy_need(run, COSY_NEED_WORKER);
 }

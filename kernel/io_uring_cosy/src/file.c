@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <linux/dirent.h>
 #include <linux/fadvise.h>
+#include <linux/fs_nowait.h>
 #include <linux/pipe_fs_i.h>
 
 #include "step.h"
@@ -14,14 +15,7 @@
 /* Whether ->getattr answers from memory */
 static bool cosy_stat_is_local(const struct inode *inode)
 {
-	switch (inode->i_sb->s_magic) {
-	case EXT4_SUPER_MAGIC:
-	case XFS_SUPER_MAGIC:
-	case BTRFS_SUPER_MAGIC:
-	case TMPFS_MAGIC:
-		return true;
-	}
-	return !inode->i_op->getattr;
+	return sb_is_local(inode->i_sb) || !inode->i_op->getattr;
 }
 
 static struct statx_timestamp cosy_timestamp(struct timespec64 time)

@@ -2,6 +2,9 @@
 /* Receiving and sending, each with a short way for memory that is in one piece. */
 #include "net.h"
 
+/* Enough for 64 KiB of a view, wherever in a page that starts */
+#define COSY_MAX_PIECES		17
+
 static __always_inline s64 cosy_socket_result(struct cosy_run *run, const struct cosy_args *step,
 					      struct socket *sock, s64 ret, __poll_t events)
 {
@@ -68,7 +71,7 @@ static bool cosy_ends_short(const struct cosy_run *run, const struct cosy_args *
 s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 {
 	struct socket *sock = sock_from_file(io->file);
-	struct kvec to = { cosy_destination(run, io), io->len };
+	struct kvec to = { cosy_poke(&run->m, io->addr), io->len };
 	s64 ret;
 
 	if (unlikely(!sock))
@@ -76,7 +79,6 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 	if (cosy_ends_short(run, io->step, sock))
 		return 0;
 	ret = cosy_receive(run, io->step, sock, &to);
-	cosy_filled(run, io, ret);
 	io->more = ret > 0 && run->m.done + ret < READ_ONCE(sock->sk->sk_rcvlowat) &&
 		   sock->type == SOCK_STREAM && cosy_goes_on(io->step, sock) &&
 		   !(io->step->op_flags & MSG_PEEK);
@@ -139,23 +141,22 @@ s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 {
 	struct socket *sock = sock_from_file(io->file);
 	struct msghdr msg = { .msg_flags = io->step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL };
-	union {
-		struct kvec	bytes[COSY_MAX_PIECES];
-		struct bio_vec	pages[COSY_MAX_PIECES];
-	} pieces __uninitialized;
+	struct bio_vec pages[COSY_MAX_PIECES] __uninitialized;
+	struct kvec bytes __uninitialized;
 
 	if (unlikely(!sock))
 		return -ENOTSOCK;
 	if (cosy_ends_short(run, io->step, sock))
 		return 0;
 	/* A message must go in one piece. */
-	if (unlikely(sock->type != SOCK_STREAM))
-		cosy_flatten(&run->m, io->addr, io->len);
 	if (io->step->opcode == IORING_OP_SEND_ZC && sock->type == SOCK_STREAM &&
-	    cosy_source_pages(run, io, &msg.msg_iter, pieces.pages))
+	    cosy_source_pages(run, io, &msg.msg_iter, pages)) {
 		msg.msg_flags |= MSG_SPLICE_PAGES;
-	else
-		cosy_source(run, io, &msg.msg_iter, pieces.bytes);
+	} else {
+		bytes.iov_base = (void *)cosy_flatten(&run->m, io->addr, io->len);
+		bytes.iov_len = io->len;
+		cosy_iter(&msg.msg_iter, ITER_SOURCE, &bytes, 1, io->len);
+	}
 	io->more = cosy_goes_on(io->step, sock);
 	return cosy_transmit(run, io->step, sock, &msg);
 }

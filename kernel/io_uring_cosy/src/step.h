@@ -43,9 +43,6 @@ struct cosy_io {
 	bool			more;		/* a short count is not the last word */
 };
 
-/* Enough for 64 KiB of a view, wherever in a page that starts */
-#define COSY_MAX_PIECES		17
-
 /* iov_iter_kvec(), for memory that is to be copied as fast as a user's */
 static inline void cosy_iter(struct iov_iter *iter, unsigned int direction,
 			     const struct kvec *pieces, unsigned int nr, size_t len)
@@ -79,10 +76,6 @@ s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 
 /* transfer.c */
 int cosy_lock_position(struct cosy_run *run, struct file *file);
-void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
-		 struct kvec *pieces);
-u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io);
-void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count);
 s64 cosy_read(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_write(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step);

@@ -21,32 +21,6 @@ int cosy_lock_position(struct cosy_run *run, struct file *file)
 	return 1;
 }
 
-/* Describes as much of @io's range as COSY_MAX_PIECES can. */
-void cosy_source(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
-		 struct kvec *pieces)
-{
-	unsigned int nr = 0;
-	u64 done = 0;
-
-	do {
-		u64 piece = io->len - done;
-
-		pieces[nr].iov_base = (void *)cosy_peek(&run->m, io->addr + done, &piece);
-		pieces[nr].iov_len = piece;
-		done += piece;
-	} while (++nr < COSY_MAX_PIECES && done < io->len);
-	cosy_iter(iter, ITER_SOURCE, pieces, nr, done);
-}
-
-u8 *cosy_destination(struct cosy_run *run, const struct cosy_io *io)
-{
-	return cosy_poke(&run->m, io->addr);
-}
-
-void cosy_filled(struct cosy_run *run, const struct cosy_io *io, s64 count)
-{
-}
-
 typedef s64 cosy_attempt_fn(struct cosy_run *run, struct cosy_io *io);
 
 /* @io starts as the whole range, of which m.done bytes have moved. */

@@ -211,8 +211,13 @@ static noinline s64 cosy_lend_slowly(struct cosy_run *run, unsigned int region,
 		return COSY_NOT_CACHED;
 	pos = streams ? file->f_pos : cosy_field(run, step, OFF);
 	count = streams && cosy_lend_block(loan, pos, len) ? len : cosy_lend_pages(loan, pos, len);
-	if (streams && count > 0)
-		file->f_pos = pos + count;
+	if (streams && count > 0) {
+		if (cosy_begin_attempt(run))
+			file->f_pos = pos + count;
+		else
+			count = COSY_NOT_CACHED;
+		cosy_end_attempt(run);
+	}
 	if (shared)
 		mutex_unlock(&file->f_pos_lock);
 	return count;
@@ -225,7 +230,7 @@ static noinline s64 cosy_lend_slowly(struct cosy_run *run, unsigned int region,
  * @step: the read
  *
  * Return: the count, or COSY_NOT_CACHED if the step must go the long way, as every
- * one that fails does. Memory and the file's position are then as they were.
+ * one that fails does. The file's position is then as it was.
  */
 s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
 {
