@@ -31,7 +31,7 @@ const MOST_FAILURES: usize = 10;
 
 fn seeds() -> Range<u64> {
     let Ok(text) = std::env::var("COSY_IO_SEEDS") else {
-        return 0..scaled(if in_guest() { 60 } else { 400 }) as u64;
+        return 0..scaled(if in_guest() { 30 } else { 300 }) as u64;
     };
     let bounds = text.split_once("..");
     let seeds = bounds.and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));

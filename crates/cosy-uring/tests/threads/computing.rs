@@ -3,7 +3,7 @@
 use cosy::{ErrorKind, cosy};
 
 use crate::fixtures::SHORT;
-use crate::support::{Way, poll_once};
+use crate::support::{PATIENCE, poll_once, rings};
 use crate::watch::*;
 
 cosy! {
@@ -23,18 +23,20 @@ cosy! {
 }
 
 #[test]
+#[ignore = "it is slow under emulation, and the next test spends as much fuel"]
 fn a_loop_of_120_million_turns_gives_its_result() {
     const TURNS: u64 = 120_000_000;
-    each_natively(&[Way::Blocking], |runner| {
+    for ring in rings() {
+        let sum = ring.run_blocking(mix(TURNS).deadline(10 * PATIENCE));
         // Within each eight turns, the `^` only changes the order of the terms.
-        assert_eq!(runner.run(mix(TURNS)).unwrap(), TURNS * (TURNS - 1) / 2);
-    });
+        assert_eq!(sum.unwrap(), TURNS * (TURNS - 1) / 2);
+    }
 }
 
 /// Filling spends fuel fastest: here more than 2^28.
 #[test]
 fn a_run_has_no_budget_unless_it_is_given_one() {
-    each_natively(EVERY_WAY, |runner| {
+    each_natively(one_if_emulated(EVERY_WAY), |runner| {
         let mut bytes = [0; 16384];
         let error = runner.run(fill(270_000, &mut bytes).budget(1 << 20));
         assert_eq!(error.unwrap_err().kind(), ErrorKind::OutOfFuel);

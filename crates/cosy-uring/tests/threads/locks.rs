@@ -8,7 +8,7 @@ use std::time::Duration;
 use cosy::cosy;
 
 use crate::fixtures::*;
-use crate::support::{Runner, in_own_process, open_fds, poll_once, scaled};
+use crate::support::{Runner, in_guest, in_own_process, open_fds, poll_once, scaled};
 use crate::watch::*;
 
 cosy! {
@@ -77,7 +77,7 @@ fn the_lock_of_another_process_makes_no_fd_or_flock_outlive_its_close() {
         let _holder = lock_in_another_process(&file);
         each(EVERY_WAY, move |runner| {
             let fds = fds_when_warm(runner);
-            for _ in 0..scaled(if crate::support::in_guest() { 30 } else { 300 }) {
+            for _ in 0..scaled(if in_guest() { 30 } else { 300 }) {
                 let opened = reopen(&file, 0);
                 opened.try_lock().expect("the last flock was still held");
                 assert_eq!(runner.run(sleep_and_read(&opened, MOMENT)).unwrap(), b'x');

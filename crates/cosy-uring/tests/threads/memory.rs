@@ -2,10 +2,10 @@
 
 use std::io::Write;
 
-use cosy::{ErrorKind, Ring, Shared, cosy};
+use cosy::{Engine, ErrorKind, Ring, Shared, cosy};
 
 use crate::fixtures::*;
-use crate::support::{Runner, poll_once, scaled};
+use crate::support::{Runner, Way, poll_once, scaled};
 use crate::watch::*;
 
 cosy! {
@@ -41,7 +41,7 @@ const MIB: usize = 1 << 20;
 
 #[test]
 fn one_more_run_starts_beside_3300_idle_ones() {
-    each_natively(CONCURRENT, |runner| {
+    each_natively(one_if_emulated(CONCURRENT), |runner| {
         let (mut near, far) = unix_pair();
         near.write_all(b"!").unwrap();
         let near = Shared::new(near);
@@ -54,7 +54,7 @@ fn one_more_run_starts_beside_3300_idle_ones() {
 
 #[test]
 fn a_run_with_240_mib_starts_beside_an_idle_one() {
-    each_natively(CONCURRENT, |runner| {
+    each_natively(one_if_emulated(CONCURRENT), |runner| {
         let ((near, far), bytes) = (unix_pair(), vec![0; scaled(240) * MIB]);
         let results = runner.run_all(vec![idle(&near), release_with(&far, &bytes)]);
         let results: Vec<_> = results.into_iter().map(Result::unwrap).collect();
@@ -64,7 +64,7 @@ fn a_run_with_240_mib_starts_beside_an_idle_one() {
 
 #[test]
 fn a_run_with_64_mib_starts_when_the_pool_has_fragmented() {
-    each_natively(ASYNC, |runner| {
+    each_natively(one_if_emulated(ASYNC), |runner| {
         let [(staying, far), (leaving, other)] = [(); 2].map(|()| unix_pair());
         let (staying, leaving) = (Shared::new(staying), Shared::new(leaving));
         let start = |socket| {
@@ -90,7 +90,7 @@ fn a_run_with_64_mib_starts_when_the_pool_has_fragmented() {
 }
 
 /// A pool in which two runs with [`LARGE`] bytes do not fit together.
-fn capped(engine: cosy::Engine, way: crate::support::Way) -> Runner {
+fn capped(engine: Engine, way: Way) -> Runner {
     Runner::new(Ring::builder().engine(engine).pool_bytes(MIB), way)
 }
 

@@ -78,6 +78,11 @@ pub fn each_natively(ways: &[Way], case: impl Fn(&Runner) + Send + Sync + 'stati
     on_engines(engines, ways, move |engine, way| case(&runner(engine, way)));
 }
 
+/// `ways`, or in the guest only the last, for a case that takes seconds there.
+pub fn one_if_emulated(ways: &[Way]) -> &[Way] {
+    &ways[if in_guest() { ways.len() - 1 } else { 0 }..]
+}
+
 /// Keeps the ring going for a moment, in which a run usually gets as far as it can. No correct
 /// outcome may depend on that.
 pub fn settle(runner: &Runner) {

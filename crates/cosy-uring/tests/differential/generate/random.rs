@@ -37,10 +37,11 @@ impl Random {
         size.min(most)
     }
 
-    /// A size that direct I/O nearly always takes.
+    /// A size that direct I/O nearly always takes. The others are short, since how much of a long
+    /// transfer is done before it is refused depends on where the file's blocks lie.
     pub fn aligned_size(&mut self, most: usize) -> usize {
         match self.below(12) {
-            0 => self.size(most),
+            0 => self.size(most.min(511)),
             1 => (512 * self.below(12)).min(most),
             _ => (4096 * self.below(4)).min(most),
         }
