@@ -50,7 +50,6 @@ fn after_a_full_disk_the_source_is_where_std_leaves_it() {
         );
         agree_every_way!(to_file(from, &small, "copy", NEW | libc::O_APPEND));
         agree_every_way!(to_file(from, &small, "/dev/full", libc::O_WRONLY));
-        agree_every_way!(to_file(Path::new("/dev/zero"), &small, "copy", NEW));
     });
 }
 
@@ -61,6 +60,12 @@ fn so_it_is_after_any_other_failed_write() {
     dir.create_at("copy").unwrap();
     for name in ["copy", ".", "/dev/null"] {
         agree!(to_file(from, &dir, name, libc::O_RDONLY));
+        agree!(to_file(
+            Path::new("/proc/version"),
+            &dir,
+            name,
+            libc::O_RDONLY
+        ));
     }
     let (socket, _) = UnixStream::pair().unwrap();
     assert_eq!(agree!(to_socket(from, &socket)), value((true, 8192)));
