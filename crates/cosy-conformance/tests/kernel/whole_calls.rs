@@ -72,35 +72,25 @@ fn a_write_across_the_file_size_limit_gives_a_short_count() {
 }
 
 #[test]
-fn a_read_from_a_shared_position_is_one_piece_of_a_half_cached_file() {
-    const RECORD: usize = 2 * PAGE;
-    const RUNS: usize = 8;
-    let bytes = pattern(RUNS * RECORD);
-    let program = build(|b| {
-        b.step(R1, Step::read(0, Span::new(R1, RECORD)));
-        b.exit(1);
+fn nothing_comes_between_the_cached_and_the_cold_part_of_a_read() {
+    let bytes = pattern(6 * PAGE);
+    let read = build(|b| b.step(R0, Step::read(0, Span::new(0, 2 * PAGE))));
+    let seek = build(|b| {
+        let (file, offset, whence) = (0.into(), (4 * PAGE).into(), libc::SEEK_SET as u32);
+        b.step(R0, Step::Seek { file, offset, whence });
     });
     for mut rig in Rig::asynchronous() {
-        let (mut file, program) = (file_with(&bytes), rig.load(&program));
+        let file = file_with(&bytes);
         file.sync_all().unwrap();
         fadvise(&file, 0, None, Advice::DontNeed).unwrap();
-        // Only the first half of each record is cached.
-        for (record, bytes) in bytes.chunks(RECORD).enumerate() {
-            let offset = (record * RECORD) as u64;
-            file.write_all_at(&bytes[..PAGE], offset).unwrap();
-        }
-        let run = |number| Run::new(number).value(number * RECORD as u64).file(&file);
-        let heads: Vec<_> = (0..RUNS as u64)
-            .map(|number| rig.head(&run(number), &program))
-            .collect();
-        rig.submit(&heads);
-        assert!(rig.wait_for(RUNS).iter().all(|&(_, res)| res == 0));
-        let read = rig.window.read(0, bytes.len());
-        let [mut found, mut wanted] = [&read, &bytes].map(|all| Vec::from_iter(all.chunks(RECORD)));
-        found.sort_unstable();
-        wanted.sort_unstable();
-        assert!(found == wanted);
-        assert_eq!(file.stream_position().unwrap(), bytes.len() as u64);
+        file.write_all_at(&bytes[..PAGE], 0).unwrap();
+        let [read, seek] = [&read, &seek].map(|program| rig.load(program));
+        // The seek runs while the read is on its way to a worker.
+        let [reader, seeker] = [0, 1].map(|number| Run::new(number).file(&file));
+        rig.submit(&[rig.head(&reader, &read), rig.head(&seeker, &seek)]);
+        assert_eq!(rig.wait_for(2), [(0, 0), (1, 0)]);
+        let found = rig.window.read(0, 2 * PAGE);
+        assert!(found == bytes[..2 * PAGE] || found == bytes[4 * PAGE..]);
     }
 }
 

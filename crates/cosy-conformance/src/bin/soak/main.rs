@@ -4,6 +4,7 @@
 //!
 //! A round is one file system and one way to write, or all of those at once. It fails if an array changes. It goes
 //! on past its share of SECONDS until, in each way to run, the kernel has lent pages and the writers have got through.
+//! With 0 seconds, each round takes only one way to run.
 
 mod watchers;
 mod writers;
@@ -35,9 +36,14 @@ fn main() -> ExitCode {
     let turns = FOLDERS.len() * CREWS.len() * Way::ALL.len();
     let turn = Duration::from_secs(seconds) / turns as u32;
     let mut changes = 0;
+    let mut single_ways = Way::ALL.chunks(1).cycle();
     for folder in FOLDERS {
         for crew in CREWS {
-            changes += round(folder, crew, turn);
+            let ways = match seconds {
+                0 => single_ways.next().unwrap(),
+                _ => &Way::ALL,
+            };
+            changes += round(folder, crew, ways, turn);
         }
     }
     ExitCode::from(u8::from(changes > 0))
@@ -52,8 +58,8 @@ impl Drop for Stop<'_> {
     }
 }
 
-/// Gives each way to run a `turn`, and returns how many arrays changed.
-fn round(folder: &str, crew: &[Writer], turn: Duration) -> u64 {
+/// Gives each of the `ways` to run a `turn`, and returns how many arrays changed.
+fn round(folder: &str, crew: &[Writer], ways: &[Way], turn: Duration) -> u64 {
     let named = tempfile::NamedTempFile::new_in(folder).unwrap();
     std::fs::write(&named, vec![0; FILE_BYTES]).unwrap();
     let (file, path, stop) = (named.as_file(), named.path(), &AtomicBool::new(false));
@@ -65,7 +71,7 @@ fn round(folder: &str, crew: &[Writer], turn: Duration) -> u64 {
         for (writer, count) in crew.iter().zip(&counts) {
             scope.spawn(move || writer.work(path, count, stop));
         }
-        for way in Way::ALL {
+        for &way in ways {
             let (runner, start, before) = (Runner::new(way), Instant::now(), writes());
             loop {
                 let seen = runner.watch(file);
