@@ -19,7 +19,8 @@
 /* ext4 refuses every read once it has shut down, even one of no bytes. */
 static __always_inline bool cosy_is_up(struct file *file)
 {
-	struct iov_iter nothing = { .iter_type = ITER_KVEC };
+	/* Nothing can advance it. */
+	static struct iov_iter nothing = { .iter_type = ITER_KVEC };
 	struct kiocb kiocb = { .ki_filp = file };
 
 	return file_inode(file)->i_sb->s_magic != EXT4_SUPER_MAGIC ||

@@ -40,6 +40,20 @@ static __always_inline void cosy_unlock_pages(const struct cosy_page *pages, uns
 			folio_unlock(pages[nr].owner);
 }
 
+/*
+ * Whether a locked folio can be stored to without a fault. On ext4 the first store
+ * to a clean folio always takes one, which is how writeback learns of it.
+ */
+static __always_inline bool cosy_is_exposed(struct folio *folio, struct address_space *mapping)
+{
+	if (unlikely(mapping_writably_mapped(mapping)) &&
+	    (folio_test_dirty(folio) || folio_test_swapbacked(folio)))
+		return true;
+	/* A pin outlives the mapping through which it was taken, so look for it second. */
+	smp_rmb();
+	return folio_maybe_dma_pinned(folio);
+}
+
 /* Makes all @nr pages unchangeable, or leaves none locked. */
 static __always_inline bool cosy_lock_pages(struct file *file, const struct cosy_page *pages,
 					    unsigned int nr)
@@ -49,12 +63,8 @@ static __always_inline bool cosy_lock_pages(struct file *file, const struct cosy
 	for (locked = 0; locked < nr; locked++)
 		if (cosy_begins_folio(pages, locked) && !folio_trylock(pages[locked].owner))
 			goto unlock;
-	if (mapping_writably_mapped(file->f_mapping))
-		goto unlock;
-	/* A pin outlives the mapping through which it was taken, so look for it second. */
-	smp_rmb();
 	for (i = 0; i < nr; i++)
-		if (folio_maybe_dma_pinned(pages[i].owner))
+		if (cosy_is_exposed(pages[i].owner, file->f_mapping))
 			goto unlock;
 	return true;
 unlock:

@@ -120,6 +120,24 @@ fn pages_that_can_change_without_their_lock_are_copied() {
 }
 
 #[test]
+fn a_mapped_file_of_ext4_lends_its_pages_while_they_are_clean() {
+    let bytes = pattern(VIEW_BYTES);
+    for mut rig in Rig::all() {
+        let file = file_with(&bytes);
+        let mapping = Mapping::new(&file, VIEW_BYTES);
+        let mut shared_reads = || through_view(&mut rig, &[&file], |b| read(b, 0, VIEW_BYTES)).2;
+        mapping.store(&bytes);
+        file.sync_data().unwrap();
+        assert_eq!(shared_reads(), 1);
+        // Writeback may come at any time, but not every time.
+        assert!((0..10).any(|_| {
+            mapping.store(&bytes[..1]);
+            shared_reads() == 0
+        }));
+    }
+}
+
+#[test]
 fn reads_that_meet_in_a_page_are_all_lent() {
     let bytes = pattern(VIEW_BYTES);
     let file = file_with(&bytes);
@@ -151,10 +169,7 @@ fn a_failed_read_leaves_the_view_for_an_undo_block() {
             b.step(R0, Step::write_all_at(1, Span::new(VIEW, PAGE), 0))
         });
         read(b, 0, PAGE);
-        b.step(
-            R0,
-            Step::read_at(0, Span::new(VIEW, PAGE), R1 + i64::MAX),
-        );
+        b.step(R0, Step::read_at(0, Span::new(VIEW, PAGE), R1 + i64::MAX));
     });
     for mut rig in Rig::all() {
         let copy = file_with(b"");

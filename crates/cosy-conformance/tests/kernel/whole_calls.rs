@@ -77,7 +77,14 @@ fn nothing_comes_between_the_cached_and_the_cold_part_of_a_read() {
     let read = build(|b| b.step(R0, Step::read(0, Span::new(0, 2 * PAGE))));
     let seek = build(|b| {
         let (file, offset, whence) = (0.into(), (4 * PAGE).into(), libc::SEEK_SET as u32);
-        b.step(R0, Step::Seek { file, offset, whence });
+        b.step(
+            R0,
+            Step::Seek {
+                file,
+                offset,
+                whence,
+            },
+        );
     });
     for mut rig in Rig::asynchronous() {
         let file = file_with(&bytes);

@@ -43,7 +43,7 @@ impl Writer {
             contents.0.fill((turn % 255 + 1) as u8);
             self.change(&file, &contents.0, turn);
             count.fetch_add(1, Relaxed);
-            // Nothing can be lent while the file is mapped or out of the cache.
+            // Little can be lent while the file is mapped or out of the cache.
             if turn % 4 == 3 {
                 std::thread::sleep(Duration::from_millis(1));
             }
@@ -54,9 +54,12 @@ impl Writer {
         match self {
             Self::Write | Self::Direct => {}
             Self::Mapping => {
-                // The second store meets pages that are mapped already, and so takes no fault.
+                // The second store takes no fault, unless the pages have been written back.
                 let mapping = Mapping::new(file, FILE_BYTES);
                 mapping.store(contents);
+                if turn.is_multiple_of(2) {
+                    file.sync_data().unwrap();
+                }
                 return mapping.store(&[0; FILE_BYTES]);
             }
             // Both zero a part of the first page in place.
