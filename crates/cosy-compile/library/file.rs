@@ -82,6 +82,10 @@ impl File {
             }
             has_copied = true;
         }
+        // `EBADF` is also for a file that is not open for writing, which `sendfile` refuses even with nothing to send.
+        if appends && from.gives_sendfile() {
+            self.write(b"")?;
+        }
         let mut buffer: [u8; 8192] = sys::uninit();
         while *left > 0 {
             let count = from.read(unsafe { &mut buffer[..(*left).min(8192) as usize] })?;

@@ -67,6 +67,11 @@ fn so_it_is_after_any_other_failed_write() {
             libc::O_RDONLY
         ));
     }
+    let at_its_end = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&at_its_end, [7; 10]).unwrap();
+    for flags in [libc::O_RDONLY, libc::O_WRONLY | libc::O_APPEND] {
+        agree_every_way!(to_file(at_its_end.path(), &dir, "copy", flags));
+    }
     let (socket, _) = UnixStream::pair().unwrap();
     assert_eq!(agree!(to_socket(from, &socket)), value((true, 8192)));
     assert_eq!(agree!(to_memory(from)), value((true, 16_384)));
