@@ -84,6 +84,8 @@ impl Traits {
             libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK => Traits::STORAGE,
             libc::S_IFSOCK => Traits::SOCKET,
             libc::S_IFIFO => Traits::PIPE,
+            // With `RWF_NOWAIT` some give less than they would, as `/dev/zero` does.
+            libc::S_IFCHR => Traits::STREAM.and(Traits::NO_NOWAIT),
             _ => Traits::STREAM,
         }
     }
