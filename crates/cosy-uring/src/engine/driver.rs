@@ -30,8 +30,6 @@ const IGNORED: u64 = u64::MAX;
 const POLLER: u64 = u64::MAX - 1;
 const BLOCKING: u64 = u64::MAX - 2;
 
-/// How long a driver that is closed waits for a worker that is stuck in a syscall.
-const PATIENCE_NS: u64 = 2_000_000_000;
 /// How long the other runs that wait to read a file leave it to a task that has been woken.
 const TURN_NS: u64 = 20_000_000;
 
@@ -58,6 +56,8 @@ struct Run {
     leash: Option<Arc<Leash>>,
     /// The file for which it was woken ahead of other runs.
     turn: Option<RawFd>,
+    /// It counts if the kernel turns out not to have taken the run.
+    canceled: bool,
 }
 
 impl Run {
@@ -152,7 +152,7 @@ impl Driver {
                 if job.closes_arguments {
                     self.handing_over.push(key);
                 }
-                run.state = State::Submitted;
+                (run.state, run.canceled) = (State::Submitted, false);
                 self.push(&head);
             }
             None => self.advance(key),
@@ -179,14 +179,14 @@ impl Driver {
         let mut ended = None;
         while let (Some(queue), None) = (&mut self.queue, ended) {
             queue.submit(true);
-            queue.drain(|user_data, result| match user_data {
-                BLOCKING => ended = Some(result),
-                POLLER => (self.poller_watched, self.poller_due) = (false, true),
-                _ => {}
+            queue.drain(|user_data, result| {
+                if user_data == BLOCKING {
+                    ended = Some(result);
+                }
             });
         }
         if let Some(result) = ended {
-            end_in_kernel(&mut job, result, &self.permit);
+            end_in_kernel(&mut job, result, &self.permit, false);
         }
         ManuallyDrop::into_inner(job)
     }
@@ -198,6 +198,7 @@ impl Driver {
         while self.next_ended().is_none() {
             self.turn(true);
         }
+        self.rest();
         self.take(key)
     }
 
@@ -229,6 +230,7 @@ impl Driver {
             Some(job) => Some(job.leash().clone()),
             None => run.leash.clone(),
         };
+        run.canceled |= parting != Parting::Detach;
         leash.iter().for_each(|leash| leash.pull(parting));
         if parting != Parting::Detach || matches!(run.state, State::Polling(_)) {
             self.interrupt(key);
@@ -355,30 +357,28 @@ impl Driver {
         run.job.take().expect("an ended run has its job")
     }
 
-    /// Cancels every run and waits for it. A worker's job owns all that it uses, so unless the
-    /// runs have `borrowed` files it is left behind if it does not come back soon.
-    pub(crate) fn cancel_all(&mut self, borrowed: bool) {
+    /// Cancels every run and waits for it.
+    pub(crate) fn cancel_all(&mut self) {
         (0..self.runs.len() as Key).for_each(|key| _ = self.part(key, Parting::Cancel));
-        let patience = if borrowed { NEVER } else { now() + PATIENCE_NS };
         let mut ended = std::mem::take(&mut self.ended);
-        loop {
-            let patient = now() < patience;
-            let in_flight = |run: &Run| match run.state {
-                State::Vacant | State::Ended => false,
-                State::Away => patient,
-                _ => true,
-            };
-            if !self.runs.iter().any(in_flight) {
-                break;
-            }
-            if patient && !borrowed {
-                self.wake_at(patience);
-                self.watch_poller();
-            }
+        while (self.runs.iter()).any(|run| !matches!(run.state, State::Vacant | State::Ended)) {
             self.turn(true);
             ended.append(&mut self.ended);
         }
         self.ended = ended;
+    }
+
+    /// Leaves nothing in the queue of a driver that has no runs. The completion of a request would
+    /// interrupt whatever syscall its thread is in by then.
+    pub(crate) fn rest(&mut self) {
+        if self.poller_watched {
+            self.push(&opcode::AsyncCancel::new(POLLER).build().user_data(IGNORED));
+        }
+        while let (Some(queue), true) = (&mut self.queue, self.poller_watched) {
+            queue.submit(true);
+            self.reap();
+        }
+        self.poller_due = false;
     }
 
     #[inline(always)]
@@ -400,6 +400,7 @@ impl Driver {
             let Some(Run {
                 job: Some(job),
                 state,
+                canceled,
                 ..
             }) = self.runs.get_mut(user_data as usize)
             else {
@@ -409,7 +410,7 @@ impl Driver {
                 return;
             };
             match job.is_for_kernel() {
-                true => end_in_kernel(job, result, &self.permit),
+                true => end_in_kernel(job, result, &self.permit, *canceled),
                 false => job.complete_request(result),
             }
             let (next, keys) = match job.has_ended() {
@@ -541,10 +542,13 @@ impl Driver {
 
 /// Takes the completion of a job's head. A run that the kernel has forbidden has not ended.
 #[inline]
-fn end_in_kernel(job: &mut Job, result: i32, permit: &Permit) {
+fn end_in_kernel(job: &mut Job, result: i32, permit: &Permit, canceled: bool) {
     job.end_in_kernel(result);
     if result < 0 && job.was_forbidden() && permit.lose() {
         job.leave_kernel();
+        if canceled {
+            job.part(Parting::Cancel);
+        }
     }
 }
 
@@ -574,7 +578,7 @@ impl Drop for Driver {
         }
         let guard = Leak(self);
         if guard.0.process.is_current() {
-            guard.0.cancel_all(false);
+            guard.0.cancel_all();
         }
     }
 }

@@ -75,6 +75,8 @@ impl Traits {
     /// A FIFO whose end `poll` reports.
     pub(crate) const MET_WRITER: Traits = Traits(1 << 12);
     pub(crate) const ACCEPTED: Traits = Traits(1 << 13 | Self::SOCKET.0);
+    /// Its `SO_RCVLOWAT` is the usual one byte.
+    const NO_MARK: Traits = Traits(1 << 14);
 
     fn of_status(fd: RawFd, status: Status) -> Traits {
         match status.file_type {
@@ -217,6 +219,14 @@ impl File {
             self.learn(Traits::of_open_flags(syscalls::status_flags(self.fd)?));
         }
         Ok(self.is(Traits::DIRECT))
+    }
+
+    #[inline]
+    pub(crate) fn has_mark(&mut self) -> bool {
+        if !self.is(Traits::NO_MARK) && syscalls::low_water_mark(self.fd) <= 1 {
+            self.learn(Traits::NO_MARK);
+        }
+        !self.is(Traits::NO_MARK)
     }
 
     pub(crate) fn is_blocking(&self) -> Outcome<bool> {

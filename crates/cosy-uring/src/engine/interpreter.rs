@@ -76,9 +76,14 @@ impl Interpreter {
         (self.grace, self.has_taken) = (NEVER, false);
     }
 
+    /// From when on a step that sleeps is to be interrupted.
     #[inline]
-    pub(super) fn deadline(&self) -> u64 {
-        self.deadline
+    pub(super) fn alarm_time(&self) -> u64 {
+        if self.grace == NEVER {
+            self.deadline
+        } else {
+            self.grace
+        }
     }
 
     pub(super) fn results(&self) -> &[u64] {
@@ -119,7 +124,7 @@ impl Interpreter {
                 Event::Yield if self.stays(context) => continue,
                 Event::Yield => return Err(Pause::Block),
                 Event::End(_) if !context.may_block() && around.slots.closes_remotely() => {
-                    self.grace = now();
+                    self.deadline = NEVER;
                     return Err(Pause::Block);
                 }
                 Event::End(Err(failure)) => return Ok(Err(*failure)),
@@ -132,7 +137,9 @@ impl Interpreter {
                     }
                 },
             };
-            if stop.is_none() && self.abort_if_due() {
+            // A deadline is not to come between a careful run's data and its result.
+            let delivering = self.stays(context) && rounds != 0;
+            if stop.is_none() && !delivering && self.abort_if_due() {
                 continue;
             }
             match self.attempt(request, stop, around, context) {
@@ -303,7 +310,10 @@ impl Interpreter {
         } else {
             return false;
         };
-        self.grace = self.grace.min(now() + UNDO_GRACE_NS);
+        if self.grace == NEVER {
+            self.grace = now() + UNDO_GRACE_NS;
+            self.leash.grant_grace(self.grace);
+        }
         let due = !self.machine.has_failed();
         if due {
             self.abort(why);

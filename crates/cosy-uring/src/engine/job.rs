@@ -255,8 +255,8 @@ impl Job {
         }
         self.begin();
         let leash = (self.limits.deadline_ns != 0).then(|| self.leash().clone());
-        let deadline = self.parts().0.deadline();
-        let _stay = leash.as_ref().map(|leash| leash.stay(deadline));
+        let time = self.parts().0.alarm_time();
+        let _stay = leash.as_ref().map(|leash| leash.stay(time));
         loop {
             let (fd, events) = match self.interpret(Context::Caller, &mut tracer) {
                 Pause::Ended => return,
@@ -280,7 +280,7 @@ impl Job {
     /// Interprets the run, which has begun, for as long as it has use for a thread that may block.
     pub(crate) fn advance_on_worker(&mut self) -> Pause {
         let leash = self.leash().clone();
-        let _stay = leash.stay(self.parts().0.deadline());
+        let _stay = leash.stay(self.parts().0.alarm_time());
         self.advance(Context::Worker)
     }
 

@@ -2,11 +2,12 @@
 
 use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::time::Duration;
 
 use crate::os::alarm::Alarm;
 use crate::os::duplicate::Duplicate;
-use crate::os::{NEVER, lock, now};
+use crate::os::{lock, now};
 
 /// Most steps on a disk end by themselves in less, and then no signal is sent.
 const INTERRUPT_AFTER_NS: u64 = 500_000;
@@ -38,10 +39,12 @@ pub(crate) struct Leash {
     careful: AtomicBool,
     /// That of the thread which has the run, if it may sleep in a step.
     alarm: Mutex<Option<Arc<Alarm>>>,
-    /// A worker holds it from its look at `canceled` until it has tried to take something.
-    taking: Mutex<()>,
+    /// A worker holds it from its look at `canceled` until it has tried a socket or pipe.
+    attempt: Mutex<()>,
     /// It is held during each attempt of a run that has loans.
     loans: Mutex<Vec<Loan>>,
+    /// The owner waits for `loans`.
+    loans_wanted: AtomicBool,
 }
 
 /// The time in which a thread that may sleep has a run.
@@ -74,9 +77,17 @@ impl Leash {
         if parting == Parting::Detach {
             return self.set_careful(false);
         }
-        self.canceled.store(true, Ordering::Relaxed);
+        let alarm = lock(&self.alarm);
+        if !self.canceled.swap(true, Ordering::Relaxed) {
+            (alarm.iter()).for_each(|alarm| alarm.ring_by(now() + INTERRUPT_AFTER_NS));
+        }
+    }
+
+    /// The run has begun to undo, and its steps may sleep until `time`.
+    pub(crate) fn grant_grace(&self, time: u64) {
         if let Some(alarm) = &*lock(&self.alarm) {
-            alarm.ring_by(now() + INTERRUPT_AFTER_NS);
+            alarm.stop();
+            alarm.ring_by(time);
         }
     }
 
@@ -84,9 +95,11 @@ impl Leash {
     /// is under way, so that afterwards the run takes nothing it should not, and uses no borrowed
     /// fd. Returns false if a run that `goes_on`, be it to undo, has lost a file.
     pub(crate) fn let_go(&self, goes_on: bool) -> bool {
-        drop(lock(&self.taking));
+        if self.is_canceled() {
+            drop(lock(&self.attempt));
+        }
         let mut complete = true;
-        for loan in self.loans().iter_mut().filter(|loan| !loan.ended) {
+        for loan in self.seize_loans().iter_mut().filter(|loan| !loan.ended) {
             loan.ended = true;
             if goes_on {
                 loan.duplicate = Duplicate::of(loan.fd, loan.is_socket).ok();
@@ -96,24 +109,39 @@ impl Leash {
         complete
     }
 
-    /// Lets a worker try to take something, unless the run is cancelled.
-    pub(crate) fn begin_taking(&self) -> Option<MutexGuard<'_, ()>> {
-        Some(lock(&self.taking)).filter(|_| !self.is_canceled())
+    /// Interrupts a step that sleeps, which is then tried again.
+    fn seize_loans(&self) -> MutexGuard<'_, Vec<Loan>> {
+        self.loans_wanted.store(true, Ordering::Relaxed);
+        let loans = loop {
+            match self.loans.try_lock() {
+                Ok(loans) => break loans,
+                Err(TryLockError::Poisoned(poisoned)) => break poisoned.into_inner(),
+                Err(TryLockError::WouldBlock) => {}
+            }
+            std::thread::sleep(Duration::from_nanos(INTERRUPT_AFTER_NS));
+            lock(&self.alarm).iter().for_each(|alarm| alarm.ring());
+        };
+        self.loans_wanted.store(false, Ordering::Relaxed);
+        loans
+    }
+
+    /// Lets a worker try a socket or pipe, unless the run is cancelled.
+    pub(crate) fn begin_attempt(&self) -> Option<MutexGuard<'_, ()>> {
+        Some(lock(&self.attempt)).filter(|_| !self.is_canceled())
     }
 
     pub(crate) fn loans(&self) -> MutexGuard<'_, Vec<Loan>> {
+        while self.loans_wanted.load(Ordering::Relaxed) {
+            std::thread::yield_now();
+        }
         lock(&self.loans)
     }
 
-    /// Has a cancel, or the `deadline`, end this thread's sleep in a step.
-    pub(crate) fn stay(&self, deadline: u64) -> Stay<'_> {
+    /// Has a cancel end this thread's sleep in a step, and so `time`. One that has come already is
+    /// seen before the next step.
+    pub(crate) fn stay(&self, time: u64) -> Stay<'_> {
         let mut alarm = lock(&self.alarm);
-        let alarm = alarm.insert(Alarm::of_this_thread());
-        match self.is_canceled() {
-            true => alarm.ring_by(now() + INTERRUPT_AFTER_NS),
-            false if deadline != NEVER => alarm.ring_by(deadline),
-            false => {}
-        }
+        alarm.insert(Alarm::of_this_thread()).ring_by(time);
         Stay(self)
     }
 }

@@ -100,31 +100,33 @@ fn takes_once(code: &Code<'_>) -> bool {
         && !transfers.iter().any(repeats)
 }
 
-/// The instructions that can follow from `start` on, apart from undo blocks and from a return.
+/// The instructions that can follow from `start` on, apart from undo blocks. A function that is
+/// called on the way returns to that call, and the one of `start` to any.
 fn reachable(code: &Code<'_>, start: usize) -> Vec<usize> {
-    let (mut seen, mut found, mut due) = (vec![false; code.len()], Vec::new(), vec![start]);
-    while let Some(at) = due.pop() {
-        if seen
-            .get_mut(at)
-            .is_none_or(|seen| std::mem::replace(seen, true))
-        {
+    let is_call = |&at: &usize| matches!(code[at].1, Instruction::Call { .. });
+    let mut returns: Vec<_> = (0..code.len()).filter(is_call).map(|at| at + 1).collect();
+    let (mut seen, mut found) = (vec![[false; 2]; code.len()], Vec::new());
+    let mut due = vec![(start, false)];
+    while let Some((at, called)) = due.pop() {
+        let Some(seen) = seen.get_mut(at).filter(|seen| !seen[usize::from(called)]) else {
             continue;
+        };
+        if *seen == [false; 2] {
+            found.push(at);
         }
-        found.push(at);
+        seen[usize::from(called)] = true;
         let instruction = code[at].1;
-        if let Some(target) = instruction.target()
-            && !matches!(instruction, Instruction::Arm { .. })
-        {
-            due.push(code.partition_point(|&(first, _)| first < target));
-        }
-        if !matches!(
-            instruction,
-            Instruction::Jump { .. }
-                | Instruction::Return
-                | Instruction::Exit { .. }
-                | Instruction::Fail { .. }
-        ) {
-            due.push(at + 1);
+        let target = instruction.target();
+        let target = target.map(|target| code.partition_point(|&(first, _)| first < target));
+        match instruction {
+            Instruction::Return if !called => due.extend(returns.drain(..).map(|at| (at, false))),
+            Instruction::Return | Instruction::Exit { .. } | Instruction::Fail { .. } => {}
+            Instruction::Jump { .. } => due.extend(target.map(|target| (target, called))),
+            Instruction::Arm { .. } => due.push((at + 1, called)),
+            _ => {
+                due.extend(target.map(|target| (target, called || is_call(&at))));
+                due.push((at + 1, called));
+            }
         }
     }
     found

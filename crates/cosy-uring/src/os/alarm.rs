@@ -4,6 +4,7 @@
 //! and has no `SA_RESTART`. An alarm repeats, since one signal may come just before the syscall.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::{mem, ptr};
 
@@ -35,11 +36,25 @@ fn is_blocked(signal: i32) -> bool {
 }
 
 /// One that is blocked may be in use by `sigwait` or a signalfd, so it is the second choice.
-static SIGNAL: LazyLock<Option<i32>> = LazyLock::new(|| {
+fn free_signal() -> Option<i32> {
     let signals = (libc::SIGRTMIN()..=libc::SIGRTMAX()).rev();
     let unhandled = signals.filter(|&signal| handler_of(signal) == libc::SIG_DFL);
     unhandled.min_by_key(|&signal| is_blocked(signal))
-});
+}
+
+/// 0 if there is none.
+static SIGNAL: LazyLock<AtomicI32> = LazyLock::new(|| free_signal().unwrap_or(0).into());
+
+/// The signal, with its handler. Another is chosen if the process has taken it since.
+fn handled_signal() -> Option<i32> {
+    let signal = SIGNAL.load(Ordering::Relaxed);
+    if signal != 0 && handle(signal) {
+        return Some(signal);
+    }
+    let signal = free_signal().filter(|&signal| handle(signal))?;
+    SIGNAL.store(signal, Ordering::Relaxed);
+    Some(signal)
+}
 
 /// Returns whether `signal` now has the handler. One that the process has taken is left to it.
 fn handle(signal: i32) -> bool {
@@ -69,7 +84,13 @@ pub(crate) struct Alarm {
     thread: i32,
     process: Process,
     /// The timer, which is made when it is first needed, and its time.
-    state: Mutex<(Option<i32>, u64)>,
+    state: Mutex<(Option<Timer>, u64)>,
+}
+
+#[derive(Clone, Copy)]
+struct Timer {
+    id: i32,
+    signal: i32,
 }
 
 thread_local! {
@@ -93,7 +114,7 @@ impl Alarm {
     }
 
     fn new() -> Arc<Alarm> {
-        SIGNAL.into_iter().for_each(unblock);
+        unblock(SIGNAL.load(Ordering::Relaxed));
         Arc::new(Alarm {
             thread: rustix::thread::gettid().as_raw_nonzero().get(),
             process: Process::current(),
@@ -104,13 +125,24 @@ impl Alarm {
     /// Interrupts the thread from `time` on, or from an earlier setting, until [`stop`](Self::stop).
     pub(crate) fn ring_by(&self, time: u64) {
         let (timer, set) = &mut *lock(&self.state);
-        let Some(signal) = SIGNAL.filter(|&signal| time < *set && handle(signal)) else {
+        let Some(signal) = (time < *set).then(handled_signal).flatten() else {
             return;
         };
-        *timer = timer.or_else(|| syscalls::create_timer(self.thread, signal).ok());
+        if let Some(stale) = timer.take_if(|timer| timer.signal != signal) {
+            syscalls::delete_timer(stale.id);
+        }
+        let create = || syscalls::create_timer(self.thread, signal).ok();
+        *timer = timer.or_else(|| create().map(|id| Timer { id, signal }));
         if let Some(timer) = *timer {
-            syscalls::set_timer(timer, time.max(1), REPEAT_NS);
+            syscalls::set_timer(timer.id, time.max(1), REPEAT_NS);
             *set = time;
+        }
+    }
+
+    /// Interrupts the thread once, now. It must not have ended.
+    pub(crate) fn ring(&self) {
+        if let Some(signal) = handled_signal() {
+            syscalls::signal_thread(self.thread, signal);
         }
     }
 
@@ -118,7 +150,7 @@ impl Alarm {
     pub(crate) fn stop(&self) {
         let (timer, set) = &mut *lock(&self.state);
         if let Some(timer) = timer.filter(|_| mem::replace(set, NEVER) != NEVER) {
-            syscalls::set_timer(timer, 0, 0);
+            syscalls::set_timer(timer.id, 0, 0);
         }
     }
 }
@@ -127,7 +159,7 @@ impl Drop for Alarm {
     fn drop(&mut self) {
         if self.process.is_current() {
             let timer = lock(&self.state).0;
-            timer.into_iter().for_each(syscalls::delete_timer);
+            timer.inspect(|timer| syscalls::delete_timer(timer.id));
         }
     }
 }

@@ -7,20 +7,20 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::fork::Process;
-use super::{closing, lock, syscalls};
+use super::fork::PerProcess;
+use super::{closing, syscalls};
 
 const FIRST_LOOK: Duration = Duration::from_millis(1);
 const RAREST_LOOK: Duration = Duration::from_millis(250);
 
 /// By the fd that was borrowed, whose number may have been reused since.
-static IN_USE: Mutex<BTreeMap<RawFd, Weak<Duplicate>>> = Mutex::new(BTreeMap::new());
+static IN_USE: PerProcess<BTreeMap<RawFd, Weak<Duplicate>>> = PerProcess::new();
 
-/// The duplicates that wait for locks to go, and the process whose thread looks after them.
-static KEPT: Mutex<(Vec<OwnedFd>, Option<Process>)> = Mutex::new((Vec::new(), None));
+/// The duplicates that wait for locks to go, and whether a thread looks after them.
+static KEPT: PerProcess<(Vec<OwnedFd>, bool)> = PerProcess::new();
 
 pub(crate) struct Duplicate {
     fd: Option<OwnedFd>,
@@ -31,11 +31,11 @@ pub(crate) struct Duplicate {
 impl Duplicate {
     pub(crate) fn of(original: RawFd, is_socket: bool) -> io::Result<Arc<Duplicate>> {
         let is_same = |other: RawFd| syscalls::is_same_file(original, other);
-        let known = lock(&IN_USE).get(&original).and_then(Weak::upgrade);
+        let known = IN_USE.lock().get(&original).and_then(Weak::upgrade);
         if let Some(known) = known.filter(|known| is_same(known.fd())) {
             return Ok(known);
         }
-        let kept = &mut lock(&KEPT).0;
+        let kept = &mut KEPT.lock().0;
         let fd = match kept.iter().position(|kept| is_same(kept.as_raw_fd())) {
             Some(index) => kept.swap_remove(index),
             None => syscalls::duplicate(original)?,
@@ -45,7 +45,7 @@ impl Duplicate {
             original,
             is_socket,
         });
-        lock(&IN_USE).insert(original, Arc::downgrade(&duplicate));
+        IN_USE.lock().insert(original, Arc::downgrade(&duplicate));
         Ok(duplicate)
     }
 
@@ -56,7 +56,7 @@ impl Duplicate {
 
 impl Drop for Duplicate {
     fn drop(&mut self) {
-        let mut in_use = lock(&IN_USE);
+        let mut in_use = IN_USE.lock();
         if (in_use.get(&self.original)).is_some_and(|entry| entry.strong_count() == 0) {
             in_use.remove(&self.original);
         }
@@ -70,24 +70,24 @@ impl Drop for Duplicate {
 }
 
 fn keep(fd: OwnedFd) {
-    let (kept, keeper) = &mut *lock(&KEPT);
+    let (kept, keeper) = &mut *KEPT.lock();
     kept.push(fd);
-    if !keeper.is_some_and(Process::is_current) {
+    if !*keeper {
         let builder = std::thread::Builder::new().name("cosy-locks".into());
-        *keeper = builder.spawn(close_kept).ok().map(|_| Process::current());
+        *keeper = builder.spawn(close_kept).is_ok();
     }
 }
 
 fn close_kept() {
     let mut pause = FIRST_LOOK;
     loop {
-        let mut waiting = std::mem::take(&mut lock(&KEPT).0);
+        let mut waiting = std::mem::take(&mut KEPT.lock().0);
         waiting.retain(|fd| is_locked_by_us(fd.as_raw_fd()));
         {
-            let (kept, keeper) = &mut *lock(&KEPT);
+            let (kept, keeper) = &mut *KEPT.lock();
             kept.append(&mut waiting);
             if kept.is_empty() {
-                return *keeper = None;
+                return *keeper = false;
             }
         }
         std::thread::sleep(pause);

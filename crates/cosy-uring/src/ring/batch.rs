@@ -187,10 +187,11 @@ impl<T> Drop for Batch<'_, '_, T> {
         }
         self.give_back_idle();
         if self.in_flight != 0 {
-            self.driver.cancel_all(true);
+            self.driver.cancel_all();
             while let Some(key) = self.driver.next_ended() {
                 self.give_back(key);
             }
         }
+        self.driver.rest();
     }
 }

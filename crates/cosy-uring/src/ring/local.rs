@@ -189,7 +189,7 @@ impl State {
     /// Ends every run, and has those that wait for a window find out that none will start.
     fn close(&mut self) {
         self.closed = true;
-        self.driver.cancel_all(false);
+        self.driver.cancel_all();
         self.wake_ended(None);
         self.supply.close(&closed());
         self.schedule();

@@ -4,8 +4,6 @@
 //! So no moment lies between the two at which the future could be dropped. The driver only waits
 //! for the file, or has a worker read it without moving its position.
 
-use std::sync::Mutex;
-
 use cosy_isa::machine::{Action, Extent, Slot};
 
 use super::progress::Care;
@@ -13,8 +11,9 @@ use super::transfer::read_stream;
 use super::waits::Want;
 use super::{Attempt, Stop, Tried, storage};
 use crate::engine::Pause;
-use crate::engine::file::Kind;
-use crate::os::{NEVER, alarm, lock, syscalls};
+use crate::engine::file::{File, Kind};
+use crate::os::fork::PerProcess;
+use crate::os::{NEVER, alarm, syscalls};
 
 const CURRENT: u32 = libc::SEEK_CUR as u32;
 
@@ -90,7 +89,7 @@ impl Attempt<'_> {
         );
         let (start, count) = match self.progress.care {
             Care::Unclaimed { start, count } => (start, count.into()),
-            _ if !in_task && !self.may_block => return Err(Stop::BLOCK),
+            _ if !self.may_block && (!in_task || file.is_remote()) => return Err(Stop::BLOCK),
             _ => {
                 let read = syscalls::seek(file.fd, 0, CURRENT).map(|start| match self.may_block {
                     true => (start, Some(syscalls::read(file.fd, into, Some(start)))),
@@ -117,14 +116,15 @@ impl Attempt<'_> {
             return Err(Stop::Disk(Pause::Task));
         }
         self.progress.care = Care::Due;
-        claim(file.fd, &mut into[..count as usize], start)
+        claim(file, &mut into[..count as usize], start)
     }
 }
 
 /// Moves the position over `bytes`, which were read at `start`, unless another reader has moved it.
-fn claim(fd: i32, bytes: &mut [u8], start: u64) -> Tried {
-    static CLAIMS: Mutex<()> = Mutex::new(());
-    let (_alone, count) = (lock(&CLAIMS), bytes.len() as u64);
+fn claim(file: &mut File, bytes: &mut [u8], start: u64) -> Tried {
+    static CLAIMS: [PerProcess<()>; 61] = [const { PerProcess::new() }; 61];
+    let (fd, count, (_, inode)) = (file.fd, bytes.len() as u64, file.status()?.inode);
+    let _alone = CLAIMS[inode as usize % CLAIMS.len()].lock();
     if syscalls::seek(fd, 0, CURRENT)? != start {
         return Err(Stop::Again);
     }

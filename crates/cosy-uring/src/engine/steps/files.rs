@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use cosy_isa::machine::{Extent, Name, Slot};
 
 use super::{Attempt, Stop, Tried, resolve};
-use crate::engine::file::{File, Traits};
+use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, CPath, Outcome, STATX_BYTES};
 
 fn status(window: &mut [u8], at: Extent) -> Outcome<&mut [u8; STATX_BYTES]> {
@@ -31,6 +31,15 @@ impl Attempt<'_> {
             true => Err(Stop::BLOCK),
             false => Ok(file.fd),
         }
+    }
+
+    /// The position of an argument is locked for as long as any read or write at it takes.
+    pub(super) fn position_fd(&mut self, slot: Slot) -> Tried<RawFd> {
+        let file = self.slots.get(slot.into())?;
+        if !self.may_block && !file.is_made_by_run() && file.kind()? == Kind::Storage {
+            return Err(Stop::BLOCK);
+        }
+        self.quick_fd(slot)
     }
 
     #[inline(always)]

@@ -18,14 +18,18 @@ impl Attempt<'_> {
         } else {
             Want::Peek
         };
-        let _taking = Attempt::begin_taking(self.leash)?;
+        let _attempt = Attempt::fence(self.leash)?;
         let count = if into.is_empty() && all {
             0
         } else if flags == at_once {
             syscalls::recv(fd, into, flags)?
         } else if self.may_sleep {
             self.progress.slept(file, syscalls::recv(fd, into, flags))?
-        } else if self.may_request && self.progress.may_wait_for(file, want) {
+        } else if self.progress.is_below_mark(file, into.len()) {
+            self.progress
+                .wait_for(file, want, false)
+                .map_or(Ok(0), Err)?
+        } else if self.may_request && !file.has_mark() && self.progress.may_wait_for(file, want) {
             let recv = opcode::Recv::new(Fd(fd), into.as_mut_ptr(), into.len() as u32);
             return Err(Stop::waiting_request(recv.flags(flags).build()));
         } else {
@@ -72,6 +76,7 @@ impl Attempt<'_> {
                 send.flags(at_once | libc::MSG_NOSIGNAL).build(),
             ));
         }
+        let _attempt = Attempt::fence(self.leash)?;
         match syscalls::send(fd, from, at_once) {
             Err(libc::EAGAIN) => {
                 Err((self.progress.wait_for(file, Want::Room, true)).unwrap_or(libc::EPIPE.into()))

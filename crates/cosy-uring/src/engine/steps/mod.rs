@@ -199,7 +199,11 @@ impl Attempt<'_> {
                 file,
                 offset,
                 whence,
-            } => Ok(syscalls::seek(self.quick_fd(file)?, offset as u64, whence)?),
+            } => Ok(syscalls::seek(
+                self.position_fd(file)?,
+                offset as u64,
+                whence,
+            )?),
             Action::Getdents { file, buffer } => Ok(syscalls::getdents(
                 self.disk_fd(file)?,
                 &mut self.window[buffer.range()],
@@ -281,11 +285,11 @@ impl Attempt<'_> {
         self.may_request && !syscalls::are_cheap()
     }
 
-    /// Keeps the drop of the run's future waiting while the step may take from a socket or pipe.
+    /// Keeps the drop of the run's future waiting while the step may move bytes of a socket or pipe.
     #[inline(always)]
-    fn begin_taking(leash: Option<&Leash>) -> Tried<Option<MutexGuard<'_, ()>>> {
+    fn fence(leash: Option<&Leash>) -> Tried<Option<MutexGuard<'_, ()>>> {
         leash
-            .map(|leash| leash.begin_taking().ok_or(Stop::Again))
+            .map(|leash| leash.begin_attempt().ok_or(Stop::Again))
             .transpose()
     }
 

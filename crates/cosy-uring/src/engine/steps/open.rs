@@ -93,7 +93,7 @@ impl Attempt<'_> {
 
     /// Waits as the open of a FIFO for reading does.
     fn meet_writer(&mut self, fifo: File) -> Tried<File> {
-        if syscalls::has_met_writer(fifo.fd) {
+        if syscalls::has_met_writer(fifo.fd) == Ok(true) {
             return Ok(fifo);
         }
         let looks = &mut self.progress.false_alarms;

@@ -107,7 +107,7 @@ impl Attempt<'_> {
         let socket = if self.may_sleep {
             self.progress.slept(file, accept())?
         } else {
-            let _taking = Attempt::begin_taking(self.leash)?;
+            let _attempt = Attempt::fence(self.leash)?;
             let outcome = match file.is_blocking()? && syscalls::is_listening(fd)? {
                 true => Want::Take.if_ready(fd, accept),
                 false => accept(),

@@ -1,6 +1,6 @@
-//! Reads and writes of a disk's files, from a thread that may not block.
+//! Reads and writes of a disk's files.
 //!
-//! Each is one syscall or request for all its bytes, or else is left whole to a worker. A part now
+//! On a thread that may not block, each is one syscall or request for all its bytes, or else is left whole to a worker. A part now
 //! and the rest later would let another reader or writer come between. Nothing that uses a file's
 //! position is a request, since io_uring neither locks the position nor moves it for direct I/O.
 
@@ -11,6 +11,17 @@ use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, Outcome};
 
 const PAGE: u64 = 4096;
+
+/// Takes the outcome of a call on a thread that may block. Its `EAGAIN` is the file's own answer,
+/// unless the program did not ask for `O_NONBLOCK`.
+#[inline(always)]
+pub(super) fn blocked(file: &mut File, outcome: Outcome) -> Tried {
+    if outcome == Err(libc::EAGAIN) && file.is(Traits::HASTY) {
+        file.settle()?;
+        return Err(Stop::Again);
+    }
+    Ok(outcome?)
+}
 
 #[inline(always)]
 pub(super) fn read_at(

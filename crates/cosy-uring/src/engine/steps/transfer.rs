@@ -32,18 +32,16 @@ impl Attempt<'_> {
                 .slept(file, syscalls::read(fd, into, offset))?,
             _ if into.is_empty() => syscalls::read(fd, into, offset)?,
             // Whatever takes an offset is treated as a disk. A pipe or socket refuses it at once.
-            Some(_) if self.may_block => {
-                Want::Take.or_wait(syscalls::read(fd, into, offset), fd)?
-            }
+            Some(_) if self.may_block => storage::blocked(file, syscalls::read(fd, into, offset))?,
             Some(offset) => storage::read_at(file, into, offset, self.may_request, batches)?,
             None => match file.kind()? {
                 Kind::Storage if self.may_block => {
-                    Want::Take.or_wait(syscalls::read(fd, into, None), fd)?
+                    storage::blocked(file, syscalls::read(fd, into, None))?
                 }
                 Kind::Storage => storage::read_own(file, into)?,
                 Kind::Socket => return self.recv(slot, buffer, 0, all),
                 Kind::Stream => {
-                    let _taking = Attempt::begin_taking(self.leash)?;
+                    let _attempt = Attempt::fence(self.leash)?;
                     read_stream(file, into, self.may_block)?
                 }
             },
@@ -77,17 +75,16 @@ impl Attempt<'_> {
             _ if self.may_sleep => self
                 .progress
                 .slept(file, syscalls::write(fd, from, offset))?,
-            Some(_) if self.may_block => {
-                Want::Room.or_wait(syscalls::write(fd, from, offset), fd)?
-            }
+            Some(_) if self.may_block => storage::blocked(file, syscalls::write(fd, from, offset))?,
             Some(offset) => return Err(storage::write_at(file, from, offset, self.may_request)),
             None => match file.kind()? {
                 Kind::Storage if self.may_block => {
-                    Want::Room.or_wait(syscalls::write(fd, from, None), fd)?
+                    storage::blocked(file, syscalls::write(fd, from, None))?
                 }
                 Kind::Storage => return Err(Stop::BLOCK),
                 Kind::Socket => return self.send(slot, buffer, 0, all),
                 Kind::Stream => {
+                    let _attempt = Attempt::fence(self.leash)?;
                     let count = write_stream(file, from, self.may_block)?;
                     return self.progress.wrote_some(file, count, len, all);
                 }
@@ -104,10 +101,11 @@ pub(super) fn read_stream(file: &mut File, into: &mut [u8], may_block: bool) -> 
         return Want::Take.or_wait(count, fd);
     }
     if file.is(Traits::PIPE) && !file.is(Traits::MET_WRITER) {
-        if !syscalls::has_met_writer(fd) {
-            return Ok(0);
+        match syscalls::has_met_writer(fd) {
+            Ok(false) => return Ok(0),
+            Ok(true) => file.learn(Traits::MET_WRITER),
+            Err(_) => {}
         }
-        file.learn(Traits::MET_WRITER);
     }
     without_nowait(file, Want::Take, may_block, || {
         syscalls::read(fd, into, None)
@@ -159,7 +157,9 @@ fn without_nowait(
         call()
     } else if file.is(Traits::PIPE) {
         want.if_ready(file.fd, call)
-    } else if syscalls::poll(file.fd, want.events(), Some(0))? == 0 {
+    } else if syscalls::poll(file.fd, want.events(), Some(0))? == 0
+        && !(want == Want::Take && syscalls::reads_without_input(file.fd))
+    {
         Err(libc::EAGAIN)
     } else if may_block {
         call()

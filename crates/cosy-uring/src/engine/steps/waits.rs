@@ -97,6 +97,16 @@ impl Progress {
         true
     }
 
+    /// Whether a receive of `len` that may sleep would, for want of `SO_RCVLOWAT` bytes.
+    #[inline]
+    pub(super) fn is_below_mark(&self, socket: &mut File, len: usize) -> bool {
+        socket.has_mark()
+            && !self.shut
+            && now() < self.expiry
+            && socket.is_blocking() == Ok(true)
+            && syscalls::is_below_mark(socket.fd, len)
+    }
+
     /// Follows an `EAGAIN` from `socket`, which was full or empty at an `edge` if that is set. Gives
     /// `None` if it is shut down, which a datagram socket tells only those who would sleep.
     pub(super) fn wait_for(&mut self, socket: &mut File, want: Want, edge: bool) -> Option<Stop> {

@@ -46,6 +46,19 @@ pub(crate) fn is_tcp(fd: RawFd) -> bool {
         && is(libc::SO_PROTOCOL, &[libc::IPPROTO_TCP])
 }
 
+pub(crate) fn low_water_mark(fd: RawFd) -> usize {
+    option::<i32>(fd, libc::SO_RCVLOWAT).map_or(1, |mark| mark as usize)
+}
+
+/// Whether a stream has no error to report, and fewer bytes than `len` and its low-water mark.
+pub(crate) fn is_below_mark(fd: RawFd, len: usize) -> bool {
+    let mut queued = 0i32;
+    option(fd, libc::SO_TYPE) == Ok(libc::SOCK_STREAM)
+        && syscall!(SYS_ioctl, fd, libc::FIONREAD, &raw mut queued).is_ok()
+        && (queued as usize) < len.min(low_water_mark(fd))
+        && super::poll(fd, 0, Some(0)) == Ok(0)
+}
+
 /// Whether the last close of `fd` may sleep. It need not be a socket.
 pub(crate) fn lingers(fd: RawFd) -> bool {
     option::<[i32; 2]>(fd, libc::SO_LINGER).is_ok_and(|[on, seconds]| on != 0 && seconds != 0)

@@ -71,18 +71,31 @@ pub(crate) fn is_remote(fd: RawFd, status: Status) -> bool {
 
 /// Whether a FIFO that is open for reading has, or has had, a writer. `poll` shows only one that
 /// has written or left.
-pub(crate) fn has_met_writer(fifo: RawFd) -> bool {
-    let has_writer = || {
-        let [_reader, writer] = pipe()?;
+pub(crate) fn has_met_writer(fifo: RawFd) -> Outcome<bool> {
+    let has_writer = pipe().map(|[_reader, writer]| {
         syscall!(
             SYS_tee,
             fifo,
             writer.as_raw_fd(),
             1,
             libc::SPLICE_F_NONBLOCK
-        )
-    };
-    has_writer() != Ok(0) || poll(fifo, libc::POLLIN as u32, Some(0)) != Ok(0)
+        ) != Ok(0)
+    });
+    match poll(fifo, libc::POLLIN as u32, Some(0))? {
+        0 => has_writer,
+        _ => Ok(true),
+    }
+}
+
+/// Whether `fd` is a terminal whose reads end without input, which `poll` does not foretell.
+pub(crate) fn reads_without_input(fd: RawFd) -> bool {
+    // SAFETY: all zeros is a valid `termios`, and the call only fills it.
+    unsafe {
+        let mut modes: libc::termios = std::mem::zeroed();
+        libc::tcgetattr(fd, &raw mut modes) == 0
+            && modes.c_lflag & libc::ICANON == 0
+            && modes.c_cc[libc::VMIN] == 0
+    }
 }
 
 /// Whether two fds are known to share one open file description.

@@ -1,4 +1,4 @@
-//! POSIX timers on the monotonic clock that signal one thread.
+//! Signals for one thread, at once or from a POSIX timer on the monotonic clock.
 
 use super::Outcome;
 use crate::os::timespec;
@@ -27,4 +27,8 @@ pub(crate) fn set_timer(timer: i32, time: u64, interval_ns: u64) {
 
 pub(crate) fn delete_timer(timer: i32) {
     let _ = syscall!(SYS_timer_delete, timer);
+}
+
+pub(crate) fn signal_thread(thread: i32, signal: i32) {
+    let _ = syscall!(SYS_tgkill, std::process::id(), thread, signal);
 }
