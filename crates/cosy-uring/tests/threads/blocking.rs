@@ -1,13 +1,11 @@
 //! A run that blocks can be ended, and stalls no other.
 
-use std::fs::File;
 use std::io::Write;
 use std::net::TcpStream;
 use std::time::Duration;
 
 use cosy::{ErrorKind, Shared, cosy};
 use rustix::net::sockopt;
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
 use crate::fixtures::*;
 use crate::support::poll_once;
@@ -39,14 +37,6 @@ cosy! {
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// The master of a pseudo-terminal, which nobody reads, and the terminal.
-fn terminal() -> (File, File) {
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let master = openpt(flags).unwrap();
-    unlockpt(&master).unwrap();
-    let terminal = ioctl_tiocgptpeer(&master, flags).unwrap();
-    (master.into(), terminal.into())
-}
-
 #[test]
 fn a_deadline_ends_a_write_to_a_full_terminal() {
     each(EVERY_WAY, |runner| {

@@ -11,6 +11,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Advice, CWD, Mode, OFlags, fadvise, fcntl_getfl, fcntl_setfl, mkfifoat};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
 pub const PAGE: usize = 4096;
 pub const SHORT: Duration = Duration::from_millis(20);
@@ -174,4 +175,13 @@ pub fn intercept(syscall: libc::c_long, flag: Option<(u32, u32)>, errno: i32) {
     // SAFETY: the call takes one `sock_fprog`, which points to as many entries as it says.
     let result = unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const program) };
     assert_eq!(result, 0);
+}
+
+/// A pseudo-terminal's master, and the terminal.
+pub fn terminal() -> (File, File) {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let master = openpt(flags).unwrap();
+    unlockpt(&master).unwrap();
+    let terminal = ioctl_tiocgptpeer(&master, flags).unwrap();
+    (master.into(), terminal.into())
 }

@@ -11,6 +11,7 @@ mod fifos;
 mod fixtures;
 mod locks;
 mod memory;
+mod oddities;
 mod positions;
 mod privileges;
 mod signals;

@@ -1,18 +1,21 @@
 //! Keeps many runs going from one thread. It knows nothing of tasks or wakers: its owner starts
 //! jobs, turns it, and takes the jobs that have ended, or that are careful and need their task.
 
+mod heads;
+mod parting;
+mod turns;
+
 use std::collections::VecDeque;
 use std::io;
-use std::mem::ManuallyDrop;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::Arc;
 
-use cosy_sys::COSY_RUN_BLOCKING;
 use io_uring::squeue::Entry;
 use io_uring::{opcode, types};
 
+use self::heads::end_in_kernel;
 use super::job::Job;
-use super::leash::{Leash, Parting};
+use super::leash::Leash;
 use super::timers::Timers;
 use super::workers::Workers;
 use super::{Context, Pause};
@@ -29,9 +32,6 @@ pub(crate) type Key = u32;
 const IGNORED: u64 = u64::MAX;
 const POLLER: u64 = u64::MAX - 1;
 const BLOCKING: u64 = u64::MAX - 2;
-
-/// How long the other runs that wait to read a file leave it to a task that has been woken.
-const TURN_NS: u64 = 20_000_000;
 
 #[derive(Clone, Copy, Default)]
 enum State {
@@ -165,120 +165,9 @@ impl Driver {
         self.runs.len() as Key - 1
     }
 
-    /// Runs a job of the kernel engine in this thread, unless the kernel forbids that. No other run
-    /// may be in flight.
-    #[inline]
-    pub(crate) fn run_blocking(&mut self, job: Box<Job>) -> Box<Job> {
-        if job.closes_arguments {
-            return self.run_handing_over(job);
-        }
-        // If the wait unwinds, the window in flight is leaked.
-        let mut job = ManuallyDrop::new(job);
-        let head = job.head(BLOCKING, COSY_RUN_BLOCKING);
-        self.push(&head.expect("the job is for the kernel engine"));
-        let mut ended = None;
-        while let (Some(queue), None) = (&mut self.queue, ended) {
-            queue.submit(true);
-            queue.drain(|user_data, result| {
-                if user_data == BLOCKING {
-                    ended = Some(result);
-                }
-            });
-        }
-        if let Some(result) = ended {
-            end_in_kernel(&mut job, result, &self.permit, false);
-        }
-        ManuallyDrop::into_inner(job)
-    }
-
-    /// The fds can be closed only if the submission returns while the run goes on.
-    #[cold]
-    fn run_handing_over(&mut self, job: Box<Job>) -> Box<Job> {
-        let key = self.start(job);
-        while self.next_ended().is_none() {
-            self.turn(true);
-        }
-        self.rest();
-        self.take(key)
-    }
-
-    /// Has the kernel take everything that was started, and notes what ends at once.
-    pub(crate) fn submit_all(&mut self) {
-        self.flush();
-        self.reap();
-        for key in self.handing_over.drain(..) {
-            let Run { job, state, .. } = &mut self.runs[key as usize];
-            if let (Some(job), State::Submitted) = (job, state)
-                && job.is_for_kernel()
-            {
-                job.slots.release_unlocked();
-            }
-        }
-    }
-
     /// Has the kernel take what is queued, which the driver does not follow up.
     pub(crate) fn flush(&mut self) {
         self.queue.iter_mut().for_each(Queue::submit_all);
-    }
-
-    /// Tells a run what its owner wants, which the kernel learns with the next submission. Gives
-    /// the leash of one that is interpreted.
-    pub(crate) fn part(&mut self, key: Key, parting: Parting) -> Option<Arc<Leash>> {
-        let run = &mut self.runs[key as usize];
-        let leash = match &mut run.job {
-            Some(job) if job.is_for_kernel() => None,
-            Some(job) => Some(job.leash().clone()),
-            None => run.leash.clone(),
-        };
-        run.canceled |= parting != Parting::Detach;
-        leash.iter().for_each(|leash| leash.pull(parting));
-        if parting != Parting::Detach || matches!(run.state, State::Polling(_)) {
-            self.interrupt(key);
-        }
-        leash
-    }
-
-    /// Takes the job of a run that is neither the kernel's nor a worker's, if it `suits`. The key
-    /// is kept.
-    pub(crate) fn withdraw(
-        &mut self,
-        key: Key,
-        suits: impl FnOnce(&Job) -> bool,
-    ) -> Option<Box<Job>> {
-        let run = &mut self.runs[key as usize];
-        match run.state {
-            _ if !run.job.as_deref().is_some_and(suits) => return None,
-            State::Polling(fd) => self.poller.forget(fd, key),
-            State::Ready => self.ready.retain(|&ready| ready != key),
-            State::Sleeping => {}
-            _ => return None,
-        }
-        run.state = State::Ended;
-        self.timers.set(key, NEVER, &self.poller);
-        self.leave_turn_to_task(key);
-        Some(self.take_keeping_key(key))
-    }
-
-    /// The job that a task took from the driver with this [turn](Job::turn) has had its chance.
-    pub(crate) fn pass_on(&mut self, fd: RawFd) {
-        self.poller.pass_on(fd, |key| {
-            self.runs[key as usize].state = State::Ready;
-            self.ready.push_back(key);
-        });
-    }
-
-    fn leave_turn_to_task(&mut self, key: Key) {
-        if let Run {
-            job: Some(job),
-            turn: turn @ Some(_),
-            ..
-        } = &mut self.runs[key as usize]
-        {
-            let end = now() + TURN_NS;
-            job.turn = turn.take();
-            self.turns.extend(job.turn.map(|fd| (end, fd)));
-            self.timers.wake_at(end, &self.poller);
-        }
     }
 
     /// Makes a turn due at `time`, once [`watch_poller`](Self::watch_poller) was called.
@@ -355,17 +244,6 @@ impl Driver {
         assert!(matches!(run.state, State::Ended), "the run is in flight");
         run.state = State::Vacant;
         run.job.take().expect("an ended run has its job")
-    }
-
-    /// Cancels every run and waits for it.
-    pub(crate) fn cancel_all(&mut self) {
-        (0..self.runs.len() as Key).for_each(|key| _ = self.part(key, Parting::Cancel));
-        let mut ended = std::mem::take(&mut self.ended);
-        while (self.runs.iter()).any(|run| !matches!(run.state, State::Vacant | State::Ended)) {
-            self.turn(true);
-            ended.append(&mut self.ended);
-        }
-        self.ended = ended;
     }
 
     /// Leaves nothing in the queue of a driver that has no runs. The completion of a request would
@@ -452,34 +330,9 @@ impl Driver {
             while let Some(key) = self.timers.next_due(now, &self.poller) {
                 self.interrupt(key);
             }
-            while let Some((_, fd)) = self.turns.pop_front_if(|turn| turn.0 <= now) {
-                self.pass_on(fd);
-            }
-            if let Some(&(end, _)) = self.turns.front() {
-                self.timers.wake_at(end, &self.poller);
-            }
+            self.end_turns(now);
         }
         self.watch_poller();
-    }
-
-    /// Ends a run's wait. The job itself finds out why.
-    fn interrupt(&mut self, key: Key) {
-        let run = &mut self.runs[key as usize];
-        match run.state {
-            State::Submitted => {
-                // Entries are issued in order, so this cannot hit a later request of the same key.
-                let cancel = opcode::AsyncCancel::new(key.into());
-                return self.push(&cancel.build().user_data(IGNORED));
-            }
-            State::Polling(fd) => self.poller.forget(fd, key),
-            State::Sleeping => {}
-            State::Away if let Some(job) = self.workers.recall(key) => {
-                (run.job, run.leash) = (Some(job), None);
-            }
-            _ => return,
-        }
-        run.state = State::Ready;
-        self.ready.push_back(key);
     }
 
     /// Interprets a run until it has to wait.
@@ -536,18 +389,6 @@ impl Driver {
             State::Ended => self.ended.push_back(key),
             State::Ready => self.ready.push_back(key),
             _ => self.watch_poller(),
-        }
-    }
-}
-
-/// Takes the completion of a job's head. A run that the kernel has forbidden has not ended.
-#[inline]
-fn end_in_kernel(job: &mut Job, result: i32, permit: &Permit, canceled: bool) {
-    job.end_in_kernel(result);
-    if result < 0 && job.was_forbidden() && permit.lose() {
-        job.leave_kernel();
-        if canceled {
-            job.part(Parting::Cancel);
         }
     }
 }

@@ -1,0 +1,43 @@
+//! Data wakes one of the runs that wait to take it. A careful run takes it in its task, and until
+//! then the file is left to that task.
+
+use std::os::fd::RawFd;
+
+use super::{Driver, Key, Run, State};
+use crate::os::now;
+
+/// A task that has been woken need not poll, so its turn ends by itself.
+const TURN_NS: u64 = 20_000_000;
+
+impl Driver {
+    /// The job that a task took from the driver with this [turn](Job::turn) has had its chance.
+    pub(crate) fn pass_on(&mut self, fd: RawFd) {
+        self.poller.pass_on(fd, |key| {
+            self.runs[key as usize].state = State::Ready;
+            self.ready.push_back(key);
+        });
+    }
+
+    pub(super) fn leave_turn_to_task(&mut self, key: Key) {
+        if let Run {
+            job: Some(job),
+            turn: turn @ Some(_),
+            ..
+        } = &mut self.runs[key as usize]
+        {
+            let end = now() + TURN_NS;
+            job.turn = turn.take();
+            self.turns.extend(job.turn.map(|fd| (end, fd)));
+            self.timers.wake_at(end, &self.poller);
+        }
+    }
+
+    pub(super) fn end_turns(&mut self, now: u64) {
+        while let Some((_, fd)) = self.turns.pop_front_if(|turn| turn.0 <= now) {
+            self.pass_on(fd);
+        }
+        if let Some(&(end, _)) = self.turns.front() {
+            self.timers.wake_at(end, &self.poller);
+        }
+    }
+}
