@@ -25,13 +25,10 @@ impl Lowerer<'_> {
             return self.constant(id, expr);
         }
         let values = self.operands(arguments)?;
-        let site = match &function.operation {
-            Some(operation) => {
-                let text = self.text_of(function, arguments.last().zip(values.last()))?;
-                Some(self.site(expr.span, text.as_deref().unwrap_or(operation)))
-            }
-            None => None,
-        };
+        let site = function.operation.as_ref().map(|operation| {
+            let text = self.text_of(function, arguments.last().zip(values.last()));
+            self.site(expr.span, text.as_deref().unwrap_or(operation))
+        });
         let Some(body) = &function.body else {
             site.into_iter().for_each(|site| self.locate_at(site));
             return self.primitive(function, &values.concat());
@@ -52,25 +49,15 @@ impl Lowerer<'_> {
     }
 
     /// The text of an error or panic, which stands in for the name of the operation.
-    fn text_of(
-        &mut self,
-        function: &Function,
-        last: Option<(&Expr, &Value)>,
-    ) -> Flow<Option<Rc<str>>> {
+    fn text_of(&self, function: &Function, last: Option<(&Expr, &Value)>) -> Option<Rc<str>> {
         let operation = function.operation.as_deref();
         let is_cause = matches!(operation, Some("Error::new" | "Error::other"));
-        let Some((argument, value)) = last.filter(|_| is_cause || function.name == "expect") else {
-            return Ok(None);
-        };
-        match value.first().and_then(|address| self.texts.get(address)) {
-            Some(text) => Ok(Some(text.clone())),
-            None if !is_cause => Ok(None),
-            // The errors of conversions hold nothing but their type.
-            None if value.is_empty() => Ok(Some(self.types.show(argument.ty).into())),
-            None => self.refuse(
-                "a run cannot hand this cause to its caller; give a string literal, or pass an `Error` on as it is",
-            ),
-        }
+        let (argument, value) = last.filter(|_| is_cause || function.name == "expect")?;
+        let text = value.first().and_then(|address| self.texts.get(address));
+        // The errors of conversions hold nothing but their type.
+        let of_type =
+            || (is_cause && value.is_empty()).then(|| self.types.show(argument.ty).into());
+        text.cloned().or_else(of_type)
     }
 
     /// Whether none of a helper's arrays outlives a call, so that all calls can use the same.
