@@ -1,18 +1,23 @@
 //! When a run's files are closed, and who waits for that.
+//!
+//! Each test has a process of its own, since a child of another test holds copies of all fds for a moment.
 
 use crate::*;
 use io_uring::types::CancelBuilder;
 use rustix::fs::{FlockOperation, flock};
-use rustix::net::sockopt::{set_socket_linger, set_socket_send_buffer_size};
-use std::net::TcpStream;
+use rustix::net::{AddressFamily, SocketType, sockopt};
+use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
 /// Starts run 0, whose last close of a socket lingers until the peer that this returns has read all.
 fn start_lingering(rig: &mut Rig, accepts: bool, closes: bool) -> TcpStream {
-    let (listener, (gate, mut opener)) = (narrow_listener(), socket_pair());
-    set_socket_linger(&listener, Some(Duration::from_secs(60))).unwrap();
-    set_socket_send_buffer_size(&listener, 16 << 10).unwrap();
-    let peer = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let (gate, mut opener) = socket_pair();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    sockopt::set_socket_linger(&listener, Some(Duration::from_secs(60))).unwrap();
+    sockopt::set_socket_send_buffer_size(&listener, 200 << 10).unwrap();
+    let peer = rustix::net::socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
+    sockopt::set_socket_recv_buffer_size(&peer, 16 << 10).unwrap();
+    rustix::net::connect(&peer, &listener.local_addr().unwrap()).unwrap();
     let program = build(|b| {
         b.step(R0, Step::read(1, Span::new(0, 1)));
         if accepts {
@@ -37,35 +42,39 @@ fn start_lingering(rig: &mut Rig, accepts: bool, closes: bool) -> TcpStream {
     rig.until("the run closes or has ended", |rig| {
         rig.counter("CosyWorkerMoves") > moves || rig.counter("CosyActive") == 0
     });
-    peer
+    peer.into()
 }
 
 const WAYS: [(bool, bool); 4] = [(false, false), (false, true), (true, false), (true, true)];
 
 #[test]
 fn a_lingering_close_holds_up_only_its_own_run() {
-    for mut rig in Rig::asynchronous() {
-        for (accepts, closes) in WAYS {
-            let mut peer = start_lingering(&mut rig, accepts, closes);
-            rig.run(&Run::new(1), &build(|b| sleep(b, MILLISECOND)))
-                .unwrap();
-            assert!(peer.read_to_end(&mut Vec::new()).unwrap() > 0);
-            rig.finish(&Run::new(0)).unwrap();
+    in_own_process(|| {
+        for mut rig in Rig::asynchronous() {
+            for (accepts, closes) in WAYS {
+                let mut peer = start_lingering(&mut rig, accepts, closes);
+                rig.run(&Run::new(1), &build(|b| sleep(b, MILLISECOND)))
+                    .unwrap();
+                assert!(peer.read_to_end(&mut Vec::new()).unwrap() > 0);
+                rig.finish(&Run::new(0)).unwrap();
+            }
         }
-    }
+    });
 }
 
 #[test]
 fn a_cancel_ends_a_lingering_close_and_the_data_still_arrives() {
-    let mut rig = Rig::new(Mode::Plain, 1);
-    for (accepts, closes) in WAYS {
-        let mut peer = start_lingering(&mut rig, accepts, closes);
-        let start = std::time::Instant::now();
-        rig.submit(&[cancel(CancelBuilder::user_data(0))]);
-        let cqes = rig.wait_for(2);
-        assert!(cqes[1].1 != -libc::ENOENT && start.elapsed().as_secs() < 50);
-        assert!(peer.read_to_end(&mut Vec::new()).unwrap() > 0);
-    }
+    in_own_process(|| {
+        let mut rig = Rig::new(Mode::Plain, 1);
+        for (accepts, closes) in WAYS {
+            let mut peer = start_lingering(&mut rig, accepts, closes);
+            let start = std::time::Instant::now();
+            rig.submit(&[cancel(CancelBuilder::user_data(0))]);
+            let cqes = rig.wait_for(2);
+            assert!(cqes[1].1 != -libc::ENOENT && start.elapsed().as_secs() < 50);
+            assert!(peer.read_to_end(&mut Vec::new()).unwrap() > 0);
+        }
+    });
 }
 
 /// Gives what a receive on slot 0 finds at once.
@@ -76,38 +85,41 @@ fn look(b: &mut Builder) {
 
 #[test]
 fn a_close_has_happened_by_the_next_step() {
-    let program = build(|b| {
-        b.step(R0, Step::read(2, Span::new(0, 1)));
-        b.step(R0, Step::Close { file: 1.into() });
-        look(b);
+    in_own_process(|| {
+        let program = build(|b| {
+            b.step(R0, Step::read(2, Span::new(0, 1)));
+            b.step(R0, Step::Close { file: 1.into() });
+            look(b);
+        });
+        for mut rig in Rig::asynchronous() {
+            let ((ours, peer), (gate, mut opener)) = (socket_pair(), socket_pair());
+            let run = Run::new(0).file(&peer).file(&ours).file(&gate);
+            rig.start(&run, &program);
+            drop(ours);
+            opener.write_all(b"x").unwrap();
+            assert_eq!(rig.finish(&run).values(), [0]);
+        }
     });
-    for mut rig in Rig::asynchronous() {
-        let ((ours, peer), (gate, mut opener)) = (socket_pair(), socket_pair());
-        let run = Run::new(0).file(&peer).file(&ours).file(&gate);
-        rig.start(&run, &program);
-        drop(ours);
-        opener.write_all(b"x").unwrap();
-        assert_eq!(rig.finish(&run).values(), [0]);
-    }
 }
 
 #[test]
 fn a_runs_files_are_closed_before_the_next_run_goes_on() {
-    // This ring resumes both runs in one go.
-    let mut rig = Rig::new(Mode::DeferTaskrun, 2);
-    let ((ours, peer), (gate, mut opener)) = (socket_pair(), socket_pair());
-    rig.start(&Run::new(0).file(&gate).file(&ours), &build(listen));
-    let looker = build(|b| (b.step(R0, Step::read(1, Span::new(0, 1))), look(b)).1);
-    rig.start(&Run::new(1).file(&peer).file(&gate), &looker);
-    drop(ours);
-    (0..2).for_each(|_| opener.write_all(b"x").unwrap());
-    assert_eq!(rig.wait_for(2), [(0, 0), (1, 0)]);
+    in_own_process(|| {
+        // This ring resumes both runs in one go.
+        let mut rig = Rig::new(Mode::DeferTaskrun, 2);
+        let ((ours, peer), (gate, mut opener)) = (socket_pair(), socket_pair());
+        rig.start(&Run::new(0).file(&gate).file(&ours), &build(listen));
+        let looker = build(|b| (b.step(R0, Step::read(1, Span::new(0, 1))), look(b)).1);
+        rig.start(&Run::new(1).file(&peer).file(&gate), &looker);
+        drop(ours);
+        (0..2).for_each(|_| opener.write_all(b"x").unwrap());
+        assert_eq!(rig.wait_for(2), [(0, 0), (1, 0)]);
+    });
 }
 
 #[test]
 fn a_lock_is_free_when_the_cqe_is_seen() {
-    // A child of another test would hold copies of the fds for a moment.
-    in_own_process("closing::a_lock_is_free_when_the_cqe_is_seen", || {
+    in_own_process(|| {
         let (other, (gate, mut opener)) = (tempfile::NamedTempFile::new().unwrap(), socket_pair());
         let mut rig = Rig::new(Mode::SqPoll(1), 1);
         for write in [false, true].repeat(10) {

@@ -83,7 +83,9 @@ fn a_run_that_is_woken_and_then_canceled_passes_the_message_on() {
 #[test]
 fn an_error_reaches_a_run_and_leaves_the_others_waiting() {
     let (mut rig, [(closed, mut socket), ..]) = (Rig::new(Mode::Plain, 3), channels());
-    drop(closed);
+    // It takes only its own messages from now on, so the others are refused.
+    let closed = UdpSocket::from(OwnedFd::from(closed));
+    closed.connect(closed.local_addr().unwrap()).unwrap();
     gather(&mut rig, &socket, 0..3);
     socket.write_all(b"x").unwrap();
     assert_eq!(rig.wait_for(1)[0].1, -libc::ECONNREFUSED);

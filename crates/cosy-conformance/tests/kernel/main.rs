@@ -44,15 +44,15 @@ fn patient(number: u64) -> Run {
     }
 }
 
-/// Runs `test` again in a process of its own, where it does `body`.
-fn in_own_process(test: &str, body: impl FnOnce()) {
+/// Runs this test again in a process of its own, where it does `body`.
+fn in_own_process(body: impl FnOnce()) {
     const ALONE: &str = "COSY_ALONE";
     if std::env::var_os(ALONE).is_some() {
         return body();
     }
     let mut child = Command::new(std::env::current_exe().unwrap());
-    let output = child.args(["--exact", test]).env(ALONE, "1").output();
-    let report = String::from_utf8(output.unwrap().stdout).unwrap();
+    child.args(["--exact", std::thread::current().name().unwrap()]);
+    let report = String::from_utf8(child.env(ALONE, "1").output().unwrap().stdout).unwrap();
     assert!(report.contains("ok. 1 passed"), "{report}");
 }
 

@@ -70,17 +70,18 @@ fn blocking_runs_of_one_submission_open_both_ends_of_a_fifo() {
 fn only_local_files_are_opened_under_the_rings_lock() {
     let local = tempfile::NamedTempFile::new_in("/tmp").unwrap();
     // The guest's root comes from a server.
-    let paths = [local.path().to_str().unwrap(), "/etc/passwd", "/dev/ptmx"];
+    let paths = [local.path(), "/etc/passwd".as_ref(), "/dev/ptmx".as_ref()];
     let moves = paths.map(|path| {
         let (mut rig, _cached) = (Rig::new(Mode::Plain, 1), File::open(path).unwrap());
+        let folder = File::open(path.parent().unwrap()).unwrap();
         let program = build(|b| {
-            let path = Path::new(b.data(path.as_bytes()));
-            b.step(R0, Step::open(path, O_RDONLY as u32));
+            let name = b.data(path.file_name().unwrap().as_encoded_bytes());
+            b.step(R0, Step::open(Path::at(0, name), O_RDONLY as u32));
         });
         // A mount or a rename anywhere sends a cached lookup to a worker too.
         let moves = |_| {
             let before = rig.counter("CosyWorkerMoves");
-            rig.run(&Run::new(0), &program).unwrap();
+            rig.run(&Run::new(0).file(&folder), &program).unwrap();
             rig.counter("CosyWorkerMoves") - before
         };
         (0..3).map(moves).min().unwrap()

@@ -102,8 +102,7 @@ fn an_undo_block_that_gets_no_worker_runs_in_the_submitting_thread() {
 
 #[test]
 fn a_process_that_may_start_no_thread_runs_everything() {
-    let test = "queueing::a_process_that_may_start_no_thread_runs_everything";
-    in_own_process(test, || {
+    in_own_process(|| {
         set_limit(rustix::process::Resource::Nproc, 0);
         for mut rig in Rig::asynchronous() {
             check_without_workers(&mut rig);

@@ -70,7 +70,7 @@ fn a_personality_keeps_its_rights() {
 
 #[test]
 fn after_setuid_every_head_is_refused() {
-    in_own_process("rights::after_setuid_every_head_is_refused", || {
+    in_own_process(|| {
         let orphan = std::thread::spawn(|| Rig::new(Mode::SqPoll(1), 1));
         let mut rigs = Vec::from_iter(Rig::all().chain([orphan.join().unwrap()]));
         let (run, program) = (Run::new(0), rigs[0].load(&[nop(0)]));

@@ -76,7 +76,7 @@ fn a_fast_timer_cancels_no_run() {
 
 #[test]
 fn a_step_raises_its_signal_wherever_it_runs() {
-    in_own_process("signals::a_step_raises_its_signal_wherever_it_runs", || {
+    in_own_process(|| {
         let (file, (_, pipe)) = (file_with(b""), std::io::pipe().unwrap());
         let cases: [(_, _, Body); 2] = [
             (libc::SIGPIPE, libc::EPIPE, |b| say(b, "x")),

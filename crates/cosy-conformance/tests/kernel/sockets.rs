@@ -240,3 +240,18 @@ fn a_udp_socket_that_is_shut_for_reading_gives_its_messages_and_then_zero() {
         assert_eq!(counts, [[3], [0], [0]]);
     }
 }
+
+#[test]
+fn a_receive_of_no_bytes_waits_and_takes_a_message() {
+    let (mut rig, nothing) = (Rig::new(Mode::Plain, 1), Span::new(0, 0));
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    socket.connect(socket.local_addr().unwrap()).unwrap();
+    set_timeout(&socket, Timeout::Recv);
+    let mut run = |step| rig.run(&Run::new(0).file(&socket), &result_of(step));
+    assert_eq!(run(Step::read(0, nothing)).values(), [0]);
+    assert_eq!(run(recv(nothing, 0, true)).values(), [0]);
+    socket.send(b"abc").unwrap();
+    while socket.peek(&mut [0]).is_err() {}
+    assert_eq!(run(recv(nothing, 0, false)).values(), [0]);
+    assert_eq!(run(recv(nothing, 0, false)).failure().2, EAGAIN);
+}
