@@ -15,10 +15,14 @@ cosy! {
         state
     }
 
-    fn fill(turns: u32, bytes: &mut [u8]) {
+    /// A parse spends fuel for all its bytes, though it stops at the first that is no digit.
+    fn count_refusals(turns: u32, text: &mut [u8]) -> u32 {
+        let mut refusals = 0;
         for turn in 0..turns {
-            bytes.fill(turn as u8);
+            text[1] = turn as u8;
+            refusals += text.parse_decimal::<u64>().is_none() as u32;
         }
+        refusals
     }
 }
 
@@ -33,15 +37,14 @@ fn a_loop_of_120_million_turns_gives_its_result() {
     }
 }
 
-/// Filling spends fuel fastest: here more than 2^28.
 #[test]
 fn a_run_has_no_budget_unless_it_is_given_one() {
+    const TURNS: u32 = 1 << 20;
     each_natively(one_if_emulated(EVERY_WAY), |runner| {
-        let mut bytes = [0; 16384];
-        let error = runner.run(fill(270_000, &mut bytes).budget(1 << 20));
+        let mut text = [0xff; 4096];
+        let error = runner.run(count_refusals(TURNS, &mut text).budget(1 << 28));
         assert_eq!(error.unwrap_err().kind(), ErrorKind::OutOfFuel);
-        runner.run(fill(270_000, &mut bytes)).unwrap();
-        assert!(bytes == [269_999u32 as u8; 16384]);
+        assert_eq!(runner.run(count_refusals(TURNS, &mut text)).unwrap(), TURNS);
     });
 }
 
@@ -56,7 +59,7 @@ fn a_deadline_ends_an_endless_loop() {
 /// There are more endless runs than a ring has workers.
 #[test]
 fn a_cancel_or_a_deadline_ends_the_wait_for_a_worker() {
-    each(ASYNC, |runner| {
+    each_natively(ASYNC, |runner| {
         let start = |_| {
             let mut run = runner.start(mix(u64::MAX).budget(u64::MAX));
             assert!(poll_once(&mut run).is_pending());
