@@ -93,12 +93,6 @@ size_t cosy_scan_vector(const u8 *bytes, size_t len, u8 first, u8 second, size_t
 #define COSY_COPY_MIN_BYTES	2048
 #define COSY_COPY_TURN_BYTES	(16 * COSY_LANE_BYTES)
 
-#define COSY_MOVE(offset)						\
-	"vmovdqu " #offset "(%[from]), %%ymm0\n\t"			\
-	"vmovdqu %%ymm0, " #offset "(%[to])\n\t"
-#define COSY_MOVE_FOUR(offset)						\
-	COSY_MOVE(offset) COSY_MOVE(offset + 32) COSY_MOVE(offset + 64) COSY_MOVE(offset + 96)
-
 /* For the pages of a view. Without FSRM, it moves 32 bytes at a time instead of 8. */
 void cosy_copy_piece(u8 *to, const u8 *from, size_t len)
 {
@@ -109,8 +103,10 @@ void cosy_copy_piece(u8 *to, const u8 *from, size_t len)
 		instrument_read(from, len);
 		instrument_write(to, len);
 		for (; from <= last; from += COSY_COPY_TURN_BYTES, to += COSY_COPY_TURN_BYTES)
-			asm volatile(COSY_MOVE_FOUR(0) COSY_MOVE_FOUR(128)
-				     COSY_MOVE_FOUR(256) COSY_MOVE_FOUR(384)
+			asm volatile(".irp lane, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n\t"
+				     "vmovdqu 32 * \\lane(%[from]), %%ymm0\n\t"
+				     "vmovdqu %%ymm0, 32 * \\lane(%[to])\n\t"
+				     ".endr"
 				     : : [from] "r" (from), [to] "r" (to) : "memory");
 		cosy_vector_end();
 		len %= COSY_COPY_TURN_BYTES;

@@ -131,7 +131,7 @@ static __always_inline void cosy_show(const struct cosy_loan loan, loff_t pos, u
 static __always_inline void cosy_announce(struct cosy_view *view, struct file *file)
 {
 	/* The time is coarse, so a second update within a tick would change nothing. */
-	if (view->accessed != file->f_mapping || view->accessed_at != jiffies) {
+	if (view->accessed != file->f_mapping || time_is_before_jiffies(view->accessed_at)) {
 		view->accessed = file->f_mapping;
 		view->accessed_at = jiffies;
 		cosy_accessed(file);

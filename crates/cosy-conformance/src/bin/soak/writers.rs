@@ -5,10 +5,14 @@ use rustix::fs::{FallocateFlags, fallocate};
 use std::fs::File;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::RwLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 pub const FILE_BYTES: usize = 32 << 10;
+
+/// Held alone for a direct write. Any kernel logs an error if one meets a page that is being dirtied.
+static PAGE_CACHE: RwLock<()> = RwLock::new(());
 
 #[derive(Clone, Copy, Debug)]
 pub enum Writer {
@@ -51,6 +55,10 @@ impl Writer {
     }
 
     fn change(self, file: &File, contents: &[u8], turn: u64) {
+        let _held = match self {
+            Self::Direct => (Some(PAGE_CACHE.write().unwrap()), None),
+            _ => (None, Some(PAGE_CACHE.read().unwrap())),
+        };
         match self {
             Self::Write | Self::Direct => {}
             Self::Mapping => {
