@@ -28,6 +28,7 @@ typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
+typedef __s16 s16;
 typedef __s32 s32;
 typedef __s64 s64;
 
@@ -51,7 +52,6 @@ typedef __s64 s64;
 #define check_mul_overflow	__builtin_mul_overflow
 #define hweight64		__builtin_popcountll
 #define swab64			__builtin_bswap64
-#define memcpy_bulk		memcpy
 
 static inline unsigned long __ffs64(u64 word)
 {
