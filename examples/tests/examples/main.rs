@@ -9,6 +9,7 @@ mod ls;
 mod magic;
 mod manners;
 mod proxy;
+mod sqlite;
 mod support;
 mod trees;
 mod wal;

@@ -14,7 +14,7 @@ use crate::support::*;
 #[test]
 fn wrong_arguments_give_the_usage() {
     for name in [
-        "cp", "echo", "grep", "http", "kv", "ls", "magic", "proxy", "wal",
+        "cp", "echo", "grep", "http", "kv", "ls", "magic", "proxy", "sqlite", "wal",
     ] {
         let wrong = example(name, Engine::Syscall, "/").run();
         assert_eq!((wrong.status.code(), &*wrong.stdout), (Some(2), &[][..]));
