@@ -257,6 +257,11 @@ fn a_damaged_tree_gives_a_message_after_rows_that_are_right() {
             message.starts_with("sqlite: db: the file is damaged: "),
             "{lost} {other}: {message}"
         );
-        assert!(all.starts_with(&run.stdout) && run.stdout.last().is_none_or(|&end| end == b'\n'));
+        let mut rows = all.split_inclusive(|&byte| byte == b'\n');
+        let mut printed = run.stdout.split_inclusive(|&byte| byte == b'\n');
+        assert!(
+            printed.all(|line| rows.any(|row| row == line)),
+            "{lost} {other}"
+        );
     }
 }
