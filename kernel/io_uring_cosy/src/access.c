@@ -54,26 +54,73 @@ struct task_struct *cosy_heir(struct task_struct *creator)
 	return creator;
 }
 
+static bool cosy_same_users(const struct cred *a, const struct cred *b)
+{
+	return uid_eq(a->euid, b->euid) && uid_eq(a->fsuid, b->fsuid);
+}
+
+/* Whether a holder of @old could have all that @new gives */
+static bool cosy_gains_nothing(const struct cred *new, const struct cred *old)
+{
+	bool same_groups = gid_eq(new->egid, old->egid) && gid_eq(new->fsgid, old->fsgid) &&
+			   new->group_info == old->group_info;
+
+	return new->user_ns == old->user_ns &&
+	       cap_issubset(new->cap_effective, old->cap_effective) &&
+	       (cosy_same_users(new, old) || cap_raised(old->cap_effective, CAP_SETUID)) &&
+	       (same_groups || cap_raised(old->cap_effective, CAP_SETGID));
+}
+
+/*
+ * Under SQPOLL, runs follow the creator as it gives rights up. They never get more than the
+ * ring was made with, since others may share it. An heir may be less confined than the
+ * creator was, so it only shows that the creator's last credentials are out of date.
+ *
+ * Needs RCU. Returns NULL if no credentials are right.
+ */
+const struct cred *cosy_creator_creds(const struct io_ring_ctx *ctx)
+{
+	const struct cred *creds = __task_cred(ctx->cosy_creator);
+	const struct cred *heirs = __task_cred(cosy_user_thread(ctx, NULL));
+
+	if (unlikely(heirs != creds) &&
+	    (!cosy_same_users(heirs, creds) || cred_fscmp(heirs, creds) ||
+	     !cap_issubset(creds->cap_effective, heirs->cap_effective)))
+		return NULL;
+	return creds == ctx->sq_creds || cosy_gains_nothing(creds, ctx->sq_creds) ? creds : NULL;
+}
+
+/* Returns a reference, or NULL. */
 static const struct cred *cosy_get_user_creds(struct io_ring_ctx *ctx,
 					      struct task_struct *submitter)
 {
+	const struct cred *creds;
+
 	guard(rcu)();
-	return get_task_cred(cosy_user_thread(ctx, submitter));
+	do
+		creds = cosy_user_creds(ctx, submitter);
+	while (creds && !get_cred_rcu(creds));
+	return creds;
 }
 
-/* For the SQPOLL thread, whose own credentials are those that the creator had at first */
+/*
+ * For the SQPOLL thread, which has the ring's credentials. Both those and the creator's
+ * must be allowed, and the latter are then the ring's ->allowed_cred.
+ */
 bool cosy_creator_allowed(struct io_ring_ctx *ctx)
 {
 	const struct cred *creds, *own;
 	bool allowed;
 
 	rcu_read_lock();
-	creds = __task_cred(cosy_user_thread(ctx, current));
+	creds = cosy_creator_creds(ctx);
 	rcu_read_unlock();
 	if (likely(creds == current_cred()))
 		return cosy_allowed(ctx->cosy);
 
-	creds = cosy_get_user_creds(ctx, current);
+	creds = cosy_allowed(ctx->cosy) ? cosy_get_user_creds(ctx, NULL) : NULL;
+	if (!creds)
+		return false;
 	own = override_creds(creds);
 	allowed = cosy_allowed(ctx->cosy);
 	revert_creds(own);
@@ -81,15 +128,15 @@ bool cosy_creator_allowed(struct io_ring_ctx *ctx)
 	return allowed;
 }
 
-/* From its next ->issue on, @req has the credentials that its user's thread has now. */
+/* From its next ->issue on, a tracked run has the credentials that its user has now. */
 void cosy_adopt_creds(struct io_kiocb *req)
 {
 	const struct cred *creds = cosy_get_user_creds(req->ctx, req->task);
 
-	if (req->flags & REQ_F_CREDS)
-		put_cred(req->creds);
+	if (!creds)
+		return;
+	put_cred(req->creds);
 	req->creds = creds;
-	req->flags |= REQ_F_CREDS;
 }
 
 #ifdef CONFIG_SYSCTL

@@ -10,6 +10,10 @@
 #include "run.h"
 #include "../cancel.h"
 
+/* See cosy_await_attempt(). */
+#define COSY_ATTEMPT_POLL_US	50
+#define COSY_ATTEMPT_SLEEP_US	(20 * USEC_PER_MSEC)
+
 /* Keeps the submitter's credentials, and has its exit cancel the run. */
 void cosy_hold_context(struct io_kiocb *req)
 {
@@ -49,17 +53,37 @@ void cosy_untrack(struct io_kiocb *req)
 	WRITE_ONCE(ring->nr_tracked, ring->nr_tracked - 1);
 }
 
+static bool cosy_owner_sleeps(struct cosy_run *run)
+{
+	guard(spinlock_irq)(&run->lock);
+	return run->task && !task_is_running(run->task);
+}
+
+/*
+ * An attempt is short, unless it sleeps for a lock that another task keeps, as splice()
+ * does a pipe's. The ring is not held up for that.
+ */
+static void cosy_await_attempt(struct cosy_run *run)
+{
+	unsigned int slept_us = 0;
+
+	/* Pairs with the barrier in cosy_begin_attempt(). */
+	smp_mb();
+	/* Pairs with the release in cosy_end_attempt(). */
+	while (smp_load_acquire(&run->attempting) && slept_us < COSY_ATTEMPT_SLEEP_US &&
+	       !fatal_signal_pending(current)) {
+		usleep_range(COSY_ATTEMPT_POLL_US, 2 * COSY_ATTEMPT_POLL_US);
+		slept_us += cosy_owner_sleeps(run) ? COSY_ATTEMPT_POLL_US : 0;
+	}
+}
+
 /* Returns 0 if the run was parked or queued, and -EALREADY if it is still under way. */
 static int cosy_cancel(struct cosy_run *run)
 {
 	if (cosy_signal(run, COSY_EV_CANCEL, 0) ||
 	    (READ_ONCE(run->queued) && !cosy_hurried(run) && cosy_recall(run)))
 		return 0;
-	/* Pairs with the barrier in cosy_begin_attempt(). */
-	smp_mb();
-	/* Pairs with the release in cosy_end_attempt(). */
-	while (smp_load_acquire(&run->attempting) && !fatal_signal_pending(current))
-		usleep_range(10, 100);
+	cosy_await_attempt(run);
 	return -EALREADY;
 }
 

@@ -4,6 +4,7 @@
  * CQE, and in a context that can afford what it may wait for.
  */
 #include <linux/fs_nowait.h>
+#include <linux/pipe_fs_i.h>
 #include <net/af_unix.h>
 
 #include "step.h"
@@ -39,6 +40,10 @@ bool cosy_may_close(const struct cosy_run *run, struct file *file)
 	sock = S_ISSOCK(inode->i_mode) ? sock_from_file(file) : NULL;
 	if (sock)
 		return !sock->sk || cosy_socket_closes_at_once(run, sock->sk);
+	/* splice() keeps a pipe's lock while it waits for the other file. */
+	if (S_ISFIFO(inode->i_mode) && !(file->f_mode & FMODE_PATH) &&
+	    mutex_is_locked(&inode->i_pipe->mutex))
+		return false;
 	if (cosy_may_block(run))
 		return !S_ISCHR(inode->i_mode);
 	if (inode->i_sb->s_magic == PIPEFS_MAGIC)
@@ -54,6 +59,19 @@ bool cosy_may_close(const struct cosy_run *run, struct file *file)
 static int cosy_flush(struct file *file)
 {
 	return unlikely(file->f_op->flush) ? file->f_op->flush(file, NULL) : 0;
+}
+
+static void cosy_ready_to_linger(struct cosy_run *run, struct sock *sk)
+{
+	if (cosy_in_haste(run)) {
+		lock_sock(sk);
+		sock_reset_flag(sk, SOCK_LINGER);
+		release_sock(sk);
+	} else if (run->context != COSY_STAND_IN) {
+		/* The timeout of an earlier step is not to end the wait. */
+		hrtimer_cancel(&run->timer);
+		cosy_arm_timer(run, cosy_cmd(run->req)->deadline);
+	}
 }
 
 /* Empties a slot that is in use. Returns its file if the last reference is left to drop. */
@@ -72,11 +90,8 @@ static struct file *cosy_vacate(struct cosy_run *run, unsigned int index)
 	if (cosy_put_shared(file))
 		return NULL;
 	sock = slot & COSY_SLOT_CACHED ? NULL : sock_from_file(file);
-	if (sock && sock->sk && unlikely(cosy_lingers(sock->sk)) && cosy_in_haste(run)) {
-		lock_sock(sock->sk);
-		sock_reset_flag(sock->sk, SOCK_LINGER);
-		release_sock(sock->sk);
-	}
+	if (sock && sock->sk && unlikely(cosy_lingers(sock->sk)))
+		cosy_ready_to_linger(run, sock->sk);
 	return file;
 }
 

@@ -225,14 +225,14 @@ static inline bool cosy_may_stall(const struct cosy_run *run)
 
 /*
  * Goes before an attempt to move data that does not sleep for a peer. A cancel either
- * comes first, and this returns false, or waits until cosy_end_attempt(). Inline,
+ * comes first, and this returns false, or waits for cosy_end_attempt(). Inline,
  * ->uring_lock does the same.
  */
 static inline bool cosy_begin_attempt(struct cosy_run *run)
 {
 	if (run->context == COSY_INLINE)
 		return true;
-	/* Pairs with the barrier in cosy_cancel(). */
+	/* Pairs with the barrier in cosy_await_attempt(). */
 	smp_store_mb(run->attempting, true);
 	if (likely(!(READ_ONCE(run->events) & run->stop_on & COSY_EV_CANCEL)))
 		return true;
@@ -242,7 +242,7 @@ static inline bool cosy_begin_attempt(struct cosy_run *run)
 
 static inline void cosy_end_attempt(struct cosy_run *run)
 {
-	/* Pairs with the acquire in cosy_cancel(). */
+	/* Pairs with the acquire in cosy_await_attempt(). */
 	smp_store_release(&run->attempting, false);
 }
 
@@ -262,6 +262,7 @@ extern int sysctl_io_uring_cosy_group;
 bool cosy_allow(struct io_cosy_ring *ring);
 bool cosy_creator_allowed(struct io_ring_ctx *ctx);
 struct task_struct *cosy_heir(struct task_struct *creator);
+const struct cred *cosy_creator_creds(const struct io_ring_ctx *ctx);
 void cosy_adopt_creds(struct io_kiocb *req);
 
 /* Asked for every run, since program fds and rings can be passed on */
@@ -289,15 +290,24 @@ static inline struct task_struct *cosy_user_thread(const struct io_ring_ctx *ctx
 	return unlikely(READ_ONCE(creator->flags) & PF_EXITING) ? cosy_heir(creator) : creator;
 }
 
+/* Needs RCU. Returns NULL if a run cannot follow them. */
+static inline const struct cred *cosy_user_creds(const struct io_ring_ctx *ctx,
+						 struct task_struct *submitter)
+{
+	return ctx->cosy_creator ? cosy_creator_creds(ctx) : __task_cred(submitter);
+}
+
 /* If so, the run is to move to a worker, and gets the new ones on its way. */
 static inline bool cosy_creds_changed(const struct cosy_run *run)
 {
 	const struct io_kiocb *req = run->req;
+	const struct cred *creds;
 
 	if (run->context == COSY_CALLER || !(req->flags & REQ_F_CREDS) || run->personality)
 		return false;
 	guard(rcu)();
-	return __task_cred(cosy_user_thread(req->ctx, req->task)) != req->creds;
+	creds = cosy_user_creds(req->ctx, req->task);
+	return creds && creds != req->creds;
 }
 
 /* program.c */

@@ -209,8 +209,10 @@ static void cosy_set_up(struct cosy_run *run, struct io_kiocb *req,
 		cmd->blocking = false;
 	} else if (ctx->cosy_creator) {
 		cmd->blocking = false;
-		if (unlikely(ctx->cosy->allowed_cred != current_cred()))
-			cosy_adopt_creds(req);
+		if (unlikely(ctx->cosy->allowed_cred != current_cred())) {
+			req->creds = get_cred(ctx->cosy->allowed_cred);
+			req->flags |= REQ_F_CREDS;
+		}
 	}
 	INIT_HLIST_NODE(&req->hash_node);
 	req->flags |= REQ_F_NEED_CLEANUP;

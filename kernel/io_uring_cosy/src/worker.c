@@ -25,6 +25,9 @@ static void cosy_stand_in(struct callback_head *work)
 		io_req_task_queue_fail(req, -ECANCELED);
 		return;
 	}
+	/* It may still announce this very work, and would end every sleep at once. */
+	clear_notify_signal();
+	cosy_set_task(run, current);
 	cosy_arm_timer(run, ktime_get() + COSY_STINT_NS);
 	own = override_creds(req->creds);
 	percpu_ref_get(&ctx->refs);

@@ -202,6 +202,25 @@ fn a_step_that_times_out_keeps_its_bytes() {
 }
 
 #[test]
+fn a_timeout_ends_a_write_to_a_full_terminal() {
+    let program = build(|b| {
+        let step = Step::write_all(0, Span::new(0, Run::MEMORY_BYTES));
+        let timeout = Some((20 * MILLISECOND).into());
+        b.push(Instruction::Step {
+            step,
+            timeout,
+            dst: R0,
+            catch: None,
+        });
+    });
+    for mut rig in Rig::all() {
+        let (_master, terminal) = terminal_pair();
+        let failure = rig.run(&patient(0).file(&terminal), &program).failure();
+        assert_eq!(failure.2, libc::ETIMEDOUT);
+    }
+}
+
+#[test]
 fn closing_the_ring_releases_every_endless_run() {
     for body in ENDLESS {
         for mut rig in Rig::asynchronous() {

@@ -135,3 +135,42 @@ fn a_lock_is_free_when_the_cqe_is_seen() {
         }
     });
 }
+
+#[test]
+fn a_pipe_whose_lock_is_kept_holds_up_neither_a_cancel_nor_other_runs() {
+    in_own_process(|| {
+        let (mut rig, file) = (Rig::new(Mode::Plain, 3), file_with(b""));
+        let ((reader, mut writer), (full, mut drain)) = (std::io::pipe().unwrap(), socket_pair());
+        let (gate, mut opener) = socket_pair();
+        while rustix::net::send(&full, &[0; 4096], rustix::net::SendFlags::DONTWAIT).is_ok() {}
+        writer.write_all(b"x").unwrap();
+        rig.start(&Run::new(0).file(&gate).file(&writer), &build(listen));
+        drop(writer);
+        std::thread::scope(|scope| {
+            let (tell, told) = std::sync::mpsc::channel();
+            let (reader, full) = (&reader, &full);
+            scope.spawn(move || {
+                tell.send(rustix::thread::gettid().as_raw_nonzero())
+                    .unwrap();
+                let flags = rustix::pipe::SpliceFlags::empty();
+                rustix::pipe::splice(reader, None, full, None, 1, flags).unwrap();
+            });
+            let syscall = format!("/proc/self/task/{}/syscall", told.recv().unwrap());
+            rig.until("the splice sleeps", |_| {
+                let text = std::fs::read_to_string(&syscall).unwrap();
+                text.starts_with(&format!("{} ", libc::SYS_splice))
+            });
+            let reads = build(|b| (fsync(b, 1), listen(b)).1);
+            rig.start(&Run::new(1).file(reader).file(&file), &reads);
+            opener.write_all(b"x").unwrap();
+            let sleeps = build(|b| sleep(b, 50 * MILLISECOND));
+            rig.run(&Run::new(2), &sleeps).unwrap();
+            rig.submit(&[cancel(CancelBuilder::user_data(1))]);
+            let mut cqes = vec![rig.wait()];
+            drain.set_nonblocking(true).unwrap();
+            drain.read_to_end(&mut Vec::new()).unwrap_err();
+            cqes.extend(rig.wait_for(2));
+            assert!(cqes.contains(&(0, 0)), "{cqes:?}");
+        });
+    });
+}

@@ -223,6 +223,7 @@ fn iopoll_rings_refuse_compounds() {
         ring: IoUring::builder().setup_iopoll().build(8).unwrap(),
         ..donor
     };
+    rig.handshake().unwrap();
     for sqes in [
         vec![rig.head(&run, &program)],
         rig.chain(&run, &increment()),

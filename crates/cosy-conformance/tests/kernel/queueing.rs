@@ -3,6 +3,7 @@
 use crate::*;
 use io_uring::types::CancelBuilder;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::OpenOptionsExt;
 
 #[test]
 fn nothing_is_taken_once_a_cancel_has_been_issued() {
@@ -107,6 +108,22 @@ fn a_process_that_may_start_no_thread_runs_everything() {
         for mut rig in Rig::asynchronous() {
             check_without_workers(&mut rig);
         }
+        // An open stays open for long enough that the other end finds it.
+        let (mut rig, fifo) = (Rig::new(Mode::Plain, 1), Fifo::new());
+        let program = build(|b| fifo.open(b, libc::O_RDONLY));
+        let mut writer = File::options();
+        writer.write(true).custom_flags(libc::O_NONBLOCK);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for _ in 0..2000 {
+                    std::thread::sleep(std::time::Duration::from_millis(23));
+                    if writer.open(fifo.path()).is_ok() {
+                        return;
+                    }
+                }
+            });
+            rig.run(&patient(0), &program).unwrap();
+        });
         assert_eq!(workers(), 0);
     });
 }

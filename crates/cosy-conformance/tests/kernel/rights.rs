@@ -60,6 +60,23 @@ fn a_run_in_flight_follows_its_thread() {
 }
 
 #[test]
+fn an_sqpoll_ring_never_gets_more_than_it_was_made_with() {
+    let secret = NamedTempFile::new().unwrap();
+    let program = build(|b| open(b, &secret));
+    let make = || Rig::new(Mode::SqPoll(1), 1);
+    // The creator takes its rights back, or ends and leaves only threads that never gave them up.
+    let orphan = std::thread::spawn(move || {
+        // SAFETY: it takes no pointer, and changes only this thread.
+        unsafe { libc::setfsuid(NOBODY) };
+        make()
+    });
+    for mut rig in [without_file_rights(make), orphan.join().unwrap()] {
+        rig.start(&Run::new(0), &program);
+        assert_eq!(rig.wait_for(1), [(0, -EPERM)]);
+    }
+}
+
+#[test]
 fn a_personality_keeps_its_rights() {
     let (mut rig, secret) = (Rig::new(Mode::SqPoll(1), 1), NamedTempFile::new().unwrap());
     let personality = rig.ring.submitter().register_personality().unwrap();
