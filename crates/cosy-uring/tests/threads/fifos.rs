@@ -77,7 +77,7 @@ fn a_cancel_ends_the_open_of_a_fifo() {
 
 #[test]
 fn a_hundred_opens_of_fifos_stall_no_other_run() {
-    each(CONCURRENT, |runner| {
+    each_natively(CONCURRENT, |runner| {
         for writes in [true, false] {
             let folder = tempfile::tempdir().unwrap();
             let (fifo, file) = (fifo_in(folder.path(), "fifo"), folder.path().join("file"));

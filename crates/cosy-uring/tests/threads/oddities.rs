@@ -9,7 +9,7 @@ use cosy::{Ring, Shared, cosy};
 use rustix::fs::{FlockOperation, fcntl_lock};
 
 use crate::fixtures::*;
-use crate::support::{Runner, become_unprivileged, exercised, in_own_process, poll_once};
+use crate::support::{Runner, become_unprivileged, in_own_process, poll_once, rings};
 use crate::watch::*;
 
 cosy! {
@@ -98,11 +98,10 @@ fn a_loop_around_a_shared_helpers_read_leaves_its_task() {
 
 #[test]
 fn a_batch_that_has_returned_interrupts_no_later_syscall() {
-    for &engine in exercised() {
-        let (ring, log) = (
-            Ring::builder().engine(engine).build().unwrap(),
-            file_of(b""),
-        );
+    // Linux interrupts a thread some time after the close of an io_uring that it has used.
+    let rings: Vec<_> = rings().collect();
+    for ring in &rings {
+        let log = file_of(b"");
         let run = note_after_nap(&log).deadline(Duration::from_millis(150));
         ring.run_batch([run], 1, |_, _| {}).unwrap();
         let (mut silent, _peer) = unix_pair();

@@ -102,7 +102,7 @@ fn direct_reads_reach_the_end_of_the_file() {
 
 #[test]
 fn runs_that_share_the_position_of_a_cold_file_read_each_block_once() {
-    each(CONCURRENT, |runner| {
+    each_natively(CONCURRENT, |runner| {
         let file = records(PAGE);
         let mut tallies = [[0; RECORDS]; 2];
         let runs = tallies.iter_mut().map(|seen| tally(&file, PAGE, seen));
@@ -115,8 +115,9 @@ fn runs_that_share_the_position_of_a_cold_file_read_each_block_once() {
 
 #[test]
 fn threads_that_share_a_cold_file_read_whole_records() {
-    each_setting(EVERY_WAY, |engine, way| {
-        const SIZE: usize = 4000;
+    const SIZE: usize = 4000;
+    each_natively(EVERY_WAY, |first| {
+        let (engine, way) = (first.engine(), first.way);
         let (file, start) = (&records(SIZE), &Barrier::new(4));
         let mut tallies = [[0; RECORDS]; 4];
         thread::scope(|scope| {
