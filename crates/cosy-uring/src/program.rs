@@ -33,6 +33,9 @@ pub mod build {
         AluOp, BuildError, Builder, Catch, Cond, Endian, Instruction, Intrinsic, Label, Operand,
         Overflow, Path, Program, Reason, Reg, Span, Sqe, Step, Type, view_address,
     };
+    pub use cosy_sys::{
+        COSY_ERROR_END_OF_FILE, COSY_ERROR_INVALID_DATA, COSY_ERROR_OTHER, COSY_ERROR_WRITE_ZERO,
+    };
 }
 
 /// A verified program, which any ring and thread can run. Clones share it.

@@ -168,7 +168,7 @@ fn an_error_that_is_raised_again_blames_its_step() {
     let own = program(|b| {
         b.locate(12, 3, "bad page");
         b.push(Instruction::Fail {
-            errno: cosy_sys::COSY_ERROR_INVALID_DATA.into(),
+            errno: cosy::build::COSY_ERROR_INVALID_DATA.into(),
             detail: 0.into(),
         });
     });
