@@ -20,7 +20,7 @@ cosy! {
     #[inline(never)]
     fn next_byte(mut source: &File) -> Result<u8> {
         let mut byte = [0u8; 1];
-        source.read(&mut byte)?;
+        let _ = source.read(&mut byte)?;
         Ok(byte[0])
     }
 
@@ -70,10 +70,8 @@ fn a_read_waits_for_the_sockets_low_water_mark() {
                 (&raw const mark).cast(),
             );
             // SAFETY: the option is one `int`.
-            assert_eq!(
-                unsafe { libc::setsockopt(ours.as_raw_fd(), level, name, value, 4) },
-                0
-            );
+            let result = unsafe { libc::setsockopt(ours.as_raw_fd(), level, name, value, 4) };
+            assert_eq!(result, 0);
             peer.write_all(b"ab").unwrap();
             let rest = std::thread::spawn(move || {
                 std::thread::sleep(SHORT);
