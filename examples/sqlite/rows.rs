@@ -34,7 +34,7 @@ cosy! {
     }
 
     fn u32_at(bytes: &[u8], at: usize) -> Result<u32> {
-        let word = bytes.get(at..at + 4).ok_or_else(|| damaged_page())?;
+        let word = bytes.get(at..at + 4).ok_or_else(damaged_page)?;
         Ok(u32::from_be_bytes(word.try_into().unwrap()))
     }
 
@@ -47,7 +47,7 @@ cosy! {
     fn varint(bytes: &[u8], at: &mut usize) -> Result<u64> {
         let (mut value, start) = (0, *at);
         loop {
-            let byte = *bytes.get(*at).ok_or_else(|| damaged_page())?;
+            let byte = *bytes.get(*at).ok_or_else(damaged_page)?;
             *at += 1;
             if add_to_varint(&mut value, *at - start - 1, byte) {
                 return Ok(value);
@@ -267,7 +267,7 @@ cosy! {
             _ if least + (size - least) % (usable - 4) <= most => least + (size - least) % (usable - 4),
             _ => least,
         } as usize;
-        let start = cell.get(at..at + local).ok_or_else(|| damaged_page())?;
+        let start = cell.get(at..at + local).ok_or_else(damaged_page)?;
         let overflow = if size > most { u32_at(cell, at + local)? } else { 0 };
 
         // The first pass only checks the overflow pages, and the second prints a column called rowid.
