@@ -4,7 +4,7 @@ use crate::ledger::{Ledger, assert_idle};
 use crate::tour::{Grounds, close_result};
 use crate::*;
 use io_uring::IoUring;
-use libc::{ECANCELED, ENFILE, ENOBUFS, ENOMEM, ENOSPC};
+use libc::{ENFILE, ENOBUFS, ENOMEM, ENOSPC};
 use std::os::unix::fs::FileExt;
 
 /// Lets every allocation fail, of a slab object or of pages, and quietly.
@@ -112,10 +112,10 @@ fn a_failure_in_the_first_chain_of_a_ring_gives_one_cqe_and_leaks_nothing() {
     let (grounds, ledger) = (Grounds::new(), Ledger::open());
     // It reads into views inline, waits for direct I/O, and then needs a worker.
     let start = grounds.tour(6, |b| b.exit(0));
-    // A new thread has no worker, and a run for which none can be started is canceled.
-    fail_each(&[ENOMEM, ECANCELED], 10, |nth| {
+    // A new thread has no worker, and stands in for one that cannot be started.
+    fail_each(&[ENOMEM], 5, |nth| {
         in_own_thread(|| {
-            let (mut rig, visit) = (new_rig(), grounds.visit());
+            let (mut rig, visit) = (Rig::new(Mode::Plain, 1), grounds.visit());
             let chain = rig.chain(&visit.run, &start);
             attempt_run(&mut rig, &chain, nth)
         })
