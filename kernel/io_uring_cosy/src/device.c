@@ -2,6 +2,7 @@
 /* Reads and writes of pipes, terminals and other devices, and those that need a user address. */
 #include <linux/major.h>
 #include <linux/mman.h>
+#include <linux/pipe_fs_i.h>
 #include <linux/poll.h>
 
 #include "file_io.h"
@@ -96,13 +97,19 @@ static bool cosy_stream_goes_on(struct file *file, bool write)
 static s64 cosy_try_stream(struct cosy_run *run, struct cosy_io *io, bool write)
 {
 	bool is_fifo = S_ISFIFO(file_inode(io->file)->i_mode);
+	struct pipe_inode_info *pipe;
 	s64 ret;
 
 	/* A FIFO may sleep for its lock, but honours IOCB_NOWAIT for the rest. */
 	if (!cosy_may_block(run) &&
 	    (is_fifo ? !(io->file->f_mode & FMODE_NOWAIT) : io->len > COSY_INLINE_BYTES))
 		return cosy_need(run, COSY_NEED_WORKER);
-	/* A cancel waits for the attempt, so that has to be a short one. */
+	/* A cancel waits for the attempt, so a splice() that has the lock is waited for first. */
+	pipe = is_fifo && cosy_may_block(run) ? get_pipe_info(io->file, false) : NULL;
+	if (pipe && mutex_is_locked(&pipe->mutex)) {
+		pipe_lock(pipe);
+		pipe_unlock(pipe);
+	}
 	if (is_fifo && !cosy_begin_attempt(run))
 		return cosy_need(run, COSY_NEED_CHECK);
 	ret = cosy_kernel_io(run, io, write, file_can_poll(io->file) || !cosy_may_block(run));
@@ -127,8 +134,12 @@ static s64 cosy_stall_on_stream(struct cosy_run *run, struct cosy_io *io, bool w
 	ret = cosy_time_sleep(run, io->step);
 	if (ret)
 		return ret;
+	/* A cancel ends the sleep, and waits until the call has seen that. */
+	if (!cosy_begin_attempt(run))
+		return cosy_need(run, COSY_NEED_CHECK);
 	ret = cosy_takes_kernel_memory(io->file, write) ? cosy_kernel_io(run, io, write, false) :
 							  cosy_user_io(run, io, write);
+	cosy_end_attempt(run);
 	io->more = signal_pending(current) && cosy_stream_goes_on(io->file, write);
 	return ret;
 }

@@ -3,7 +3,7 @@
 #include <linux/net.h>
 #include <linux/uio.h>
 
-#include "step.h"
+#include "file_io.h"
 
 /*
  * Takes ->f_pos_lock where a syscall would. Returns 1 if it did, 0 if there is
@@ -83,6 +83,7 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	int locked, error_if_none = write ? -COSY_ERROR_WRITE_ZERO : -COSY_ERROR_END_OF_FILE;
 	struct cosy_io io;
 	struct file *file;
+	u64 done;
 	s64 ret;
 
 	ret = cosy_begin(run, step, &io, write);
@@ -107,8 +108,16 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	if (unlikely(locked < 0))
 		return locked;
 	io.pos = file->f_pos;
+	done = run->m.done;
 	ret = cosy_repeat(run, &io, attempt, error_if_none);
-	file->f_pos = io.pos;
+	/* What a canceled run has read of a file is left for the next reader. */
+	if (write || !cosy_is_storage(file) || cosy_begin_attempt(run)) {
+		file->f_pos = io.pos;
+		cosy_end_attempt(run);
+	} else {
+		run->m.done = done;
+		ret = cosy_need(run, COSY_NEED_CHECK);
+	}
 	if (locked)
 		mutex_unlock(&file->f_pos_lock);
 	return ret;

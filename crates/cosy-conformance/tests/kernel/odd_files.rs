@@ -147,16 +147,24 @@ fn sound_device(direction: char) -> File {
 
 #[test]
 fn a_sound_device_is_read_and_written() {
-    let play = build(|b| {
-        let constants = b.data(&[0x80; 1000]);
-        b.step(R1, write_once(None, constants));
-        b.step(R2, write_once(None, Span::new(0, 500)));
-        b.exit(2);
-    });
+    let play = |bytes: fn(&mut Builder) -> Span| {
+        build(|b| {
+            let bytes = bytes(b);
+            b.step(R1, write_once(None, bytes));
+            b.exit(1);
+        })
+    };
+    let plays = [
+        play(|b| b.data(&[0x80; 1000])),
+        play(|_| Span::new(0, 1000)),
+    ];
     for mut rig in Rig::all() {
-        let (speaker, microphone) = (sound_device('p'), sound_device('c'));
-        let played = rig.run(&Run::new(0).file(&speaker), &play);
-        assert_eq!(played.values(), [1000, 500]);
+        // A second write to one device could come too late for it.
+        for play in &plays {
+            let speaker = sound_device('p');
+            assert_eq!(rig.run(&Run::new(0).file(&speaker), play).values(), [1000]);
+        }
+        let microphone = sound_device('c');
         // It polls as readable only once a read has started it.
         let recorded = rig.run(&Run::new(0).file(&microphone), &read(1));
         assert_eq!(recorded.values(), [1]);

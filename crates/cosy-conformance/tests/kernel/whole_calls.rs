@@ -198,3 +198,40 @@ fn a_cached_read_fails_once_ext4_has_shut_down() {
         }
     }
 }
+
+/// Whether a thread of this process that has this name sleeps uninterruptibly.
+fn is_stuck(name: &str) -> bool {
+    let threads = std::fs::read_dir("/proc/self/task").unwrap();
+    threads
+        .flat_map(|thread| std::fs::read_to_string(thread.unwrap().path().join("stat")))
+        .any(|stat| stat.contains(&format!("({name}) D")))
+}
+
+#[test]
+fn a_read_that_ends_after_its_cancel_leaves_the_position_alone() {
+    const FIFREEZE: libc::Ioctl = 0xc004_5877;
+    const FITHAW: libc::Ioctl = 0xc004_5878;
+    let (mut rig, dir) = (Rig::new(Mode::Plain, 1), tempfile::tempdir().unwrap());
+    let _mounted = small_ext4(dir.path());
+    let mut file = &File::create_new(dir.path().join("mounted/file")).unwrap();
+    file.write_all_at(&pattern(PAGE), 0).unwrap();
+    // SAFETY: neither request takes an argument.
+    let ask = |request| assert_eq!(unsafe { libc::ioctl(file.as_raw_fd(), request, 0) }, 0);
+    let worker = format!("iou-wrk-{}", rustix::thread::gettid().as_raw_nonzero());
+
+    // A write to the frozen file system keeps the position's lock, and so holds the read up.
+    ask(FIFREEZE);
+    let mut same = file.try_clone().unwrap();
+    let writer = std::thread::Builder::new().name("frozen".into());
+    let writer = writer.spawn(move || same.write_all(b"x")).unwrap();
+    rig.until("the write is stuck", |_| is_stuck("frozen"));
+    let read = build(|b| b.step(R0, Step::read(0, Span::new(0, 100))));
+    rig.start(&Run::new(0).file(file), &read);
+    rig.until("the read is stuck", |_| is_stuck(&worker));
+    rig.submit(&[cancel(io_uring::types::CancelBuilder::user_data(0))]);
+    let canceled = rig.wait();
+    ask(FITHAW);
+    writer.join().unwrap().unwrap();
+    assert_eq!((canceled.0, rig.wait()), (CANCEL, (0, -ECANCELED)));
+    assert_eq!(file.stream_position().unwrap(), 1);
+}

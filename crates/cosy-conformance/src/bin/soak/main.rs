@@ -73,8 +73,8 @@ fn round(folder: &str, crew: &[Writer], ways: &[Way], turn: Duration) -> u64 {
         }
         for &way in ways {
             let (runner, start, before) = (Runner::new(way), Instant::now(), writes());
-            loop {
-                let seen = runner.watch(file);
+            for pass in 0u64.. {
+                let seen = runner.watch(file, pass.is_multiple_of(8));
                 (reads, changes) = (reads + seen.reads, changes + seen.changes);
                 let shared = runner.shared_reads();
                 let written = before.iter().zip(writes()).all(|(&old, new)| new > old + 1);

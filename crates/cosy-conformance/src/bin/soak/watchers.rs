@@ -40,18 +40,22 @@ macro_rules! watcher {
 watcher!(one_page, 4096);
 watcher!(many_pages, 32768);
 
-/// Runs that look within a slice, across slices, across steps and across waits. A slice lasts for 1 MiB of looking.
-fn watchers(file: &File) -> Vec<Compound<'_, u64>> {
-    vec![
-        one_page(file, READS, 32, false, false),
-        many_pages(file, READS, 4, false, false),
-        one_page(file, READS, 260, false, false),
-        many_pages(file, READS, 33, false, false),
-        one_page(file, READS, 8, true, false),
-        many_pages(file, READS, 2, true, false),
-        one_page(file, READS, 2, false, true),
-        many_pages(file, READS, 2, false, true),
-    ]
+/// Runs that look within a slice, across steps and across waits. If `long`, also across slices, which last for 1 MiB
+/// of looking.
+fn watchers(file: &File, long: bool) -> Vec<Compound<'_, u64>> {
+    let mut watchers = vec![
+        one_page(file, READS, 4, false, false),
+        many_pages(file, READS, 1, false, false),
+        one_page(file, READS, 2, true, false),
+        many_pages(file, READS, 1, true, false),
+        one_page(file, READS, 1, false, true),
+        many_pages(file, READS, 1, false, true),
+    ];
+    if long {
+        watchers.push(one_page(file, READS, 130, false, false));
+        watchers.push(many_pages(file, READS, 17, false, false));
+    }
+    watchers
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -104,8 +108,8 @@ impl Runner {
     }
 
     /// Runs each kind of watcher once.
-    pub fn watch(&self, file: &File) -> Seen {
-        let watchers = watchers(file);
+    pub fn watch(&self, file: &File, long: bool) -> Seen {
+        let watchers = watchers(file, long);
         let reads = watchers.len() as u64 * u64::from(READS);
         let mut changes = 0;
         if let (AnyRing::Shared(ring), Way::Batch) = (&self.ring, self.way) {
