@@ -71,7 +71,7 @@ pub fn in_rust(stage: &Stage, sequence: &Sequence) -> Outcome {
     let parts: Vec<_> = sequence.runs.iter().map(transcribe).collect();
     Outcome {
         transcript: parts.concat(),
-        state: world.into_state(),
+        state: world.into_state(|| ()),
     }
 }
 
@@ -128,7 +128,7 @@ pub fn check(
     let parts = sequence.runs.iter().map(|run| as_run(runner, &world, run));
     let parts: Result<Vec<_>, _> = parts.collect();
     signals.map(Repeater::stop);
-    let state = world.into_state();
+    let state = world.into_state(|| pause(runner));
     let transcript = parts.map_err(|error| format!("a run failed: {error}"))?;
     compare_transcripts(sequence, &transcript.concat(), &expected.transcript)?;
     compare_states(&state, &expected.state)
@@ -165,7 +165,7 @@ fn check_dropped(
         pause(runner);
     }
     let marks = world.marks();
-    let state = world.into_state();
+    let state = world.into_state(|| pause(runner));
 
     // If a mark was in progress, the step behind it has not begun.
     let most = match marks - at_the_drop {

@@ -155,8 +155,9 @@ impl<'a> World<'a> {
         self.ends.files.last().unwrap().metadata().unwrap().len() as usize
     }
 
-    /// Takes the world apart.
-    pub fn into_state(self) -> State {
+    /// Takes the world apart. A dropped run holds its shared files until its ring has gone on,
+    /// which `pause` lets it do.
+    pub fn into_state(self, pause: impl Fn()) -> State {
         let foreign = self.writer.map(Repeater::stop);
         let (mut files, mut sockets) = (self.ends.files.iter(), self.ends.sockets.iter());
         let mut state = State::new();
@@ -199,7 +200,11 @@ impl<'a> World<'a> {
             };
             state.push((format!("what is left in {thing:?}"), left));
         }
+        let ends = Arc::downgrade(&self.ends);
         drop((self.shared, self.ends));
+        while ends.strong_count() != 0 {
+            pause();
+        }
         for peer in self.peers {
             state.push(("what a peer received".into(), peer.join().unwrap()));
         }
