@@ -47,10 +47,13 @@ fn programs_runs_and_slots_are_charged_to_the_cgroup() {
     assert!(bytes > MIB, "a program of 2 MiB is charged {bytes} bytes");
 
     let mut park = |numbers: std::ops::Range<u64>, program: Body| {
-        let program = rig.load(&build(program));
+        let (program, parked) = (rig.load(&build(program)), numbers.end);
         let heads =
             Vec::from_iter(numbers.map(|number| rig.head(&Run::new(number).file(&ours), &program)));
-        let (bytes, ()) = cgroup.charge(|| heads.chunks(250).for_each(|heads| rig.submit(heads)));
+        let (bytes, ()) = cgroup.charge(|| {
+            heads.chunks(250).for_each(|heads| rig.submit(heads));
+            rig.until("all have parked", |rig| rig.counter("CosyParks") >= parked);
+        });
         rig.assert_quiet();
         bytes / heads.len() as u64
     };
