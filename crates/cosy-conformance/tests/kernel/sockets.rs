@@ -33,13 +33,13 @@ fn result_of(step: Step) -> Vec<Sqe> {
 }
 
 /// A send and a write of the whole window.
+#[rustfmt::skip]
 fn sends(all: bool) -> [Step; 2] {
     let (file, buffer) = (0.into(), Span::new(0, BYTES));
-    #[rustfmt::skip]
-    return [
+    [
         Step::Send { file, buffer, flags: 0, all, zero_copy: false },
         Step::Write { file, buffer, offset: None, all },
-    ];
+    ]
 }
 
 /// Connections that hold much less than a window.
