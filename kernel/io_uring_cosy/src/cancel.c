@@ -55,8 +55,12 @@ void cosy_untrack(struct io_kiocb *req)
 
 static bool cosy_owner_sleeps(struct cosy_run *run)
 {
-	guard(spinlock_irq)(&run->lock);
-	return run->task && !task_is_running(run->task);
+	bool sleeps;
+
+	spin_lock_irq(&run->lock);
+	sleeps = run->task && !task_is_running(run->task);
+	spin_unlock_irq(&run->lock);
+	return sleeps;
 }
 
 /*

@@ -98,15 +98,17 @@ bool cosy_breathe(struct cosy_run *run)
 void cosy_forward_signal(struct cosy_run *run, int signal)
 {
 	kernel_siginfo_t info;
+	unsigned long flags;
 	enum pid_type type;
 	sigset_t others;
 
 	if (!(current->flags & PF_IO_WORKER) || !sigismember(&current->pending.signal, signal))
 		return;
 	siginitsetinv(&others, sigmask(signal));
-	spin_lock_irq(&current->sighand->siglock);
-	dequeue_signal(&others, &info, &type);
-	spin_unlock_irq(&current->sighand->siglock);
+	if (lock_task_sighand(current, &flags)) {
+		dequeue_signal(&others, &info, &type);
+		unlock_task_sighand(current, &flags);
+	}
 
 	guard(rcu)();
 	send_sig(signal, cosy_user_thread(run->req->ctx, run->req->task), 0);

@@ -120,12 +120,11 @@ bool cosy_recall(struct cosy_run *run)
 void cosy_watch_deadline(struct cosy_run *run)
 {
 	struct io_ring_ctx *ctx = run->req->ctx;
+	unsigned long flags;
 	ktime_t deadline;
 
-	guard(spinlock_irqsave)(&run->lock);
-	if (!run->queued)
-		return;
-	deadline = cosy_cmd(run->req)->deadline;
+	spin_lock_irqsave(&run->lock, flags);
+	deadline = run->queued ? cosy_cmd(run->req)->deadline : KTIME_MAX;
 	if (ktime_get() >= deadline) {
 		percpu_ref_get(&ctx->refs);
 		if (!queue_work(system_unbound_wq, &ctx->cosy->recall))
@@ -133,6 +132,7 @@ void cosy_watch_deadline(struct cosy_run *run)
 	} else if (deadline != KTIME_MAX) {
 		hrtimer_start(&run->timer, deadline, HRTIMER_MODE_ABS);
 	}
+	spin_unlock_irqrestore(&run->lock, flags);
 }
 
 void cosy_recall_late(struct work_struct *work)
