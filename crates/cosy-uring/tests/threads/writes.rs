@@ -1,8 +1,10 @@
 //! One `write` in a block is one `write(2)`.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
+use std::time::Duration;
 
 use cosy::{Shared, cosy};
 use rustix::process::Resource;
@@ -50,6 +52,36 @@ fn two_writes_of_one_range_are_never_mixed() {
             scope.spawn(|| assert_eq!(mixes(1), 0));
             assert_eq!(mixes(2), 0);
         });
+    });
+}
+
+/// A file system that can write without waiting, such as XFS, has the most ways to split one.
+/// `TMPDIR` chooses it.
+#[test]
+fn an_append_is_one_piece_beside_another_appender() {
+    const LEN: usize = 200_001;
+    each_natively(EVERY_WAY, |runner| {
+        let (file, count) = (file_of(b""), scaled(20));
+        let [ours, mut theirs] = [(); 2].map(|()| reopen(&file, libc::O_APPEND));
+        let (ours, piece) = (Shared::new(ours), vec![1; LEN]);
+        let is_over = AtomicBool::new(false);
+        let appends = thread::scope(|scope| {
+            scope.spawn(|| {
+                while !is_over.load(Ordering::Relaxed) {
+                    theirs.write_all(&[2]).unwrap();
+                    thread::sleep(Duration::from_micros(20));
+                }
+            });
+            let append = |_| runner.run(write_once(&ours, &piece)).ok();
+            let appends: Vec<_> = (0..count).map(append).collect();
+            is_over.store(true, Ordering::Relaxed);
+            appends
+        });
+        assert_eq!(appends, vec![Some(LEN); count]);
+        let content = content_of(&file);
+        let stretches = content.split(|&byte| byte == 2).map(<[u8]>::len);
+        assert!(stretches.clone().all(|len| len % LEN == 0));
+        assert_eq!(stretches.sum::<usize>(), count * LEN);
     });
 }
 
