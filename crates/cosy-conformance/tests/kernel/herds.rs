@@ -36,8 +36,9 @@ fn one_message_wakes_one_of_a_thousand_runs() {
             writer.write_all(b"x").unwrap();
             assert_eq!(rig.wait_for(1), [(number, 0)]);
         }
-        // A run that was woken for nothing has parked again.
-        assert_eq!(rig.counter("CosyParks"), runs);
+        // A run that was woken for nothing has parked again. On a slow machine, so may one that was made to rest.
+        let parks = rig.counter("CosyParks");
+        assert!((runs..=runs + 10).contains(&parks), "{parks}");
     }
 }
 

@@ -39,7 +39,7 @@ fn programs_runs_and_slots_are_charged_to_the_cgroup() {
     const MIB: u64 = 1 << 20;
     let _alone = alone();
     let (cgroup, (ours, _peer)) = (Cgroup::enter(), socket_pair());
-    let mut rig = Rig::new(Mode::Plain, 6000);
+    let (mut rig, local) = (Rig::new(Mode::Plain, 6000), File::open("/dev/shm").unwrap());
 
     // An op is 32 bytes long.
     let longest = vec![build(spin)[0]; cosy_sys::COSY_MAX_INSNS as usize];
@@ -48,8 +48,9 @@ fn programs_runs_and_slots_are_charged_to_the_cgroup() {
 
     let mut park = |numbers: std::ops::Range<u64>, program: Body| {
         let (program, parked) = (rig.load(&build(program)), numbers.end);
-        let heads =
-            Vec::from_iter(numbers.map(|number| rig.head(&Run::new(number).file(&ours), &program)));
+        let heads = Vec::from_iter(
+            numbers.map(|number| rig.head(&Run::new(number).file(&ours).file(&local), &program)),
+        );
         let (bytes, ()) = cgroup.charge(|| {
             heads.chunks(250).for_each(|heads| rig.submit(heads));
             rig.until("all have parked", |rig| rig.counter("CosyParks") >= parked);
@@ -61,7 +62,7 @@ fn programs_runs_and_slots_are_charged_to_the_cgroup() {
     let bytes = park(0..5000, listen);
     assert!(bytes > 700, "a run is charged {bytes} bytes");
     let bytes = park(5000..6000, |b| {
-        let (path, slot) = (Path::new(b.data(b"/")), Some(1000));
+        let (path, slot) = (name_in(b, 1, "."), Some(1000));
         b.step(
             R0,
             Step::Open {
