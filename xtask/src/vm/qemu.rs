@@ -18,6 +18,8 @@ const DISK_BYTES: u64 = 16 << 30;
 
 /// With ERMS or FSRM the kernel copies by `rep movsb`, which QEMU emulates a byte at a time.
 const EMULATED_CPU: &str = "max,-erms,-fsrm";
+/// With five-level paging, KASAN now and then reports a wild access in `identify_cpu()` at boot.
+const DEBUG_CPU_FLAGS: &str = ",-la57";
 
 const KERNEL_ARGS: &[&str] = &[
     "console=ttyS0 printk.time=1",
@@ -69,7 +71,7 @@ pub fn command(machine: &Machine, flavor: Flavor, files: &Files) -> Result<Comma
     qemu.args(["-nodefaults", "-no-user-config", "-no-reboot"])
         .args(["-display", "none", "-nic", "none"])
         .args(["-m", &format!("{}M", machine.memory_mib(flavor))]);
-    add_processors(&mut qemu, machine);
+    add_processors(&mut qemu, machine, flavor);
     add_devices(&mut qemu, files);
 
     // Level 5 is warnings and worse. The console is slow, and its instructions count.
@@ -110,16 +112,21 @@ fn tsc() -> Option<u64> {
     }
 }
 
-fn add_processors(qemu: &mut Command, machine: &Machine) {
+fn add_processors(qemu: &mut Command, machine: &Machine, flavor: Flavor) {
     let cpus = if machine.icount { 1 } else { machine.cpus };
     qemu.args(["-smp", &format!("{cpus},sockets={cpus}")]);
+    let model = if machine.kvm { "host" } else { EMULATED_CPU };
+    let flags = match flavor {
+        Flavor::Debug => DEBUG_CPU_FLAGS,
+        Flavor::Guest => "",
+    };
+    qemu.args(["-cpu", &format!("{model}{flags}")]);
     if machine.kvm {
-        qemu.args(["-accel", "kvm", "-cpu", "host"]);
+        qemu.args(["-accel", "kvm"]);
     } else if machine.icount {
-        qemu.args(["-accel", "tcg", "-cpu", EMULATED_CPU])
-            .args(["-icount", "shift=0,sleep=off"]);
+        qemu.args(["-accel", "tcg", "-icount", "shift=0,sleep=off"]);
     } else {
-        qemu.args(["-accel", "tcg,thread=multi", "-cpu", EMULATED_CPU]);
+        qemu.args(["-accel", "tcg,thread=multi"]);
     }
 }
 
