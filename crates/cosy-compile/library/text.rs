@@ -6,14 +6,17 @@ impl [u8] {
         if needle.len() <= 4096 {
             return sys::found(sys::find(self, needle));
         }
-        let mut at = 0;
-        loop {
-            unsafe { at += sys::found(sys::find(&self[at..], &needle[..4096]))? };
-            if unsafe { self[at..].starts_with(needle) } {
-                return Some(at);
+        // Only with plain indices does the optimiser see that nothing past the slice is looked at.
+        let mut at = sys::found(sys::find(self, unsafe { &needle[..4096] }))?;
+        let mut matched = 0;
+        while matched < needle.len() {
+            if *self.get(unsafe { at + matched })? == needle[matched] {
+                unsafe { matched += 1 };
+            } else {
+                (at, matched) = (unsafe { at + 1 }, 0);
             }
-            unsafe { at += 1 };
         }
+        Some(at)
     }
     pub fn find_byte(&self, byte: u8) -> Option<usize> { sys::found(sys::find_byte(self, byte)) }
     pub fn crc32c(&self) -> u32 { self.crc32c_append(0) }
@@ -133,14 +136,14 @@ trait Integer {
         Self::from_digits(text.as_bytes(), radix as u8).ok_or(ParseIntError {})
     }
     fn from_digits(text: &[u8], radix: u8) -> Option<Self> {
-        let (is_negative, digits) = match text {
-            [b'+', rest @ ..] => (false, rest),
-            [b'-', rest @ ..] if Self::MIN != 0 => (true, rest),
-            _ => (false, text),
+        let (is_negative, start) = match text {
+            [b'+', ..] => (false, 1),
+            [b'-', ..] if Self::MIN != 0 => (true, 1),
+            _ => (false, 0),
         };
         let mut value: Self = 0;
-        for byte in digits {
-            let digit = match byte.to_ascii_lowercase() {
+        for index in start..text.len() {
+            let digit = match text[index].to_ascii_lowercase() {
                 digit @ b'0'..=b'9' => digit - b'0',
                 letter @ b'a'..=b'z' => letter - b'a' + 10,
                 _ => return None,
@@ -148,6 +151,6 @@ trait Integer {
             let (high, low) = (value.checked_mul(radix as Self)?, (digit < radix).then_some(digit as Self)?);
             value = if is_negative { high.checked_sub(low)? } else { high.checked_add(low)? };
         }
-        (!digits.is_empty()).then_some(value)
+        (start < text.len()).then_some(value)
     }
 }

@@ -129,6 +129,14 @@ cosy! {
         Ok(block[1] as u64)
     }
 
+    fn searches(file: &File, needle: &[u8]) -> Result<u64> {
+        let mut block = [0u8; 16384];
+        let len = file.read_at(&mut block, 0)?;
+        let (at, number) = (block[..len].find(needle), block[..len].parse_decimal::<i64>());
+        file.metadata()?;
+        Ok(at.unwrap_or(0) as u64 + number.unwrap_or(0) as u64)
+    }
+
     fn sends(file: &File, to: &UnixStream) -> Result<u64> {
         let mut block = [0u8; 4096];
         file.read_exact_at(&mut block, 0)?;
@@ -155,10 +163,12 @@ fn numbered_pages() -> fs::File {
 #[test]
 fn a_view_is_bound_again_only_where_it_is_dead() {
     let file = numbered_pages();
+    let long_needle = [[2; 4096], [3; 4096]].concat();
     for ring in rings() {
         for (compound, binds, sum) in [
             (checks_each_block(&file), 2, 6),
             (checks_each_block_late(&file), 1, 6),
+            (searches(&file, &long_needle), 2, 4096),
             (checks_what_a_short_read_leaves(&file), 1, 4),
             (checks_what_a_failed_read_leaves(&file), 1, 3),
         ] {
