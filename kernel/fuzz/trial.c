@@ -57,11 +57,6 @@ size_t cosy_scan_vector(const u8 *bytes, size_t len, u8 first, u8 second, size_t
 	return cosy_scan_words(bytes, len, first, second, gap);
 }
 
-void cosy_copy_piece(u8 *to, const u8 *from, size_t len)
-{
-	memcpy(to, from, len);
-}
-
 __attribute__((no_sanitize("coverage")))
 u32 cosy_crc32c(u32 crc, const u8 *bytes, size_t len)
 {

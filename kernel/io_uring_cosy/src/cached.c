@@ -20,7 +20,7 @@ s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io)
 	if (count) {
 		if (!cosy_get_pages(file, io->pos, count, &page, 1))
 			return COSY_NOT_CACHED;
-		memcpy_bulk(cosy_poke(&run->m, io->addr), page.data + skip, count);
+		memcpy(cosy_poke(&run->m, io->addr), page.data + skip, count);
 		folio_put(page.owner);
 	}
 	cosy_accessed(file);
@@ -51,7 +51,7 @@ s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
 		return cosy_read(run, step);
 	}
 	len = array_index_nospec(len, PAGE_SIZE - offset_in_page(pos) + 1);
-	memcpy_bulk(to, page.data + offset_in_page(pos), len);
+	memcpy(to, page.data + offset_in_page(pos), len);
 	folio_put(page.owner);
 	cosy_accessed(file);
 	fsnotify_access(file);

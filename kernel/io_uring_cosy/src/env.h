@@ -11,7 +11,6 @@
 #include <linux/bitops.h>
 #include <linux/errno.h>
 #include <linux/fcntl.h>
-#include <linux/memcpy_bulk.h>
 #include <linux/minmax.h>
 #include <linux/nospec.h>
 #include <linux/overflow.h>

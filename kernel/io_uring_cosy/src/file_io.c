@@ -112,7 +112,7 @@ s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
 	if (unlikely(ret))
 		return ret;
 	from.iov_len = len;
-	cosy_iter(&iter, ITER_SOURCE, &from, 1, len);
+	iov_iter_kvec(&iter, ITER_SOURCE, &from, 1, len);
 	if (unlikely(!sb_start_write_trylock(file_inode(file)->i_sb)))
 		sb_start_write(file_inode(file)->i_sb);
 	ret = file->f_op->write_iter(&kiocb, &iter);

@@ -95,7 +95,7 @@ static __always_inline s64 cosy_kernel_io(struct cosy_run *run, struct cosy_io *
 	struct kvec bytes = { cosy_poke(&run->m, io->addr), io->len };
 	struct iov_iter iter __uninitialized;
 
-	cosy_iter(&iter, write ? ITER_SOURCE : ITER_DEST, &bytes, 1, io->len);
+	iov_iter_kvec(&iter, write ? ITER_SOURCE : ITER_DEST, &bytes, 1, io->len);
 	return cosy_sync_io(io, &iter, write, nowait);
 }
 

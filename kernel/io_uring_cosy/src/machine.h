@@ -281,7 +281,6 @@ void cosy_view_put_pages(struct cosy_view *view);
 bool cosy_vector_begin(size_t len);
 void cosy_vector_end(void);
 size_t cosy_scan_vector(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap);
-void cosy_copy_piece(u8 *to, const u8 *from, size_t len);
 u32 cosy_crc32c(u32 crc, const u8 *bytes, size_t len);
 
 #endif

@@ -34,7 +34,7 @@ void cosy_end_loan(struct cosy_machine *m, u32 from)
 	struct cosy_view *view = &m->views[region - COSY_REGION_VIEW];
 
 	if (!from && view->nr_pages == 1)
-		cosy_copy_piece(view->backing, view->pages[0].data + view->skip, view->shared);
+		memcpy(view->backing, view->pages[0].data + view->skip, view->shared);
 	else if (from < view->shared)
 		cosy_copy_out(m, view->backing + from,
 			      ((u64)region << COSY_REGION_SHIFT) + from,
@@ -96,7 +96,7 @@ void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len)
 
 		piece = len - done;
 		from = cosy_peek(m, addr + done, &piece);
-		cosy_copy_piece((u8 *)to + done, from, piece);
+		memcpy((u8 *)to + done, from, piece);
 	}
 }
 

@@ -45,7 +45,7 @@ static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_
 	if (cosy_poll_first(run, step, sock))
 		return cosy_wait_on_socket(run, step, sock, COSY_READABLE);
 	cosy_zero(&msg, sizeof(msg));
-	cosy_iter(&msg.msg_iter, ITER_DEST, to, 1, to->iov_len);
+	iov_iter_kvec(&msg.msg_iter, ITER_DEST, to, 1, to->iov_len);
 	/*
 	 * Datagram sockets report their end only to those who would sleep. It is
 	 * read first, since data and the end may both arrive after the attempt.
@@ -155,7 +155,7 @@ s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 	} else {
 		bytes.iov_base = (void *)cosy_flatten(&run->m, io->addr, io->len);
 		bytes.iov_len = io->len;
-		cosy_iter(&msg.msg_iter, ITER_SOURCE, &bytes, 1, io->len);
+		iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &bytes, 1, io->len);
 	}
 	io->more = cosy_goes_on(io->step, sock);
 	return cosy_transmit(run, io->step, sock, &msg);
@@ -176,7 +176,7 @@ s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
 	from.iov_len = len;
 	cosy_zero(&msg, sizeof(msg));
 	msg.msg_flags = step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL;
-	cosy_iter(&msg.msg_iter, ITER_SOURCE, &from, 1, len);
+	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &from, 1, len);
 	ret = cosy_transmit(run, step, sock, &msg);
 	if (unlikely(ret > 0 && ret < len) && cosy_goes_on(step, sock)) {
 		run->m.done = ret;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the machine takes from the processor: AVX2 scans and copies, and CRC32C. */
+/* What the machine takes from the processor: AVX2 scans and CRC32C. */
 #include <linux/crc32.h>
 
 #include "machine.h"
@@ -90,37 +90,7 @@ size_t cosy_scan_vector(const u8 *bytes, size_t len, u8 first, u8 second, size_t
 	return matches ? last - bytes + __ffs(matches) : len;
 }
 
-#define COSY_COPY_MIN_BYTES	2048
-#define COSY_COPY_TURN_BYTES	(16 * COSY_LANE_BYTES)
-
-/* For the pages of a view. Without FSRM, it moves 32 bytes at a time instead of 8. */
-void cosy_copy_piece(u8 *to, const u8 *from, size_t len)
-{
-	if (len >= COSY_COPY_MIN_BYTES && !cpu_feature_enabled(X86_FEATURE_FSRM) &&
-	    cosy_vector_begin(len)) {
-		const u8 *last = from + len - COSY_COPY_TURN_BYTES;
-
-		instrument_read(from, len);
-		instrument_write(to, len);
-		for (; from <= last; from += COSY_COPY_TURN_BYTES, to += COSY_COPY_TURN_BYTES)
-			asm volatile(".irp lane, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n\t"
-				     "vmovdqu 32 * \\lane(%[from]), %%ymm0\n\t"
-				     "vmovdqu %%ymm0, 32 * \\lane(%[to])\n\t"
-				     ".endr"
-				     : : [from] "r" (from), [to] "r" (to) : "memory");
-		cosy_vector_end();
-		len %= COSY_COPY_TURN_BYTES;
-	}
-	if (len)
-		memcpy_bulk(to, from, len);
-}
-
 #else
-
-void cosy_copy_piece(u8 *to, const u8 *from, size_t len)
-{
-	memcpy_bulk(to, from, len);
-}
 
 bool cosy_vector_begin(size_t len)
 {

@@ -43,20 +43,6 @@ struct cosy_io {
 	bool			more;		/* a short count is not the last word */
 };
 
-/* iov_iter_kvec(), for memory that is to be copied as fast as a user's */
-static inline void cosy_iter(struct iov_iter *iter, unsigned int direction,
-			     const struct kvec *pieces, unsigned int nr, size_t len)
-{
-	*iter = (struct iov_iter){
-		.iter_type	= ITER_KVEC,
-		.data_source	= direction,
-		.bulk		= true,
-		.kvec		= pieces,
-		.nr_segs	= nr,
-		.count		= len,
-	};
-}
-
 /* memset() of a few words, for which GCC would start a string instruction */
 static __always_inline void cosy_zero(void *to, size_t len)
 {
