@@ -2,6 +2,7 @@
 
 mod policy;
 pub mod queue;
+pub mod sqlite;
 pub mod tracer;
 pub mod uring;
 pub mod usage;
@@ -52,6 +53,12 @@ pub fn buffer(len: usize) -> Result<MmapMut> {
 pub fn map(file: &File) -> Result<Mmap> {
     // SAFETY: fixtures lie in a private folder, and no workload writes one that it maps.
     Ok(unsafe { MmapOptions::new().populate().map(file) }?)
+}
+
+/// As [`map`], for a workload that changes the fixture through it.
+pub fn map_mut(file: &File) -> Result<MmapMut> {
+    // SAFETY: fixtures lie in a private folder, and no workload uses one twice at once.
+    Ok(unsafe { MmapOptions::new().populate().map_mut(file) }?)
 }
 
 /// Has the child killed when this thread ends, however it ends.

@@ -147,7 +147,8 @@ impl Report {
         };
         let targets = match self.engine {
             Engine::Kernel => workload.kernel_targets,
-            _ => workload.user_targets,
+            Engine::Uring => workload.uring_targets,
+            _ => workload.syscall_targets,
         };
         match targets {
             [] => compare(&Target::over_all(1.0), false).into_iter().collect(),

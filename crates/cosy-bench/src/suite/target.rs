@@ -2,6 +2,9 @@
 
 use super::{COSY, MMAP};
 
+/// Begins the name of a variant that does more than the workload asks, and so is no peer.
+const SHOWN: &str = "shown";
+
 /// The least speed-up wanted over the best of some peers.
 #[derive(Clone, Copy)]
 pub struct Target {
@@ -21,7 +24,7 @@ impl Target {
 
     /// Whether `variant` is one to beat.
     pub fn is_against(&self, variant: &str) -> bool {
-        let is_peer = variant != COSY && variant != MMAP;
+        let is_peer = variant != COSY && !variant.starts_with(MMAP) && !variant.starts_with(SHOWN);
         is_peer && (self.peers.is_empty() || self.peers.contains(&variant))
     }
 }

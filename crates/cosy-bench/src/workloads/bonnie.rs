@@ -138,6 +138,11 @@ pub fn rewrite(bench: &Bench<'_>) -> Result<Measured> {
         })
         .variant_with(SYSCALLS, || os::buffer(BLOCK), with_syscalls)
         .variant_with(URING, || uring(file), with_uring)
+        .variant(MMAP, || {
+            let mut map = os::map_mut(file)?;
+            map.chunks_mut(BLOCK).for_each(|block| block[0] ^= 0xff);
+            Ok(0)
+        })
         .measure(bench)
 }
 

@@ -230,5 +230,6 @@ pub fn blocking(bench: &Bench<'_>) -> Result<Measured> {
             || os::buffer(BLOCK),
             |page| with_syscalls(file, keys, page),
         )
+        .variant_with(MMAP, || os::map(file), |map| Ok(with_map(map, keys)))
         .measure(bench)
 }

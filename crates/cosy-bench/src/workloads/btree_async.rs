@@ -11,7 +11,7 @@ use tokio::task::{LocalSet, spawn_blocking, spawn_local};
 use tokio_uring::buf::fixed::FixedBufRegistry;
 
 use super::btree::{Tree, add, descend, look_up, look_up_with_syscalls};
-use super::peer::{SPAWN_BLOCKING, TOKIO_URING, whole};
+use super::peer::{PREAD, SPAWN_BLOCKING, TOKIO_URING, whole};
 use crate::fixture::BLOCK;
 use crate::runtimes;
 use crate::suite::{Bench, COSY, Measured, Row, Unavailable};
@@ -63,6 +63,13 @@ async fn with_tokio_uring(
     Ok(checksum)
 }
 
+/// Blocks the async thread, which is cheapest for as long as every page is cached.
+async fn with_pread(tree: Arc<File>, keys: Vec<u64>) -> Result<u64> {
+    let mut page = [0; BLOCK];
+    let look_up = |checksum, key| Ok(add(checksum, look_up_with_syscalls(&tree, key, &mut page)?));
+    keys.into_iter().try_fold(0, look_up)
+}
+
 /// One hand-off for a whole lookup, not one for each page.
 async fn with_spawn_blocking(tree: Arc<File>, keys: Vec<u64>) -> Result<u64> {
     let (mut checksum, mut page) = (0, vec![0; BLOCK]);
@@ -106,6 +113,10 @@ pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
             let page = |number| pages.check_out(number).expect("each task has a page");
             let task = |number, keys| with_tokio_uring(tree.clone(), page(number), keys);
             runtime.block_on(in_tasks(keys, task))
+        })
+        .variant_with(PREAD, tokio, |(tree, tasks, runtime)| {
+            let task = |_, keys| with_pread(tree.clone(), keys);
+            tasks.block_on(runtime, in_tasks(keys, task))
         })
         .variant_with(SPAWN_BLOCKING, tokio, |(tree, tasks, runtime)| {
             let task = |_, keys| with_spawn_blocking(tree.clone(), keys);

@@ -9,10 +9,10 @@ use cosy::cosy;
 use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 
-use super::peer::{COPY_FILE_RANGE, SYSCALLS, URING, open_at, whole, write_all_at};
+use super::peer::{COPY_FILE_RANGE, SYSCALLS, URING, map_at, open_at, whole, write_all_at};
 use crate::fixture::{self, Folder};
 use crate::os::{self, uring::Uring};
-use crate::suite::{Bench, COSY, Measured, Row};
+use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const FILES: usize = 1000;
 /// The logarithms of the sizes are spread evenly between these.
@@ -87,6 +87,14 @@ fn with_copy_file_range(from: &Folder, to: &File) -> Result<u64> {
     Ok(total)
 }
 
+fn with_maps(from: &Folder, to: &File) -> Result<u64> {
+    let copy = |name: &CString| {
+        let source = map_at(&from.handle, name)?;
+        write_all_at(create_at(to, name)?, &source, 0).map(|()| source.len() as u64)
+    };
+    from.c_names.iter().map(copy).sum()
+}
+
 /// File `i` of a batch uses cell `i`, and slots `2 * i` and `2 * i + 1`.
 fn with_uring<'a>(from: &'a Folder, to: &'a File, uring: &mut Uring<'a>) -> Result<u64> {
     let mut total = 0;
@@ -159,5 +167,6 @@ pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
         )
         .variant(COPY_FILE_RANGE, || with_copy_file_range(from, to))
         .variant_with(URING, uring, |uring| with_uring(from, to, uring))
+        .variant(MMAP, || with_maps(from, to))
         .measure(bench)
 }

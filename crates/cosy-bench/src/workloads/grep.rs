@@ -4,10 +4,10 @@ use anyhow::Result;
 use cosy::cosy;
 use memchr::memmem::Finder;
 
-use super::peer::{SYSCALLS, open_at};
+use super::peer::{SYSCALLS, map_at, open_at};
 use crate::fixture::{Folder, checksum_of_list};
 use crate::os;
-use crate::suite::{Bench, COSY, Measured, Row};
+use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const FILES: usize = 1000;
 const FILE_BYTES: usize = 8192;
@@ -68,6 +68,16 @@ fn with_syscalls(folder: &Folder, buffer: &mut [u8]) -> Result<u64> {
     Ok(checksum_of_list(&matches))
 }
 
+fn with_maps(folder: &Folder) -> Result<u64> {
+    let finder = Finder::new(NEEDLE);
+    let mut matches = Vec::with_capacity(folder.names.len());
+    for (position, name) in folder.c_names.iter().enumerate() {
+        let found = finder.find(&map_at(&folder.handle, name)?);
+        matches.extend(found.map(|_| position as u32));
+    }
+    Ok(checksum_of_list(&matches))
+}
+
 fn text(index: usize, words: &[&str]) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(index as u64);
     let mut text = Vec::with_capacity(2 * FILE_BYTES);
@@ -99,5 +109,6 @@ pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
             || os::buffer(BUFFER),
             |buffer| with_syscalls(folder, buffer),
         )
+        .variant(MMAP, || with_maps(folder))
         .measure(bench)
 }

@@ -5,10 +5,10 @@ use std::os::fd::AsFd;
 use anyhow::Result;
 use cosy::cosy;
 
-use super::peer::{BATCH, SYSCALLS, URING, open_at};
+use super::peer::{BATCH, SYSCALLS, URING, map_at, open_at};
 use crate::fixture::{self, Folder, checksum_of_list};
 use crate::os::uring::Uring;
-use crate::suite::{Bench, COSY, Measured, Row};
+use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const FILES: usize = 2000;
 const MATCH_EVERY: usize = 10;
@@ -63,6 +63,16 @@ fn with_uring<'a>(tree: &'a Folder, uring: &mut Uring<'a>) -> Result<u64> {
     Ok(checksum_of_list(&matches))
 }
 
+fn with_maps(tree: &Folder) -> Result<u64> {
+    let mut matches = Vec::with_capacity(tree.names.len());
+    for (position, path) in tree.c_names.iter().enumerate() {
+        if map_at(&tree.handle, path)?.starts_with(MAGIC) {
+            matches.push(position as u32);
+        }
+    }
+    Ok(checksum_of_list(&matches))
+}
+
 pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
     let count = bench.scaled(FILES);
     let tree = &Folder::create(bench.dir.join("tree"), count, |index| {
@@ -88,5 +98,6 @@ pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
             || Uring::new(&[], BATCH, 64),
             |uring| with_uring(tree, uring),
         )
+        .variant(MMAP, || with_maps(tree))
         .measure(bench)
 }

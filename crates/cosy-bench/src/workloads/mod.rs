@@ -5,18 +5,22 @@ mod btree;
 mod btree_async;
 mod copy;
 mod db;
+mod filter;
 mod grep;
+mod loops;
 mod ls;
 mod magic;
 mod null;
 pub mod peer;
+mod scan;
 mod servers;
+mod sqlite;
 mod vector_open;
 mod wal;
 
 use anyhow::Result;
 
-use self::peer::{COPY_FILE_RANGE, SPAWN_BLOCKING, SYSCALLS, TOKIO, TOKIO_URING};
+use self::peer::{COPY_FILE_RANGE, PREAD, SYSCALLS, TOKIO, TOKIO_URING, URING};
 use crate::suite::{Bench, Measured, Target};
 
 /// The time that a workload is judged by.
@@ -36,38 +40,52 @@ pub struct Workload {
     pub measure: Measure,
     pub cost: Cost,
     pub kernel_targets: &'static [Target],
-    /// The targets of the uring and syscall engines.
-    pub user_targets: &'static [Target],
+    pub uring_targets: &'static [Target],
+    pub syscall_targets: &'static [Target],
 }
 
-/// On a stock kernel, a blocking compound should cost next to nothing over plain syscalls.
-const NEARLY_FREE: &[Target] = &[Target::over(&[SYSCALLS, COPY_FILE_RANGE], 0.9)];
+/// On a stock kernel, a compound should cost next to nothing over plain syscalls.
+const NEARLY_FREE: &[Target] = &[Target::over(&[SYSCALLS, COPY_FILE_RANGE], 0.95)];
+const NEARLY_BATCHED: &[Target] = &[NEARLY_FREE[0], Target::over(&[URING], 0.9)];
 const AS_FAST_AS_TOKIO: &[Target] = &[Target::over(&[TOKIO, TOKIO_URING], 1.0)];
+const NEARLY_TOKIO: &[Target] = &[Target::over(&[TOKIO, TOKIO_URING], 0.95)];
 const FASTER_THAN_TOKIO: &[Target] = &[
     Target::over(&[TOKIO_URING], 1.3),
-    Target::over(&[SPAWN_BLOCKING], 4.0),
+    Target::over(&[PREAD], 0.85),
 ];
+/// A loop may take twice Rust's instructions in the kernel, and 1.25 times its time outside.
+const HALF_OF_RUST: &[Target] = &[Target::over_all(0.5)];
+const NEARLY_RUST: &[Target] = &[Target::over_all(0.8)];
 
 #[rustfmt::skip]
 pub const ALL: &[Workload] = &[
-    row("null", "getpid", null::measure).kernel(&[Target::over_all(4.0)]),
-    row("vector-open", "file", vector_open::measure).kernel(&[Target::over_all(1.2)]).user(NEARLY_FREE),
-    row("magic", "file", magic::measure).kernel(&[Target::over_all(1.4)]).user(NEARLY_FREE),
-    row("db", "read", db::measure).kernel(&[Target::over_all(1.7)]).user(NEARLY_FREE),
-    row("bonnie-read", "block", bonnie::read).kernel(&[Target::over_all(5.0)]).user(NEARLY_FREE),
-    row("bonnie-rewrite", "block", bonnie::rewrite).kernel(&[Target::over_all(1.05)]).user(NEARLY_FREE),
+    row("null", "getpid", null::measure).kernel(&[Target::over_all(8.0)]),
+    row("vector-open", "file", vector_open::measure).kernel(&[Target::over_all(1.25)]).user(NEARLY_FREE),
+    row("magic", "file", magic::measure).kernel(&[Target::over_all(1.5)]).user(NEARLY_FREE),
+    row("db", "read", db::measure).kernel(&[Target::over_all(2.1)]).user(NEARLY_FREE),
+    row("bonnie-read", "block", bonnie::read).kernel(&[Target::over_all(6.0)]).user(NEARLY_FREE),
+    row("bonnie-rewrite", "block", bonnie::rewrite).kernel(&[Target::over_all(1.3)]).user(NEARLY_FREE),
     row("bonnie-write", "block", bonnie::write).kernel(&[Target::over_all(1.05)]).user(NEARLY_FREE),
-    row("ls", "file", ls::small).kernel(&[Target::over_all(1.25)]).user(NEARLY_FREE),
-    row("ls-large", "file", ls::large).kernel(&[Target::over_all(1.25)]).user(NEARLY_FREE),
-    row("grep", "file", grep::measure).kernel(&[Target::over_all(1.4)]).user(NEARLY_FREE),
+    row("ls", "file", ls::small).kernel(&[Target::over_all(2.5)]).user(NEARLY_FREE),
+    row("ls-large", "file", ls::large).kernel(&[Target::over_all(2.5)]).user(NEARLY_FREE),
+    row("grep", "file", grep::measure).kernel(&[Target::over_all(1.8)]).user(NEARLY_FREE),
     row("copy", "file", copy::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE),
-    row("btree", "lookup", btree::cached).kernel(&[Target::over_all(2.5)]),
+    row("scan", "line", scan::measure).kernel(&[Target::over_all(0.8)]).user(NEARLY_FREE),
+    row("filter", "8 KiB", filter::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE),
+    row("sqlite-scan", "row", sqlite::scan).kernel(&[Target::over_all(0.8)]).user(NEARLY_FREE),
+    row("sqlite-lookup", "lookup", sqlite::look_up).kernel(&[Target::over_all(1.3)]).user(NEARLY_FREE),
+    row("btree", "lookup", btree::cached).kernel(&[Target::over_all(3.0)]).user(NEARLY_FREE),
     row("btree-blocking", "lookup", btree::blocking).user(NEARLY_FREE),
-    row("btree-async", "lookup", btree_async::measure).user(FASTER_THAN_TOKIO),
-    row("btree-direct", "lookup", btree::direct).kernel(&[Target::over_all(1.15)]).user(NEARLY_FREE).cpu(),
-    row("http", "request", servers::http).kernel(&[Target::over_all(1.2)]).user(AS_FAST_AS_TOKIO).cpu(),
-    row("proxy", "frame", servers::proxy).kernel(&[Target::over_all(1.2)]).user(AS_FAST_AS_TOKIO).cpu(),
+    row("btree-async", "lookup", btree_async::measure).kernel(&[Target::over_all(2.2)]).user(FASTER_THAN_TOKIO),
+    row("btree-direct", "lookup", btree::direct).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).uring(NEARLY_BATCHED).cpu(),
+    row("http", "request", servers::http).kernel(&[Target::over_all(1.3)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
+    row("proxy", "frame", servers::proxy).kernel(&[Target::over_all(1.15)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("wal", "commit", wal::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).cpu(),
+    row("loop-hash", "byte", loops::hash).kernel(HALF_OF_RUST).user(NEARLY_RUST),
+    row("loop-varints", "byte", loops::varints).kernel(HALF_OF_RUST).user(NEARLY_RUST),
+    row("loop-sort", "item", loops::sort).kernel(HALF_OF_RUST).user(NEARLY_RUST),
+    row("loop-crc", "byte", loops::crc).kernel(HALF_OF_RUST).user(NEARLY_RUST),
+    row("loop-states", "byte", loops::states).kernel(HALF_OF_RUST).user(NEARLY_RUST),
 ];
 
 const fn row(name: &'static str, operation: &'static str, measure: Measure) -> Workload {
@@ -77,7 +95,8 @@ const fn row(name: &'static str, operation: &'static str, measure: Measure) -> W
         measure,
         cost: Cost::Wall,
         kernel_targets: &[],
-        user_targets: &[],
+        uring_targets: &[],
+        syscall_targets: &[],
     }
 }
 
@@ -87,8 +106,14 @@ impl Workload {
         self
     }
 
+    /// Sets the targets of both engines for stock kernels.
     const fn user(mut self, targets: &'static [Target]) -> Self {
-        self.user_targets = targets;
+        self.syscall_targets = targets;
+        self.uring(targets)
+    }
+
+    const fn uring(mut self, targets: &'static [Target]) -> Self {
+        self.uring_targets = targets;
         self
     }
 

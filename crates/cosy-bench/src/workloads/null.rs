@@ -7,13 +7,12 @@ use super::peer::SYSCALLS;
 use crate::suite::{Bench, COSY, Measured, Row};
 
 const LOOPS: usize = 512;
+const CALLS: usize = 256;
 
 cosy! {
-    const CALLS: usize = 256;
-
-    fn sum_of_pids() -> u64 {
+    fn sum_of_pids(calls: usize) -> u64 {
         let mut sum = 0u64;
-        for _ in 0..CALLS {
+        for _ in 0..calls {
             sum += process::id() as u64;
         }
         sum
@@ -28,7 +27,7 @@ pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
         .variant(COSY, || {
             let mut sum = 0;
             for _ in 0..loops {
-                sum += bench.ring.run_blocking(sum_of_pids())?;
+                sum += bench.ring.run_blocking(sum_of_pids(CALLS))?;
             }
             Ok(sum / pid)
         })

@@ -6,13 +6,18 @@ use std::ops::Range;
 use std::os::fd::{AsFd, OwnedFd};
 
 use anyhow::{Result, ensure};
+use memmap2::Mmap;
 use rustix::fs::{Mode, OFlags};
 
 use crate::fixture::BLOCK;
-use crate::os::uring::Uring;
+use crate::os::{self, uring::Uring};
 
 /// The variant that makes one syscall for each step.
 pub const SYSCALLS: &str = "syscalls";
+/// The variant of an async row that blocks the async thread.
+pub const PREAD: &str = "pread";
+/// The variant that is a block's own text, where that makes no syscall.
+pub const RUST: &str = "rust";
 pub const URING: &str = "io_uring";
 pub const COPY_FILE_RANGE: &str = "copy_file_range";
 pub const TOKIO: &str = "tokio";
@@ -33,6 +38,11 @@ pub fn batches(count: usize) -> impl Iterator<Item = Range<usize>> {
 pub fn open_at(dir: &File, name: &CStr) -> Result<OwnedFd> {
     let flags = OFlags::RDONLY | OFlags::CLOEXEC;
     Ok(rustix::fs::openat(dir, name, flags, Mode::empty())?)
+}
+
+/// Maps a file of a folder.
+pub fn map_at(dir: &File, name: &CStr) -> Result<Mmap> {
+    os::map(&open_at(dir, name)?.into())
 }
 
 #[inline]

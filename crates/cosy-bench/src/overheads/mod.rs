@@ -1,5 +1,7 @@
 //! `cosy-bench overheads`: what the engine itself costs, apart from any I/O.
 
+mod loading;
+
 use std::io::{self, Write};
 use std::net::Shutdown;
 use std::os::fd::AsFd;
@@ -8,11 +10,11 @@ use std::time::Instant;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
-use cosy::build::{AluOp, Builder, Cond, Reg, Type};
-use cosy::{Arguments, Compound, Engine, Program, Ring, cosy};
+use cosy::{Engine, Ring, cosy};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use serde_json::json;
 
+use self::loading::first_run_ns;
 use crate::machine::{Clock, Machine};
 use crate::os::uring::Uring;
 use crate::suite::median_ns;
@@ -21,9 +23,6 @@ use crate::workloads::peer::BATCH;
 const ROUNDS: usize = 7;
 const EMPTY_RUNS: usize = 64 * BATCH;
 const FRAME_BYTES: usize = 256;
-const LOOP_TURNS: u64 = 20_000;
-/// The instructions in one turn of the interpreted loop.
-const LOOP_LENGTH: usize = 33;
 const PARKED_RUNS: usize = 10_000;
 const THREAD_RUNS: usize = 50_000;
 const THREAD_TURNS: usize = 15;
@@ -88,48 +87,6 @@ fn bare_requests(engine: Engine, unit: &'static str) -> Result<Vec<Overhead>> {
         overheads.push(("empty run SQE over NOP SQE", run / nop, "times"));
     }
     Ok(overheads)
-}
-
-/// A loop of `length` instructions, whose argument is its number of turns. Three in four are
-/// arithmetic, and the rest are branches. It is built by hand, so that no optimiser shortens it.
-fn arithmetic(length: usize) -> Result<Program> {
-    let [turns, counter, a, b] = [1, 2, 3, 4].map(Reg::new);
-    let mut builder = Builder::new("arithmetic");
-    let (top, end) = (builder.here(), builder.label());
-    for index in 1..length {
-        match index % 4 {
-            1 => builder.alu(AluOp::Add, Type::U64, a, a, 3),
-            2 => builder.wrapping(AluOp::Mul, Type::U64, b, b, a),
-            3 => builder.wrapping(AluOp::Xor, Type::U64, b, b, counter),
-            _ => builder.branch(Cond::Lt, Type::U64, a, counter, end),
-        }
-    }
-    builder.repeat(counter, turns, top);
-    builder.bind(end);
-    builder.mov(turns, counter);
-    builder.exit(1);
-    Ok(Program::new(builder.finish()?)?)
-}
-
-fn run_loop(ring: &Ring, program: &Program, turns: u64) -> Result<()> {
-    let compound = Compound::new(program, Arguments::new().value(turns), |r| r.value(0));
-    let done = ring.run_blocking(compound)?;
-    ensure!(done == turns, "the loop made {done} of {turns} turns");
-    Ok(())
-}
-
-fn instruction_ns(ring: &Ring) -> Result<f64> {
-    let program = arithmetic(LOOP_LENGTH)?;
-    let total = time_ns(|| run_loop(ring, &program, LOOP_TURNS))?;
-    Ok(total / (LOOP_TURNS * LOOP_LENGTH as u64) as f64)
-}
-
-/// A program's first run is the one that loads it.
-fn first_run_ns(ring: &Ring, length: usize) -> Result<f64> {
-    let programs = (0..=ROUNDS).map(|_| arithmetic(length));
-    let programs = programs.collect::<Result<Vec<_>>>()?;
-    let mut unused = programs.iter();
-    time_ns(|| run_loop(ring, unused.next().expect("one for each round"), 1))
 }
 
 fn kernel_memory_bytes() -> Result<f64> {
@@ -219,18 +176,11 @@ fn measure(ring: &Ring, machine: &Machine) -> Result<Vec<Overhead>> {
     if ring.engine() != Engine::Syscall {
         overheads.extend(bare_requests(ring.engine(), unit)?);
     }
+    let (short, long) = (first_run_ns(ring, 1000)?, first_run_ns(ring, 10_000)?);
     overheads.extend([
-        ("arithmetic or branch", instruction_ns(ring)?, unit),
-        (
-            "first run of 1,000 instructions",
-            first_run_ns(ring, 1000)?,
-            unit,
-        ),
-        (
-            "first run of 10,000 instructions",
-            first_run_ns(ring, 10_000)?,
-            unit,
-        ),
+        ("loading 1,000 instructions", short, unit),
+        ("loading 10,000 instructions", long, unit),
+        ("loading 10,000 over 1,000", long / short, "times"),
     ]);
     if ring.engine() == Engine::Kernel {
         overheads.push(("kernel memory of a parked run", parked_bytes()?, "bytes"));
