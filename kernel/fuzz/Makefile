@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Compiles the kernel's verifier, interpreter and intrinsics for this machine,
+# Compiles the kernel's verifier, interpreter and lowering for this machine,
 # with ASan and UBSan. libFuzzer then steers random programs through them and
 # through their Rust twins, and stops at a report or a disagreement.
 #
@@ -18,9 +18,10 @@ SEED	?= 0
 STEER	?= -entropic_scale_per_exec_time=1
 SRC	?= ../io_uring_cosy/src
 
-KERNEL	:= verify verify_step decode machine interpret alu memory intrinsic find decimal
-OBJECTS	:= $(patsubst %,$(OUT)/%.o,$(KERNEL) trial)
-HEADERS	:= cosy_host.h $(wildcard $(SRC)/*.h ../io_uring_cosy/include/uapi/linux/*.h)
+KERNEL	:= verify verify_step decode machine interpret alu memory intrinsic find decimal \
+	   lower lower_plan lower_emit lower_alu lower_access
+OBJECTS	:= $(patsubst %,$(OUT)/%.o,$(KERNEL) trial bpf)
+HEADERS	:= $(wildcard *.h $(SRC)/*.h ../io_uring_cosy/include/uapi/linux/*.h)
 ORACLE	:= $(OUT)/$(patsubst dev,debug,$(PROFILE))/examples/liboracle.a
 
 SANITIZE := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
@@ -36,8 +37,8 @@ $(OUT)/%.o: %.c $(HEADERS) Makefile
 	@mkdir -p $(OUT)
 	clang $(CFLAGS) -c $< -o $@
 
-# clang takes minutes to optimise computed gotos that have sanitizer checks.
-$(OUT)/interpret.o: CFLAGS += -O0
+# It checks each access itself, and more strictly.
+$(OUT)/bpf.o: CFLAGS += -O2 -fno-sanitize=all
 
 $(ORACLE): FORCE
 	$(CARGO) build --quiet --package cosy-fuzz --example oracle \

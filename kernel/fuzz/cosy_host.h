@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 #include <time.h>
 
+#include <linux/bpf.h>
 #include <linux/time_types.h>
 #include <liburing/io_uring.h>
 #include <linux/io_uring_cosy.h>
@@ -22,23 +23,28 @@
 
 /* Small pages put many seams in a short view. */
 #define PAGE_SIZE		64UL
+#define PAGE_ALIGNED(at)	(!((unsigned long)(at) % PAGE_SIZE))
+#define copy_page(to, from)	memcpy(to, from, PAGE_SIZE)
 #define cosy_getpid()		4242
 
 typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
+typedef __s8 s8;
 typedef __s16 s16;
 typedef __s32 s32;
 typedef __s64 s64;
 
 #define static_assert(expr)	_Static_assert(expr, #expr)
-#define U16_MAX			0xffffU
+#define S16_MAX			0x7fff
+#define S32_MAX			0x7fffffff
 #define U32_MAX			0xffffffffU
+#define U64_MAX			(~0ULL)
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
-#define __annotate_jump_table
-#define barrier()		({ asm volatile("" : : : "memory"); })
+#define noinline		__attribute__((__noinline__))
+#define fallthrough		__attribute__((__fallthrough__))
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)
 
@@ -46,6 +52,9 @@ typedef __s64 s64;
 #define max_t(type, a, b)	({ type x_ = (a), y_ = (b); x_ > y_ ? x_ : y_; })
 #define min(a, b)		min_t(typeof((a) + (b)), a, b)
 #define max(a, b)		max_t(typeof((a) + (b)), a, b)
+
+#define swap(a, b)		({ typeof(a) t_ = (a); (a) = (b); (b) = t_; })
+#define ror64			__builtin_rotateright64
 
 #define check_add_overflow	__builtin_add_overflow
 #define check_sub_overflow	__builtin_sub_overflow
@@ -77,6 +86,15 @@ static inline unsigned long array_index_mask_nospec(unsigned long index, unsigne
 #define get_unaligned_be16(at)	__builtin_bswap16(get_unaligned_le16(at))
 #define get_unaligned_be32(at)	__builtin_bswap32(get_unaligned_le32(at))
 #define get_unaligned_be64(at)	__builtin_bswap64(get_unaligned_le64(at))
+
+/* Of Linux 6.6, and of the kernel's own <linux/filter.h> */
+#define BPF_MEMSX		0x80
+#define BPF_REG_AX		MAX_BPF_REG
+#define BPF_CALL_IMM(fn)	((char *)(fn) - (char *)cosy_enter)
+
+struct bpf_prog;
+s32 cosy_enter(const struct bpf_prog *compiled, void *machine, long offset);
+u32 get_random_u32(void);
 
 static inline const void *memchr_inv(const void *start, int byte, size_t len)
 {

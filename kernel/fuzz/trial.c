@@ -4,6 +4,7 @@
  * read copies or lends to a view. Each piece of memory is an allocation of its
  * own and of the exact size, so that ASan sees every overrun and stale page.
  */
+#include "bpf.h"
 #include "memory.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ struct cosy_trial {
 	u64			patience;	/* fuel after which the run is killed */
 	u64			choices;	/* of what must not change the result */
 	u64			detail;
+	u64			digest;		/* of the registers and the fuel at each stop */
 	u32			nr_sqes;
 	u32			nr_values;
 	u32			window_bytes;
@@ -27,6 +29,7 @@ struct cosy_trial {
 	u32			reason;
 	int			error;
 	bool			file_open;
+	bool			compile;
 	bool			undo_cut_off;	/* by their budget or by @patience */
 };
 
@@ -194,7 +197,7 @@ s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args
 	return count;
 }
 
-u64 cosy_query(const struct cosy_args *step)
+u64 cosy_clock(u32 clock)
 {
 	return 0;
 }
@@ -217,10 +220,22 @@ static struct cosy_code *load(void)
 	if (!trial->reason) {
 		code = calloc(1, cosy_code_size(&shape));
 		cosy_decode(sqes, trial->nr_sqes, op_of, &shape, code);
+		if (trial->compile)
+			compile(code, trial->window_bytes, trial->choices);
 	}
 	free(op_of);
 	free(sqes);
 	return code;
+}
+
+static void digest(const struct cosy_machine *m)
+{
+	unsigned int i;
+
+	trial->digest = trial->digest * 31 + cosy_spent(m);
+	trial->digest = trial->digest * 31 + m->op->origin;
+	for (i = 0; i < m->code->nr_regs; i++)
+		trial->digest = ror64(trial->digest, 7) * 31 + m->regs[i];
 }
 
 /* Goes in slices of every size, so that intrinsics stop and go on anywhere. */
@@ -231,6 +246,7 @@ static void execute(struct cosy_machine *m)
 	do {
 		stop = cosy_execute(m);
 		expect_no_lock(m);
+		digest(m);
 		if (stop == COSY_STOP_STEP && !cosy_abort(m, COSY_REASON_CANCELED, -ECANCELED, 0))
 			break;
 		if (stop == COSY_STOP_SLICE && cosy_spent(m) > COSY_FUEL(trial->patience)) {
@@ -276,5 +292,6 @@ void cosy_try(struct cosy_trial *new_trial)
 	free(m->views);
 	free(m);
 	free(window);
+	free(code->compiled);
 	free(code);
 }

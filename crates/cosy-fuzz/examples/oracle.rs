@@ -1,4 +1,5 @@
-//! The fuzzer's entry point. It runs each case on the kernel's C files, and aborts if Rust disagrees.
+//! The fuzzer's entry point. It runs each case on the kernel's C files, interpreted and compiled, and
+//! aborts if those differ or Rust disagrees.
 
 use cosy_fuzz::{Case, End, MAX_FILE_BYTES, MAX_STEPS, Verdict, generate, reference};
 use cosy_isa::{Reason, Sqe, machine::Failure};
@@ -27,6 +28,7 @@ struct Trial {
     patience: u64,
     choices: u64,
     detail: u64,
+    digest: u64,
     nr_sqes: u32,
     nr_values: u32,
     window_bytes: u32,
@@ -37,6 +39,7 @@ struct Trial {
     reason: u32,
     error: i32,
     file_open: bool,
+    compile: bool,
     undo_cut_off: bool,
 }
 
@@ -46,6 +49,17 @@ unsafe extern "C" {
 
 /// Gives `None` if the undo blocks were cut off.
 fn kernel(case: &Case, choices: u64, budget: u64, patience: u64) -> Option<End> {
+    let (interpreted, trial) = try_once(case, choices, budget, patience, false);
+    let (compiled, other) = try_once(case, choices, budget, patience, true);
+    interpreted.assert_matches(&compiled, "the interpreter and compiled code", case);
+    assert_eq!(
+        trial.digest, other.digest,
+        "compiled code stops with other registers or fuel in\n{case}"
+    );
+    (!trial.undo_cut_off).then_some(compiled)
+}
+
+fn try_once(case: &Case, choices: u64, budget: u64, patience: u64, compile: bool) -> (End, Trial) {
     let (mut window, mut file) = (case.window.clone(), case.file.clone().unwrap_or_default());
     file.reserve_exact(MAX_FILE_BYTES as usize);
     let mut trial = Trial {
@@ -57,6 +71,7 @@ fn kernel(case: &Case, choices: u64, budget: u64, patience: u64) -> Option<End> 
         patience,
         choices,
         detail: 0,
+        digest: 0,
         nr_sqes: case.sqes.len() as u32,
         nr_values: case.values.len() as u32,
         window_bytes: window.len() as u32,
@@ -67,6 +82,7 @@ fn kernel(case: &Case, choices: u64, budget: u64, patience: u64) -> Option<End> 
         reason: 0,
         error: 0,
         file_open: case.file.is_some(),
+        compile,
         undo_cut_off: false,
     };
     // SAFETY: the pointers are good for the lengths beside them, and the C code writes every byte that it adds to the file.
@@ -84,11 +100,12 @@ fn kernel(case: &Case, choices: u64, budget: u64, patience: u64) -> Option<End> 
         }),
     };
     window.truncate(case.specified_bytes);
-    (!trial.undo_cut_off).then(|| End {
+    let end = End {
         outcome,
         window,
         file: case.file.is_some().then_some(file),
-    })
+    };
+    (end, trial)
 }
 
 /// How far the two sides could be compared on a case.
@@ -97,7 +114,7 @@ enum Agreement {
     Refusal,
     End,
     OutOfFuel,
-    /// Both accept the program. Its run is only watched by the sanitizers.
+    /// Both accept the program. Only the kernel's two runs are compared.
     Acceptance,
 }
 
@@ -138,7 +155,7 @@ fn compare(bytes: &[u8]) -> Agreement {
     );
     match (verdict, end) {
         (Verdict::Ends(expected, _), Some(end)) => {
-            expected.assert_matches(&end, &case);
+            expected.assert_matches(&end, "Rust and the kernel", &case);
             Agreement::End
         }
         (Verdict::OutOfFuel, Some(_)) if counts_alike() => {
@@ -157,7 +174,7 @@ fn count(agreement: Agreement) {
         COUNTS.each_ref().map(|count| count.load(Relaxed));
     if counts.iter().sum::<u64>().is_multiple_of(1_000_000) {
         eprintln!(
-            "alike: {refused} refusals, {ended} ends, {spent} spent budgets; {accepted} runs not compared"
+            "alike: {refused} refusals, {ended} ends, {spent} spent budgets; {accepted} runs not compared with Rust"
         );
     }
 }

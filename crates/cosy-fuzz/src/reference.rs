@@ -22,13 +22,10 @@ pub struct End {
 }
 
 impl End {
-    /// Panics with the first difference from what the kernel left.
+    /// Panics with the first difference from what the kernel left. `sides` names the two.
     #[track_caller]
-    pub fn assert_matches(&self, kernel: &Self, case: &Case) {
-        assert_eq!(
-            self.outcome, kernel.outcome,
-            "Rust (left) and the kernel differ on\n{case}"
-        );
+    pub fn assert_matches(&self, kernel: &Self, sides: &str, case: &Case) {
+        assert_eq!(self.outcome, kernel.outcome, "{sides} differ on\n{case}");
         let files = (
             self.file.as_deref().unwrap_or_default(),
             kernel.file.as_deref().unwrap_or_default(),
@@ -44,7 +41,7 @@ impl End {
                     .take_while(|(ours, theirs)| ours == theirs)
                     .count();
                 panic!(
-                    "byte {at} of the {name} is {:?} in Rust and {:?} in the kernel after\n{case}",
+                    "byte {at} of the {name} is {:?} and {:?} in {sides} after\n{case}",
                     ours.get(at),
                     theirs.get(at)
                 );

@@ -255,7 +255,19 @@ const _: () = {
     ["Offset of field: cosy_info::version"][::core::mem::offset_of!(cosy_info, version) - 4usize];
     ["Offset of field: cosy_info::resv"][::core::mem::offset_of!(cosy_info, resv) - 8usize];
 };
-#[doc = " Verifies a program and returns a close-on-exec fd that holds it."]
+pub const COSY_COMPILED: cosy_execution = 1;
+#[doc = " CONFIG_BPF_JIT or net.core.bpf_jit_enable"]
+pub const COSY_INTERPRETED_NO_JIT: cosy_execution = 2;
+#[doc = " kernel.io_uring_cosy_jit"]
+pub const COSY_INTERPRETED_DISABLED: cosy_execution = 3;
+pub const COSY_INTERPRETED_TOO_LARGE: cosy_execution = 4;
+#[doc = " also RLIMIT_MEMLOCK"]
+pub const COSY_INTERPRETED_NO_MEMORY: cosy_execution = 5;
+#[doc = " as at net.core.bpf_jit_limit"]
+pub const COSY_INTERPRETED_JIT_FAILED: cosy_execution = 6;
+#[doc = " How a loaded program runs, and why if it is interpreted"]
+pub type cosy_execution = ::core::ffi::c_uint;
+#[doc = " Verifies and compiles a program, and returns a close-on-exec fd that holds it."]
 #[repr(C)]
 #[derive(Debug, Default, Copy, Clone)]
 pub struct cosy_load {
@@ -268,7 +280,10 @@ pub struct cosy_load {
     pub insn: __u32,
     #[doc = " out: enum cosy_reason"]
     pub reason: __u32,
-    pub resv: __u64,
+    #[doc = " no run will have less, which saves checks"]
+    pub window_len: __u32,
+    #[doc = " out: enum cosy_execution"]
+    pub execution: __u32,
 }
 #[allow(clippy::unnecessary_operation, clippy::identity_op)]
 const _: () = {
@@ -279,7 +294,10 @@ const _: () = {
     ["Offset of field: cosy_load::insns"][::core::mem::offset_of!(cosy_load, insns) - 8usize];
     ["Offset of field: cosy_load::insn"][::core::mem::offset_of!(cosy_load, insn) - 16usize];
     ["Offset of field: cosy_load::reason"][::core::mem::offset_of!(cosy_load, reason) - 20usize];
-    ["Offset of field: cosy_load::resv"][::core::mem::offset_of!(cosy_load, resv) - 24usize];
+    ["Offset of field: cosy_load::window_len"]
+        [::core::mem::offset_of!(cosy_load, window_len) - 24usize];
+    ["Offset of field: cosy_load::execution"]
+        [::core::mem::offset_of!(cosy_load, execution) - 28usize];
 };
 #[repr(C)]
 #[derive(Copy, Clone)]

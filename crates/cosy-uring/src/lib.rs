@@ -47,6 +47,7 @@ mod call;
 mod compound;
 mod engine;
 mod error;
+mod execution;
 mod frame;
 mod lease;
 mod os;
@@ -65,6 +66,7 @@ pub use arguments::Arguments;
 pub use compound::Compound;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Location};
+pub use execution::Execution;
 pub use lease::{Lease, Lent};
 #[doc(hidden)]
 pub use prelude::support as __private;

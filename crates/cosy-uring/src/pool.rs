@@ -8,11 +8,12 @@ use rustix::process::{Resource, getrlimit};
 
 use crate::engine::job::Job;
 use crate::error::{Error, ErrorKind};
+use crate::execution::Execution;
 use crate::os::fork::Process;
 use crate::os::register;
 use crate::os::window::Mapping;
 use crate::permit::Permit;
-use crate::program::Loaded;
+use crate::program::{Loaded, Program};
 
 const SMALLEST_WINDOW: usize = 256;
 const PAGE: usize = 4096;
@@ -121,6 +122,12 @@ impl Pool {
             (Some(pinning), None) => program.load(pinning.ring.as_fd(), &pinning.permit),
             (_, fd) => Ok(fd),
         }
+    }
+
+    /// Loads `program` if its runs in this pool's windows would.
+    pub(crate) fn execution(&self, program: &Program) -> Result<Execution, Error> {
+        let program = program.loaded()?;
+        Ok(program.execution(self.kernel_fd(program)?))
     }
 
     /// A job with a window of at least `bytes`, or `None` if another must come back first.

@@ -10,6 +10,7 @@ use cosy_isa::{Instruction, Reason, Step, Verified};
 
 use crate::engine::profile::Profile;
 use crate::error::{Error, ErrorKind, Location};
+use crate::execution::Execution;
 use crate::os::register;
 use crate::permit::Permit;
 
@@ -143,7 +144,7 @@ pub(crate) struct Loaded {
     /// A run has opened a file on a server, so later ones open theirs on a worker.
     pub(crate) opens_remotely: AtomicBool,
     file: Box<str>,
-    kernel: OnceLock<OwnedFd>,
+    kernel: OnceLock<(OwnedFd, Execution)>,
 }
 
 impl Loaded {
@@ -168,7 +169,13 @@ impl Loaded {
     /// The kernel's fd for the program, once it is [loaded](Self::load).
     #[inline]
     pub(crate) fn kernel_fd(&self) -> Option<RawFd> {
-        self.kernel.get().map(AsRawFd::as_raw_fd)
+        self.kernel.get().map(|(fd, _)| fd.as_raw_fd())
+    }
+
+    /// How runs go that have `kernel_fd`.
+    pub(crate) fn execution(&self, kernel_fd: Option<RawFd>) -> Execution {
+        let loaded = kernel_fd.and(self.kernel.get());
+        loaded.map_or(Execution::NotInKernel, |(_, execution)| *execution)
     }
 
     /// Gives `None` if the kernel has no fd or memory for the program now, or forbids it and
@@ -179,9 +186,14 @@ impl Loaded {
         ring: BorrowedFd<'_>,
         permit: &Permit,
     ) -> Result<Option<RawFd>, Error> {
-        let (cause, record) = match register::load(ring, self.code.sqes()) {
-            Ok(fd) => return Ok(Some(self.kernel.get_or_init(|| fd).as_raw_fd())),
-            Err(failure) => failure,
+        let (fd, record) = register::load(ring, self.code.sqes(), self.code.memory_bytes());
+        let cause = match fd {
+            Ok(fd) => {
+                let execution = Execution::from_code(record.execution);
+                self.kernel.get_or_init(|| (fd, execution));
+                return Ok(self.kernel_fd());
+            }
+            Err(cause) => cause,
         };
         let reason = Reason::from_code(record.reason);
         let Some(reason) = reason.filter(|_| record.reason != cosy_sys::COSY_REASON_NONE) else {

@@ -1,14 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 
-# The verifier and the machine, which use no kernel service
+# The verifier, the machine and the lowering, which use no kernel service
 obj-y += verify.o verify_step.o decode.o
 obj-y += machine.o interpret.o alu.o memory.o intrinsic.o find.o decimal.o
-
-# Each op is to end in a jump of its own, which GCC would rather share.
-CFLAGS_interpret.o += $(call cc-option,-fno-gcse --param=max-goto-duplication-insns=24)
+obj-y += lower.o lower_plan.o lower_emit.o lower_alu.o lower_access.o
 
 # Runs and their place in a ring
-obj-y += access.o program.o ring.o submit.o run.o events.o park.o worker.o cancel.o
+obj-y += access.o program.o jit.o ring.o submit.o run.o events.o park.o worker.o cancel.o
 obj-y += slots.o close.o buffer.o view.o processor.o
 
 # Steps

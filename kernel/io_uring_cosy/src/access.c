@@ -157,6 +157,15 @@ static struct ctl_table cosy_sysctls[] = {
 		.mode		= 0644,
 		.proc_handler	= proc_dointvec,
 	},
+	{
+		.procname	= "io_uring_cosy_jit",
+		.data		= &sysctl_io_uring_cosy_jit,
+		.maxlen		= sizeof(sysctl_io_uring_cosy_jit),
+		.mode		= 0644,
+		.proc_handler	= proc_dointvec_minmax,
+		.extra1		= SYSCTL_ZERO,
+		.extra2		= SYSCTL_ONE,
+	},
 };
 
 static int __init cosy_sysctl_init(void)

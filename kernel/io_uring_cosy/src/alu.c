@@ -1,11 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Arithmetic for every type and mode. The interpreter has the common cases. */
+/* Arithmetic for every type and mode */
 #include "machine.h"
-
-static bool cosy_less(u64 a, u64 b, u8 type)
-{
-	return cosy_is_signed(type) ? (s64)a < (s64)b : a < b;
-}
 
 /* The operations that cannot overflow */
 static u64 cosy_alu_total(const struct cosy_op *op, u64 a, u64 b)
@@ -34,18 +29,8 @@ static u64 cosy_alu_total(const struct cosy_op *op, u64 a, u64 b)
 		return hweight64(bits);
 	case COSY_ALU_BSWAP:
 		return swab64(bits) >> (64 - width);
-	case COSY_ALU_EQ:
-		return a == b;
-	case COSY_ALU_NE:
-		return a != b;
-	case COSY_ALU_LT:
-		return cosy_less(a, b, op->type);
-	case COSY_ALU_LE:
-		return !cosy_less(b, a, op->type);
-	case COSY_ALU_GT:
-		return cosy_less(b, a, op->type);
 	default:
-		return !cosy_less(a, b, op->type);
+		return cosy_meets(op->sub - COSY_ALU_EQ, a, b, op->type);
 	}
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * All that the verifier and the machine take from their surroundings. They use
- * no kernel service, so that a host can compile them for sanitizers and fuzzing
- * by supplying cosy_host.h.
+ * All that the verifier, the machine and the lowering take from their
+ * surroundings. They use no kernel service, so that a host can compile them for
+ * sanitizers and fuzzing by supplying cosy_host.h.
  */
 #ifndef IOU_COSY_ENV_H
 #define IOU_COSY_ENV_H
@@ -11,9 +11,11 @@
 #include <linux/bitops.h>
 #include <linux/errno.h>
 #include <linux/fcntl.h>
+#include <linux/filter.h>
 #include <linux/minmax.h>
 #include <linux/nospec.h>
 #include <linux/overflow.h>
+#include <linux/random.h>
 #include <linux/sched/signal.h>
 #include <linux/socket.h>
 #include <linux/string.h>
@@ -31,6 +33,15 @@ static inline u64 cosy_getpid(void)
 	struct pid *pid = task_tgid(current);
 
 	return pid->numbers[pid->level].nr;
+}
+
+/*
+ * Runs compiled code from the op at @offset on. It may sleep in a handler and uses
+ * nothing of its CPU, so this is not bpf_prog_run().
+ */
+static __always_inline s32 cosy_enter(const struct bpf_prog *compiled, void *machine, long offset)
+{
+	return compiled->bpf_func(machine, (const void *)offset);
 }
 #else
 #include <cosy_host.h>

@@ -138,7 +138,7 @@ static bool cosy_find_seam(struct cosy_machine *m, u64 addr, const u8 *bytes,
 	return false;
 }
 
-/* Returns as cosy_intrinsic() does. */
+/* Returns 0, COSY_BAD_ADDRESS or COSY_UNFINISHED. */
 s64 cosy_find(struct cosy_machine *m, u64 addr, u64 len, const u8 *bytes,
 	      size_t needle_len, u64 *found)
 {

@@ -6,6 +6,7 @@
 #include "memory.h"
 
 #define COSY_PIECE_BYTES	0x10000
+#define COSY_SEARCH_FUEL	16
 
 /* Pays for @bytes that are now done. Returns false if it is time to stop. */
 static bool cosy_progress(struct cosy_machine *m, u64 bytes, u64 len)
@@ -113,64 +114,103 @@ static s64 cosy_checksum(struct cosy_machine *m, u64 addr, u64 len, u32 seed, u6
 }
 
 struct cosy_keys {
-	const u8	*flat;		/* NULL if they lie in several pieces */
+	const u8	*flat;
 	u64		addr;
 	u64		count;
 	u64		stride;
 };
 
-/* A constant @flat lets the compiler drop its test from the loop. */
-static __always_inline u64 cosy_bisect(const struct cosy_machine *m,
-				       const struct cosy_keys *keys, bool flat,
-				       u8 type, u8 mode, u64 bound)
+/* There is a key. Constant arguments leave a loop of one load and no branch but its own. */
+static __always_inline u64 cosy_bisect(struct cosy_machine *m, const struct cosy_keys *keys,
+				       bool flat, u8 type, u8 order, u64 bound)
 {
-	u64 low = 0, high = keys->count, key = 0;
+	u64 below = -1, high = keys->count, middle = high / 2, key = 0;
 
-	while (low < high) {
-		u64 middle = (low + high) / 2;
+	do {
+		bool before;
 
 		if (flat)
-			key = cosy_get(keys->flat + middle * keys->stride, type, mode);
+			key = cosy_get(keys->flat + middle * keys->stride, type, order);
 		else
-			cosy_load(m, keys->addr + middle * keys->stride, type, mode, &key);
-		if (cosy_is_signed(type) ? (s64)key < (s64)bound : key < bound)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+			cosy_load(m, keys->addr + middle * keys->stride, type, order, &key);
+		before = cosy_less(key, bound, type);
+		below = before ? middle : below;
+		high = before ? high : middle;
+		middle = (below + 1 + high) / 2;
+	} while (middle < high);
+	return high;
 }
 
-static s64 cosy_search(struct cosy_machine *m, const struct cosy_op *op,
-		       struct cosy_keys *keys, u64 bound, u64 *result)
+static __always_inline u64 cosy_bisect_flat(const struct cosy_keys *keys, u8 type, u8 order,
+					    u64 bound)
 {
-	u8 order = op->mode & COSY_MODE_BIG_ENDIAN;
-	u64 len = 0, contiguous;
+	if (type == COSY_U64)
+		return cosy_bisect(NULL, keys, true, COSY_U64, order, bound);
+	if (type == COSY_U32)
+		return cosy_bisect(NULL, keys, true, COSY_U32, order, bound);
+	return cosy_bisect(NULL, keys, true, type, order, bound);
+}
 
-	if ((keys->count | keys->stride) >> 32)
-		return COSY_BAD_ADDRESS;
-	if (keys->count)
-		len = (keys->count - 1) * keys->stride + cosy_size_of(op->type);
-	if (!cosy_range_ok(m, keys->addr, len))
-		return COSY_BAD_ADDRESS;
-	m->fuel -= COSY_FUEL(fls64(keys->count));
-	if (op->mode & COSY_MODE_INCLUSIVE) {
-		if (bound == ~0ULL >> cosy_is_signed(op->type)) {
-			*result = keys->count;
-			return 0;
-		}
-		bound++;
-	}
+static noinline s64 cosy_search_pieces(struct cosy_machine *m, const struct cosy_op *op,
+				       u64 addr, u64 count, u64 stride, u64 bound)
+{
+	const struct cosy_keys keys = { NULL, addr, count, stride };
 
-	contiguous = len;
-	keys->flat = cosy_peek(m, keys->addr, &contiguous);
-	if (contiguous < len) {
-		*result = cosy_bisect(m, keys, false, op->type, order, bound);
+	m->regs[op->dst] = cosy_bisect(m, &keys, false, op->type,
+				       op->mode & COSY_MODE_BIG_ENDIAN, bound);
+	return 0;
+}
+
+static __always_inline s64 cosy_search(struct cosy_machine *m, const struct cosy_op *op,
+				       u64 addr, u64 count, u64 stride, u64 bound)
+{
+	struct cosy_keys keys = { NULL, addr, count, stride };
+	u64 len = (count - 1) * stride + cosy_size_of(op->type), *result = &m->regs[op->dst];
+	u64 offset = cosy_offset(addr), flat = m->flat[cosy_region(addr)], mask;
+
+	if ((count | stride) >> 32 || (count && !cosy_range_ok(m, addr, len)))
+		return COSY_BAD_ADDRESS;
+	m->fuel -= COSY_FUEL(COSY_SEARCH_FUEL);
+	if (!count || ((op->mode & COSY_MODE_INCLUSIVE) &&
+		       bound++ == ~0ULL >> cosy_is_signed(op->type))) {
+		*result = count;
 		return 0;
 	}
-	keys->count &= array_index_mask_nospec(len - 1, contiguous);
-	*result = cosy_bisect(m, keys, true, op->type, order, bound);
+	if (unlikely(offset + len > flat))
+		return cosy_search_pieces(m, op, addr, count, stride, bound);
+
+	mask = array_index_mask_nospec(offset, flat);
+	mask &= array_index_mask_nospec(len - 1, flat - offset);
+	keys.flat = m->base[cosy_region(addr)] + (offset & mask);
+	keys.count &= mask;
+	if (op->mode & COSY_MODE_BIG_ENDIAN)
+		*result = cosy_bisect_flat(&keys, op->type, COSY_MODE_BIG_ENDIAN, bound);
+	else
+		*result = cosy_bisect_flat(&keys, op->type, 0, bound);
 	return 0;
+}
+
+/* Most bytes are found too soon to repay the vector unit, so it starts after these. */
+#define COSY_NEAR_BYTES		128
+
+static s64 cosy_find_byte(struct cosy_machine *m, u64 addr, u64 len, u8 byte, u64 *result)
+{
+	u64 piece = min_t(u64, len, COSY_NEAR_BYTES), at;
+	const u8 *bytes;
+
+	if (!cosy_range_ok(m, addr, len))
+		return COSY_BAD_ADDRESS;
+	if (!m->done) {
+		bytes = cosy_peek(m, addr, &piece);
+		at = cosy_scan_byte(bytes, piece, byte);
+		m->fuel -= COSY_BYTES_FUEL(at);
+		if (at < piece || piece == len) {
+			*result = at < piece ? at : ~0ULL;
+			return 0;
+		}
+		m->done = piece;
+	}
+	return cosy_find(m, addr, len, &byte, 1, result);
 }
 
 static s64 cosy_find_text(struct cosy_machine *m, u64 addr, u64 len,
@@ -209,34 +249,53 @@ static s64 cosy_parse_at(struct cosy_machine *m, u64 addr, u64 len, u8 type, u64
 	return cosy_parse(cosy_flatten(m, addr, len), len, type, result) ? 0 : COSY_TAKE_JUMP;
 }
 
-/* Returns 0, having set the op's dst, or one of the COSY_UNFINISHED family. */
-s64 cosy_intrinsic(struct cosy_machine *m, const struct cosy_op *op)
-{
-	const struct cosy_args *args = cosy_args_of(m, op);
-	u64 a = cosy_arg(m, args, COSY_A), b = cosy_arg(m, args, COSY_B);
-	u64 c = cosy_arg(m, args, COSY_C), d = cosy_arg(m, args, COSY_D);
-	struct cosy_keys keys = { .addr = a, .count = b, .stride = c };
-	u64 *dst = &m->regs[op->dst];
-	u8 byte = c;
+#define A	cosy_arg(m, cosy_args_of(m, op), COSY_A)
+#define B	cosy_arg(m, cosy_args_of(m, op), COSY_B)
+#define C	cosy_arg(m, cosy_args_of(m, op), COSY_C)
+#define D	cosy_arg(m, cosy_args_of(m, op), COSY_D)
+#define DST	(&m->regs[op->dst])
 
-	switch (op->sub) {
-	case COSY_INTRINSIC_COPY:
-		return cosy_copy(m, a, b, c);
-	case COSY_INTRINSIC_FILL:
-		return cosy_fill(m, a, b, byte);
-	case COSY_INTRINSIC_COMPARE:
-		return cosy_order(m, a, b, c, d, dst);
-	case COSY_INTRINSIC_FIND_BYTE:
-		return cosy_find(m, a, b, &byte, 1, dst);
-	case COSY_INTRINSIC_FIND:
-		return cosy_find_text(m, a, b, c, d, dst);
-	case COSY_INTRINSIC_SEARCH:
-		return cosy_search(m, op, &keys, d, dst);
-	case COSY_INTRINSIC_CRC32C:
-		return cosy_checksum(m, a, b, c, dst);
-	case COSY_INTRINSIC_FORMAT:
-		return cosy_format_at(m, a, b, c, op->type, dst);
-	default:
-		return cosy_parse_at(m, a, b, op->type, dst);
-	}
+s64 cosy_do_copy(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_copy(m, A, B, C));
+}
+
+s64 cosy_do_fill(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_fill(m, A, B, C));
+}
+
+s64 cosy_do_compare(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_order(m, A, B, C, D, DST));
+}
+
+s64 cosy_do_find_byte(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_find_byte(m, A, B, C, DST));
+}
+
+s64 cosy_do_find(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_find_text(m, A, B, C, D, DST));
+}
+
+s64 cosy_do_search(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_search(m, op, A, B, C, D));
+}
+
+s64 cosy_do_crc32c(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_checksum(m, A, B, C, DST));
+}
+
+s64 cosy_do_format(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_format_at(m, A, B, C, op->type, DST));
+}
+
+s64 cosy_do_parse(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_settle(m, op, cosy_parse_at(m, A, B, op->type, DST));
 }

@@ -17,12 +17,13 @@
 #define COSY_BYTES_FUEL(bytes)	((s64)(bytes) * (COSY_FUEL(1) / COSY_BYTES_PER_FUEL))
 #define COSY_STEP_FUEL		128
 
-/* What a step or an intrinsic returns, besides a result or a negative errno */
+/* What an op gives, besides a result or a negative errno */
 #define COSY_UNFINISHED		(-COSY_MAX_ERRNO - 1)	/* run it again later */
-#define COSY_BAD_ADDRESS	(-COSY_MAX_ERRNO - 2)
-#define COSY_OVER_LIMIT		(-COSY_MAX_ERRNO - 3)
-#define COSY_TAKE_JUMP		(-COSY_MAX_ERRNO - 4)
-#define COSY_NOT_CACHED		(-COSY_MAX_ERRNO - 5)	/* the read must go the long way */
+#define COSY_TAKE_JUMP		(-COSY_MAX_ERRNO - 2)
+#define COSY_NOT_CACHED		(-COSY_MAX_ERRNO - 3)	/* the read must go the long way */
+#define COSY_TRAP(reason)	(-COSY_MAX_ERRNO - 4 - (s64)(reason))
+#define COSY_BAD_ADDRESS	COSY_TRAP(COSY_REASON_BAD_ADDRESS)
+#define COSY_OVER_LIMIT		COSY_TRAP(COSY_REASON_LIMIT)
 
 /* A page of the page cache, and the reference that keeps it */
 struct cosy_page {
@@ -45,6 +46,7 @@ struct cosy_view {
 	u32			skip;
 	u32			nr_pages;
 	struct cosy_page	*pages;
+	u32			strays;		/* see cosy_stray() */
 
 	/* The rest belongs to view.c. */
 	struct cosy_page	page;		/* the first of @pages */
@@ -109,6 +111,23 @@ static inline u64 cosy_fit(u64 value, u8 type)
 
 	value <<= spare;
 	return cosy_is_signed(type) ? (u64)((s64)value >> spare) : value >> spare;
+}
+
+static inline bool cosy_less(u64 a, u64 b, u8 type)
+{
+	return cosy_is_signed(type) ? (s64)a < (s64)b : a < b;
+}
+
+/* @cond is an enum cosy_cond. */
+static inline bool cosy_meets(u8 cond, u64 a, u64 b, u8 type)
+{
+	/* For each, a bit for the outcomes that meet it: less, equal and greater */
+	static const u8 outcomes[8] = {
+		[COSY_COND_EQ] = 2, [COSY_COND_NE] = 5, [COSY_COND_LT] = 1,
+		[COSY_COND_LE] = 3, [COSY_COND_GT] = 4, [COSY_COND_GE] = 6,
+	};
+
+	return outcomes[cond % 8] & (a == b ? 2 : cosy_less(a, b, type) ? 1 : 4);
 }
 
 static inline const struct cosy_args *cosy_args_of(const struct cosy_machine *m,
@@ -206,6 +225,36 @@ static inline void cosy_give_slice(struct cosy_machine *m, u32 fuel)
 	cosy_refuel(m);
 }
 
+/* Why the interpreter or compiled code has returned, unless the op at m->op has failed */
+enum cosy_pause {
+	COSY_PAUSE_NONE,
+	COSY_PAUSE_EXIT,
+	COSY_PAUSE_FUEL,
+	COSY_PAUSE_JUMP,	/* only to go on at m->op */
+	COSY_PAUSE_DECLINED,	/* compiled code leaves m->op to the interpreter */
+};
+
+/*
+ * Does one op, for the interpreter and for compiled code. Returns 0 to go on with the
+ * next. Otherwise it has set m->op, and returns an enum cosy_pause or the op's failure.
+ */
+typedef s64 cosy_handler_fn(struct cosy_machine *m, const struct cosy_op *op);
+
+/* Ends the handler of an op that spends fuel, and has given 0 or a failure. */
+static __always_inline s64 cosy_settle(struct cosy_machine *m, const struct cosy_op *op, s64 ret)
+{
+	if (unlikely(ret)) {
+		m->op = op;
+		return ret;
+	}
+	m->done = 0;
+	m->carried = 0;
+	if (likely(m->fuel >= 0))
+		return 0;
+	m->op = op + 1;
+	return COSY_PAUSE_FUEL;
+}
+
 /* machine.c */
 bool cosy_abort(struct cosy_machine *m, enum cosy_reason reason, int error, u64 detail);
 bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason);
@@ -215,26 +264,35 @@ enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause);
 void cosy_end_loan(struct cosy_machine *m, u32 from);
 
 /* interpret.c */
-enum cosy_pause {
-	COSY_PAUSE_EXIT,	/* success */
-	COSY_PAUSE_FUEL,
-	COSY_PAUSE_OP,		/* m->op is one that machine.c runs */
-};
-
+extern cosy_handler_fn *const cosy_handlers[COSY_NR_CODES];
 s64 cosy_interpret(struct cosy_machine *m);
+
+static __always_inline s64 cosy_proceed(struct cosy_machine *m)
+{
+	s64 pause;
+
+	if (unlikely(m->fuel < 0))
+		return COSY_PAUSE_FUEL;
+	if (!m->op->entry)
+		return cosy_interpret(m);
+	pause = cosy_enter(m->code->compiled, m, (const u8 *)m->op - (const u8 *)m->code->ops);
+	if (likely(pause != COSY_PAUSE_DECLINED))
+		return pause;
+	return m->fuel < 0 ? COSY_PAUSE_FUEL : cosy_interpret(m);
+}
 
 static __always_inline enum cosy_stop cosy_compute(struct cosy_machine *m)
 {
 	enum cosy_stop stop;
 
 	do {
-		s64 pause = likely(m->fuel >= 0) ? cosy_interpret(m) : COSY_PAUSE_FUEL;
+		s64 pause = cosy_proceed(m);
 
-		if (likely(pause == COSY_PAUSE_EXIT))
+		if (likely(pause == COSY_PAUSE_EXIT && !cosy_undoing(m)))
 			return COSY_STOP_EXIT;
 		if (pause == COSY_UNFINISHED && cosy_op_is_step(m->op))
 			return COSY_STOP_STEP;
-		stop = cosy_attend(m, pause);
+		stop = pause == COSY_PAUSE_JUMP ? COSY_STOP_NONE : cosy_attend(m, pause);
 	} while (stop == COSY_STOP_NONE);
 	return stop;
 }
@@ -257,7 +315,8 @@ static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
 enum cosy_reason cosy_alu(const struct cosy_op *op, u64 a, u64 b, u64 *result);
 
 /* intrinsic.c */
-s64 cosy_intrinsic(struct cosy_machine *m, const struct cosy_op *op);
+cosy_handler_fn cosy_do_copy, cosy_do_fill, cosy_do_compare, cosy_do_find_byte, cosy_do_find;
+cosy_handler_fn cosy_do_search, cosy_do_crc32c, cosy_do_format, cosy_do_parse;
 
 /* find.c */
 size_t cosy_scan_words(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap);
@@ -272,7 +331,7 @@ bool cosy_parse(const u8 *text, size_t len, u8 type, u64 *value);
 /* What the machine asks of the run around it */
 s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step);
 s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step);
-u64 cosy_query(const struct cosy_args *step);
+u64 cosy_clock(u32 clock);
 bool cosy_views_alloc(struct cosy_machine *m);
 void cosy_view_unlock(struct cosy_view *view);
 void cosy_view_put_pages(struct cosy_view *view);

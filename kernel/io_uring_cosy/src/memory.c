@@ -33,9 +33,7 @@ void cosy_end_loan(struct cosy_machine *m, u32 from)
 	unsigned int region = m->lent;
 	struct cosy_view *view = &m->views[region - COSY_REGION_VIEW];
 
-	if (!from && view->nr_pages == 1)
-		memcpy(view->backing, view->pages[0].data + view->skip, view->shared);
-	else if (from < view->shared)
+	if (from < view->shared)
 		cosy_copy_out(m, view->backing + from,
 			      ((u64)region << COSY_REGION_SHIFT) + from,
 			      view->shared - from);
@@ -96,11 +94,31 @@ void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len)
 
 		piece = len - done;
 		from = cosy_peek(m, addr + done, &piece);
-		memcpy((u8 *)to + done, from, piece);
+		if (piece == PAGE_SIZE && PAGE_ALIGNED(from) && PAGE_ALIGNED(to + done))
+			copy_page(to + done, (void *)from);
+		else
+			memcpy(to + done, from, piece);
 	}
 }
 
-bool cosy_load(const struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value)
+/* A load that leaves compiled code costs about as much as copying so many bytes. */
+#define COSY_STRAY_BYTES	512
+
+/*
+ * Counts a load from a loan, beyond its first piece. A few are cheaper than a copy,
+ * and many dearer, so the copy is made when they have cost as much.
+ */
+static void cosy_stray(struct cosy_machine *m, struct cosy_view *view)
+{
+	if (view->strays < view->shared / COSY_STRAY_BYTES) {
+		view->strays++;
+		return;
+	}
+	view->strays = COSY_SCANNED;
+	cosy_end_loan(m, 0);
+}
+
+bool cosy_load(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value)
 {
 	u64 size = cosy_size_of(type), contiguous = size;
 	u8 bytes[sizeof(u64)];
@@ -108,6 +126,8 @@ bool cosy_load(const struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *va
 
 	if (!cosy_range_ok(m, addr, size))
 		return false;
+	if (m->lent && !cosy_is_flat(m, addr, size))
+		cosy_stray(m, &m->views[m->lent - COSY_REGION_VIEW]);
 	at = cosy_peek(m, addr, &contiguous);
 	if (contiguous < size) {
 		cosy_copy_out(m, bytes, addr, size);

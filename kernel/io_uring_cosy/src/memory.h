@@ -105,6 +105,7 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 	view->backing = backing;
 	view->size = size;
 	view->shared = 0;
+	view->strays = 0;
 	view->nr_pages = 0;
 	view->store = NULL;
 	view->store_pages = 0;
@@ -115,11 +116,14 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 	m->nr_views = index + 1;
 }
 
+/* In ->strays: the view has been scanned, and is expected to be again. */
+#define COSY_SCANNED		U32_MAX
+
 void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size);
 void cosy_end_loan_for(struct cosy_machine *m, const struct cosy_args *step);
 const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len);
 void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len);
-bool cosy_load(const struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value);
+bool cosy_load(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value);
 bool cosy_store(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 value);
 int cosy_compare(const u8 *left, const u8 *right, size_t len);
 

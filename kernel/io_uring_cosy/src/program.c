@@ -5,8 +5,6 @@
 
 #include "run.h"
 
-#define COSY_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
-
 #define COSY_STOCK_REFS	64
 
 /**
@@ -46,6 +44,12 @@ out:
 	return program;
 }
 
+void cosy_program_free(struct cosy_program *program)
+{
+	cosy_discard_compiled(program);
+	kvfree(program);
+}
+
 static int cosy_program_release(struct inode *inode, struct file *file)
 {
 	cosy_program_put(file->private_data);
@@ -65,7 +69,7 @@ bool io_cosy_is_program(int fd)
 void cosy_empty_stock(struct cosy_stock *stock)
 {
 	if (stock->program && refcount_sub_and_test(stock->refs, &stock->program->refs))
-		kvfree(stock->program);
+		cosy_program_free(stock->program);
 	*stock = (struct cosy_stock){ };
 }
 
@@ -119,14 +123,21 @@ static int cosy_register_load(struct cosy_load __user *arg)
 
 	if (copy_from_user(&load, arg, sizeof(load)))
 		return -EFAULT;
-	if (load.magic != COSY_MAGIC || load.resv)
+	if (load.magic != COSY_MAGIC || load.window_len > COSY_MAX_WINDOW)
 		return -EINVAL;
 	load.insn = 0;
 	load.reason = COSY_REASON_NONE;
+	load.execution = 0;
 	program = cosy_program_from_user(&load);
-	if (!IS_ERR(program))
+	if (IS_ERR(program))
+		return copy_to_user(arg, &load, sizeof(load)) ? -EFAULT : PTR_ERR(program);
+
+	program->code.window_len = load.window_len;
+	load.execution = cosy_compile(program);
+	if (!copy_to_user(arg, &load, sizeof(load)))
 		return cosy_program_fd(program);
-	return copy_to_user(arg, &load, sizeof(load)) ? -EFAULT : PTR_ERR(program);
+	cosy_program_put(program);
+	return -EFAULT;
 }
 
 static int cosy_register_info(struct cosy_info __user *arg)

@@ -23,8 +23,12 @@
 #include "hooks.h"
 #include "memory.h"
 
+#define COSY_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+
 struct cosy_program {
 	refcount_t		refs;
+	u32			nr_paid;	/* pages of compiled code */
+	struct user_struct	*payer;		/* or NULL */
 	struct cosy_code	code;
 };
 
@@ -310,7 +314,13 @@ static inline bool cosy_creds_changed(const struct cosy_run *run)
 	return creds && creds != req->creds;
 }
 
+/* jit.c */
+extern int sysctl_io_uring_cosy_jit;
+enum cosy_execution cosy_compile(struct cosy_program *program);
+void cosy_discard_compiled(struct cosy_program *program);
+
 /* program.c */
+void cosy_program_free(struct cosy_program *program);
 struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
 				      u32 *bad, u32 *reason);
 bool cosy_restock(struct cosy_stock *stock, int fd);
@@ -320,7 +330,7 @@ extern const struct file_operations cosy_program_fops;
 static inline void cosy_program_put(struct cosy_program *program)
 {
 	if (refcount_dec_and_test(&program->refs))
-		kvfree(program);
+		cosy_program_free(program);
 }
 
 /*

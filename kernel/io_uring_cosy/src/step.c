@@ -93,16 +93,13 @@ static s64 cosy_step_poll(struct cosy_run *run, const struct cosy_args *step)
 	return ready ? mangle_poll(ready) : cosy_wait_for(run, step, file, events);
 }
 
-/* NOP and CLOCK, which are not I/O and cannot fail */
-u64 cosy_query(const struct cosy_args *step)
+u64 cosy_clock(u32 clock)
 {
 	struct timespec64 now;
 
-	if (step->opcode == IORING_OP_NOP)
-		return 0;
-	if (step->imm[COSY_FIELD_LEN] == CLOCK_REALTIME)
+	if (clock == CLOCK_REALTIME)
 		return ktime_get_real_ns();
-	if (step->imm[COSY_FIELD_LEN] == CLOCK_MONOTONIC) {
+	if (clock == CLOCK_MONOTONIC) {
 		ktime_get_ts64(&now);
 		timens_add_monotonic(&now);
 	} else {

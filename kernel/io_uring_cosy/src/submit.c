@@ -251,8 +251,6 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	ret = cosy_find_window(ctx, &head, &cmd->imu, &window);
 	if (unlikely(ret))
 		return ret;
-	/* Every later mask trusts the window's bounds. */
-	barrier_nospec();
 
 	stock = (u32)head.program_fd % COSY_NR_STOCKS;
 	if (sqe != io_cosy_captured(ctx)) {
@@ -264,6 +262,12 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 		if (IS_ERR(program))
 			return PTR_ERR(program);
 	}
+	if (unlikely(head.len < program->code.window_len)) {
+		cosy_program_put(program);
+		return -EINVAL;
+	}
+	/* Every later mask trusts the window's bounds, and compiled code its least length. */
+	barrier_nospec();
 	run = cosy_run_alloc(ring);
 	if (unlikely(!run)) {
 		cosy_program_put(program);

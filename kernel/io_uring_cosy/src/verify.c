@@ -224,8 +224,6 @@ static u32 cosy_measure(const union cosy_sqe *sqe, u8 before,
 		return NO_OP;
 	}
 	shape->nr_code++;
-	if (opcode == COSY_OP_ASSERT)
-		shape->nr_asserts++;
 	if (cosy_is_step(opcode) || opcode == COSY_OP_INTRINSIC ||
 	    opcode == COSY_OP_VIEW || opcode == COSY_OP_FAIL)
 		shape->nr_args++;

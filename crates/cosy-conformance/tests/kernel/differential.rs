@@ -62,6 +62,7 @@ fn compare(rig: &mut Rig, mut case: Case, inline: bool) -> Option<usize> {
             window,
             file,
         },
+        "Rust and the kernel",
         &case,
     );
     Some(if end.outcome.is_err() { 1 } else { 2 })

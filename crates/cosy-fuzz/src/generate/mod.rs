@@ -7,6 +7,7 @@
 //! reach the bytes under them.
 
 mod operands;
+mod phrases;
 
 use crate::{Case, dice::Dice};
 use cosy_isa::{
@@ -16,8 +17,8 @@ use cosy_isa::{
 use cosy_sys as sys;
 
 const MAX_INSTRUCTIONS: usize = 24;
-/// Most operands are registers below this.
-const BUSY_REGS: u8 = 7;
+/// Most operands are registers below one of these. Compiled code has a place for up to seven.
+const BUSY_REGS: [u8; 3] = [4, 7, 11];
 const TAME_VIEWS: [u8; 2] = [0, sys::COSY_MAX_VIEWS as u8 - 1];
 /// Long enough for an intrinsic to work in two pieces, and short enough for ASan to need no `mmap`.
 const BIG_WINDOW_BYTES: usize = 120_000;
@@ -53,6 +54,7 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
     );
 
     let mut g = Generator {
+        busy_regs: dice.pick(&BUSY_REGS),
         dice,
         b: Builder::new("random"),
         labels: Vec::new(),
@@ -62,7 +64,7 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
         end: window_bytes as u64,
         scratch: 0,
     };
-    let values = (0..g.dice.below(BUSY_REGS.into()))
+    let values = (0..g.dice.below(g.busy_regs.into()))
         .map(|_| g.constant())
         .collect();
     g.program();
@@ -85,6 +87,11 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
         file: (tame || !has_views).then_some(file),
         specified_bytes,
     }
+}
+
+/// The length of the data region, if no text is in it twice.
+fn data_bytes() -> u64 {
+    TEXTS.iter().map(|text| text.len() as u64).sum()
 }
 
 /// Bytes from so few that searches find something, and that some are numbers.
@@ -131,6 +138,7 @@ fn mutate(dice: &mut Dice, sqes: &mut Vec<Sqe>) {
 struct Generator<'a> {
     dice: Dice<'a>,
     b: Builder,
+    busy_regs: u8,
     /// One for each instruction, and one for the epilogue.
     labels: Vec<Label>,
     at: usize,
@@ -163,7 +171,7 @@ impl Generator<'_> {
         }
         self.b.bind(self.labels[self.at + 1]);
         if self.tame {
-            for (dst, view) in (BUSY_REGS..).map(Reg::new).zip(TAME_VIEWS) {
+            for (dst, view) in (self.busy_regs..).map(Reg::new).zip(TAME_VIEWS) {
                 let bytes = Span::new(view_address(view), 4 * self.page);
                 self.b.intrinsic(Intrinsic::Crc32c {
                     dst,
@@ -175,7 +183,8 @@ impl Generator<'_> {
         self.b.exit(sys::COSY_MAX_VALUES as u8);
         // This shows the registers of a run that fails.
         self.b.bind(dump);
-        (1..BUSY_REGS).for_each(|number| self.b.store(Type::U64, 8 * number, Reg::new(number)));
+        (1..self.busy_regs)
+            .for_each(|number| self.b.store(Type::U64, 8 * number, Reg::new(number)));
     }
 
     fn bind_tame(&mut self, which: usize) {
@@ -188,12 +197,15 @@ impl Generator<'_> {
 
     fn instruction(&mut self) -> Instruction {
         let (ty, endian) = (self.ty(), self.endian());
-        match self.dice.below(32) {
+        match self.dice.below(40) {
+            32..36 => self.bounded_access(ty),
+            36..38 => self.neighbours(ty),
+            38..40 => self.chained_sums(ty),
             0..9 => self.alu(ty),
             9..11 => Instruction::Branch {
                 cond: self.dice.pick(Cond::ALL),
                 ty,
-                a: self.compared(),
+                a: self.reg(),
                 b: self.operand(),
                 target: self.target(),
             },
@@ -244,16 +256,6 @@ impl Generator<'_> {
             },
             _ => self.control(ty),
         }
-    }
-
-    /// A register that has often just been loaded, since the kernel fuses that with a branch.
-    fn compared(&mut self) -> Reg {
-        let reg = self.reg();
-        if self.dice.one_in(2) {
-            let (ty, address) = (self.ty(), self.address());
-            self.b.load(ty, reg, address);
-        }
-        reg
     }
 
     fn alu(&mut self, ty: Type) -> Instruction {

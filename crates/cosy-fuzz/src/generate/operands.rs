@@ -1,6 +1,6 @@
 //! Random operands, which favour the edges of types, pages and regions.
 
-use super::{BUSY_REGS, Generator, TAME_VIEWS};
+use super::{Generator, TAME_VIEWS};
 use cosy_isa::{AluOp, DATA_ADDRESS, Endian, Label, Operand, Reg, Span, Type, view_address};
 use cosy_sys as sys;
 
@@ -28,7 +28,7 @@ impl Generator<'_> {
         let limit = if self.dice.one_in(16) {
             Reg::COUNT
         } else {
-            BUSY_REGS.into()
+            self.busy_regs.into()
         };
         Reg::new(self.dice.below(limit) as u8)
     }

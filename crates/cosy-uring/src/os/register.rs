@@ -45,21 +45,24 @@ pub(crate) fn handshake(ring: BorrowedFd<'_>) -> io::Result<u32> {
     Ok(info.version)
 }
 
-/// Loads a program into a kernel that has passed the handshake. A failure comes with the record
-/// that names the instruction and the reason.
-pub(crate) fn load(ring: BorrowedFd<'_>, sqes: &[Sqe]) -> Result<OwnedFd, (io::Error, cosy_load)> {
+/// Loads a program into a kernel that has passed the handshake, for windows of at least
+/// `window_len`. Beside the result is the record that tells how it will run, or why it was refused.
+pub(crate) fn load(
+    ring: BorrowedFd<'_>,
+    sqes: &[Sqe],
+    window_len: u32,
+) -> (io::Result<OwnedFd>, cosy_load) {
     let mut request = cosy_load {
         magic: COSY_MAGIC,
         nr_insns: sqes.len() as u32,
         insns: sqes.as_ptr().expose_provenance() as u64,
+        window_len,
         ..Default::default()
     };
     // SAFETY: the call takes one `cosy_load`, whose pointer covers `nr_insns` SQEs.
-    match unsafe { register(ring, IORING_REGISTER_COSY_LOAD, &raw mut request, 1) } {
-        // SAFETY: the result is a new fd.
-        Ok(fd) => Ok(unsafe { OwnedFd::from_raw_fd(fd) }),
-        Err(error) => Err((error, request)),
-    }
+    let fd = unsafe { register(ring, IORING_REGISTER_COSY_LOAD, &raw mut request, 1) };
+    // SAFETY: the result is a new fd.
+    (fd.map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }), request)
 }
 
 pub(crate) fn create_buffer_table(ring: BorrowedFd<'_>, entries: u32) -> io::Result<()> {

@@ -17,7 +17,7 @@ use crate::trace::Tracer;
 pub(super) struct Lane {
     /// A blocking run that is interpreted needs none.
     driver: Option<Driver>,
-    pool: Pool,
+    pub(super) pool: Pool,
 }
 
 /// As many lanes as there have been callers at one time.

@@ -25,9 +25,11 @@ use crate::engine::driver::{Driver, Key};
 use crate::engine::job::Job;
 use crate::engine::leash::{Leash, Parting};
 use crate::error::{Error, ErrorKind};
+use crate::execution::Execution;
 use crate::lease::{Home, Lease};
 use crate::os::queue::Queue;
 use crate::os::wake;
+use crate::program::Program;
 
 /// The driver's task gives way after this many turns.
 const TURNS_PER_POLL: u32 = 16;
@@ -130,6 +132,16 @@ impl LocalRing {
     /// See [`Ring::fallback_reason`].
     pub fn fallback_reason(&self) -> Option<&Error> {
         self.0.setup.fallback_reason()
+    }
+
+    /// See [`Ring::execution`].
+    ///
+    /// # Errors
+    ///
+    /// The program was refused, or could not be loaded.
+    pub fn execution(&self, program: &Program) -> Result<Execution, Error> {
+        self.0.setup.check_process()?;
+        self.0.state.borrow().supply.pool.execution(program)
     }
 
     /// See [`Ring::waiting_for_memory`].

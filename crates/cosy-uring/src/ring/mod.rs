@@ -29,8 +29,10 @@ use self::hub::Hubs;
 use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::execution::Execution;
 use crate::lease::Lease;
 use crate::os::queue::Queue;
+use crate::program::Program;
 use crate::trace::Trace;
 
 /// Runs compounds, from any thread, blocking or async.
@@ -99,6 +101,28 @@ impl Ring {
     /// asked for.
     pub fn fallback_reason(&self) -> Option<&Error> {
         self.0.setup.fallback_reason()
+    }
+
+    /// Whether this ring runs `program` as machine code, and why not. It loads the program if no
+    /// run has yet. The kernel decides once for each program and process.
+    ///
+    /// ```
+    /// cosy::cosy! {
+    ///     fn square(x: u64) -> u64 {
+    ///         x * x
+    ///     }
+    /// }
+    ///
+    /// println!("{}", cosy::Ring::new()?.execution(square(0).program())?);
+    /// # Ok::<(), cosy::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The program was refused, or could not be loaded.
+    pub fn execution(&self, program: &Program) -> Result<Execution, Error> {
+        let Inner { setup, lanes, .. } = &*self.0;
+        lanes.with(setup, |lane| lane.pool.execution(program))
     }
 
     /// How many runs and leases now wait for a pool that [`pool_bytes`](RingBuilder::pool_bytes) caps.

@@ -218,14 +218,25 @@ struct cosy_info {
 	__u64	resv[3];
 };
 
-/* Verifies a program and returns a close-on-exec fd that holds it. */
+/* How a loaded program runs, and why if it is interpreted */
+enum cosy_execution {
+	COSY_COMPILED = 1,
+	COSY_INTERPRETED_NO_JIT,	/* CONFIG_BPF_JIT or net.core.bpf_jit_enable */
+	COSY_INTERPRETED_DISABLED,	/* kernel.io_uring_cosy_jit */
+	COSY_INTERPRETED_TOO_LARGE,
+	COSY_INTERPRETED_NO_MEMORY,	/* also RLIMIT_MEMLOCK */
+	COSY_INTERPRETED_JIT_FAILED,	/* as at net.core.bpf_jit_limit */
+};
+
+/* Verifies and compiles a program, and returns a close-on-exec fd that holds it. */
 struct cosy_load {
 	__u32	magic;		/* COSY_MAGIC */
 	__u32	nr_insns;
 	__u64	insns;		/* pointer to nr_insns SQEs of 64 bytes */
 	__u32	insn;		/* out: the SQE that was refused */
 	__u32	reason;		/* out: enum cosy_reason */
-	__u64	resv;
+	__u32	window_len;	/* no run will have less, which saves checks */
+	__u32	execution;	/* out: enum cosy_execution */
 };
 
 struct cosy_head {

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Lowering a decoded program to eBPF. No BPF verifier sees the result, so these
+ * files keep its rules themselves:
+ *
+ * - The code does only what succeeds. Before an op has had any effect, it may
+ *   decline it: the machine is then written back, and the interpreter goes on up
+ *   to the next entry. Every trap is the interpreter's.
+ * - At an entry nothing is assumed of any register, and the fuel is exact.
+ * - Kernel addresses are only ever in COSY_MACHINE and the scratch registers, none
+ *   of which is the home of a register of the program.
+ * - A region is reached only through cosy_lower_access().
+ * - Every backward jump and every return tests the fuel.
+ * - A constant is in the text only if its author can choose about two bytes of it,
+ *   which is what BPF's blinding leaves in an offset.
+ */
+#ifndef IOU_COSY_LOWER_H
+#define IOU_COSY_LOWER_H
+
+#include "machine.h"
+
+#define COSY_MACHINE		BPF_REG_6
+#define COSY_TANK		BPF_REG_7	/* m->fuel, plus the bias */
+#define COSY_POINTER		BPF_REG_0	/* or a second scratch register */
+#define COSY_NO_HOME		COSY_POINTER
+
+#define COSY_AT(field)		((s16)offsetof(struct cosy_machine, field))
+
+/* What is known of the place in front of an op */
+struct cosy_place {
+	u32	at;		/* in the eBPF */
+	s32	depth;		/* of loops */
+	s32	bias;
+	u32	pointer;	/* the one that all jumps to it bring, or 0 */
+	bool	entry;
+	bool	jumped_to;	/* by the code so far */
+	bool	head;		/* of a loop */
+};
+
+/* COSY_POINTER is the address a + b + @start of a region, and @len bytes are there. */
+struct cosy_pointer {
+	u32	id;		/* 0 if it is not */
+	u8	a;
+	u8	b;
+	u8	region;
+	u64	start;
+	u64	len;
+};
+
+/* The caller sets the first four fields, and zeroes the rest. */
+struct cosy_lowering {
+	struct cosy_code	*code;
+	struct cosy_place	*places;	/* zeroed, one for each op */
+	bool			masks;		/* against speculation */
+	bool			blinded;	/* by BPF, which needs BPF_REG_AX for that */
+
+	u8			scratch;
+	u8			mask;		/* one more, if @masks */
+	u8			homes[COSY_SINK + 1];
+	bool			far;		/* beyond the 16 bits of a conditional jump */
+	u32			nr_hot;		/* the rare paths follow those of the ops */
+	u32			nr_insns;
+
+	/* The state of a pass. The first ones only measure. */
+	struct bpf_insn		*insns;
+	u32			at;
+	u32			other_at;	/* in the paths that are not being written */
+	u32			decline_at;
+	u32			stop_at;
+	u32			return_at;
+	u32			dispatch_at;
+	const struct cosy_op	*op;
+	u32			stub_at;	/* that declines @op, or 0 */
+	bool			reachable;
+	s32			bias;
+	struct cosy_pointer	pointer;
+	u32			nr_pointers;
+	u64			bounds[COSY_SINK + 1];	/* no register is more, unsigned */
+	u8			regions[COSY_SINK + 1];	/* a guess at where each points */
+};
+
+/* A register of the program plus a constant */
+struct cosy_value {
+	u8	reg;
+	u64	imm;
+};
+
+#define COSY_REG(reg)		((struct cosy_value){ (reg), 0 })
+#define COSY_CONST(imm)		((struct cosy_value){ 0, (imm) })
+
+static inline u32 cosy_index(const struct cosy_lowering *l, const struct cosy_op *op)
+{
+	return op - l->code->ops;
+}
+
+static inline u64 cosy_bound_sum(u64 a, u64 b)
+{
+	return a + b < a ? U64_MAX : a + b;
+}
+
+static inline u64 cosy_bound(const struct cosy_lowering *l, struct cosy_value value)
+{
+	return cosy_bound_sum(l->bounds[value.reg], value.imm);
+}
+
+static inline bool cosy_is_access(const struct cosy_op *op)
+{
+	return op->code == DO_LOAD || op->code == DO_STORE;
+}
+
+/* The scratch register that @reg is not */
+static inline u8 cosy_other(const struct cosy_lowering *l, u8 reg)
+{
+	return reg == l->scratch ? COSY_POINTER : l->scratch;
+}
+
+/* lower_plan.c */
+void cosy_plan(struct cosy_lowering *l);
+bool cosy_needs_handler(const struct cosy_op *op);
+
+/* lower_emit.c */
+void cosy_emit(struct cosy_lowering *l, u8 code, u8 dst, u8 src, s16 off, s32 imm);
+void cosy_emit_wide(struct cosy_lowering *l, u8 dst, u64 imm);
+void cosy_emit_goto(struct cosy_lowering *l, u32 to);
+void cosy_emit_if(struct cosy_lowering *l, u8 code, u8 dst, u8 src, s32 imm, u32 to);
+u8 cosy_opposite(u8 test);
+u8 cosy_test_of(u8 cond, u8 type);
+void cosy_swap_paths(struct cosy_lowering *l);
+u32 cosy_new_stub(struct cosy_lowering *l, const struct bpf_insn *undo);
+u32 cosy_stub(struct cosy_lowering *l);
+struct cosy_value cosy_operand(struct cosy_lowering *l, u8 reg, u64 imm);
+void cosy_fetch(struct cosy_lowering *l, u8 to, struct cosy_value value);
+u8 cosy_in_reg(struct cosy_lowering *l, struct cosy_value value, u8 scratch);
+struct bpf_insn cosy_with_source(struct cosy_lowering *l, u8 code, u8 dst,
+				 struct cosy_value value);
+void cosy_apply(struct cosy_lowering *l, u8 code, u8 to, struct cosy_value value);
+void cosy_jump_if(struct cosy_lowering *l, u8 test, u8 left, struct cosy_value right, u32 to);
+u32 cosy_skip_if(struct cosy_lowering *l, u8 test, u8 left, struct cosy_value right);
+void cosy_end_skip(struct cosy_lowering *l, u32 skip);
+void cosy_assign(struct cosy_lowering *l, u8 dst, u8 from, u64 bound);
+
+#define cosy_emit_reg(l, op, dst, src)	cosy_emit(l, BPF_ALU64 | (op) | BPF_X, dst, src, 0, 0)
+#define cosy_emit_imm(l, op, dst, imm)	cosy_emit(l, BPF_ALU64 | (op) | BPF_K, dst, 0, 0, imm)
+#define cosy_emit_get(l, size, dst, at) \
+	cosy_emit(l, BPF_LDX | BPF_MEM | (size), dst, COSY_MACHINE, at, 0)
+#define cosy_emit_put(l, size, at, src) \
+	cosy_emit(l, BPF_STX | BPF_MEM | (size), COSY_MACHINE, src, at, 0)
+
+static inline s16 cosy_reg_at(u8 reg)
+{
+	return COSY_AT(regs) + reg * sizeof(u64);
+}
+
+static inline void cosy_decline_if(struct cosy_lowering *l, u8 test, u8 left,
+				   struct cosy_value right)
+{
+	cosy_jump_if(l, test, left, right, cosy_stub(l));
+}
+
+/* Notes a bound that only a branch enforces, and so not under speculation. */
+static inline void cosy_learn(struct cosy_lowering *l, u8 reg, u64 bound)
+{
+	if (!l->masks)
+		l->bounds[reg] = min(l->bounds[reg], bound);
+}
+
+/* lower_alu.c */
+void cosy_lower_alu(struct cosy_lowering *l, const struct cosy_op *op);
+
+/* lower_access.c */
+u8 cosy_guess_region(const struct cosy_lowering *l, const struct cosy_op *op);
+void cosy_lower_access(struct cosy_lowering *l, const struct cosy_op *op);
+
+/* lower.c */
+u32 cosy_measure_lowering(struct cosy_lowering *l);
+bool cosy_lower(struct cosy_lowering *l, struct bpf_insn *insns);
+void cosy_open_entries(const struct cosy_lowering *l);
+
+#endif
