@@ -79,6 +79,7 @@ fn every_variant_of_every_workload_gives_the_same_checksum() {
     let dir = tempfile::tempdir().unwrap();
     let report = json(command(engine(), &format!("suite --json {TINY} --dir")).arg(dir.path()));
     assert_eq!(report["engine"], engine());
+    assert!(report["compiled"].is_boolean());
     let mut rows = BTreeMap::<_, (BTreeSet<_>, BTreeSet<_>)>::new();
     for result in results(&report) {
         assert!(result["ns_per_op"].is_f64(), "{result}");

@@ -20,7 +20,13 @@ trait Integer {
     fn try_shr(self, bits: u32) -> Option<Self>;
 
     pub fn checked_add(self, other: Self) -> Option<Self> { self.try_add(other) }
-    pub fn checked_sub(self, other: Self) -> Option<Self> { self.try_sub(other) }
+    // An overflow is slow in the kernel, so where one is to be expected a comparison finds it.
+    pub fn checked_sub(self, other: Self) -> Option<Self> {
+        if Self::MIN != 0 { self.try_sub(other) } else if self >= other { Some(unsafe { self - other }) } else { None }
+    }
+    fn carrying(self, other: Self) -> Option<Self> {
+        if Self::MIN != 0 { self.try_add(other) } else if self.wrapping_add(other) >= self { Some(self.wrapping_add(other)) } else { None }
+    }
     pub fn checked_mul(self, other: Self) -> Option<Self> { self.try_mul(other) }
     pub fn checked_div(self, other: Self) -> Option<Self> { if other == 0 { None } else { self.try_div(other) } }
     pub fn checked_rem(self, other: Self) -> Option<Self> { if other == 0 { None } else { self.try_rem(other) } }
@@ -37,15 +43,15 @@ trait Integer {
         }
     }
 
-    pub fn overflowing_add(self, other: Self) -> (Self, bool) { (self.wrapping_add(other), self.try_add(other).is_none()) }
-    pub fn overflowing_sub(self, other: Self) -> (Self, bool) { (self.wrapping_sub(other), self.try_sub(other).is_none()) }
+    pub fn overflowing_add(self, other: Self) -> (Self, bool) { (self.wrapping_add(other), self.carrying(other).is_none()) }
+    pub fn overflowing_sub(self, other: Self) -> (Self, bool) { (self.wrapping_sub(other), self.checked_sub(other).is_none()) }
     pub fn overflowing_mul(self, other: Self) -> (Self, bool) { (self.wrapping_mul(other), self.try_mul(other).is_none()) }
 
     pub fn saturating_add(self, other: Self) -> Self {
-        if let Some(sum) = self.try_add(other) { sum } else if other.is_negative() { Self::MIN } else { Self::MAX }
+        if let Some(sum) = if Self::BITS == 64 { self.try_add(other) } else { self.carrying(other) } { sum } else if other.is_negative() { Self::MIN } else { Self::MAX }
     }
     pub fn saturating_sub(self, other: Self) -> Self {
-        if let Some(rest) = self.try_sub(other) { rest } else if other.is_negative() { Self::MAX } else { Self::MIN }
+        if let Some(rest) = self.checked_sub(other) { rest } else if other.is_negative() { Self::MAX } else { Self::MIN }
     }
     pub fn saturating_mul(self, other: Self) -> Self {
         match self.try_mul(other) {
@@ -90,7 +96,7 @@ trait Integer {
         assert!(low <= high);
         self.max(low).min(high)
     }
-    pub fn cmp(&self, other: &Self) -> Ordering { Ordering { sign: (self > other) as i8 - (self < other) as i8 } }
+    pub fn cmp(&self, other: &Self) -> Ordering { if self < other { Ordering::Less } else if self == other { Ordering::Equal } else { Ordering::Greater } }
 
     pub fn is_negative(self) -> bool { Self::MIN != 0 && self < 0 }
     pub fn is_positive(self) -> bool { self > 0 }

@@ -74,8 +74,8 @@ impl<T> [T] {
     }
 
     pub fn try_into<A>(&self) -> Result<A, TryFromSliceError> { A::try_from(self) }
-    pub fn iter(&self) -> Iter<T> { Iter { elements: self, last: usize::MAX, end: self.len() } }
-    pub fn iter_mut(&mut self) -> IterMut<T> { IterMut { elements: self, last: usize::MAX, end: self.len() } }
+    pub fn iter(&self) -> Iter<T> { Iter { elements: self, next: 0, end: self.len() } }
+    pub fn iter_mut(&mut self) -> IterMut<T> { IterMut { elements: self, next: 0, end: self.len() } }
     pub fn chunks(&self, size: usize) -> Chunks<T> { self.pieces(1, size, size) }
     pub fn chunks_exact(&self, size: usize) -> Chunks<T> { self.pieces(size, size, size) }
     pub fn windows(&self, size: usize) -> Chunks<T> { self.pieces(size, size, 1) }
@@ -104,26 +104,20 @@ impl<T, const N: usize> &[T; N] {
     }
 }
 
-// `last` is the index before the next, so that a loop ends in an increment and a test, which fuse.
 struct Iter<T> {
     elements: &[T],
-    last: usize,
+    next: usize,
     end: usize,
 }
 
 impl<T> Iter<T> {
     pub fn next(&mut self) -> Option<&T> {
-        self.last = self.last.wrapping_add(1);
-        if self.last < self.end {
-            return Some(unsafe { &self.elements[self.last] });
-        }
-        self.last = self.last.wrapping_sub(1);
-        None
+        unsafe { if self.next < self.end { let item = &self.elements[self.next]; self.next += 1; Some(item) } else { None } }
     }
     pub fn next_back(&mut self) -> Option<&T> {
-        unsafe { if self.last.wrapping_add(1) < self.end { self.end -= 1; Some(&self.elements[self.end]) } else { None } }
+        unsafe { if self.next < self.end { self.end -= 1; Some(&self.elements[self.end]) } else { None } }
     }
-    pub fn len(&self) -> usize { unsafe { self.end - self.last.wrapping_add(1) } }
+    pub fn len(&self) -> usize { unsafe { self.end - self.next } }
     pub fn rposition(&mut self, test: fn(&T) -> bool) -> Option<usize> {
         while !test(self.next_back()?) {}
         Some(self.len())
@@ -132,23 +126,18 @@ impl<T> Iter<T> {
 
 struct IterMut<T> {
     elements: &mut [T],
-    last: usize,
+    next: usize,
     end: usize,
 }
 
 impl<T> IterMut<T> {
     pub fn next(&mut self) -> Option<&mut T> {
-        self.last = self.last.wrapping_add(1);
-        if self.last < self.end {
-            return Some(unsafe { &mut self.elements[self.last] });
-        }
-        self.last = self.last.wrapping_sub(1);
-        None
+        unsafe { if self.next < self.end { let item = &mut self.elements[self.next]; self.next += 1; Some(item) } else { None } }
     }
     pub fn next_back(&mut self) -> Option<&mut T> {
-        unsafe { if self.last.wrapping_add(1) < self.end { self.end -= 1; Some(&mut self.elements[self.end]) } else { None } }
+        unsafe { if self.next < self.end { self.end -= 1; Some(&mut self.elements[self.end]) } else { None } }
     }
-    pub fn len(&self) -> usize { unsafe { self.end - self.last.wrapping_add(1) } }
+    pub fn len(&self) -> usize { unsafe { self.end - self.next } }
 }
 
 struct IntoIter<T, const N: usize> {

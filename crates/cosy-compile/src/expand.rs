@@ -37,7 +37,7 @@ pub fn expand(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
                     Item {
                         constant: Some(ty), ..
                     },
-                ) => constant(cosy, types, written, *ty),
+                ) => constant(cosy, types, written, *ty, &input.items),
                 _ => TokenStream::new(),
             });
     let (errors, copy) = (errors(&block.errors), copy(cosy, input, block));
@@ -160,7 +160,13 @@ fn outer_attributes(attributes: &[syn::Attribute]) -> TokenStream {
     quote!(#(#[#kept])*)
 }
 
-fn constant(cosy: &TokenStream, types: &Types, written: &syn::ItemConst, ty: Ty) -> TokenStream {
+fn constant(
+    cosy: &TokenStream,
+    types: &Types,
+    written: &syn::ItemConst,
+    ty: Ty,
+    items: &[syn::Item],
+) -> TokenStream {
     let syn::ItemConst {
         attrs,
         vis,
@@ -169,11 +175,21 @@ fn constant(cosy: &TokenStream, types: &Types, written: &syn::ItemConst, ty: Ty)
         ..
     } = written;
     let (attributes, ty) = (outer_attributes(attrs), spelled(cosy, types, ty, "&"));
+    // Outside the block, its functions are missing or give compounds.
+    let functions = items.iter().filter_map(|item| match item {
+        syn::Item::Fn(syn::ItemFn { sig, block, .. }) if sig.constness.is_some() => {
+            Some(quote!(#[allow(warnings)] #sig #block))
+        }
+        _ => None,
+    });
+    let is_literal = matches!(**expr, syn::Expr::Lit(_));
+    let functions = functions.filter(|_| !is_literal);
     quote! {
         #attributes
         #[allow(dead_code, unused_imports, clippy::wildcard_imports)]
         #vis const #ident: #ty = {
             use #cosy::prelude::*;
+            #(#functions)*
             #expr
         };
     }

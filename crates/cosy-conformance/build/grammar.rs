@@ -142,6 +142,34 @@ pub const COMPOUNDS: &[&str] = &[
     "{ let mut last = None; for _ in 0..3 { if let Some($() = last { let _: $T = $x; $B$) } last = $p; } }",
     "{ let (mut low, mut high) = (0, $N); while low < high { let middle = (low + high) / 2; \
      if ($A[middle] as $T) < $a { low = middle + 1 } else { high = middle } } $M = low as $T; }",
+    // Short loops, which are unrolled. They end early, or trap, at all kinds of turns.
+    "for &byte in $S { $M = $M.wrapping_mul(3) ^ byte as $T; if byte == $# * 9 { break; } }",
+    "!for &byte in data { if byte $? $# { $M += 1; } else { $M ^= byte as $T; } }",
+    "for (index, &byte) in data.iter().enumerate().rev() { if byte $? $# { hash ^= 1 << (index % 64); } $M ^= index as $T; }",
+    "for (to, &from) in out.iter_mut().zip($S) { *to ^= from; }",
+    "for (at, item) in $A.iter_mut().skip($#).enumerate() { *item = item.wrapping_add(at as $E); }",
+    "for word in data.chunks_exact(2) { mix(&mut hash, u16::from_le_bytes(word.try_into().unwrap()) as u64); }",
+    "for pair in $S.windows(2) { if pair[0] $? pair[1] { hash = hash.wrapping_add(pair[1] as u64); } }",
+    "!for at in $#..$j % 64 { out[at] = out[at].wrapping_add(data[at + $# / 4]); }",
+    "for at in $#..=data.len().min(47) { out[at] ^= out[at / 2].wrapping_add(1); }",
+    "for at in (1..data.len().min(48)).rev() { out[at] = out[at - 1] ^ data[at]; }",
+    "{ let (mut at, end) = ($j % 8, data.len()); while at + 2 $? end && at < end { $M ^= data[at] as $T; at += 3; } hash ^= at as u64; }",
+    "!{ let mut at = data.len(); while at != $# { at -= 1; hash = hash.rotate_left(1) ^ data[at] as u64; } }",
+    "!{ let mut at = 0; while at != data.len() { hash = hash.rotate_left(1) ^ data[at] as u64; at += 2; } }",
+    "{ let mut rest: &[u8] = $S; while let [first, others @ ..] = rest { if *first == $# { break; } rest = others; } hash ^= rest.len() as u64; }",
+    "{ let (mut at, end) = ($a, $c); let mut left = 40u8; while at < end && left > 0 { out[left as usize] ^= at as u8; at += 1; left -= 1; } $M = at; }",
+    "{ let (mut at, end) = ($a, $c); let mut left = 47usize; while at > end && left != 0 { out[left] ^= at as u8; at -= 1; left -= 1; } $M = at; }",
+    "!{ let (mut at, mut shift) = ($j % 4, 0u32); loop { let byte = data[at]; at += 1; $M |= ((byte & 63) as $T) << shift; \
+     if byte $? $# { break; } shift += 5; } hash ^= at as u64; }",
+    "{ let mut at = $j % 9; for _ in 0..$# { let Some(&byte) = data.get(at) else { break }; at += 1; if byte < 3 { break; } } hash ^= at as u64; }",
+    "{ let len = $j % 30; for &byte in data { if len > $# { out[len - $# / 8 - 1] ^= byte; hash ^= (len - 1) as u64; } } hash ^= (len $? $#) as u64; }",
+    "{ let (at, to) = ($j % 16, $i % 16); let old = $A[at]; if $b { $A[to] ^= 1; } mix(&mut hash, (old ^ $A[at]) as u64); }",
+    "{ const TABLE: [$T; 9] = { let (mut table, mut at) = ([$k; 9], 1); while at < 9 { \
+     table[at] = table[at - 1].wrapping_mul($k).rotate_left($#) ^ at as $T; at += 1; } table }; $M ^= TABLE[$j % 9]; }",
+    "{ let mut page = [0u8; 64]; let read = file.read_at(&mut page, 4950 + $i as u64 % 64)?; let at = $j % 9; \
+     if at <= read { for &byte in &page[..(read + $# / 6).min(64)][at..] { mix(&mut hash, byte as u64); } } }",
+    "{ let mut page = [0u8; 64]; let read = file.read_at(&mut page, 4950 + $i as u64 % 64)?; let at = $j % 9; \
+     if at < read { for &byte in &page[at + $# / 4..read] { mix(&mut hash, byte as u64); } } }",
     // The zeros of these buffers are sometimes seen, and sometimes not.
     "{ let mut page = [0u8; 4096]; let read = file.read_at(&mut page, $o as u64 % 6000)?; $B \
      if $j $? read { $M ^= page[$j % 4096] as $T; } if $j < read { $M ^= page[$j] as $T; } }",

@@ -38,7 +38,9 @@ pub fn input(rng: &mut fastrand::Rng) -> Input {
             .wrapping_add_signed(rng.i64(-2..2))
         }
     });
-    let data = (0..rng.usize(..24))
+    // Some are long enough for several strips of an unrolled loop.
+    let limit = if rng.u8(..3) == 0 { 80 } else { 24 };
+    let data = (0..rng.usize(..limit))
         .map(|_| if gentle { rng.u8(..8) } else { rng.u8(..) })
         .collect();
     Input { values, data }

@@ -20,12 +20,15 @@ use inputs::{INPUTS_PER_PROGRAM, Input, Output};
 
 const DEFAULT_SEEDS: &str = "1000..1040";
 
+/// The kind and errno of an error, and for a trap its line.
+type Failure = (ErrorKind, i32, Option<u32>);
+
 fn run(
     ring: &Ring,
     program: &Program,
     input: &Input,
     file: &File,
-) -> (Result<u64, (ErrorKind, i32)>, Output) {
+) -> (Result<u64, Failure>, Output) {
     let mut out = [0; _];
     let arguments = input
         .values
@@ -38,7 +41,11 @@ fn run(
     let end = ring.run_blocking(Compound::new(program, arguments, |results| {
         results.value(0)
     }));
-    (end.map_err(|error| (error.kind(), error.errno())), out)
+    let describe = |error: cosy::Error| {
+        let place = error.location().filter(|_| error.kind() != ErrorKind::Io);
+        (error.kind(), error.errno(), place.map(|place| place.line))
+    };
+    (end.map_err(describe), out)
 }
 
 #[test]

@@ -122,7 +122,7 @@ pub fn run(options: &Options) -> Result<()> {
     let progress = Progress::new(chosen.len())?;
     tracer::allow(Some(rustix::process::getpid()));
 
-    let mut report = report::Report::new(&ring, machine, options.cpu_time);
+    let mut report = report::Report::new(&ring, machine, options.cpu_time)?;
     let mut reference = reference::Reference::default();
     let mut out = io::stdout().lock();
     if !options.json {

@@ -1,6 +1,7 @@
 //! The suite's results, as a table and as JSON.
 
-use cosy::{Engine, Ring};
+use anyhow::Result;
+use cosy::{Engine, Execution, Ring, cosy};
 use serde_json::{Value, json};
 
 use super::row::{Figures, Measured};
@@ -10,6 +11,7 @@ use crate::workloads::{Cost, Workload};
 
 pub struct Report {
     engine: Engine,
+    execution: Execution,
     machine: Machine,
     cpu_time: bool,
     rows: Vec<(&'static Workload, Measured)>,
@@ -48,19 +50,22 @@ pub fn line([workload, variant, wall, cpu, calls, comparison]: [&str; 6]) -> Str
 }
 
 impl Report {
-    pub fn new(ring: &Ring, machine: Machine, cpu_time: bool) -> Report {
-        Report {
+    pub fn new(ring: &Ring, machine: Machine, cpu_time: bool) -> Result<Report> {
+        Ok(Report {
             engine: ring.engine(),
+            execution: ring.execution(cosy!(|| {}).program())?,
             machine,
             cpu_time,
             rows: Vec::new(),
-        }
+        })
     }
 
     pub fn heading(&self) -> String {
         let (engine, machine, unit) = (self.engine, &self.machine, self.machine.clock.unit());
+        let execution = self.execution;
         format!(
             "The {engine} engine on {machine}\n\
+             Blocks are {execution}.\n\
              Costs are in {unit} per operation. The speed-up compares those marked *.\n\n{}",
             line([
                 "workload", "variant", "wall ", "CPU ", "syscalls", "speed-up"
@@ -196,6 +201,7 @@ impl Report {
         }
         json!({
             "engine": self.engine.to_string(),
+            "compiled": self.execution == Execution::Compiled,
             "machine": self.machine.to_json(),
             "results": results,
             "speed_ups": speed_ups,

@@ -33,9 +33,6 @@ impl Checker {
                 self.invoke(closure, arguments)
             }
             Named::Definition(id, generics) if !self.definitions[id].is_constant() => {
-                if self.state.in_constant && self.definitions[id].entry.is_none() {
-                    return self.lacks(path, "`const fn`", "write the value out");
-                }
                 self.apply(id, generics, arguments, span)
             }
             Named::Variant(ty, tag) if let Some(payload) = self.payload(ty, tag) => {

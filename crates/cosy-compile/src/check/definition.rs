@@ -131,9 +131,6 @@ impl Checker {
             let advice = "write blocking code, and await `ring.run(..)` outside";
             return self.lacks(token, "`async` functions", advice);
         }
-        if let Some(token) = signature.constness {
-            return self.lacks(token, "`const fn`", "remove `const`");
-        }
         if !matches!(signature.safety, syn::Safety::Default) {
             return self.lacks(&signature.safety, "`unsafe` code", "remove `unsafe`");
         }

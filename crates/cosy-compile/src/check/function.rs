@@ -19,7 +19,6 @@ type Rule = Box<dyn Fn(&Types, Ty) -> Option<String>>;
 #[derive(Default)]
 pub struct State {
     pub in_library: bool,
-    pub in_constant: bool,
     pub unchecked: bool,
     pub item_scope: usize,
     pub generic_names: Rc<[String]>,
@@ -263,7 +262,6 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
     ) -> Check<Function> {
         let mark = self.types.mark();
         self.state.result = Some(result);
-        self.state.in_constant = definition.is_constant();
         let body = self.body(definition, &parameters, result);
         self.infer_from_traits();
         self.types.fall_back(mark);

@@ -1,14 +1,14 @@
-//! Register allocation, by coalescing and colouring the interference graph.
+//! Register allocation: where each variable lives.
 //!
 //! Nothing is recursive, so there is no stack. A spilled variable has 8 bytes of the window to
 //! itself. Helpers are allocated first, and their callers keep clear of the registers they change.
 
-use std::cmp::Reverse;
-
 use cosy_isa::Builder;
 
-use super::interference::{Interference, Node};
-use crate::ir::{Function, Op};
+use super::colour::{Colouring, Merged, Palette};
+use super::interference::Interference;
+use super::split;
+use crate::ir::{Function, Inst, Op};
 
 /// A set of registers, a bit for each.
 pub(super) type Registers = u32;
@@ -58,30 +58,56 @@ fn all_but_scratch(scratch: u8) -> Registers {
     Registers::MAX >> scratch & !1
 }
 
+/// Gives the variables of a function registers, and says which were there to choose from.
+fn choose(
+    function: &Function,
+    first_apart: usize,
+    mut palette: Palette,
+    callees: &[Allocation],
+) -> (Merged, Colouring, Registers) {
+    let mut graph = Interference::new(function, callees);
+    if palette.upwards {
+        let parameters = function.parameters.iter().copied();
+        graph.wish(parameters, (1..).map(Place::Register));
+    }
+    let merged = Merged::new(graph, first_apart);
+    let mut colouring = merged.colour(palette);
+    if colouring.spills {
+        palette.usable = all_but_scratch(SCRATCH_WITH_SPILLS);
+        colouring = merged.colour(palette);
+    }
+    (merged, colouring, palette.usable)
+}
+
 impl Allocation {
+    /// Also takes the moves that have become needless out of the function. `hot` has the registers
+    /// that the loops of the functions so far use most.
     pub fn new(
-        function: &Function,
+        function: &mut Function,
         is_entry: bool,
         callees: &[Allocation],
+        hot: &mut Registers,
         builder: &mut Builder,
     ) -> Allocation {
-        let mut graph = Interference::new(function, callees);
-        if is_entry {
-            graph.wish(
-                function.parameters.iter().copied(),
-                (1..).map(Place::Register),
-            );
+        let palette = Palette {
+            usable: all_but_scratch(SCRATCH),
+            hot: *hot,
+            upwards: is_entry,
+        };
+        let count = function.types.len();
+        let mut chosen = choose(function, count, palette, callees);
+        if chosen.1.is_crowded
+            && let Some(split) = split::around_loops(function)
+            && let other = choose(&split, count, palette, callees)
+            && other.1.cost < chosen.1.cost
+        {
+            (*function, chosen) = (split, other);
         }
-        let leaders = coalesce(&mut graph);
-        let mut usable = all_but_scratch(SCRATCH);
-        let (mut colours, spills) = colour(&graph.nodes, &leaders, usable, is_entry);
-        if spills {
-            usable = all_but_scratch(SCRATCH_WITH_SPILLS);
-            colours = colour(&graph.nodes, &leaders, usable, is_entry).0;
-        }
+        let (Merged { nodes, leaders, .. }, Colouring { colours, .. }, usable) = &chosen;
+        *hot = chosen.1.hot;
         let mut spill = || Place::Window(builder.reserve(8, 8).addr.imm);
         let mut places = vec![Place::NOWHERE; leaders.len()];
-        for (var, node) in graph.nodes.iter().enumerate().skip(1) {
+        for (var, node) in nodes.iter().enumerate().skip(1) {
             if leaders[var] == var && node.weight != 0 {
                 places[var] = match colours[var] {
                     0 => spill(),
@@ -90,7 +116,8 @@ impl Allocation {
             }
         }
         let places: Vec<Place> = leaders.iter().map(|&leader| places[leader]).collect();
-        let results = result_places(function, &places, usable, spill);
+        let results = result_places(function, &places, *usable, spill);
+        remove_idle_moves(function, &places);
         let mut changed = !usable;
         for place in places.iter().chain(&results) {
             changed |= place.registers();
@@ -114,80 +141,17 @@ impl Allocation {
     }
 }
 
-/// Merges the two sides of moves where they do not interfere, the most used first. Gives for each
-/// variable the one that now stands for it.
-fn coalesce(graph: &mut Interference) -> Vec<usize> {
-    let nodes = &mut graph.nodes;
-    let mut leaders: Vec<usize> = (0..nodes.len()).collect();
-    let find = |leaders: &[usize], var: u32| {
-        let mut var = var as usize;
-        while leaders[var] != var {
-            var = leaders[var];
-        }
-        var
+fn remove_idle_moves(function: &mut Function, places: &[Place]) {
+    let is_idle = |inst: &Inst| match inst.op {
+        Op::Undefined => true,
+        Op::Move => (inst.args[0].as_var())
+            .is_some_and(|from| places[from.0 as usize] == places[inst.defs[0].0 as usize]),
+        _ => false,
     };
-    graph.moves.sort_by_key(|&(weight, ..)| Reverse(weight));
-    for &(_, to, from) in &graph.moves {
-        let (mut small, mut large) = (find(&leaders, to), find(&leaders, from));
-        if small == large || small == 0 || nodes[small].spilled || nodes[large].spilled {
-            continue;
-        }
-        if nodes[small].neighbours.len() > nodes[large].neighbours.len() {
-            (small, large) = (large, small);
-        }
-        if nodes[small]
-            .neighbours
-            .iter()
-            .all(|&other| find(&leaders, other) != large)
-        {
-            let mut merged = std::mem::take(&mut nodes[small]);
-            let node = &mut nodes[large];
-            node.neighbours.append(&mut merged.neighbours);
-            node.weight += merged.weight;
-            node.forbidden |= merged.forbidden;
-            node.wish |= merged.wish;
-            leaders[small] = large;
-        }
+    for block in &mut function.blocks {
+        block.insts.retain(|inst| !is_idle(inst));
     }
-    (0..nodes.len())
-        .map(|var| find(&leaders, var as u32))
-        .collect()
-}
-
-/// Gives each leader a register, or none, the most used first. Also says whether any got none.
-///
-/// The entry counts from the first register, where its arguments are, and helpers from the last.
-fn colour(
-    nodes: &[Node],
-    leaders: &[usize],
-    usable: Registers,
-    upwards: bool,
-) -> (Vec<Registers>, bool) {
-    let mut order: Vec<usize> = (1..nodes.len())
-        .filter(|&var| nodes[var].weight != 0)
-        .collect();
-    order.sort_by_key(|&var| Reverse(nodes[var].weight));
-    let mut colours = vec![0; nodes.len()];
-    let mut spills = false;
-    for var in order {
-        let node = &nodes[var];
-        let (mut taken, mut wanted) = (node.forbidden, 0);
-        for &other in &node.neighbours {
-            let other = leaders[other as usize];
-            taken |= colours[other];
-            wanted |= nodes[other].wish;
-        }
-        let free = if node.spilled { 0 } else { usable & !taken };
-        match [free & node.wish, free & !wanted, free]
-            .into_iter()
-            .find(|&choice| choice != 0)
-        {
-            Some(choice) if upwards => colours[var] = 1 << choice.trailing_zeros(),
-            Some(choice) => colours[var] = 1 << choice.ilog2(),
-            None => spills = true,
-        }
-    }
-    (colours, spills)
+    function.tidy();
 }
 
 /// Where a helper leaves its results: if it can, where its last `Return` has them anyway.

@@ -12,11 +12,13 @@ use crate::ir::{Alu, Block, Cond, Function, Inst, Object, Op, Operand, Type, mir
 /// An order in which loops have no gaps and failures come last.
 fn layout(function: &Function) -> Vec<usize> {
     let blocks = &function.blocks;
-    let depth = Loops::new(&Dominators::new(function)).depth;
-    let mut order = reverse_postorder(blocks, 0, |block| {
+    let loops = Loops::new(&Dominators::new(function));
+    let depth = &loops.depth;
+    let order = reverse_postorder(blocks, 0, |block| {
         matches!(blocks[block].terminator().op, Op::Branch(..))
             && depth[blocks[block].next[1]] > depth[blocks[block].next[0]]
     });
+    let mut order = loops.close_gaps(&order);
     order[1..]
         .sort_by_key(|&block| matches!(blocks[block].terminator().op, Op::Fail | Op::Trap(_)));
     order

@@ -27,6 +27,8 @@ pub(super) struct Interference {
     pub nodes: Vec<Node>,
     /// Moves between variables, each with its weight.
     pub moves: Vec<(u64, u32, u32)>,
+    /// The same for results and the inputs whose register it would save a move to take over.
+    pub updates: Vec<(u64, u32, u32)>,
     live: Vec<u32>,
     /// Per variable, its index in `live`, which is only valid if that entry is the variable.
     position: Vec<usize>,
@@ -43,6 +45,7 @@ impl Interference {
         let mut graph = Interference {
             nodes: vec![Node::default(); count],
             moves: Vec::new(),
+            updates: Vec::new(),
             live: Vec::new(),
             position: vec![0; count],
             unspilled: vec![u64::MAX; count.div_ceil(64)],
@@ -71,19 +74,21 @@ impl Interference {
     }
 
     fn weigh(&mut self, inst: &Inst, weight: u64, callees: &[Allocation]) {
-        for arg in &inst.args {
-            if arg.var.0 != 0 {
-                self.nodes[arg.var.0 as usize].weight += weight;
-            }
-        }
-        for def in &inst.defs {
-            self.nodes[def.0 as usize].weight += weight;
+        // The kernel's own code reads registers from memory, and gains nothing from hot ones.
+        let gain = if inst.calls_kernel() { 1 } else { weight };
+        for var in inst.variables() {
+            self.nodes[var.0 as usize].weight += gain;
         }
         let vars = inst.args.iter().map(|arg| arg.var);
         match inst.op {
             Op::Move if inst.args[0].as_var().is_some() => {
                 self.moves
                     .push((weight, inst.defs[0].0, inst.args[0].var.0));
+            }
+            Op::Move | Op::Cast(_) | Op::Alu(..) if inst.defs[0] != Var::ZERO => {
+                let inputs = vars.take(1 + usize::from(inst.can_swap()));
+                let inputs = inputs.filter(|&input| input != Var::ZERO);
+                (self.updates).extend(inputs.map(|input| (weight, inst.defs[0].0, input.0)));
             }
             Op::Exit => self.wish(vars.skip(1), (1..).map(Place::Register)),
             Op::Call(callee) => {

@@ -2,10 +2,12 @@
 
 mod addresses;
 mod allocate;
+mod colour;
 mod control;
 mod instructions;
 mod interference;
 mod moves;
+mod split;
 mod steps;
 mod writer;
 
@@ -65,9 +67,11 @@ pub fn compile(mut module: Module, options: Options) -> Result<Program, Error> {
     builder.set_file("");
     let addresses = Addresses::assign(&module, &order, &mut builder);
     let mut allocations = vec![Allocation::default(); module.functions.len()];
+    let mut hot = 0;
     for &index in &order {
-        let function = &module.functions[index];
-        allocations[index] = Allocation::new(function, index == 0, &allocations, &mut builder);
+        let (function, is_entry) = (&mut module.functions[index], index == 0);
+        allocations[index] =
+            Allocation::new(function, is_entry, &allocations, &mut hot, &mut builder);
     }
     let mut writer = Writer::new(&module, &allocations, addresses, builder);
     for &index in order.iter().rev() {

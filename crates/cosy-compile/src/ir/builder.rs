@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::evaluate::{Evaluated, evaluate};
 use super::{
     Alu, Block, Cond, Endian, Function, FunctionId, Inst, Intrinsic, Location, Module, Object, Op,
     Operand, Overflow, Step, Symbol, Trap, Type, Var,
@@ -73,10 +74,7 @@ impl Builder {
 
     /// Declares a helper. Its body may be written at any time, from its [`start`](Self::start).
     pub fn function(&mut self, parameters: &[Type], results: &[Type]) -> FunctionId {
-        let entry = Block {
-            insts: vec![self.inst(Op::Jump, Vec::new(), Vec::new())],
-            next: vec![1],
-        };
+        let entry = Block::new(vec![Inst::jump(self.location)], vec![1]);
         let mut function = Function {
             parameters: Vec::new(),
             results: results.to_vec(),
@@ -154,6 +152,22 @@ impl Builder {
         let address = self.object(Object::Data(bytes.to_vec()));
         self.data.insert(bytes.to_vec(), address);
         address
+    }
+
+    /// Runs a function without parameters now, and gives its results, with their arrays turned into
+    /// [`data`](Self::data). Gives `None` if it cannot, or if filling an array is as good.
+    pub(crate) fn evaluate(&mut self, function: FunctionId) -> Option<Vec<Operand>> {
+        let function = &self.module.functions[function.0 as usize];
+        let Evaluated { results, arrays } = evaluate(function, &self.module.objects)?;
+        let settle = |result: Operand| match self.module.objects[result.symbol.0 as usize] {
+            Object::Array { .. } => {
+                let bytes = arrays.get(&result.symbol)?;
+                let varies = bytes.iter().any(|&byte| byte != bytes[0]);
+                varies.then(|| self.data(bytes).plus(result.offset))
+            }
+            _ => Some(result),
+        };
+        results.into_iter().map(settle).collect()
     }
 
     /// Whether `address` is a fixed place in [`data`](Self::data).

@@ -1,5 +1,6 @@
 //! Modules, functions and blocks as the passes see them.
 
+use super::range::Range;
 use super::{Inst, Op, Symbol, Type, Var};
 
 /// A whole compound.
@@ -50,9 +51,20 @@ pub(crate) struct Block {
     pub insts: Vec<Inst>,
     /// The ordinary successor, or that of a true branch, comes first.
     pub next: Vec<usize>,
+    /// For the header of a loop, what some of the variables that are live there are known to hold.
+    pub ranges: Vec<(Var, Range)>,
 }
 
 impl Block {
+    pub fn new(insts: Vec<Inst>, next: Vec<usize>) -> Block {
+        let ranges = Vec::new();
+        Block {
+            insts,
+            next,
+            ranges,
+        }
+    }
+
     pub fn terminator(&self) -> &Inst {
         &self.insts[self.insts.len() - 1]
     }
@@ -93,7 +105,7 @@ impl Function {
         insts.push(Inst::jump(self.blocks[block].terminator().location));
         let next = vec![self.blocks[block].next[edge]];
         self.blocks[block].next[edge] = self.blocks.len();
-        self.blocks.push(Block { insts, next });
+        self.blocks.push(Block::new(insts, next));
         self.blocks.len() - 1
     }
 }

@@ -1,9 +1,12 @@
 //! The shape of a function: block order, dominators and loops.
 
-use super::{Block, Function, Op};
+use super::{Block, Function, Inst, Op};
 
 /// Stands for no block.
 pub(crate) const NONE: usize = usize::MAX;
+
+/// How many turns a loop is taken to make.
+pub(crate) const LOOP_WEIGHT: u64 = 8;
 
 /// The blocks that can be reached from `start`, in reverse postorder. Where it can, a block is
 /// followed by its first successor, or by the second if `prefer_second` says so.
@@ -106,6 +109,11 @@ impl Function {
                 block.end_with_jump(a);
             }
         }
+    }
+
+    pub fn has_cycle(&self) -> bool {
+        let mut blocks = self.blocks.iter().enumerate();
+        blocks.any(|(index, block)| block.next.iter().any(|&next| next <= index))
     }
 
     /// For each block, the blocks that lead to it, in ascending order and once per edge.
@@ -251,13 +259,14 @@ pub(crate) struct Loops {
     pub header: Vec<usize>,
     /// How many loops a block is in.
     pub depth: Vec<u32>,
+    /// For a header, the header of the loop around its own, or [`NONE`].
+    outer: Vec<usize>,
 }
 
 impl Loops {
     pub fn new(dominators: &Dominators) -> Loops {
         let count = dominators.parent.len();
         let mut header = vec![NONE; count];
-        // For a header, the header of the loop around its own.
         let mut outer = vec![NONE; count];
         let mut stack = Vec::new();
         for head in (0..count).rev() {
@@ -292,11 +301,52 @@ impl Loops {
                 _ => depth[outer[block]] + 1,
             };
         }
-        Loops { header, depth }
+        Loops {
+            header,
+            depth,
+            outer,
+        }
     }
 
     /// A guess at how often a block runs.
     pub fn weight(&self, block: usize) -> u64 {
-        1 << (3 * self.depth[block].min(10))
+        LOOP_WEIGHT.pow(self.depth[block].min(10))
+    }
+
+    /// The blocks, in ascending order, of each loop that has no other in it, and no step or call.
+    pub fn that_only_compute(&self, function: &Function) -> Vec<Vec<usize>> {
+        let mut lists = vec![Some(Vec::new()); self.header.len()];
+        for (index, (block, &header)) in function.blocks.iter().zip(&self.header).enumerate() {
+            let Some(list) = lists.get_mut(header) else {
+                continue;
+            };
+            let leaves = |inst: &Inst| matches!(inst.op, Op::Step(_) | Op::Release | Op::Call(_));
+            let descends = |&next: &usize| self.depth[next] > self.depth[index];
+            if block.insts.iter().any(leaves) || block.next.iter().any(descends) {
+                *list = None;
+            }
+            list.iter_mut().for_each(|list| list.push(index));
+        }
+        let lists = lists.into_iter().flatten();
+        lists.filter(|list| !list.is_empty()).collect()
+    }
+
+    /// Reorders a reverse postorder so that no loop has a gap.
+    pub fn close_gaps(&self, order: &[usize]) -> Vec<usize> {
+        // Per header, and last for the function: its blocks and the headers of its inner loops.
+        let mut parts = vec![Vec::new(); order.len() + 1];
+        for &block in order.iter().rev() {
+            let around = match self.header[block] {
+                header if header == block => self.outer[block],
+                header => header,
+            };
+            parts[around.min(order.len())].push(block);
+        }
+        let (mut stack, mut closed) = (parts.pop().unwrap_or_default(), Vec::new());
+        while let Some(block) = stack.pop() {
+            closed.push(block);
+            stack.append(&mut parts[block]);
+        }
+        closed
     }
 }

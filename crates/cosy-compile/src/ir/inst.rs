@@ -105,6 +105,28 @@ impl Inst {
         }
     }
 
+    /// Whether it is more than a few of the processor's instructions, and may write to memory.
+    pub fn calls_kernel(&self) -> bool {
+        use Op::{Arm, ArmBlock, Bind, Call, Disarm, Intrinsic, Release, Step, Zero};
+        matches!(
+            self.op,
+            Zero | Bind
+                | Intrinsic(_)
+                | Step(_)
+                | Release
+                | Call(_)
+                | ArmBlock(_)
+                | Arm(_)
+                | Disarm
+        )
+    }
+
+    /// Those that it reads or assigns.
+    pub fn variables(&self) -> impl Iterator<Item = Var> {
+        let read = self.args.iter().map(|arg| arg.var);
+        read.chain(self.defs.iter().copied())
+    }
+
     /// Whether it can be left out when its result is not used.
     pub fn is_removable(&self) -> bool {
         use Intrinsic::{Compare, Crc32c, FindByte, Search};

@@ -50,6 +50,20 @@ impl Liveness {
         Liveness { out }
     }
 
+    /// Whether a variable is live at the start of a block.
+    pub fn at_start(&self, function: &Function, block: usize, var: Var) -> bool {
+        for inst in &function.blocks[block].insts {
+            if inst.args.iter().any(|arg| arg.var == var) {
+                return true;
+            } else if inst.defs.contains(&var) {
+                return false;
+            }
+        }
+        let ((group, bit), out) = (group_and_bit(var), &self.out[block]);
+        let found = out.binary_search_by_key(&group, |&(group, _)| group);
+        found.is_ok_and(|at| out[at].1 & bit != 0)
+    }
+
     /// The groups of 64 variables that are live at the end of a block, each with its bits.
     pub fn groups(&self, block: usize) -> &[(usize, u64)] {
         &self.out[block]

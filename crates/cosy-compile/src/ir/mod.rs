@@ -15,10 +15,12 @@
 
 mod builder;
 mod code;
+mod evaluate;
 pub(crate) mod graph;
 mod inst;
 pub(crate) mod liveness;
 mod operand;
+pub(crate) mod range;
 mod step;
 mod undo;
 
@@ -29,6 +31,7 @@ pub use operand::{Operand, Var};
 pub use step::{Operation, Step};
 
 pub(crate) use code::{Block, Function, Location, Object};
+pub(crate) use evaluate::integer_of;
 pub(crate) use inst::{Inst, Intrinsic, Op, Overflow, mirrored, word};
 pub(crate) use operand::Symbol;
 pub(crate) use step::{StepKind, field};

@@ -138,10 +138,7 @@ fn outline(function: &Function, start: usize, cells: &[Symbol]) -> Function {
     let location = function.blocks[start].insts[0].location;
     let mut undo = Function {
         types: vec![Type::U8],
-        blocks: vec![Block {
-            insts: vec![Inst::jump(location)],
-            next: vec![1],
-        }],
+        blocks: vec![Block::new(vec![Inst::jump(location)], vec![1])],
         ..Function::default()
     };
     let mut renamed = HashMap::from([(Var::ZERO, Var::ZERO)]);

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::shape::DIRECT_ALIGNMENT;
 use super::{Context, Diverged, Flow, Frame, Lowerer, Scalar, Site, Value, word};
 use crate::hir::{Body, Expr, ExprKind, Function, FunctionId, NONE_OR_OK, SOME_OR_ERR};
-use crate::ir::{Cond, Trap, Var};
+use crate::ir::{Cond, Trap};
 use crate::types::Kind;
 
 impl Lowerer<'_> {
@@ -118,24 +118,6 @@ impl Lowerer<'_> {
         let (first, rest) = arguments.split_first()?;
         let is_plain = rest.iter().all(|it| matches!(it.kind, ExprKind::Bytes(_)));
         (is_plain && operations.contains(&operation)).then_some(first)
-    }
-
-    fn constant(&mut self, id: FunctionId, expr: &Expr) -> Flow<Value> {
-        if let Some(value) = self.constants.get(&id) {
-            return Ok(value.clone());
-        }
-        let (function, arrays) = (&*self.functions[id], self.memory.arrays.len());
-        let (body, site) = (
-            function.body.as_ref().ok_or(Diverged)?,
-            self.site(expr.span, &function.name),
-        );
-        let value = self.inline(function, body, Vec::new(), Some(site), false)?;
-        let is_static =
-            |scalar: &Scalar| !matches!(scalar, Scalar::Word(operand) if operand.var != Var::ZERO);
-        if self.memory.arrays.len() == arrays && value.iter().all(is_static) {
-            self.constants.insert(id, value.clone());
-        }
-        Ok(value)
     }
 
     pub(super) fn new_frame(&mut self, function: &Function, site: Option<Site>) -> usize {

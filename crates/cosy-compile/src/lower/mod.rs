@@ -7,6 +7,7 @@
 mod arithmetic;
 mod call;
 mod compare;
+mod constant;
 mod control;
 mod entry;
 mod expr;
@@ -115,7 +116,8 @@ struct Lowerer<'a> {
     joins: Vec<Join>,
     borrowed: Vec<Place>,
     closures: Vec<(Rc<Body>, usize)>,
-    constants: HashMap<FunctionId, Value>,
+    /// The values of constants, or `None` for one that is computed at each use.
+    constants: HashMap<FunctionId, Option<Value>>,
     /// The helpers that are called and not inlined, and whether an `Err` ends the run in them.
     shared: HashMap<(FunctionId, bool), ir::FunctionId>,
     /// The string literals, by their addresses.

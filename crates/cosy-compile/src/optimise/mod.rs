@@ -3,15 +3,17 @@
 //! Every pass takes a [tidy](Function::tidy) function and leaves one, in about linear time.
 
 mod access;
+mod bulk;
 mod dead;
 mod ending;
 mod forward;
 mod hoist;
 mod loans;
+mod loops;
+mod operands;
 mod origins;
 mod rotate;
 mod thread;
-mod unroll;
 mod values;
 mod views;
 mod zeroing;
@@ -22,6 +24,7 @@ pub(crate) fn optimise(module: &mut Module) {
     let order = module.callees_first();
     let private = zeroing::private_arrays(module, &order);
     let mut transient = Vec::new();
+    let mut room = loops::MAX_GROWTH;
     for &index in &order {
         let function = &mut module.functions[index];
         simplify(function, &module.objects);
@@ -32,14 +35,32 @@ pub(crate) fn optimise(module: &mut Module) {
             &private,
         ));
         dead::sweep(function);
-        unroll::unroll(function);
+        if function.has_cycle() {
+            improve_loops(function, &module.objects, &mut room);
+        }
         thread::thread(function, thread::Scope::AcrossLoops);
         dead::remove_dead_assignments(function);
-        hoist::hoist(function);
+        hoist::hoist(function, hoist::Constants::Move);
         rotate::rotate(function);
     }
     views::choose(module, &order);
     loans::end_early(module, &order, &private, &transient);
+    for &index in &order {
+        let function = &mut module.functions[index];
+        bulk::expand(function, &module.objects, &module.views);
+        operands::shape(function);
+    }
+}
+
+/// Each run of `values` finds narrower ranges for the variables of loops, from those of the last.
+fn improve_loops(function: &mut Function, objects: &[Object], room: &mut usize) {
+    values::propagate(function, objects, None);
+    dead::remove_dead_assignments(function);
+    hoist::hoist(function, hoist::Constants::Stay);
+    if loops::unroll(function, room) {
+        values::propagate(function, objects, None);
+        dead::sweep(function);
+    }
 }
 
 /// The passes that keep loops as they are.

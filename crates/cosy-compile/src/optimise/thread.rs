@@ -2,7 +2,7 @@
 //!
 //! This is what makes the tags of `Option` and `Result` vanish, and with them the cost of `?`.
 
-use crate::ir::{Block, Function, Inst, Op, Operand, Var, word};
+use crate::ir::{Block, Cond, Function, Inst, Op, Operand, Var, word};
 
 /// How many instructions an edge may copy on its way.
 const MAX_COPIED: usize = 24;
@@ -20,6 +20,7 @@ pub(super) enum Scope {
 enum Known {
     Nothing,
     Constant(u64),
+    Not(u64),
     /// The result of a comparison, which a branch can absorb.
     Flag,
     Errno,
@@ -72,7 +73,29 @@ impl Path {
         };
         match (self.get(inst.args[0]), self.get(inst.args[1])) {
             (Known::Constant(a), Known::Constant(b)) => Some(cond.holds(word(signed), a, b)),
+            (Known::Not(a), Known::Constant(b))
+                if a == b && matches!(cond, Cond::Eq | Cond::Ne) =>
+            {
+                Some(cond == Cond::Ne)
+            }
             _ => None,
+        }
+    }
+
+    /// Learns from the way that a test for equality with a constant has gone.
+    fn take_edge(&mut self, branch: &Inst, edge: usize) {
+        if let Op::Branch(cond @ (Cond::Eq | Cond::Ne), _) = branch.op
+            && let (Some(var), Some(value)) =
+                (branch.args[0].as_var(), branch.args[1].as_constant())
+            && self.0.iter().all(|&(other, _)| other != var)
+        {
+            let is_equal = (cond == Cond::Eq) == (edge == 0);
+            let known = if is_equal {
+                Known::Constant
+            } else {
+                Known::Not
+            };
+            self.0.push((var, known(value)));
         }
     }
 
@@ -145,6 +168,7 @@ fn follow(function: &Function, from: usize, edge: usize, barrier: &[bool]) -> Op
     for inst in &origin.insts[origin.insts.len().saturating_sub(MAX_COPIED)..] {
         path.execute(inst);
     }
+    path.take_edge(origin.terminator(), edge);
     let mut passed = Vec::new();
     let mut best = None;
     let mut room = MAX_COPIED;
@@ -173,10 +197,10 @@ fn follow(function: &Function, from: usize, edge: usize, barrier: &[bool]) -> Op
     }
     let (count, terminator, next) = best?;
     let copied = passed[..count].iter().flat_map(|block| block.body());
-    Some(Block {
-        insts: copied.cloned().chain([terminator]).collect(),
+    Some(Block::new(
+        copied.cloned().chain([terminator]).collect(),
         next,
-    })
+    ))
 }
 
 /// Whether a block ends in a step whose caught error does nothing but end the run with it.

@@ -7,6 +7,7 @@ mod twins;
 
 mod calls;
 mod closing;
+mod constants;
 mod control;
 mod copying;
 mod errors;
@@ -15,6 +16,7 @@ mod files;
 mod idioms;
 mod integers;
 mod large;
+mod loops;
 mod mounts;
 mod paths;
 mod programs;

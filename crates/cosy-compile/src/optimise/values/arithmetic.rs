@@ -1,9 +1,9 @@
 //! Folds arithmetic, and works out the range of its result.
 
 use super::knowledge::{Definition, Expression};
-use super::range::{Range, bounds_of};
 use super::{Linear, Walk};
-use crate::ir::{Alu, Inst, Op, Operand, Overflow, Symbol, word};
+use crate::ir::range::{Range, bounds_of};
+use crate::ir::{Alu, Inst, Op, Operand, Overflow, Symbol, Type, word};
 
 impl Walk<'_, '_> {
     pub(super) fn rewrite_alu(&mut self, inst: &mut Inst, args: &mut Vec<Linear>) {
@@ -43,6 +43,11 @@ impl Walk<'_, '_> {
     /// have their fastest code for those.
     fn widen(&self, inst: &mut Inst, args: &[Linear]) {
         use Alu::{And, Div, Max, Min, Mul, Or, Rem, Shr, Xor};
+        if let Op::Alu(Alu::Sub, ty, overflow @ (Overflow::Trap | Overflow::Jump)) = inst.op
+            && !ty.is_signed()
+        {
+            inst.op = Op::Alu(Alu::Sub, Type::U64, overflow);
+        }
         let Op::Alu(op @ (Mul | Div | Rem | And | Or | Xor | Shr | Min | Max), ty, Overflow::Never) =
             inst.op
         else {
@@ -88,6 +93,10 @@ impl Walk<'_, '_> {
             ) => Some(a),
             (Alu::Mul | Alu::Div, Some(1)) => Some(a),
             (Alu::Mul | Alu::And, Some(0)) => Some(b),
+            (Alu::Mul, Some(_)) if is_linear => {
+                let (scaled, offset) = without_offset(expression)?;
+                Some(self.knowledge.recall(scaled)?.0.plus(offset))
+            }
             (Alu::And, Some(mask)) if covers(mask) => Some(a),
             // An instruction that adds a constant stays, since it shows that nothing overflows.
             (Alu::Add | Alu::Sub, Some(_)) if overflow == Overflow::Never => None,
@@ -201,7 +210,18 @@ impl Walk<'_, '_> {
             Alu::Sub => self.difference(a, b),
             _ => None,
         };
-        let result = linear.unwrap_or_else(|| self.knowledge.fresh(range));
+        let is_plain = exact && !ty.is_signed() && [a.symbol, b.symbol] == [Symbol::NONE; 2];
+        let result = linear.unwrap_or_else(|| match op {
+            Alu::Sub if is_plain => self.knowledge.fresh_as(range, Definition::Difference(a, b)),
+            _ => self.knowledge.fresh(range),
+        });
+        if (exact || ty.bits() == 64)
+            && let Some((scaled, offset)) = without_offset(expression)
+            && scaled != expression
+        {
+            let product = result.plus(offset.wrapping_neg());
+            self.knowledge.remember(scaled, product, false);
+        }
         self.knowledge.narrow(result, range);
         if exact {
             self.relate(expression, result);
@@ -215,6 +235,10 @@ impl Walk<'_, '_> {
     /// Learns how an exact result compares with the inputs.
     fn relate(&mut self, Expression { op, ty, a, b }: Expression, result: Linear) {
         let signed = ty.is_signed();
+        if matches!(op, Alu::Shl | Alu::Shr) {
+            self.knowledge
+                .narrow(b, Range::between(0, i128::from(ty.bits()) - 1));
+        }
         let mut order = |low, gap, high| self.knowledge.order(low, gap, high, signed);
         match op {
             Alu::Min => [a, b].into_iter().for_each(|input| order(result, 0, input)),
@@ -230,4 +254,18 @@ impl Walk<'_, '_> {
             _ => {}
         }
     }
+}
+
+/// Splits `(x + c) * k` into `x * k`, in 64 bits, and the constant `c * k`.
+fn without_offset(Expression { op, a, b, .. }: Expression) -> Option<(Expression, u64)> {
+    let factor = b
+        .as_constant()
+        .filter(|_| op == Alu::Mul && a.symbol == Symbol::NONE)?;
+    let scaled = Expression {
+        op,
+        ty: Type::U64,
+        a: Linear::of(a.value),
+        b,
+    };
+    Some((scaled, a.offset.wrapping_mul(factor)))
 }

@@ -17,6 +17,8 @@ pub(super) enum Trend {
 pub(super) struct Joins {
     /// Per block, the variables that would need a phi function in SSA form.
     pub variables: Vec<Vec<Var>>,
+    /// Per block, whether memory would need one.
+    pub memory: Vec<bool>,
     pub trends: Vec<Trend>,
 }
 
@@ -38,6 +40,11 @@ pub(super) fn trend(inst: &Inst) -> Option<Trend> {
     } else {
         Trend::Falling(signed)
     })
+}
+
+/// Whether an instruction may change memory.
+pub(super) fn writes(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Store(..)) || inst.calls_kernel() && !inst.is_removable()
 }
 
 impl Joins {
@@ -66,8 +73,13 @@ impl Joins {
                 }
             }
         }
+        let writing = |&index: &usize| function.blocks[index].insts.iter().any(writes);
+        blocks_of.push((0..function.blocks.len()).filter(writing).collect());
+        let mut variables = iterate_frontiers(blocks_of, dominators);
+        let pop_memory = |list: &mut Vec<Var>| list.pop_if(|var| var.0 as usize == count).is_some();
         Joins {
-            variables: iterate_frontiers(blocks_of, dominators),
+            memory: variables.iter_mut().map(pop_memory).collect(),
+            variables,
             trends,
         }
     }

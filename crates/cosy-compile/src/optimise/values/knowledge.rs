@@ -4,7 +4,7 @@
 //! What is learnt about a value, from a branch or a check, holds in the blocks that this one
 //! dominates, so all changes go to a log that is rolled back on leaving them.
 
-use super::range::{Range, domain};
+use crate::ir::range::Range;
 use crate::ir::{Alu, Cond, Operand, Symbol, Type, Var};
 
 /// How many of the newest notes about a value are looked at.
@@ -82,6 +82,8 @@ pub(super) enum Definition {
     Opaque,
     Flag(Comparison),
     Sum(usize, usize),
+    /// The first less the second, without a sign and without wrapping.
+    Difference(Linear, Linear),
 }
 
 /// An arithmetic operation on values.
@@ -94,7 +96,7 @@ pub(super) struct Expression {
 }
 
 #[derive(Clone, Copy)]
-enum Note {
+pub(super) enum Note {
     /// `low + gap <= high`, without wrapping.
     Order {
         low: Linear,
@@ -133,7 +135,6 @@ pub(in crate::optimise) struct Knowledge {
     log: Vec<Change>,
 }
 
-/// Values and the variables that hold them.
 impl Knowledge {
     pub(super) fn new(variables: usize) -> Knowledge {
         let mut knowledge = Knowledge {
@@ -259,14 +260,22 @@ impl Knowledge {
         })
     }
 
-    fn note(&mut self, value: usize, note: Note) {
+    pub(super) fn range_of(&self, value: usize) -> Range {
+        self.states[value].range
+    }
+
+    pub(super) fn set_range(&mut self, value: usize, range: Range) {
+        self.change(value).range = range;
+    }
+
+    pub(super) fn note(&mut self, value: usize, note: Note) {
         if value > 1 {
             self.notes.push((note, self.states[value].notes));
             self.change(value).notes = self.notes.len() - 1;
         }
     }
 
-    fn notes(&self, value: usize) -> impl Iterator<Item = &Note> {
+    pub(super) fn notes(&self, value: usize) -> impl Iterator<Item = &Note> {
         let (mut link, mut left) = (self.states[value].notes, MAX_NOTES);
         std::iter::from_fn(move || {
             if link == 0 || left == 0 {
@@ -282,6 +291,17 @@ impl Knowledge {
     pub fn sum(&mut self, a: Linear, b: Linear) -> Option<Linear> {
         if a.symbol.0 != 0 && b.symbol.0 != 0 {
             return None;
+        }
+        for (rest, part) in [(a, b), (b, a)] {
+            if let Definition::Difference(whole, taken) = self.definition(rest)
+                && taken.value == part.value
+            {
+                let offset = rest.offset.wrapping_add(part.offset);
+                return Some(Linear {
+                    symbol: Symbol(a.symbol.0 | b.symbol.0),
+                    ..whole.plus(offset.wrapping_sub(taken.offset))
+                });
+            }
         }
         let (older, newer) = (a.value.min(b.value), a.value.max(b.value));
         let value = if older == 0 {
@@ -326,148 +346,5 @@ impl Knowledge {
     pub(super) fn remember(&mut self, expression: Expression, result: Linear, exact: bool) {
         let newest = expression.a.value.max(expression.b.value);
         self.note(newest, Note::Computed(expression, result, exact));
-    }
-}
-
-/// Ranges and orders.
-impl Knowledge {
-    pub(super) fn range(&self, linear: Linear) -> Range {
-        if linear.symbol.0 != 0 {
-            return Range::FULL;
-        }
-        self.states[linear.value].range.plus(linear.offset)
-    }
-
-    pub(super) fn bounds(&self, linear: Linear, signed: bool) -> (i128, i128) {
-        self.range(linear).bounds(signed)
-    }
-
-    pub(super) fn narrow(&mut self, linear: Linear, range: Range) {
-        if linear.value > 1 && linear.symbol.0 == 0 {
-            let old = self.states[linear.value].range;
-            let new = old.intersect(range.plus(linear.offset.wrapping_neg()));
-            if new != old {
-                self.change(linear.value).range = new;
-            }
-        }
-    }
-
-    /// Learns that `low + gap <= high`.
-    pub(super) fn order(&mut self, low: Linear, gap: i128, high: Linear, signed: bool) {
-        let (least, most) = (self.bounds(low, signed).0, self.bounds(high, signed).1);
-        let (min, max) = domain(signed);
-        self.narrow(low, Range::between(min, most - gap));
-        self.narrow(high, Range::between(least + gap, max));
-        if high.value != 0 && low.value != high.value {
-            self.note(
-                low.value,
-                Note::Order {
-                    low,
-                    high,
-                    gap,
-                    signed,
-                },
-            );
-        }
-    }
-
-    pub(super) fn assume(&mut self, Comparison { cond, signed, a, b }: Comparison) {
-        match cond {
-            Cond::Lt => self.order(a, 1, b, signed),
-            Cond::Le => self.order(a, 0, b, signed),
-            Cond::Gt => self.order(b, 1, a, signed),
-            Cond::Ge => self.order(b, 0, a, signed),
-            Cond::Eq => {
-                self.narrow(a, self.range(b));
-                self.narrow(b, self.range(a));
-                self.order(a, 0, b, signed);
-                self.order(b, 0, a, signed);
-            }
-            Cond::Ne => {
-                for (a, b) in [(a, b), (b, a)] {
-                    if let Some(constant) = b.as_constant() {
-                        self.narrow(a, Range::all_but(constant));
-                    }
-                }
-            }
-        }
-    }
-
-    /// The outcome of a comparison, if it is certain.
-    pub(super) fn decide(&self, Comparison { cond, signed, a, b }: Comparison) -> Option<bool> {
-        let less = |a, b| {
-            if self.excess(a, b, signed) < 0 {
-                Some(true)
-            } else {
-                (self.excess(b, a, signed) <= 0).then_some(false)
-            }
-        };
-        match cond {
-            Cond::Lt => less(a, b),
-            Cond::Gt => less(b, a),
-            Cond::Ge => less(a, b).map(|less| !less),
-            Cond::Le => less(b, a).map(|less| !less),
-            Cond::Eq => self.equal(a, b, signed),
-            Cond::Ne => self.equal(a, b, signed).map(|equal| !equal),
-        }
-    }
-
-    fn equal(&self, a: Linear, b: Linear, signed: bool) -> Option<bool> {
-        if a.value == b.value && a.symbol == b.symbol {
-            return Some(a.offset == b.offset);
-        }
-        let differ = match b.as_constant() {
-            Some(constant) => !self.range(a).contains(constant),
-            None => self.excess(a, b, signed) < 0 || self.excess(b, a, signed) < 0,
-        };
-        differ.then_some(false)
-    }
-
-    /// Whether `a <= b` is certain, without a sign.
-    pub fn at_most(&self, a: Linear, b: Linear) -> bool {
-        self.excess(a, b, false) <= 0
-    }
-
-    /// The most that `a - b` can be.
-    pub(super) fn excess(&self, a: Linear, b: Linear, signed: bool) -> i128 {
-        self.excess_within(a, b, signed, 2)
-    }
-
-    fn excess_within(&self, a: Linear, b: Linear, signed: bool, steps: u32) -> i128 {
-        let mut most = self.bounds(a, signed).1 - self.bounds(b, signed).0;
-        if let Some(distance) = self.distance(b, a, signed) {
-            return distance;
-        }
-        if steps == 0 || b.value == 0 {
-            return most;
-        }
-        for note in self.notes(a.value) {
-            if let Note::Order {
-                low,
-                high,
-                gap,
-                signed: noted,
-            } = *note
-                && (noted == signed || self.ignores_sign(low) && self.ignores_sign(high))
-                && let Some(distance) = self.distance(low, a, signed)
-            {
-                most = most.min(distance - gap + self.excess_within(high, b, signed, steps - 1));
-            }
-        }
-        most
-    }
-
-    fn ignores_sign(&self, linear: Linear) -> bool {
-        self.bounds(linear, true).0 >= 0
-    }
-
-    /// `to - from`, if they differ by a constant and nothing wraps between them.
-    pub(super) fn distance(&self, from: Linear, to: Linear, signed: bool) -> Option<i128> {
-        if from.value != to.value || from.symbol.0 != to.symbol.0 || from.is_undefined() {
-            return None;
-        }
-        let distance = to.offset.wrapping_sub(from.offset) as i64 as i128;
-        let ((low, high), (min, max)) = (self.bounds(from, signed), domain(signed));
-        (min <= low + distance && high + distance <= max).then_some(distance)
     }
 }

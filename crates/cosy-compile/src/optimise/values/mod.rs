@@ -2,20 +2,24 @@
 //!
 //! This is value numbering over the dominator tree. The code never changes to SSA form: where that
 //! would have a phi function, the variable just gets a new value.
+//!
+//! What comes back to the header of a loop is not known when the header is reached. It is noted in
+//! [`Block::ranges`] for the next run.
 
 mod arithmetic;
 mod joins;
 mod knowledge;
-mod range;
+mod memory;
+mod orders;
 mod rewrite;
 
 pub(super) use knowledge::{Knowledge, Linear};
 
 use super::zeroing::Watch;
 use crate::ir::graph::Dominators;
+use crate::ir::range::Range;
 use crate::ir::{Block, Function, Inst, Object, Op, Type, Var};
 use joins::{Joins, Trend};
-use range::Range;
 
 /// Nothing is carried into a block with more ways in than this.
 const MAX_MERGED: usize = 16;
@@ -38,6 +42,8 @@ struct Walk<'a, 'w> {
     joins: Joins,
     /// Per block, once an edge to it has been found to be possible.
     merged: Vec<Option<Vec<Merged>>>,
+    /// Per header of a loop, the values that its variables were given there.
+    carried: Vec<Vec<Linear>>,
     /// Per block that forks, the values of its terminator's arguments.
     forks: Vec<Vec<Linear>>,
 }
@@ -49,12 +55,14 @@ pub(super) fn propagate(function: &mut Function, objects: &[Object], watch: Opti
         objects,
         types: &function.types,
         watch,
-        knowledge: Knowledge::new(2 * function.types.len()),
+        knowledge: Knowledge::new(2 * function.types.len() + 1),
         joins: Joins::new(function, &dominators),
         dominators,
         merged: vec![None; count],
+        carried: vec![Vec::new(); count],
         forks: vec![Vec::new(); count],
     };
+    walk.forget_memory();
     for &parameter in &function.parameters {
         let value = walk.forget(parameter);
         walk.note_start(parameter, value);
@@ -76,6 +84,9 @@ pub(super) fn propagate(function: &mut Function, objects: &[Object], watch: Opti
             walk.rewrite_block(index, &mut function.blocks[index]);
             walk.leave(index, &function.blocks[index]);
         }
+    }
+    for (index, block) in function.blocks.iter_mut().enumerate() {
+        block.ranges = walk.ranges_at(index);
     }
     function.tidy();
 }
@@ -104,14 +115,13 @@ impl Walk<'_, '_> {
             return self.take_edge(only, &blocks[only], edge);
         }
         let has_all = predecessors.last().is_some_and(|&last| last < index);
-        let merged = self.merged[index]
-            .take()
-            .filter(|_| has_all)
-            .unwrap_or_default();
-        for (position, var) in std::mem::take(&mut self.joins.variables[index])
-            .into_iter()
-            .enumerate()
-        {
+        let merged = self.merged[index].take_if(|_| has_all).unwrap_or_default();
+        if self.joins.memory[index] {
+            self.forget_memory();
+        }
+        for position in 0..self.joins.variables[index].len() {
+            let var = self.joins.variables[index][position];
+            let whole = Range::of(self.types[var.0 as usize]);
             let value = match merged.get(position) {
                 Some(&Merged {
                     same: Some(same), ..
@@ -121,14 +131,33 @@ impl Walk<'_, '_> {
                 }
                 Some(&Merged {
                     range: Some(range), ..
-                }) => self
-                    .knowledge
-                    .fresh(range.intersect(Range::of(self.types[var.0 as usize]))),
-                _ => self.knowledge.fresh(Range::of(self.types[var.0 as usize])),
+                }) => self.knowledge.fresh(range.intersect(whole)),
+                _ => {
+                    let ranges = &blocks[index].ranges;
+                    let found = ranges.binary_search_by_key(&var, |&(var, _)| var);
+                    let range = found.map_or(whole, |at| ranges[at].1.intersect(whole));
+                    self.knowledge.fresh(range)
+                }
             };
+            if !has_all {
+                self.carried[index].push(value);
+            }
             self.knowledge.assign(var, value);
             self.follow_trend(var, value);
         }
+    }
+
+    /// What the variables of a loop hold on all ways to its header, in their order.
+    fn ranges_at(&self, header: usize) -> Vec<(Var, Range)> {
+        let merged = self.merged[header].iter().flatten();
+        let variables = self.joins.variables[header].iter().zip(merged);
+        let ranges = variables.filter_map(|(&var, merged)| Some((var, merged.range?)));
+        ranges.filter(|&(_, range)| range != Range::FULL).collect()
+    }
+
+    /// A variable of the analysis alone, which gets a new value whenever memory may have changed.
+    fn memory(&self) -> Var {
+        Var(2 * self.types.len() as u32)
     }
 
     /// A variable of the analysis alone, which holds the value from which `var` rises or falls.
@@ -184,7 +213,11 @@ impl Walk<'_, '_> {
             let earlier = self.merged[next].take();
             let merged = (0..count).map(|position| {
                 let held = self.knowledge.peek(self.joins.variables[next][position]);
-                self.merge(earlier.as_ref().map(|earlier| earlier[position]), held)
+                match earlier.as_ref().map(|earlier| earlier[position]) {
+                    // What a turn leaves as it was brings nothing new.
+                    Some(earlier) if self.carried[next].get(position) == Some(&held) => earlier,
+                    earlier => self.merge(earlier, held),
+                }
             });
             self.merged[next] = Some(merged.collect());
             self.knowledge.roll_back(mark);
@@ -240,6 +273,9 @@ impl Walk<'_, '_> {
                 None => {
                     for &def in &inst.defs {
                         self.forget(def);
+                    }
+                    if joins::writes(&inst) {
+                        self.forget_memory();
                     }
                     self.forks[index] = args;
                 }

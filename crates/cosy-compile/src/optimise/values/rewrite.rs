@@ -1,11 +1,10 @@
 //! Simplifies one instruction by what is known, and learns from it.
 
 use super::knowledge::{Comparison, Definition, Expression};
-use super::range::{Range, bounds_of};
 use super::{Linear, Walk, joins};
+use crate::ir::range::{Range, bounds_of};
 use crate::ir::{
-    Alu, Cond, Endian, Inst, Intrinsic, Object, Op, Operand, Operation, Overflow, StepKind, Type,
-    Var, field, word,
+    Alu, Cond, Inst, Intrinsic, Op, Operand, Operation, Overflow, StepKind, Type, Var, field, word,
 };
 
 /// The longest integer in decimal, with its sign.
@@ -36,7 +35,7 @@ impl Walk<'_, '_> {
         match inst.op {
             Op::Cast(ty) => self.rewrite_cast(inst, args, ty),
             Op::Alu(..) => self.rewrite_alu(inst, args),
-            Op::Load(..) | Op::Store(..) => self.rewrite_address(inst, args),
+            Op::Load(..) | Op::Store(..) => self.rewrite_access(inst, args),
             Op::Compare(..) | Op::Branch(..) | Op::Assert(..) => {
                 self.absorb_flag(inst, args);
                 match (inst.op, self.knowledge.decide(self.comparison(inst, args))) {
@@ -114,39 +113,6 @@ impl Walk<'_, '_> {
             inst.op = Op::Move;
         } else if let Some(constant) = args[0].as_constant() {
             self.become_move(inst, args, Linear::constant(ty.fit(constant)));
-        }
-    }
-
-    /// Lets a load or store do the addition that made its address, and folds loads of constants.
-    fn rewrite_address(&self, inst: &mut Inst, args: &mut Vec<Linear>) {
-        if args[0] != Linear::constant(0) {
-            return;
-        }
-        let address = args[1];
-        if let Definition::Sum(a, b) = self.knowledge.definition(address) {
-            let parts = [
-                Linear::of(a),
-                Linear {
-                    value: b,
-                    ..address
-                },
-            ];
-            if let [Some(a), Some(b)] = parts.map(|part| self.knowledge.operand(part)) {
-                inst.args[..2].copy_from_slice(&[a, b]);
-                args[..2].copy_from_slice(&parts);
-            }
-        } else if let Op::Load(ty, endian) = inst.op
-            && address.value == 0
-            && let Object::Data(data) = &self.objects[address.symbol.0 as usize]
-            && let Some(rest) = data.get(address.offset as usize..)
-            && let Some(bytes) = rest.get(..ty.bytes() as usize)
-        {
-            let push = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
-            let value = match endian {
-                Endian::Big => bytes.iter().fold(0, push),
-                Endian::Little => bytes.iter().rfold(0, push),
-            };
-            self.become_move(inst, args, Linear::constant(ty.fit(value)));
         }
     }
 
@@ -235,11 +201,19 @@ impl Walk<'_, '_> {
 
     /// Learns what holds once an instruction has succeeded.
     pub(super) fn execute(&mut self, inst: &Inst, args: &[Linear]) {
+        if joins::writes(inst) {
+            self.forget_memory();
+        }
         let result = match inst.op {
             Op::Undefined => Linear::UNDEFINED,
             Op::Move => args[0],
             Op::Zero => Linear::constant(0),
-            Op::Cast(ty) | Op::Load(ty, _) => self.knowledge.fresh(Range::of(ty)),
+            Op::Cast(ty) => self.knowledge.fresh(Range::of(ty)),
+            Op::Load(ty, _) => {
+                let value = self.knowledge.fresh(Range::of(ty));
+                self.remember_content(inst, args, value);
+                value
+            }
             Op::Alu(op, ty, overflow) => self.execute_alu(
                 Expression {
                     op,

@@ -1,10 +1,10 @@
 //! Sets of consecutive 64-bit values.
 
-use crate::ir::Type;
+use super::Type;
 
 /// The values from `low` to `low + span`, modulo 2^64. Wrapping lets one range serve both signs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Range {
+pub(crate) struct Range {
     low: u64,
     span: u64,
 }
@@ -47,6 +47,11 @@ impl Range {
 
     pub fn as_constant(self) -> Option<u64> {
         if self.span == 0 { Some(self.low) } else { None }
+    }
+
+    /// How far its last value is from its first.
+    pub fn span(self) -> u64 {
+        self.span
     }
 
     pub fn contains(self, value: u64) -> bool {
@@ -115,12 +120,12 @@ impl Range {
     }
 }
 
-pub(super) fn bounds_of(ty: Type) -> (i128, i128) {
+pub(crate) fn bounds_of(ty: Type) -> (i128, i128) {
     (ty.min_value() as i64 as i128, ty.max_value() as i128)
 }
 
 /// The bounds of 64 bits.
-pub(super) fn domain(signed: bool) -> (i128, i128) {
+pub(crate) fn domain(signed: bool) -> (i128, i128) {
     if signed {
         (i64::MIN as i128, i64::MAX as i128)
     } else {

@@ -1,0 +1,70 @@
+//! Does several turns of an innermost loop in one piece of straight code.
+//!
+//! The turns then share the loop's tests, its fuel, and the kernel's checks of their addresses,
+//! which differ only by constants. The loop itself stays behind the copies, and does whatever they
+//! leave.
+
+mod copy;
+mod shape;
+mod strip;
+
+use std::cmp::Reverse;
+
+use self::shape::Shape;
+use crate::ir::{Block, Function, Inst};
+
+/// How many instructions a module may grow by.
+pub(super) const MAX_GROWTH: usize = 1024;
+/// The most instructions in the copies of one loop.
+const MAX_COPIED: usize = 192;
+/// The same for a loop whose every turn is copied.
+const MAX_PEELED: usize = 96;
+/// The most turns of a loop that counts as short, and of a strip.
+const MAX_TURNS: usize = 16;
+/// The turns to copy of a short loop that may end early, if not all fit.
+const FIRST_TURNS: usize = 4;
+
+/// Takes the instructions that it adds from `room`, for the deepest loops first. Says whether it
+/// has added any.
+pub(super) fn unroll(function: &mut Function, room: &mut usize) -> bool {
+    let before = *room;
+    let mut shapes = shape::innermost(function, MAX_COPIED / 2);
+    shapes.sort_by_key(|shape| Reverse(shape.depth));
+    for mut shape in shapes {
+        let fitting = |limit: usize| limit.min(*room) / shape.size;
+        let (peeled, copied) = (fitting(MAX_PEELED), fitting(MAX_COPIED));
+        let most = shape.most_turns(function).unwrap_or(usize::MAX);
+        let is_short = most <= MAX_TURNS + 1;
+        let factor = copied.min(MAX_TURNS).min(most - 1);
+        let turns = if is_short && most <= peeled {
+            peel(function, &mut shape, most)
+        } else if is_short && shape.exits() > 1 {
+            peel(function, &mut shape, peeled.min(FIRST_TURNS))
+        } else if factor >= 2 && shape.uses_memory(function) {
+            strip::mine(function, &mut shape, 1 << factor.ilog2())
+        } else {
+            0
+        };
+        *room -= turns * shape.size;
+    }
+    function.tidy();
+    *room != before
+}
+
+/// Puts copies of the first turns in front of a loop. Its counters are constants in those.
+fn peel(function: &mut Function, shape: &mut Shape, turns: usize) -> usize {
+    if turns > 0 {
+        let entrance = shape.detach(function);
+        let (first, last) = copy::turns(function, shape, turns, &[], false);
+        function.blocks[entrance].next = vec![first];
+        function.blocks[last].next = vec![shape.blocks[0]];
+    }
+    turns
+}
+
+/// Adds a block that ends in a jump, whose target is yet to be set.
+fn add_block(function: &mut Function, mut insts: Vec<Inst>, location: u32) -> usize {
+    insts.push(Inst::jump(location));
+    function.blocks.push(Block::new(insts, Vec::new()));
+    function.blocks.len() - 1
+}
