@@ -1,60 +1,304 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads that are a copy from one cached page. */
+/*
+ * Reads that the page cache can serve as it is, of a file whose slot is
+ * COSY_SLOT_CACHED. They lend their pages to a view, or copy from one page. Whatever
+ * else a read may need, and every failure, is left to cosy_read().
+ *
+ * The permission check, the access time and the notification may sleep. So they come
+ * before the first read of a loan, and stand for those that follow it.
+ */
 #include <linux/fsnotify.h>
+#include <linux/security.h>
+#include <linux/swap.h>
+#include <trace/events/io_uring_cosy.h>
 
-#include "page_cache.h"
 #include "step.h"
+#include "view.h"
 
-/* For a read that has passed rw_verify_area(). Returns the count, or COSY_NOT_CACHED. */
-s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io)
+/* One read, to @view if it @lends, and otherwise to @to */
+struct cosy_cached {
+	struct cosy_run		*run;
+	const struct cosy_args	*step;
+	struct file		*file;
+	u64			len;
+	bool			lends;
+	struct cosy_view	*view;
+	unsigned int		region;
+	u8			*to;
+};
+
+/* What is left of the checks of rw_verify_area() and ->read_iter */
+static __always_inline bool cosy_may_read(struct cosy_run *run, struct file *file)
 {
-	struct file *file = io->file;
-	loff_t size = i_size_read(file_inode(file));
-	u64 count = io->pos < size ? min_t(u64, io->len, size - io->pos) : 0;
-	unsigned int skip = offset_in_page(io->pos);
-	struct cosy_page page;
+	/* Nothing can advance it. */
+	static struct iov_iter nothing = { .iter_type = ITER_KVEC };
+	struct kiocb kiocb = { .ki_filp = file };
 
-	if (unlikely((file->f_iocb_flags & IOCB_DIRECT) || !io->len) ||
-	    skip + count > PAGE_SIZE || !cosy_is_up(file))
-		return COSY_NOT_CACHED;
-	if (count) {
-		if (!cosy_get_pages(file, io->pos, count, &page, 1))
-			return COSY_NOT_CACHED;
-		memcpy(cosy_poke(&run->m, io->addr), page.data + skip, count);
-		folio_put(page.owner);
+	if (run->direct_done || FMODE_FSNOTIFY_PERM(file->f_mode) ||
+	    security_file_permission(file, MAY_READ))
+		return false;
+	/* ext4 refuses every read once it has shut down, even one of no bytes. */
+	return file_inode(file)->i_sb->s_magic != EXT4_SUPER_MAGIC ||
+	       !file->f_op->read_iter(&kiocb, &nothing);
+}
+
+/*
+ * Takes a reference to an entry of @mapping that was found under RCU, if it is a folio
+ * that has page @index and needs neither I/O nor readahead.
+ */
+static __always_inline bool cosy_take_folio(struct folio *folio, struct address_space *mapping,
+					    pgoff_t index)
+{
+	if (unlikely(!folio || xa_is_value(folio) || xa_is_internal(folio) ||
+		     !folio_try_get(folio)))
+		return false;
+	if (likely(READ_ONCE(folio->mapping) == mapping &&
+		   (likely(folio->index == index) || folio_contains(folio, index)) &&
+		   folio_test_uptodate(folio) && !folio_test_readahead(folio) &&
+		   !folio_contain_hwpoisoned_page(folio)))
+		return true;
+	folio_put(folio);
+	return false;
+}
+
+static __always_inline const u8 *cosy_page_data(struct folio *folio, pgoff_t index)
+{
+	return folio_address(folio) + (index - folio->index) * PAGE_SIZE;
+}
+
+/*
+ * With filemap_get_entry() in place of this walk, a read that is lent takes a
+ * quarter more instructions. Nodes are freed by RCU, so it reads no freed memory.
+ */
+static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t index,
+					  struct cosy_page *page)
+{
+	struct xarray *xa = &mapping->i_pages;
+	void *entry;
+
+	guard(rcu)();
+	for (entry = xa_head(xa); xa_is_node(entry);) {
+		struct xa_node *node = xa_to_node(entry);
+
+		entry = xa_entry(xa, node, (index >> node->shift) & XA_CHUNK_MASK);
+		if (xa_is_sibling(entry))
+			entry = xa_entry(xa, node, xa_to_sibling(entry));
 	}
-	cosy_accessed(file);
-	run->m.fuel -= COSY_BYTES_FUEL(count);
+	if (!cosy_take_folio(entry, mapping, index))
+		return false;
+	*page = (struct cosy_page){ cosy_page_data(entry, index), entry };
+	return true;
+}
+
+/* Gets up to @nr pages from @index on, and returns how many. */
+static unsigned int cosy_get_pages(struct address_space *mapping, pgoff_t index,
+				   struct cosy_page *pages, unsigned int nr)
+{
+	XA_STATE(xas, &mapping->i_pages, index);
+	unsigned int done = 0;
+	struct folio *folio;
+
+	guard(rcu)();
+	for (folio = xas_load(&xas); cosy_take_folio(folio, mapping, index);
+	     folio = xas_next(&xas)) {
+		struct cosy_page page = { cosy_page_data(folio, index), folio };
+
+		do {
+			pages[done] = page;
+			if (++done == nr)
+				return done;
+			page = (struct cosy_page){ page.data + PAGE_SIZE };
+		} while (++index < folio_next_index(folio));
+		xas_advance(&xas, index - 1);
+	}
+	return done;
+}
+
+/* A file's size counts only if it is read once the pages are up to date. */
+static __always_inline bool cosy_holds(struct file *file, loff_t pos, u64 count)
+{
+	return likely(pos + count <= i_size_read(file_inode(file)));
+}
+
+/* As in filemap_read(), a run of reads within one page is one access. */
+static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 count,
+					   const struct cosy_page *pages, unsigned int nr)
+{
+	unsigned int i = pos >> PAGE_SHIFT == (file->f_ra.prev_pos - 1) >> PAGE_SHIFT;
+
+	file->f_ra.prev_pos = pos + count;
+	for (; i < nr; i++)
+		if (!i || pages[i].owner)
+			folio_mark_accessed(pages[i].owner);
+}
+
+static __always_inline void cosy_announce(struct file *file)
+{
+	file_accessed(file);
+	fsnotify_access(file);
+}
+
+/* Hands the references to @pages over to the view. */
+static __always_inline void cosy_lend_pages(const struct cosy_cached read, loff_t pos, u64 count,
+					    struct cosy_page *pages, unsigned int nr)
+{
+	bool first = !read.view->lender;
+	struct folio *old;
+
+	old = cosy_show(&read.run->m, read.region, read.view, pages, nr, offset_in_page(pos),
+			count);
+	cosy_mark_read(read.file, pos, count, pages, nr);
+	if (old) {
+		folio_unlock(old);
+		folio_put(old);
+	} else if (first) {
+		cosy_announce(read.file);
+	}
+	read.run->nr_shared += cosy_lock_loan(&read.run->m, read.view, read.file, pages, nr);
+}
+
+static noinline s64 cosy_lend_many(struct cosy_run *run, struct file *file, unsigned int region,
+				   struct cosy_view *view, loff_t pos, u64 count)
+{
+	const struct cosy_cached read = { run, .file = file, .view = view, .region = region };
+	unsigned int nr = DIV_ROUND_UP(offset_in_page(pos) + count, PAGE_SIZE), got;
+	struct cosy_page *pages;
+
+	pages = count <= COSY_VIEW_BYTES ? cosy_spare_pages(&run->m, view, nr) : NULL;
+	if (!pages)
+		return COSY_NOT_CACHED;
+	got = cosy_get_pages(file->f_mapping, pos >> PAGE_SHIFT, pages, nr);
+	if (got < nr || !cosy_holds(file, pos, count)) {
+		cosy_put_pages(pages, got);
+		return COSY_NOT_CACHED;
+	}
+	cosy_lend_pages(read, pos, count, pages, nr);
 	return count;
 }
 
-/* A read, with a short way from an offset */
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step)
+static __always_inline s64 cosy_read_at(const struct cosy_cached read, loff_t pos)
 {
-	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
-	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
-	loff_t pos = cosy_field(run, step, OFF);
-	struct file *file = cosy_slot_file(slot);
+	u64 count = read.len, room = PAGE_SIZE - offset_in_page(pos);
+	struct file *file = read.file;
+	loff_t size = i_size_read(file_inode(file));
 	struct cosy_page page;
+
+	if (unlikely(pos < 0 || pos + count > size)) {
+		if (pos < 0 || (loff_t)(pos + count) < 0 || (read.step->step_flags & COSY_STEP_ALL))
+			return COSY_NOT_CACHED;
+		if (pos >= size) {
+			if (!read.lends || !read.view->lender)
+				file_accessed(file);
+			return 0;
+		}
+		count = size - pos;
+	}
+	if (count > room)
+		return read.lends ? cosy_lend_many(read.run, file, read.region, read.view, pos,
+						   count) : COSY_NOT_CACHED;
+
+	if (unlikely(!cosy_get_page(file->f_mapping, pos >> PAGE_SHIFT, &page)))
+		return COSY_NOT_CACHED;
+	if (!cosy_holds(file, pos, count)) {
+		folio_put(page.owner);
+		return COSY_NOT_CACHED;
+	}
+	if (read.lends) {
+		cosy_lend_pages(read, pos, count, &page, 1);
+		return count;
+	}
+	memcpy(read.to, page.data + offset_in_page(pos), array_index_nospec(count, room + 1));
+	cosy_mark_read(file, pos, count, &page, 1);
+	folio_put(page.owner);
+	cosy_announce(file);
+	read.run->m.fuel -= COSY_BYTES_FUEL(count);
+	return count;
+}
+
+/* From the file's position */
+static noinline s64 cosy_read_on(const struct cosy_cached *read)
+{
+	struct file *file = read->file;
+	bool shared = file_count(file) > 1;
+	loff_t pos;
+	s64 count;
+
+	if (shared && !mutex_trylock(&file->f_pos_lock))
+		return COSY_NOT_CACHED;
+	pos = file->f_pos;
+	count = cosy_read_at(*read, pos);
+	if (count > 0) {
+		/* What a canceled run has read is left for the next reader. */
+		if (cosy_begin_attempt(read->run))
+			file->f_pos = pos + count;
+		else
+			count = COSY_NOT_CACHED;
+		cosy_end_attempt(read->run);
+	}
+	if (shared)
+		mutex_unlock(&file->f_pos_lock);
+	return count;
+}
+
+/* Returns the count, or COSY_NOT_CACHED with the file's position as it was. */
+static __always_inline s64 cosy_cached_read(const struct cosy_cached read)
+{
+	if (read.step->step_flags & COSY_STEP_POSITION) {
+		const struct cosy_cached copy = read;
+
+		return cosy_read_on(&copy);
+	}
+	return cosy_read_at(read, cosy_field(read.run, read.step, OFF));
+}
+
+/* For a read that has not begun, of a file that has passed cosy_is_cached() */
+s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct file *file)
+{
+	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
 	u8 *to;
 
-	if (unlikely(run->direct_done))
-		return cosy_end_direct_read(run, step);
-	if (unlikely(!cosy_has_short_way(slot)))
-		return cosy_uncached_read(run, step, file);
-	/* The position's offset is -1. */
-	if (run->m.done || addr >> COSY_REGION_SHIFT || len - 1 >= PAGE_SIZE ||
-	    !cosy_whole(&run->m, addr, &len, &to) || !cosy_get_block(file, pos, len, &page))
-		return cosy_read(run, step);
-	if (unlikely(!cosy_may_read(file))) {
-		folio_put(page.owner);
-		return cosy_read(run, step);
+	if (len - 1 >= COSY_MAX_WINDOW || cosy_region(addr) == COSY_REGION_DATA ||
+	    !cosy_whole(&run->m, addr, &len, &to) || !cosy_may_read(run, file))
+		return COSY_NOT_CACHED;
+	return cosy_cached_read((struct cosy_cached){ run, step, file, len, .to = to });
+}
+
+/**
+ * cosy_lend - do a read that has not begun, to the start of a view
+ * @m: the machine
+ * @index: the view
+ * @step: the read
+ *
+ * Return: the count, or COSY_NOT_CACHED if it is left to cosy_step().
+ */
+s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
+{
+	struct cosy_run *run = cosy_run_of(m);
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
+	struct file *file = cosy_slot_file(slot);
+	u64 len = cosy_field(run, step, LEN);
+	struct cosy_view *view;
+	s64 count;
+
+	if (unlikely(!cosy_is_cached(slot) || index >= m->nr_views ||
+		     (READ_ONCE(run->events) & run->stop_on)))
+		return COSY_NOT_CACHED;
+	index = array_index_nospec(index, m->nr_views);
+	view = &m->views[index];
+	if (unlikely(len - 1 >= view->size))
+		return COSY_NOT_CACHED;
+	if (view->lender != file) {
+		if (unlikely(m->lent))
+			cosy_end_loan(m, 0);
+		if (unlikely(!cosy_may_read(run, file)))
+			return COSY_NOT_CACHED;
 	}
-	len = array_index_nospec(len, PAGE_SIZE - offset_in_page(pos) + 1);
-	memcpy(to, page.data + offset_in_page(pos), len);
-	folio_put(page.owner);
-	cosy_accessed(file);
-	fsnotify_access(file);
-	run->m.fuel -= COSY_BYTES_FUEL(len);
-	return len;
+	count = cosy_cached_read((struct cosy_cached){
+		run, step, file, len, true, view, COSY_REGION_VIEW + index,
+	});
+	if (likely(count >= 0)) {
+		run->nr_steps++;
+		trace_io_uring_cosy_step(run->req, step->opcode, count);
+	}
+	return count;
 }

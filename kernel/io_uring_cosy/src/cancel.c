@@ -14,17 +14,20 @@
 #define COSY_ATTEMPT_POLL_US	50
 #define COSY_ATTEMPT_SLEEP_US	(20 * USEC_PER_MSEC)
 
-/* Keeps the submitter's credentials, and has its exit cancel the run. */
+/*
+ * For a run that will outlast its submission's hold on ->uring_lock. Keeps its buffer and
+ * the submitter's credentials, and has the submitter's exit cancel it.
+ */
 void cosy_hold_context(struct io_kiocb *req)
 {
-	if (!(req->flags & REQ_F_CREDS)) {
+	if (req->flags & REQ_F_INFLIGHT)
+		return;
+	if (!(req->flags & REQ_F_CREDS))
 		req->creds = get_current_cred();
-		req->flags |= REQ_F_CREDS;
-	}
-	if (!(req->flags & REQ_F_INFLIGHT)) {
-		req->flags |= REQ_F_INFLIGHT;
-		atomic_inc(&req->task->io_uring->inflight_tracked);
-	}
+	req->flags |= REQ_F_CREDS | REQ_F_INFLIGHT;
+	atomic_inc(&req->task->io_uring->inflight_tracked);
+	refcount_inc(&cosy_cmd(req)->imu->refs);
+	INIT_HLIST_NODE(&req->hash_node);
 }
 
 static struct hlist_head *cosy_bucket(struct io_cosy_ring *ring, u64 user_data)
@@ -37,20 +40,26 @@ void cosy_track(struct io_kiocb *req)
 	struct io_cosy_ring *ring = req->ctx->cosy;
 
 	lockdep_assert_held(&req->ctx->uring_lock);
+	cosy_hold_context(req);
 	if (!hlist_unhashed(&req->hash_node))
 		return;
-	cosy_hold_context(req);
 	hlist_add_head(&req->hash_node, cosy_bucket(ring, req->cqe.user_data));
 	WRITE_ONCE(ring->nr_tracked, ring->nr_tracked + 1);
 }
 
-void cosy_untrack(struct io_kiocb *req)
+/* Undoes cosy_track(), and what io_uring does not of cosy_hold_context(). */
+void cosy_let_go(struct io_kiocb *req)
 {
+	struct io_mapped_ubuf *imu = cosy_cmd(req)->imu;
 	struct io_cosy_ring *ring = req->ctx->cosy;
 
 	lockdep_assert_held(&req->ctx->uring_lock);
-	hlist_del_init(&req->hash_node);
-	WRITE_ONCE(ring->nr_tracked, ring->nr_tracked - 1);
+	if (!hlist_unhashed(&req->hash_node)) {
+		hlist_del_init(&req->hash_node);
+		WRITE_ONCE(ring->nr_tracked, ring->nr_tracked - 1);
+	}
+	if (unlikely(refcount_dec_and_test(&imu->refs)))
+		io_buffer_free(req->ctx, imu);
 }
 
 static bool cosy_owner_sleeps(struct cosy_run *run)

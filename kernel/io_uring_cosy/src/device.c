@@ -51,15 +51,15 @@ static s64 cosy_write_constants(struct cosy_run *run, struct cosy_io *io)
 /* For a file that takes only user memory, on a thread that may block */
 s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
 {
-	u64 user = cosy_cmd(run->req)->window;
+	const u8 *at = run->m.base[COSY_REGION_WINDOW];
 
 	if (current->mm != run->req->ctx->mm_account)
 		return -EFAULT;
 	if (io->len && cosy_region(io->addr) == COSY_REGION_DATA)
 		return cosy_write_constants(run, io);
 	if (io->len)
-		user = cosy_user_address(run, io->addr);
-	return cosy_call_with_user(io, u64_to_user_ptr(user), write);
+		at = cosy_poke(&run->m, io->addr);
+	return cosy_call_with_user(io, u64_to_user_ptr(cosy_user_address(run, at)), write);
 }
 
 /*

@@ -5,7 +5,6 @@
  * does, has that folded into io->pos, to which the caller adds the count.
  */
 #include <linux/net.h>
-#include <linux/security.h>
 #include <linux/uio.h>
 
 #include "file_io.h"
@@ -59,69 +58,18 @@ static __always_inline s64 cosy_file_io(struct cosy_run *run, struct cosy_io *io
 	if (unlikely(ret))
 		return ret;
 
-	ret = COSY_NOT_CACHED;
-	if (!write && io->cached)
-		ret = cosy_cached_read(run, io);
-	if (ret == COSY_NOT_CACHED) {
-		if (cosy_is_storage(file))
-			ret = cosy_storage_io(run, io, write);
-		else if (!sock_from_file(file))
-			ret = cosy_stream_io(run, io, write);
-		else if (write)
-			ret = cosy_socket_send(run, io);
-		else
-			ret = cosy_socket_recv(run, io);
-		if (ret > 0)
-			run->m.fuel -= COSY_BYTES_FUEL(ret);
-	}
+	if (cosy_is_storage(file))
+		ret = cosy_storage_io(run, io, write);
+	else if (!sock_from_file(file))
+		ret = cosy_stream_io(run, io, write);
+	else if (write)
+		ret = cosy_socket_send(run, io);
+	else
+		ret = cosy_socket_recv(run, io);
+	if (ret > 0)
+		run->m.fuel -= COSY_BYTES_FUEL(ret);
 	cosy_notify(file, write, ret);
 	return ret;
-}
-
-/*
- * A write, with a short way for the commonest: to an offset in a regular file's
- * cache, by a thread that may block.
- */
-s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step)
-{
-	const fmode_t needed = FMODE_WRITE | FMODE_CAN_WRITE | FMODE_PWRITE;
-	struct file *file = cosy_slot_file(cosy_slot(run, cosy_field(run, step, FD)));
-	u64 len = cosy_field(run, step, LEN);
-	loff_t pos = cosy_field(run, step, OFF);
-	struct iov_iter iter __uninitialized;
-	struct kiocb kiocb __uninitialized;
-	struct kvec from __uninitialized;
-	s64 ret;
-
-	/* The position's offset is -1, and O_PATH has none of the modes. */
-	if (pos < 0 || !cosy_may_block(run) || run->m.done || run->direct_done || !file ||
-	    (file->f_mode & needed) != needed || !S_ISREG(file_inode(file)->i_mode) ||
-	    (file->f_iocb_flags & IOCB_DIRECT) || !file->f_op->write_iter ||
-	    len - 1 >= COSY_MAX_WINDOW || (loff_t)(pos + len) < 0 ||
-	    !cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
-		return cosy_write(run, step);
-
-	/* init_sync_kiocb(), without the I/O priority that only direct I/O has a use for */
-	kiocb = (struct kiocb){
-		.ki_filp	= file,
-		.ki_pos		= pos,
-		.ki_flags	= file->f_iocb_flags | IOCB_WRITE,
-	};
-	/* This is what is left of rw_verify_area(). */
-	ret = security_file_permission(file, MAY_WRITE);
-	if (unlikely(ret))
-		return ret;
-	from.iov_len = len;
-	iov_iter_kvec(&iter, ITER_SOURCE, &from, 1, len);
-	if (unlikely(!sb_start_write_trylock(file_inode(file)->i_sb)))
-		sb_start_write(file_inode(file)->i_sb);
-	ret = file->f_op->write_iter(&kiocb, &iter);
-	sb_end_write(file_inode(file)->i_sb);
-	if (likely(ret > 0)) {
-		fsnotify_modify(file);
-		run->m.fuel -= COSY_BYTES_FUEL(ret);
-	}
-	return cosy_after_short_way(run, step, ret, len, cosy_write);
 }
 
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io)

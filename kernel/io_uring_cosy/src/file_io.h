@@ -99,11 +99,12 @@ static __always_inline s64 cosy_kernel_io(struct cosy_run *run, struct cosy_io *
 	return cosy_sync_io(io, &iter, write, nowait);
 }
 
-/* The user address of a checked range that is not in the constants */
-static inline u64 cosy_user_address(struct cosy_run *run, u64 addr)
+/* Where user space has the window's byte @at */
+static inline u64 cosy_user_address(const struct cosy_run *run, const u8 *at)
 {
-	return cosy_cmd(run->req)->window +
-	       (cosy_poke(&run->m, addr) - run->m.base[COSY_REGION_WINDOW]);
+	const struct io_mapped_ubuf *imu = cosy_cmd(run->req)->imu;
+
+	return imu->ubuf + (at - imu->cosy_map);
 }
 
 /*

@@ -25,7 +25,7 @@
 #define COSY_BAD_ADDRESS	COSY_TRAP(COSY_REASON_BAD_ADDRESS)
 #define COSY_OVER_LIMIT		COSY_TRAP(COSY_REASON_LIMIT)
 
-/* A page of the page cache, and the reference that keeps it */
+/* A page of the page cache, and the reference that keeps it, unless the page before has that */
 struct cosy_page {
 	const u8	*data;
 	void		*owner;
@@ -50,11 +50,7 @@ struct cosy_view {
 
 	/* The rest belongs to view.c. */
 	struct cosy_page	page;		/* the first of @pages */
-	struct cosy_page	*store;		/* two arrays of @store_pages */
-	u32			store_pages;
 	const void		*lender;	/* the file, while @pages are locked */
-	const void		*accessed;	/* the last file to have its atime seen to */
-	unsigned long		accessed_at;
 };
 
 enum cosy_stop {

@@ -107,10 +107,7 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 	view->shared = 0;
 	view->strays = 0;
 	view->nr_pages = 0;
-	view->store = NULL;
-	view->store_pages = 0;
 	view->lender = NULL;
-	view->accessed = NULL;
 	m->base[COSY_REGION_VIEW + index] = backing;
 	m->flat[COSY_REGION_VIEW + index] = size;
 	m->nr_views = index + 1;

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names of any length, and the lookup that needs no walk. */
+/* Names of any length, which the VFS allocates. */
 #include "name.h"
-
-/* A dentry with one of these needs its file system's help, or leads elsewhere. */
-#define COSY_UNUSUAL_DENTRY	(DCACHE_OP_HASH | DCACHE_OP_COMPARE | DCACHE_OP_REVALIDATE | \
-				 DCACHE_OP_WEAK_REVALIDATE | DCACHE_MANAGED_DENTRY)
 
 /* Sets *@len to the length of the NUL-terminated path at @addr. */
 static s64 cosy_measure_path(const struct cosy_machine *m, u64 addr, u64 *len)
@@ -34,33 +30,19 @@ bool cosy_path_ok(const struct cosy_machine *m, u64 addr, u64 counted, u64 *len)
 /* Returns a copy of a checked path, or an ERR_PTR(). */
 static struct filename *cosy_copy_name(const struct cosy_machine *m, u64 addr, u64 len)
 {
-	bool fits = len < PATH_MAX - offsetof(struct filename, iname);
-	struct filename *name;
+	struct filename *name = ERR_PTR(-EINVAL);
 	char *text;
 
 	if (len >= PATH_MAX)
 		return ERR_PTR(-ENAMETOOLONG);
-	name = __getname();
-	if (!name)
+	text = __getname();
+	if (!text)
 		return ERR_PTR(-ENOMEM);
-	text = fits ? (char *)name->iname : (char *)name;
 	cosy_copy_out(m, text, addr, len);
 	text[len] = '\0';
-	if (cosy_scan_byte(text, len, 0) < len) {
-		__putname(name);
-		return ERR_PTR(-EINVAL);
-	}
-	if (unlikely(!fits)) {
+	if (cosy_scan_byte(text, len, 0) == len)
 		name = getname_kernel(text);
-		__putname(text);
-		return name;
-	}
-	/* What getname_kernel() does, without measuring and copying again */
-	name->name = text;
-	name->uptr = NULL;
-	name->aname = NULL;
-	atomic_set(&name->refcnt, 1);
-	audit_getname(name);
+	__putname(text);
 	return name;
 }
 
@@ -88,44 +70,4 @@ s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
 	lookup->dirs[1] = NULL;
 	return cosy_get_name(lookup, 0, cosy_field(run, step, FD), cosy_field(run, step, ADDR),
 			     cosy_field(run, step, ADDR3), may_be_empty);
-}
-
-/**
- * cosy_cached_child - look up one plain name, as a listing does for each entry
- * @dir: the directory
- * @name: any path
- * @len: its length
- * @follow: whether a symlink would be followed
- *
- * "." and "..", and names with a slash, are in no directory's part of the dcache.
- *
- * Return: a reference to what a path walk would find on @dir's mount, or NULL to
- * leave the lookup, and every error, to the walk.
- */
-struct dentry *cosy_cached_child(const struct file *dir, const char *name, u8 len,
-				 bool follow)
-{
-	struct dentry *parent = dir->f_path.dentry, *child;
-	struct qstr key = QSTR_INIT(name, len);
-	unsigned int flags;
-	int denied;
-
-	if (!d_can_lookup(parent) || (READ_ONCE(parent->d_flags) & COSY_UNUSUAL_DENTRY))
-		return NULL;
-	rcu_read_lock();
-	denied = inode_permission(file_mnt_idmap(dir), d_inode(parent), MAY_EXEC | MAY_NOT_BLOCK);
-	rcu_read_unlock();
-	if (denied)
-		return NULL;
-	key.hash = full_name_hash(parent, name, len);
-	child = __d_lookup(parent, &key);
-	if (!child)
-		return NULL;
-	/* Pairs with __d_set_inode_and_type(), so that a positive child has its inode. */
-	flags = smp_load_acquire(&child->d_flags);
-	if (likely(!(flags & COSY_UNUSUAL_DENTRY) && !d_flags_negative(flags) &&
-		   !(follow && d_is_symlink(child))))
-		return child;
-	dput(child);
-	return NULL;
 }

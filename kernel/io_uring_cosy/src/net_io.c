@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Receiving and sending, each with a short way for memory that is in one piece. */
+/* One attempt to receive or to send. */
 #include "net.h"
 
 /* Enough for 64 KiB of a view, wherever in a page that starts */
@@ -31,21 +31,35 @@ static inline bool cosy_poll_first(struct cosy_run *run, const struct cosy_args 
 	       !(step->op_flags & MSG_DONTWAIT);
 }
 
-static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_args *step,
-					struct socket *sock, const struct kvec *to)
+/* A syscall that has moved some bytes returns their count, and leaves an error for the next. */
+static bool cosy_ends_short(const struct cosy_run *run, const struct cosy_args *step,
+			    const struct socket *sock)
 {
+	return run->m.done && !(step->step_flags & COSY_STEP_ALL) && READ_ONCE(sock->sk->sk_err);
+}
+
+s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
+{
+	struct socket *sock = sock_from_file(io->file);
+	const struct cosy_args *step = io->step;
 	struct msghdr msg __uninitialized;
+	struct kvec to __uninitialized;
 	bool shut;
 	s64 ret;
 
+	if (unlikely(!sock))
+		return -ENOTSOCK;
+	if (cosy_ends_short(run, step, sock))
+		return 0;
 	/* Unlike read(), recv() waits even so, and takes a message. */
-	if (unlikely(!to->iov_len) &&
+	if (unlikely(!io->len) &&
 	    (step->opcode != IORING_OP_RECV || (step->step_flags & COSY_STEP_ALL)))
 		return 0;
 	if (cosy_poll_first(run, step, sock))
 		return cosy_wait_on_socket(run, step, sock, COSY_READABLE);
+	to = (struct kvec){ cosy_poke(&run->m, io->addr), io->len };
 	cosy_zero(&msg, sizeof(msg));
-	iov_iter_kvec(&msg.msg_iter, ITER_DEST, to, 1, to->iov_len);
+	iov_iter_kvec(&msg.msg_iter, ITER_DEST, &to, 1, io->len);
 	/*
 	 * Datagram sockets report their end only to those who would sleep. It is
 	 * read first, since data and the end may both arrive after the attempt.
@@ -57,47 +71,11 @@ static __always_inline s64 cosy_receive(struct cosy_run *run, const struct cosy_
 	cosy_end_attempt(run);
 	if (ret == -EAGAIN && shut && !(step->op_flags & MSG_DONTWAIT))
 		return 0;
-	run->drained = ret > 0 && ret < to->iov_len;
-	return cosy_socket_result(run, step, sock, ret, COSY_READABLE);
-}
-
-/* A syscall that has moved some bytes returns their count, and leaves an error for the next. */
-static bool cosy_ends_short(const struct cosy_run *run, const struct cosy_args *step,
-			    const struct socket *sock)
-{
-	return run->m.done && !(step->step_flags & COSY_STEP_ALL) && READ_ONCE(sock->sk->sk_err);
-}
-
-s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
-{
-	struct socket *sock = sock_from_file(io->file);
-	struct kvec to = { cosy_poke(&run->m, io->addr), io->len };
-	s64 ret;
-
-	if (unlikely(!sock))
-		return -ENOTSOCK;
-	if (cosy_ends_short(run, io->step, sock))
-		return 0;
-	ret = cosy_receive(run, io->step, sock, &to);
+	run->drained = ret > 0 && ret < io->len;
 	io->more = ret > 0 && run->m.done + ret < READ_ONCE(sock->sk->sk_rcvlowat) &&
-		   sock->type == SOCK_STREAM && cosy_goes_on(io->step, sock) &&
-		   !(io->step->op_flags & MSG_PEEK);
-	return ret;
-}
-
-s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step)
-{
-	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
-	struct file *file = cosy_step_file(run, step);
-	struct socket *sock = file ? sock_from_file(file) : NULL;
-	struct kvec to __uninitialized;
-
-	if (!sock || (step->step_flags & COSY_STEP_ALL) || addr >> COSY_REGION_SHIFT ||
-	    run->m.done || READ_ONCE(sock->sk->sk_rcvlowat) != 1 ||
-	    len - 1 >= COSY_MAX_WINDOW || !cosy_whole(&run->m, addr, &len, (u8 **)&to.iov_base))
-		return cosy_recv(run, step);
-	to.iov_len = len;
-	return min_t(s64, cosy_receive(run, step, sock, &to), len);
+		   sock->type == SOCK_STREAM && cosy_goes_on(step, sock) &&
+		   !(step->op_flags & MSG_PEEK);
+	return cosy_socket_result(run, step, sock, ret, COSY_READABLE);
 }
 
 /*
@@ -118,6 +96,8 @@ static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct i
 		u64 piece = len - done;
 		const u8 *bytes = cosy_peek(&run->m, io->addr + done, &piece);
 
+		/* The next page may be another folio's. */
+		piece = min_t(u64, piece, PAGE_SIZE - offset_in_page(bytes));
 		bvec_set_virt(&pages[nr], (void *)bytes, piece);
 		done += piece;
 	} while (++nr < COSY_MAX_PIECES && done < len);
@@ -125,63 +105,33 @@ static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct i
 	return true;
 }
 
-static __always_inline s64 cosy_transmit(struct cosy_run *run, const struct cosy_args *step,
-					 struct socket *sock, struct msghdr *msg)
-{
-	s64 ret;
-
-	if (!cosy_begin_attempt(run))
-		return cosy_need(run, COSY_NEED_CHECK);
-	ret = sock_sendmsg(sock, msg);
-	cosy_end_attempt(run);
-	return cosy_socket_result(run, step, sock, ret, COSY_WRITABLE);
-}
-
 s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 {
 	struct socket *sock = sock_from_file(io->file);
-	struct msghdr msg = { .msg_flags = io->step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL };
 	struct bio_vec pages[COSY_MAX_PIECES] __uninitialized;
+	struct msghdr msg __uninitialized;
 	struct kvec bytes __uninitialized;
+	s64 ret;
 
 	if (unlikely(!sock))
 		return -ENOTSOCK;
 	if (cosy_ends_short(run, io->step, sock))
 		return 0;
+	cosy_zero(&msg, sizeof(msg));
+	msg.msg_flags = io->step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL;
 	/* A message must go in one piece. */
 	if (io->step->opcode == IORING_OP_SEND_ZC && sock->type == SOCK_STREAM &&
 	    cosy_source_pages(run, io, &msg.msg_iter, pages)) {
 		msg.msg_flags |= MSG_SPLICE_PAGES;
 	} else {
-		bytes.iov_base = (void *)cosy_flatten(&run->m, io->addr, io->len);
+		bytes.iov_base = cosy_poke(&run->m, io->addr);
 		bytes.iov_len = io->len;
 		iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &bytes, 1, io->len);
 	}
 	io->more = cosy_goes_on(io->step, sock);
-	return cosy_transmit(run, io->step, sock, &msg);
-}
-
-s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step)
-{
-	struct file *file = cosy_step_file(run, step);
-	struct socket *sock = file ? sock_from_file(file) : NULL;
-	u64 len = cosy_field(run, step, LEN);
-	struct msghdr msg __uninitialized;
-	struct kvec from __uninitialized;
-	s64 ret;
-
-	if (!sock || run->m.done || step->opcode != IORING_OP_SEND || len - 1 >= COSY_MAX_WINDOW ||
-	    !cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, (u8 **)&from.iov_base))
-		return cosy_send(run, step);
-	from.iov_len = len;
-	cosy_zero(&msg, sizeof(msg));
-	msg.msg_flags = step->op_flags | MSG_DONTWAIT | MSG_NOSIGNAL;
-	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &from, 1, len);
-	ret = cosy_transmit(run, step, sock, &msg);
-	if (unlikely(ret > 0 && ret < len) && cosy_goes_on(step, sock)) {
-		run->m.done = ret;
-		run->false_alarms = 0;
-		return cosy_send(run, step);
-	}
-	return cosy_after_short_way(run, step, ret, len, cosy_send);
+	if (!cosy_begin_attempt(run))
+		return cosy_need(run, COSY_NEED_CHECK);
+	ret = sock_sendmsg(sock, &msg);
+	cosy_end_attempt(run);
+	return cosy_socket_result(run, io->step, sock, ret, COSY_WRITABLE);
 }

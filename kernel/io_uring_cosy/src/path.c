@@ -8,22 +8,17 @@
 #define COSY_STATX_FLAGS	(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | \
 				 AT_STATX_SYNC_TYPE)
 
-/* Flags that neither create anything nor change how a path is looked up */
-#define COSY_PLAIN_OPEN_FLAGS	(O_ACCMODE | O_CLOEXEC | O_DIRECT | O_LARGEFILE | O_NOATIME | \
-				 O_NOCTTY | O_NONBLOCK)
+/* A dentry with one of these needs its file system's help, or leads elsewhere. */
+#define COSY_UNUSUAL_DENTRY	(DCACHE_OP_HASH | DCACHE_OP_COMPARE | DCACHE_OP_REVALIDATE | \
+				 DCACHE_OP_WEAK_REVALIDATE | DCACHE_MANAGED_DENTRY)
 
 static s64 cosy_get_open_how(struct cosy_run *run, const struct cosy_args *step,
 			     struct open_how *how)
 {
-	u64 addr = cosy_field(run, step, OFF), len = OPEN_HOW_SIZE_VER0;
-	u8 *bytes;
+	u64 addr = cosy_field(run, step, OFF);
 
-	if (step->opcode == IORING_OP_OPENAT && !(step->op_flags & ~COSY_PLAIN_OPEN_FLAGS))
-		*how = (struct open_how){ .flags = step->op_flags };
-	else if (step->opcode == IORING_OP_OPENAT)
+	if (step->opcode == IORING_OP_OPENAT)
 		*how = build_open_how(step->op_flags, cosy_field(run, step, LEN));
-	else if (cosy_whole(&run->m, addr, &len, &bytes))
-		memcpy(how, bytes, OPEN_HOW_SIZE_VER0);
 	else if (cosy_range_ok(&run->m, addr, OPEN_HOW_SIZE_VER0))
 		cosy_copy_out(&run->m, how, addr, OPEN_HOW_SIZE_VER0);
 	else
@@ -32,25 +27,6 @@ static s64 cosy_get_open_how(struct cosy_run *run, const struct cosy_args *step,
 	barrier();
 	if (!(how->flags & O_PATH))
 		how->flags |= O_LARGEFILE;
-	return 0;
-}
-
-/* build_open_flags(), which has little to do for the commonest requests */
-static int cosy_open_flags(const struct open_how *how, struct open_flags *open)
-{
-	if ((how->flags & ~COSY_PLAIN_OPEN_FLAGS) || how->mode ||
-	    (how->resolve & ~(RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS)))
-		return build_open_flags(how, open);
-	*open = (struct open_flags){
-		.open_flag	= how->flags & ~O_CLOEXEC,
-		.acc_mode	= ACC_MODE(how->flags),
-		.intent		= LOOKUP_OPEN,
-		.lookup_flags	= LOOKUP_FOLLOW,
-	};
-	if (how->resolve & RESOLVE_BENEATH)
-		open->lookup_flags |= LOOKUP_BENEATH;
-	if (how->resolve & RESOLVE_NO_MAGICLINKS)
-		open->lookup_flags |= LOOKUP_NO_MAGICLINKS;
 	return 0;
 }
 
@@ -66,7 +42,7 @@ static s64 cosy_open(struct cosy_lookup *lookup, const struct open_how *how)
 	struct file *file;
 	int index, ret;
 
-	ret = cosy_open_flags(how, &open);
+	ret = build_open_flags(how, &open);
 	if (ret)
 		return ret;
 	if (cosy_close_blocks(run, lookup->step->slot - 1ULL))
@@ -139,49 +115,92 @@ retry:
 	return ret;
 }
 
-static __always_inline s64 cosy_statx(struct cosy_lookup *lookup,
-				      const struct cosy_short_name *room)
+/**
+ * cosy_get_entry - take an entry from a directory's part of the dcache
+ * @dir: the directory
+ * @name: any path. It may change meanwhile, since it is only compared with entries.
+ * @len: its length
+ * @follow: whether a symlink would be followed
+ *
+ * No entry is "." or "..", or has a slash or a NUL. With filename_lookup() in its
+ * place, a listing with sizes takes a fifth more instructions.
+ *
+ * Return: a reference to what a path walk would find on @dir's mount, or NULL to
+ * leave the lookup, and every error, to the walk.
+ */
+static __always_inline struct dentry *cosy_get_entry(const struct file *dir, const char *name,
+						     u32 len, bool follow)
 {
-	const struct cosy_args *step = lookup->step;
-	const struct file *dir = lookup->dirs[0];
-	struct cosy_run *run = lookup->run;
-	struct path path = { };
-	s64 ret;
+	struct dentry *parent = dir->f_path.dentry, *child;
+	struct qstr key = QSTR_INIT(name, len);
+	unsigned int flags;
+	int denied;
 
-	if (lookup->names[0] == &room->name && dir)
-		path.dentry = cosy_cached_child(dir, (const char *)room->text, room->len,
-						!(step->op_flags & AT_SYMLINK_NOFOLLOW));
-	if (path.dentry) {
-		/* The directory keeps the mount. */
-		path.mnt = dir->f_path.mnt;
-		ret = cosy_store_statx(run, &path, cosy_field(run, step, LEN), step->op_flags,
-				       cosy_field(run, step, OFF));
-		dput(path.dentry);
-		if (likely(ret != -ESTALE))
-			return ret;
-	}
-	return with_held_dirs(lookup->dirs, cosy_do_statx, lookup);
+	if (!d_can_lookup(parent) || (READ_ONCE(parent->d_flags) & COSY_UNUSUAL_DENTRY))
+		return NULL;
+	rcu_read_lock();
+	denied = inode_permission(file_mnt_idmap(dir), d_inode(parent), MAY_EXEC | MAY_NOT_BLOCK);
+	rcu_read_unlock();
+	if (denied)
+		return NULL;
+	key.hash = full_name_hash(parent, name, len);
+	child = __d_lookup(parent, &key);
+	if (!child)
+		return NULL;
+	/* Pairs with __d_set_inode_and_type(), so that a positive child has its inode. */
+	flags = smp_load_acquire(&child->d_flags);
+	if (likely(!(flags & COSY_UNUSUAL_DENTRY) && !d_flags_negative(flags) &&
+		   !(follow && d_is_symlink(child))))
+		return child;
+	dput(child);
+	return NULL;
 }
 
-s64 cosy_step_statx(struct cosy_run *run, const struct cosy_args *step)
+static bool cosy_statx_flags_ok(struct cosy_run *run, const struct cosy_args *step)
+{
+	return !(step->op_flags & ~COSY_STATX_FLAGS) &&
+	       !(cosy_field(run, step, LEN) & STATX__RESERVED) &&
+	       (step->op_flags & AT_STATX_SYNC_TYPE) != AT_STATX_SYNC_TYPE;
+}
+
+static noinline s64 cosy_stat_path(struct cosy_run *run, const struct cosy_args *step)
 {
 	struct cosy_short_name room __uninitialized;
 	struct cosy_lookup lookup __uninitialized;
 	s64 ret;
 
-	if (!cosy_writable(&run->m, cosy_field(run, step, OFF), sizeof(struct statx)))
-		return COSY_BAD_ADDRESS;
 	ret = cosy_begin_short_lookup(&lookup, &room, run, step, step->op_flags & AT_EMPTY_PATH);
 	if (ret)
 		return ret;
-	if ((step->op_flags & ~COSY_STATX_FLAGS) ||
-	    (cosy_field(run, step, LEN) & STATX__RESERVED) ||
-	    (step->op_flags & AT_STATX_SYNC_TYPE) == AT_STATX_SYNC_TYPE)
-		ret = -EINVAL;
-	else
-		ret = cosy_statx(&lookup, &room);
+	ret = cosy_statx_flags_ok(run, step) ? with_held_dirs(lookup.dirs, cosy_do_statx, &lookup) :
+					       -EINVAL;
 	cosy_end_lookup(&lookup, &room);
 	return ret;
+}
+
+s64 cosy_step_statx(struct cosy_run *run, const struct cosy_args *step)
+{
+	const struct file *dir = cosy_slot_file(cosy_slot(run, cosy_field(run, step, FD)));
+	u64 len = cosy_field(run, step, ADDR3) - 1, to = cosy_field(run, step, OFF);
+	struct path path;
+	u8 *name;
+	s64 ret;
+
+	if (!cosy_writable(&run->m, to, sizeof(struct statx)))
+		return COSY_BAD_ADDRESS;
+	/* Audit wants the name, which only a walk gives it. */
+	if (!dir || len - 1 >= NAME_MAX || !audit_dummy_context() ||
+	    !cosy_statx_flags_ok(run, step) ||
+	    !cosy_whole(&run->m, cosy_field(run, step, ADDR), &len, &name))
+		return cosy_stat_path(run, step);
+	/* The directory keeps the mount. */
+	path.mnt = dir->f_path.mnt;
+	path.dentry = cosy_get_entry(dir, name, len, !(step->op_flags & AT_SYMLINK_NOFOLLOW));
+	if (!path.dentry)
+		return cosy_stat_path(run, step);
+	ret = cosy_store_statx(run, &path, cosy_field(run, step, LEN), step->op_flags, to);
+	dput(path.dentry);
+	return unlikely(ret == -ESTALE) ? cosy_stat_path(run, step) : ret;
 }
 
 /* The VFS calls below put the names that they are given. */

@@ -5,8 +5,6 @@
 
 #include "run.h"
 
-#define COSY_STOCK_REFS	64
-
 /**
  * cosy_program_new - verify and decode a program
  * @sqes: a copy that user space cannot reach
@@ -64,27 +62,6 @@ bool io_cosy_is_program(int fd)
 {
 	CLASS(fd, f)(fd);
 	return fd_file(f) && fd_file(f)->f_op == &cosy_program_fops;
-}
-
-void cosy_empty_stock(struct cosy_stock *stock)
-{
-	if (stock->program && refcount_sub_and_test(stock->refs, &stock->program->refs))
-		cosy_program_free(stock->program);
-	*stock = (struct cosy_stock){ };
-}
-
-/* Adds references to the program of @fd. Returns false if it has none. */
-bool cosy_restock(struct cosy_stock *stock, int fd)
-{
-	CLASS(fd, f)(fd);
-	if (!fd_file(f) || fd_file(f)->f_op != &cosy_program_fops)
-		return false;
-	if (stock->program != fd_file(f)->private_data)
-		cosy_empty_stock(stock);
-	stock->program = fd_file(f)->private_data;
-	refcount_add(COSY_STOCK_REFS, &stock->program->refs);
-	stock->refs += COSY_STOCK_REFS;
-	return true;
 }
 
 /* Takes the reference to @program. */

@@ -45,7 +45,7 @@ struct cosy_run *cosy_run_create(void)
 
 void cosy_run_destroy(struct cosy_run *run)
 {
-	kfree(run->m.views);
+	cosy_views_free(&run->m);
 	kmem_cache_free(cosy_run_cache, run);
 }
 
@@ -85,7 +85,8 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 	WARN_ON_ONCE(ring->nr_tracked || ctx->cosy_plugged || atomic_read(&ring->nr_files));
 	cosy_drop_chain(ctx);
 	for (i = 0; i < COSY_NR_STOCKS; i++)
-		cosy_empty_stock(&ring->stocks[i]);
+		if (ring->stocks[i].file)
+			fput(ring->stocks[i].file);
 	hrtimer_cancel(&ring->rest_timer);
 	while (ring->free_runs)
 		cosy_run_destroy(cosy_run_alloc(ring));

@@ -22,9 +22,9 @@ enum cosy_outcome {
 static __always_inline bool cosy_start(struct cosy_run *run)
 {
 	struct io_cosy *cmd = cosy_cmd(run->req);
-	struct cosy_frame *frame = cosy_frame(run);
+	struct cosy_frame *frame = cmd->frame;
 	struct cosy_machine *m = &run->m;
-	unsigned int i, nr_values = cmd->nr_values, nr_regs = m->code->nr_regs;
+	unsigned long i, nr_values = cmd->nr_values, nr_regs = m->code->nr_regs;
 	int ret;
 
 	run->started = true;
@@ -46,9 +46,9 @@ static __always_inline bool cosy_start(struct cosy_run *run)
 /* Hands over the results. Returns true if that failed and undo blocks follow. */
 static __always_inline bool cosy_exit(struct cosy_run *run)
 {
-	struct cosy_frame *frame = cosy_frame(run);
+	struct cosy_frame *frame = cosy_cmd(run->req)->frame;
 	struct cosy_machine *m = &run->m;
-	unsigned int i, nr = m->op->sub;
+	unsigned long i, nr = m->op->sub;
 	unsigned long files = m->regs[m->op->b] + m->op->imm;
 	int ret;
 
@@ -132,8 +132,9 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
  */
 static __always_inline bool cosy_quiesce(struct cosy_run *run)
 {
-	if (run->m.nr_views)
-		cosy_views_release(run);
+	/* A machine that has stopped has no loan. */
+	while (run->m.nr_views)
+		cosy_clear_region(&run->m, COSY_REGION_VIEW + --run->m.nr_views);
 	if (unlikely(run->exclusive))
 		cosy_pass_on_wake(run);
 	if (run->used_slots && unlikely(!cosy_release_slots(run))) {
@@ -154,19 +155,17 @@ static __always_inline void cosy_release(struct io_kiocb *req, struct cosy_run *
 	struct io_cosy_ring *ring = req->ctx->cosy;
 	struct io_cosy *cmd = cosy_cmd(req);
 
-	cosy_program_return(&ring->stocks[run->stock], cmd->program);
-	cosy_run_free(ring, run);
-	if (!hlist_unhashed(&req->hash_node))
-		cosy_untrack(req);
-	cosy_buffer_put(req->ctx, cmd->imu);
+	cosy_run_discard(ring, run, cmd->program);
 	cmd->run = NULL;
 	req->flags &= ~REQ_F_NEED_CLEANUP;
+	if (req->flags & REQ_F_INFLIGHT)
+		cosy_let_go(req);
 }
 
 /* Reports a quiesced run and frees it, under ->uring_lock. */
 static __always_inline void cosy_finish(struct cosy_run *run)
 {
-	struct cosy_frame *frame = cosy_frame(run);
+	struct cosy_frame *frame = cosy_cmd(run->req)->frame;
 	struct io_cosy_ring *ring = cosy_ring(run);
 	struct cosy_machine *m = &run->m;
 	struct io_kiocb *req = run->req;
@@ -241,8 +240,9 @@ static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issu
 /* Deferred task work, as a link timeout's is, cannot interrupt a step's sleep. */
 static bool cosy_runs_in_caller(struct io_kiocb *req)
 {
-	return cosy_cmd(req)->blocking && !((req->flags & REQ_F_LINK_TIMEOUT) &&
-					    (req->ctx->flags & IORING_SETUP_DEFER_TASKRUN));
+	return (cosy_cmd(req)->run_flags & COSY_RUN_BLOCKING) &&
+	       !((req->flags & REQ_F_LINK_TIMEOUT) &&
+		 (req->ctx->flags & IORING_SETUP_DEFER_TASKRUN));
 }
 
 /* io_uring_enter() runs it when it has finished with ->submit_state. */

@@ -94,7 +94,7 @@ struct cosy_run {
 	u8			need;
 	u8			stop_on;	/* events that stop the machine */
 	u8			false_alarms;	/* polls that were ready for nothing */
-	u8			stock;		/* the one for its program */
+	u8			stock;		/* of its program, or COSY_NR_STOCKS */
 	u8			attempting;	/* see cosy_begin_attempt() */
 
 	/* Guards the five fields after it; @events and @queued may be peeked at without it */
@@ -134,14 +134,17 @@ struct io_cosy {
 	struct file		*file;		/* always NULL */
 	struct cosy_run		*run;		/* NULL once released */
 	struct cosy_program	*program;
-	struct io_mapped_ubuf	*imu;
-	u64			window;		/* its user address */
+	struct io_mapped_ubuf	*imu;		/* a reference once REQ_F_INFLIGHT is set */
 	ktime_t			deadline;	/* relative until the run starts */
-	struct io_kiocb		*next_blocking;
-	u32			frame;
-	u16			nr_files;
-	u8			nr_values;
-	bool			blocking;
+	struct cosy_frame	*frame;
+	union {
+		struct {
+			u16		nr_values;
+			u16		nr_files;
+			u32		run_flags;
+		};
+		struct io_kiocb	*next_blocking;	/* once it has started */
+	};
 };
 
 #define COSY_CANCEL_BITS	9
@@ -151,13 +154,13 @@ struct io_cosy {
 #define COSY_JIFFY_FUEL		(COSY_STREAK_FUEL * 10 / HZ)
 
 /*
- * References to a program that a ring has taken ahead for its runs, so that rings
- * which share one write to no common cache line. The last is kept until another
- * program needs the place, or the ring is freed.
+ * A program's file, which a ring holds on behalf of its runs, so that rings which share
+ * a program write to no common cache line. It is kept until another program needs the
+ * place, or the ring is freed.
  */
 struct cosy_stock {
-	struct cosy_program	*program;
-	unsigned int		refs;
+	struct file		*file;
+	unsigned long		nr_runs;
 };
 
 #define COSY_NR_STOCKS		8
@@ -255,11 +258,6 @@ static inline ktime_t cosy_from_now(u64 ns)
 	return ktime_add_safe(ktime_get(), min_t(u64, ns, KTIME_MAX));
 }
 
-static inline struct cosy_frame *cosy_frame(const struct cosy_run *run)
-{
-	return (void *)(run->m.base[COSY_REGION_WINDOW] + cosy_cmd(run->req)->frame);
-}
-
 /* access.c */
 extern int sysctl_io_uring_cosy;
 extern int sysctl_io_uring_cosy_group;
@@ -323,45 +321,12 @@ void cosy_discard_compiled(struct cosy_program *program);
 void cosy_program_free(struct cosy_program *program);
 struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
 				      u32 *bad, u32 *reason);
-bool cosy_restock(struct cosy_stock *stock, int fd);
-void cosy_empty_stock(struct cosy_stock *stock);
 extern const struct file_operations cosy_program_fops;
 
 static inline void cosy_program_put(struct cosy_program *program)
 {
 	if (refcount_dec_and_test(&program->refs))
 		cosy_program_free(program);
-}
-
-/*
- * Returns a reference from @stock, or NULL if @fd is no program.
- *
- * Files are SLAB_TYPESAFE_BY_RCU, so one that is being closed can be read and
- * may hold anything. It is only asked whether it is a program that we hold.
- */
-static __always_inline struct cosy_program *cosy_program_take(struct cosy_stock *stock, int fd)
-{
-	const struct file *file;
-	bool stocked;
-
-	rcu_read_lock();
-	file = files_lookup_fd_raw(current->files, fd);
-	stocked = file && READ_ONCE(file->f_op) == &cosy_program_fops &&
-		  READ_ONCE(file->private_data) == stock->program && stock->refs > 1;
-	rcu_read_unlock();
-	if (unlikely(!stocked) && !cosy_restock(stock, fd))
-		return NULL;
-	stock->refs--;
-	return stock->program;
-}
-
-/* Any reference may go to any stock that has the same program. */
-static inline void cosy_program_return(struct cosy_stock *stock, struct cosy_program *program)
-{
-	if (likely(stock->program == program))
-		stock->refs++;
-	else
-		cosy_program_put(program);
 }
 
 /* submit.c */
@@ -397,6 +362,17 @@ static inline void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run
 	run->next_free = ring->free_runs;
 	ring->free_runs = run;
 	ring->nr_free_runs++;
+}
+
+/* Frees a run that has got its program. */
+static inline void cosy_run_discard(struct io_cosy_ring *ring, struct cosy_run *run,
+				    struct cosy_program *program)
+{
+	if (likely(run->stock < COSY_NR_STOCKS))
+		ring->stocks[run->stock].nr_runs--;
+	else
+		cosy_program_put(program);
+	cosy_run_free(ring, run);
 }
 
 /* run.c */
@@ -435,18 +411,12 @@ enum hrtimer_restart cosy_rest_over(struct hrtimer *timer);
 /* cancel.c */
 void cosy_hold_context(struct io_kiocb *req);
 void cosy_track(struct io_kiocb *req);
-void cosy_untrack(struct io_kiocb *req);
+void cosy_let_go(struct io_kiocb *req);
 
 /* buffer.c */
 u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
 
-static inline void cosy_buffer_put(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
-{
-	if (unlikely(refcount_dec_and_test(&imu->refs)))
-		io_buffer_free(ctx, imu);
-}
-
 /* view.c */
-void cosy_views_release(struct cosy_run *run);
+void cosy_views_free(struct cosy_machine *m);
 
 #endif

@@ -35,6 +35,12 @@ static inline struct file *cosy_file(const struct cosy_run *run, u64 index)
 	return slot & COSY_SLOT_PATH ? NULL : cosy_slot_file(slot);
 }
 
+/* Whether a read of the slot's file may be served from the page cache now */
+static inline bool cosy_is_cached(unsigned long slot)
+{
+	return (slot & COSY_SLOT_CACHED) && !(cosy_slot_file(slot)->f_iocb_flags & IOCB_DIRECT);
+}
+
 int cosy_grow_slots(struct cosy_run *run, unsigned int nr);
 void cosy_shrink_slots(struct cosy_run *run);
 long cosy_lowest_free_fd(void);

@@ -125,10 +125,10 @@ struct cosy_step_def {
 };
 
 static const struct cosy_step_def cosy_step_defs[256] = {
-	[IORING_OP_READ]	= { cosy_step_read },
-	[IORING_OP_READ_FIXED]	= { cosy_step_read },
-	[IORING_OP_WRITE]	= { cosy_step_write },
-	[IORING_OP_WRITE_FIXED]	= { cosy_step_write },
+	[IORING_OP_READ]	= { cosy_read },
+	[IORING_OP_READ_FIXED]	= { cosy_read },
+	[IORING_OP_WRITE]	= { cosy_write },
+	[IORING_OP_WRITE_FIXED]	= { cosy_write },
 	[IORING_OP_OPENAT]	= { cosy_step_open, AUDITED | NAMED },
 	[IORING_OP_OPENAT2]	= { cosy_step_open, AUDITED | NAMED },
 	[IORING_OP_CLOSE]	= { cosy_step_close, AUDITED },
@@ -143,9 +143,9 @@ static const struct cosy_step_def cosy_step_defs[256] = {
 	[IORING_OP_SOCKET]	= { cosy_step_socket, RIGHTS },
 	[IORING_OP_CONNECT]	= { cosy_step_connect, AUDITED | NAMED },
 	[IORING_OP_ACCEPT]	= { cosy_step_accept, AUDITED },
-	[IORING_OP_RECV]	= { cosy_step_recv },
-	[IORING_OP_SEND]	= { cosy_step_send },
-	[IORING_OP_SEND_ZC]	= { cosy_step_send },
+	[IORING_OP_RECV]	= { cosy_recv },
+	[IORING_OP_SEND]	= { cosy_send },
+	[IORING_OP_SEND_ZC]	= { cosy_send },
 	[IORING_OP_SHUTDOWN]	= { cosy_step_shutdown, AUDITED },
 	[IORING_OP_POLL_ADD]	= { cosy_step_poll },
 	[COSY_OP_SLEEP]		= { cosy_step_sleep },

@@ -39,7 +39,6 @@ struct cosy_io {
 	u64			addr;
 	u64			len;
 	loff_t			pos;
-	bool			cached;		/* COSY_SLOT_CACHED */
 	bool			more;		/* a short count is not the last word */
 };
 
@@ -67,29 +66,12 @@ s64 cosy_write(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_send(struct cosy_run *run, const struct cosy_args *step);
 
-/* Finishes a write or send of @len bytes, whose first attempt has given @ret. */
-static __always_inline s64 cosy_after_short_way(struct cosy_run *run, const struct cosy_args *step,
-						s64 ret, s64 len, cosy_step_fn *long_way)
-{
-	if (likely(ret >= len))
-		return len;
-	if (ret < 0 || !(step->step_flags & COSY_STEP_ALL))
-		return ret;
-	if (!ret)
-		return -COSY_ERROR_WRITE_ZERO;
-	run->m.done = ret;
-	run->false_alarms = 0;
-	return long_way(run, step);
-}
-
 /* cached.c */
-s64 cosy_cached_read(struct cosy_run *run, struct cosy_io *io);
-s64 cosy_step_read(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct file *file);
 
 /* file_io.c */
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_file_write(struct cosy_run *run, struct cosy_io *io);
-s64 cosy_step_write(struct cosy_run *run, const struct cosy_args *step);
 
 /* device.c */
 s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write);
@@ -99,8 +81,6 @@ s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write);
 s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write);
 void cosy_direct_done(struct cosy_run *run);
 s64 cosy_claim_direct(struct cosy_run *run, struct cosy_io *io, bool write);
-s64 cosy_uncached_read(struct cosy_run *run, const struct cosy_args *step, struct file *file);
-s64 cosy_end_direct_read(struct cosy_run *run, const struct cosy_args *step);
 
 /* file.c */
 s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
@@ -128,8 +108,6 @@ s64 cosy_step_mkdir(struct cosy_run *run, const struct cosy_args *step);
 /* net_io.c */
 s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io);
 s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io);
-s64 cosy_step_recv(struct cosy_run *run, const struct cosy_args *step);
-s64 cosy_step_send(struct cosy_run *run, const struct cosy_args *step);
 
 /* net.c */
 s64 cosy_step_socket(struct cosy_run *run, const struct cosy_args *step);

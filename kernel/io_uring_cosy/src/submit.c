@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the submission queue to a run that is ready to be issued. */
+#include <linux/file.h>
+
 #include "run.h"
+
+/* A drain sets the first of these too. */
+#define COSY_ISSUED_LATER	(REQ_F_FORCE_ASYNC | REQ_F_LINK | REQ_F_HARDLINK)
 
 unsigned int __io_cosy_discard(struct io_ring_ctx *ctx, unsigned int left)
 {
@@ -121,55 +126,104 @@ unsigned int io_cosy_capture(struct io_ring_ctx *ctx, const struct io_uring_sqe 
 }
 
 /*
- * Finds the window, and the buffer that the run is to hold. A resource node would
- * do too, but nodes retire in order, so one long run would hold up every later
+ * Finds the window and its buffer, which cosy_hold_context() may have to hold. A resource
+ * node would do too, but nodes retire in order, so one long run would hold up every later
  * update of the ring's files and buffers.
  */
-static int cosy_find_window(struct io_ring_ctx *ctx, const struct cosy_head *head,
-			    struct io_mapped_ubuf **buffer, u8 **window)
+static u8 *cosy_find_window(struct io_kiocb *req, unsigned int index, u64 addr, u32 len)
 {
-	unsigned int index = head->buf_index;
+	struct io_ring_ctx *ctx = req->ctx;
 	struct io_mapped_ubuf *imu;
 	u64 offset;
 	u8 *map;
 
 	if (unlikely(index >= ctx->nr_user_bufs))
-		return -EFAULT;
+		return ERR_PTR(-EFAULT);
 	imu = ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
-	if (unlikely(check_sub_overflow(head->addr, imu->ubuf, &offset) ||
-		     !cosy_fits(offset, head->len, imu->len)))
-		return -EFAULT;
+	if (unlikely(check_sub_overflow(addr, imu->ubuf, &offset) ||
+		     !cosy_fits(offset, len, imu->len)))
+		return ERR_PTR(-EFAULT);
 
+	cosy_cmd(req)->imu = imu;
 	map = READ_ONCE(imu->cosy_map);
 	if (unlikely(!map)) {
 		/* The buffer that stands in an empty entry has no pages. */
 		if (!imu->nr_bvecs)
-			return -EFAULT;
+			return ERR_PTR(-EFAULT);
 		map = cosy_install_map(ctx, imu);
 		if (!map)
-			return -ENOMEM;
+			return ERR_PTR(-ENOMEM);
 	}
-	*buffer = imu;
-	*window = map + offset;
-	return 0;
+	return map + offset;
 }
 
-static bool cosy_head_ok(const struct io_kiocb *req, const struct cosy_head *head)
+/* Checks the head and notes what the run's start needs. Returns the window of @len bytes. */
+static u8 *cosy_read_head(struct io_kiocb *req, const struct cosy_head *head, u32 len)
 {
-	u64 frame_end = head->frame + struct_size_t(struct cosy_frame, fds, head->nr_files);
+	u64 addr = READ_ONCE(head->addr), frame = READ_ONCE(head->frame);
+	struct io_cosy *cmd = cosy_cmd(req);
+	u8 *window;
 
-	return !head->resv2 && !(head->run_flags & ~COSY_RUN_BLOCKING) &&
-	       !(req->flags & REQ_F_FIXED_FILE) && !((head->addr | head->frame) % 8) &&
-	       head->nr_values <= COSY_MAX_VALUES && head->nr_files <= COSY_MAX_SLOTS &&
-	       frame_end <= head->len && head->len <= COSY_MAX_WINDOW;
+	cmd->nr_values = READ_ONCE(head->nr_values);
+	cmd->nr_files = READ_ONCE(head->nr_files);
+	cmd->run_flags = READ_ONCE(head->run_flags);
+	cmd->deadline = READ_ONCE(head->deadline_ns);
+	if (unlikely(READ_ONCE(head->resv2) || (cmd->run_flags & ~COSY_RUN_BLOCKING) ||
+		     (req->flags & REQ_F_FIXED_FILE) || (addr | frame) % 8 ||
+		     cmd->nr_values > COSY_MAX_VALUES || cmd->nr_files > COSY_MAX_SLOTS ||
+		     frame + struct_size_t(struct cosy_frame, fds, cmd->nr_files) > len ||
+		     len > COSY_MAX_WINDOW))
+		return ERR_PTR(-EINVAL);
+	window = cosy_find_window(req, READ_ONCE(head->buf_index), addr, len);
+	cmd->frame = (void *)(window + frame);
+	return window;
+}
+
+/* For a program that is not in the stock for its @fd, which may be in use for another */
+static noinline struct cosy_program *cosy_restock(struct cosy_run *run, struct cosy_stock *stock,
+						  int fd)
+{
+	struct cosy_program *program;
+
+	CLASS(fd, f)(fd);
+	if (!fd_file(f) || fd_file(f)->f_op != &cosy_program_fops)
+		return ERR_PTR(-EBADF);
+	program = fd_file(f)->private_data;
+	if (stock->nr_runs) {
+		run->stock = COSY_NR_STOCKS;
+		refcount_inc(&program->refs);
+		return program;
+	}
+	if (stock->file)
+		fput(stock->file);
+	*stock = (struct cosy_stock){ get_file(fd_file(f)), 1 };
+	return program;
+}
+
+static struct cosy_program *cosy_loaded_program(struct io_cosy_ring *ring, struct cosy_run *run,
+						unsigned int fd)
+{
+	struct cosy_stock *stock = &ring->stocks[fd % COSY_NR_STOCKS];
+	bool stocked;
+
+	run->stock = fd % COSY_NR_STOCKS;
+	rcu_read_lock();
+	stocked = stock->file && stock->file == files_lookup_fd_raw(current->files, fd);
+	rcu_read_unlock();
+	if (unlikely(!stocked))
+		return cosy_restock(run, stock, fd);
+	stock->nr_runs++;
+	return stock->file->private_data;
 }
 
 /* Returns the captured chain's program, or reports in @frame why there is none. */
-static struct cosy_program *cosy_chain_program(struct io_ring_ctx *ctx,
-					       struct cosy_frame *frame)
+static noinline struct cosy_program *cosy_chain_program(struct io_ring_ctx *ctx,
+							struct cosy_run *run,
+							struct cosy_frame *frame)
 {
 	struct io_cosy_chain *chain = &ctx->cosy_chain;
 
+	run->stock = COSY_NR_STOCKS;
 	if (chain->draining)
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!chain->reason)
@@ -180,13 +234,65 @@ static struct cosy_program *cosy_chain_program(struct io_ring_ctx *ctx,
 	return ERR_PTR(-EINVAL);
 }
 
-static void cosy_set_up(struct cosy_run *run, struct io_kiocb *req,
-			const struct cosy_head *head, u8 *window)
+/* For a head that has credentials of its own, or that this submission may not issue */
+static noinline void cosy_set_up_context(struct io_kiocb *req)
 {
 	struct io_cosy *cmd = cosy_cmd(req);
 	struct io_ring_ctx *ctx = req->ctx;
 
-	cosy_machine_init(&run->m, &cmd->program->code, window, head->len, head->budget,
+	cmd->run->personality = !!(req->flags & REQ_F_CREDS);
+	/* A blocking run runs the thread's task work, which must not get a personality. */
+	if (cmd->run->personality || ctx->cosy_creator || ctx->submit_state.link.head)
+		cmd->run_flags &= ~COSY_RUN_BLOCKING;
+	if (!cmd->run->personality && ctx->cosy_creator &&
+	    ctx->cosy->allowed_cred != current_cred()) {
+		req->creds = get_cred(ctx->cosy->allowed_cred);
+		req->flags |= REQ_F_CREDS;
+	}
+	if (ctx->submit_state.link.head || (req->flags & COSY_ISSUED_LATER))
+		cosy_hold_context(req);
+}
+
+/* User space can change @sqe meanwhile, so each field is read once. */
+int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
+{
+	const struct cosy_head *head = (const void *)sqe;
+	struct io_cosy *cmd = cosy_cmd(req);
+	struct io_ring_ctx *ctx = req->ctx;
+	struct io_cosy_ring *ring = ctx->cosy ?: cosy_ring_get(ctx);
+	struct cosy_program *program;
+	struct cosy_run *run;
+	u8 *window;
+	u32 len;
+
+	cmd->run = NULL;
+	if (unlikely(!ring))
+		return -ENOMEM;
+	if (unlikely(!cosy_submitter_allowed(ctx, ring)))
+		return -EPERM;
+	len = READ_ONCE(head->len);
+	window = cosy_read_head(req, head, len);
+	if (IS_ERR(window))
+		return PTR_ERR(window);
+
+	run = cosy_run_alloc(ring);
+	if (unlikely(!run))
+		return -ENOMEM;
+	if (likely(sqe != io_cosy_captured(ctx)))
+		program = cosy_loaded_program(ring, run, READ_ONCE(head->program_fd));
+	else
+		program = cosy_chain_program(ctx, run, cmd->frame);
+	if (IS_ERR(program)) {
+		cosy_run_free(ring, run);
+		return PTR_ERR(program);
+	}
+	if (unlikely(len < program->code.window_len)) {
+		cosy_run_discard(ring, run, program);
+		return -EINVAL;
+	}
+	/* Every later mask trusts the window's bounds, and compiled code its least length. */
+	barrier_nospec();
+	cosy_machine_init(&run->m, &program->code, window, len, READ_ONCE(head->budget),
 			  COSY_SLICE_FUEL);
 	run->req = req;
 	run->stop_on = COSY_EV_TIMER | COSY_EV_CANCEL | COSY_EV_DYING;
@@ -195,89 +301,14 @@ static void cosy_set_up(struct cosy_run *run, struct io_kiocb *req,
 	run->parked = false;
 	run->nr_steps = 0;
 	run->nr_shared = 0;
-
 	cmd->run = run;
-	cmd->window = head->addr;
-	cmd->deadline = head->deadline_ns;
-	cmd->frame = head->frame;
-	cmd->nr_files = head->nr_files;
-	cmd->nr_values = head->nr_values;
-	cmd->blocking = head->run_flags & COSY_RUN_BLOCKING;
-	if (unlikely(req->flags & REQ_F_CREDS)) {
-		run->personality = true;
-		/* A blocking run runs the thread's task work, which must not get it. */
-		cmd->blocking = false;
-	} else if (ctx->cosy_creator) {
-		cmd->blocking = false;
-		if (unlikely(ctx->cosy->allowed_cred != current_cred())) {
-			req->creds = get_cred(ctx->cosy->allowed_cred);
-			req->flags |= REQ_F_CREDS;
-		}
-	}
-	INIT_HLIST_NODE(&req->hash_node);
-	req->flags |= REQ_F_NEED_CLEANUP;
-
-	/* Unless it is issued by this very submission */
-	if (unlikely(ctx->submit_state.link.head ||
-		     (req->flags & (REQ_F_FORCE_ASYNC | REQ_F_LINK | REQ_F_HARDLINK)))) {
-		if (ctx->submit_state.link.head)
-			cmd->blocking = false;
-		cosy_hold_context(req);
-	}
-}
-
-int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
-{
-	struct io_cosy *cmd = cosy_cmd(req);
-	struct io_ring_ctx *ctx = req->ctx;
-	struct io_cosy_ring *ring = ctx->cosy ?: cosy_ring_get(ctx);
-	struct cosy_head head __uninitialized;
-	struct cosy_program *program;
-	struct cosy_run *run;
-	unsigned int stock;
-	u8 *window;
-	int ret;
-
-	cmd->run = NULL;
-	memcpy(&head, sqe, sizeof(head));
-	/* From here on only the copy is read. */
-	barrier();
-	if (unlikely(!ring))
-		return -ENOMEM;
-	if (unlikely(!cosy_submitter_allowed(ctx, ring)))
-		return -EPERM;
-	if (unlikely(!cosy_head_ok(req, &head)))
-		return -EINVAL;
-	ret = cosy_find_window(ctx, &head, &cmd->imu, &window);
-	if (unlikely(ret))
-		return ret;
-
-	stock = (u32)head.program_fd % COSY_NR_STOCKS;
-	if (sqe != io_cosy_captured(ctx)) {
-		program = cosy_program_take(&ring->stocks[stock], head.program_fd);
-		if (unlikely(!program))
-			return -EBADF;
-	} else {
-		program = cosy_chain_program(ctx, (void *)(window + head.frame));
-		if (IS_ERR(program))
-			return PTR_ERR(program);
-	}
-	if (unlikely(head.len < program->code.window_len)) {
-		cosy_program_put(program);
-		return -EINVAL;
-	}
-	/* Every later mask trusts the window's bounds, and compiled code its least length. */
-	barrier_nospec();
-	run = cosy_run_alloc(ring);
-	if (unlikely(!run)) {
-		cosy_program_put(program);
-		return -ENOMEM;
-	}
+	cmd->program = program;
 	/* The submitter evidently gets to run. */
 	ring->streak = 0;
-	run->stock = stock;
-	cmd->program = program;
-	refcount_inc(&cmd->imu->refs);
-	cosy_set_up(run, req, &head, window);
+
+	req->flags |= REQ_F_NEED_CLEANUP;
+	if (unlikely((req->flags & (REQ_F_CREDS | COSY_ISSUED_LATER)) || ctx->cosy_creator ||
+		     ctx->submit_state.link.head))
+		cosy_set_up_context(req);
 	return 0;
 }

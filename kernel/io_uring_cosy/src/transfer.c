@@ -70,7 +70,6 @@ static __always_inline s64 cosy_begin(struct cosy_run *run, const struct cosy_ar
 	io->len = cosy_field(run, step, LEN);
 	io->pos = 0;
 	io->file = cosy_slot_file(slot);
-	io->cached = slot & COSY_SLOT_CACHED;
 	if (unlikely(!(write ? cosy_range_ok : cosy_writable)(&run->m, io->addr, io->len)))
 		return COSY_BAD_ADDRESS;
 	return unlikely(!io->file || (slot & COSY_SLOT_PATH)) ? -EBADF : 0;
@@ -123,9 +122,26 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	return ret;
 }
 
-s64 cosy_read(struct cosy_run *run, const struct cosy_args *step)
+static noinline s64 cosy_read_rest(struct cosy_run *run, const struct cosy_args *step)
 {
 	return cosy_read_or_write(run, step, false);
+}
+
+s64 cosy_read(struct cosy_run *run, const struct cosy_args *step)
+{
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
+	s64 ret = COSY_NOT_CACHED;
+
+	if (unlikely(run->m.done))
+		return cosy_read_rest(run, step);
+	if (run->direct_done && run->direct_result > 0 &&
+	    run->direct_result == cosy_field(run, step, LEN)) {
+		run->direct_done = false;
+		return run->direct_result;
+	}
+	if (cosy_is_cached(slot))
+		ret = cosy_copy_cached(run, step, cosy_slot_file(slot));
+	return ret != COSY_NOT_CACHED ? ret : cosy_read_rest(run, step);
 }
 
 s64 cosy_write(struct cosy_run *run, const struct cosy_args *step)
