@@ -5,7 +5,7 @@
  * own and of the exact size, so that ASan sees every overrun and stale page.
  */
 #include "bpf.h"
-#include "memory.h"
+#include "machine_step.h"
 
 #include <stdlib.h>
 
@@ -148,7 +148,7 @@ static u64 write_file(struct cosy_machine *m, u64 addr, u64 len, u64 pos)
 	return len;
 }
 
-s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
+static s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 {
 	bool reads = step->opcode == IORING_OP_READ || step->opcode == IORING_OP_READ_FIXED;
 	bool writes = step->opcode == IORING_OP_WRITE || step->opcode == IORING_OP_WRITE_FIXED;
@@ -179,7 +179,7 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	       -COSY_ERROR_END_OF_FILE : m->done;
 }
 
-s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
+static s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
 {
 	bool streams = step->step_flags & COSY_STEP_POSITION;
 	s64 pos = streams ? position : cosy_arg(m, step, COSY_FIELD_OFF);
@@ -195,6 +195,16 @@ s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args
 	if (streams)
 		position += count;
 	return count;
+}
+
+s64 cosy_do_step(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_handle_step(m, op, cosy_step);
+}
+
+s64 cosy_do_read(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_handle_read(m, op, cosy_lend);
 }
 
 u64 cosy_clock(u32 clock)

@@ -12,6 +12,7 @@
 #include <linux/swap.h>
 #include <trace/events/io_uring_cosy.h>
 
+#include "machine_step.h"
 #include "step.h"
 #include "view.h"
 
@@ -154,7 +155,8 @@ static __always_inline void cosy_lend_pages(const struct cosy_cached read, loff_
 	} else if (first) {
 		cosy_announce(read.file);
 	}
-	read.run->nr_shared += cosy_lock_loan(&read.run->m, read.view, read.file, pages, nr);
+	if (cosy_lock_loan(&read.run->m, read.view, read.file, pages, nr))
+		read.run->nr_shared++;
 }
 
 static noinline s64 cosy_lend_many(struct cosy_run *run, struct file *file, unsigned int region,
@@ -263,29 +265,18 @@ s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct 
 	return cosy_cached_read((struct cosy_cached){ run, step, file, len, .to = to });
 }
 
-/**
- * cosy_lend - do a read that has not begun, to the start of a view
- * @m: the machine
- * @index: the view
- * @step: the read
- *
- * Return: the count, or COSY_NOT_CACHED if it is left to cosy_step().
- */
-s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step)
+static __always_inline s64 cosy_lend(struct cosy_machine *m, unsigned int index,
+				     const struct cosy_args *step)
 {
 	struct cosy_run *run = cosy_run_of(m);
+	struct cosy_view *view = &m->views[index];
 	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
 	struct file *file = cosy_slot_file(slot);
 	u64 len = cosy_field(run, step, LEN);
-	struct cosy_view *view;
 	s64 count;
 
-	if (unlikely(!cosy_is_cached(slot) || index >= m->nr_views ||
+	if (unlikely(!cosy_is_cached(slot) || len - 1 >= view->size ||
 		     (READ_ONCE(run->events) & run->stop_on)))
-		return COSY_NOT_CACHED;
-	index = array_index_nospec(index, m->nr_views);
-	view = &m->views[index];
-	if (unlikely(len - 1 >= view->size))
 		return COSY_NOT_CACHED;
 	if (view->lender != file) {
 		if (unlikely(m->lent))
@@ -301,4 +292,9 @@ s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args
 		trace_io_uring_cosy_step(run->req, step->opcode, count);
 	}
 	return count;
+}
+
+s64 cosy_do_read(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_handle_read(m, op, cosy_lend);
 }

@@ -5,9 +5,6 @@
  */
 #include "memory.h"
 
-/* Lending bytes costs so many times less fuel than copying them. */
-#define COSY_LOAN_DISCOUNT	16
-
 #define DST	m->regs[op->dst]
 #define A	m->regs[op->a]
 #define B	(m->regs[op->b] + op->imm)
@@ -118,51 +115,6 @@ static s64 cosy_do_view(struct cosy_machine *m, const struct cosy_op *op)
 		return cosy_pause_at(m, op, -ENOMEM);
 	cosy_view_bind(m, array_index_nospec(op->sub, COSY_MAX_VIEWS), addr, len);
 	return 0;
-}
-
-static __always_inline void cosy_renew_budget(struct cosy_machine *m)
-{
-	if (likely(!cosy_undoing(m)))
-		m->renewed = cosy_spent(m);
-}
-
-static s64 cosy_do_step(struct cosy_machine *m, const struct cosy_op *op)
-{
-	const struct cosy_args *step = cosy_args_of(m, op);
-	s64 ret;
-
-	if (unlikely(m->lent))
-		cosy_end_loan_for(m, step);
-	m->fuel -= m->step_fuel;
-	ret = cosy_step(m, step);
-	cosy_renew_budget(m);
-	if (unlikely(ret < 0))
-		return cosy_pause_at(m, op, ret);
-	DST = ret;
-	return cosy_settle(m, op, 0);
-}
-
-static s64 cosy_do_read(struct cosy_machine *m, const struct cosy_op *op)
-{
-	const struct cosy_args *step = cosy_args_of(m, op);
-	/* The bytes of an offset end up at the top. */
-	u64 index = ror64(cosy_arg(m, step, COSY_FIELD_ADDR), COSY_REGION_SHIFT) - COSY_REGION_VIEW;
-	struct cosy_view *view;
-	s64 count;
-
-	if (index >= m->nr_views || m->done)
-		return cosy_do_step(m, op);
-	index = array_index_nospec(index, m->nr_views);
-	view = &m->views[index];
-	if (view->strays != COSY_SCANNED)
-		view->strays = 0;
-	count = cosy_lend(m, index, step);
-	if (unlikely(count < 0))
-		return cosy_do_step(m, op);
-	m->fuel -= m->step_fuel + COSY_BYTES_FUEL((u64)count / COSY_LOAN_DISCOUNT);
-	cosy_renew_budget(m);
-	DST = count;
-	return cosy_settle(m, op, 0);
 }
 
 static s64 cosy_do_nop(struct cosy_machine *m, const struct cosy_op *op)

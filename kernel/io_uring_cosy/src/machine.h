@@ -325,8 +325,7 @@ size_t cosy_format(u8 *end, u64 value, u8 type);
 bool cosy_parse(const u8 *text, size_t len, u8 type, u64 *value);
 
 /* What the machine asks of the run around it */
-s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step);
-s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct cosy_args *step);
+cosy_handler_fn cosy_do_step, cosy_do_read;
 u64 cosy_clock(u32 clock);
 bool cosy_views_alloc(struct cosy_machine *m);
 void cosy_view_unlock(struct cosy_view *view);

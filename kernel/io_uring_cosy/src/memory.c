@@ -60,20 +60,25 @@ void cosy_end_loan_for(struct cosy_machine *m, const struct cosy_args *step)
 /* The range is inside the window, and m->views is allocated. */
 void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size)
 {
+	u8 *window = m->base[COSY_REGION_WINDOW];
+	u8 *backing = window + array_index_nospec(offset, m->flat[COSY_REGION_WINDOW]);
 	struct cosy_view *view = &m->views[index];
 
-	while (m->nr_views <= index)
-		cosy_add_view(m, m->base[COSY_REGION_WINDOW], 0);
-	view->backing = m->base[COSY_REGION_WINDOW] +
-			array_index_nospec(offset, m->flat[COSY_REGION_WINDOW]);
-	view->size = size;
-	if (view->nr_pages) {
-		cosy_view_put_pages(view);
-		m->lent = 0;
+	if (index >= m->nr_views) {
+		while (unlikely(m->nr_views < index))
+			cosy_add_view(m, window, 0);
+		cosy_add_view(m, backing, size);
+		return;
 	}
+	view->backing = backing;
+	view->size = size;
 	view->shared = 0;
-	m->base[COSY_REGION_VIEW + index] = view->backing;
+	m->base[COSY_REGION_VIEW + index] = backing;
 	m->flat[COSY_REGION_VIEW + index] = size;
+	if (view->nr_pages) {
+		m->lent = 0;
+		cosy_view_put_pages(view);
+	}
 }
 
 /* Returns a checked range in one piece. */

@@ -5,6 +5,7 @@
 #include <linux/time_namespace.h>
 #include <trace/events/io_uring_cosy.h>
 
+#include "machine_step.h"
 #include "step.h"
 
 /* The timeout runs from the step's first wait. */
@@ -172,7 +173,7 @@ static noinline s64 cosy_audited_step(struct cosy_run *run, const struct cosy_ar
 	return ret;
 }
 
-s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
+static __always_inline s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 {
 	const struct cosy_step_def *def = &cosy_step_defs[step->opcode];
 	struct cosy_run *run = cosy_run_of(m);
@@ -206,4 +207,9 @@ s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	run->nr_steps++;
 	trace_io_uring_cosy_step(run->req, step->opcode, ret);
 	return ret;
+}
+
+s64 cosy_do_step(struct cosy_machine *m, const struct cosy_op *op)
+{
+	return cosy_handle_step(m, op, cosy_step);
 }
