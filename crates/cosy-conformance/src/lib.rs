@@ -4,6 +4,7 @@
 mod mapping;
 mod outside;
 mod parts;
+mod random;
 mod rig;
 mod run;
 mod threadless;
@@ -12,7 +13,8 @@ mod window;
 pub use mapping::Mapping;
 pub use outside::*;
 pub use parts::*;
-pub use rig::{Mode, PATIENCE, Rig, raw};
+pub use random::{Trials, Way};
+pub use rig::{Mode, PATIENCE, Rig, raw, usual_execution};
 pub use run::{Ending, Outcome, Run};
 pub use threadless::check_without_workers;
 pub use window::Window;

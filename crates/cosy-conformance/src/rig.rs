@@ -45,6 +45,14 @@ impl Mode {
     }
 }
 
+/// The `enum cosy_execution` of a program of ordinary size, as the sysctl now stands.
+pub fn usual_execution() -> u32 {
+    match std::fs::read("/proc/sys/kernel/io_uring_cosy_jit").unwrap()[0] {
+        b'0' => sys::COSY_INTERPRETED_DISABLED,
+        _ => sys::COSY_COMPILED,
+    }
+}
+
 /// An ordinary SQE as bytes.
 pub fn raw(entry: Entry) -> Sqe {
     // SAFETY: an `Entry` is an `io_uring_sqe` that started out zeroed.
@@ -143,13 +151,13 @@ impl Rig {
             .map(|_| assert_eq!(info.magic, !sys::COSY_MAGIC))
     }
 
-    /// Loads a program. An error is the errno, and the index and reason of a refusal.
-    pub fn try_load(&self, sqes: &[Sqe]) -> Result<OwnedFd, (i32, u32, Option<Reason>)> {
+    fn load_record(&self, sqes: &[Sqe], window_len: u32) -> (Result<OwnedFd, i32>, sys::cosy_load) {
         let (nr_insns, insns) = (sqes.len() as u32, sqes.as_ptr() as u64);
         let mut load = sys::cosy_load {
             magic: sys::COSY_MAGIC,
             nr_insns,
             insns,
+            window_len,
             ..Default::default()
         };
         // SAFETY: the types match, `sqes` outlives the call, and the result is a new fd.
@@ -157,7 +165,20 @@ impl Rig {
             self.register(sys::IORING_REGISTER_COSY_LOAD, &mut load)
                 .map(|fd| OwnedFd::from_raw_fd(fd))
         };
+        (loaded, load)
+    }
+
+    /// Loads a program. An error is the errno, and the index and reason of a refusal.
+    pub fn try_load(&self, sqes: &[Sqe]) -> Result<OwnedFd, (i32, u32, Option<Reason>)> {
+        let (loaded, load) = self.load_record(sqes, 0);
         loaded.map_err(|errno| (errno, load.insn, Reason::from_code(load.reason)))
+    }
+
+    /// Loads a program for windows of at least `window_len`, and gives its `enum cosy_execution` too.
+    #[track_caller]
+    pub fn load_for(&self, sqes: &[Sqe], window_len: u32) -> (OwnedFd, u32) {
+        let (loaded, load) = self.load_record(sqes, window_len);
+        (loaded.unwrap(), load.execution)
     }
 
     #[track_caller]

@@ -27,6 +27,7 @@ done
 
 /// Runs those tests in `binaries` whose names contain `filter`. Fails if there are none.
 pub fn run(
+    machine: &vm::Machine,
     (image, flavor): (&Path, Flavor),
     binaries: &[&Binary],
     filter: &str,
@@ -41,8 +42,7 @@ pub fn run(
         dir: cache::repo().into(),
         shares: binaries.iter().map(|binary| binary.path.clone()).collect(),
     };
-    let machine = vm::Machine::default();
-    let status = vm::run(&machine, (image, flavor), &job, io::empty(), output)?;
+    let status = vm::run(machine, (image, flavor), &job, io::empty(), output)?;
     ensure!(status == 0, "tests failed on the {flavor} kernel");
     ensure!(
         output.count("passed") > 0,

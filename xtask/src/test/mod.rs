@@ -15,7 +15,7 @@ use clap::ValueEnum;
 
 use crate::kernel::{Flavor, Kernel};
 use crate::tools::Run;
-use crate::{lint, packages};
+use crate::{lint, packages, vm};
 use binaries::Binary;
 use transcript::Transcript;
 
@@ -50,6 +50,9 @@ pub struct Selection {
     /// Boot this image and build no kernel; needs `--only guest` or `--only debug`
     #[arg(long, env = "COSY_KERNEL_IMAGE", value_name = "PATH")]
     image: Option<PathBuf>,
+    /// Make the patched kernels interpret programs instead of compiling them
+    #[arg(long)]
+    no_jit: bool,
     /// Run only the tests whose names contain this
     filter: Option<String>,
 }
@@ -172,6 +175,7 @@ fn on_host(selection: &Selection, output: &mut Transcript) -> Result<()> {
 
 /// A kernel, and the tests to run on it.
 struct Boot<'a> {
+    machine: vm::Machine,
     flavor: Flavor,
     image: PathBuf,
     binaries: Vec<&'a Binary>,
@@ -197,6 +201,7 @@ impl<'a> Boot<'a> {
         };
         let filter = selection.filter.as_deref().unwrap_or_default();
         Ok(Self {
+            machine: vm::Machine::usual(selection.no_jit),
             flavor,
             image,
             binaries,
@@ -206,6 +211,7 @@ impl<'a> Boot<'a> {
 
     fn run(&self, output: &mut Transcript) -> Result<()> {
         guest::run(
+            &self.machine,
             (&self.image, self.flavor),
             &self.binaries,
             self.filter,

@@ -57,10 +57,14 @@ pub struct Machine {
     /// Print the kernel's whole log at the end
     #[arg(long)]
     log: bool,
+    /// Make the kernel interpret programs instead of compiling them
+    #[arg(long)]
+    no_jit: bool,
 }
 
-impl Default for Machine {
-    fn default() -> Self {
+impl Machine {
+    /// The machine that no option has changed, but for `--no-jit`.
+    pub fn usual(no_jit: bool) -> Self {
         Self {
             icount: false,
             kvm: false,
@@ -68,11 +72,10 @@ impl Default for Machine {
             memory_mib: None,
             timeout_s: DEFAULT_TIMEOUT_S,
             log: false,
+            no_jit,
         }
     }
-}
 
-impl Machine {
     fn memory_mib(&self, flavor: Flavor) -> u32 {
         self.memory_mib.unwrap_or(match flavor {
             Flavor::Guest => DEFAULT_MEMORY_MIB,

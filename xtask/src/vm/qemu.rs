@@ -77,6 +77,9 @@ pub fn command(machine: &Machine, flavor: Flavor, files: &Files) -> Result<Comma
     // Level 5 is warnings and worse. The console is slow, and its instructions count.
     let level = if machine.log { 8 } else { 5 };
     let mut kernel_args = format!("{} loglevel={level}", KERNEL_ARGS.join(" "));
+    if machine.no_jit {
+        kernel_args += " sysctl.kernel.io_uring_cosy_jit=0";
+    }
     if flavor == Flavor::Debug {
         // Under KASAN, lockdep and kmemleak, the ACPI interpreter adds minutes to the boot.
         qemu.args(["-machine", "acpi=off"]);

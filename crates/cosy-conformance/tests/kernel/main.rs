@@ -4,6 +4,7 @@ mod blocking;
 mod cancel;
 mod chains;
 mod closing;
+mod compiled;
 mod differential;
 mod fairness;
 mod herds;

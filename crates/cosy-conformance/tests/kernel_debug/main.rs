@@ -4,6 +4,7 @@ mod access;
 mod allocations;
 mod audit;
 mod charges;
+mod compiling;
 mod denials;
 mod ledger;
 mod stalls;

@@ -1,0 +1,119 @@
+//! Seeded random programs on the kernel, against the Rust verifier and interpreter.
+
+use crate::{Rig, Run, contents, file_with};
+use cosy_fuzz::{Case, End, MAX_STEPS, Verdict, generate, reference};
+use io_uring::squeue::Flags;
+use libc::EINVAL;
+use std::fs::File;
+use std::io::Seek;
+use std::os::unix::fs::FileExt;
+
+const PAGE_BYTES: usize = 4096;
+
+/// How a program gets to the kernel.
+#[derive(Clone, Copy)]
+pub enum Way {
+    Inline,
+    /// The load must give this `enum cosy_execution`.
+    Loaded(u32),
+}
+
+/// A stream of cases, and how many of them were refused, failed and succeeded.
+pub struct Trials {
+    random: fastrand::Rng,
+    file: File,
+    counts: [u64; 3],
+}
+
+impl Trials {
+    pub fn new(seed: u64) -> Self {
+        Self {
+            random: fastrand::Rng::with_seed(seed),
+            file: file_with(b""),
+            counts: [0; 3],
+        }
+    }
+
+    /// Goes on until `programs` have run. Those that are refused on the way do not count.
+    pub fn run(&mut self, rig: &mut Rig, programs: u64, way: Way) {
+        let goal = self.counts[1] + self.counts[2] + programs;
+        while self.counts[1] + self.counts[2] < goal {
+            let mut bytes = [0; 768];
+            self.random.fill(&mut bytes);
+            if let Some(kind) = compare(rig, generate(&bytes, PAGE_BYTES), &self.file, way) {
+                self.counts[kind] += 1;
+            }
+        }
+    }
+
+    #[track_caller]
+    pub fn assert_varied(&self) {
+        let (counts, total) = (self.counts, self.counts.iter().sum::<u64>());
+        println!("refused, failed, succeeded: {counts:?}");
+        assert!(counts.iter().all(|&count| count > total / 30), "{counts:?}");
+    }
+}
+
+/// Runs a case that Rust has an answer for, and says whether it was refused, failed or succeeded.
+fn compare(rig: &mut Rig, mut case: Case, mut file: &File, way: Way) -> Option<usize> {
+    // The frame lies behind the case's own memory, and its content is part of what the run starts with.
+    let frame = case.window.len();
+    let mut run = Run {
+        frame: frame as u32,
+        window_bytes: frame as u32 + Run::FRAME_ROOM,
+        values: case.values.clone(),
+        ..Run::new(0)
+    };
+    if case.file.is_some() {
+        run = run.file(file);
+    }
+    rig.window.write(0, &case.window);
+    let chain = rig.chain(&run, &case.sqes);
+    case.window = rig.window.read(0, run.window_bytes as usize);
+
+    let end = match reference(&case, std::process::id()) {
+        Verdict::Refused(index, reason) => {
+            assert_eq!(
+                rig.try_load(&case.sqes).err(),
+                Some((EINVAL, index, Some(reason))),
+                "{case}"
+            );
+            return Some(0);
+        }
+        Verdict::Ends(end, steps) if steps < MAX_STEPS => end,
+        _ => return None,
+    };
+    if let Some(bytes) = &case.file {
+        file.write_all_at(bytes, 0).unwrap();
+        file.set_len(bytes.len() as u64).unwrap();
+        file.rewind().unwrap();
+    }
+    match way {
+        // On the last member, a link flag would mean more than it does in a loaded program.
+        Way::Inline if chain.last().unwrap().0[1] & Flags::IO_LINK.bits() != 0 => return None,
+        Way::Inline => rig.submit(&chain),
+        Way::Loaded(expected) => {
+            let (program, execution) = rig.load_for(&case.sqes, run.window_bytes);
+            assert_eq!(execution, expected, "{case}");
+            rig.submit(&[rig.head(&run, &program)]);
+        }
+    }
+    let mut outcome = rig.finish(&run);
+    if let (Ok(values), Ok(expected)) = (&mut outcome, &end.outcome) {
+        values.truncate(expected.len());
+    }
+    let (window, file) = (
+        rig.window.read(0, case.specified_bytes),
+        case.file.is_some().then(|| contents(file)),
+    );
+    end.assert_matches(
+        &End {
+            outcome,
+            window,
+            file,
+        },
+        "Rust and the kernel",
+        &case,
+    );
+    Some(if end.outcome.is_err() { 1 } else { 2 })
+}
