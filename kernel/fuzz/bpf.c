@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Stands in for BPF's JIT: runs the lowering's output, and aborts at whatever the
- * processor would not catch. Code with masks is also run down the wrong side of its
- * branches, where it must stay within its regions all the same.
+ * processor would not catch, or at a register above the bound that was claimed for it.
+ * Code with masks is also run down the wrong side of its branches, with loads that
+ * miss a store, and must stay within its regions all the same.
  */
 #include "bpf.h"
 #include "memory.h"
@@ -20,6 +21,7 @@ struct bpf_prog {
 	u32		len;
 	bool		masks;
 	bool		blinded;
+	u8		homes[COSY_SINK + 1];
 	struct bpf_insn	insns[];
 };
 
@@ -27,9 +29,21 @@ struct processor {
 	const struct bpf_prog	*prog;
 	struct cosy_machine	*m;
 	u64			regs[BPF_REG_AX + 1];
+	/* What each points into: a region + 1, MACHINE, or 0 */
+	u8			origins[BPF_REG_AX + 1];
 	u32			at;
 	bool			guessing;
 };
+
+#define MACHINE		(COSY_NR_REGIONS + 1)
+
+/* The bounds in front of some instructions. Only one program is compiled at a time. */
+static struct claim {
+	u32	at;
+	u64	bounds[COSY_MAX_REGS];
+} claims[1024];
+static u32 nr_claims;
+static u16 claim_at[COSY_MAX_BPF_INSNS];
 
 static u64 seed;
 static unsigned int guesses_left;
@@ -57,6 +71,31 @@ static void expect(const struct processor *p, bool holds, const char *what)
 	abort();
 }
 
+void cosy_before_lowering(const struct cosy_lowering *l)
+{
+	if (!l->insns || nr_claims == sizeof(claims) / sizeof(*claims))
+		return;
+	claims[nr_claims].at = l->at;
+	memcpy(claims[nr_claims].bounds, l->bounds, sizeof(claims->bounds));
+	claim_at[l->at] = nr_claims++;
+}
+
+static void check_claim(const struct processor *p)
+{
+	const struct claim *claim = &claims[claim_at[p->at]];
+	unsigned int reg;
+
+	if (p->guessing || claim_at[p->at] >= nr_claims || claim->at != p->at)
+		return;
+	for (reg = 1; reg < p->m->code->nr_regs; reg++) {
+		u8 home = p->prog->homes[reg];
+
+		expect(p, (home == COSY_NO_HOME ? p->m->regs[reg] : p->regs[home]) <=
+			  claim->bounds[reg], "leaves a register above its bound");
+		expect(p, home == COSY_NO_HOME || !p->origins[home], "leaves an address at home");
+	}
+}
+
 void compile(struct cosy_code *code, u32 window_bytes, u64 choices)
 {
 	struct cosy_lowering l = { .code = code };
@@ -65,6 +104,7 @@ void compile(struct cosy_code *code, u32 window_bytes, u64 choices)
 
 	seed = choices;
 	guesses_left = 24;
+	nr_claims = 0;
 	code->window_len = get_random_u32() % 4 ? window_bytes : get_random_u32() % window_bytes;
 	l.places = calloc(code->nr_ops, sizeof(*l.places));
 	l.masks = get_random_u32() % 2;
@@ -73,6 +113,7 @@ void compile(struct cosy_code *code, u32 window_bytes, u64 choices)
 	len = cosy_measure_lowering(&l);
 	prog = malloc(sizeof(*prog) + len * sizeof(*prog->insns));
 	*prog = (struct bpf_prog){ len, l.masks, l.blinded };
+	memcpy(prog->homes, l.homes, sizeof(l.homes));
 	if (!cosy_lower(&l, prog->insns))
 		abort();
 	code->compiled = prog;
@@ -100,22 +141,38 @@ static void *reach(struct processor *p, u8 reg, const struct bpf_insn *insn, boo
 {
 	u64 at = p->regs[reg] + insn->off, size = "\4\2\1\10"[BPF_SIZE(insn->code) >> 3];
 	struct cosy_machine *m = p->m;
-	unsigned int i;
+	unsigned int region = p->origins[reg] - 1;
+	bool is_data = region == COSY_REGION_DATA;
 
-	if (stores ? is_state(m, at, size) : within(at, size, m, sizeof(*m)))
+	if (p->guessing && at < NULL_BYTES)
+		return NULL;
+	if (p->origins[reg] == MACHINE) {
+		expect(p, stores ? is_state(m, at, size) : within(at, size, m, sizeof(*m)),
+		       "an access escapes the machine");
 		return (void *)at;
-	for (i = 0; i < COSY_NR_REGIONS; i++) {
-		bool fixed = i == COSY_REGION_DATA || (i && i == m->lent);
-
-		if (!within(at, size, m->base[i], m->flat[i]))
-			continue;
-		if (stores && p->guessing)
-			return NULL;
-		if (!stores || !fixed)
-			return (void *)at;
 	}
-	expect(p, p->guessing && at < NULL_BYTES, "an access escapes");
-	return NULL;
+	expect(p, region < COSY_NR_REGIONS &&
+		  within(at, size, m->base[region],
+			 m->flat[region] + (p->guessing && is_data ? COSY_DATA_SLACK : 0)),
+	       "an access escapes its region");
+	if (stores && p->guessing)
+		return NULL;
+	expect(p, !stores || (!is_data && (!region || region != m->lent)), "a forbidden store");
+	return (void *)at;
+}
+
+static void load(struct processor *p, const struct bpf_insn *insn, u64 size)
+{
+	const void *at = reach(p, insn->src_reg, insn, false);
+	u64 value = at ? cosy_get(at, __ffs64(size), 0) : 0;
+	struct cosy_machine *m = p->m;
+
+	if (p->guessing && within((u64)at, size, m->regs, sizeof(m->regs)) && get_random_u32() % 2)
+		value = POISON >> get_random_u32() % 64;
+	p->regs[insn->dst_reg] = BPF_MODE(insn->code) == BPF_MEMSX ?
+				 cosy_fit(value, COSY_I8 + __ffs64(size)) : value;
+	p->origins[insn->dst_reg] = within((u64)at, size, m->base, sizeof(m->base)) ?
+				    (u8 *const *)at - m->base + 1 : 0;
 }
 
 static u64 extend(u64 value, unsigned int bits)
@@ -133,7 +190,7 @@ static u64 compute(struct processor *p, const struct bpf_insn *insn, u64 a, u64 
 
 		expect(p, width == 64 && (p->guessing || !faults), "a division faults");
 		if (faults)
-			return 0;
+			return POISON;
 		if (insn->off)
 			return op == BPF_DIV ? (s64)a / (s64)b : (s64)a % (s64)b;
 		return op == BPF_DIV ? a / b : a % b;
@@ -222,6 +279,8 @@ static void call(struct processor *p, const struct bpf_insn *insn)
 	for (i = BPF_REG_1; i <= BPF_REG_5; i++)
 		p->regs[i] = POISON;
 	p->regs[BPF_REG_AX] = POISON;
+	memset(p->origins, 0, BPF_REG_5 + 1);
+	p->origins[BPF_REG_AX] = 0;
 }
 
 static bool jump(struct processor *p, const struct bpf_insn *insn, u64 a, u64 b)
@@ -251,12 +310,14 @@ static bool jump(struct processor *p, const struct bpf_insn *insn, u64 a, u64 b)
 /* Runs one instruction. Returns false at the end. */
 static bool advance(struct processor *p)
 {
-	const struct bpf_insn *insn = &p->prog->insns[p->at++];
+	const struct bpf_insn *insn = &p->prog->insns[p->at];
 	u8 class = BPF_CLASS(insn->code), size = "\4\2\1\10"[BPF_SIZE(insn->code) >> 3];
 	u64 *dst, source;
 	void *at;
 
-	expect(p, p->at - 1 < p->prog->len, "a jump leaves the code");
+	expect(p, p->at < p->prog->len, "a jump leaves the code");
+	check_claim(p);
+	p->at++;
 	expect(p, max(insn->dst_reg, insn->src_reg) < BPF_REG_10 + 2 * !p->prog->blinded &&
 	       insn->dst_reg != BPF_REG_10 && insn->src_reg != BPF_REG_10, "a forbidden register");
 	dst = &p->regs[insn->dst_reg];
@@ -265,13 +326,11 @@ static bool advance(struct processor *p)
 	case BPF_LD:
 		expect(p, insn->code == (BPF_LD | BPF_DW | BPF_IMM), "half an instruction");
 		*dst = (u32)insn->imm | (u64)insn[1].imm << 32;
+		p->origins[insn->dst_reg] = 0;
 		p->at++;
 		return true;
 	case BPF_LDX:
-		at = reach(p, insn->src_reg, insn, false);
-		*dst = at ? cosy_get(at, __ffs64(size), 0) : 0;
-		if (BPF_MODE(insn->code) == BPF_MEMSX)
-			*dst = extend(*dst, 8 * size);
+		load(p, insn, size);
 		return true;
 	case BPF_ST:
 	case BPF_STX:
@@ -287,6 +346,10 @@ static bool advance(struct processor *p)
 	case BPF_JMP:
 		return jump(p, insn, *dst, source);
 	}
+	if (BPF_OP(insn->code) == BPF_MOV)
+		p->origins[insn->dst_reg] = 0;
+	if (BPF_SRC(insn->code) == BPF_X && BPF_OP(insn->code) != BPF_END)
+		p->origins[insn->dst_reg] |= p->origins[insn->src_reg];
 	if (insn->code == (BPF_ALU | BPF_END | BPF_TO_BE))
 		*dst = swab64(*dst) >> (64 - insn->imm);
 	else
@@ -302,6 +365,7 @@ s32 cosy_enter(const struct bpf_prog *compiled, void *machine, long offset)
 	for (i = 0; i <= BPF_REG_AX; i++)
 		p.regs[i] = POISON;
 	p.regs[BPF_REG_1] = (u64)machine;
+	p.origins[BPF_REG_1] = MACHINE;
 	p.regs[BPF_REG_2] = offset;
 	while (advance(&p))
 		;

@@ -38,6 +38,7 @@ typedef __s64 s64;
 
 #define static_assert(expr)	_Static_assert(expr, #expr)
 #define S16_MAX			0x7fff
+#define U16_MAX			0xffffU
 #define S32_MAX			0x7fffffff
 #define U32_MAX			0xffffffffU
 #define U64_MAX			(~0ULL)
@@ -93,6 +94,8 @@ static inline unsigned long array_index_mask_nospec(unsigned long index, unsigne
 #define BPF_CALL_IMM(fn)	((char *)(fn) - (char *)cosy_enter)
 
 struct bpf_prog;
+struct cosy_lowering;
+void cosy_before_lowering(const struct cosy_lowering *l);
 s32 cosy_enter(const struct bpf_prog *compiled, void *machine, long offset);
 u32 get_random_u32(void);
 

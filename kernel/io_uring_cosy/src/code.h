@@ -101,6 +101,9 @@ struct cosy_args {
 /* The same for the source of a COSY_OP_COPY_RANGE */
 #define COSY_STEP_POSITION_IN	BIT(6)
 
+/* Zeros behind the data, which a masked load may read */
+#define COSY_DATA_SLACK		sizeof(u64)
+
 struct bpf_prog;
 
 /* One allocation: this, the ops, their cosy_args and the data. */

@@ -12,8 +12,7 @@ size_t cosy_code_size(const struct cosy_shape *shape)
 {
 	return sizeof(struct cosy_code) + shape->nr_ops * sizeof(struct cosy_op) +
 	       (shape->nr_args + 1) * sizeof(struct cosy_args) +
-	       /* a masked load may read one word at the start of the data */
-	       shape->data_len + sizeof(u64);
+	       shape->data_len + COSY_DATA_SLACK;
 }
 
 static u8 cosy_reads(struct cosy_decoder *d, u8 reg)

@@ -35,6 +35,9 @@ static inline u64 cosy_getpid(void)
 	return pid->numbers[pid->level].nr;
 }
 
+/* Comes before each op. A host takes the chance to note what is claimed of the registers. */
+#define cosy_before_lowering(l)	cond_resched()
+
 /*
  * Runs compiled code from the op at @offset on. It may sleep in a handler and uses
  * nothing of its CPU, so this is not bpf_prog_run().

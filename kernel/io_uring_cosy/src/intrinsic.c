@@ -8,6 +8,12 @@
 #define COSY_PIECE_BYTES	0x10000
 #define COSY_SEARCH_FUEL	16
 
+#define A	cosy_arg(m, cosy_args_of(m, op), COSY_A)
+#define B	cosy_arg(m, cosy_args_of(m, op), COSY_B)
+#define C	cosy_arg(m, cosy_args_of(m, op), COSY_C)
+#define D	cosy_arg(m, cosy_args_of(m, op), COSY_D)
+#define DST	(&m->regs[op->dst])
+
 /* Pays for @bytes that are now done. Returns false if it is time to stop. */
 static bool cosy_progress(struct cosy_machine *m, u64 bytes, u64 len)
 {
@@ -151,43 +157,46 @@ static __always_inline u64 cosy_bisect_flat(const struct cosy_keys *keys, u8 typ
 	return cosy_bisect(NULL, keys, true, type, order, bound);
 }
 
-static noinline s64 cosy_search_pieces(struct cosy_machine *m, const struct cosy_op *op,
-				       u64 addr, u64 count, u64 stride, u64 bound)
+/* Makes an inclusive bound an exclusive one. Returns false if no key can be above it. */
+static __always_inline bool cosy_exclude(const struct cosy_op *op, u64 *bound)
 {
-	const struct cosy_keys keys = { NULL, addr, count, stride };
-
-	m->regs[op->dst] = cosy_bisect(m, &keys, false, op->type,
-				       op->mode & COSY_MODE_BIG_ENDIAN, bound);
-	return 0;
+	return !(op->mode & COSY_MODE_INCLUSIVE) || (*bound)++ != U64_MAX >> cosy_is_signed(op->type);
 }
 
-static __always_inline s64 cosy_search(struct cosy_machine *m, const struct cosy_op *op,
-				       u64 addr, u64 count, u64 stride, u64 bound)
+/* Takes the keys wherever they lie. */
+static noinline s64 cosy_search_pieces(struct cosy_machine *m, const struct cosy_op *op)
 {
-	struct cosy_keys keys = { NULL, addr, count, stride };
-	u64 len = (count - 1) * stride + cosy_size_of(op->type), *result = &m->regs[op->dst];
-	u64 offset = cosy_offset(addr), flat = m->flat[cosy_region(addr)], mask;
+	const struct cosy_keys keys = { NULL, A, B, C };
+	u64 len = (keys.count - 1) * keys.stride + cosy_size_of(op->type), bound = D;
 
-	if ((count | stride) >> 32 || (count && !cosy_range_ok(m, addr, len)))
-		return COSY_BAD_ADDRESS;
-	m->fuel -= COSY_FUEL(COSY_SEARCH_FUEL);
-	if (!count || ((op->mode & COSY_MODE_INCLUSIVE) &&
-		       bound++ == ~0ULL >> cosy_is_signed(op->type))) {
-		*result = count;
-		return 0;
-	}
-	if (unlikely(offset + len > flat))
-		return cosy_search_pieces(m, op, addr, count, stride, bound);
-
-	mask = array_index_mask_nospec(offset, flat);
-	mask &= array_index_mask_nospec(len - 1, flat - offset);
-	keys.flat = m->base[cosy_region(addr)] + (offset & mask);
-	keys.count &= mask;
-	if (op->mode & COSY_MODE_BIG_ENDIAN)
-		*result = cosy_bisect_flat(&keys, op->type, COSY_MODE_BIG_ENDIAN, bound);
+	if ((keys.count | keys.stride) >> 32 || (keys.count && !cosy_range_ok(m, keys.addr, len)))
+		return cosy_settle(m, op, COSY_BAD_ADDRESS);
+	if (!keys.count || !cosy_exclude(op, &bound))
+		*DST = keys.count;
 	else
-		*result = cosy_bisect_flat(&keys, op->type, 0, bound);
-	return 0;
+		*DST = cosy_bisect(m, &keys, false, op->type, op->mode & COSY_MODE_BIG_ENDIAN,
+				   bound);
+	return cosy_settle(m, op, 0);
+}
+
+s64 cosy_do_search(struct cosy_machine *m, const struct cosy_op *op)
+{
+	u64 last = B - 1, stride = C, bound = D, len;
+	struct cosy_keys keys;
+
+	m->fuel -= COSY_FUEL(COSY_SEARCH_FUEL);
+	len = (u16)last * (u64)(u16)stride + cosy_size_of(op->type);
+	if (unlikely((last | stride) > U16_MAX || !cosy_whole(m, A, &len, (u8 **)&keys.flat) ||
+		     !cosy_exclude(op, &bound)))
+		return cosy_search_pieces(m, op);
+	/* Under a wrong guess the length is 0, and so is the count. */
+	keys.count = ((u16)last + 1) & (s64)-len >> 63;
+	keys.stride = (u16)stride;
+	if (op->mode & COSY_MODE_BIG_ENDIAN)
+		*DST = cosy_bisect_flat(&keys, op->type, COSY_MODE_BIG_ENDIAN, bound);
+	else
+		*DST = cosy_bisect_flat(&keys, op->type, 0, bound);
+	return cosy_settle(m, op, 0);
 }
 
 /* Most bytes are found too soon to repay the vector unit, so it starts after these. */
@@ -249,12 +258,6 @@ static s64 cosy_parse_at(struct cosy_machine *m, u64 addr, u64 len, u8 type, u64
 	return cosy_parse(cosy_flatten(m, addr, len), len, type, result) ? 0 : COSY_TAKE_JUMP;
 }
 
-#define A	cosy_arg(m, cosy_args_of(m, op), COSY_A)
-#define B	cosy_arg(m, cosy_args_of(m, op), COSY_B)
-#define C	cosy_arg(m, cosy_args_of(m, op), COSY_C)
-#define D	cosy_arg(m, cosy_args_of(m, op), COSY_D)
-#define DST	(&m->regs[op->dst])
-
 s64 cosy_do_copy(struct cosy_machine *m, const struct cosy_op *op)
 {
 	return cosy_settle(m, op, cosy_copy(m, A, B, C));
@@ -278,11 +281,6 @@ s64 cosy_do_find_byte(struct cosy_machine *m, const struct cosy_op *op)
 s64 cosy_do_find(struct cosy_machine *m, const struct cosy_op *op)
 {
 	return cosy_settle(m, op, cosy_find_text(m, A, B, C, D, DST));
-}
-
-s64 cosy_do_search(struct cosy_machine *m, const struct cosy_op *op)
-{
-	return cosy_settle(m, op, cosy_search(m, op, A, B, C, D));
 }
 
 s64 cosy_do_crc32c(struct cosy_machine *m, const struct cosy_op *op)

@@ -6,22 +6,22 @@
 #include "lower.h"
 #include "run.h"
 
-/* The text then fits in one of the packs that BPF keeps it in. */
-#define COSY_MAX_BPF_INSNS	0x20000
 /* BPF's blinding takes quadratic time, and does not reschedule. */
 #define COSY_MAX_BLINDED_INSNS	0x2000
 
 int sysctl_io_uring_cosy_jit __read_mostly = 1;
 
-/* BPF keeps the instructions, and charges them to the cgroup. The text counts as pinned. */
-static bool cosy_charge(struct cosy_program *program, const struct bpf_prog *prog)
+/* BPF keeps the instructions and charges them to the cgroup. The text counts as pinned. */
+static bool cosy_charge(struct cosy_program *program)
 {
+	u32 pages = DIV_ROUND_UP(program->code.compiled->jited_len, PAGE_SIZE);
+
 	if (ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK))
 		return true;
-	if (__io_account_mem(current_user(), prog->pages))
+	if (__io_account_mem(current_user(), pages))
 		return false;
 	program->payer = get_current_user();
-	program->nr_paid = prog->pages;
+	program->nr_paid = pages;
 	return true;
 }
 
@@ -45,12 +45,14 @@ static enum cosy_execution cosy_try_compile(struct cosy_program *program, struct
 
 	if (nr > (l->blinded ? COSY_MAX_BLINDED_INSNS : COSY_MAX_BPF_INSNS))
 		return COSY_INTERPRETED_TOO_LARGE;
+	/*
+	 * It keeps the type of a classic filter. For a user without privileges, the JIT
+	 * then clears the branch history on the way out, and the predictors for reused text.
+	 */
 	prog = bpf_prog_alloc(bpf_prog_size(nr), __GFP_ACCOUNT | __GFP_NOWARN);
 	if (!prog)
 		return COSY_INTERPRETED_NO_MEMORY;
 	program->code.compiled = prog;
-	if (!cosy_charge(program, prog))
-		return COSY_INTERPRETED_NO_MEMORY;
 	if (WARN_ON_ONCE(!cosy_lower(l, prog->insnsi)))
 		return COSY_INTERPRETED_JIT_FAILED;
 	prog->len = nr;
@@ -61,6 +63,8 @@ static enum cosy_execution cosy_try_compile(struct cosy_program *program, struct
 	/* A JIT that fails leaves BPF's interpreter, and no error. */
 	if (err || !prog->jited)
 		return COSY_INTERPRETED_JIT_FAILED;
+	if (!cosy_charge(program))
+		return COSY_INTERPRETED_NO_MEMORY;
 	cosy_open_entries(l);
 	return COSY_COMPILED;
 }
@@ -90,7 +94,8 @@ enum cosy_execution cosy_compile(struct cosy_program *program)
 	enum cosy_execution execution = COSY_INTERPRETED_NO_MEMORY;
 	struct cosy_lowering *l;
 
-	if (!ebpf_jit_enabled())
+	/* The lowering has been checked against these two. */
+	if (!(IS_ENABLED(CONFIG_X86_64) || IS_ENABLED(CONFIG_ARM64)) || !ebpf_jit_enabled())
 		return COSY_INTERPRETED_NO_JIT;
 	if (!READ_ONCE(sysctl_io_uring_cosy_jit))
 		return COSY_INTERPRETED_DISABLED;

@@ -322,20 +322,22 @@ static bool cosy_pass(struct cosy_lowering *l)
 		l->stub_at = 0;
 		cosy_begin_place(l, &l->places[i]);
 		still &= l->places[i].at == at;
-		if (l->reachable)
+		if (l->reachable) {
+			cosy_before_lowering(l);
 			cosy_lower_op(l, l->op);
+		}
 	}
 	l->nr_hot = l->at;
 	l->nr_insns = l->at + l->other_at - nr_hot;
 	return still && l->nr_hot == nr_hot && l->nr_insns == nr_insns;
 }
 
-/* Returns how many instructions cosy_lower() will write. */
+/* Returns how many instructions cosy_lower() will write. More than the limit it cannot. */
 u32 cosy_measure_lowering(struct cosy_lowering *l)
 {
 	cosy_plan(l);
 	cosy_pass(l);
-	if (l->nr_insns > S16_MAX) {
+	if (l->nr_insns > S16_MAX && l->nr_insns <= COSY_MAX_BPF_INSNS) {
 		l->far = true;
 		cosy_pass(l);
 	}

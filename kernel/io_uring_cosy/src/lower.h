@@ -9,7 +9,8 @@
  * - At an entry nothing is assumed of any register, and the fuel is exact.
  * - Kernel addresses are only ever in COSY_MACHINE and the scratch registers, none
  *   of which is the home of a register of the program.
- * - A region is reached only through cosy_lower_access().
+ * - A region is reached only through cosy_lower_access(). A bound on a register
+ *   may save a check there, but never a mask: it need not hold under speculation.
  * - Every backward jump and every return tests the fuel.
  * - A constant is in the text only if its author can choose about two bytes of it,
  *   which is what BPF's blinding leaves in an offset.
@@ -23,6 +24,9 @@
 #define COSY_TANK		BPF_REG_7	/* m->fuel, plus the bias */
 #define COSY_POINTER		BPF_REG_0	/* or a second scratch register */
 #define COSY_NO_HOME		COSY_POINTER
+
+/* The text then fits in one of the packs that BPF keeps it in. */
+#define COSY_MAX_BPF_INSNS	0x20000
 
 #define COSY_AT(field)		((s16)offsetof(struct cosy_machine, field))
 
@@ -157,11 +161,14 @@ static inline void cosy_decline_if(struct cosy_lowering *l, u8 test, u8 left,
 	cosy_jump_if(l, test, left, right, cosy_stub(l));
 }
 
-/* Notes a bound that only a branch enforces, and so not under speculation. */
 static inline void cosy_learn(struct cosy_lowering *l, u8 reg, u64 bound)
 {
-	if (!l->masks)
-		l->bounds[reg] = min(l->bounds[reg], bound);
+	l->bounds[reg] = min(l->bounds[reg], bound);
+}
+
+static inline u64 cosy_ones(unsigned int bits)
+{
+	return bits ? U64_MAX >> (64 - bits) : 0;
 }
 
 /* lower_alu.c */

@@ -57,8 +57,8 @@ static bool cosy_look_ahead(const struct cosy_lowering *l, const struct cosy_op 
 
 	while (left-- && op->dst != p->a && op->dst != p->b) {
 		op++;
-		if (l->places[cosy_index(l, op)].entry || op->code == DO_EXIT ||
-		    cosy_needs_handler(op))
+		if (l->places[cosy_index(l, op)].entry || cosy_needs_handler(op) ||
+		    (op->code >= DO_CALL && op->code <= DO_FAIL))
 			break;
 		if (op->code == DO_BRANCH)
 			most = maybe;
@@ -130,12 +130,28 @@ static bool cosy_needs_scratch(const struct cosy_lowering *l, const struct cosy_
 	return op->code == DO_STORE && op->c && (op->mode || l->homes[op->c] == COSY_NO_HOME);
 }
 
+/*
+ * How many bytes every run has from an index of at most @bound on. With masks the index
+ * is cut to the bits of its bound, and must then still stay in the program's own memory.
+ */
+static u64 cosy_sure_len(const struct cosy_lowering *l, const struct cosy_pointer *p, u64 bound)
+{
+	u64 least = cosy_least_len(l, p->region), masked = cosy_ones(fls64(bound));
+	u64 own = least + (p->region == COSY_REGION_DATA ? COSY_DATA_SLACK : 0);
+
+	if (bound > least)
+		return 0;
+	if (!l->masks || !(p->a | p->b))
+		return least - bound;
+	return masked > own ? 0 : min(least - bound, own - masked);
+}
+
 /* Fills @p for @op, and returns the register that points there. */
 static u8 cosy_locate(struct cosy_lowering *l, const struct cosy_op *op, struct cosy_pointer *p)
 {
-	u64 near = (s32)op->imm < 0 ? 0 : op->imm % COSY_NEAR, offset, bound, least;
+	u64 near = (s32)op->imm < 0 ? 0 : op->imm % COSY_NEAR, offset, bound, sure;
 	u8 index = COSY_MACHINE, to = l->scratch;
-	bool shared, proven;
+	bool shared, proven, masked;
 
 	*p = (struct cosy_pointer){
 		++l->nr_pointers, op->a, op->b, cosy_guess_region(l, op), op->imm - near,
@@ -143,23 +159,26 @@ static u8 cosy_locate(struct cosy_lowering *l, const struct cosy_op *op, struct 
 	};
 	offset = p->start - ((u64)p->region << COSY_REGION_SHIFT);
 	bound = cosy_bound_sum(cosy_bound_sum(l->bounds[p->a], l->bounds[p->b]), offset);
-	least = cosy_least_len(l, p->region);
-	proven = cosy_fits(bound, p->len, least);
+	sure = cosy_sure_len(l, p, bound);
+	proven = p->len <= sure;
+	masked = l->masks && !proven;
 	shared = cosy_look_ahead(l, op, p);
-	if (proven)
-		p->len = least - bound;
 
-	if (p->a || p->b || offset || (!proven && l->masks))
+	if (p->a || p->b || offset || masked)
 		index = cosy_index_reg(l, p, offset);
-	if (!proven && index == COSY_MACHINE) {
+	if (proven) {
+		p->len = sure;
+		if (l->masks && (p->a | p->b))
+			cosy_emit_imm(l, BPF_AND, index, cosy_ones(fls64(bound)));
+	} else if (index == COSY_MACHINE) {
 		cosy_emit_get(l, BPF_W, l->scratch, COSY_AT(flat) + p->region * sizeof(u32));
 		cosy_decline_if(l, BPF_JLT, l->scratch, COSY_CONST(p->len));
-	} else if (!proven) {
+	} else {
 		cosy_check(l, p->region, index, bound, p->len);
 	}
-	if (shared || index == COSY_POINTER || cosy_needs_scratch(l, op) || (!proven && l->masks))
+	if (shared || masked || index == COSY_POINTER || cosy_needs_scratch(l, op))
 		to = COSY_POINTER;
-	cosy_point(l, to, p->region, index, !proven && l->masks);
+	cosy_point(l, to, p->region, index, masked);
 	if (to == COSY_POINTER)
 		l->pointer = *p;
 	return to;

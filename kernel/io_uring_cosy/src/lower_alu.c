@@ -22,11 +22,6 @@ static const u8 cosy_bpf_ops[COSY_ALU_SHR + 1] = {
 	[COSY_ALU_SHR] = BPF_RSH,
 };
 
-static u64 cosy_ones(unsigned int bits)
-{
-	return bits ? U64_MAX >> (64 - bits) : 0;
-}
-
 static u64 cosy_most(const struct cosy_sum *s)
 {
 	return cosy_ones(s->width - cosy_is_signed(s->type));

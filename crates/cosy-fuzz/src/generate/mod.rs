@@ -45,6 +45,7 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
     let window_bytes = match dice.below(64) {
         _ if tame => (6 + 4 * TAME_VIEWS.len()) * page,
         63 => BIG_WINDOW_BYTES,
+        60..63 => size_of::<sys::cosy_frame>(),
         size => 6 * page + 8 * size,
     };
     let mut rng = fastrand::Rng::with_seed(dice.byte().into());
@@ -197,10 +198,11 @@ impl Generator<'_> {
 
     fn instruction(&mut self) -> Instruction {
         let (ty, endian) = (self.ty(), self.endian());
-        match self.dice.below(40) {
+        match self.dice.below(42) {
             32..36 => self.bounded_access(ty),
             36..38 => self.neighbours(ty),
             38..40 => self.chained_sums(ty),
+            40..42 => self.extreme_sum(ty),
             0..9 => self.alu(ty),
             9..11 => Instruction::Branch {
                 cond: self.dice.pick(Cond::ALL),

@@ -93,6 +93,31 @@ impl Generator<'_> {
         self.sum_of(reg, ty)
     }
 
+    /// Checked arithmetic on values at the edges of its type or of 64 bits, of which nothing is known.
+    pub(super) fn extreme_sum(&mut self, ty: Type) -> Instruction {
+        let [a, b] = [(); 2].map(|()| {
+            let (reg, edges) = (self.reg(), self.dice.pick(&[ty, ty, Type::I64]));
+            let edge = self.dice.pick(&[edges.min_value(), edges.max_value()]);
+            let value = self.dice.near(edge) >> self.dice.pick(&[0, 0, 0, 1, edges.bits() / 2]);
+            self.b
+                .wrapping(AluOp::Mov, Type::U64, reg, Reg::ZERO, value);
+            reg
+        });
+        let next = self.b.label();
+        self.b.jump(next);
+        self.b.bind(next);
+        Instruction::Alu {
+            op: self
+                .dice
+                .pick(&[AluOp::Add, AluOp::Sub, AluOp::Mul, AluOp::Div, AluOp::Rem]),
+            ty,
+            overflow: Overflow::Jump(self.target()),
+            dst: self.reg(),
+            a,
+            b: b.into(),
+        }
+    }
+
     /// An access whose largest index is next to the end of its region.
     pub(super) fn bounded_access(&mut self, ty: Type) -> Instruction {
         if self.tame {
@@ -133,7 +158,8 @@ impl Generator<'_> {
     pub(super) fn neighbours(&mut self, ty: Type) -> Instruction {
         let (base, mut offset) = self.access();
         if !self.tame && self.dice.one_in(4) {
-            offset.imm = self.end - self.dice.below(24) as u64;
+            let edge = self.dice.pick(&[self.end, self.end, 1 << 14, 1 << 15]);
+            offset.imm = edge - self.dice.below(24) as u64;
         }
         for _ in 0..=self.dice.below(3) {
             let (join, access_ty) = (self.b.label(), self.ty());
@@ -155,7 +181,7 @@ impl Generator<'_> {
             self.b.bind(join);
             offset = offset + self.dice.pick(&[0, 1, 1, 2, 4, 8, 8, 24]);
             if !self.tame && self.dice.one_in(8) {
-                offset = offset + -9;
+                offset = offset + self.dice.pick(&[-9, 300, i16::MAX.into()]);
             }
         }
         self.load_or_store(ty, base, offset)
