@@ -63,7 +63,7 @@ static void cosy_lower_handler(struct cosy_lowering *l, const struct cosy_op *op
 	}
 	cosy_exchange(l, lost | BIT_ULL(op->dst), false);
 	cosy_assign(l, op->dst, COSY_MACHINE, U64_MAX);
-	l->pointer.id = 0;
+	cosy_forget_ranges(l, 0);
 }
 
 /* Notes a way to @place, and returns the fuel that it must add. */
@@ -71,10 +71,8 @@ static s32 cosy_arrive(struct cosy_lowering *l, struct cosy_place *place, s32 di
 {
 	if (!place->entry && !place->jumped_to) {
 		place->bias = l->bias - distance;
-		place->pointer = l->pointer.id;
+		place->nr_ranges = l->nr_ranges;
 	}
-	if (place->pointer != l->pointer.id)
-		place->pointer = 0;
 	place->jumped_to = true;
 	return distance + place->bias - l->bias;
 }
@@ -237,14 +235,16 @@ static void cosy_lower_op(struct cosy_lowering *l, const struct cosy_op *op)
 	l->reachable = false;
 }
 
-/* Joins the ways to @place, and keeps only what holds on all of them. */
+/*
+ * Joins the ways to @place. Unless it is an entry they all go forward, so a range holds
+ * on each if it was known at the first jump there and no op since has spoilt it.
+ */
 static void cosy_begin_place(struct cosy_lowering *l, struct cosy_place *place)
 {
 	if (place->entry || place->jumped_to) {
 		if (l->reachable)
 			cosy_add_fuel(l, cosy_arrive(l, place, 0));
-		if (place->entry || place->pointer != l->pointer.id)
-			l->pointer.id = 0;
+		cosy_forget_ranges(l, place->entry ? 0 : place->nr_ranges);
 		memset(l->bounds + 1, 0xff, sizeof(l->bounds) - sizeof(*l->bounds));
 		l->bias = place->bias;
 		l->reachable = true;
@@ -304,6 +304,7 @@ static bool cosy_pass(struct cosy_lowering *l)
 	l->at = 0;
 	l->other_at = nr_hot;
 	l->reachable = false;
+	l->nr_checks = 0;
 	memset(l->regions, 0, sizeof(l->regions));
 	for (i = 0; i < l->code->nr_ops; i++)
 		l->places[i].jumped_to = false;

@@ -35,21 +35,24 @@ struct cosy_place {
 	u32	at;		/* in the eBPF */
 	s32	depth;		/* of loops */
 	s32	bias;
-	u32	pointer;	/* the one that all jumps to it bring, or 0 */
+	u32	nr_ranges;	/* at the first jump to it */
 	bool	entry;
 	bool	jumped_to;	/* by the code so far */
 	bool	head;		/* of a loop */
 };
 
-/* COSY_POINTER is the address a + b + @start of a region, and @len bytes are there. */
-struct cosy_pointer {
-	u32	id;		/* 0 if it is not */
+/* There are @len bytes at address a + b + @start, in the flat part of @region. */
+struct cosy_range {
+	u32	id;		/* counts up; 0 once it is no longer known */
 	u8	a;
 	u8	b;
 	u8	region;
 	u64	start;
 	u64	len;
 };
+
+/* The one that COSY_POINTER points to, and the last few that were checked */
+#define COSY_NR_RANGES		5
 
 /* The caller sets the first four fields, and zeroes the rest. */
 struct cosy_lowering {
@@ -77,8 +80,9 @@ struct cosy_lowering {
 	u32			stub_at;	/* that declines @op, or 0 */
 	bool			reachable;
 	s32			bias;
-	struct cosy_pointer	pointer;
-	u32			nr_pointers;
+	struct cosy_range	ranges[COSY_NR_RANGES];
+	u32			nr_ranges;
+	u32			nr_checks;
 	u64			bounds[COSY_SINK + 1];	/* no register is more, unsigned */
 	u8			regions[COSY_SINK + 1];	/* a guess at where each points */
 };
@@ -123,6 +127,7 @@ void cosy_plan(struct cosy_lowering *l);
 bool cosy_needs_handler(const struct cosy_op *op);
 
 /* lower_emit.c */
+void cosy_forget_ranges(struct cosy_lowering *l, u32 after);
 void cosy_emit(struct cosy_lowering *l, u8 code, u8 dst, u8 src, s16 off, s32 imm);
 void cosy_emit_wide(struct cosy_lowering *l, u8 dst, u64 imm);
 void cosy_emit_goto(struct cosy_lowering *l, u32 to);

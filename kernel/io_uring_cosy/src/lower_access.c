@@ -15,7 +15,7 @@
 #define COSY_NEAR		0x4000
 #define COSY_REACH		S16_MAX
 /* How far a check looks for accesses to serve, and how much it adds for those that may not run */
-#define COSY_LOOK_AHEAD		96
+#define COSY_LOOK_AHEAD		200
 #define COSY_MAYBE_BYTES	256
 
 /* For an access or a sum. It follows the order of the text, and nothing rests on it. */
@@ -38,7 +38,7 @@ static u64 cosy_least_len(const struct cosy_lowering *l, u8 region)
 }
 
 /* Where @op's bytes end, counted from @p, or U64_MAX if an instruction cannot reach them */
-static u64 cosy_end_from(const struct cosy_pointer *p, const struct cosy_op *op)
+static u64 cosy_end_from(const struct cosy_range *p, const struct cosy_op *op)
 {
 	u64 at = op->imm - p->start;
 
@@ -49,7 +49,7 @@ static u64 cosy_end_from(const struct cosy_pointer *p, const struct cosy_op *op)
 
 /* Lengthens @p for the accesses after @op. Returns whether there are any. */
 static bool cosy_look_ahead(const struct cosy_lowering *l, const struct cosy_op *op,
-			    struct cosy_pointer *p)
+			    struct cosy_range *p)
 {
 	u64 most = COSY_REACH, maybe = p->len + COSY_MAYBE_BYTES;
 	unsigned int left = COSY_LOOK_AHEAD;
@@ -71,7 +71,7 @@ static bool cosy_look_ahead(const struct cosy_lowering *l, const struct cosy_op 
 }
 
 /* Returns the register that has @p's offset in its region. */
-static u8 cosy_index_reg(struct cosy_lowering *l, const struct cosy_pointer *p, u64 offset)
+static u8 cosy_index_reg(struct cosy_lowering *l, const struct cosy_range *p, u64 offset)
 {
 	u8 first = p->a ?: p->b, second = p->a ? p->b : 0;
 
@@ -88,6 +88,7 @@ static u8 cosy_index_reg(struct cosy_lowering *l, const struct cosy_pointer *p, 
 /*
  * Declines unless @index, which is at most @bound, is below the limit that this leaves
  * in the scratch register: the flat length less @len - 1, which may be negative.
+ * COSY_MACHINE stands for an index of 0 that is in no register, and leaves no limit.
  */
 static void cosy_check(struct cosy_lowering *l, u8 region, u8 index, u64 bound, u64 len)
 {
@@ -96,6 +97,10 @@ static void cosy_check(struct cosy_lowering *l, u8 region, u8 index, u64 bound, 
 	if (!positive && (s64)bound < 0)
 		cosy_decline_if(l, BPF_JSLT, index, COSY_CONST(0));
 	cosy_emit_get(l, BPF_W, l->scratch, COSY_AT(flat) + region * sizeof(u32));
+	if (index == COSY_MACHINE) {
+		cosy_decline_if(l, BPF_JLT, l->scratch, COSY_CONST(len));
+		return;
+	}
 	if (len > 1)
 		cosy_emit_imm(l, BPF_SUB, l->scratch, len - 1);
 	cosy_emit_if(l, (positive ? BPF_JGE : BPF_JSGE) | BPF_X, index, l->scratch, 0,
@@ -134,7 +139,7 @@ static bool cosy_needs_scratch(const struct cosy_lowering *l, const struct cosy_
  * How many bytes every run has from an index of at most @bound on. With masks the index
  * is cut to the bits of its bound, and must then still stay in the program's own memory.
  */
-static u64 cosy_sure_len(const struct cosy_lowering *l, const struct cosy_pointer *p, u64 bound)
+static u64 cosy_sure_len(const struct cosy_lowering *l, const struct cosy_range *p, u64 bound)
 {
 	u64 least = cosy_least_len(l, p->region), masked = cosy_ones(fls64(bound));
 	u64 own = least + (p->region == COSY_REGION_DATA ? COSY_DATA_SLACK : 0);
@@ -146,41 +151,63 @@ static u64 cosy_sure_len(const struct cosy_lowering *l, const struct cosy_pointe
 	return masked > own ? 0 : min(least - bound, own - masked);
 }
 
+/* Copies to @p a range that has @op's bytes, among the first @nr. */
+static bool cosy_recall_range(const struct cosy_lowering *l, const struct cosy_op *op, int nr,
+			      struct cosy_range *p)
+{
+	int i;
+
+	for (i = 0; i < nr; i++) {
+		*p = l->ranges[i];
+		if (p->id && cosy_end_from(p, op) <= p->len)
+			return true;
+	}
+	return false;
+}
+
+static void cosy_note_range(struct cosy_lowering *l, unsigned int i, const struct cosy_range *p)
+{
+	l->ranges[i] = *p;
+	l->ranges[i].id = ++l->nr_ranges;
+}
+
 /* Fills @p for @op, and returns the register that points there. */
-static u8 cosy_locate(struct cosy_lowering *l, const struct cosy_op *op, struct cosy_pointer *p)
+static u8 cosy_locate(struct cosy_lowering *l, const struct cosy_op *op, struct cosy_range *p)
 {
 	u64 near = (s32)op->imm < 0 ? 0 : op->imm % COSY_NEAR, offset, bound, sure;
+	/* A mask is made from the check's limit, and so is not kept. */
+	bool known = !l->masks && cosy_recall_range(l, op, COSY_NR_RANGES, p), shared, masked;
 	u8 index = COSY_MACHINE, to = l->scratch;
-	bool shared, proven, masked;
+	struct cosy_range wanted;
 
-	*p = (struct cosy_pointer){
-		++l->nr_pointers, op->a, op->b, cosy_guess_region(l, op), op->imm - near,
-		near + cosy_size_of(op->type),
-	};
+	if (!known)
+		*p = (struct cosy_range){
+			0, op->a, op->b, cosy_guess_region(l, op), op->imm - near,
+			near + cosy_size_of(op->type),
+		};
 	offset = p->start - ((u64)p->region << COSY_REGION_SHIFT);
 	bound = cosy_bound_sum(cosy_bound_sum(l->bounds[p->a], l->bounds[p->b]), offset);
-	sure = cosy_sure_len(l, p, bound);
-	proven = p->len <= sure;
-	masked = l->masks && !proven;
-	shared = cosy_look_ahead(l, op, p);
+	sure = known ? p->len : cosy_sure_len(l, p, bound);
+	masked = l->masks && p->len > sure;
+	wanted = *p;
+	shared = cosy_look_ahead(l, op, &wanted);
 
 	if (p->a || p->b || offset || masked)
 		index = cosy_index_reg(l, p, offset);
-	if (proven) {
+	if (p->len <= sure) {
 		p->len = sure;
 		if (l->masks && (p->a | p->b))
 			cosy_emit_imm(l, BPF_AND, index, cosy_ones(fls64(bound)));
-	} else if (index == COSY_MACHINE) {
-		cosy_emit_get(l, BPF_W, l->scratch, COSY_AT(flat) + p->region * sizeof(u32));
-		cosy_decline_if(l, BPF_JLT, l->scratch, COSY_CONST(p->len));
 	} else {
+		p->len = wanted.len;
 		cosy_check(l, p->region, index, bound, p->len);
+		cosy_note_range(l, 1 + l->nr_checks++ % (COSY_NR_RANGES - 1), p);
 	}
 	if (shared || masked || index == COSY_POINTER || cosy_needs_scratch(l, op))
 		to = COSY_POINTER;
 	cosy_point(l, to, p->region, index, masked);
 	if (to == COSY_POINTER)
-		l->pointer = *p;
+		cosy_note_range(l, 0, p);
 	return to;
 }
 
@@ -226,21 +253,22 @@ static void cosy_emit_store(struct cosy_lowering *l, const struct cosy_op *op, u
 
 void cosy_lower_access(struct cosy_lowering *l, const struct cosy_op *op)
 {
-	struct cosy_pointer p = l->pointer;
-	bool served = p.id && cosy_end_from(&p, op) <= p.len;
-	u8 region = served ? p.region : cosy_guess_region(l, op), reg = COSY_POINTER;
+	struct cosy_range p;
+	u8 reg = cosy_recall_range(l, op, 1, &p) ? COSY_POINTER : cosy_locate(l, op, &p);
 
+	if (op->code == DO_LOAD) {
+		cosy_emit_load(l, op, reg, op->imm - p.start);
+		return;
+	}
 	/* Constants and lent pages are not the run's to change. */
-	if (op->code == DO_STORE && region == COSY_REGION_DATA) {
+	if (p.region == COSY_REGION_DATA) {
 		cosy_emit_goto(l, cosy_stub(l));
 		l->reachable = false;
 		return;
 	}
-	if (op->code == DO_STORE && region != COSY_REGION_WINDOW) {
-		cosy_emit_get(l, BPF_B, l->scratch, COSY_AT(lent));
-		cosy_decline_if(l, BPF_JEQ, l->scratch, COSY_CONST(region));
+	if (p.region != COSY_REGION_WINDOW) {
+		cosy_emit_get(l, BPF_B, cosy_other(l, reg), COSY_AT(lent));
+		cosy_decline_if(l, BPF_JEQ, cosy_other(l, reg), COSY_CONST(p.region));
 	}
-	if (!served)
-		reg = cosy_locate(l, op, &p);
-	(op->code == DO_LOAD ? cosy_emit_load : cosy_emit_store)(l, op, reg, op->imm - p.start);
+	cosy_emit_store(l, op, reg, op->imm - p.start);
 }

@@ -10,7 +10,7 @@ void cosy_emit(struct cosy_lowering *l, u8 code, u8 dst, u8 src, s16 off, s32 im
 	u8 class = BPF_CLASS(code);
 
 	if (dst == COSY_POINTER && (class == BPF_ALU64 || class == BPF_ALU || class <= BPF_LDX))
-		l->pointer.id = 0;
+		l->ranges[0].id = 0;
 	if (l->insns && l->at < l->nr_insns)
 		l->insns[l->at] = (struct bpf_insn){ code, dst, src, off, imm };
 	l->at++;
@@ -214,6 +214,7 @@ void cosy_end_skip(struct cosy_lowering *l, u32 skip)
 void cosy_assign(struct cosy_lowering *l, u8 dst, u8 from, u64 bound)
 {
 	u8 home = l->homes[dst];
+	int i;
 
 	if (from != COSY_MACHINE && home == COSY_NO_HOME)
 		cosy_emit_put(l, BPF_DW, cosy_reg_at(dst), from);
@@ -221,6 +222,16 @@ void cosy_assign(struct cosy_lowering *l, u8 dst, u8 from, u64 bound)
 		cosy_emit_reg(l, BPF_MOV, home, from);
 	l->bounds[dst] = bound;
 	l->regions[dst] = 0;
-	if (dst == l->pointer.a || dst == l->pointer.b)
-		l->pointer.id = 0;
+	for (i = 0; i < COSY_NR_RANGES; i++)
+		if (dst == l->ranges[i].a || dst == l->ranges[i].b)
+			l->ranges[i].id = 0;
+}
+
+void cosy_forget_ranges(struct cosy_lowering *l, u32 after)
+{
+	int i;
+
+	for (i = 0; i < COSY_NR_RANGES; i++)
+		if (l->ranges[i].id > after)
+			l->ranges[i].id = 0;
 }

@@ -178,6 +178,11 @@ impl Generator<'_> {
                 access = self.sum_of(base, ty);
             }
             self.b.push(access);
+            if self.dice.one_in(3) {
+                let (base, offset) = self.access();
+                let between = self.load_or_store(access_ty, base, offset);
+                self.b.push(between);
+            }
             self.b.bind(join);
             offset = offset + self.dice.pick(&[0, 1, 1, 2, 4, 8, 8, 24]);
             if !self.tame && self.dice.one_in(8) {
