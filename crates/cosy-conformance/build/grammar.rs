@@ -170,6 +170,10 @@ pub const COMPOUNDS: &[&str] = &[
      if at <= read { for &byte in &page[..(read + $# / 6).min(64)][at..] { mix(&mut hash, byte as u64); } } }",
     "{ let mut page = [0u8; 64]; let read = file.read_at(&mut page, 4950 + $i as u64 % 64)?; let at = $j % 9; \
      if at < read { for &byte in &page[at + $# / 4..read] { mix(&mut hash, byte as u64); } } }",
+    "for end in 1..$N { let (item, mut at) = ($A[end], end); while at > 0 && $A[at - 1] $? item { $A[at] = $A[at - 1]; at -= 1; } $A[at] = item; }",
+    "{ let mut parent = $j % 4; loop { let mut child = 2 * parent + 1; if child >= $N { break; } \
+     if child + 1 < $N && $A[child] $? $A[child + 1] { child += 1; } if $A[parent] $? $A[child] { break; } $A.swap(parent, child); parent = child; } }",
+    "!{ let at = $j % 300; $M ^= $A[at * $# / 8 + 1] as $T; hash ^= (at $? 9) as u64 + 2 * (at * 3 $? 40) as u64; }",
     // The zeros of these buffers are sometimes seen, and sometimes not.
     "{ let mut page = [0u8; 4096]; let read = file.read_at(&mut page, $o as u64 % 6000)?; $B \
      if $j $? read { $M ^= page[$j % 4096] as $T; } if $j < read { $M ^= page[$j] as $T; } }",

@@ -12,7 +12,7 @@ struct Sums(Vec<(Var, Operand)>);
 impl Sums {
     /// Arithmetic takes a register for less than a register plus a constant.
     fn apply(&self, inst: &mut Inst) {
-        if matches!(inst.op, Op::Alu(..) | Op::Store(..)) || inst.condition().is_some() {
+        if matches!(inst.op, Op::Move | Op::Alu(..) | Op::Store(..)) || inst.condition().is_some() {
             let first = if matches!(inst.op, Op::Store(..)) {
                 2
             } else {

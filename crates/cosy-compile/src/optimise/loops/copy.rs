@@ -4,8 +4,8 @@
 //! by then. The counters catch up on each way out.
 
 use super::add_block;
-use super::shape::Shape;
-use crate::ir::{Block, Function, Inst, Op, Operand, Var};
+use super::shape::{Counter, Shape, increment};
+use crate::ir::{Alu, Block, Function, Inst, Op, Operand, Overflow, Type, Var};
 
 /// A test that is known to pass in the copies: the positions of its block in the loop, and of its
 /// instruction in that.
@@ -23,14 +23,27 @@ pub(super) fn turns(
     lead: bool,
 ) -> (usize, usize) {
     let location = function.blocks[shape.blocks[0]].terminator().location;
-    let lead_of = |counter: &super::shape::Counter| {
+    let lead_of = |counter: &Counter| {
         let leads = lead && !counter.rises() && function.types[counter.var.0 as usize].bits() == 64;
         counter
             .step
             .wrapping_mul(if leads { count as u64 } else { 0 })
     };
     let leads = Vec::from_iter(shape.counters.iter().map(lead_of));
-    let first = add_block(function, catch_up(shape, &leads, location), location);
+    let mut opening = catch_up(shape, &leads, location);
+    let leading = Vec::from_iter(opening.iter().map(|inst| inst.defs[0]));
+    // For `values`, which takes later multiples as offsets from the first that it has seen.
+    for factor in factors(function, shape) {
+        for &counter in &leading {
+            let op = Op::Alu(Alu::Mul, Type::U64, Overflow::Wrap);
+            let (defs, args) = (
+                vec![function.variable(Type::U64)],
+                vec![counter.into(), factor],
+            );
+            opening.push(Inst::new(op, defs, args, location));
+        }
+    }
+    let first = add_block(function, opening, location);
     let mut behind = Vec::from_iter(leads.iter().map(|lead| lead.wrapping_neg()));
     function.blocks[first].next = vec![first + 1];
     let mut exits = Vec::new();
@@ -60,6 +73,15 @@ pub(super) fn turns(
         function.split_edge(block, edge, catch_up(shape, &behind, location));
     }
     (first, last)
+}
+
+/// The constants by which the loop multiplies, such as the sizes of elements.
+fn factors(function: &Function, shape: &Shape) -> Vec<Operand> {
+    let products = shape
+        .insts(function)
+        .filter(|inst| matches!(inst.op, Op::Alu(Alu::Mul, ..)));
+    let factors = products.map(|inst| inst.args[1]);
+    factors.filter(|it| it.as_constant().is_some()).collect()
 }
 
 /// Adds its amount to each counter.
@@ -99,7 +121,7 @@ impl Turn<'_> {
                     insts.push(Inst::jump(inst.location));
                     may_leave = false;
                 }
-            } else if let Some(added) = super::shape::increment(inst)
+            } else if let Some(added) = increment(inst)
                 && let Some(counter) = counter(inst.defs[0])
             {
                 behind[counter] = behind[counter].wrapping_add(added);

@@ -7,6 +7,7 @@
 mod copy;
 mod shape;
 mod strip;
+mod tails;
 
 use std::cmp::Reverse;
 
@@ -17,8 +18,12 @@ use crate::ir::{Block, Function, Inst};
 pub(super) const MAX_GROWTH: usize = 1024;
 /// The most instructions in the copies of one loop.
 const MAX_COPIED: usize = 192;
+/// The same for a loop that ends at what it finds, which is often soon.
+const MAX_SEARCH: usize = 48;
 /// The same for a loop whose every turn is copied.
 const MAX_PEELED: usize = 96;
+/// The most that a loop whose turns cannot be copied may grow by.
+const MAX_DUPLICATED: usize = 48;
 /// The most turns of a loop that counts as short, and of a strip.
 const MAX_TURNS: usize = 16;
 /// The turns to copy of a short loop that may end early, if not all fit.
@@ -32,20 +37,30 @@ pub(super) fn unroll(function: &mut Function, room: &mut usize) -> bool {
     shapes.sort_by_key(|shape| Reverse(shape.depth));
     for mut shape in shapes {
         let fitting = |limit: usize| limit.min(*room) / shape.size;
-        let (peeled, copied) = (fitting(MAX_PEELED), fitting(MAX_COPIED));
+        let uses_memory = shape.accesses(function).next().is_some();
+        let may_end_early = shape.exits() > 1;
+        let peeled = fitting(MAX_PEELED);
+        let copied = fitting(if strip::searches(function, &shape) {
+            MAX_SEARCH
+        } else {
+            MAX_COPIED
+        });
         let most = shape.most_turns(function).unwrap_or(usize::MAX);
         let is_short = most <= MAX_TURNS + 1;
         let factor = copied.min(MAX_TURNS).min(most - 1);
         let turns = if is_short && most <= peeled {
             peel(function, &mut shape, most)
-        } else if is_short && shape.exits() > 1 {
+        } else if is_short && may_end_early {
             peel(function, &mut shape, peeled.min(FIRST_TURNS))
-        } else if factor >= 2 && shape.uses_memory(function) {
+        } else if factor >= 2 && uses_memory {
             strip::mine(function, &mut shape, 1 << factor.ilog2())
         } else {
             0
         };
-        *room -= turns * shape.size;
+        *room -= match turns {
+            0 if uses_memory => tails::duplicate(function, &shape, MAX_DUPLICATED.min(*room)),
+            _ => turns * shape.size,
+        };
     }
     function.tidy();
     *room != before

@@ -178,9 +178,15 @@ impl Shape {
             .count()
     }
 
-    pub fn uses_memory(&self, function: &Function) -> bool {
-        let mut insts = (self.blocks.iter()).flat_map(|&at| &function.blocks[at].insts);
-        insts.any(|inst| matches!(inst.op, Op::Load(..) | Op::Store(..)))
+    pub fn insts<'a>(&self, function: &'a Function) -> impl Iterator<Item = &'a Inst> {
+        self.blocks
+            .iter()
+            .flat_map(|&at| &function.blocks[at].insts)
+    }
+
+    pub fn accesses<'a>(&self, function: &'a Function) -> impl Iterator<Item = &'a Inst> {
+        let insts = self.insts(function);
+        insts.filter(|inst| matches!(inst.op, Op::Load(..) | Op::Store(..)))
     }
 
     /// Moves the header to a new place. The old one, which this gives, becomes a jump that only

@@ -55,14 +55,18 @@ pub(super) fn mine(function: &mut Function, shape: &mut Shape, factor: usize) ->
     factor
 }
 
+/// Whether the loop has a way out that is no test of a counter.
+pub(super) fn searches(function: &Function, shape: &Shape) -> bool {
+    let is_exit = |test: &&Test<'_>| {
+        let (position, index) = test.at;
+        index + 1 == function.blocks[shape.blocks[position]].insts.len()
+    };
+    tests(function, shape).iter().filter(is_exit).count() < shape.exits()
+}
+
 /// A counter that is part of an address, and so needs a register anyway.
 fn addressing<'a>(function: &Function, shape: &'a Shape) -> Option<&'a Counter> {
-    let insts = shape
-        .blocks
-        .iter()
-        .flat_map(|&at| &function.blocks[at].insts);
-    let accesses = insts.filter(|inst| matches!(inst.op, Op::Load(..) | Op::Store(..)));
-    let mut parts = accesses.flat_map(|inst| &inst.args[..2]);
+    let mut parts = shape.accesses(function).flat_map(|inst| &inst.args[..2]);
     parts.find_map(|part| shape.counters.iter().find(|it| it.var == part.var))
 }
 

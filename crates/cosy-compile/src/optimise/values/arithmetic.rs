@@ -213,6 +213,9 @@ impl Walk<'_, '_> {
         let is_plain = exact && !ty.is_signed() && [a.symbol, b.symbol] == [Symbol::NONE; 2];
         let result = linear.unwrap_or_else(|| match op {
             Alu::Sub if is_plain => self.knowledge.fresh_as(range, Definition::Difference(a, b)),
+            Alu::Mul if is_plain && let Some(factor @ 1..) = b.as_constant() => self
+                .knowledge
+                .fresh_as(range, Definition::Multiple(a, factor)),
             _ => self.knowledge.fresh(range),
         });
         if (exact || ty.bits() == 64)

@@ -84,6 +84,8 @@ pub(super) enum Definition {
     Sum(usize, usize),
     /// The first less the second, without a sign and without wrapping.
     Difference(Linear, Linear),
+    /// The first times a constant above 0, in the same way.
+    Multiple(Linear, u64),
 }
 
 /// An arithmetic operation on values.

@@ -22,6 +22,12 @@ impl Knowledge {
             let new = old.intersect(range.plus(linear.offset.wrapping_neg()));
             if new != old {
                 self.set_range(linear.value, new);
+                if let Definition::Multiple(of, factor) = self.definition(linear) {
+                    self.narrow(
+                        of,
+                        Range::between(0, new.bounds(false).1 / i128::from(factor)),
+                    );
+                }
             }
         }
     }
