@@ -86,8 +86,9 @@ static inline int io_uring_cosy_version(struct io_uring *ring)
 }
 
 /*
- * Verifies a program, and returns an fd that holds it or a negative errno.
- * Unless @load is NULL, its insn and reason tell why a program was refused.
+ * Verifies and compiles a program, and returns an fd that holds it or a negative
+ * errno. Unless @load is NULL, its execution tells whether the program was
+ * compiled, and its insn and reason why one was refused.
  */
 static inline int io_uring_cosy_load(struct io_uring *ring,
 				     const struct io_uring_sqe *insns,
