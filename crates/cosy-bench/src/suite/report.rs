@@ -53,7 +53,7 @@ impl Report {
     pub fn new(ring: &Ring, machine: Machine, cpu_time: bool) -> Result<Report> {
         Ok(Report {
             engine: ring.engine(),
-            execution: ring.execution(cosy!(|| -> () {}).program())?,
+            execution: ring.execution(cosy!(|| -> bool { true }).program())?,
             machine,
             cpu_time,
             rows: Vec::new(),
