@@ -2,7 +2,7 @@
 
 # The verifier, the machine and the lowering, which use no kernel service
 obj-y += verify.o verify_step.o decode.o
-obj-y += machine.o interpret.o alu.o memory.o intrinsic.o find.o decimal.o
+obj-y += machine.o interpret.o alu.o memory.o intrinsic.o search.o find.o decimal.o
 obj-y += lower.o lower_plan.o lower_emit.o lower_alu.o lower_access.o
 
 # Runs and their place in a ring

@@ -2,21 +2,23 @@
 /* Integers to and from decimal text, which has no NUL at its end. */
 #include "machine.h"
 
-/* Writes up to COSY_MAX_DECIMAL bytes that stop at @end, and returns how many. */
-size_t cosy_format(u8 *end, u64 value, u8 type)
+/* Returns how many bytes it has written, or U64_MAX if they are more than @room. */
+u64 cosy_format(u8 *to, u64 room, u64 value, u8 type)
 {
 	bool negative = cosy_is_signed(type) && (s64)value < 0;
-	u8 *at = end;
+	u64 len = 1 + negative, rest, at;
 
 	if (negative)
 		value = -value;
-	do {
-		*--at = '0' + value % 10;
-		value /= 10;
-	} while (value);
+	for (rest = value; rest >= 10; rest /= 10)
+		len++;
+	if (len > room)
+		return U64_MAX;
 	if (negative)
-		*--at = '-';
-	return end - at;
+		*to = '-';
+	for (at = array_index_nospec(len - 1, room) + 1; at > negative; value /= 10)
+		to[--at] = '0' + value % 10;
+	return len;
 }
 
 /* Sets *@value only if the whole text is a number of @type. */

@@ -312,7 +312,10 @@ enum cosy_reason cosy_alu(const struct cosy_op *op, u64 a, u64 b, u64 *result);
 
 /* intrinsic.c */
 cosy_handler_fn cosy_do_copy, cosy_do_fill, cosy_do_compare, cosy_do_find_byte, cosy_do_find;
-cosy_handler_fn cosy_do_search, cosy_do_crc32c, cosy_do_format, cosy_do_parse;
+cosy_handler_fn cosy_do_crc32c, cosy_do_format, cosy_do_parse;
+
+/* search.c */
+cosy_handler_fn cosy_do_search;
 
 /* find.c */
 size_t cosy_scan_words(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap);
@@ -321,7 +324,7 @@ s64 cosy_find(struct cosy_machine *m, u64 addr, u64 len, const u8 *needle,
 
 /* decimal.c */
 #define COSY_MAX_DECIMAL	20
-size_t cosy_format(u8 *end, u64 value, u8 type);
+u64 cosy_format(u8 *to, u64 room, u64 value, u8 type);
 bool cosy_parse(const u8 *text, size_t len, u8 type, u64 *value);
 
 /* What the machine asks of the run around it */

@@ -81,13 +81,18 @@ void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 
 	}
 }
 
-/* Returns a checked range in one piece. */
-const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len)
+/* cosy_peek() for a range that is still to be checked. Returns NULL for a bad one. */
+const u8 *cosy_first_piece(const struct cosy_machine *m, u64 addr, u64 *len)
 {
-	u64 contiguous = len;
-	const u8 *bytes = cosy_peek(m, addr, &contiguous);
+	return cosy_range_ok(m, addr, *len) ? cosy_peek(m, addr, len) : NULL;
+}
 
-	return contiguous == len ? bytes : cosy_poke(m, addr);
+/* The same for cosy_poke() */
+u8 *cosy_poke_checked(struct cosy_machine *m, u64 addr, u64 len)
+{
+	if (!len)
+		return cosy_nowhere;
+	return cosy_writable(m, addr, len) ? cosy_poke(m, addr) : NULL;
 }
 
 void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len)

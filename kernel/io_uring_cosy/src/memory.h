@@ -118,7 +118,8 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 
 void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size);
 void cosy_end_loan_for(struct cosy_machine *m, const struct cosy_args *step);
-const u8 *cosy_flatten(struct cosy_machine *m, u64 addr, u64 len);
+const u8 *cosy_first_piece(const struct cosy_machine *m, u64 addr, u64 *len);
+u8 *cosy_poke_checked(struct cosy_machine *m, u64 addr, u64 len);
 void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len);
 bool cosy_load(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value);
 bool cosy_store(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 value);
