@@ -156,7 +156,12 @@ fn the_speed_up_is_over_the_best_peer_and_never_over_mmap() {
         let result = results(&report).iter().find(|r| r["variant"] == variant);
         result.unwrap()["ns_per_op"].as_f64().unwrap()
     };
-    let expected = cost("syscalls").min(cost("io_uring")) / cost("cosy");
+    // The target of the engines for stock kernels names one peer.
+    let best = match engine() {
+        "kernel" => cost("syscalls").min(cost("io_uring")),
+        _ => cost("syscalls"),
+    };
+    let expected = best / cost("cosy");
     let reported = report["speed_ups"][0]["speed_up"].as_f64().unwrap();
     assert!((reported / expected - 1.0).abs() < 1e-9, "{report}");
 }
