@@ -91,12 +91,12 @@ impl<'a, T> Compound<'a, T> {
         finish(job, Some(&mut self.call.arguments), self.decode)
     }
 
-    /// What is still needed of a compound that has filled a job.
+    /// Moves out what is still needed of a compound that has filled a job.
     #[inline(always)]
-    pub(crate) fn into_rest(self, rest: &mut Rest<'a, T>) {
+    pub(crate) fn leave_rest(&mut self, rest: &mut Rest<'a, T>) {
         rest.decode = self.decode;
         if self.call.arguments.outlast_start() {
-            rest.arguments = Some(self.call.arguments);
+            rest.arguments = Some(std::mem::take(&mut self.call.arguments));
         }
     }
 }

@@ -142,7 +142,7 @@ impl Pool {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn give_back(&mut self, mut job: Box<Job>) {
         job.clear();
         let origin = job.origin;

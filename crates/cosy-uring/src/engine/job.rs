@@ -22,6 +22,7 @@ use crate::os::window::Window;
 use crate::os::{NEVER, closing, now, syscalls};
 use crate::pool::Origin;
 use crate::program::Handle;
+use crate::shared::Hold;
 use crate::trace::Tracer;
 
 /// The files that a run has returned, each with the index of its result.
@@ -37,6 +38,8 @@ pub(crate) struct Job {
     pub(crate) program_fd: RawFd,
     pub(crate) limits: Limits,
     pub(crate) slots: Slots,
+    /// The shared files of an async run that needs no `slots`.
+    holds: Vec<Hold>,
     /// The run has been given files, and may close them before it ends.
     pub(crate) closes_arguments: bool,
     /// The file whose other readers wait until this run's task has tried it.
@@ -66,6 +69,7 @@ impl Job {
             program_fd: -1,
             limits: Limits::default(),
             slots: Slots::default(),
+            holds: Vec::new(),
             closes_arguments: false,
             turn: None,
             failure: None,
@@ -76,27 +80,34 @@ impl Job {
     }
 
     /// Releases all that the last run has left.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn clear(&mut self) {
         self.program = None;
         self.reset();
     }
 
     /// As [`clear`](Self::clear), for another run of the same program.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn reset(&mut self) {
         self.failure = None;
         self.phase = Phase::Unstarted;
+        if self.interpreter.is_some() || !self.slots.is_empty() || !self.result_files.is_empty() {
+            self.release();
+        }
+        while self.holds.pop().is_some() {}
+    }
+
+    /// What a run of the kernel engine seldom has.
+    #[inline(never)]
+    fn release(&mut self) {
         if let Some(interpreter) = &self.interpreter {
             interpreter.leash.reset();
             if self.slots.has_loans() {
                 interpreter.leash.loans().clear();
             }
         }
-        if !self.slots.is_empty() {
-            self.slots.clear();
-            self.closes_arguments = false;
-        }
+        self.slots.clear();
+        self.closes_arguments = false;
         if !self.result_files.is_empty() {
             for (_, file) in self.result_files.drain(..) {
                 closing::close(file.as_raw_fd(), file);
@@ -138,6 +149,27 @@ impl Job {
             let (_, record) = self.frame.split(self.window.bytes());
             self.slots.fill(record.fds());
         }
+    }
+
+    /// As [`hold_files`](Self::hold_files), for an async run. The kernel has slots of its own, so if
+    /// all files are shared they are only held.
+    #[inline(always)]
+    pub(crate) fn hold_for_task(&mut self) {
+        if self.is_for_kernel() && self.slots.is_empty() {
+            let (_, record) = self.frame.split(self.window.bytes());
+            let hold = |fd| Hold::acquire(fd).map(|hold| self.holds.push(hold));
+            if record.fds().try_for_each(hold).is_some() {
+                return;
+            }
+        }
+        self.hold_files();
+    }
+
+    /// Whether a driver can submit the job as it is, and be done with it until it ends.
+    #[inline]
+    #[cfg(feature = "tokio")]
+    pub(crate) fn is_self_contained(&self) -> bool {
+        self.is_for_kernel() && self.slots.is_empty() && self.phase == Phase::Unstarted
     }
 
     /// Lets the run go on after its caller has got control back. Unless it `may_borrow` from its

@@ -12,6 +12,9 @@ use crate::error::Error;
 use crate::os::{NEVER, now};
 use crate::pool::Pool;
 
+/// A batch has room for this many runs from its start, if it may need it.
+const USUAL_IN_FLIGHT: usize = 64;
+
 /// The runs of a batch. Their files are borrowed, so none of them outlives this.
 pub(super) struct Batch<'l, 'a, T> {
     setup: &'l Setup,
@@ -33,13 +36,19 @@ struct Started<'a, T> {
 }
 
 impl<'l, 'a, T> Batch<'l, 'a, T> {
-    pub(super) fn new(setup: &'l Setup, driver: &'l mut Driver, pool: &'l mut Pool) -> Self {
+    pub(super) fn new(
+        setup: &'l Setup,
+        driver: &'l mut Driver,
+        pool: &'l mut Pool,
+        in_flight: usize,
+    ) -> Self {
+        let expected = in_flight.min(USUAL_IN_FLIGHT);
         Batch {
             setup,
             driver,
             pool,
-            started: Vec::new(),
-            idle: Vec::new(),
+            started: Vec::with_capacity(expected),
+            idle: Vec::with_capacity(expected),
             in_flight: 0,
             known: Acquaintances::new(),
         }
@@ -53,7 +62,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
     pub(super) fn start(
         &mut self,
         position: usize,
-        mut compound: Compound<'a, T>,
+        compound: &mut Compound<'a, T>,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
         let shape = compound.call.shape();
@@ -74,7 +83,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
                 job.slots.recall(&mut self.known);
             }
         });
-        compound.into_rest(&mut started.rest);
+        compound.leave_rest(&mut started.rest);
         Ok(())
     }
 

@@ -117,13 +117,17 @@ impl Lane {
     pub(super) fn run_batch<'a, T>(
         &mut self,
         setup: &Setup,
-        compounds: impl Iterator<Item = Compound<'a, T>>,
+        mut compounds: impl Iterator<Item = Compound<'a, T>>,
         in_flight: usize,
         mut each: impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
         let (driver, pool) = self.equipped(setup)?;
-        let mut batch = Batch::new(setup, driver, pool);
-        for (position, compound) in compounds.enumerate() {
+        let mut batch = Batch::new(setup, driver, pool, in_flight);
+        for position in 0.. {
+            // It stays where the iterator has made it, since it is large.
+            let Some(compound) = &mut compounds.next() else {
+                break;
+            };
             // The iterator or `each` may have forked.
             setup.check_process()?;
             if let Err(error) = batch.start(position, compound, &mut each) {

@@ -178,6 +178,16 @@ impl Local {
     fn with<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         let mut state = self.state.borrow_mut();
         let result = change(&mut state);
+        if !state.due.is_empty() || state.supply.has_wakers() {
+            drop(state);
+            self.wake_due();
+        }
+        result
+    }
+
+    #[inline(never)]
+    fn wake_due(&self) {
+        let mut state = self.state.borrow_mut();
         let line = state.supply.wakers();
         while let Some(waker) = state.due.pop_front() {
             drop(state);
@@ -185,7 +195,35 @@ impl Local {
             state = self.state.borrow_mut();
         }
         drop((state, line));
-        result
+    }
+
+    /// [`Host::start`] for any job.
+    #[inline(never)]
+    fn start_any(&self, mut job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started {
+        let to_driver = |job| self.with(|state| state.start(job, waker));
+        loop {
+            if self.state.borrow().closed {
+                job.part(Parting::Cancel);
+                job.interpret_blocking(None);
+            }
+            let turn = job.turn.take();
+            // The driver is on this thread, and can do more with a run than its task can.
+            let needs_task = job.is_careful() || job.slots.has_borrows() && !job.is_for_kernel();
+            let started = match needs_task || job.has_ended() {
+                true => leave_task(job, may_borrow, to_driver),
+                false => Ok(to_driver(job)),
+            };
+            if let Some(fd) = turn {
+                self.with(|state| {
+                    state.driver.pass_on(fd);
+                    state.schedule_if_due();
+                });
+            }
+            match started {
+                Ok(Stage::Back(back)) if !back.has_ended() => job = back,
+                started => return started,
+            }
+        }
     }
 }
 
@@ -253,6 +291,11 @@ impl State {
             self.driver.release_key(key);
             return Stage::Back(job);
         }
+        self.await_run(key, waker)
+    }
+
+    #[inline(always)]
+    fn await_run(&mut self, key: Key, waker: &Waker) -> Stage {
         if key as usize >= self.waiters.len() {
             self.waiters.resize_with(key as usize + 1, Waiter::default);
         }
@@ -281,12 +324,12 @@ impl Host for &Local {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn plan<'a>(&self, call: &mut Call<'a>) -> Result<Plan<'a>, Error> {
         call.plan_at(&*self.returns)
     }
 
-    #[inline]
+    #[inline(always)]
     fn supply<R>(&self, work: impl FnOnce(&mut Supply) -> R) -> R {
         self.with(|state| {
             self.returns.collect(|job| state.supply.give_back(job));
@@ -302,35 +345,19 @@ impl Host for &Local {
         self.returns.clone()
     }
 
-    #[inline]
-    fn start(&self, mut job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started {
-        let to_driver = |job| self.with(|state| state.start(job, waker));
-        loop {
-            if self.state.borrow().closed {
-                job.part(Parting::Cancel);
-                job.interpret_blocking(None);
-            }
-            let turn = job.turn.take();
-            // The driver is on this thread, and can do more with a run than its task can.
-            let needs_task = job.is_careful() || job.slots.has_borrows() && !job.is_for_kernel();
-            let started = match needs_task || job.has_ended() {
-                true => leave_task(job, may_borrow, to_driver),
-                false => Ok(to_driver(job)),
-            };
-            if let Some(fd) = turn {
-                self.with(|state| {
-                    state.driver.pass_on(fd);
-                    state.schedule_if_due();
-                });
-            }
-            match started {
-                Ok(Stage::Back(back)) if !back.has_ended() => job = back,
-                started => return started,
-            }
+    #[inline(always)]
+    fn start(&self, job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started {
+        if !job.is_self_contained() || self.state.borrow().closed {
+            return self.start_any(job, may_borrow, waker);
         }
+        Ok(self.with(|state| {
+            let key = state.driver.start(job);
+            state.schedule_if_due();
+            state.await_run(key, waker)
+        }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_back(&self, key: Key, waker: &Waker) -> Poll<Box<Job>> {
         let mut stale = None;
         let mut state = self.state.borrow_mut();
@@ -362,7 +389,7 @@ impl Host for &Local {
         Some(job)
     }
 
-    #[inline]
+    #[inline(always)]
     fn give_back(&self, job: Box<Job>) {
         self.with(|state| state.supply.give_back(job));
     }

@@ -133,14 +133,14 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
             call.limits.end_by(place.deadline);
         }
         call.fill(plan, &mut job, defaults);
-        job.hold_files();
+        job.hold_for_task();
         if careful {
             job.leash().set_careful(true);
         }
         Poll::Ready(self.start(job, !self.compound.finish_on_drop, waker))
     }
 
-    #[inline]
+    #[inline(always)]
     fn start(&mut self, job: Box<Job>, may_borrow: bool, waker: &Waker) -> Result<(), Error> {
         match self.host.start(job, may_borrow, waker) {
             Ok(stage) => self.stage = stage,
@@ -165,7 +165,7 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
                 }
                 ready!(self.poll_start(careful, cx.waker()))?;
                 if matches!(self.stage, Stage::Running(_)) {
-                    IMMEDIATE_RUNS.set(0);
+                    IMMEDIATE_RUNS.with(Cell::take);
                     return Poll::Pending;
                 }
                 IMMEDIATE_RUNS.set(IMMEDIATE_RUNS.get() + 1);

@@ -62,7 +62,7 @@ impl Supply {
     }
 
     /// Gives a job, or `None` after which the task has a place and will be woken.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, demand: Demand<'_>) -> Result<Option<Box<Job>>, Error> {
         if self.line.is_empty()
             && demand.place.is_none()
@@ -116,7 +116,7 @@ impl Supply {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn give_back(&mut self, job: Box<Job>) {
         self.pool.give_back(job);
         if !self.line.is_empty() {
@@ -166,6 +166,12 @@ impl Supply {
         while let Some(&turn) = self.line.keys().next() {
             self.answer(turn, |_| Err(error.clone()));
         }
+    }
+
+    #[inline]
+    #[cfg(feature = "tokio")]
+    pub(super) fn has_wakers(&self) -> bool {
+        !self.wakers.is_empty()
     }
 
     /// Takes the wakers that the last calls have left.

@@ -121,7 +121,7 @@ impl Driver {
 
     /// Starts `job`, whose files must stay open until it ends. For the kernel engine it is enough
     /// that they stay open until [`submit_all`](Self::submit_all) returns.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn start(&mut self, mut job: Box<Job>) -> Key {
         if job.slots.has_loans() && job.is_for_kernel() {
             job.review_loans();
@@ -291,12 +291,13 @@ impl Driver {
                 true => end_in_kernel(job, result, &self.permit, *canceled),
                 false => job.complete_request(result),
             }
-            let (next, keys) = match job.has_ended() {
-                true => (State::Ended, &mut self.ended),
-                false => (State::Ready, &mut self.ready),
-            };
-            *state = next;
-            keys.push_back(user_data as Key);
+            if job.has_ended() {
+                *state = State::Ended;
+                self.ended.push_back(user_data as Key);
+            } else {
+                *state = State::Ready;
+                self.ready.push_back(user_data as Key);
+            }
         });
     }
 
