@@ -2,20 +2,24 @@
 //! kernel's.
 
 mod mapping;
+mod mount;
 mod outside;
 mod parts;
 mod random;
 mod rig;
 mod run;
+mod spans;
 mod threadless;
 mod window;
 
 pub use mapping::Mapping;
+pub use mount::Mount;
 pub use outside::*;
 pub use parts::*;
 pub use random::{Trials, Way};
 pub use rig::{Mode, PATIENCE, Rig, raw, usual_execution};
 pub use run::{Ending, Outcome, Run};
+pub use spans::{Pages, SPAN_BYTES, scan_span};
 pub use threadless::check_without_workers;
 pub use window::Window;
 

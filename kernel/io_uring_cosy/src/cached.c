@@ -43,6 +43,12 @@ static __always_inline bool cosy_may_read(struct cosy_run *run, struct file *fil
 	       !file->f_op->read_iter(&kiocb, &nothing);
 }
 
+/* Neither xa_is_value() nor xa_is_internal() */
+static __always_inline bool cosy_is_pointer(void *entry)
+{
+	return !xa_pointer_tag(entry);
+}
+
 /*
  * Takes a reference to an entry of @mapping that was found under RCU, if it is a folio
  * that has page @index and needs neither I/O nor readahead.
@@ -50,8 +56,7 @@ static __always_inline bool cosy_may_read(struct cosy_run *run, struct file *fil
 static __always_inline bool cosy_take_folio(struct folio *folio, struct address_space *mapping,
 					    pgoff_t index)
 {
-	if (unlikely(!folio || xa_is_value(folio) || xa_is_internal(folio) ||
-		     !folio_try_get(folio)))
+	if (unlikely(!folio || !cosy_is_pointer(folio) || !folio_try_get(folio)))
 		return false;
 	if (likely(READ_ONCE(folio->mapping) == mapping &&
 		   (likely(folio->index == index) || folio_contains(folio, index)) &&
@@ -78,9 +83,11 @@ static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t
 	void *entry;
 
 	guard(rcu)();
-	for (entry = xa_head(xa); xa_is_node(entry);) {
+	for (entry = xa_head(xa); !cosy_is_pointer(entry);) {
 		struct xa_node *node = xa_to_node(entry);
 
+		if (unlikely(!xa_is_node(entry)))
+			return false;
 		entry = xa_entry(xa, node, (index >> node->shift) & XA_CHUNK_MASK);
 		if (xa_is_sibling(entry))
 			entry = xa_entry(xa, node, xa_to_sibling(entry));
@@ -115,10 +122,19 @@ static unsigned int cosy_get_pages(struct address_space *mapping, pgoff_t index,
 	return done;
 }
 
-/* A file's size counts only if it is read once the pages are up to date. */
-static __always_inline bool cosy_holds(struct file *file, loff_t pos, u64 count)
+/*
+ * How many of @count bytes at @pos the file has, or COSY_NOT_CACHED if the step is to
+ * fail. A size counts only if it is read once the pages are up to date.
+ */
+static __always_inline s64 cosy_clip(const struct cosy_cached read, loff_t pos, u64 count)
 {
-	return likely(pos + count <= i_size_read(file_inode(file)));
+	loff_t size = i_size_read(file_inode(read.file));
+
+	if (likely(pos + count <= size))
+		return count;
+	if ((read.step->step_flags & COSY_STEP_ALL) || (loff_t)(pos + count) < 0)
+		return COSY_NOT_CACHED;
+	return max(size - pos, 0);
 }
 
 /* As in filemap_read(), a run of reads within one page is one access. */
@@ -143,34 +159,29 @@ static __always_inline void cosy_announce(struct file *file)
 static __always_inline void cosy_lend_pages(const struct cosy_cached read, loff_t pos, u64 count,
 					    struct cosy_page *pages, unsigned int nr)
 {
-	bool first = !read.view->lender;
-	struct folio *old;
+	struct folio *old = cosy_show(&read.run->m, read.region, read.view, pages, nr,
+				      offset_in_page(pos), count);
 
-	old = cosy_show(&read.run->m, read.region, read.view, pages, nr, offset_in_page(pos),
-			count);
 	cosy_mark_read(read.file, pos, count, pages, nr);
-	if (old) {
+	if (likely(old)) {
 		folio_unlock(old);
 		folio_put(old);
-	} else if (first) {
+	} else if (!read.view->lender) {
 		cosy_announce(read.file);
 	}
 	if (cosy_lock_loan(&read.run->m, read.view, read.file, pages, nr))
 		read.run->nr_shared++;
 }
 
-static noinline s64 cosy_lend_many(struct cosy_run *run, struct file *file, unsigned int region,
-				   struct cosy_view *view, loff_t pos, u64 count)
+static __always_inline s64 cosy_lend_many(const struct cosy_cached read, loff_t pos, u64 count)
 {
-	const struct cosy_cached read = { run, .file = file, .view = view, .region = region };
 	unsigned int nr = DIV_ROUND_UP(offset_in_page(pos) + count, PAGE_SIZE), got;
-	struct cosy_page *pages;
+	struct cosy_page *pages = cosy_spare_pages(&read.run->m, read.view, nr);
 
-	pages = count <= COSY_VIEW_BYTES ? cosy_spare_pages(&run->m, view, nr) : NULL;
 	if (!pages)
 		return COSY_NOT_CACHED;
-	got = cosy_get_pages(file->f_mapping, pos >> PAGE_SHIFT, pages, nr);
-	if (got < nr || !cosy_holds(file, pos, count)) {
+	got = cosy_get_pages(read.file->f_mapping, pos >> PAGE_SHIFT, pages, nr);
+	if (got < nr || cosy_clip(read, pos, count) != count) {
 		cosy_put_pages(pages, got);
 		return COSY_NOT_CACHED;
 	}
@@ -178,30 +189,18 @@ static noinline s64 cosy_lend_many(struct cosy_run *run, struct file *file, unsi
 	return count;
 }
 
-static __always_inline s64 cosy_read_at(const struct cosy_cached read, loff_t pos)
+/* For @len bytes at @pos that lie within a page. No file has a page at a negative @pos. */
+static __always_inline s64 cosy_read_page(const struct cosy_cached read, loff_t pos, u64 len)
 {
-	u64 count = read.len, room = PAGE_SIZE - offset_in_page(pos);
+	u64 skip = offset_in_page(pos);
 	struct file *file = read.file;
-	loff_t size = i_size_read(file_inode(file));
 	struct cosy_page page;
+	s64 count;
 
-	if (unlikely(pos < 0 || pos + count > size)) {
-		if (pos < 0 || (loff_t)(pos + count) < 0 || (read.step->step_flags & COSY_STEP_ALL))
-			return COSY_NOT_CACHED;
-		if (pos >= size) {
-			if (!read.lends || !read.view->lender)
-				file_accessed(file);
-			return 0;
-		}
-		count = size - pos;
-	}
-	if (count > room)
-		return read.lends ? cosy_lend_many(read.run, file, read.region, read.view, pos,
-						   count) : COSY_NOT_CACHED;
-
-	if (unlikely(!cosy_get_page(file->f_mapping, pos >> PAGE_SHIFT, &page)))
+	if (unlikely(!cosy_get_page(file->f_mapping, (u64)pos >> PAGE_SHIFT, &page)))
 		return COSY_NOT_CACHED;
-	if (!cosy_holds(file, pos, count)) {
+	count = cosy_clip(read, pos, len);
+	if (unlikely(count <= 0)) {
 		folio_put(page.owner);
 		return COSY_NOT_CACHED;
 	}
@@ -209,27 +208,44 @@ static __always_inline s64 cosy_read_at(const struct cosy_cached read, loff_t po
 		cosy_lend_pages(read, pos, count, &page, 1);
 		return count;
 	}
-	memcpy(read.to, page.data + offset_in_page(pos), array_index_nospec(count, room + 1));
-	cosy_mark_read(file, pos, count, &page, 1);
+	len = min3((u64)count, len, PAGE_SIZE - skip);
+	memcpy(read.to, page.data + skip, len);
+	cosy_mark_read(file, pos, len, &page, 1);
 	folio_put(page.owner);
 	cosy_announce(file);
-	read.run->m.fuel -= COSY_BYTES_FUEL(count);
-	return count;
+	read.run->m.fuel -= COSY_BYTES_FUEL(len);
+	return len;
 }
 
-/* From the file's position */
-static noinline s64 cosy_read_on(const struct cosy_cached *read)
+static __always_inline s64 cosy_read_at(const struct cosy_cached read, loff_t pos)
 {
+	s64 count = pos < 0 ? COSY_NOT_CACHED : cosy_clip(read, pos, read.len);
+
+	if (count <= 0) {
+		if (!count && (!read.lends || !read.view->lender))
+			file_accessed(read.file);
+		return count;
+	}
+	if (count <= PAGE_SIZE - offset_in_page(pos))
+		return cosy_read_page(read, pos, count);
+	if (!read.lends || count > COSY_VIEW_BYTES)
+		return COSY_NOT_CACHED;
+	return cosy_lend_many(read, pos, count);
+}
+
+static noinline s64 cosy_read_anyhow(const struct cosy_cached *read)
+{
+	bool streams = read->step->step_flags & COSY_STEP_POSITION;
 	struct file *file = read->file;
-	bool shared = file_count(file) > 1;
+	bool shared = streams && file_count(file) > 1;
 	loff_t pos;
 	s64 count;
 
 	if (shared && !mutex_trylock(&file->f_pos_lock))
 		return COSY_NOT_CACHED;
-	pos = file->f_pos;
+	pos = streams ? file->f_pos : cosy_field(read->run, read->step, OFF);
 	count = cosy_read_at(*read, pos);
-	if (count > 0) {
+	if (streams && count > 0) {
 		/* What a canceled run has read is left for the next reader. */
 		if (cosy_begin_attempt(read->run))
 			file->f_pos = pos + count;
@@ -245,12 +261,18 @@ static noinline s64 cosy_read_on(const struct cosy_cached *read)
 /* Returns the count, or COSY_NOT_CACHED with the file's position as it was. */
 static __always_inline s64 cosy_cached_read(const struct cosy_cached read)
 {
-	if (read.step->step_flags & COSY_STEP_POSITION) {
+	/* The position's offset is -1. */
+	loff_t pos = cosy_field(read.run, read.step, OFF);
+	s64 count = COSY_NOT_CACHED;
+
+	if (read.len <= PAGE_SIZE - offset_in_page(pos))
+		count = cosy_read_page(read, pos, read.len);
+	if (count < 0) {
 		const struct cosy_cached copy = read;
 
-		return cosy_read_on(&copy);
+		count = cosy_read_anyhow(&copy);
 	}
-	return cosy_read_at(read, cosy_field(read.run, read.step, OFF));
+	return count;
 }
 
 /* For a read that has not begun, of a file that has passed cosy_is_cached() */

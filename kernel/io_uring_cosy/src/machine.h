@@ -155,10 +155,16 @@ static inline bool cosy_undoing(const struct cosy_machine *m)
 /* Where an access of a fixed size lands on a wrong guess, if its region is not set up */
 extern u8 cosy_nowhere[256];
 
-static inline void cosy_clear_region(struct cosy_machine *m, unsigned int region)
+static __always_inline void cosy_clear_views(struct cosy_machine *m)
 {
-	m->base[region] = cosy_nowhere;
-	m->flat[region] = 0;
+	unsigned int region;
+
+#pragma GCC unroll 8
+	for (region = COSY_REGION_VIEW; region < COSY_NR_REGIONS; region++) {
+		m->base[region] = cosy_nowhere;
+		m->flat[region] = 0;
+	}
+	m->nr_views = 0;
 }
 
 /* Forgets a failure. */
@@ -170,13 +176,10 @@ static inline void cosy_machine_recover(struct cosy_machine *m)
 	m->origin = 0;
 }
 
-/* For a new machine. One that has ended, and has released its views, need only recover. */
+/* For a new machine. One that has ended, and has cleared its views, need only recover. */
 static inline void cosy_machine_clear(struct cosy_machine *m)
 {
-	unsigned int i;
-
-	for (i = COSY_REGION_VIEW; i < COSY_NR_REGIONS; i++)
-		cosy_clear_region(m, i);
+	cosy_clear_views(m);
 	m->lent = 0;
 	cosy_machine_recover(m);
 }

@@ -54,11 +54,11 @@ static __always_inline s64 cosy_handle_read(struct cosy_machine *m, const struct
 		return cosy_do_step(m, op);
 	index = array_index_nospec(index, m->nr_views);
 	view = &m->views[index];
-	if (view->strays != COSY_SCANNED)
-		view->strays = 0;
 	count = lend(m, index, step);
 	if (unlikely(count < 0))
 		return cosy_do_step(m, op);
+	if (unlikely(view->strays) && view->strays != COSY_SCANNED)
+		view->strays = 0;
 	m->fuel -= m->step_fuel + COSY_BYTES_FUEL((u64)count / COSY_LOAN_DISCOUNT);
 	return cosy_end_step(m, op, count);
 }

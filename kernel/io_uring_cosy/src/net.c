@@ -28,21 +28,22 @@
 s64 cosy_limit_wait(struct cosy_run *run, const struct cosy_args *step, struct socket *sock,
 		    long timeout, bool sending)
 {
-	bool goes_on = sending && cosy_goes_on(step, sock), first = !run->expiry;
-	bool moved = run->m.done != (first ? 0 : run->done_at_wait);
+	struct io_cosy *cmd = cosy_cmd(run->req);
+	bool goes_on = sending && cosy_goes_on(step, sock), first = !cmd->expiry;
+	bool moved = run->m.done != (first ? 0 : cmd->done_at_wait);
 	bool anew = first || (moved && !(goes_on && sk_is_tcp(sock->sk)));
 
-	run->done_at_wait = run->m.done;
+	cmd->done_at_wait = run->m.done;
 	run->sent_some = (moved && goes_on) || (run->sent_some && !first);
-	if (!anew && ktime_get() >= run->expiry) {
+	if (!anew && ktime_get() >= cmd->expiry) {
 		if (!run->sent_some || !(step->step_flags & COSY_STEP_ALL))
 			return -EAGAIN;
 		run->sent_some = false;
 		anew = true;
 	}
 	if (anew)
-		run->expiry = cosy_from_now(min_t(u64, timeout, KTIME_MAX / TICK_NSEC) * TICK_NSEC);
-	run->wake_at = min(run->wake_at, run->expiry);
+		cmd->expiry = cosy_from_now(min_t(u64, timeout, KTIME_MAX / TICK_NSEC) * TICK_NSEC);
+	run->wake_at = min(run->wake_at, cmd->expiry);
 	return COSY_UNFINISHED;
 }
 

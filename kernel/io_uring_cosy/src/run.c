@@ -133,8 +133,8 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 static __always_inline bool cosy_quiesce(struct cosy_run *run)
 {
 	/* A machine that has stopped has no loan. */
-	while (run->m.nr_views)
-		cosy_clear_region(&run->m, COSY_REGION_VIEW + --run->m.nr_views);
+	if (run->m.nr_views)
+		cosy_clear_views(&run->m);
 	if (unlikely(run->exclusive))
 		cosy_pass_on_wake(run);
 	if (run->used_slots && unlikely(!cosy_release_slots(run))) {
@@ -155,7 +155,7 @@ static __always_inline void cosy_release(struct io_kiocb *req, struct cosy_run *
 	struct io_cosy_ring *ring = req->ctx->cosy;
 	struct io_cosy *cmd = cosy_cmd(req);
 
-	cosy_run_discard(ring, run, cmd->program);
+	cosy_run_discard(ring, run, run->m.code);
 	cmd->run = NULL;
 	req->flags &= ~REQ_F_NEED_CLEANUP;
 	if (req->flags & REQ_F_INFLIGHT)

@@ -87,7 +87,7 @@ struct cosy_run {
 			u8	drained:1;	/* the last receive emptied its socket */
 			u8	moving:1;	/* is issued only to be queued for a worker */
 			u8	personality:1;
-			u8	sent_some:1;	/* since @expiry was set */
+			u8	sent_some:1;	/* since the request's @expiry was set */
 		};
 	};
 	u8			context;
@@ -99,19 +99,15 @@ struct cosy_run {
 
 	/* Guards the five fields after it; @events and @queued may be peeked at without it */
 	spinlock_t		lock;
+	struct task_struct	*task;		/* the owner, if it can sleep */
 	u8			events;
 	u8			wake_on;
 	bool			parked;
 	bool			queued;		/* for a worker */
-	struct task_struct	*task;		/* the owner, if it can sleep */
 
-	/* Of a socket's own timeout; 0 until the step has waited with one */
-	ktime_t			expiry;
-
-	struct hrtimer		timer;
-	struct file		*wait_file;
 	__poll_t		wait_events;
-	u32			done_at_wait;	/* m.done, if there is an @expiry */
+	struct file		*wait_file;
+	struct hrtimer		timer;
 	union {
 		ktime_t		wake_at;
 		long		direct_result;
@@ -133,7 +129,6 @@ struct cosy_run {
 struct io_cosy {
 	struct file		*file;		/* always NULL */
 	struct cosy_run		*run;		/* NULL once released */
-	struct cosy_program	*program;
 	struct io_mapped_ubuf	*imu;		/* a reference once REQ_F_INFLIGHT is set */
 	ktime_t			deadline;	/* relative until the run starts */
 	struct cosy_frame	*frame;
@@ -145,6 +140,10 @@ struct io_cosy {
 		};
 		struct io_kiocb	*next_blocking;	/* once it has started */
 	};
+
+	/* Of a socket's own timeout; 0 until the step has waited with one */
+	ktime_t			expiry;
+	u32			done_at_wait;	/* m.done, if there is an @expiry */
 };
 
 #define COSY_CANCEL_BITS	9
@@ -364,14 +363,14 @@ static inline void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run
 	ring->nr_free_runs++;
 }
 
-/* Frees a run that has got its program. */
+/* Frees a run that has got the program with @code. */
 static inline void cosy_run_discard(struct io_cosy_ring *ring, struct cosy_run *run,
-				    struct cosy_program *program)
+				    const struct cosy_code *code)
 {
 	if (likely(run->stock < COSY_NR_STOCKS))
 		ring->stocks[run->stock].nr_runs--;
 	else
-		cosy_program_put(program);
+		cosy_program_put(container_of(code, struct cosy_program, code));
 	cosy_run_free(ring, run);
 }
 

@@ -37,7 +37,7 @@ s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 			 (S_ISSOCK(file_inode(file)->i_mode) || S_ISFIFO(file_inode(file)->i_mode));
 	if (!m->carried) {
 		run->false_alarms = 0;
-		run->expiry = 0;
+		cosy_cmd(run->req)->expiry = 0;
 	}
 	if (timeout_ns)
 		return cosy_wait_timed(run, timeout_ns);

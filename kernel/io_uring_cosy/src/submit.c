@@ -287,7 +287,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 		return PTR_ERR(program);
 	}
 	if (unlikely(len < program->code.window_len)) {
-		cosy_run_discard(ring, run, program);
+		cosy_run_discard(ring, run, &program->code);
 		return -EINVAL;
 	}
 	/* Every later mask trusts the window's bounds, and compiled code its least length. */
@@ -302,7 +302,6 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	run->nr_steps = 0;
 	run->nr_shared = 0;
 	cmd->run = run;
-	cmd->program = program;
 	/* The submitter evidently gets to run. */
 	ring->streak = 0;
 

@@ -50,7 +50,7 @@ static __always_inline bool cosy_hold_still(struct folio *folio, struct address_
  * @skip: where the bytes start in the first page
  * @count: how many there are
  *
- * cosy_lock_loan() must follow.
+ * This leaves ->lender as it was, and cosy_lock_loan() must follow.
  *
  * Return: NULL, or the one folio of the last loan, for the caller to unlock and put.
  */
@@ -62,21 +62,27 @@ static __always_inline struct folio *cosy_show(struct cosy_machine *m, unsigned 
 	struct folio *old = NULL;
 	unsigned int i = 1;
 
-	if (view->nr_pages == 1 && likely(count >= view->shared))
+	if (likely(view->nr_pages == 1 && count >= view->shared)) {
 		old = view->page.owner;
-	else if (unlikely(view->nr_pages))
+	} else if (unlikely(view->nr_pages)) {
+		const void *lender = view->lender;
+
 		cosy_end_loan(m, count);
+		view->lender = lender;
+	}
 	view->page = first;
-	view->pages = nr == 1 ? &view->page : pages;
-	view->nr_pages = nr;
 	view->shared = count;
 	view->skip = skip;
+	if (!old || nr != 1) {
+		view->pages = nr == 1 ? &view->page : pages;
+		view->nr_pages = nr;
+		m->lent = region;
+	}
 
 	while (i < nr && pages[i].data == first.data + i * PAGE_SIZE)
 		i++;
 	m->base[region] = (u8 *)first.data + skip;
 	m->flat[region] = i == nr ? count : i * PAGE_SIZE - skip;
-	m->lent = region;
 	return old;
 }
 

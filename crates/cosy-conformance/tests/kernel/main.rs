@@ -22,6 +22,7 @@ mod scale;
 mod short_ways;
 mod signals;
 mod sockets;
+mod spans;
 mod strangers;
 mod undo;
 mod views;
@@ -31,7 +32,6 @@ use cosy_conformance::*;
 use cosy_isa::{AluOp, Builder, Cond, Instruction, Operand, Path, Reason, Span, Sqe, Step, Type};
 use io_uring::{opcode, squeue::Flags};
 use libc::{EBADF, ECANCELED, EFAULT, EINVAL};
-use std::ffi::{CStr, CString};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::{fs::FileExt, net::UnixStream, process::ExitStatusExt};
@@ -95,34 +95,6 @@ fn kill_each(cases: usize, test: &str, victim: impl FnOnce(usize) -> Outcome) {
         assert_eq!(signal, Some(libc::SIGKILL), "case {case}");
         started.unwrap();
         assert_eq!(peer.read(&mut [0]).unwrap(), 0, "case {case}");
-    }
-}
-
-/// A file system that is mounted until this is dropped.
-struct Mount(CString);
-
-impl Mount {
-    fn new(kind: &CStr, at: &std::path::Path, flags: libc::c_ulong, options: &str) -> Self {
-        let [at, options] = [at.to_str().unwrap(), options].map(|text| CString::new(text).unwrap());
-        // SAFETY: the strings outlive the call.
-        let result = unsafe {
-            libc::mount(
-                kind.as_ptr(),
-                at.as_ptr(),
-                kind.as_ptr(),
-                flags,
-                options.as_ptr().cast(),
-            )
-        };
-        assert_eq!(result, 0, "{}", std::io::Error::last_os_error());
-        Self(at)
-    }
-}
-
-impl Drop for Mount {
-    fn drop(&mut self) {
-        // SAFETY: the string outlives the call.
-        unsafe { libc::umount2(self.0.as_ptr(), libc::MNT_DETACH) };
     }
 }
 

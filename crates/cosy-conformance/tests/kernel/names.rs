@@ -110,3 +110,35 @@ fn every_length_and_a_nul_anywhere() {
         }
     }
 }
+
+#[test]
+fn a_name_may_end_where_its_buffer_does() {
+    // The frames of so many runs fill a page.
+    const RUNS: u32 = 4096 / Run::FRAME_ROOM;
+    let (mut rig, folder) = (Rig::new(Mode::Plain, RUNS), tempfile::tempdir().unwrap());
+    let (dir, end) = (File::open(&folder).unwrap(), Run::MEMORY_BYTES + 4096);
+    for name in ["a", "abcdefgh", "abcdefghijk"] {
+        fs::write(folder.path().join(name), "").unwrap();
+        let start = end - name.len() as u32;
+        rig.window.write(start as usize, name.as_bytes());
+        let (path, to) = (Path::at(0, Span::new(start, name.len())), STATX.into());
+        let (flags, mask) = (0, STATX_INO);
+        let program = build(|b| {
+            b.step(
+                R0,
+                Step::Statx {
+                    path,
+                    flags,
+                    mask,
+                    to,
+                },
+            );
+            b.step(R0, Step::open(path, 0));
+        });
+        let run = Run {
+            window_bytes: end,
+            ..Run::new(0).file(&dir)
+        };
+        rig.run(&run, &program).unwrap();
+    }
+}

@@ -165,7 +165,7 @@ fn small_ext4(dir: &std::path::Path) -> Mount {
     let mut mount = Command::new("mount");
     mount.args(["-t", "ext4", "-o", "loop"]).args([&image, &at]);
     assert!(mount.status().unwrap().success());
-    Mount(CString::new(at.to_str().unwrap()).unwrap())
+    Mount::adopt(&at)
 }
 
 #[test]

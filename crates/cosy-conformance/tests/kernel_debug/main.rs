@@ -6,6 +6,7 @@ mod audit;
 mod charges;
 mod compiling;
 mod denials;
+mod folios;
 mod ledger;
 mod stalls;
 mod threadless;
