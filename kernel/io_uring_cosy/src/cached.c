@@ -49,17 +49,21 @@ static __always_inline bool cosy_is_pointer(void *entry)
 	return !xa_pointer_tag(entry);
 }
 
-/*
- * Takes a reference to an entry of @mapping that was found under RCU, if it is a folio
- * that has page @index and needs neither I/O nor readahead.
- */
-static __always_inline bool cosy_take_folio(struct folio *folio, struct address_space *mapping,
-					    pgoff_t index)
+/* Takes a reference to an entry that was found under RCU, if it is a folio. */
+static __always_inline bool cosy_try_entry(void *entry)
 {
-	if (unlikely(!folio || !cosy_is_pointer(folio) || !folio_try_get(folio)))
-		return false;
-	if (likely(READ_ONCE(folio->mapping) == mapping &&
-		   (likely(folio->index == index) || folio_contains(folio, index)) &&
+	return likely(entry && cosy_is_pointer(entry) && folio_try_get(entry));
+}
+
+/*
+ * Keeps that reference if the folio is what its place in the tree holds @now, has page
+ * @index, and needs neither I/O nor readahead.
+ */
+static __always_inline bool cosy_keep_folio(struct folio *folio, void *now, pgoff_t index)
+{
+	if (likely(folio == now &&
+		   (likely(folio->index == index) ||
+		    index - folio->index < folio_nr_pages(folio)) &&
 		   folio_test_uptodate(folio) && !folio_test_readahead(folio) &&
 		   !folio_contain_hwpoisoned_page(folio)))
 		return true;
@@ -74,25 +78,28 @@ static __always_inline const u8 *cosy_page_data(struct folio *folio, pgoff_t ind
 
 /*
  * With filemap_get_entry() in place of this walk, a read that is lent takes a
- * quarter more instructions. Nodes are freed by RCU, so it reads no freed memory.
+ * fifth more instructions. Nodes are freed by RCU, so it reads no freed memory.
  */
 static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t index,
 					  struct cosy_page *page)
 {
-	struct xarray *xa = &mapping->i_pages;
+	void __rcu **slot = &mapping->i_pages.xa_head;
 	void *entry;
 
 	guard(rcu)();
-	for (entry = xa_head(xa); !cosy_is_pointer(entry);) {
+	for (entry = rcu_dereference(*slot); !cosy_is_pointer(entry);) {
 		struct xa_node *node = xa_to_node(entry);
 
 		if (unlikely(!xa_is_node(entry)))
 			return false;
-		entry = xa_entry(xa, node, (index >> node->shift) & XA_CHUNK_MASK);
-		if (xa_is_sibling(entry))
-			entry = xa_entry(xa, node, xa_to_sibling(entry));
+		slot = &node->slots[(index >> node->shift) & XA_CHUNK_MASK];
+		entry = rcu_dereference(*slot);
+		if (xa_is_sibling(entry)) {
+			slot = &node->slots[xa_to_sibling(entry)];
+			entry = rcu_dereference(*slot);
+		}
 	}
-	if (!cosy_take_folio(entry, mapping, index))
+	if (!cosy_try_entry(entry) || !cosy_keep_folio(entry, rcu_dereference(*slot), index))
 		return false;
 	*page = (struct cosy_page){ cosy_page_data(entry, index), entry };
 	return true;
@@ -107,7 +114,8 @@ static unsigned int cosy_get_pages(struct address_space *mapping, pgoff_t index,
 	struct folio *folio;
 
 	guard(rcu)();
-	for (folio = xas_load(&xas); cosy_take_folio(folio, mapping, index);
+	for (folio = xas_load(&xas);
+	     cosy_try_entry(folio) && cosy_keep_folio(folio, xas_reload(&xas), index);
 	     folio = xas_next(&xas)) {
 		struct cosy_page page = { cosy_page_data(folio, index), folio };
 
@@ -233,6 +241,7 @@ static __always_inline s64 cosy_read_at(const struct cosy_cached read, loff_t po
 	return cosy_lend_many(read, pos, count);
 }
 
+/* Of any length, also from the file's position and at its end */
 static noinline s64 cosy_read_anyhow(const struct cosy_cached *read)
 {
 	bool streams = read->step->step_flags & COSY_STEP_POSITION;

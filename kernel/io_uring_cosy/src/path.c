@@ -123,7 +123,7 @@ retry:
  * @follow: whether a symlink would be followed
  *
  * No entry is "." or "..", or has a slash or a NUL. With filename_lookup() in its
- * place, a listing with sizes takes a fifth more instructions.
+ * place, a listing with sizes takes a third more instructions.
  *
  * Return: a reference to what a path walk would find on @dir's mount, or NULL to
  * leave the lookup, and every error, to the walk.

@@ -59,7 +59,7 @@ static __always_inline void cosy_zero(void *to, size_t len)
 s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		  struct file *file, __poll_t events);
 
-/* transfer.c */
+/* transfer.c, which calls cached.c, file_io.c and net_io.c */
 int cosy_lock_position(struct cosy_run *run, struct file *file);
 s64 cosy_read(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_write(struct cosy_run *run, const struct cosy_args *step);

@@ -80,7 +80,7 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 {
 	cosy_attempt_fn *attempt = write ? cosy_file_write : cosy_file_read;
 	int locked, error_if_none = write ? -COSY_ERROR_WRITE_ZERO : -COSY_ERROR_END_OF_FILE;
-	struct cosy_io io;
+	struct cosy_io io __uninitialized;
 	struct file *file;
 	u64 done;
 	s64 ret;
@@ -122,7 +122,7 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	return ret;
 }
 
-static noinline s64 cosy_read_rest(struct cosy_run *run, const struct cosy_args *step)
+static noinline s64 cosy_read_file(struct cosy_run *run, const struct cosy_args *step)
 {
 	return cosy_read_or_write(run, step, false);
 }
@@ -133,7 +133,8 @@ s64 cosy_read(struct cosy_run *run, const struct cosy_args *step)
 	s64 ret = COSY_NOT_CACHED;
 
 	if (unlikely(run->m.done))
-		return cosy_read_rest(run, step);
+		return cosy_read_file(run, step);
+	/* Direct I/O that has brought all the bytes leaves nothing to do. */
 	if (run->direct_done && run->direct_result > 0 &&
 	    run->direct_result == cosy_field(run, step, LEN)) {
 		run->direct_done = false;
@@ -141,7 +142,7 @@ s64 cosy_read(struct cosy_run *run, const struct cosy_args *step)
 	}
 	if (cosy_is_cached(slot))
 		ret = cosy_copy_cached(run, step, cosy_slot_file(slot));
-	return ret != COSY_NOT_CACHED ? ret : cosy_read_rest(run, step);
+	return ret != COSY_NOT_CACHED ? ret : cosy_read_file(run, step);
 }
 
 s64 cosy_write(struct cosy_run *run, const struct cosy_args *step)
@@ -151,7 +152,7 @@ s64 cosy_write(struct cosy_run *run, const struct cosy_args *step)
 
 s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct cosy_io io;
+	struct cosy_io io __uninitialized;
 
 	return cosy_begin(run, step, &io, false) ?:
 	       cosy_repeat(run, &io, cosy_socket_recv, -COSY_ERROR_END_OF_FILE);
@@ -159,7 +160,7 @@ s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step)
 
 s64 cosy_send(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct cosy_io io;
+	struct cosy_io io __uninitialized;
 
 	return cosy_begin(run, step, &io, true) ?:
 	       cosy_repeat(run, &io, cosy_socket_send, -COSY_ERROR_WRITE_ZERO);

@@ -1,17 +1,19 @@
 //! Async runs that stay on one thread, driven by a tokio task beside the tasks that await them.
 
+mod task;
+
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
-use std::os::fd::{AsFd, OwnedFd};
-use std::pin::Pin;
-use std::rc::{Rc, Weak};
+use std::os::fd::AsFd;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Poll, Waker};
 
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+use self::task::Task;
 use super::Ring;
 use super::builder::{Setup, cannot_set_up};
 use super::returns::Returns;
@@ -30,9 +32,6 @@ use crate::lease::{Home, Lease};
 use crate::os::queue::Queue;
 use crate::os::wake;
 use crate::program::Program;
-
-/// The driver's task gives way after this many turns.
-const TURNS_PER_POLL: u32 = 16;
 
 /// A ring for one thread of current-thread tokio or tokio-uring, with no locks and no hand-offs.
 ///
@@ -399,57 +398,6 @@ impl Drop for Local {
     fn drop(&mut self) {
         if self.setup.process.is_current() {
             self.with(State::close);
-        }
-    }
-}
-
-/// Turns the driver whenever a run was started or its fd is readable.
-struct Task {
-    ring: Weak<Local>,
-    fd: AsyncFd<OwnedFd>,
-}
-
-impl Future for Task {
-    type Output = ();
-
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
-        let ring = self.ring.upgrade();
-        let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) else {
-            return Poll::Ready(());
-        };
-        while let Poll::Ready(readable) = self.fd.poll_read_ready(cx) {
-            let Ok(mut readable) = readable else {
-                return Poll::Ready(());
-            };
-            readable.clear_ready();
-        }
-        ring.returns.watch(cx.waker());
-        ring.with(|state| {
-            ring.returns.collect(|job| state.supply.give_back(job));
-            state.task = Some(cx.waker().clone());
-            for _ in 0..TURNS_PER_POLL {
-                state.driver.turn(false);
-                state.wake_ended(None);
-                state.supply.expire();
-                if let Some(time) = state.supply.next_deadline() {
-                    state.driver.wake_at(time);
-                    state.driver.watch_poller();
-                }
-                if !state.driver.has_work() {
-                    return;
-                }
-            }
-            state.schedule();
-        });
-        Poll::Pending
-    }
-}
-
-impl Drop for Task {
-    fn drop(&mut self) {
-        let ring = self.ring.upgrade();
-        if let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) {
-            ring.with(State::close);
         }
     }
 }

@@ -1,0 +1,64 @@
+//! The tokio task that drives a local ring.
+
+use std::os::fd::OwnedFd;
+use std::pin::Pin;
+use std::rc::Weak;
+use std::task::{Context, Poll};
+
+use tokio::io::unix::AsyncFd;
+
+use super::{Local, State};
+
+/// The driver's task gives way after this many turns.
+const TURNS_PER_POLL: u32 = 16;
+
+/// Turns the driver whenever a run was started or its fd is readable.
+pub(super) struct Task {
+    pub(super) ring: Weak<Local>,
+    pub(super) fd: AsyncFd<OwnedFd>,
+}
+
+impl Future for Task {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        let ring = self.ring.upgrade();
+        let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) else {
+            return Poll::Ready(());
+        };
+        while let Poll::Ready(readable) = self.fd.poll_read_ready(cx) {
+            let Ok(mut readable) = readable else {
+                return Poll::Ready(());
+            };
+            readable.clear_ready();
+        }
+        ring.returns.watch(cx.waker());
+        ring.with(|state| {
+            ring.returns.collect(|job| state.supply.give_back(job));
+            state.task = Some(cx.waker().clone());
+            for _ in 0..TURNS_PER_POLL {
+                state.driver.turn(false);
+                state.wake_ended(None);
+                state.supply.expire();
+                if let Some(time) = state.supply.next_deadline() {
+                    state.driver.wake_at(time);
+                    state.driver.watch_poller();
+                }
+                if !state.driver.has_work() {
+                    return;
+                }
+            }
+            state.schedule();
+        });
+        Poll::Pending
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        let ring = self.ring.upgrade();
+        if let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) {
+            ring.with(State::close);
+        }
+    }
+}
