@@ -13,6 +13,7 @@ mod loops;
 mod operands;
 mod origins;
 mod rotate;
+mod sink;
 mod thread;
 mod values;
 mod views;
@@ -60,6 +61,7 @@ fn improve_loops(function: &mut Function, objects: &[Object], room: &mut usize) 
     if loops::unroll(function, room) {
         values::propagate(function, objects, None);
         dead::sweep(function);
+        sink::sink(function);
     }
 }
 

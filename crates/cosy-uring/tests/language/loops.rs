@@ -111,7 +111,10 @@ fn a_short_loop_is_left_at_any_turn() {
         let mut bytes = vec![0x81; len];
         assert_eq!(agree!(varint(&bytes)), Ending::Trap);
         bytes.push(3);
-        assert_eq!(agree!(varint(&bytes)) == Ending::Trap, len > 4);
+        for _ in 0..8 {
+            assert_eq!(agree!(varint(&bytes)) == Ending::Trap, len > 4);
+            bytes.push(0xff);
+        }
     }
 }
 

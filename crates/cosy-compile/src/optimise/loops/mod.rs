@@ -70,8 +70,9 @@ pub(super) fn unroll(function: &mut Function, room: &mut usize) -> bool {
 fn peel(function: &mut Function, shape: &mut Shape, turns: usize) -> usize {
     if turns > 0 {
         let entrance = shape.detach(function);
-        let (first, last) = copy::turns(function, shape, turns, &[], false);
-        function.blocks[entrance].next = vec![first];
+        let (guarded, passed) = strip::guard(function, shape, entrance, turns);
+        let (first, last) = copy::turns(function, shape, turns, &passed, false);
+        function.blocks[guarded].next = vec![first];
         function.blocks[last].next = vec![shape.blocks[0]];
     }
     turns

@@ -4,8 +4,10 @@
 //! is worked out once, on the way in. The first loop takes over before one would fail, so it ends or
 //! traps just as it would have.
 
+use super::MAX_TURNS;
 use super::copy::{self, Passed};
 use super::shape::{Counter, Shape, increment};
+use crate::ir::range::domain;
 use crate::ir::{Alu, Cond, Function, Inst, Op, Operand, Overflow, Symbol, Type, Var, mirrored};
 
 /// The most tests that one loop works out in advance.
@@ -53,6 +55,48 @@ pub(super) fn mine(function: &mut Function, shape: &mut Shape, factor: usize) ->
     code.require(Cond::Ne, false, counter.var.into(), end);
     code.function.blocks[code.block].next = vec![first];
     factor
+}
+
+/// Leads from `entrance` to the loop itself, unless its first `turns` will pass those tests that one
+/// comparison can settle. Gives the block at which it is known that they will, and the tests.
+///
+/// Near the end of its data the loop then runs as written. Copies would share a check in the kernel
+/// that reaches too far.
+pub(super) fn guard(
+    function: &mut Function,
+    shape: &Shape,
+    entrance: usize,
+    turns: usize,
+) -> (usize, Vec<Passed>) {
+    let (tests, header) = (tests(function, shape), shape.blocks[0]);
+    let ranges = function.blocks[header].ranges.clone();
+    let mut code = Code {
+        location: function.blocks[entrance].terminator().location,
+        function,
+        block: entrance,
+        otherwise: header,
+    };
+    let mut passed = Vec::new();
+    for test in tests.iter().filter(|test| test.cond != Cond::Ne) {
+        let Some((_, range)) = ranges.iter().find(|(var, _)| *var == test.counter.var) else {
+            continue;
+        };
+        let way = i128::from(test.counter.step as i64) * (turns as i128 - 1);
+        let (low, high) = range.plus(test.value.offset).bounds(test.signed);
+        let (min, max) = domain(test.signed);
+        // The counter that makes the loop short is going to fail its test.
+        let goes_on = range.span() / test.counter.stride() > MAX_TURNS as u64;
+        if goes_on && min <= low + way && high + way <= max {
+            code.require(
+                test.cond,
+                test.signed,
+                test.value.plus(way as u64),
+                test.limit,
+            );
+            passed.push(test.at);
+        }
+    }
+    (code.block, passed)
 }
 
 /// Whether the loop has a way out that is no test of a counter.
