@@ -143,6 +143,7 @@ static void *reach(struct processor *p, u8 reg, const struct bpf_insn *insn, boo
 	struct cosy_machine *m = p->m;
 	unsigned int region = p->origins[reg] - 1;
 	bool is_data = region == COSY_REGION_DATA;
+	u64 slack = p->guessing && is_data ? COSY_DATA_SLACK : 0;
 
 	if (p->guessing && at < NULL_BYTES)
 		return NULL;
@@ -151,9 +152,8 @@ static void *reach(struct processor *p, u8 reg, const struct bpf_insn *insn, boo
 		       "an access escapes the machine");
 		return (void *)at;
 	}
-	expect(p, region < COSY_NR_REGIONS &&
-		  within(at, size, m->base[region],
-			 m->flat[region] + (p->guessing && is_data ? COSY_DATA_SLACK : 0)),
+	expect(p, region < COSY_NR_REGIONS, "an access has no region");
+	expect(p, within(at, size, m->base[region], m->flat[region] + slack),
 	       "an access escapes its region");
 	if (stores && p->guessing)
 		return NULL;
@@ -246,7 +246,7 @@ static bool test(struct processor *p, u8 op, u64 a, u64 b)
 	case BPF_JSGT:
 		return (s64)a > (s64)b;
 	default:
-		expect(p, op == BPF_JSGE, "an unknown test");
+		expect(p, op == BPF_JSGE, "an unknown condition");
 		return (s64)a >= (s64)b;
 	}
 }
@@ -274,7 +274,7 @@ static void call(struct processor *p, const struct bpf_insn *insn)
 	unsigned int i;
 
 	expect(p, p->regs[BPF_REG_1] == (u64)p->m && handler == cosy_handlers[op->code],
-	       "a call is not to the op's handler");
+	       "not the op's handler");
 	p->regs[BPF_REG_0] = handler(p->m, op);
 	for (i = BPF_REG_1; i <= BPF_REG_5; i++)
 		p->regs[i] = POISON;

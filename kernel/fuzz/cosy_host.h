@@ -44,7 +44,7 @@ typedef __s64 s64;
 #define U64_MAX			(~0ULL)
 #define BIT(n)			(1UL << (n))
 #define BIT_ULL(n)		(1ULL << (n))
-#define noinline		__attribute__((__noinline__))
+#define noinline
 #define fallthrough		__attribute__((__fallthrough__))
 #define likely(x)		__builtin_expect(!!(x), 1)
 #define unlikely(x)		__builtin_expect(!!(x), 0)

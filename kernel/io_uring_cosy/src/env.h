@@ -36,7 +36,10 @@ static inline u64 cosy_getpid(void)
 }
 
 /* Comes before each op. A host takes the chance to note what is claimed of the registers. */
-#define cosy_before_lowering(l)	cond_resched()
+static inline void cosy_before_lowering(const void *lowering)
+{
+	cond_resched();
+}
 
 /*
  * Runs compiled code from the op at @offset on. It may sleep in a handler and uses

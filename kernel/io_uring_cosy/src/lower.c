@@ -105,8 +105,8 @@ static void cosy_lower_branch(struct cosy_lowering *l, const struct cosy_op *op,
 			      struct cosy_value b)
 {
 	struct cosy_place *target = cosy_place_of(l, cosy_target(op));
-	u8 test = cosy_test_of(cond, op->type);
-	struct bpf_insn insn = cosy_with_source(l, test, cosy_in_reg(l, COSY_REG(a), l->scratch), b);
+	u8 test = cosy_test_of(cond, op->type), left = cosy_in_reg(l, COSY_REG(a), l->scratch);
+	struct bpf_insn insn = cosy_with_source(l, test, left, b);
 	u32 to = target->at, skip;
 	s32 fuel;
 

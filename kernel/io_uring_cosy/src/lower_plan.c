@@ -70,7 +70,8 @@ static u64 cosy_weigh(const struct cosy_lowering *l, u64 *weights)
 
 	for (i = 0; i < l->code->nr_ops; i++) {
 		const struct cosy_op *op = &l->code->ops[i];
-		u64 weight = BIT_ULL(COSY_LOOP_SHIFT * min(l->places[i].depth, COSY_MAX_LOOP_DEPTH));
+		s32 depth = min(l->places[i].depth, COSY_MAX_LOOP_DEPTH);
+		u64 weight = BIT_ULL(COSY_LOOP_SHIFT * depth);
 
 		if (cosy_needs_handler(op)) {
 			calls += 2 * weight;

@@ -45,7 +45,8 @@ static __always_inline u64 cosy_bisect_flat(const struct cosy_keys *keys, u8 typ
 /* Makes an inclusive bound an exclusive one. Returns false if no key can be above it. */
 static __always_inline bool cosy_exclude(const struct cosy_op *op, u64 *bound)
 {
-	return !(op->mode & COSY_MODE_INCLUSIVE) || (*bound)++ != U64_MAX >> cosy_is_signed(op->type);
+	return !(op->mode & COSY_MODE_INCLUSIVE) ||
+	       (*bound)++ != U64_MAX >> cosy_is_signed(op->type);
 }
 
 /* Takes the keys wherever they lie. */
