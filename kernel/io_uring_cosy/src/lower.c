@@ -81,13 +81,24 @@ static s32 cosy_arrive(struct cosy_lowering *l, struct cosy_place *place, s32 di
 static void cosy_lower_jump(struct cosy_lowering *l, const struct cosy_op *op)
 {
 	struct cosy_place *target = cosy_place_of(l, cosy_target(op));
+	u32 to = target->at;
 
 	cosy_add_fuel(l, cosy_arrive(l, target, op->jump));
 	if (op->jump >= 0) {
-		cosy_emit_goto(l, target->at);
+		cosy_emit_goto(l, to);
 		return;
 	}
-	cosy_emit_if(l, BPF_JSGE | BPF_K, COSY_TANK, 0, 0, target->at);
+	/*
+	 * x86's JIT shortens only a few backward jumps in each of its passes. A long program
+	 * compiles in a third of the time if they all go by way of the rare paths.
+	 */
+	if (l->far) {
+		cosy_swap_paths(l);
+		to = l->at;
+		cosy_emit_goto(l, target->at);
+		cosy_swap_paths(l);
+	}
+	cosy_emit_if(l, BPF_JSGE | BPF_K, COSY_TANK, 0, 0, to);
 	cosy_emit_imm(l, BPF_MOV, l->scratch, COSY_FUEL(cosy_index(l, cosy_target(op))));
 	cosy_emit_goto(l, l->decline_at);
 }
