@@ -40,14 +40,16 @@ static inline void cosy_set_dir(struct cosy_lookup *lookup, unsigned int i, u64 
 static __always_inline bool cosy_copy_short(const struct cosy_machine *m, u64 addr, u64 len,
 					    struct cosy_short_name *room)
 {
-	u64 size = len + 1;
-	ssize_t copied;
 	u8 *bytes;
 
-	if (len - 1 >= sizeof(room->text) - 1 || !cosy_whole(m, addr, &size, &bytes))
+	if (len - 1 >= sizeof(room->text) - 1 || !cosy_whole(m, addr, &len, &bytes))
 		return false;
-	copied = strscpy(room->text, bytes, size);
-	return copied == -E2BIG || copied == len;
+	len = (u8)len;
+	memcpy(room->text, bytes, len);
+	room->text[len] = '\0';
+	/* From here on only the copy is read. A fortified strscpy() reads its source twice. */
+	barrier();
+	return cosy_scan_byte(room->text, len, 0) == len;
 }
 
 /*
