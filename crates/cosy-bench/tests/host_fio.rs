@@ -217,7 +217,7 @@ fn the_suite_runs_fio_beside_plain_reads_and_writes_and_is_charted() {
     for part in [
         ">bonnie-write<",
         ">0.89x<",
-        ">&lt;b&gt;&amp;, target 0.9x missed<",
+        ">&lt;b&gt;&amp;, target 0.95x missed<",
         "not hardware figures",
     ] {
         assert!(chart.contains(part), "no {part:?} in {chart}");

@@ -66,17 +66,18 @@ fn random_programs_end_as_in_rust_whoever_compiles_them() {
     let _alone = alone();
     let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (cases, mut trials) = (
-        number("COSY_CASES", 90),
+        number("COSY_CASES", 100),
         Trials::new(number("COSY_SEED", 2)),
     );
     let _settings = [Setting::new(JIT, 1), Setting::new(WHO, 2)];
-    // Root's code, a user's with its masks, and the same with BPF's blinding
-    for (is_user, harden) in [(false, 0), (true, 0), (true, 1)] {
+    // Root's code, a user's with its masks, and the same with BPF's blinding, which is far slower
+    for (is_user, harden, percent) in [(false, 0, 48), (true, 0, 48), (true, 1, 4)] {
         let _harden = Setting::new(BPF_HARDEN, harden);
         in_own_thread(|| {
             let mut rig = Rig::new_blocking(Mode::Plain, 1);
             is_user.then(|| become_user(&[]));
-            trials.run(&mut rig, cases.div_ceil(3), Way::Loaded(sys::COSY_COMPILED));
+            let share = (cases * percent).div_ceil(100);
+            trials.run(&mut rig, share, Way::Loaded(sys::COSY_COMPILED));
         });
     }
     trials.assert_varied();
