@@ -55,7 +55,7 @@ impl Trials {
 }
 
 /// Runs a case that Rust has an answer for, and says whether it was refused, failed or succeeded.
-fn compare(rig: &mut Rig, mut case: Case, mut file: &File, way: Way) -> Option<usize> {
+fn compare(rig: &mut Rig, mut case: Case, file: &File, way: Way) -> Option<usize> {
     // The frame lies behind the case's own memory, and its content is part of what the run starts with.
     let frame = case.window.len();
     let mut run = Run {
@@ -68,7 +68,7 @@ fn compare(rig: &mut Rig, mut case: Case, mut file: &File, way: Way) -> Option<u
         run = run.file(file);
     }
     rig.window.write(0, &case.window);
-    let chain = rig.chain(&run, &case.sqes);
+    rig.chain(&run, &case.sqes);
     case.window = rig.window.read(0, run.window_bytes as usize);
 
     let end = match reference(&case, std::process::id()) {
@@ -83,6 +83,33 @@ fn compare(rig: &mut Rig, mut case: Case, mut file: &File, way: Way) -> Option<u
         Verdict::Ends(end, steps) if steps < MAX_STEPS => end,
         _ => return None,
     };
+    let mut seen = |way| {
+        let mut seen = run_case(rig, &case, &run, file, way)?;
+        if let (Ok(values), Ok(expected)) = (&mut seen.outcome, &end.outcome) {
+            values.truncate(expected.len());
+        }
+        Some(seen)
+    };
+    let first = seen(way)?;
+    // The kernel charges for each near match of a FIND, and Rust does not. So undo blocks may run out of fuel
+    // in the kernel alone, which only the host's fuzzer can see. Here the kernel must then agree with itself.
+    if first != end && end.outcome.is_err() && first.outcome == end.outcome && finds(&case) {
+        seen(Way::Inline)?.assert_matches(&first, "the interpreter and compiled code", &case);
+        println!("undo blocks were cut short in\n{case}");
+        return None;
+    }
+    end.assert_matches(&first, "Rust and the kernel", &case);
+    Some(if end.outcome.is_err() { 1 } else { 2 })
+}
+
+fn finds(case: &Case) -> bool {
+    let find = [cosy_sys::COSY_OP_INTRINSIC, cosy_sys::COSY_INTRINSIC_FIND].map(|code| code as u8);
+    case.sqes.iter().any(|sqe| [sqe.0[0], sqe.0[2]] == find)
+}
+
+/// Gives `None` if the case cannot go that way.
+fn run_case(rig: &mut Rig, case: &Case, run: &Run, mut file: &File, way: Way) -> Option<End> {
+    rig.window.write(0, &case.window);
     if let Some(bytes) = &case.file {
         file.write_all_at(bytes, 0).unwrap();
         file.set_len(bytes.len() as u64).unwrap();
@@ -90,30 +117,17 @@ fn compare(rig: &mut Rig, mut case: Case, mut file: &File, way: Way) -> Option<u
     }
     match way {
         // On the last member, a link flag would mean more than it does in a loaded program.
-        Way::Inline if chain.last().unwrap().0[1] & Flags::IO_LINK.bits() != 0 => return None,
-        Way::Inline => rig.submit(&chain),
+        Way::Inline if case.sqes.last()?.0[1] & Flags::IO_LINK.bits() != 0 => return None,
+        Way::Inline => rig.submit(&rig.chain(run, &case.sqes)),
         Way::Loaded(expected) => {
             let (program, execution) = rig.load_for(&case.sqes, run.window_bytes);
             assert_eq!(execution, expected, "{case}");
-            rig.submit(&[rig.head(&run, &program)]);
+            rig.submit(&[rig.head(run, &program)]);
         }
     }
-    let mut outcome = rig.finish(&run);
-    if let (Ok(values), Ok(expected)) = (&mut outcome, &end.outcome) {
-        values.truncate(expected.len());
-    }
-    let (window, file) = (
-        rig.window.read(0, case.specified_bytes),
-        case.file.is_some().then(|| contents(file)),
-    );
-    end.assert_matches(
-        &End {
-            outcome,
-            window,
-            file,
-        },
-        "Rust and the kernel",
-        &case,
-    );
-    Some(if end.outcome.is_err() { 1 } else { 2 })
+    Some(End {
+        outcome: rig.finish(run),
+        window: rig.window.read(0, case.specified_bytes),
+        file: case.file.is_some().then(|| contents(file)),
+    })
 }
