@@ -332,6 +332,6 @@ fn without_a_budget_a_loop_goes_on_to_its_end() {
 fn programs_are_limited_only_as_fds_are() {
     allow_files(FILES);
     let rig = Rig::new(Mode::Plain, 1);
-    let programs = Vec::from_iter((0..4100).map(|_| rig.try_load(&[nop(0)])));
+    let programs = Vec::from_iter((0..scaled(4100)).map(|_| rig.try_load(&[nop(0)])));
     assert!(programs.iter().all(Result::is_ok));
 }
