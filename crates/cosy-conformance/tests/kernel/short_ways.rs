@@ -1,4 +1,4 @@
-//! The edges of the ops and steps that have a short way.
+//! The edges of common cases: constant addresses, direct reads and plain opens.
 
 use crate::*;
 use cosy_isa::{Endian, Intrinsic, view_address};
