@@ -5,9 +5,10 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::arguments::Arguments;
-use crate::call::{Call, Limits};
+use crate::call::Call;
 use crate::engine::job::Job;
 use crate::error::{Error, ErrorKind};
+use crate::limits::Limits;
 use crate::program::Program;
 use crate::results::Results;
 
@@ -137,7 +138,7 @@ fn finish<T>(
         arguments.copy_out(memory, job.memory_bytes as usize);
     }
     if let (Some(failure), Some(program)) = (&job.failure, &job.program) {
-        return Err(Error::of_run(program, *failure));
+        return Err(program.error(*failure));
     }
     let mut results = Results {
         memory,

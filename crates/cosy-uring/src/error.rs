@@ -5,8 +5,6 @@ use std::{fmt, io};
 use cosy_isa::machine::Failure;
 use cosy_isa::{Reason, Step};
 
-use crate::program::Loaded;
-
 pub(crate) const END_OF_FILE: i32 = cosy_sys::COSY_ERROR_END_OF_FILE as i32;
 pub(crate) const WRITE_ZERO: i32 = cosy_sys::COSY_ERROR_WRITE_ZERO as i32;
 const INVALID_DATA: i32 = cosy_sys::COSY_ERROR_INVALID_DATA as i32;
@@ -101,6 +99,13 @@ impl fmt::Display for Location<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}:{}", self.file, self.line, self.column)
     }
+}
+
+/// What a program has at one of its SQEs.
+pub(crate) struct Site<'a> {
+    pub(crate) step: Option<&'a Step>,
+    pub(crate) operation: Option<&'a str>,
+    pub(crate) location: Option<Location<'a>>,
 }
 
 impl Error {
@@ -199,9 +204,9 @@ impl Error {
         self
     }
 
-    /// The error of a run of `program`.
+    /// The error of a run, whose program has a `site` for each index.
     #[cold]
-    pub(crate) fn of_run(program: &Loaded, failure: Failure) -> Error {
+    pub(crate) fn of_run<'a>(failure: Failure, site: impl FnOnce(u32) -> Site<'a>) -> Error {
         let Failure {
             reason,
             errno,
@@ -213,9 +218,10 @@ impl Error {
             (Reason::Fail, blamed @ 1..) => (blamed - 1, detail & u64::from(u32::MAX)),
             _ => (failure.index, detail),
         };
+        let site = site(index);
         let of = |kind, cause: &str| Error::new(kind, errno, cause.into());
         let mut error = match reason {
-            Reason::Step | Reason::Fail => match program.step(index) {
+            Reason::Step | Reason::Fail => match site.step {
                 Some(step) => Error::of_step(step, errno),
                 None => Error::of_code(errno),
             },
@@ -235,7 +241,7 @@ impl Error {
             _ => return Error::of_errno(errno).in_context("the kernel did not start the run"),
         };
         error.0.progress = progress;
-        error.at(index, program.operation(index), program.location(index))
+        error.at(index, site.operation, site.location)
     }
 
     fn of_errno(errno: i32) -> Error {

@@ -50,6 +50,8 @@ mod error;
 mod execution;
 mod frame;
 mod lease;
+mod lend;
+mod limits;
 mod os;
 mod permit;
 mod pool;
@@ -67,7 +69,8 @@ pub use compound::Compound;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Location};
 pub use execution::Execution;
-pub use lease::{Lease, Lent};
+pub use lease::Lease;
+pub use lend::Lent;
 #[doc(hidden)]
 pub use prelude::support as __private;
 pub use program::{Program, build};

@@ -5,8 +5,10 @@ use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::sync::Arc;
 
 use rustix::process::{Resource, getrlimit};
+use slab::Slab;
 
 use crate::engine::job::Job;
+use crate::engine::origin::Origin;
 use crate::error::{Error, ErrorKind};
 use crate::execution::Execution;
 use crate::os::fork::Process;
@@ -57,19 +59,6 @@ impl Pinning {
     }
 }
 
-/// Where a window came from.
-#[derive(Clone, Copy)]
-pub(crate) struct Origin {
-    class: u8,
-    chunk: u32,
-    /// The window is an exception. It has its chunk to itself, and is not used again.
-    pub(crate) passing: bool,
-    /// The registered buffer that holds the window.
-    pub(crate) buffer: Option<u16>,
-}
-
-/// An entry without bytes is vacant.
-#[derive(Clone, Copy, Default)]
 struct Chunk {
     bytes: usize,
     windows: u32,
@@ -90,7 +79,7 @@ struct Class {
 
 pub(crate) struct Pool {
     classes: Vec<Class>,
-    chunks: Vec<Chunk>,
+    chunks: Slab<Chunk>,
     limit_bytes: usize,
     mapped_bytes: usize,
     pinning: Option<Pinning>,
@@ -102,7 +91,7 @@ impl Pool {
         let classes = class_of(cosy_sys::COSY_MAX_WINDOW as usize).0 + 1;
         Pool {
             classes: (0..classes).map(|_| Class::default()).collect(),
-            chunks: Vec::new(),
+            chunks: Slab::new(),
             limit_bytes,
             mapped_bytes: 0,
             pinning,
@@ -199,8 +188,7 @@ impl Pool {
         bytes: usize,
         pin: bool,
     ) -> io::Result<()> {
-        let vacant = self.chunks.iter().position(|chunk| chunk.bytes == 0);
-        let index = vacant.unwrap_or(self.chunks.len());
+        let index = self.chunks.vacant_key();
         let mapping = Mapping::new(bytes)?;
         let mut buffer = None;
         if let Some(pinning) = self.pinning.as_ref().filter(|_| pin) {
@@ -226,14 +214,11 @@ impl Pool {
         class.regrown += if class.trimmed { count } else { 0 };
         class.plenty = (IDLE_LIMIT / capacity).max(1) + class.regrown;
         self.mapped_bytes += bytes;
-        if vacant.is_none() {
-            self.chunks.push(Chunk::default());
-        }
-        self.chunks[index] = Chunk {
+        self.chunks.insert(Chunk {
             bytes,
             windows: count as u32,
             pinned: buffer.is_some(),
-        };
+        });
         Ok(())
     }
 
@@ -261,21 +246,23 @@ impl Pool {
         if self.classes[class].free.is_empty() {
             return;
         }
-        let mut leased: Vec<u32> = self.chunks.iter().map(|chunk| chunk.windows).collect();
+        let mut idle = vec![0; self.chunks.capacity()];
         let free = &mut self.classes[class].free;
         free.iter()
-            .for_each(|job| leased[job.origin.chunk as usize] -= 1);
-        free.retain(|job| leased[job.origin.chunk as usize] != 0);
-        for (index, leased) in leased.into_iter().enumerate() {
-            if leased == 0 {
-                self.release(index);
-            }
-        }
+            .for_each(|job| idle[job.origin.chunk as usize] += 1);
+        let is_unused = |index: usize| {
+            self.chunks
+                .get(index)
+                .is_some_and(|chunk| chunk.windows == idle[index])
+        };
+        free.retain(|job| !is_unused(job.origin.chunk as usize));
+        let unused: Vec<usize> = (0..idle.len()).filter(|&index| is_unused(index)).collect();
+        unused.into_iter().for_each(|index| self.release(index));
     }
 
     /// The chunk's memory goes with its last window.
     fn release(&mut self, index: usize) {
-        let chunk = std::mem::take(&mut self.chunks[index]);
+        let chunk = self.chunks.remove(index);
         if let Some(pinning) = self.pinning.as_ref().filter(|_| chunk.pinned) {
             // If this fails, the pages stay pinned until the entry is used again.
             let _ = register::set_buffer(pinning.ring.as_fd(), index as u16, None);
@@ -288,7 +275,8 @@ impl Drop for Pool {
     /// A closed ring gives its locked memory back only later, and the next ring may need it now.
     fn drop(&mut self) {
         if self.process.is_current() {
-            (0..self.chunks.len()).for_each(|index| self.release(index));
+            let all: Vec<usize> = self.chunks.iter().map(|(index, _)| index).collect();
+            all.into_iter().for_each(|index| self.release(index));
         }
     }
 }

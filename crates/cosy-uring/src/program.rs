@@ -6,10 +6,11 @@ use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
+use cosy_isa::machine::Failure;
 use cosy_isa::{Instruction, Reason, Step, Verified};
 
 use crate::engine::profile::Profile;
-use crate::error::{Error, ErrorKind, Location};
+use crate::error::{Error, ErrorKind, Location, Site};
 use crate::execution::Execution;
 use crate::os::register;
 use crate::permit::Permit;
@@ -213,6 +214,16 @@ impl Loaded {
         Err(error.at(index, None, self.location(index)))
     }
 
+    /// The error of a run that has ended with `failure`.
+    #[cold]
+    pub(crate) fn error(&self, failure: Failure) -> Error {
+        Error::of_run(failure, |index| Site {
+            step: self.step(index),
+            operation: self.operation(index),
+            location: self.location(index),
+        })
+    }
+
     pub(crate) fn location(&self, index: u32) -> Option<Location<'_>> {
         locate(&self.code, &self.file, index)
     }
@@ -225,7 +236,7 @@ impl Loaded {
     }
 
     /// The step to which the SQE at `index` belongs.
-    pub(crate) fn step(&self, index: u32) -> Option<&Step> {
+    fn step(&self, index: u32) -> Option<&Step> {
         self.code.sqes().get(index as usize)?;
         let instructions = self.verified.instructions();
         match instructions

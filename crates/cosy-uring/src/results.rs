@@ -4,8 +4,10 @@ use std::cell::Cell;
 use std::fmt;
 use std::os::fd::OwnedFd;
 
-use crate::engine::job::ResultFiles;
 use crate::frame::MAX_VALUES;
+
+/// The files that a run has returned, each with the index of its result.
+pub(crate) type ResultFiles = Vec<(usize, OwnedFd)>;
 
 /// The results of a run that has succeeded, as the decoder of a [`Compound`](crate::Compound) sees
 /// them. Files that it does not take are closed.

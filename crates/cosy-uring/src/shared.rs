@@ -10,8 +10,9 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::os::closing;
 use crate::os::poller::Identity;
-use crate::os::{closing, contain, lock};
+use crate::os::unwind::{contain, lock};
 
 /// A file or socket that stays open for as long as a run uses it.
 ///

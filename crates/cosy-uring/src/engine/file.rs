@@ -4,10 +4,11 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use crate::os::clock::now;
+use crate::os::closing;
 use crate::os::duplicate::Duplicate;
 use crate::os::poller::Identity;
 use crate::os::syscalls::{self, Inode, Outcome, Status};
-use crate::os::{closing, now};
 use crate::shared::Hold;
 
 /// Another thread may change a socket's timeouts, so what is known of them is this old at most.

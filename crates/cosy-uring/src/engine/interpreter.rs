@@ -4,18 +4,22 @@ use std::sync::Arc;
 
 use cosy_isa::machine::{Abort, Event, Exit, Failure, Machine, Request, StepError, Wait};
 
-use super::job::ResultFiles;
 use super::leash::Leash;
+use super::pause::{Context, Pause};
 use super::shortcuts::FirstAttempts;
 use super::slots::Slots;
-use super::steps::{Attempt, Progress, Scratch, Stop, Tried, taken_from};
-use super::{Context, Pause};
+use super::steps::attempt::{Attempt, Scratch};
+use super::steps::careful::taken_from;
+use super::steps::progress::Progress;
+use super::steps::requests::absorb;
+use super::steps::stop::{Stop, Tried};
 use crate::arguments::bits;
-use crate::call::Limits;
 use crate::frame::Record;
+use crate::limits::Limits;
+use crate::os::clock::{NEVER, now};
 use crate::os::syscalls::Outcome;
-use crate::os::{NEVER, now};
 use crate::program::Loaded;
+use crate::results::ResultFiles;
 use crate::trace::{Trace, Tracer};
 
 /// A run that shares its thread gives way after this many attempts and slices of fuel.
@@ -282,7 +286,14 @@ impl Interpreter {
     pub(super) fn complete_request(&mut self, around: &mut Surroundings<'_>, result: i32) {
         let request = self.request.as_ref().expect("a step made the request");
         let (progress, scratch) = (&mut self.progress, &mut self.scratch);
-        match super::steps::absorb(&request.action, result, around, progress, scratch) {
+        match absorb(
+            &request.action,
+            result,
+            around.window,
+            around.slots,
+            progress,
+            scratch,
+        ) {
             Ok(value) => self.end_step(Ok(value)),
             Err(Stop::Errno(errno)) => self.end_step(self.progress.settle(Err(errno))),
             Err(_) => {}

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::Duration;
 
 use crate::os::alarm::Alarm;
+use crate::os::clock::now;
 use crate::os::duplicate::Duplicate;
-use crate::os::{lock, now};
+use crate::os::unwind::lock;
 
 /// Most steps on a disk end by themselves in less, and then no signal is sent.
 const INTERRUPT_AFTER_NS: u64 = 500_000;

@@ -1,11 +1,16 @@
 //! The engines. The kernel engine is one SQE for each run. The other two share the interpreter and
 //! the steps, and differ in whether the [`driver`] has an io_uring.
 
+mod advance;
 pub(crate) mod driver;
 mod file;
+mod head;
 mod interpreter;
 pub(crate) mod job;
+pub(crate) mod key;
 pub(crate) mod leash;
+pub(crate) mod origin;
+mod pause;
 pub(crate) mod profile;
 mod shortcuts;
 pub(crate) mod slots;
@@ -16,10 +21,7 @@ mod workers;
 use std::fmt;
 use std::str::FromStr;
 
-use io_uring::squeue::Entry;
-
 use crate::error::{Error, ErrorKind};
-use crate::os::poller::Interest;
 
 /// What runs a ring's programs. All engines give the same results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,40 +64,4 @@ impl FromStr for Engine {
             Error::new(ErrorKind::InvalidSetting, libc::EINVAL, message)
         })
     }
-}
-
-/// Where a run is being interpreted, which decides what it may block on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Context {
-    /// The thread of a blocking run: on anything.
-    Caller,
-    /// A worker: on a disk only.
-    Worker,
-    /// A poll of the run's own future: on nothing.
-    Task,
-    /// A driver: on nothing.
-    Inline,
-    /// A driver with an io_uring: on nothing, but it can make requests.
-    Queue,
-}
-
-impl Context {
-    fn may_block(self) -> bool {
-        matches!(self, Context::Caller | Context::Worker)
-    }
-}
-
-/// Why the interpreter stopped. Every wait also ends at the job's wake time.
-pub(crate) enum Pause {
-    Ended,
-    /// The step is this request.
-    Request(Entry),
-    Poll(Interest),
-    Sleep,
-    /// The run needs a thread that may block.
-    Block,
-    /// Others should have a turn.
-    Yield,
-    /// The run is careful, and goes on only inside a poll of its future.
-    Task,
 }

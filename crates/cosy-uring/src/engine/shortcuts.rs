@@ -4,10 +4,12 @@ use std::sync::atomic::AtomicBool;
 
 use cosy_isa::machine::{Action, Shortcuts};
 
-use super::Context;
 use super::leash::Leash;
+use super::pause::Context;
 use super::slots::Slots;
-use super::steps::{Attempt, Progress, Scratch, Stop};
+use super::steps::attempt::{Attempt, Scratch};
+use super::steps::progress::Progress;
+use super::steps::stop::Stop;
 
 /// It is for a run that has no deadline or loan, and is neither careful nor traced.
 pub(super) struct FirstAttempts<'a> {

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use super::driver::Key;
-use crate::os::NEVER;
+use super::key::Key;
+use crate::os::clock::NEVER;
 use crate::os::poller::Poller;
 
 #[derive(Clone, Copy)]

@@ -8,12 +8,12 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
-use super::Pause;
-use super::driver::Key;
 use super::job::Job;
+use super::key::Key;
+use super::pause::Pause;
 use crate::os::fork::Process;
-use crate::os::lock;
 use crate::os::poller::Bell;
+use crate::os::unwind::lock;
 
 /// More would not make a disk or a processor faster. They are started only if all are stuck.
 const USUAL_THREADS: usize = 64;

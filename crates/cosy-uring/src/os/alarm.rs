@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::{mem, ptr};
 
+use super::clock::{NEVER, now};
 use super::fork::Process;
-use super::{NEVER, lock, now, syscalls};
+use super::syscalls;
+use super::unwind::lock;
 
 const REPEAT_NS: u64 = 2_000_000;
 /// How long [`briefly`] lets a call sleep.

@@ -2,7 +2,8 @@
 
 use std::os::fd::RawFd;
 
-use super::{contain, syscalls};
+use super::syscalls;
+use super::unwind::contain;
 
 /// Drops `owner`, which closes `fd`. The last close of a socket with `SO_LINGER` sleeps until the
 /// peer has taken its data, and reports nothing, so it gets a thread of its own.

@@ -47,7 +47,7 @@ impl<T: Default + Send + 'static> PerProcess<T> {
             if let Some((process, mutex)) = unsafe { old.as_ref() }
                 && process.is_current()
             {
-                return super::lock(mutex);
+                return super::unwind::lock(mutex);
             }
             let new = Box::into_raw(Box::new((Process::current(), Mutex::default())));
             let _ = (self.0).compare_exchange(old, new, Ordering::Release, Ordering::Relaxed);

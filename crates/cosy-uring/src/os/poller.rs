@@ -14,7 +14,8 @@ use rustix::time::{
     Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime,
 };
 
-use super::{syscalls, timespec};
+use super::clock::timespec;
+use super::syscalls;
 
 const EVENTS_PER_WAIT: usize = 256;
 /// The event data of the alarm and the bell, which is no fd.

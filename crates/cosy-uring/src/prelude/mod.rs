@@ -5,6 +5,7 @@
 
 mod bytes;
 mod files;
+mod sealed;
 mod sockets;
 #[doc(hidden)]
 pub mod support;
@@ -63,19 +64,4 @@ pub mod libc {
         POSIX_FADV_DONTNEED, POSIX_FADV_NOREUSE, POSIX_FADV_NORMAL, POSIX_FADV_RANDOM,
         POSIX_FADV_SEQUENTIAL, POSIX_FADV_WILLNEED,
     };
-}
-
-/// Keeps the traits of this module from being implemented elsewhere, so that they can grow.
-mod sealed {
-    pub trait Sealed {}
-
-    impl Sealed for [u8] {}
-    impl Sealed for super::File {}
-    impl Sealed for super::TcpStream {}
-    impl Sealed for super::TcpListener {}
-    impl Sealed for super::UnixStream {}
-    impl Sealed for super::UnixListener {}
-    impl Sealed for super::UdpSocket {}
-    impl Sealed for super::PipeReader {}
-    impl Sealed for super::PipeWriter {}
 }

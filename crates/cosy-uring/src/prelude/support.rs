@@ -14,7 +14,8 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 
-use crate::{Arguments, Results};
+use crate::arguments::Arguments;
+use crate::results::Results;
 
 pub use cosy_dsl::compile;
 

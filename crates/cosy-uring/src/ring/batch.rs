@@ -2,14 +2,15 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::builder::Setup;
+use super::setup::Setup;
 use crate::call::{Call, Shape};
 use crate::compound::{Compound, Rest};
-use crate::engine::driver::{Driver, Key};
+use crate::engine::driver::state::Driver;
 use crate::engine::job::Job;
+use crate::engine::key::Key;
 use crate::engine::slots::Acquaintances;
 use crate::error::Error;
-use crate::os::{NEVER, now};
+use crate::os::clock::{NEVER, now};
 use crate::pool::Pool;
 
 /// A batch has room for this many runs from its start, if it may need it.

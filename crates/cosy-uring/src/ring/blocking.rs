@@ -3,13 +3,14 @@
 use std::sync::Mutex;
 
 use super::batch::Batch;
-use super::builder::Setup;
+use super::setup::Setup;
 use crate::compound::Compound;
 use crate::engine::Engine;
-use crate::engine::driver::Driver;
+use crate::engine::driver::state::Driver;
 use crate::error::Error;
+use crate::os::clock::NEVER;
 use crate::os::queue::Queue;
-use crate::os::{NEVER, lock};
+use crate::os::unwind::lock;
 use crate::pool::Pool;
 use crate::trace::Tracer;
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use super::Inner;
-use super::builder::Setup;
 use super::hub::{Controls, Desk, Hub, Ticket};
+use super::inner::Inner;
 use super::run::{Flight, Host, Stage, Started, lease, leave_task, run_future};
+use super::setup::Setup;
 use super::supply::Supply;
 use super::waiter::Waiter;
 use crate::call::{Call, Plan};
@@ -15,7 +15,7 @@ use crate::engine::job::Job;
 use crate::engine::leash::{Leash, Parting};
 use crate::error::Error;
 use crate::lease::{Home, Lease};
-use crate::os::lock;
+use crate::os::unwind::lock;
 
 /// The future of [`Ring::run`](crate::Ring::run). Once its drop has returned, the run begins no
 /// step but those of its undo blocks.
@@ -97,11 +97,7 @@ impl Host for Client<'_> {
                 job: Some(job),
             };
             Stage::Running(self.hub().tell(|state| {
-                let ticket = state.vacant.pop().unwrap_or_else(|| {
-                    state.desks.push(Desk::default());
-                    state.desks.len() as Ticket - 1
-                });
-                state.desks[ticket as usize] = desk;
+                let ticket = state.desks.insert(desk) as Ticket;
                 state.starts.push(ticket);
                 ticket
             }))
@@ -117,7 +113,7 @@ impl Host for Client<'_> {
         let mut state = lock(&self.hub().state);
         let polled = state.desks[ticket as usize].waiter.poll(waker, &mut stale);
         if polled.is_ready() {
-            state.vacant.push(ticket);
+            state.desks.remove(ticket as usize);
         }
         polled
     }
@@ -150,7 +146,7 @@ impl Host for Client<'_> {
         let mut state = lock(&self.hub().state);
         let waiter = std::mem::take(&mut state.desks[ticket as usize].waiter);
         if matches!(waiter, Waiter::Served(_)) {
-            state.vacant.push(ticket);
+            state.desks.remove(ticket as usize);
         }
         drop(state);
         waiter.into_job()

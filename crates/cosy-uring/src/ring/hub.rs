@@ -5,105 +5,23 @@
 
 use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::thread::{self, JoinHandle};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::builder::{Setup, cannot_set_up};
-use super::server::Server;
+use slab::Slab;
+
 use super::supply::Supply;
 use super::waiter::Waiter;
-use crate::engine::driver::{Driver, Key};
+use crate::engine::driver::state::Driver;
 use crate::engine::job::Job;
-use crate::error::Error;
-use crate::lease::{Home, Lease};
-use crate::os::lock;
+use crate::engine::key::Key;
+use crate::lease::Home;
 use crate::os::poller::Bell;
+use crate::os::unwind::lock;
 use crate::pool::Pool;
-
-/// A ring's hubs, each started on first use.
-pub(super) struct Hubs {
-    hubs: Box<[OnceLock<Arc<Hub>>]>,
-    /// With the equipment of the first hub, which is made ahead since it takes fds.
-    threads: Mutex<(Vec<JoinHandle<()>>, Option<Equipment>)>,
-    next: AtomicUsize,
-}
-
-type Equipment = (Driver, Pool);
-
-impl Hubs {
-    pub(super) fn new(setup: &Setup) -> Hubs {
-        Hubs {
-            hubs: (0..setup.threads).map(|_| OnceLock::new()).collect(),
-            threads: Mutex::new((Vec::new(), setup.equip(None).ok())),
-            next: AtomicUsize::new(0),
-        }
-    }
-
-    fn started(&self) -> impl Iterator<Item = &Arc<Hub>> {
-        self.hubs.iter().filter_map(OnceLock::get)
-    }
-
-    /// The hub of `lease`, or else each in turn.
-    #[inline]
-    pub(super) fn pick(&self, setup: &Setup, lease: Option<&Lease>) -> Result<&Arc<Hub>, Error> {
-        let home = lease.and_then(|lease| self.started().find(|hub| lease.belongs_to(&***hub)));
-        let cell = match (home, &*self.hubs) {
-            (Some(hub), _) => return Ok(hub),
-            (_, [only]) => only,
-            (_, hubs) => &hubs[self.next.fetch_add(1, Ordering::Relaxed) % hubs.len()],
-        };
-        let hub = cell.get().map_or_else(|| self.start(setup, cell), Ok);
-        hub.or_else(|error| self.started().next().ok_or(error))
-    }
-
-    #[cold]
-    fn start<'h>(
-        &self,
-        setup: &Setup,
-        cell: &'h OnceLock<Arc<Hub>>,
-    ) -> Result<&'h Arc<Hub>, Error> {
-        let (threads, ahead) = &mut *lock(&self.threads);
-        if let Some(hub) = cell.get() {
-            return Ok(hub);
-        }
-        let hub = Arc::new(Hub::new(
-            ahead.take().map_or_else(|| setup.equip(None), Ok)?,
-        ));
-        let server = Server::new(hub.clone());
-        let builder = thread::Builder::new().name("cosy-ring".into());
-        let thread = builder.spawn(move || server.serve());
-        threads.push(thread.map_err(|error| cannot_set_up(&error))?);
-        Ok(cell.get_or_init(|| hub))
-    }
-
-    pub(super) fn waiting_for_memory(&self) -> usize {
-        self.started()
-            .map(|hub| lock(&hub.state).supply.waiting())
-            .sum()
-    }
-
-    pub(super) fn close(&mut self) {
-        for hub in self.started() {
-            hub.tell(|state| state.closed = true);
-        }
-        for thread in lock(&self.threads).0.drain(..) {
-            // A ring's thread drops the ring if it drops the last waker of a task that owns it.
-            if thread.thread().id() != thread::current().id() {
-                let _ = thread.join();
-            }
-        }
-    }
-
-    /// For a forked child, which does not have the threads.
-    pub(super) fn abandon(&mut self) {
-        std::mem::forget(std::mem::take(&mut self.threads));
-    }
-}
 
 /// Names a run in a hub.
 pub(super) type Ticket = Key;
 
-#[derive(Default)]
 pub(super) struct Desk {
     pub(super) waiter: Waiter,
     /// The job, until the ring's thread has fetched it.
@@ -113,8 +31,7 @@ pub(super) struct Desk {
 pub(super) struct State {
     pub(super) supply: Supply,
     /// By ticket.
-    pub(super) desks: Vec<Desk>,
-    pub(super) vacant: Vec<Ticket>,
+    pub(super) desks: Slab<Desk>,
     /// The desks that have got a job.
     pub(super) starts: Vec<Ticket>,
     /// The [turns](Job::turn) that have ended.
@@ -142,11 +59,10 @@ pub(super) struct Hub {
 }
 
 impl Hub {
-    fn new((driver, pool): Equipment) -> Hub {
+    pub(super) fn new(driver: Driver, pool: Pool) -> Hub {
         let state = Mutex::new(State {
             supply: Supply::new(pool),
-            desks: Vec::new(),
-            vacant: Vec::new(),
+            desks: Slab::new(),
             starts: Vec::new(),
             turns: Vec::new(),
             closed: false,

@@ -5,12 +5,15 @@ mod blocking;
 mod builder;
 mod client;
 mod hub;
+mod hubs;
+mod inner;
 #[cfg(feature = "tokio")]
 mod local;
 #[cfg(feature = "tokio")]
 mod returns;
 mod run;
 mod server;
+mod setup;
 mod supply;
 mod waiter;
 
@@ -24,8 +27,9 @@ pub use self::client::Run;
 pub use self::local::{LocalRing, LocalRun};
 
 use self::blocking::Lanes;
-use self::builder::Setup;
-use self::hub::Hubs;
+use self::hubs::Hubs;
+use self::inner::Inner;
+use self::setup::Setup;
 use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::error::Error;
@@ -61,12 +65,6 @@ use crate::trace::Trace;
 /// ```
 #[derive(Clone)]
 pub struct Ring(Arc<Inner>);
-
-struct Inner {
-    setup: Setup,
-    lanes: Lanes,
-    hubs: Hubs,
-}
 
 impl Ring {
     /// A ring on the best engine that is available, or on the one that `COSY_ENGINE` names.
@@ -229,13 +227,15 @@ impl Ring {
     }
 }
 
-impl Drop for Inner {
-    fn drop(&mut self) {
-        if self.setup.process.is_current() {
-            self.hubs.close();
-        } else {
-            self.hubs.abandon();
-        }
+impl RingBuilder {
+    /// Makes the ring.
+    ///
+    /// # Errors
+    ///
+    /// A setting is invalid, or the engine that was asked for is not available.
+    pub fn build(self) -> Result<Ring, Error> {
+        let (setup, queue) = Setup::choose(self)?;
+        Ring::with(setup, queue)
     }
 }
 

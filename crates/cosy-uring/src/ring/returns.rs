@@ -6,7 +6,7 @@ use std::task::Waker;
 
 use crate::engine::job::Job;
 use crate::lease::Home;
-use crate::os::lock;
+use crate::os::unwind::lock;
 
 #[derive(Default)]
 pub(super) struct Returns {

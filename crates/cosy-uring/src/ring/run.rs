@@ -4,12 +4,12 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 
-use super::builder::Setup;
+use super::setup::Setup;
 use super::supply::{Demand, Place, Supply};
 use crate::call::{Call, Plan};
 use crate::compound::Compound;
-use crate::engine::driver::Key;
 use crate::engine::job::Job;
+use crate::engine::key::Key;
 use crate::engine::leash::{Leash, Parting};
 use crate::error::{Error, ErrorKind};
 use crate::lease::{Home, Lease};

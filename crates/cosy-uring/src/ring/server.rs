@@ -8,10 +8,11 @@ use std::task::Waker;
 use super::hub::{Controls, Hub, Ticket};
 use super::supply::Wakers;
 use super::waiter::Waiter;
-use crate::engine::driver::{Key, sleep_on};
+use crate::engine::driver::turning::sleep_on;
 use crate::engine::job::Job;
+use crate::engine::key::Key;
 use crate::lease::Home;
-use crate::os::{lock, wake};
+use crate::os::unwind::{lock, wake};
 
 /// How often the thread gives way to those who wait for the controls, before it takes them again.
 const COURTESIES: u32 = 16;
@@ -85,7 +86,7 @@ impl Server {
         let mut locked = lock(&self.hub.state);
         let state = &mut *locked;
         (state.news, state.asleep) = (false, false);
-        let fetch = |ticket| Some((ticket, state.desks[ticket as usize].job.take()?));
+        let fetch = |ticket| Some((ticket, state.desks.get_mut(ticket as usize)?.job.take()?));
         self.starts.extend(state.starts.drain(..).filter_map(fetch));
         std::mem::swap(&mut state.turns, &mut self.turns);
         let closed = state.closed;
@@ -115,7 +116,7 @@ impl Server {
                 *waiter = Waiter::Served(job);
                 self.wakers.push(waker);
             } else {
-                state.vacant.push(ticket);
+                state.desks.remove(ticket as usize);
                 self.unwanted.push(job);
             }
         }

@@ -9,7 +9,8 @@ use std::task::Waker;
 
 use crate::engine::job::Job;
 use crate::error::Error;
-use crate::os::{NEVER, now};
+use crate::os::clock::{NEVER, now};
+use crate::os::unwind::wake;
 use crate::pool::Pool;
 
 /// A task's place in the line.
@@ -187,6 +188,6 @@ pub(super) struct Wakers(Vec<(Waker, bool)>);
 impl Drop for Wakers {
     fn drop(&mut self) {
         let due = self.0.drain(..).filter(|&(_, due)| due);
-        due.for_each(|(waker, _)| crate::os::wake(waker));
+        due.for_each(|(waker, _)| wake(waker));
     }
 }

@@ -4,10 +4,9 @@ use std::mem::ManuallyDrop;
 
 use cosy_sys::COSY_RUN_BLOCKING;
 
-use super::{BLOCKING, Driver, Run, State};
+use super::completions::end_in_kernel;
+use super::state::{BLOCKING, Driver};
 use crate::engine::job::Job;
-use crate::engine::leash::Parting;
-use crate::permit::Permit;
 
 impl Driver {
     /// Runs a job of the kernel engine in this thread, unless the kernel forbids that. No other run
@@ -45,31 +44,5 @@ impl Driver {
         }
         self.rest();
         self.take(key)
-    }
-
-    /// Has the kernel take everything that was started, and notes what ends at once.
-    pub(crate) fn submit_all(&mut self) {
-        self.flush();
-        self.reap();
-        for key in self.handing_over.drain(..) {
-            let Run { job, state, .. } = &mut self.runs[key as usize];
-            if let (Some(job), State::Submitted) = (job, state)
-                && job.is_for_kernel()
-            {
-                job.slots.release_unlocked();
-            }
-        }
-    }
-}
-
-/// Takes the completion of a job's head. A run that the kernel has forbidden has not ended.
-#[inline]
-pub(super) fn end_in_kernel(job: &mut Job, result: i32, permit: &Permit, canceled: bool) {
-    job.end_in_kernel(result);
-    if result < 0 && job.was_forbidden() && permit.lose() {
-        job.leave_kernel();
-        if canceled {
-            job.part(Parting::Cancel);
-        }
     }
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use io_uring::opcode;
 
-use super::{Driver, IGNORED, Key, State};
+use super::state::{Driver, IGNORED, State};
 use crate::engine::job::Job;
+use crate::engine::key::Key;
 use crate::engine::leash::{Leash, Parting};
-use crate::os::NEVER;
+use crate::os::clock::NEVER;
 
 impl Driver {
     /// Tells a run what its owner wants, which the kernel learns with the next submission. Gives
@@ -46,17 +47,6 @@ impl Driver {
         self.timers.set(key, NEVER, &self.poller);
         self.leave_turn_to_task(key);
         Some(self.take_keeping_key(key))
-    }
-
-    /// Cancels every run and waits for it.
-    pub(crate) fn cancel_all(&mut self) {
-        (0..self.runs.len() as Key).for_each(|key| _ = self.part(key, Parting::Cancel));
-        let mut ended = std::mem::take(&mut self.ended);
-        while (self.runs.iter()).any(|run| !matches!(run.state, State::Vacant | State::Ended)) {
-            self.turn(true);
-            ended.append(&mut self.ended);
-        }
-        self.ended = ended;
     }
 
     /// Ends a run's wait. The job itself finds out why.

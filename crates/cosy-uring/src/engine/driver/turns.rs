@@ -3,14 +3,15 @@
 
 use std::os::fd::RawFd;
 
-use super::{Driver, Key, Run, State};
-use crate::os::now;
+use super::state::{Driver, Run, State};
+use crate::engine::key::Key;
+use crate::os::clock::now;
 
 /// A task that has been woken need not poll, so its turn ends by itself.
 const TURN_NS: u64 = 20_000_000;
 
 impl Driver {
-    /// The job that a task took from the driver with this [turn](Job::turn) has had its chance.
+    /// The job that a task took from the driver with this [turn](crate::engine::job::Job::turn) has had its chance.
     pub(crate) fn pass_on(&mut self, fd: RawFd) {
         self.poller.pass_on(fd, |key| {
             self.runs[key as usize].state = State::Ready;

@@ -6,14 +6,17 @@
 
 use cosy_isa::machine::{Action, Extent, Slot};
 
+use super::attempt::Attempt;
 use super::progress::Care;
+use super::stop::{Stop, Tried};
+use super::storage;
 use super::transfer::read_stream;
 use super::waits::Want;
-use super::{Attempt, Stop, Tried, storage};
-use crate::engine::Pause;
 use crate::engine::file::{File, Kind};
+use crate::engine::pause::Pause;
+use crate::os::clock::NEVER;
 use crate::os::fork::PerProcess;
-use crate::os::{NEVER, alarm, syscalls};
+use crate::os::{alarm, syscalls};
 
 const CURRENT: u32 = libc::SEEK_CUR as u32;
 

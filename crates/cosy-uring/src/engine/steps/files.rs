@@ -4,7 +4,8 @@ use std::os::fd::RawFd;
 
 use cosy_isa::machine::{Extent, Name, Slot};
 
-use super::{Attempt, Stop, Tried, resolve};
+use super::attempt::{Attempt, resolve};
+use super::stop::{Stop, Tried};
 use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, CPath, Outcome, STATX_BYTES};
 

@@ -3,9 +3,10 @@
 use cosy_isa::machine::{Extent, Slot, Source};
 use io_uring::{opcode, types::Fd};
 
+use super::attempt::Attempt;
+use super::stop::{Stop, Tried};
 use super::transfer::len_of;
 use super::waits::Want;
-use super::{Attempt, Stop, Tried};
 use crate::os::syscalls;
 
 impl Attempt<'_> {

@@ -4,11 +4,12 @@ use std::sync::atomic::Ordering;
 
 use cosy_isa::machine::{Name, Slot};
 
+use super::attempt::Attempt;
+use super::stop::{Stop, Tried};
 use super::waits::Want;
-use super::{Attempt, Stop, Tried};
-use crate::engine::Pause;
 use crate::engine::file::{File, Kind, Traits};
-use crate::os::now;
+use crate::engine::pause::Pause;
+use crate::os::clock::now;
 use crate::os::syscalls;
 
 /// An open with one of these flags always blocks.

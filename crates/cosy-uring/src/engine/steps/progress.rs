@@ -1,10 +1,10 @@
 //! What a step remembers from one attempt to the next.
 
-use super::{Stop, Tried};
-use crate::engine::Context;
+use super::stop::{Stop, Tried};
 use crate::engine::file::File;
+use crate::engine::pause::Context;
 use crate::error::{END_OF_FILE, WRITE_ZERO};
-use crate::os::NEVER;
+use crate::os::clock::NEVER;
 use crate::os::syscalls::Outcome;
 
 pub(in crate::engine) struct Progress {

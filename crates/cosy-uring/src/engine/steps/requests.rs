@@ -4,17 +4,20 @@ use std::os::fd::{FromRawFd, OwnedFd};
 
 use cosy_isa::machine::Action;
 
+use super::attempt::Scratch;
+use super::progress::Progress;
 use super::sockets::accepted;
+use super::stop::{Stop, Tried};
 use super::transfer::len_of;
-use super::{Progress, Scratch, Stop, Tried};
-use crate::engine::interpreter::Surroundings;
+use crate::engine::slots::Slots;
 
 /// Takes the `result` of the request for `action`.
 #[inline]
 pub(in crate::engine) fn absorb(
     action: &Action,
     result: i32,
-    around: &mut Surroundings<'_>,
+    window: &mut [u8],
+    slots: &mut Slots,
     progress: &mut Progress,
     scratch: &mut Scratch,
 ) -> Tried {
@@ -40,18 +43,12 @@ pub(in crate::engine) fn absorb(
         }
         | Action::Send {
             file, buffer, all, ..
-        } => progress.wrote_some(around.slots.get(file.into())?, value, len_of(buffer), all),
+        } => progress.wrote_some(slots.get(file.into())?, value, len_of(buffer), all),
         Action::Write { buffer, all, .. } => progress.wrote(value, len_of(buffer), all),
         Action::Accept { peer, slot, .. } => {
             // SAFETY: the result of an accept is a new fd.
             let socket = unsafe { OwnedFd::from_raw_fd(result) };
-            Ok(accepted(
-                socket,
-                (peer, slot),
-                around.window,
-                around.slots,
-                scratch,
-            )?)
+            Ok(accepted(socket, (peer, slot), window, slots, scratch)?)
         }
         Action::Poll { events, .. } => {
             progress.unrequestable = true;

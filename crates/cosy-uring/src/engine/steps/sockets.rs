@@ -5,12 +5,13 @@ use std::os::fd::{OwnedFd, RawFd};
 use cosy_isa::machine::{Extent, Slot, Source};
 use io_uring::{opcode, types::Fd};
 
+use super::attempt::{Attempt, Scratch};
+use super::stop::{Stop, Tried};
 use super::waits::{READABLE, Want};
-use super::{Attempt, Scratch, Stop, Tried};
-use crate::engine::Pause;
 use crate::engine::file::{File, Traits};
+use crate::engine::pause::Pause;
 use crate::engine::slots::Slots;
-use crate::os::now;
+use crate::os::clock::now;
 use crate::os::poller::Interest;
 use crate::os::syscalls::{self, ADDRESS_BYTES, Outcome};
 

@@ -6,7 +6,7 @@
 
 use io_uring::{opcode, types::Fd};
 
-use super::{Stop, Tried};
+use super::stop::{Stop, Tried};
 use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, Outcome};
 

@@ -2,8 +2,10 @@
 
 use cosy_isa::machine::{Extent, Slot, Source};
 
+use super::attempt::Attempt;
+use super::stop::{Stop, Tried};
+use super::storage;
 use super::waits::Want;
-use super::{Attempt, Stop, Tried, storage};
 use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, Outcome};
 

@@ -3,12 +3,13 @@
 use std::os::fd::RawFd;
 
 use super::progress::Progress;
-use super::{Stop, Tried};
-use crate::engine::Pause;
+use super::stop::{Stop, Tried};
 use crate::engine::file::{File, Kind};
+use crate::engine::pause::Pause;
+use crate::os::alarm;
+use crate::os::clock::{NEVER, now};
 use crate::os::poller::Interest;
 use crate::os::syscalls::{self, Outcome};
-use crate::os::{NEVER, alarm, now};
 
 pub(super) const READABLE: u32 = libc::POLLIN as u32;
 pub(super) const WRITABLE: u32 = libc::POLLOUT as u32;

@@ -2,7 +2,10 @@
 
 use std::os::fd::{OwnedFd, RawFd};
 
-use super::{ADDRESS_BYTES, Outcome, own};
+use super::files::poll;
+use super::raw::{Outcome, own, syscall};
+
+pub(crate) const ADDRESS_BYTES: usize = 128;
 
 #[inline(always)]
 pub(crate) fn recv(fd: RawFd, into: &mut [u8], flags: i32) -> Outcome {
@@ -56,7 +59,7 @@ pub(crate) fn is_below_mark(fd: RawFd, len: usize) -> bool {
     option(fd, libc::SO_TYPE) == Ok(libc::SOCK_STREAM)
         && syscall!(SYS_ioctl, fd, libc::FIONREAD, &raw mut queued).is_ok()
         && (queued as usize) < len.min(low_water_mark(fd))
-        && super::poll(fd, 0, Some(0)) == Ok(0)
+        && poll(fd, 0, Some(0)) == Ok(0)
 }
 
 /// Whether the last close of `fd` may sleep. It need not be a socket.

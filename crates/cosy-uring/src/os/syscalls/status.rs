@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::fs::Statx;
 
-use super::{CPath, Outcome, STATX_BYTES, pipe, poll, statx};
+use super::files::{CPath, STATX_BYTES, pipe, poll, statx};
+use super::raw::{Outcome, syscall};
 
 /// Tells a file from all others: its device and its inode.
 pub(crate) type Inode = (u64, u64);

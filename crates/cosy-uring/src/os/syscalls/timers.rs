@@ -1,7 +1,10 @@
-//! Signals for one thread, at once or from a POSIX timer on the monotonic clock.
+//! Signals for one thread, at once or from a POSIX timer on the monotonic clock, and what a
+//! syscall costs.
 
-use super::Outcome;
-use crate::os::timespec;
+use std::sync::LazyLock;
+
+use super::raw::{Outcome, syscall};
+use crate::os::clock::{now, timespec};
 
 pub(crate) fn create_timer(thread: i32, signal: i32) -> Outcome<i32> {
     // SAFETY: all zeros is a valid `sigevent`.
@@ -31,4 +34,20 @@ pub(crate) fn delete_timer(timer: i32) {
 
 pub(crate) fn signal_thread(thread: i32, signal: i32) {
     let _ = syscall!(SYS_tgkill, std::process::id(), thread, signal);
+}
+
+/// Whether entering the kernel costs less here than a request on an io_uring adds to a step. The
+/// processor and its mitigations decide that, so it is timed once.
+#[inline]
+pub(crate) fn are_cheap() -> bool {
+    const REQUEST_NS: u64 = 300;
+    const CALLS: u64 = 8;
+    static CHEAP: LazyLock<bool> = LazyLock::new(|| {
+        (0..16).any(|_| {
+            let start = now();
+            (0..CALLS).for_each(|_| _ = syscall!(SYS_getppid, 0));
+            now() - start < CALLS * REQUEST_NS
+        })
+    });
+    *CHEAP
 }

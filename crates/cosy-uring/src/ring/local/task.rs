@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 
 use tokio::io::unix::AsyncFd;
 
-use super::{Local, State};
+use super::state::{Local, State};
 
 /// The driver's task gives way after this many turns.
 const TURNS_PER_POLL: u32 = 16;

@@ -1,0 +1,167 @@
+//! A job as the user-space engines take it: how each kind of thread drives its interpreter.
+
+use cosy_isa::Reason;
+use cosy_isa::machine::Failure;
+
+use super::interpreter::{Interpreter, Surroundings};
+use super::job::{Job, Phase};
+use super::leash::Parting;
+use super::pause::{Context, Pause};
+use crate::error::{Error, ErrorKind};
+use crate::os::clock::{NEVER, now};
+use crate::os::syscalls;
+use crate::trace::Tracer;
+
+impl Job {
+    /// Interprets the run to its end in this thread.
+    pub(crate) fn interpret_blocking(&mut self, tracer: Option<Tracer<'_>>) {
+        self.hold_files();
+        self.finish_interpreting(tracer);
+    }
+
+    fn finish_interpreting(&mut self, mut tracer: Option<Tracer<'_>>) {
+        if self.has_ended() {
+            return;
+        }
+        self.begin();
+        let leash = (self.limits.deadline_ns != 0).then(|| self.leash().clone());
+        let time = self.parts().0.alarm_time();
+        let _stay = leash.as_ref().map(|leash| leash.stay(time));
+        loop {
+            let (fd, events) = match self.interpret(Context::Caller, &mut tracer) {
+                Pause::Ended => return,
+                Pause::Poll(interest) => (interest.fd, interest.events),
+                Pause::Sleep => (-1, 0),
+                _ => continue,
+            };
+            let until = Some(self.wake_time()).filter(|&time| time != NEVER);
+            match syscalls::poll(fd, events, until.map(|time| time.saturating_sub(now()))) {
+                Ok(_) | Err(libc::EINTR) => {}
+                Err(errno) => self.fail_step(errno),
+            }
+        }
+    }
+
+    /// Interprets as much as a poll of the run's future can do. Returns whether that was all.
+    pub(crate) fn try_in_task(&mut self) -> bool {
+        !self.is_for_kernel() && matches!(self.advance(Context::Task), Pause::Ended)
+    }
+
+    /// Lets the run go on after its caller has got control back. Unless it `may_borrow` from its
+    /// future, it can also outlive that.
+    pub(crate) fn secure_files(&mut self, may_borrow: bool) -> Result<(), Error> {
+        if !self.slots.has_borrows() {
+            return Ok(());
+        }
+        match self.slots.secure_borrows(may_borrow) {
+            Ok(loans) if loans.is_empty() => {}
+            Ok(loans) => *self.leash().loans() = loans,
+            Err(cause) => {
+                // The steps so far may have armed undo blocks, and the borrows still hold.
+                self.part(Parting::Cancel);
+                self.finish_interpreting(None);
+                let what = "cannot hold a borrowed file";
+                return Err(Error::from_io(ErrorKind::Io, what, &cause));
+            }
+        }
+        self.update_fds();
+        Ok(())
+    }
+
+    /// Interprets the run, which has begun, for as long as it has use for a thread that may block.
+    pub(crate) fn advance_on_worker(&mut self) -> Pause {
+        let leash = self.leash().clone();
+        let _stay = leash.stay(self.parts().0.alarm_time());
+        self.advance(Context::Worker)
+    }
+
+    /// Interprets the run until it ends or cannot go on in `context`.
+    #[inline]
+    pub(crate) fn advance(&mut self, context: Context) -> Pause {
+        self.interpret(context, &mut None)
+    }
+
+    fn interpret(&mut self, context: Context, tracer: &mut Option<Tracer<'_>>) -> Pause {
+        if self.has_ended() {
+            return Pause::Ended;
+        }
+        self.begin();
+        let frame = self.frame;
+        let (interpreter, mut around) = self.parts();
+        let outcome = match interpreter.advance(&mut around, context, tracer) {
+            Ok(outcome) => outcome,
+            Err(pause) => return pause,
+        };
+        let (_, mut record) = frame.split(around.window);
+        for (index, &value) in interpreter.results().iter().enumerate() {
+            record.set_value(index, value);
+        }
+        match outcome {
+            Ok(files) if files.is_empty() => {}
+            Ok(files) => self.result_files = files,
+            Err(failure) => self.failure = Some(failure),
+        }
+        self.slots.close_made_by_run();
+        self.phase = Phase::Ended;
+        Pause::Ended
+    }
+
+    #[inline]
+    fn begin(&mut self) {
+        if self.phase == Phase::Unstarted {
+            let (frame, limits) = (self.frame, self.limits);
+            let (interpreter, around) = self.parts();
+            interpreter.begin(&frame.split(around.window).1, frame.value_count, limits);
+            self.phase = Phase::Running;
+        }
+    }
+
+    #[inline]
+    fn parts(&mut self) -> (&mut Interpreter, Surroundings<'_>) {
+        let around = Surroundings {
+            program: self.program.as_ref().expect("the job has been filled"),
+            window: self.window.bytes(),
+            slots: &mut self.slots,
+        };
+        (
+            self.interpreter.get_or_insert_with(Interpreter::new),
+            around,
+        )
+    }
+
+    /// Takes the completion of the request that the interpreter paused for.
+    pub(crate) fn complete_request(&mut self, result: i32) {
+        let (interpreter, mut around) = self.parts();
+        interpreter.complete_request(&mut around, result);
+    }
+
+    /// Fails the step that the interpreter paused for.
+    pub(crate) fn fail_step(&mut self, errno: i32) {
+        self.parts().0.end_step(Err(errno));
+    }
+
+    /// When a paused run has to be advanced again, whatever it waits for.
+    #[inline]
+    pub(crate) fn wake_time(&self) -> u64 {
+        let running = self
+            .interpreter
+            .as_ref()
+            .filter(|_| self.phase == Phase::Running);
+        running.map_or(NEVER, |interpreter| interpreter.wake_time())
+    }
+
+    /// Tells a run that the kernel does not have what its owner wants.
+    pub(crate) fn part(&mut self, parting: Parting) {
+        if self.phase == Phase::Unstarted && parting != Parting::Detach {
+            let (reason, errno) = (Reason::Canceled, libc::ECANCELED);
+            self.failure = Some(Failure {
+                index: 0,
+                reason,
+                errno,
+                detail: 0,
+            });
+            self.phase = Phase::Ended;
+        }
+        self.leash().pull(parting);
+    }
+}

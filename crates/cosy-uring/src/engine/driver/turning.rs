@@ -1,0 +1,193 @@
+//! Starting runs, and taking each from one wait to the next.
+
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+
+use slab::Slab;
+
+use super::state::{Driver, Run, State};
+use crate::engine::job::Job;
+use crate::engine::key::Key;
+use crate::engine::leash::Parting;
+use crate::engine::pause::{Context, Pause};
+use crate::os::clock::{NEVER, now};
+use crate::os::syscalls;
+
+impl Driver {
+    /// Starts `job`, whose files must stay open until it ends. For the kernel engine it is enough
+    /// that they stay open until [`submit_all`](Self::submit_all) returns.
+    #[inline(always)]
+    pub(crate) fn start(&mut self, mut job: Box<Job>) -> Key {
+        if job.slots.has_loans() && job.is_for_kernel() {
+            job.review_loans();
+        }
+        let key = self.adopt(job);
+        self.restart(key, |_| {});
+        key
+    }
+
+    /// As [`start`](Self::start), for the job of an ended run, once `fill` has readied it.
+    #[inline(always)]
+    pub(crate) fn restart(&mut self, key: Key, fill: impl FnOnce(&mut Job)) {
+        let run = &mut self.runs[key as usize];
+        let job = run.ended();
+        fill(job);
+        match job.head(key.into(), 0) {
+            Some(head) => {
+                if job.closes_arguments {
+                    self.handing_over.push(key);
+                }
+                (run.state, run.canceled) = (State::Submitted, false);
+                self.push(&head);
+            }
+            None => self.advance(key),
+        }
+    }
+
+    /// Does what can be done now. With `wait` it first sleeps until there is something, or a signal.
+    #[inline]
+    pub(crate) fn turn(&mut self, wait: bool) {
+        if !self.handing_over.is_empty() {
+            self.submit_all();
+        }
+        let wait = wait && self.ready.is_empty() && self.ended.is_empty() && !self.poller_due;
+        match &mut self.queue {
+            Some(queue) => {
+                // A sleep in `io_uring_enter` counts as a wait for a disk.
+                queue.submit(wait && !self.idles);
+                if wait && self.idles && !queue.has_work() {
+                    sleep_on(queue.as_fd().as_raw_fd());
+                    queue.submit(false);
+                }
+                self.reap();
+                if self.poller_due {
+                    self.collect(false);
+                }
+            }
+            None => self.collect(wait),
+        }
+        for _ in 0..self.ready.len() {
+            if let Some(key) = self.ready.pop_front() {
+                self.advance(key);
+            }
+        }
+    }
+
+    /// Readies the runs whose files have events, whose workers are done or whose time has come.
+    fn collect(&mut self, wait: bool) {
+        let mut ready = |runs: &mut Slab<Run>, key: Key| {
+            runs[key as usize].state = State::Ready;
+            self.ready.push_back(key);
+        };
+        self.poller_due = self.poller.collect(wait, |key, turn| {
+            self.runs[key as usize].turn = turn;
+            ready(&mut self.runs, key);
+        });
+        self.workers.collect(|key, job| {
+            let run = &mut self.runs[key as usize];
+            (run.job, run.leash) = (Some(job), None);
+            ready(&mut self.runs, key);
+        });
+        if self.timers.is_set() {
+            let now = now();
+            while let Some(key) = self.timers.next_due(now, &self.poller) {
+                self.interrupt(key);
+            }
+            self.end_turns(now);
+        }
+        self.watch_poller();
+    }
+
+    /// Interprets a run until it has to wait.
+    fn advance(&mut self, key: Key) {
+        let run = &mut self.runs[key as usize];
+        let job = run.job.as_mut().expect("a ready run has its job");
+        let context = match self.queue {
+            Some(_) => Context::Queue,
+            None => Context::Inline,
+        };
+        let pause = job.advance(context);
+        let until = job.wake_time();
+        match run.turn {
+            Some(_) if matches!(pause, Pause::Task) => self.leave_turn_to_task(key),
+            Some(fd) => {
+                run.turn = None;
+                self.pass_on(fd);
+            }
+            None => {}
+        }
+        let run = &mut self.runs[key as usize];
+        let (state, until) = match pause {
+            Pause::Ended | Pause::Task => (State::Ended, NEVER),
+            Pause::Request(entry) => {
+                run.state = State::Submitted;
+                self.push(&entry.user_data(key.into()));
+                if self.timers.set(key, until, &self.poller) {
+                    self.watch_poller();
+                }
+                return;
+            }
+            Pause::Poll(interest) => match self.poller.watch(interest, key) {
+                Ok(()) => (State::Polling(interest.fd), until),
+                Err(errno) => {
+                    run.job
+                        .iter_mut()
+                        .for_each(|job| job.fail_step(errno.raw_os_error()));
+                    (State::Ready, until)
+                }
+            },
+            Pause::Sleep => (State::Sleeping, until),
+            Pause::Yield => (State::Ready, until),
+            Pause::Block => {
+                if let Some(mut job) = run.job.take() {
+                    run.leash = Some(job.leash().clone());
+                    self.workers.send(key, job);
+                }
+                (State::Away, until)
+            }
+        };
+        run.state = state;
+        self.timers.set(key, until, &self.poller);
+        match state {
+            State::Ended => self.ended.push_back(key),
+            State::Ready => self.ready.push_back(key),
+            _ => self.watch_poller(),
+        }
+    }
+
+    /// Cancels every run and waits for it.
+    pub(crate) fn cancel_all(&mut self) {
+        let keys: Vec<usize> = self.runs.iter().map(|(key, _)| key).collect();
+        for key in keys {
+            self.part(key as Key, Parting::Cancel);
+        }
+        let mut ended = std::mem::take(&mut self.ended);
+        while (self.runs.iter()).any(|(_, run)| !matches!(run.state, State::Taken | State::Ended)) {
+            self.turn(true);
+            ended.append(&mut self.ended);
+        }
+        self.ended = ended;
+    }
+}
+
+/// Sleeps until the fd of a driver is readable, or a signal comes.
+pub(crate) fn sleep_on(fd: RawFd) {
+    let _ = syscalls::poll(fd, libc::POLLIN as u32, None);
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        // If the wait unwinds, or in a forked child, the windows in flight are leaked.
+        struct Leak<'d>(&'d mut Driver);
+        impl Drop for Leak<'_> {
+            fn drop(&mut self) {
+                let runs = self.0.runs.iter_mut().map(|(_, run)| run);
+                let submitted = runs.filter(|run| matches!(run.state, State::Submitted));
+                submitted.for_each(|run| std::mem::forget(run.job.take()));
+            }
+        }
+        let guard = Leak(self);
+        if guard.0.process.is_current() {
+            guard.0.cancel_all();
+        }
+    }
+}

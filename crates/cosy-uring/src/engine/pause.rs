@@ -1,0 +1,41 @@
+//! Where a run is interpreted, and why it stops there.
+
+use io_uring::squeue::Entry;
+
+use crate::os::poller::Interest;
+
+/// Where a run is being interpreted, which decides what it may block on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Context {
+    /// The thread of a blocking run: on anything.
+    Caller,
+    /// A worker: on a disk only.
+    Worker,
+    /// A poll of the run's own future: on nothing.
+    Task,
+    /// A driver: on nothing.
+    Inline,
+    /// A driver with an io_uring: on nothing, but it can make requests.
+    Queue,
+}
+
+impl Context {
+    pub(super) fn may_block(self) -> bool {
+        matches!(self, Context::Caller | Context::Worker)
+    }
+}
+
+/// Why the interpreter stopped. Every wait also ends at the job's wake time.
+pub(crate) enum Pause {
+    Ended,
+    /// The step is this request.
+    Request(Entry),
+    Poll(Interest),
+    Sleep,
+    /// The run needs a thread that may block.
+    Block,
+    /// Others should have a turn.
+    Yield,
+    /// The run is careful, and goes on only inside a poll of its future.
+    Task,
+}

@@ -1,0 +1,192 @@
+//! From an action to the step that performs it.
+
+use cosy_isa::machine::{Action, shortcut};
+use rustix::time::{ClockId, clock_gettime};
+
+use super::attempt::Attempt;
+use super::open::How;
+use super::stop::{Stop, Tried};
+use crate::engine::pause::Pause;
+use crate::os::clock::{NEVER, now};
+use crate::os::syscalls::{self};
+
+impl Attempt<'_> {
+    /// As [`perform`](Self::perform), for an action whose [kind](shortcut) is `KIND`.
+    #[inline(always)]
+    pub(in crate::engine) fn perform_common<const KIND: u8>(&mut self, action: &Action) -> Tried {
+        match *action {
+            Action::Read {
+                file,
+                buffer,
+                offset,
+                all,
+            } if const { KIND == shortcut::READ } => self.read(file, buffer, offset, all),
+            Action::Write {
+                file,
+                buffer,
+                offset,
+                all,
+            } if const { KIND == shortcut::WRITE } => self.write(file, buffer, offset, all),
+            Action::Send {
+                file,
+                buffer,
+                flags,
+                all,
+            } if const { KIND == shortcut::SEND } => self.send(file, buffer, flags as i32, all),
+            Action::Open {
+                path,
+                flags,
+                mode,
+                slot,
+            } if const { KIND == shortcut::OPEN } => {
+                let (flags, mode) = (flags.into(), mode.into());
+                self.open(
+                    path,
+                    How {
+                        flags,
+                        mode,
+                        resolve: 0,
+                        strict: false,
+                    },
+                    slot,
+                )
+            }
+            Action::Open2 {
+                path,
+                flags,
+                mode,
+                resolve,
+                slot,
+            } if const { KIND == shortcut::OPEN2 } => self.open(
+                path,
+                How {
+                    flags,
+                    mode,
+                    resolve,
+                    strict: true,
+                },
+                slot,
+            ),
+            Action::Close { file } if const { KIND == shortcut::CLOSE } => self.close(file),
+            Action::Statx {
+                path,
+                flags,
+                mask,
+                to,
+            } if const { KIND == shortcut::STATX } => self.statx(path, flags, mask, to),
+            Action::Fstat { file, to } if const { KIND == shortcut::FSTAT } => self.fstat(file, to),
+            _ => unreachable!("the action is of its kind"),
+        }
+    }
+
+    pub(in crate::engine) fn perform(&mut self, action: &Action) -> Tried {
+        match *action {
+            Action::Read { .. } => self.perform_common::<{ shortcut::READ }>(action),
+            Action::Write { .. } => self.perform_common::<{ shortcut::WRITE }>(action),
+            Action::Send { .. } => self.perform_common::<{ shortcut::SEND }>(action),
+            Action::Open { .. } => self.perform_common::<{ shortcut::OPEN }>(action),
+            Action::Open2 { .. } => self.perform_common::<{ shortcut::OPEN2 }>(action),
+            Action::Close { .. } => self.perform_common::<{ shortcut::CLOSE }>(action),
+            Action::Statx { .. } => self.perform_common::<{ shortcut::STATX }>(action),
+            Action::Fstat { .. } => self.perform_common::<{ shortcut::FSTAT }>(action),
+            Action::Recv {
+                file,
+                buffer,
+                flags,
+                all,
+            } => self.recv(file, buffer, flags as i32, all),
+            Action::Seek {
+                file,
+                offset,
+                whence,
+            } => Ok(syscalls::seek(
+                self.position_fd(file)?,
+                offset as u64,
+                whence,
+            )?),
+            Action::Getdents { file, buffer } => Ok(syscalls::getdents(
+                self.disk_fd(file)?,
+                &mut self.window[buffer.range()],
+            )?),
+            Action::Fsync { file, data_only } => {
+                Ok(syscalls::fsync(self.disk_fd(file)?, data_only)?)
+            }
+            Action::Truncate { file, len } => Ok(syscalls::ftruncate(self.disk_fd(file)?, len)?),
+            Action::Fallocate {
+                file,
+                start,
+                len,
+                mode,
+            } => Ok(syscalls::fallocate(self.disk_fd(file)?, mode, start, len)?),
+            Action::Fadvise {
+                file,
+                start,
+                len,
+                advice,
+            } => Ok(syscalls::fadvise(self.disk_fd(file)?, start, len, advice)?),
+            Action::CopyRange {
+                from,
+                from_offset,
+                to,
+                to_offset,
+                len,
+            } => {
+                let (from, to) = (self.fd(from)?, self.disk_fd(to)?);
+                Ok(syscalls::copy_range(
+                    (from, from_offset),
+                    (to, to_offset),
+                    len,
+                )?)
+            }
+            Action::Rename { from, to, flags } => self.rename(from, to, flags),
+            Action::Unlink { path, directory } => self.unlink(path, directory),
+            Action::Mkdir { path, mode } => self.mkdir(path, mode),
+            Action::Pipe => self.pipe(),
+            Action::Socket {
+                domain,
+                kind,
+                protocol,
+                slot,
+            } => self.socket(domain, kind, protocol, slot),
+            Action::Connect { file, address } => self.connect(file, address),
+            Action::Accept { file, peer, slot } => self.accept(file, peer, slot),
+            Action::Shutdown { file, how } => Ok(syscalls::shutdown(self.fd(file)?, how)?),
+            Action::Nodelay { file, on } => Ok(syscalls::set_nodelay(self.fd(file)?, on)?),
+            Action::SocketTimeout {
+                file,
+                sending,
+                nanoseconds,
+            } => {
+                self.slots.forget_timeouts();
+                Ok(syscalls::set_timeout(self.fd(file)?, sending, nanoseconds)?)
+            }
+            Action::Poll { file, events } => self.poll(file, events),
+            Action::Sleep { nanoseconds } => self.sleep(nanoseconds),
+            Action::Clock { clock } => Ok(read_clock(clock)),
+            Action::Getpid => Ok(std::process::id().into()),
+            Action::Nop => Ok(0),
+        }
+    }
+
+    fn sleep(&mut self, nanoseconds: u64) -> Tried {
+        let now = now();
+        if self.progress.resume == NEVER {
+            self.progress.resume = now.saturating_add(nanoseconds);
+        }
+        match now >= self.progress.resume {
+            true => Ok(0),
+            false => Err(Stop::Wait(Pause::Sleep)),
+        }
+    }
+}
+
+fn read_clock(clock: u32) -> u64 {
+    let time = clock_gettime(match clock as i32 {
+        libc::CLOCK_REALTIME => ClockId::Realtime,
+        libc::CLOCK_BOOTTIME => ClockId::Boottime,
+        _ => ClockId::Monotonic,
+    });
+    (time.tv_sec as u64)
+        .wrapping_mul(1_000_000_000)
+        .wrapping_add(time.tv_nsec as u64)
+}
