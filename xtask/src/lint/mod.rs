@@ -1,6 +1,7 @@
 //! The static checks, on Rust and on C.
 
 mod c;
+mod circles;
 
 use std::path::Path;
 
@@ -14,6 +15,7 @@ use crate::{api, bindings, crates};
 pub enum Check {
     Rustfmt,
     Clippy,
+    Circles,
     Features,
     Api,
     Package,
@@ -31,6 +33,7 @@ pub fn run(checks: &[Check], source: Option<&Path>) -> Result<()> {
         let result = match check {
             Check::Rustfmt => tools::cargo("fmt --all --check").run(),
             Check::Clippy => clippy(),
+            Check::Circles => circles::check(),
             Check::Features => crates::check_features(),
             Check::Api => api::run(api::Mode::Check),
             Check::Package => crates::check_archives(),

@@ -44,7 +44,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[macro_export]
 macro_rules! cosy {
     ($($block:tt)*) => {
-        $crate::__private::compile! { $crate $($block)* }
+        $crate::prelude::support::compile! { $crate $($block)* }
     };
 }
 

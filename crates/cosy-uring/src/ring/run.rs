@@ -322,7 +322,7 @@ macro_rules! run_future {
             ///
             /// [`Canceled`](crate::ErrorKind::Canceled), unless the run ended first: then this is
             /// its own result.
-            pub async fn cancel(mut self) -> Result<T, $crate::Error> {
+            pub async fn cancel(mut self) -> Result<T, $crate::error::Error> {
                 self.0.cancel().await
             }
 
@@ -332,13 +332,13 @@ macro_rules! run_future {
             /// # Errors
             ///
             /// The run could not start.
-            pub async fn detach(mut self) -> Result<(), $crate::Error> {
+            pub async fn detach(mut self) -> Result<(), $crate::error::Error> {
                 self.0.detach().await
             }
         }
 
         impl<T> Future for $name<'_, T> {
-            type Output = Result<T, $crate::Error>;
+            type Output = Result<T, $crate::error::Error>;
 
             #[inline]
             fn poll(
