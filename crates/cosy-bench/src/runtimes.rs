@@ -1,6 +1,8 @@
 //! The async runtimes. Each has one thread, which is their cheapest form.
 
 use anyhow::Result;
+use cosy::LocalRing;
+use tokio::task::LocalSet;
 
 use crate::suite::Unavailable;
 
@@ -22,4 +24,11 @@ pub fn tokio_uring() -> Result<tokio_uring::Runtime> {
             .setup_coop_taskrun(),
     );
     Ok(tokio_uring::Runtime::new(&builder).map_err(|error| Unavailable::uring(&error))?)
+}
+
+/// A ring, with the tasks and the runtime that drive it.
+pub fn local_ring() -> Result<(LocalRing, LocalSet, tokio::runtime::Runtime)> {
+    let (runtime, tasks) = (tokio()?, LocalSet::new());
+    let ring = tasks.block_on(&runtime, async { LocalRing::new() })?;
+    Ok((ring, tasks, runtime))
 }

@@ -85,8 +85,7 @@ async fn with_spawn_blocking(tree: Arc<File>, keys: Vec<u64>) -> Result<u64> {
 pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
     let Tree { path, keys, .. } = &Tree::create(bench, LOOKUPS)?;
     let cosy = || {
-        let (runtime, tasks) = (runtimes::tokio()?, LocalSet::new());
-        let ring = tasks.block_on(&runtime, async { LocalRing::new() })?;
+        let (ring, tasks, runtime) = runtimes::local_ring()?;
         Ok((ring, Shared::new(File::open(path)?), tasks, runtime))
     };
     let tokio_uring = || {

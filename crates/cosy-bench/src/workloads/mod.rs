@@ -14,13 +14,17 @@ mod null;
 pub mod peer;
 mod scan;
 mod servers;
+mod small_steps;
 mod sqlite;
 mod vector_open;
 mod wal;
 
 use anyhow::Result;
 
-use self::peer::{COPY_FILE_RANGE, PREAD, SYSCALLS, TOKIO, TOKIO_URING, URING};
+use self::peer::{
+    COPY_FILE_RANGE, ON_DISK, PREAD, SMALL_BUFFER, SPAWN_BLOCKING, SYSCALLS, TOKIO, TOKIO_URING,
+    URING,
+};
 use crate::suite::{Bench, Measured, Target};
 
 /// The time that a workload is judged by.
@@ -53,6 +57,10 @@ const FASTER_THAN_TOKIO: &[Target] = &[
     Target::over(&[TOKIO_URING], 1.3),
     Target::over(&[PREAD], 0.85),
 ];
+const AS_FAST_AS_A_POOL: &[Target] = &[Target::over(&[SPAWN_BLOCKING], 1.0)];
+const HALF_OF_THE_DISK: &[Target] = &[Target::over(&[ON_DISK], 0.5)];
+/// A large buffer may take 1.1 times as long.
+const WHATEVER_THE_SIZE: &[Target] = &[Target::over(&[SMALL_BUFFER], 0.91)];
 /// A loop may take twice Rust's instructions in the kernel, and 1.25 times its time outside.
 const HALF_OF_RUST: &[Target] = &[Target::over_all(0.5)];
 const NEARLY_RUST: &[Target] = &[Target::over_all(0.8)];
@@ -74,6 +82,9 @@ pub const ALL: &[Workload] = &[
     row("filter", "8 KiB", filter::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE),
     row("sqlite-scan", "row", sqlite::scan).kernel(&[Target::over_all(0.8)]).user(NEARLY_FREE),
     row("sqlite-lookup", "lookup", sqlite::look_up).kernel(&[Target::over_all(1.3)]).user(NEARLY_FREE),
+    row("buffer-blocking", "lookup", sqlite::buffer_blocking).kernel(WHATEVER_THE_SIZE).user(WHATEVER_THE_SIZE),
+    row("buffer-batch", "lookup", sqlite::buffer_batch).kernel(WHATEVER_THE_SIZE).user(WHATEVER_THE_SIZE),
+    row("buffer-async", "lookup", sqlite::buffer_async).kernel(WHATEVER_THE_SIZE).user(WHATEVER_THE_SIZE),
     row("btree", "lookup", btree::cached).kernel(&[Target::over_all(3.0)]).user(NEARLY_FREE),
     row("btree-blocking", "lookup", btree::blocking).user(NEARLY_FREE),
     row("btree-async", "lookup", btree_async::measure).kernel(&[Target::over_all(2.2)]).user(FASTER_THAN_TOKIO),
@@ -81,6 +92,13 @@ pub const ALL: &[Workload] = &[
     row("http", "request", servers::http).kernel(&[Target::over_all(1.3)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("proxy", "frame", servers::proxy).kernel(&[Target::over_all(1.15)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("wal", "commit", wal::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).cpu(),
+    row("write-local", "write", small_steps::write_local).user(AS_FAST_AS_A_POOL),
+    row("write-local-64", "write", small_steps::write_local_many).user(AS_FAST_AS_A_POOL),
+    row("write-ring", "write", small_steps::write_ring).user(AS_FAST_AS_A_POOL),
+    row("write-ring-64", "write", small_steps::write_ring_many).user(AS_FAST_AS_A_POOL),
+    row("memfd-shared", "read", small_steps::read_shared).user(HALF_OF_THE_DISK),
+    row("memfd-borrowed", "read", small_steps::read_borrowed).user(HALF_OF_THE_DISK),
+    row("tmpfs-opened", "read", small_steps::read_opened).user(HALF_OF_THE_DISK),
     row("loop-hash", "byte", loops::hash).kernel(HALF_OF_RUST).user(NEARLY_RUST),
     row("loop-varints", "byte", loops::varints).kernel(HALF_OF_RUST).user(NEARLY_RUST),
     row("loop-sort", "item", loops::sort).kernel(HALF_OF_RUST).user(NEARLY_RUST),

@@ -24,6 +24,10 @@ pub const TOKIO: &str = "tokio";
 pub const TOKIO_URING: &str = "tokio-uring";
 pub const SPAWN_BLOCKING: &str = "spawn_blocking";
 pub const NGINX: &str = "nginx";
+/// cosy itself, on a cached file of the disk.
+pub const ON_DISK: &str = "on-disk";
+/// cosy itself, with a buffer that just holds the answer.
+pub const SMALL_BUFFER: &str = "small-buffer";
 
 /// The operations that the io_uring peers submit at once, unless the workload sets a number.
 pub const BATCH: usize = 64;

@@ -1,4 +1,4 @@
-//! `sqlite-scan` and `sqlite-lookup`, on a table that `sqlite3` has made.
+//! `sqlite-scan`, `sqlite-lookup` and the `buffer` rows, on a table that `sqlite3` has made.
 
 use std::fs::File;
 use std::io::ErrorKind;
@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use cosy::Ring;
+use cosy::{Ring, Shared};
 use cosy_bench_twins::sqlite::{self, PAGE, compound};
 
-use super::peer::SYSCALLS;
+use super::peer::{SMALL_BUFFER, SYSCALLS};
 use crate::os::{self, sqlite::Query};
+use crate::runtimes;
 use crate::suite::{Bench, COSY, MMAP, Measured, Row, Unavailable};
 
 const SQLITE: &str = "shown-sqlite";
@@ -21,6 +22,9 @@ const LOOKUPS: usize = 2048;
 const IN_FLIGHT: usize = 32;
 /// Room for the longest record.
 const RECORD_BYTES: usize = 6 << 10;
+/// The outputs of the `buffer` rows, whose records fit in both.
+const SMALL_BYTES: usize = 128;
+const LARGE_BYTES: usize = 1 << 20;
 
 // The positions of two columns.
 const AMOUNT: usize = 2;
@@ -106,15 +110,16 @@ fn add_record(checksum: u64, buffer: &[u8], size: Option<usize>) -> Result<u64> 
 
 fn with_cosy(ring: &Ring, table: &Table, rowids: &[i64], buffers: &mut [u8]) -> Result<u64> {
     let (mut checksum, mut failure, mut sizes) = (0, None, [None; IN_FLIGHT]);
+    let bytes = buffers.len() / IN_FLIGHT;
     for rowids in rowids.chunks(IN_FLIGHT) {
         let look_up = |(&rowid, out)| compound::look_up(&table.file, table.root, rowid, out);
-        let lookups = rowids.iter().zip(buffers.chunks_mut(RECORD_BYTES));
+        let lookups = rowids.iter().zip(buffers.chunks_mut(bytes));
         ring.run_batch(lookups.map(look_up), IN_FLIGHT, |at, size| match size {
             Ok(size) => sizes[at] = size,
             Err(error) => failure = Some(error),
         })?;
         failure.take().map_or(Ok(()), Err)?;
-        for (buffer, &size) in buffers.chunks(RECORD_BYTES).zip(&sizes[..rowids.len()]) {
+        for (buffer, &size) in buffers.chunks(bytes).zip(&sizes[..rowids.len()]) {
             checksum = add_record(checksum, buffer, size)?;
         }
     }
@@ -133,6 +138,11 @@ fn in_turn(
     })
 }
 
+fn rowids(bench: &Bench<'_>, rows: usize) -> Vec<i64> {
+    let mut random = fastrand::Rng::with_seed(1);
+    Vec::from_iter((0..bench.scaled(LOOKUPS)).map(|_| random.i64(1..=rows as i64)))
+}
+
 pub fn look_up(bench: &Bench<'_>) -> Result<Measured> {
     let rows = bench.scaled(SEARCHED_ROWS);
     let note_bytes = "iif(value % 3 = 0, 4600 + value % 1000, 40 + value % 60)";
@@ -140,9 +150,7 @@ pub fn look_up(bench: &Bench<'_>) -> Result<Measured> {
         return Ok(without_sqlite3());
     };
     let Table { path, file, root } = table;
-    let mut random = fastrand::Rng::with_seed(1);
-    let rowids = (0..bench.scaled(LOOKUPS)).map(|_| random.i64(1..=rows as i64));
-    let rowids = &Vec::from_iter(rowids);
+    let rowids = &rowids(bench, rows);
     let buffers = || os::buffer(IN_FLIGHT * RECORD_BYTES);
     let query = || Query::new(path, c"select amount, note from orders where id = ?");
     let with_sqlite = |query: &mut Query| {
@@ -169,4 +177,57 @@ pub fn look_up(bench: &Bench<'_>) -> Result<Measured> {
         )
         .variant_with(SQLITE, query, with_sqlite)
         .measure(bench)
+}
+
+/// Compares a `pass` whose `outputs` buffers are large with one whose buffers are small.
+fn buffers(
+    bench: &Bench<'_>,
+    outputs: usize,
+    pass: impl Fn(&Table, &[i64], &mut [u8]) -> Result<u64>,
+) -> Result<Measured> {
+    let rows = bench.scaled(SEARCHED_ROWS);
+    let Some(table) = &Table::create(bench, rows, "40 + value % 60")? else {
+        return Ok(without_sqlite3());
+    };
+    let (rowids, pass) = (&rowids(bench, rows), &pass);
+    let mut row = Row::new(rowids.len());
+    for (variant, bytes) in [(COSY, LARGE_BYTES), (SMALL_BUFFER, SMALL_BYTES)] {
+        let buffers = move || os::buffer(outputs * bytes);
+        row = row.variant_with(variant, buffers, move |buffers| {
+            pass(table, rowids, buffers)
+        });
+    }
+    row.measure(bench)
+}
+
+pub fn buffer_blocking(bench: &Bench<'_>) -> Result<Measured> {
+    buffers(bench, 1, |table, rowids, out| {
+        rowids.iter().try_fold(0, |checksum, &rowid| {
+            let lookup = compound::look_up(&table.file, table.root, rowid, out);
+            let size = bench.ring.run_blocking(lookup)?;
+            add_record(checksum, out, size)
+        })
+    })
+}
+
+pub fn buffer_batch(bench: &Bench<'_>) -> Result<Measured> {
+    buffers(bench, IN_FLIGHT, |table, rowids, buffers| {
+        with_cosy(bench.ring, table, rowids, buffers)
+    })
+}
+
+pub fn buffer_async(bench: &Bench<'_>) -> Result<Measured> {
+    let (ring, tasks, runtime) = &runtimes::local_ring()?;
+    buffers(bench, 1, |table, rowids, out| {
+        tasks.block_on(runtime, async {
+            let (mut checksum, file) = (0, Shared::new(table.file.try_clone()?));
+            for &rowid in rowids {
+                let size = ring
+                    .run(compound::look_up(&file, table.root, rowid, out))
+                    .await?;
+                checksum = add_record(checksum, out, size)?;
+            }
+            Ok(checksum)
+        })
+    })
 }
