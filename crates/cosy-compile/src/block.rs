@@ -3,6 +3,7 @@
 use cosy_isa::Program;
 
 use crate::boundary::{self, Boundary};
+use crate::emit::Hints;
 use crate::hir::Checked;
 use crate::lower::Edition;
 use crate::syntax::Input;
@@ -22,9 +23,9 @@ pub struct Block {
 pub struct Item {
     pub constant: Option<Ty>,
     pub boundary: Option<Boundary>,
-    pub program: Option<Program>,
+    pub program: Option<(Program, Hints)>,
     /// What it is in editions before 2024, if that is not the same.
-    pub old_program: Option<syn::Result<Program>>,
+    pub old_program: Option<syn::Result<(Program, Hints)>>,
 }
 
 pub fn compile(input: &Input) -> Block {
@@ -61,7 +62,7 @@ pub fn compile(input: &Input) -> Block {
             );
             let mut compile = |edition| -> syn::Result<_> {
                 let lowered = lower::lower(&mut checked, entry, boundary, edition, span)?;
-                let program = emit::compile(lowered.module, options);
+                let program = emit::compile(lowered.module, boundary.slices(), options);
                 let program = program.map_err(|error| syn::Error::new(span, error))?;
                 Ok((program, lowered.depends_on_edition))
             };

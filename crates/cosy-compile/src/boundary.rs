@@ -92,6 +92,16 @@ pub fn boundary(
     })
 }
 
+impl Boundary {
+    /// A bit for each value of the arguments that is the address of a slice.
+    pub fn slices(&self) -> u16 {
+        let parameters = self.parameters.iter().rev();
+        parameters.fold(0u32, |later, &(_, passing)| {
+            later << passing.registers() | u32::from(passing == Passing::Memory)
+        }) as u16
+    }
+}
+
 impl Passing {
     fn registers(self) -> usize {
         match self {

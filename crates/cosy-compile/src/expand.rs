@@ -4,20 +4,25 @@
 //! as it was written goes into a module that nothing calls, for rustc and editors to check. That
 //! module sees the prelude and nothing else, just as the checker does.
 
+use cosy_isa::Program;
 use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
 use crate::block::{Block, Item};
 use crate::boundary::{Boundary, Passing};
+use crate::emit::Hints;
+use crate::native;
 use crate::syntax::Input;
 use crate::types::{Kind, Ty, Types};
+
+type Lex = fn(&str) -> TokenStream;
 
 /// Errors alone, in a form that suits both an item and an expression.
 pub fn errors(errors: &[syn::Error]) -> TokenStream {
     errors.iter().map(syn::Error::to_compile_error).collect()
 }
 
-pub fn expand(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
+pub fn expand(cosy: &TokenStream, input: &Input, block: &Block, lex: Lex) -> TokenStream {
     let types = &block.checked.types;
     let outside =
         input
@@ -31,7 +36,13 @@ pub fn expand(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
                         boundary: Some(boundary),
                         ..
                     },
-                ) => function(cosy, types, written, boundary, program(written, item)),
+                ) => function(
+                    cosy,
+                    types,
+                    written,
+                    boundary,
+                    program(cosy, written, item, boundary, lex),
+                ),
                 (
                     syn::Item::Const(written),
                     Item {
@@ -200,7 +211,7 @@ fn function(
     types: &Types,
     written: &syn::ItemFn,
     boundary: &Boundary,
-    bytes: TokenStream,
+    program: TokenStream,
 ) -> TokenStream {
     let (mut parameters, mut arguments) = (Vec::new(), quote!(#cosy::Arguments::new()));
     for (index, (input, &(ty, passing))) in written
@@ -223,24 +234,44 @@ fn function(
         &sig.ident,
         spelled(cosy, types, boundary.output, "&"),
     );
-    let file = quote::quote_spanned!(name.span()=> ::core::file!());
     quote! {
         #attributes
         #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::used_underscore_binding)]
         #vis #token #name<'run>(#(#parameters),*) -> #cosy::Compound<'run, #output> {
-            static __PROGRAM: #cosy::Program = #cosy::Program::from_static(#bytes, #file);
-            #cosy::Compound::new(&__PROGRAM, #arguments, #cosy::__private::output)
+            static __PROGRAM: #cosy::Program = #program;
+            #cosy::__private::compound(&__PROGRAM, #arguments)
         }
     }
 }
 
-/// The bytes of a function's program, for the edition in which the function is written.
-fn program(written: &syn::ItemFn, item: &Item) -> TokenStream {
-    let literal = |program: &cosy_isa::Program| Literal::byte_string(&program.to_bytes());
-    let current = (item.program.as_ref()).map_or(Literal::byte_string(&[]), literal);
+/// A function's program, for the edition in which the function is written.
+fn program(
+    cosy: &TokenStream,
+    written: &syn::ItemFn,
+    item: &Item,
+    boundary: &Boundary,
+    lex: Lex,
+) -> TokenStream {
+    let file = quote::quote_spanned!(written.sig.ident.span()=> ::core::file!());
+    let compiled = |(program, hints): &(Program, Hints)| {
+        let bytes = Literal::byte_string(&program.to_bytes());
+        let code = lex(&format!(
+            "{{{}}}",
+            native::write(program, hints, boundary.slices())
+        ));
+        quote!({
+            mod native {
+                use #cosy::__private::compiled::*;
+                pub(super) const CODE: Code = #code;
+            }
+            #cosy::Program::from_static(#bytes, #file, native::CODE)
+        })
+    };
+    let missing = || quote!(#cosy::Program::from_static(b"", #file, |run, _, _| run.cpu().lost()));
+    let current = item.program.as_ref().map_or_else(missing, compiled);
     let old = match &item.old_program {
-        None => return current.into_token_stream(),
-        Some(Ok(program)) => literal(program).into_token_stream(),
+        None => return current,
+        Some(Ok(program)) => compiled(program),
         Some(Err(error)) => {
             let message = error.to_string();
             quote::quote_spanned!(error.span()=> ::core::panic!("{}", #message))

@@ -6,6 +6,7 @@
 //! | check | `check`, with `std` as written in `library/` | the typed tree of `hir` |
 //! | lower | `lower` | an `ir::Module` for each function that can be run |
 //! | optimise, emit | `optimise`, `emit` | a [`Program`] |
+//! | write | `native` | the same program as Rust |
 //! | expand | `expand` | the Rust code that holds and calls the programs |
 
 #![deny(missing_docs)]
@@ -21,6 +22,7 @@ mod ir;
 mod library;
 mod limits;
 mod lower;
+mod native;
 mod nesting;
 mod optimise;
 mod syntax;
@@ -39,11 +41,12 @@ const STACK_BYTES: usize = 8 << 20;
 /// Expands a call of `cosy!`. What is wrong with it becomes calls of `compile_error!`.
 ///
 /// The first token is the path of the crate `cosy-uring`, which a user may have renamed.
-pub fn expand(input: TokenStream) -> TokenStream {
+/// `lex` turns text into tokens. proc-macro2 would first do that itself, which is slow.
+pub fn expand(input: TokenStream, lex: fn(&str) -> TokenStream) -> TokenStream {
     let mut tokens = input.into_iter();
     let cosy: TokenStream = tokens.next().into_iter().collect();
     match syntax::parse(tokens.collect()) {
-        Ok(input) => expand::expand(&cosy, &input, &block::compile(&input)),
+        Ok(input) => expand::expand(&cosy, &input, &block::compile(&input), lex),
         Err(error) => expand::errors(&[error]),
     }
 }
@@ -69,7 +72,7 @@ pub fn compile(source: &str, options: Options) -> Result<Vec<Program>, Errors> {
             true => Ok(block
                 .items
                 .into_iter()
-                .filter_map(|item| item.program)
+                .filter_map(|item| Some(item.program?.0))
                 .collect()),
             false => Err(Errors::of(block.errors)),
         }

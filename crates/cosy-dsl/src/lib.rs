@@ -7,5 +7,6 @@ use proc_macro::TokenStream;
 /// What `cosy!` expands to: `$crate`, and then the block.
 #[proc_macro]
 pub fn compile(input: TokenStream) -> TokenStream {
-    cosy_compile::expand(input.into()).into()
+    let lex = |text: &str| text.parse::<TokenStream>().expect("it is Rust").into();
+    cosy_compile::expand(input.into(), lex).into()
 }

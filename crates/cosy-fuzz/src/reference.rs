@@ -1,7 +1,7 @@
 //! Runs a case on the Rust verifier and interpreter, with a file that is a `Vec`.
 
 use crate::Case;
-use cosy_isa::machine::{Abort, Action, Event, Failure, Machine, StepError};
+use cosy_isa::machine::{Abort, Action, Event, Failure, Machine, Regions, StepError};
 use cosy_isa::{Instruction, Reason, Step, verify};
 use linux_raw_sys::errno::EBADF;
 
@@ -142,6 +142,7 @@ impl File {
         data: &[u8],
         canceled: bool,
     ) -> Option<Result<u64, StepError>> {
+        let mut regions = Regions::new(window, data);
         let (slot, offset) = match action {
             Action::Read { file, offset, .. } | Action::Write { file, offset, .. } => {
                 (file, offset)
@@ -158,13 +159,13 @@ impl File {
             Action::Read { buffer, all, .. } => {
                 let rest = self.bytes.get(start..).unwrap_or_default();
                 let (buffer, len) = (
-                    &mut window[buffer.range()],
+                    regions.bytes_mut(buffer),
                     rest.len().min(buffer.len as usize),
                 );
                 buffer[..len].copy_from_slice(&rest[..len]);
                 (len, all && len < buffer.len())
             }
-            Action::Write { buffer, .. } => (self.write(start, buffer.bytes(window, data))?, false),
+            Action::Write { buffer, .. } => (self.write(start, regions.bytes(buffer))?, false),
             _ => {
                 self.open = false;
                 (0, false)

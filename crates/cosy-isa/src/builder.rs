@@ -93,6 +93,12 @@ impl Builder {
         self.located = Some((line, column, self.operation(operation)));
     }
 
+    /// The index of the next SQE.
+    #[doc(hidden)]
+    pub fn next_index(&self) -> u32 {
+        self.program.sqes.len() as u32
+    }
+
     /// Makes a label, to be bound later.
     pub fn label(&mut self) -> Label {
         self.labels.push(None);

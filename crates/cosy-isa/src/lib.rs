@@ -24,7 +24,7 @@
 //! # Ok::<(), cosy_isa::BuildError>(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![deny(missing_docs)]
 
 mod arithmetic;
@@ -47,6 +47,8 @@ pub use arithmetic::Computed;
 pub use builder::{BuildError, Builder, Label};
 pub use codes::{AluOp, Cond, Reason, Type};
 pub use instruction::{Catch, Endian, Instruction, Intrinsic, Overflow};
+#[doc(hidden)]
+pub use operand::argument_address;
 pub use operand::{DATA_ADDRESS, Operand, Path, Reg, Span, view_address};
 #[doc(hidden)]
 pub use pack::FormatError;

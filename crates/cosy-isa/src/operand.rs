@@ -11,6 +11,15 @@ pub const fn view_address(view: u8) -> u64 {
     (sys::COSY_REGION_VIEW as u64 + view as u64) << sys::COSY_REGION_SHIFT
 }
 
+/// The region of the first slice among the arguments of compiled code. The kernel has no such regions.
+pub(crate) const FIRST_ARGUMENT: u32 = sys::COSY_REGION_VIEW + sys::COSY_MAX_VIEWS;
+
+/// The address by which compiled code knows its slice number `index`.
+#[inline]
+pub const fn argument_address(index: u32) -> u64 {
+    (FIRST_ARGUMENT as u64 + index as u64) << sys::COSY_REGION_SHIFT
+}
+
 /// A 64-bit register. Arguments arrive in, and results leave from, registers 1 and up.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Reg(Number);

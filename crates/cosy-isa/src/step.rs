@@ -148,6 +148,13 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether it gives a run its budget anew.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_io(&self) -> bool {
+        !matches!(self, Step::Nop | Step::Clock { .. } | Step::Getpid)
+    }
+
     /// One read at the file's position.
     pub fn read(file: impl Into<Operand>, buffer: Span) -> Self {
         Self::Read {

@@ -10,9 +10,9 @@ use crate::ir::graph::{Dominators, Loops, NONE, reverse_postorder};
 use crate::ir::{Alu, Block, Cond, Function, Inst, Object, Op, Operand, Type, mirrored, word};
 
 /// An order in which loops have no gaps and failures come last.
-fn layout(function: &Function) -> Vec<usize> {
+fn layout(function: &Function, dominators: &Dominators) -> Vec<usize> {
     let blocks = &function.blocks;
-    let loops = Loops::new(&Dominators::new(function));
+    let loops = Loops::new(dominators);
     let depth = &loops.depth;
     let order = reverse_postorder(blocks, 0, |block| {
         matches!(blocks[block].terminator().op, Op::Branch(..))
@@ -33,7 +33,7 @@ struct Targets {
 impl Writer<'_> {
     pub fn function(&mut self, index: usize) {
         let function = &self.module.functions[index];
-        self.allocation = &self.allocations[index];
+        (self.current, self.allocation) = (index, &self.allocations[index]);
         self.builder.bind(self.functions[index]);
         if index == 0 {
             self.begin(function.blocks[0].insts[0].location);
@@ -56,12 +56,40 @@ impl Writer<'_> {
             labels,
             following: NONE,
         };
-        let order = layout(function);
+        let dominators = Dominators::new(function);
+        let order = layout(function, &dominators);
+        let (mut starts, mut detours) = (vec![0; function.blocks.len()], Vec::new());
         for (position, &block) in order.iter().enumerate() {
             targets.following = *order.get(position + 1).unwrap_or(&NONE);
             self.builder.bind(targets.labels[block]);
-            self.block(&function.blocks[block], &targets);
+            starts[block] = self.builder.next_index();
+            let Block { insts, next, .. } = &function.blocks[block];
+            if let Some((
+                Inst {
+                    op: Op::Fork,
+                    location,
+                    ..
+                },
+                body,
+            )) = insts.split_last()
+            {
+                body.iter().for_each(|inst| self.instruction(inst, None));
+                detours.push((self.builder.next_index(), next[1]));
+                // The SQE that follows must be one that only the kernel's way leads to.
+                let mut others = dominators.predecessors[next[0]].iter();
+                let is_private = others.all(|&it| it == block || dominators.dominates(next[0], it));
+                let has_code = |inst: &Inst| !matches!(inst.op, Op::Move | Op::Jump | Op::Fork);
+                let is_private = is_private && function.blocks[next[0]].insts.iter().any(has_code);
+                if next[0] != targets.following || next[0] == next[1] || !is_private {
+                    self.begin(*location);
+                    self.builder.jump(targets.labels[next[0]]);
+                }
+            } else {
+                self.block(&function.blocks[block], &targets);
+            }
         }
+        let detours = detours.into_iter().map(|(at, block)| (at, starts[block]));
+        self.hints.detours.extend(detours);
         for handler in std::mem::take(&mut self.handlers) {
             self.handler(handler);
         }

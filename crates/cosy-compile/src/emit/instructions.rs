@@ -111,6 +111,9 @@ impl Writer<'_> {
             Op::Disarm => Instruction::Disarm,
             op => unreachable!("{op:?} directs control"),
         };
+        if matches!(inst.op, Op::Load(..) | Op::Store(..)) {
+            self.hint(self.regions.of_sum(self.current, args[0], args[1]));
+        }
         self.builder.push(instruction);
         if let Some(&def) = inst.defs.first() {
             self.save(def);

@@ -4,6 +4,7 @@ mod addresses;
 mod allocate;
 mod colour;
 mod control;
+mod hints;
 mod instructions;
 mod interference;
 mod moves;
@@ -21,6 +22,8 @@ use cosy_isa::Program;
 use crate::ir::{Module, Op};
 use addresses::Addresses;
 use allocate::Allocation;
+use hints::Regions;
+pub use hints::{Hint, Hints};
 use writer::Writer;
 
 /// How to compile.
@@ -49,11 +52,15 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Compiles a module.
+/// Compiles a module. `slices` has a bit for each of its parameters that is the address of a slice.
 ///
 /// # Errors
 /// If it needs more instructions, memory, values or nested calls than a run can have.
-pub fn compile(mut module: Module, options: Options) -> Result<Program, Error> {
+pub fn compile(
+    mut module: Module,
+    slices: u16,
+    options: Options,
+) -> Result<(Program, Hints), Error> {
     module.prepare();
     check_calls(&module, &module.callees_first(), u32::MAX)?;
     if options.optimise {
@@ -73,7 +80,8 @@ pub fn compile(mut module: Module, options: Options) -> Result<Program, Error> {
         allocations[index] =
             Allocation::new(function, is_entry, &allocations, &mut hot, &mut builder);
     }
-    let mut writer = Writer::new(&module, &allocations, addresses, builder);
+    let regions = Regions::new(&module, &order, &addresses.of, slices);
+    let mut writer = Writer::new(&module, &allocations, addresses, regions, builder);
     for &index in order.iter().rev() {
         writer.function(index);
     }

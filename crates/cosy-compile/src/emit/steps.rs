@@ -4,6 +4,7 @@ use cosy_isa::{self as isa, AluOp, Catch, Instruction, Label, Path, Reg, Span, S
 use linux_raw_sys::{general::AT_REMOVEDIR, io_uring::IORING_FSYNC_DATASYNC};
 
 use super::allocate::{Place, scratch};
+use super::hints::Hint;
 use super::writer::Writer;
 use crate::ir::{Inst, Operand, Operation, StepKind, Var, field};
 
@@ -56,6 +57,7 @@ impl Writer<'_> {
                 onward: std::mem::replace(&mut catch.target, label),
             });
         }
+        self.hint(reads(&fields));
         self.builder.push(Instruction::Step {
             step,
             timeout,
@@ -95,6 +97,7 @@ impl Writer<'_> {
     pub fn release(&mut self, slot: Operand) {
         let file = self.field(Operation::Close, field::FD, slot);
         let next = self.builder.label();
+        self.hint(reads(&[file]));
         self.builder.try_step(Reg::ZERO, Step::Close { file }, next);
         self.builder.bind(next);
     }
@@ -118,6 +121,10 @@ impl Writer<'_> {
             self.register(value).into()
         }
     }
+}
+
+fn reads(fields: &[isa::Operand]) -> Hint {
+    Hint::Reads(fields.iter().fold(0, |set, it| set | 1 << it.reg.number()))
 }
 
 fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {

@@ -24,7 +24,7 @@ fn run(program: &Program, values: &[u64]) -> (Result<Vec<u64>, Failure>, Vec<u8>
 }
 
 fn both_ways(module: Module) -> [Program; 2] {
-    [false, true].map(|optimise| compile(module.clone(), Options { optimise }).unwrap())
+    [false, true].map(|optimise| compile(module.clone(), 0, Options { optimise }).unwrap().0)
 }
 
 fn operands(vars: &[Var]) -> Vec<Operand> {
@@ -151,7 +151,7 @@ fn calls_nest_only_as_deep_as_the_machine_allows() {
             b.switch_to(b.start(helper));
         }
         b.ret(&[]);
-        compile(b.finish(), Options { optimise: false })
+        compile(b.finish(), 0, Options { optimise: false })
     };
     assert_eq!(run(&chain(16).unwrap(), &[]).0, Ok(Vec::new()));
     assert_eq!(

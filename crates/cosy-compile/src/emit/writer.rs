@@ -4,6 +4,7 @@ use cosy_isa::{self as isa, AluOp, BuildError, Endian, Instruction, Label, Progr
 
 use super::addresses::Addresses;
 use super::allocate::{Allocation, Place, scratch};
+use super::hints::{Hint, Hints, Regions};
 use super::steps::Handler;
 use crate::ir::{Module, Object, Operand, Var};
 
@@ -33,6 +34,10 @@ pub(super) struct Writer<'a> {
     pub allocations: &'a [Allocation],
     pub addresses: Addresses,
     pub builder: isa::Builder,
+    pub regions: Regions,
+    pub hints: Hints,
+    /// The index of the function that is being written.
+    pub current: usize,
     /// Where each function starts.
     pub functions: Vec<Label>,
     /// The allocation of the function that is being written.
@@ -51,6 +56,7 @@ impl<'a> Writer<'a> {
         module: &'a Module,
         allocations: &'a [Allocation],
         addresses: Addresses,
+        regions: Regions,
         mut builder: isa::Builder,
     ) -> Writer<'a> {
         Writer {
@@ -59,6 +65,9 @@ impl<'a> Writer<'a> {
             addresses,
             functions: module.functions.iter().map(|_| builder.label()).collect(),
             builder,
+            regions,
+            hints: Hints::default(),
+            current: 0,
             allocation: &allocations[0],
             handlers: Vec::new(),
             blamed: vec![None; module.objects.len()],
@@ -67,7 +76,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Program, BuildError> {
+    pub fn finish(mut self) -> Result<(Program, Hints), BuildError> {
         for (object, label) in self
             .module
             .objects
@@ -80,7 +89,12 @@ impl<'a> Writer<'a> {
                 self.builder.push(Instruction::Return);
             }
         }
-        self.builder.finish()
+        Ok((self.builder.finish()?, self.hints))
+    }
+
+    /// Tells the writer of Rust about the next instruction.
+    pub fn hint(&mut self, hint: Hint) {
+        self.hints.set(self.builder.next_index(), hint);
     }
 
     /// Starts on the code for one instruction.

@@ -104,7 +104,7 @@ impl Function {
             }
             if let [a, b] = block.next[..]
                 && a == b
-                && matches!(block.terminator().op, Op::Branch(..))
+                && matches!(block.terminator().op, Op::Branch(..) | Op::Fork)
             {
                 block.end_with_jump(a);
             }

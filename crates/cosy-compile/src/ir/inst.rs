@@ -69,6 +69,8 @@ pub(crate) enum Op {
 
     Jump,
     Branch(Cond, bool),
+    /// Either successor does the same. The first is for the kernel, and the second for rustc.
+    Fork,
     Return,
     /// The first argument says which of the others are files.
     Exit,

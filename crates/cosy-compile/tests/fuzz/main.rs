@@ -31,7 +31,9 @@ fn compile(source: &str, optimise: bool) -> Result<(), String> {
 
 /// Expands a block as the macro does.
 fn expand(source: &str) {
-    let output = cosy_compile::expand(format!("cosy {source}").parse().unwrap());
+    let output = cosy_compile::expand(format!("cosy {source}").parse().unwrap(), |text| {
+        text.parse().unwrap()
+    });
     syn::parse2::<syn::Block>(quote::quote!({ #output })).expect("the expansion is Rust");
 }
 

@@ -1,30 +1,29 @@
 //! A run's state apart from its memory: calls, undo blocks, fuel, and the step that it waits for.
 
-use super::dispatch::{self, Cursor, Stop};
-use super::{Event, Exit, Failure, Request, Shortcuts, StepError, Wait};
-use super::{memory::Memory, registers::Registers, resolve::Resolver};
+use super::cursor::{Cursor, Stacks, Stop};
+use super::event::{Event, Exit, Failure};
+use super::request::{Request, StepError, Wait};
+use super::{dispatch, memory::Memory, registers::Registers, resolve::Resolver};
 use crate::verify::Placed;
 use crate::{Catch, Instruction, Operand, Overflow, Reason, Reg, Step, Verified};
 use cosy_sys as sys;
 use linux_raw_sys::errno::EINVAL;
 
-/// The fuel that a run spends before it yields: some tens of microseconds.
-const SLICE: u64 = 1 << 15;
+/// The fuel that a run spends before it yields, interpreted and compiled: some tens of microseconds.
+const SLICES: [u64; 2] = [1 << 15, 1 << 17];
 const MAX_ERRNO: u64 = 4095;
 
 /// Splits `fuel` into a slice and a reserve.
 #[inline]
-fn first_slice(fuel: u64) -> (i64, u64) {
-    let slice = fuel.min(SLICE);
+fn first_slice(fuel: u64, is_compiled: bool) -> (i64, u64) {
+    let slice = fuel.min(SLICES[usize::from(is_compiled)]);
     (slice as i64, fuel - slice)
 }
 
 #[inline]
-fn first_cursor(budget: u64) -> Cursor {
-    let (fuel, reserve) = first_slice(match budget {
-        0 => u64::MAX,
-        _ => budget,
-    });
+fn first_cursor(budget: u64, is_compiled: bool) -> Cursor {
+    let budget = if budget == 0 { u64::MAX } else { budget };
+    let (fuel, reserve) = first_slice(budget, is_compiled);
     Cursor {
         pc: 0,
         fuel,
@@ -33,32 +32,8 @@ fn first_cursor(budget: u64) -> Cursor {
     }
 }
 
-#[derive(Debug)]
-struct Stack<const N: usize> {
-    items: [u32; N],
-    len: u8,
-}
-
-impl<const N: usize> Stack<N> {
-    const EMPTY: Self = Self {
-        items: [0; N],
-        len: 0,
-    };
-
-    fn push(&mut self, item: u32) -> Result<(), Reason> {
-        *self
-            .items
-            .get_mut(usize::from(self.len))
-            .ok_or(Reason::Limit)? = item;
-        self.len += 1;
-        Ok(())
-    }
-
-    fn pop(&mut self) -> Option<u32> {
-        self.len = self.len.checked_sub(1)?;
-        Some(self.items[usize::from(self.len)])
-    }
-}
+/// What the inner loop or compiled code works on.
+pub(super) type Core<'c> = (&'c mut Cursor, &'c mut Stacks, &'c mut Registers);
 
 /// A step that the engine has been asked for.
 #[derive(Clone, Copy, Debug)]
@@ -85,8 +60,10 @@ pub(super) struct Control {
     /// The run's first failure. Undo blocks are running while it is set.
     pub failure: Option<Failure>,
     cursor: Cursor,
-    calls: Stack<{ sys::COSY_MAX_CALLS as usize }>,
-    undos: Stack<{ sys::COSY_MAX_UNDOS as usize }>,
+    stacks: Stacks,
+    is_compiled: bool,
+    /// The instruction that compiled code has left to the machine when the slice was over.
+    due: Option<u32>,
 }
 
 impl Control {
@@ -96,26 +73,21 @@ impl Control {
             regs: Registers([0; Reg::COUNT]),
             state: State::Running,
             failure: None,
-            cursor: first_cursor(budget),
-            calls: Stack::EMPTY,
-            undos: Stack::EMPTY,
+            cursor: first_cursor(budget, false),
+            stacks: Stacks::EMPTY,
+            is_compiled: false,
+            due: None,
         }
     }
 
     /// Assigning a new one would copy it several times.
     #[inline]
-    pub fn reset(&mut self, budget: u64) {
-        let Self {
-            regs,
-            state,
-            failure,
-            cursor,
-            calls,
-            undos,
-        } = self;
-        regs.0.fill(0);
-        (*state, *failure, *cursor) = (State::Running, None, first_cursor(budget));
-        (calls.len, undos.len) = (0, 0);
+    pub fn reset(&mut self, budget: u64, is_compiled: bool) {
+        self.regs.0.fill(0);
+        (self.state, self.failure, self.due) = (State::Running, None, None);
+        (self.cursor, self.is_compiled) = (first_cursor(budget, is_compiled), is_compiled);
+        self.stacks.calls.clear();
+        self.stacks.undos.clear();
     }
 
     /// The SQE that the run is at.
@@ -132,7 +104,7 @@ impl Control {
         &mut self,
         program: &Verified,
         memory: &mut Memory,
-        engine: &mut impl Shortcuts,
+        mut compute: impl FnMut(Core<'_>, &mut Memory) -> Stop,
     ) -> Event {
         loop {
             match self.state {
@@ -144,8 +116,16 @@ impl Control {
                 State::Waiting(_) => panic!("the run still waits for a step"),
                 State::Ended(outcome) => return Event::End(outcome),
             }
-            match dispatch::run(program, &mut self.cursor, &mut self.regs, memory, engine) {
-                Ok(Stop::Other(index)) => {
+            let stop = match self.due.take() {
+                Some(index) => Stop::Other(index),
+                None => compute((&mut self.cursor, &mut self.stacks, &mut self.regs), memory),
+            };
+            match stop {
+                Stop::Other(index) if self.cursor.fuel < 0 => {
+                    self.due = Some(index);
+                    self.go_on(self.cursor.pc, self.cursor.pc, 0);
+                }
+                Stop::Other(index) => {
                     let placed = &program.code[index as usize];
                     let done = match placed.instruction {
                         Instruction::Step {
@@ -171,9 +151,9 @@ impl Control {
                         self.fail(Failure::new(placed.main, reason));
                     }
                 }
-                Ok(Stop::Spent(target)) => self.jump(self.cursor.pc, target),
-                Ok(Stop::PastTheEnd) => self.exit(0, 0),
-                Err(reason) => self.fail(Failure::new(self.cursor.pc, reason)),
+                Stop::Spent(target) | Stop::Goto(target) => self.go_on(self.cursor.pc, target, 0),
+                Stop::PastTheEnd => self.exit(0, 0),
+                Stop::Trap(reason) => self.fail(Failure::new(self.cursor.pc, reason)),
             }
         }
     }
@@ -198,7 +178,7 @@ impl Control {
             0 => Wait::Forever,
             nanoseconds => Wait::Nanoseconds(nanoseconds),
         };
-        let is_io = !matches!(step, Step::Nop | Step::Clock { .. } | Step::Getpid);
+        let is_io = step.is_io();
         match self.cursor.refill {
             None => {
                 self.spend(i64::from(is_io) * i64::from(sys::COSY_UNDO_STEP_FUEL))?;
@@ -282,15 +262,18 @@ impl Control {
                     memory.load_as(ty, endian, regs[base].wrapping_add(regs.value(offset)))?,
                 );
             }
+            Instruction::View { view, range } => {
+                memory.bind(view, regs.value(range.addr), regs.value(range.len))?;
+            }
             Instruction::Call { target } => {
-                self.calls.push(next)?;
+                self.stacks.calls.push(next)?;
                 next = target;
             }
             // With nothing to pop this ends an undo block, as any failure does.
-            Instruction::Return => next = self.calls.pop().ok_or(Reason::Limit)?,
+            Instruction::Return => next = self.stacks.calls.pop().ok_or(Reason::Limit)?,
             Instruction::Arm { .. } | Instruction::Disarm if undoing => return Err(Reason::Limit),
-            Instruction::Arm { target } => self.undos.push(target)?,
-            Instruction::Disarm => _ = self.undos.pop().ok_or(Reason::Limit)?,
+            Instruction::Arm { target } => self.stacks.undos.push(target)?,
+            Instruction::Disarm => _ = self.stacks.undos.pop().ok_or(Reason::Limit)?,
             Instruction::Exit { results, files } => {
                 let files = regs.value(files);
                 self.exit(results, files);
@@ -315,7 +298,18 @@ impl Control {
 
     #[inline]
     fn jump(&mut self, from: u32, target: u32) {
-        match self.spend(dispatch::jump_fuel(from, target)) {
+        // Compiled code pays for what it runs, and so is refunded nothing.
+        let fuel = if self.is_compiled {
+            1
+        } else {
+            dispatch::jump_fuel(from, target)
+        };
+        self.go_on(from, target, fuel);
+    }
+
+    #[inline]
+    fn go_on(&mut self, from: u32, target: u32, fuel: i64) {
+        match self.spend(fuel) {
             Ok(()) => self.cursor.pc = target,
             Err(reason) => self.fail(Failure::new(from, reason)),
         }
@@ -323,7 +317,7 @@ impl Control {
 
     #[inline]
     fn refuel(&mut self, fuel: u64) {
-        (self.cursor.fuel, self.cursor.reserve) = first_slice(fuel);
+        (self.cursor.fuel, self.cursor.reserve) = first_slice(fuel, self.is_compiled);
     }
 
     #[inline]
@@ -364,8 +358,9 @@ impl Control {
             self.cursor.refill = None;
         }
         let first = *self.failure.get_or_insert(failure);
-        self.calls = Stack::EMPTY;
-        self.state = match self.undos.pop() {
+        self.due = None;
+        self.stacks.calls.clear();
+        self.state = match self.stacks.undos.pop() {
             Some(block) if self.cursor.fuel >= 0 => {
                 self.cursor.pc = block;
                 State::Running

@@ -1,30 +1,9 @@
-//! The inner loop, which runs the ops that need only registers and memory, and the steps that take a shortcut.
+//! The interpreter's inner loop, which runs the ops that need only registers and memory.
 
+use super::cursor::{Cursor, Stop};
 use super::op::{Op, Pair, Regs};
-use super::{
-    Shortcuts, intrinsic, memory::Memory, registers::Registers, resolve::Resolver, shortcut,
-};
-use crate::{Cond, Instruction, Intrinsic, Reason, Step, Type, Verified};
-
-/// Where a run is, and the fuel left in its slice.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Cursor {
-    pub pc: u32,
-    pub fuel: i64,
-    /// What is left of the budget beyond the slice.
-    pub reserve: u64,
-    /// The fuel and the reserve after an I/O step. Undo blocks get none.
-    pub refill: Option<(i64, u64)>,
-}
-
-/// Why the inner loop stopped. The cursor is at the op that stopped it.
-pub(super) enum Stop {
-    /// At the instruction with this index of `Verified::code`.
-    Other(u32),
-    /// The op goes on at this target, for which the slice has too little fuel.
-    Spent(u32),
-    PastTheEnd,
-}
+use super::{intrinsic, memory::Memory, registers::Registers};
+use crate::{Cond, Instruction, Reason, Type, Verified};
 
 /// A jump back pays for the SQEs in between, and a jump forward is refunded those that it skips. So a loop pays for
 /// what it runs, and straight code needs no accounting.
@@ -40,13 +19,12 @@ pub(super) fn run(
     cursor: &mut Cursor,
     regs: &mut Registers,
     memory: &mut Memory,
-    engine: &mut impl Shortcuts,
-) -> Result<Stop, Reason> {
+) -> Stop {
     let (ops, code) = (&*program.ops, &*program.code);
     let (mut pc, mut fuel) = (cursor.pc as usize, cursor.fuel);
     let stop = loop {
         let Some(op) = ops.get(pc) else {
-            break Ok(Stop::PastTheEnd);
+            break Stop::PastTheEnd;
         };
         macro_rules! trap {
             ($result:expr) => {
@@ -54,7 +32,7 @@ pub(super) fn run(
                     Ok(value) => value,
                     Err(reason) => {
                         std::hint::cold_path();
-                        break Err(Reason::from(reason));
+                        break Stop::Trap(Reason::from(reason));
                     }
                 }
             };
@@ -63,57 +41,15 @@ pub(super) fn run(
             ($taken:expr, $target:expr) => {
                 if $taken {
                     let cost = jump_fuel(pc as u32, $target);
-                    if cost > fuel {
-                        std::hint::cold_path();
-                        break Ok(Stop::Spent($target));
-                    }
                     fuel -= cost;
+                    if fuel < 0 {
+                        std::hint::cold_path();
+                        break Stop::Spent($target);
+                    }
                     pc = $target as usize;
                     continue;
                 }
             };
-        }
-        // Each use knows its kind of step, so the engine's code for all others falls away.
-        macro_rules! shortcut {
-            ($index:expr, $kind:ident, $code:ident) => {{
-                let placed = &code[$index as usize];
-                let mut resolver = Resolver {
-                    regs,
-                    memory,
-                    errno: None,
-                };
-                if let Instruction::Step {
-                    step: step @ Step::$kind { .. },
-                    dst,
-                    ..
-                } = &placed.instruction
-                    && let Some(refill) = cursor.refill
-                    && let Ok(action) = resolver.action(step)
-                    && resolver.errno.is_none()
-                    && let Some(value) =
-                        engine.take::<{ shortcut::$code }>(&action, memory.window, memory.data)
-                {
-                    regs.set(*dst, value);
-                    (fuel, cursor.reserve) = refill;
-                    pc = placed.last as usize + 1;
-                    continue;
-                }
-                break Ok(Stop::Other($index));
-            }};
-        }
-        macro_rules! intrinsic {
-            ($index:expr, $run:path $(, $kind:pat)?) => {{
-                let Instruction::Intrinsic(intrinsic $(@ $kind)?) = &code[$index as usize].instruction
-                else {
-                    unreachable!("the op was made for this intrinsic");
-                };
-                let work = trap!($run(intrinsic, regs, memory));
-                fuel -= work.fuel as i64;
-                if fuel < 0 || work.jump.is_some() {
-                    std::hint::cold_path();
-                    break Ok(Stop::Spent(work.jump.unwrap_or(pc as u32 + 1)));
-                }
-            }};
         }
         let a = |r: &Regs| regs[r.a];
         let b = |r: &Regs, imm: u64| regs[r.b].wrapping_add(imm);
@@ -191,26 +127,15 @@ pub(super) fn run(
             Op::Store(ref r, ty, endian, imm) => {
                 trap!(memory.store_as(ty, endian, sum(r, imm), regs[r.dst]))
             }
-            Op::Read(index) => shortcut!(index, Read, READ),
-            Op::Write(index) => shortcut!(index, Write, WRITE),
-            Op::Open(index) => shortcut!(index, Open, OPEN),
-            Op::Open2(index) => shortcut!(index, Open2, OPEN2),
-            Op::Close(index) => shortcut!(index, Close, CLOSE),
-            Op::Statx(index) => shortcut!(index, Statx, STATX),
-            Op::Fstat(index) => shortcut!(index, Fstat, FSTAT),
-            Op::Send(index) => shortcut!(index, Send, SEND),
-            Op::View(index) => {
-                let Instruction::View { view, range } = code[index as usize].instruction else {
-                    unreachable!("the op was made for a view");
+            Op::Intrinsic(index) => {
+                let Instruction::Intrinsic(it) = &code[index as usize].instruction else {
+                    unreachable!("the op was made for an intrinsic");
                 };
-                trap!(memory.bind(view, regs.value(range.addr), regs.value(range.len)));
+                let (spent, jump) = trap!(intrinsic::run(it, regs, memory));
+                fuel -= spent as i64;
+                jump!(jump.is_some() || fuel < 0, jump.unwrap_or(pc as u32 + 1));
             }
-            Op::Copy(index) => intrinsic!(index, intrinsic::run, Intrinsic::Copy { .. }),
-            Op::FindByte(index) => intrinsic!(index, intrinsic::run, Intrinsic::FindByte { .. }),
-            Op::Format(index) => intrinsic!(index, intrinsic::run, Intrinsic::Format { .. }),
-            Op::Search(index) => intrinsic!(index, intrinsic::run, Intrinsic::Search { .. }),
-            Op::Intrinsic(index) => intrinsic!(index, intrinsic::run_apart),
-            Op::Other(index) => break Ok(Stop::Other(index)),
+            Op::Other(index) => break Stop::Other(index),
         }
         pc += 1;
     };

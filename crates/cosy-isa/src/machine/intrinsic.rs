@@ -1,88 +1,81 @@
 //! The intrinsics.
 
 use super::memory::{BadAddress, Memory};
-use super::{Source, find::find_byte, registers::Registers, search::Search};
-use crate::{Intrinsic, Reason, Span, Type};
+use super::{find, registers::Registers, search::Search};
+use crate::{Endian, Intrinsic, Reason, Type};
 use cosy_sys as sys;
 use std::cmp::Ordering;
 
 const NONE: u64 = u64::MAX;
-const BYTES_PER_FUEL: u64 = sys::COSY_BYTES_PER_FUEL as u64;
 
-/// What an intrinsic did.
+/// An intrinsic's result, and what it has cost.
 pub(super) struct Work {
+    pub value: u64,
     pub fuel: u64,
-    pub jump: Option<u32>,
 }
 
-#[inline(never)]
-pub(super) fn run_apart(
-    intrinsic: &Intrinsic<u32>,
-    regs: &mut Registers,
-    memory: &mut Memory,
-) -> Result<Work, Reason> {
-    run(intrinsic, regs, memory)
-}
+type Worked = Result<Work, BadAddress>;
 
-/// A caller that knows the kind of intrinsic gets only the code for that.
 #[inline(always)]
+pub(super) fn fuel(bytes: u64) -> u64 {
+    bytes / u64::from(sys::COSY_BYTES_PER_FUEL)
+}
+
+#[inline(always)]
+fn worked(value: u64, bytes: usize) -> Worked {
+    let fuel = fuel(bytes as u64);
+    Ok(Work { value, fuel })
+}
+
+#[inline(always)]
+fn or_none(index: Option<usize>) -> u64 {
+    index.map_or(NONE, |index| index as u64)
+}
+
+/// For the interpreter. Gives the fuel, and the target if it jumps.
+#[inline(never)]
 pub(super) fn run(
     intrinsic: &Intrinsic<u32>,
     regs: &mut Registers,
     memory: &mut Memory,
-) -> Result<Work, Reason> {
-    let span = |span: Span| (regs.value(span.addr), regs.value(span.len));
-    let worked = |bytes: u64, jump| {
-        Ok(Work {
-            fuel: bytes / BYTES_PER_FUEL,
-            jump,
-        })
-    };
-    let (dst, result, bytes) = match *intrinsic {
+) -> Result<(u64, Option<u32>), Reason> {
+    let of = |operand| regs.value(operand);
+    let (dst, work) = match *intrinsic {
         Intrinsic::Copy { to, from } => {
-            let (address, len) = span(to);
-            let to = memory.destination(address, len)?.range();
-            match memory.source(regs.value(from), len)? {
-                Source::Window(from) => memory.window.copy_within(from.range(), to.start),
-                Source::Data(from) => memory.window[to].copy_from_slice(&memory.data[from.range()]),
-            }
-            return worked(len, None);
+            return Ok((copy(memory, of(to.addr), of(to.len), of(from))?.fuel, None));
         }
         Intrinsic::Fill { to, byte } => {
-            let (address, len) = span(to);
-            memory.bytes_mut(address, len)?.fill(regs.value(byte) as u8);
-            return worked(len, None);
+            return Ok((fill(memory, of(to.addr), of(to.len), of(byte))?.fuel, None));
         }
-        Intrinsic::Compare { dst, left, right } => {
-            let (left, right) = (read(left, regs, memory)?, read(right, regs, memory)?);
-            let (order, bytes) = compare(left, right);
-            (dst, order as u64, bytes)
-        }
+        Intrinsic::Compare { dst, left, right } => (
+            dst,
+            compare(
+                memory,
+                of(left.addr),
+                of(left.len),
+                of(right.addr),
+                of(right.len),
+            )?,
+        ),
         Intrinsic::FindByte {
             dst,
             haystack,
             byte,
-        } => {
-            let haystack = read(haystack, regs, memory)?;
-            let found = find_byte(haystack, regs.value(byte) as u8);
-            (
-                dst,
-                found.map_or(NONE, |at| at as u64),
-                found.unwrap_or(haystack.len()),
-            )
-        }
+        } => (
+            dst,
+            find_byte(memory, of(haystack.addr), of(haystack.len), of(byte))?,
+        ),
         Intrinsic::Find {
             dst,
             haystack,
             needle,
         } => {
-            check_text(regs.value(needle.len))?;
-            let (haystack, needle) = (read(haystack, regs, memory)?, read(needle, regs, memory)?);
-            let mut finder = *memory.finder;
-            let found = finder.find(haystack, needle);
-            let bytes = found.unwrap_or(haystack.len()) + needle.len();
-            *memory.finder = finder;
-            (dst, found.map_or(NONE, |at| at as u64), bytes)
+            check_text(of(needle.len))?;
+            let (address, len) = (of(haystack.addr), of(haystack.len));
+            (
+                dst,
+                find(memory, address, len, of(needle.addr), of(needle.len))?,
+            )
         }
         Intrinsic::Search {
             dst,
@@ -94,47 +87,20 @@ pub(super) fn run(
             stride,
             key,
         } => {
-            let [keys, count, stride, key] =
-                [keys, count, stride, key].map(|operand| regs.value(operand));
-            if count.max(stride) > u32::MAX.into() {
-                return Err(Reason::BadAddress);
-            }
-            let extent = |last| last * stride + u64::from(ty.bytes());
-            let keys = memory.bytes(keys, count.checked_sub(1).map_or(0, extent))?;
-            let search = Search {
-                keys,
-                count: count as usize,
-                stride: stride as usize,
-                ty,
-                endian,
+            let [first, count, stride] = [keys, count, stride].map(of);
+            let keys = Keys {
+                first,
+                count,
+                stride,
             };
-            let looks = u64::BITS - count.leading_zeros();
-            (
-                dst,
-                search.find(key, inclusive) as u64,
-                (looks * ty.bytes()) as usize,
-            )
+            (dst, search(memory, (ty, endian, inclusive), keys, of(key))?)
         }
-        Intrinsic::Crc32c { dst, bytes, seed } => {
-            let bytes = read(bytes, regs, memory)?;
-            (
-                dst,
-                crc32c::crc32c_append(regs.value(seed) as u32, bytes).into(),
-                bytes.len(),
-            )
-        }
+        Intrinsic::Crc32c { dst, bytes, seed } => (
+            dst,
+            crc32c(memory, of(bytes.addr), of(bytes.len), of(seed))?,
+        ),
         Intrinsic::Format { dst, ty, to, value } => {
-            let (address, len) = span(to);
-            let written = format(
-                ty,
-                ty.fit(regs.value(value)),
-                memory.bytes_mut(address, len)?,
-            );
-            (
-                dst,
-                written.map_or(NONE, |len| len as u64),
-                written.unwrap_or(0),
-            )
+            (dst, format(memory, ty, of(to.addr), of(to.len), of(value))?)
         }
         Intrinsic::Parse {
             dst,
@@ -142,21 +108,128 @@ pub(super) fn run(
             text,
             invalid,
         } => {
-            check_text(regs.value(text.len))?;
-            let text = read(text, regs, memory)?;
-            match parse(ty, text) {
-                Some(value) => (dst, value, text.len()),
-                None => return worked(text.len() as u64, Some(invalid)),
+            let len = of(text.len);
+            check_text(len)?;
+            match parse(memory, ty, of(text.addr), len)? {
+                Some(value) => (dst, worked(value, len as usize)?),
+                None => return Ok((fuel(len), Some(invalid))),
             }
         }
     };
-    regs.set(dst, result);
-    worked(bytes as u64, None)
+    regs.set(dst, work.value);
+    Ok((work.fuel, None))
 }
 
 #[inline(always)]
-fn read<'m>(range: Span, regs: &Registers, memory: &'m Memory) -> Result<&'m [u8], BadAddress> {
-    memory.bytes(regs.value(range.addr), regs.value(range.len))
+pub(super) fn copy(memory: &mut Memory, to: u64, len: u64, from: u64) -> Worked {
+    let (to, from) = (memory.destination(to, len)?, memory.source(from, len)?);
+    memory.regions.copy(to, from);
+    worked(0, len as usize)
+}
+
+#[inline(always)]
+pub(super) fn fill(memory: &mut Memory, to: u64, len: u64, byte: u64) -> Worked {
+    memory.bytes_mut(to, len)?.fill(byte as u8);
+    worked(0, len as usize)
+}
+
+#[inline(always)]
+pub(super) fn compare(
+    memory: &mut Memory,
+    left: u64,
+    left_len: u64,
+    right: u64,
+    right_len: u64,
+) -> Worked {
+    let (order, bytes) = order(
+        memory.bytes(left, left_len)?,
+        memory.bytes(right, right_len)?,
+    );
+    worked(order as u64, bytes)
+}
+
+#[inline(always)]
+pub(super) fn find_byte(memory: &mut Memory, haystack: u64, len: u64, byte: u64) -> Worked {
+    let found = find::find_byte(memory.bytes(haystack, len)?, byte as u8);
+    worked(or_none(found), found.unwrap_or(len as usize))
+}
+
+#[inline(always)]
+pub(super) fn find(
+    memory: &mut Memory,
+    haystack: u64,
+    len: u64,
+    needle: u64,
+    needle_len: u64,
+) -> Worked {
+    let (haystack, needle) = (
+        memory.source(haystack, len)?,
+        memory.source(needle, needle_len)?,
+    );
+    let (haystack, needle) = (memory.regions.bytes(haystack), memory.regions.bytes(needle));
+    let found = memory.notes.finder.find(haystack, needle);
+    worked(
+        or_none(found),
+        found.unwrap_or(haystack.len()) + needle.len(),
+    )
+}
+
+/// Where the keys of a search are.
+pub(super) struct Keys {
+    pub first: u64,
+    pub count: u64,
+    pub stride: u64,
+}
+
+#[inline(always)]
+pub(super) fn search(
+    memory: &mut Memory,
+    (ty, endian, inclusive): (Type, Endian, bool),
+    Keys {
+        first,
+        count,
+        stride,
+    }: Keys,
+    key: u64,
+) -> Worked {
+    if count.max(stride) > u32::MAX.into() {
+        return Err(BadAddress);
+    }
+    let extent = |last| last * stride + u64::from(ty.bytes());
+    let search = Search {
+        keys: memory.bytes(first, count.checked_sub(1).map_or(0, extent))?,
+        count: count as usize,
+        stride: stride as usize,
+        ty,
+        endian,
+    };
+    let looks = u64::BITS - count.leading_zeros();
+    worked(
+        search.find(key, inclusive) as u64,
+        (looks * ty.bytes()) as usize,
+    )
+}
+
+#[inline(always)]
+pub(super) fn crc32c(memory: &mut Memory, bytes: u64, len: u64, seed: u64) -> Worked {
+    let crc = crc32c::crc32c_append(seed as u32, memory.bytes(bytes, len)?);
+    worked(crc.into(), len as usize)
+}
+
+#[inline(always)]
+pub(super) fn format(memory: &mut Memory, ty: Type, to: u64, len: u64, value: u64) -> Worked {
+    let written = write_decimal(ty, ty.fit(value), memory.bytes_mut(to, len)?);
+    worked(or_none(written), written.unwrap_or(0))
+}
+
+#[inline(always)]
+pub(super) fn parse(
+    memory: &mut Memory,
+    ty: Type,
+    text: u64,
+    len: u64,
+) -> Result<Option<u64>, BadAddress> {
+    Ok(read_decimal(ty, memory.bytes(text, len)?))
 }
 
 fn check_text(len: u64) -> Result<(), Reason> {
@@ -168,7 +241,8 @@ fn check_text(len: u64) -> Result<(), Reason> {
 }
 
 /// The order, and about how many bytes it took to find it.
-fn compare(left: &[u8], right: &[u8]) -> (Ordering, usize) {
+#[inline]
+fn order(left: &[u8], right: &[u8]) -> (Ordering, usize) {
     const PIECE_BYTES: usize = 4096;
     let mut bytes = 0;
     for (left, right) in left.chunks(PIECE_BYTES).zip(right.chunks(PIECE_BYTES)) {
@@ -183,7 +257,7 @@ fn compare(left: &[u8], right: &[u8]) -> (Ordering, usize) {
 
 /// Writes nothing unless the whole number fits.
 #[inline]
-fn format(ty: Type, value: u64, to: &mut [u8]) -> Option<usize> {
+fn write_decimal(ty: Type, value: u64, to: &mut [u8]) -> Option<usize> {
     let negative = ty.is_signed() && (value as i64) < 0;
     let magnitude = if negative {
         value.wrapping_neg()
@@ -203,7 +277,7 @@ fn format(ty: Type, value: u64, to: &mut [u8]) -> Option<usize> {
     Some(len)
 }
 
-fn parse(ty: Type, text: &[u8]) -> Option<u64> {
+fn read_decimal(ty: Type, text: &[u8]) -> Option<u64> {
     let text = str::from_utf8(text).ok()?;
     let value = if ty.is_signed() {
         text.parse::<i64>().ok()? as u64

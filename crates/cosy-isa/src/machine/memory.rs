@@ -1,14 +1,9 @@
-//! Turns addresses into checked ranges of the window or the data.
+//! Turns addresses into checked ranges of the regions.
 
-use super::{Extent, Source, find::Finder};
+use super::find::Finder;
+use super::regions::{Extent, Regions, WINDOW};
 use crate::{Endian, Reason, Type};
 use cosy_sys as sys;
-
-const DATA: u64 = sys::COSY_REGION_DATA as u64;
-const FIRST_VIEW: usize = sys::COSY_REGION_VIEW as usize;
-
-/// The range of the window that each region names. That of the data is empty.
-pub(super) type Regions = [Extent; FIRST_VIEW + sys::COSY_MAX_VIEWS as usize];
 
 /// It takes no room, so that a range is not packed around a [`Reason`].
 pub(super) struct BadAddress;
@@ -20,99 +15,77 @@ impl From<BadAddress> for Reason {
     }
 }
 
-pub(super) struct Memory<'a> {
-    pub window: &'a mut [u8],
-    pub data: &'a [u8],
-    regions: &'a mut Regions,
-    pub finder: &'a mut Finder,
+/// What a run remembers about its memory.
+#[derive(Debug, Default)]
+pub(super) struct Notes {
+    /// The start and the length of each view in the window.
+    views: [(u32, u32); sys::COSY_MAX_VIEWS as usize],
+    pub finder: Finder,
 }
 
-impl<'a> Memory<'a> {
+pub(super) struct Memory<'m, 'a> {
+    pub regions: &'m mut Regions<'a>,
+    pub notes: &'m mut Notes,
+}
+
+impl Memory<'_, '_> {
+    /// All of the region that `address` is in.
     #[inline(always)]
-    pub fn new(
-        window: &'a mut [u8],
-        data: &'a [u8],
-        regions: &'a mut Regions,
-        finder: &'a mut Finder,
-    ) -> Self {
-        let len = window.len().min(sys::COSY_MAX_WINDOW as usize) as u32;
-        regions[sys::COSY_REGION_WINDOW as usize].len = len;
-        Memory {
-            window,
-            data,
-            regions,
-            finder,
-        }
+    fn around(&self, address: u64, writes: bool) -> Extent {
+        let region = (address >> sys::COSY_REGION_SHIFT) as u32;
+        let view = region.wrapping_sub(sys::COSY_REGION_VIEW) as usize;
+        let (region, (start, len)) = match self.notes.views.get(view) {
+            Some(&range) => (WINDOW, range),
+            None => (region, (0, self.regions.len(region, writes))),
+        };
+        Extent { region, start, len }
     }
 
     /// The bytes from `address` to the end of its region, which are none if it is bad.
     pub fn rest(&self, address: u64) -> &[u8] {
-        let region = match address >> sys::COSY_REGION_SHIFT {
-            DATA => self.data,
-            index => {
-                let extent = self.regions.get(index as usize).copied();
-                &self.window[extent.unwrap_or_default().range()]
-            }
-        };
+        let region = self.regions.bytes(self.around(address, false));
         region.get(address as u32 as usize..).unwrap_or_default()
     }
 
     #[inline(always)]
-    fn in_window(&self, address: u64, len: u64) -> Option<Extent> {
-        let region = self
-            .regions
-            .get((address >> sys::COSY_REGION_SHIFT) as usize)?;
-        within(*region, address, len)
-    }
-
-    #[inline(always)]
-    pub fn source(&self, address: u64, len: u64) -> Result<Source, BadAddress> {
-        if let Some(extent) = self.in_window(address, len) {
-            return Ok(Source::Window(extent));
-        }
-        let data = Extent {
-            start: 0,
-            len: self.data.len() as u32,
-        };
-        match within(data, address, len) {
-            _ if len == 0 => Ok(Source::Window(Extent::default())),
-            Some(extent) if address >> sys::COSY_REGION_SHIFT == DATA => Ok(Source::Data(extent)),
+    fn extent(&self, address: u64, len: u64, writes: bool) -> Result<Extent, BadAddress> {
+        let (region, offset) = (self.around(address, writes), address as u32);
+        match region.len.checked_sub(offset) {
+            Some(room) if len <= room.into() => Ok(Extent {
+                start: region.start + offset,
+                len: len as u32,
+                ..region
+            }),
+            _ if len == 0 => Ok(Extent::default()),
             _ => Err(BadAddress),
         }
     }
 
     #[inline(always)]
+    pub fn source(&self, address: u64, len: u64) -> Result<Extent, BadAddress> {
+        self.extent(address, len, false)
+    }
+
+    #[inline(always)]
     pub fn destination(&self, address: u64, len: u64) -> Result<Extent, BadAddress> {
-        match self.in_window(address, len) {
-            Some(extent) => Ok(extent),
-            None if len == 0 => Ok(Extent::default()),
-            None => Err(BadAddress),
-        }
+        self.extent(address, len, true)
     }
 
     #[inline(always)]
     pub fn bytes(&self, address: u64, len: u64) -> Result<&[u8], BadAddress> {
-        Ok(self.source(address, len)?.bytes(self.window, self.data))
+        Ok(self.regions.bytes(self.source(address, len)?))
     }
 
     #[inline(always)]
     pub fn bytes_mut(&mut self, address: u64, len: u64) -> Result<&mut [u8], BadAddress> {
-        let extent = self.destination(address, len)?;
-        Ok(&mut self.window[extent.range()])
+        Ok(self.regions.bytes_mut(self.destination(address, len)?))
     }
 
     /// Reads `N` bytes as an unsigned little-endian number.
     #[inline(always)]
     pub fn load<const N: usize>(&self, address: u64) -> Result<u64, BadAddress> {
-        let bytes = match self.in_window(address, N as u64) {
-            Some(extent) => &self.window[extent.range()],
-            None => {
-                std::hint::cold_path();
-                self.rest(address).get(..N).ok_or(BadAddress)?
-            }
-        };
         let mut word = [0; 8];
-        word[..N].copy_from_slice(bytes);
+        word[..N].copy_from_slice(self.bytes(address, N as u64)?);
         Ok(u64::from_le_bytes(word))
     }
 
@@ -157,19 +130,13 @@ impl<'a> Memory<'a> {
         if len != 0 && address >> sys::COSY_REGION_SHIFT != 0 {
             return Err(BadAddress);
         }
-        self.regions[FIRST_VIEW + usize::from(view)] = self.destination(address, len)?;
+        let range = match len {
+            0 => Extent::default(),
+            _ => self.destination(address, len)?,
+        };
+        self.notes.views[usize::from(view)] = (range.start, range.len);
         Ok(())
     }
-}
-
-/// The `len` bytes of `region` at the offset in `address`.
-#[inline(always)]
-fn within(region: Extent, address: u64, len: u64) -> Option<Extent> {
-    let (offset, len) = (address as u32, u32::try_from(len).ok()?);
-    (u64::from(offset) + u64::from(len) <= region.len.into()).then(|| Extent {
-        start: region.start + offset,
-        len,
-    })
 }
 
 /// Converts the low bytes of `value` between `endian` and little-endian.

@@ -1,4 +1,4 @@
-//! The interpreter that the user-space engines share.
+//! The machine that the user-space engines share. It interprets a program, or runs the code that rustc has made of it.
 //!
 //! A [`Machine`] is one run. It does no I/O and allocates nothing. It computes until it needs its engine, and says why
 //! in an [`Event`]. The engine owns the window and the slots. Views are plain aliases of the window.
@@ -28,122 +28,38 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[doc(hidden)]
+pub mod compiled;
 mod control;
+mod cursor;
 mod dispatch;
+mod event;
 mod find;
 mod intrinsic;
 mod memory;
 mod op;
+mod regions;
 mod registers;
 mod request;
 mod resolve;
 mod search;
 
+pub use event::{Abort, Event, Exit, Failure};
 pub(crate) use op::{Op, lower};
-pub use request::{Action, Extent, Name, Request, Slot, Source, StepError, Wait};
+pub use regions::{Extent, Region, Regions};
+pub use request::{Action, Name, Request, Slot, StepError, Wait};
 
 use crate::{Reason, Verified};
+use compiled::{Code, Run, Steps};
 use control::{Control, State};
 use cosy_sys as sys;
-use find::Finder;
-use memory::{Memory, Regions};
-
-/// Why [`Machine::run`] returned.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event {
-    /// The engine must do a step, and then call [`Machine::complete`] or [`Machine::abort`].
-    Step(Request),
-    /// A slice of fuel is spent. The engine may let others run, and check for a cancel or the deadline.
-    Yield,
-    /// The run is over, and so are its undo blocks.
-    End(Result<Exit, Failure>),
-}
-
-/// How a run succeeded. Its values are in [`Machine::results`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Exit {
-    /// The SQE at which it ended.
-    pub index: u32,
-    /// The number of results.
-    pub results: u8,
-    /// Bit `i` is set if result `i` is a slot, which the engine returns as an fd.
-    pub files: u16,
-}
-
-/// How a run failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Failure {
-    /// The SQE at which it failed.
-    pub index: u32,
-    /// Why.
-    pub reason: Reason,
-    /// The positive errno.
-    pub errno: i32,
-    /// The bytes that a step had moved, or the operand of `FAIL`.
-    pub detail: u64,
-}
-
-impl Failure {
-    fn new(index: u32, reason: Reason) -> Self {
-        Self {
-            index,
-            reason,
-            errno: reason.errno().unwrap_or_default(),
-            detail: 0,
-        }
-    }
-}
-
-/// Why an engine ends a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Abort {
-    /// It was canceled.
-    Canceled,
-    /// Its deadline passed.
-    Deadline,
-    /// It exited, but a file among its results could not be returned. This is the errno.
-    BadFile(i32),
-}
-
-/// The kinds of step that are offered to [`Shortcuts`]. As a constant, the kind keeps the code for all others from
-/// being inlined only to be thrown away, which takes the compiler minutes.
-#[allow(missing_docs, reason = "each is named as its step")]
-pub mod shortcut {
-    pub const READ: u8 = 0;
-    pub const WRITE: u8 = 1;
-    pub const OPEN: u8 = 2;
-    pub const OPEN2: u8 = 3;
-    pub const CLOSE: u8 = 4;
-    pub const STATX: u8 = 5;
-    pub const FSTAT: u8 = 6;
-    pub const SEND: u8 = 7;
-}
-
-/// Lets an engine do common file steps inside the machine's inner loop. After a syscall the processor has to fetch
-/// and predict code anew, so the shorter way is worth about a tenth of a cached read.
-pub trait Shortcuts {
-    /// Does a step that has no timeout and is in no undo block, and gives its result. After `None` the step comes as
-    /// an [`Event::Step`]. `KIND` is the action's, from [`shortcut`].
-    fn take<const KIND: u8>(
-        &mut self,
-        action: &Action,
-        window: &mut [u8],
-        data: &[u8],
-    ) -> Option<u64>;
-}
-
-impl Shortcuts for () {
-    fn take<const KIND: u8>(&mut self, _: &Action, _: &mut [u8], _: &[u8]) -> Option<u64> {
-        None
-    }
-}
+use memory::{Memory, Notes};
 
 /// The state of one run.
 #[derive(Debug)]
 pub struct Machine {
     control: Control,
-    regions: Regions,
-    finder: Finder,
+    notes: Notes,
 }
 
 impl Machine {
@@ -155,18 +71,18 @@ impl Machine {
     pub fn new(values: &[u64], budget: u64) -> Self {
         let mut machine = Self {
             control: Control::new(budget),
-            regions: Regions::default(),
-            finder: Finder::default(),
+            notes: Notes::default(),
         };
         machine.arguments()[..values.len()].copy_from_slice(values);
         machine
     }
 
-    /// Starts another run, as [`new`](Self::new) with no values does.
+    /// Starts another run, as [`new`](Self::new) with no values does. One that `is_compiled` is for
+    /// [`run_compiled`](Self::run_compiled).
     #[inline]
-    pub fn reset(&mut self, budget: u64) {
-        self.control.reset(budget);
-        (self.regions, self.finder) = Default::default();
+    pub fn reset(&mut self, budget: u64, is_compiled: bool) {
+        self.control.reset(budget, is_compiled);
+        self.notes = Notes::default();
     }
 
     /// The registers in which a run that has not begun gets its arguments.
@@ -180,19 +96,34 @@ impl Machine {
     /// # Panics
     /// If the last event was a step that has been neither completed nor aborted.
     pub fn run(&mut self, program: &Verified, window: &mut [u8]) -> Event {
-        self.run_with(program, window, &mut ())
+        self.interpret(program, &mut Regions::new(window, program.data()))
     }
 
-    /// As [`run`](Self::run), and offers steps to `engine` first.
+    /// As [`run`](Self::run), for an engine that has the regions at hand.
+    pub fn interpret(&mut self, program: &Verified, regions: &mut Regions<'_>) -> Event {
+        let notes = &mut self.notes;
+        let memory = &mut Memory { regions, notes };
+        self.control
+            .run(program, memory, |(cursor, _, regs), memory| {
+                dispatch::run(program, cursor, regs, memory)
+            })
+    }
+
+    /// As [`interpret`](Self::interpret), with the `code` that rustc has made of the program. That offers its steps to
+    /// `steps` first.
     #[inline(always)]
-    pub fn run_with(
+    pub fn run_compiled(
         &mut self,
         program: &Verified,
-        window: &mut [u8],
-        engine: &mut impl Shortcuts,
+        code: Code,
+        regions: &mut Regions<'_>,
+        steps: &mut impl Steps,
     ) -> Event {
-        let mut memory = Memory::new(window, program.data(), &mut self.regions, &mut self.finder);
-        self.control.run(program, &mut memory, engine)
+        let notes = &mut self.notes;
+        let memory = &mut Memory { regions, notes };
+        self.control.run(program, memory, |core, memory| {
+            Run::enter(code, program, core, memory, steps)
+        })
     }
 
     /// Ends the step that [`run`](Self::run) asked for.

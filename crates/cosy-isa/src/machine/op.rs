@@ -4,7 +4,7 @@
 //! ops of their own, whose `dst` is never register 0. The rest refer to the decoded instruction.
 
 use crate::verify::Placed;
-use crate::{AluOp, Cond, Endian, Instruction, Intrinsic, Overflow, Reason, Reg, Step, Type};
+use crate::{AluOp, Cond, Endian, Instruction, Overflow, Reason, Reg, Type};
 
 /// `dst = a op (b + imm)`, or an access of `dst` at that sum.
 #[derive(Clone, Copy, Debug)]
@@ -103,21 +103,7 @@ pub(crate) enum Op {
     Store64(Regs, u64),
     Load(Regs, Type, Endian, u64),
     Store(Regs, Type, Endian, u64),
-    // The rest are the instruction at this index of `Verified::code`. First come the steps that may take a shortcut.
-    Read(u32),
-    Write(u32),
-    Open(u32),
-    Open2(u32),
-    Close(u32),
-    Statx(u32),
-    Fstat(u32),
-    Send(u32),
-    View(u32),
-    // The intrinsics that are often short, and then all others.
-    Copy(u32),
-    FindByte(u32),
-    Format(u32),
-    Search(u32),
+    // The rest are the instruction at this index of `Verified::code`.
     Intrinsic(u32),
     Other(u32),
 }
@@ -137,27 +123,7 @@ pub(crate) fn lower(code: &[Placed]) -> Vec<Op> {
 
 fn refer(instruction: &Instruction<u32>) -> fn(u32) -> Op {
     match instruction {
-        Instruction::View { .. } => Op::View,
-        Instruction::Intrinsic(Intrinsic::Copy { .. }) => Op::Copy,
-        Instruction::Intrinsic(Intrinsic::FindByte { .. }) => Op::FindByte,
-        Instruction::Intrinsic(Intrinsic::Format { .. }) => Op::Format,
-        Instruction::Intrinsic(Intrinsic::Search { .. }) => Op::Search,
         Instruction::Intrinsic(_) => Op::Intrinsic,
-        Instruction::Step {
-            step,
-            timeout: None,
-            ..
-        } => match step {
-            Step::Read { .. } => Op::Read,
-            Step::Write { .. } => Op::Write,
-            Step::Open { .. } => Op::Open,
-            Step::Open2 { .. } => Op::Open2,
-            Step::Close { .. } => Op::Close,
-            Step::Statx { .. } => Op::Statx,
-            Step::Fstat { .. } => Op::Fstat,
-            Step::Send { .. } => Op::Send,
-            _ => Op::Other,
-        },
         _ => Op::Other,
     }
 }

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 
 /// Indexing is for destinations that are known not to be register 0; [`Registers::set`] takes any.
 #[derive(Debug)]
+#[repr(transparent)]
 pub(super) struct Registers(pub [u64; Reg::COUNT]);
 
 impl Registers {

@@ -1,43 +1,6 @@
 //! What the interpreter asks of its engine: a step with every operand resolved.
 
-use std::ops::Range;
-
-/// A checked range of the window.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Extent {
-    /// The offset of the first byte.
-    pub start: u32,
-    /// The number of bytes.
-    pub len: u32,
-}
-
-impl Extent {
-    /// The same, for indexing.
-    #[inline]
-    pub fn range(self) -> Range<usize> {
-        self.start as usize..self.start as usize + self.len as usize
-    }
-}
-
-/// A checked range that a step reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
-    /// In the window.
-    Window(Extent),
-    /// In [`Verified::data`](crate::Verified::data).
-    Data(Extent),
-}
-
-impl Source {
-    /// The bytes.
-    #[inline(always)]
-    pub fn bytes<'a>(self, window: &'a [u8], data: &'a [u8]) -> &'a [u8] {
-        match self {
-            Self::Window(extent) => &window[extent.range()],
-            Self::Data(extent) => &data[extent.range()],
-        }
-    }
-}
+use super::regions::Extent;
 
 /// An index of the run's file table. It may be empty or past the table's end, both of which mean `EBADF`.
 pub type Slot = u32;
@@ -48,7 +11,7 @@ pub struct Name {
     /// The directory, or `None` for the current one.
     pub dir: Option<Slot>,
     /// Fewer than 4,096 bytes, none of them NUL.
-    pub bytes: Source,
+    pub bytes: Extent,
 }
 
 /// A step to be done, as [`Step`](crate::Step) describes it. An `offset` is never above `i64::MAX`.
@@ -63,7 +26,7 @@ pub enum Action {
     },
     Write {
         file: Slot,
-        buffer: Source,
+        buffer: Extent,
         offset: Option<u64>,
         all: bool,
     },
@@ -155,7 +118,7 @@ pub enum Action {
     /// `address` is at most 128 bytes long.
     Connect {
         file: Slot,
-        address: Source,
+        address: Extent,
     },
     /// `peer` is 128 bytes long.
     Accept {
@@ -172,7 +135,7 @@ pub enum Action {
     /// Stands for `SEND_ZC` too, since views here are only aliases.
     Send {
         file: Slot,
-        buffer: Source,
+        buffer: Extent,
         flags: u32,
         all: bool,
     },

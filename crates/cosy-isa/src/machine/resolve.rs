@@ -1,7 +1,8 @@
 //! From a step to the action that its engine performs.
 
 use super::memory::{BadAddress, Memory};
-use super::{Action, Extent, Name, Slot, Source, registers::Registers};
+use super::request::{Action, Name, Slot};
+use super::{regions::Extent, registers::Registers};
 use crate::sqe::step::OPEN_HOW_BYTES;
 use crate::{Operand, Path, Span, Step};
 use linux_raw_sys::errno::{EINVAL, ENAMETOOLONG};
@@ -11,19 +12,25 @@ use linux_raw_sys::net::__kernel_sockaddr_storage;
 const STATX_BYTES: u64 = size_of::<statx>() as u64;
 const SOCKADDR_BYTES: u64 = size_of::<__kernel_sockaddr_storage>() as u64;
 
-pub(super) struct Resolver<'a> {
-    pub regs: &'a Registers,
-    pub memory: &'a Memory<'a>,
+pub(super) struct Resolver<'r, 'm, 'a> {
+    pub regs: &'r Registers,
+    pub memory: &'r Memory<'m, 'a>,
     /// The errno of a step that fails before it reaches the engine. A bad address still comes first.
     pub errno: Option<u32>,
 }
 
-impl Resolver<'_> {
+/// No slot has the number that stands for those past 32 bits.
+#[inline(always)]
+pub(super) fn slot(value: u64) -> Slot {
+    Slot::try_from(value).unwrap_or(Slot::MAX)
+}
+
+impl Resolver<'_, '_, '_> {
     #[inline(always)]
     pub fn action(&mut self, step: &Step) -> Result<Action, BadAddress> {
         let regs = self.regs;
         let value = |operand| regs.value(operand);
-        let slot_of = |operand| Slot::try_from(value(operand)).unwrap_or(Slot::MAX);
+        let slot_of = |operand| slot(value(operand));
         Ok(match *step {
             Step::Nop => Action::Nop,
             Step::Read {
@@ -258,7 +265,7 @@ impl Resolver<'_> {
     }
 
     #[inline(always)]
-    fn source(&self, span: Span) -> Result<Source, BadAddress> {
+    fn source(&self, span: Span) -> Result<Extent, BadAddress> {
         self.memory
             .source(self.regs.value(span.addr), self.regs.value(span.len))
     }
@@ -287,12 +294,12 @@ impl Resolver<'_> {
             given
         };
         let bytes = memory.source(address, len)?;
-        let clean = || given == u64::MAX || !has_nul(bytes.bytes(memory.window, memory.data));
+        let clean = || given == u64::MAX || !has_nul(memory.regions.bytes(bytes));
         self.require(len >= PATH_MAX.into() || clean(), EINVAL);
         self.require(len < PATH_MAX.into(), ENAMETOOLONG);
         let dir = self.regs.value(path.dir);
         Ok(Name {
-            dir: (dir != Operand::CWD.imm).then(|| Slot::try_from(dir).unwrap_or(Slot::MAX)),
+            dir: (dir != Operand::CWD.imm).then(|| slot(dir)),
             bytes,
         })
     }

@@ -1,7 +1,7 @@
 //! What an engine is asked for, and what becomes of its answer.
 
 use crate::*;
-use cosy_isa::machine::{Action, Extent, Name, Source, Wait};
+use cosy_isa::machine::{Action, Extent, Name, Wait};
 use cosy_isa::{Catch, Instruction, Operand, Path, Span, Step, view_address};
 use linux_raw_sys::errno::{EFAULT, EINVAL, ENAMETOOLONG, EPIPE};
 
@@ -32,7 +32,7 @@ fn name(addr: u64, len: Option<u64>, window: &[u8]) -> Result<Vec<u8>, u32> {
         Action::Open {
             path: Name { dir: None, bytes },
             ..
-        } => Ok(bytes.bytes(window, &[]).to_vec()),
+        } => Ok(window[bytes.start as usize..][..bytes.len as usize].to_vec()),
         other => panic!("{other:?}"),
     }
 }
@@ -52,7 +52,11 @@ fn registers_are_added_and_views_resolved() {
             catch: None,
         });
     });
-    let buffer = Source::Window(Extent { start: 10, len: 6 });
+    let buffer = Extent {
+        region: 0,
+        start: 10,
+        len: 6,
+    };
     let action = Action::Write {
         file: 2,
         buffer,

@@ -49,9 +49,9 @@ pub(super) fn unroll(function: &mut Function, room: &mut usize) -> bool {
         let is_short = most <= MAX_TURNS + 1;
         let factor = copied.min(MAX_TURNS).min(most - 1);
         let turns = if is_short && most <= peeled {
-            peel(function, &mut shape, most)
+            peel(function, &mut shape, most, true)
         } else if is_short && may_end_early {
-            peel(function, &mut shape, peeled.min(FIRST_TURNS))
+            peel(function, &mut shape, peeled.min(FIRST_TURNS), false)
         } else if factor >= 2 && uses_memory {
             strip::mine(function, &mut shape, 1 << factor.ilog2())
         } else {
@@ -67,9 +67,12 @@ pub(super) fn unroll(function: &mut Function, room: &mut usize) -> bool {
 }
 
 /// Puts copies of the first turns in front of a loop. Its counters are constants in those.
-fn peel(function: &mut Function, shape: &mut Shape, turns: usize) -> usize {
+fn peel(function: &mut Function, shape: &mut Shape, turns: usize, is_all: bool) -> usize {
     if turns > 0 {
-        let entrance = shape.detach(function);
+        let entrance = match is_all {
+            true => shape.detach(function),
+            false => shape.fork(function),
+        };
         let (guarded, passed) = strip::guard(function, shape, entrance, turns);
         let (first, last) = copy::turns(function, shape, turns, &passed, false);
         function.blocks[guarded].next = vec![first];

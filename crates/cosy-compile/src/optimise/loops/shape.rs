@@ -205,6 +205,17 @@ impl Shape {
         }
         entrance
     }
+
+    /// As [`detach`](Self::detach), and only the kernel gets to the jump. rustc does better with the
+    /// loop as it is written.
+    pub fn fork(&mut self, function: &mut Function) -> usize {
+        let entrance = self.detach(function);
+        let location = function.blocks[entrance].terminator().location;
+        let jump = super::add_block(function, Vec::new(), location);
+        function.blocks[entrance].insts[0].op = Op::Fork;
+        function.blocks[entrance].next = vec![jump, self.blocks[0]];
+        jump
+    }
 }
 
 impl Counter {

@@ -29,7 +29,7 @@ pub(super) fn mine(function: &mut Function, shape: &mut Shape, factor: usize) ->
     if tests(function, shape).is_empty() {
         return 0;
     }
-    let entrance = shape.detach(function);
+    let entrance = shape.fork(function);
     let (tests, header) = (tests(function, shape), shape.blocks[0]);
     let mut code = Code {
         location: function.blocks[entrance].terminator().location,

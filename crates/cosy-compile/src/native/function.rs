@@ -1,0 +1,461 @@
+//! The text of one Rust function: its loops, its jumps, and its ways in and out.
+//!
+//! A jump forward breaks out of a labelled block that ends at its target. A jump into the middle of
+//! a loop, as when a run goes on after a wait, puts its target in `go` and enters at the top, where
+//! a `match` sends it on. So rustc sees the loops of the source, each with one entrance.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Write;
+
+use cosy_isa::{Cond, Instruction, Intrinsic, Operand, Step, Type};
+
+use super::constants::{Constants, State};
+use super::counters::Counter;
+use super::fuel::{Fuel, Payment};
+use super::graph::Graph;
+use super::liveness::Liveness;
+use super::nest::{Item, Nest, Place};
+use super::operands::{Set, numbers};
+use super::statements::{Statements, Used, comparison, module, put};
+
+/// Added to an SQE's index in `go` when the registers are in their variables already.
+const FROM_INSIDE: u32 = 1 << 24;
+
+/// What all functions of a program share.
+pub(super) struct Whole<'w> {
+    pub graph: &'w Graph,
+    pub liveness: &'w Liveness,
+    pub constants: &'w Constants,
+    /// For each block, the number of its function.
+    pub piece_of: &'w [usize],
+    pub views: &'w [(u32, u64)],
+    pub memory_bytes: u32,
+    pub data_bytes: usize,
+}
+
+/// The values of `go` that lead from the top of a scope to one of its items, by what they do on the way.
+type Arms = BTreeMap<(usize, String), Vec<u32>>;
+
+pub(super) struct Function<'w> {
+    whole: &'w Whole<'w>,
+    graph: &'w Graph,
+    nest: &'w Nest,
+    fuel: &'w Fuel,
+    out: Statements<'w>,
+    /// The registers that have variables, and those of them that it assigns. Memory stays right for the others.
+    named: Set,
+    assigned: Set,
+    /// By scope.
+    arms: Vec<Arms>,
+    /// For each item that has a label, the position of the first item that jumps to it.
+    labels: HashMap<Place, usize>,
+}
+
+impl<'w> Function<'w> {
+    /// `entries` are the blocks at which it can be entered, each with an SQE that stands for it.
+    pub fn write(
+        whole: &'w Whole<'w>,
+        nest: &'w Nest,
+        fuel: &'w Fuel,
+        entries: &[(usize, u32)],
+    ) -> String {
+        let graph = whole.graph;
+        let code = (nest.scopes[0].blocks.iter()).flat_map(|&block| graph.instructions(block));
+        let (reads, assigned) = code.fold((0, 0), |(reads, assigned), it| {
+            let effect = it.effect;
+            (
+                reads | effect.reads,
+                assigned | effect.assigns | effect.assigns_if_taken,
+            )
+        });
+        let mut function = Function {
+            whole,
+            graph,
+            nest,
+            fuel,
+            out: Statements {
+                text: String::new(),
+                state: State::UNKNOWN,
+                used: Used::default(),
+                views: whole.views,
+            },
+            named: reads | assigned,
+            assigned,
+            arms: vec![Arms::new(); nest.scopes.len()],
+            labels: HashMap::new(),
+        };
+        for &(block, pc) in entries {
+            let restore = function.restore(block);
+            function.lead(None, block, pc, &restore);
+        }
+        let body = function.scope(0);
+        function.declarations() + &body
+    }
+
+    fn declarations(&self) -> String {
+        let (mut text, used) = ("let mut m=run.cpu();".to_owned(), &self.out.used);
+        if used.window {
+            put!(text, "let w=m.window({});", self.whole.memory_bytes);
+        }
+        if used.data {
+            put!(text, "let d=m.data({});", self.whole.data_bytes);
+        }
+        for slice in numbers(used.slices) {
+            let kind = ["input", "output"][(used.outputs >> slice & 1) as usize];
+            put!(text, "let a{slice}=m.{kind}({slice});");
+        }
+        numbers(self.named).for_each(|number| put!(text, "let mut r{number}=0u64;"));
+        text
+    }
+
+    /// Fills the variables that a block needs.
+    fn restore(&mut self, block: usize) -> String {
+        let (mut text, state) = (String::new(), self.whole.constants.at_start(block));
+        for number in numbers(self.whole.liveness.at_start(block) & self.named) {
+            match state.get(number) {
+                Some(value) => put!(text, "r{number}={};", self.out.known(value)),
+                None => put!(text, "r{number}=s.r{number};"),
+            }
+        }
+        text
+    }
+
+    /// The registers that [`restore`](Self::restore) takes from memory.
+    fn restored(&self, block: usize) -> Set {
+        let known = match self.nest.contains(block) {
+            true => self.whole.constants.at_start(block).known,
+            false => 0,
+        };
+        self.whole.liveness.at_start(block) & !known
+    }
+
+    /// Has the tops of the scopes inside `outside` send `go` on to `block`, and do `arrival` at the last.
+    fn lead(&mut self, outside: Option<usize>, block: usize, go: u32, arrival: &str) {
+        let mut arrival = Some(format!("{arrival}go=0;"));
+        for (scope, position) in self.nest.path(block) {
+            if Some(scope) == outside {
+                break;
+            }
+            if scope == 0 || position != 0 {
+                let key = (position, arrival.take().unwrap_or_default());
+                self.arms[scope].entry(key).or_default().push(go);
+            }
+        }
+    }
+
+    fn scope(&mut self, scope: usize) -> String {
+        let items = &self.nest.scopes[scope].items;
+        let mut texts = Vec::with_capacity(items.len());
+        for (position, &item) in items.iter().enumerate() {
+            let following = items.get(position + 1).map(|&next| self.nest.front(next));
+            texts.push(match item {
+                Item::Block(block) => self.block(block, following),
+                Item::Loop(inner) => self.repeat(inner),
+            });
+        }
+        texts[0].insert_str(0, &self.dispatch(scope));
+        // Labelled blocks must nest, so one that would start inside another starts with that.
+        let (mut opening, mut outermost) =
+            (vec![Vec::new(); items.len()], Vec::<(usize, usize)>::new());
+        for position in 1..items.len() {
+            let Some(&(mut start)) = self.labels.get(&(scope, position)) else {
+                continue;
+            };
+            while let Some((first, _)) = outermost.pop_if(|&mut (_, end)| end > start) {
+                start = start.min(first);
+            }
+            outermost.push((start, position));
+            opening[start].push(position);
+        }
+        let mut text = String::new();
+        for (position, item) in texts.iter().enumerate() {
+            if self.labels.contains_key(&(scope, position)) {
+                text.push('}');
+            }
+            (opening[position].iter().rev()).for_each(|end| put!(text, "'b{scope}_{end}:{{"));
+            text.push_str(item);
+        }
+        text
+    }
+
+    fn dispatch(&mut self, scope: usize) -> String {
+        let arms = std::mem::take(&mut self.arms[scope]);
+        let (count, mut text) = (arms.len(), String::new());
+        for (number, ((position, arrival), mut values)) in arms.into_iter().enumerate() {
+            values.sort_unstable();
+            values.dedup();
+            let values = Vec::from_iter(values.iter().map(u32::to_string)).join("|");
+            let pattern = if scope != 0 && number + 1 == count {
+                "_"
+            } else {
+                &values
+            };
+            put!(text, "{pattern}=>{{{arrival}");
+            if position != 0 {
+                self.labels.insert((scope, position), 0);
+                put!(text, "break 'b{scope}_{position};");
+            }
+            text.push('}');
+        }
+        match (scope, count) {
+            (0, _) => format!("match go{{{text}_=>m.lost()}}"),
+            (_, 0) => text,
+            _ => format!("if resumes(go){{match go{{{text}}}}}"),
+        }
+    }
+
+    fn repeat(&mut self, scope: usize) -> String {
+        let body = self.scope(scope);
+        let Payment::Afterwards(counter, cost) = self.fuel.payments[scope] else {
+            return format!("'l{scope}:loop{{{body}}}");
+        };
+        self.out.state = *self
+            .whole
+            .constants
+            .at_start(self.nest.front(Item::Loop(scope)));
+        let (value, limit) = (self.out.value(counter.value), self.out.value(counter.limit));
+        let [ahead, behind] = shifts(counter, cost);
+        // Under this mask the counter has no sign, and rises.
+        let sign = u64::from(counter.ty.is_signed() && counter.cond != Cond::Ne) << 63;
+        let reach = match sign ^ (counter.step >> 63) as u64 {
+            0 => format!("m.reach(from,{limit},{ahead},{behind})"),
+            mask => format!(
+                "u64_::xor(m.reach(u64_::xor(from,{mask}),u64_::xor({limit},{mask}),{ahead},{behind}),{mask})"
+            ),
+        };
+        format!("'l{scope}:loop{{let from={value};let to={reach};'t{scope}:loop{{{body}}}}}")
+    }
+
+    /// Takes another turn of a loop that pays afterwards if its fuel allows that, and otherwise pays.
+    fn turn(&mut self, block: usize) {
+        let mut ways = self.graph.blocks[block].successors();
+        let Some(scope) = ways.find_map(|next| self.nest.repeated(block, next)) else {
+            return;
+        };
+        let Payment::Afterwards(counter, cost) = self.fuel.payments[scope] else {
+            return;
+        };
+        let (cond, ty) = match counter.cond {
+            Cond::Ne if counter.step > 0 => (Cond::Lt, Type::U64),
+            Cond::Ne => (Cond::Gt, Type::U64),
+            cond => (cond, counter.ty),
+        };
+        let (value, [ahead, behind]) = (self.out.value(counter.value), shifts(counter, cost));
+        let ends = if counter.step > 0 {
+            format!("from,{value}")
+        } else {
+            format!("{value},from")
+        };
+        put!(
+            self.out.text,
+            "if {}::{}({value},to){{continue 't{scope};}}",
+            module(ty),
+            comparison(cond)
+        );
+        put!(self.out.text, "m.settle({ends},{ahead},{behind});");
+    }
+
+    /// `following` is the block that comes next in the text.
+    fn block(&mut self, index: usize, following: Option<usize>) -> String {
+        self.out.state = *self.whole.constants.at_start(index);
+        let (graph, block) = (self.graph, &self.graph.blocks[index]);
+        let (last, body) = graph
+            .instructions(index)
+            .split_last()
+            .expect("no block is empty");
+        body.iter().for_each(|placed| self.out.plain(placed));
+        let (pc, mut onward) = (last.pc, block.onward);
+        match last.instruction {
+            Instruction::Jump { .. } => onward = block.taken,
+            Instruction::Branch { cond, ty, a, b, .. } => {
+                self.branch(index, (cond, ty, a.into(), b))
+            }
+            Instruction::Loop {
+                ty, counter, limit, ..
+            } => {
+                let next = self.out.value(counter + 1);
+                self.out.assign(counter, &next);
+                self.out.state.pass(last);
+                self.branch(index, (Cond::Lt, ty, counter.into(), limit));
+            }
+            Instruction::Alu { .. } if block.taken.is_some() => {
+                let overflows = self.out.begin_arithmetic(last).unwrap_or_default();
+                self.jump_if(index, &overflows);
+                self.out.end_arithmetic(last);
+            }
+            Instruction::Intrinsic(Intrinsic::Parse { dst, ty, text, .. }) => {
+                self.out.check_text(text.len, pc);
+                let text = self.out.span(text);
+                put!(self.out.text, "let (t,is_bad)=m.parse({ty:?},{text});");
+                self.jump_if(index, "is_bad");
+                self.out.assign(dst, "t");
+            }
+            Instruction::Step {
+                timeout: Some(_), ..
+            }
+            | Instruction::Exit { .. }
+            | Instruction::Fail { .. } => {
+                self.leave(index, 0);
+                onward = None;
+            }
+            Instruction::Step { step, dst, .. } => {
+                let saved = self.attempt(index, step);
+                self.out.text.push_str("if not_done(t){");
+                self.leave(index, saved);
+                self.out.text.push('}');
+                if dst.number() != 0 {
+                    self.out.assign(dst, "t");
+                }
+            }
+            Instruction::Call { target } => {
+                self.out
+                    .save(self.whole.liveness.before_last(graph, index) & self.assigned);
+                let helper = block.callee.map_or(0, |callee| self.whole.piece_of[callee]);
+                let restore = onward.map(|next| self.reload(next)).unwrap_or_default();
+                put!(
+                    self.out.text,
+                    "if let Some(stop)=m.call(f{helper},s,{pc},{target}){{return stop;}}{restore}"
+                );
+            }
+            Instruction::Return => {
+                self.out
+                    .save(self.whole.liveness.before_last(graph, index) & self.assigned);
+                self.charge(self.fuel.through(graph, index));
+                put!(self.out.text, "return m.back({pc});");
+            }
+            _ => self.out.plain(last),
+        }
+        if let Some(next) = onward {
+            self.jump(index, next, following);
+        }
+        std::mem::take(&mut self.out.text)
+    }
+
+    /// Fills the variables that `block` needs after a call, for which memory has them all.
+    fn reload(&mut self, block: usize) -> String {
+        let mut text = String::new();
+        let needed = self.whole.liveness.at_start(block) & self.named;
+        numbers(needed).for_each(|number| put!(text, "r{number}=s.r{number};"));
+        text
+    }
+
+    fn branch(&mut self, block: usize, (cond, ty, a, b): (Cond, Type, Operand, Operand)) {
+        self.turn(block);
+        let holds = self.out.condition(cond, ty, a, b);
+        self.jump_if(block, &holds);
+    }
+
+    fn jump_if(&mut self, block: usize, condition: &str) {
+        put!(self.out.text, "if {condition}{{");
+        if let Some(target) = self.graph.blocks[block].taken {
+            self.jump(block, target, None);
+        }
+        self.out.text.push('}');
+    }
+
+    /// Tries a step, and puts its result in `t`. Gives the registers that it has saved for that.
+    fn attempt(&mut self, block: usize, step: Step) -> Set {
+        let (Step::Read {
+            file,
+            buffer,
+            offset,
+            all,
+        }
+        | Step::Write {
+            file,
+            buffer,
+            offset,
+            all,
+        }) = step
+        else {
+            let operands = self.graph.last(block).effect.reads & self.assigned;
+            self.out.save(operands);
+            let index = self.graph.blocks[block].range.end - 1;
+            put!(self.out.text, "let t=m.step(s,{index},{});", step.is_io());
+            return operands;
+        };
+        let name = if matches!(step, Step::Read { .. }) {
+            "read"
+        } else {
+            "write"
+        };
+        let offset = offset.map_or("None".into(), |it| format!("Some({})", self.out.value(it)));
+        let (file, buffer) = (self.out.value(file), self.out.span(buffer));
+        put!(
+            self.out.text,
+            "let t=m.{name}({file},{buffer},{offset},{all});"
+        );
+        0
+    }
+
+    /// Leaves the last instruction of a block to the machine.
+    fn leave(&mut self, index: usize, saved: Set) {
+        let (block, last) = (&self.graph.blocks[index], self.graph.last(index));
+        let after =
+            |next: Option<usize>, assigned: Set| next.map_or(0, |it| self.restored(it) & !assigned);
+        let needed = after(block.onward, last.effect.assigns)
+            | after(block.taken, last.effect.assigns_if_taken);
+        self.out
+            .save((needed | last.effect.reads) & self.assigned & !saved);
+        put!(
+            self.out.text,
+            "return m.leave({},{});",
+            last.pc,
+            block.range.end - 1
+        );
+    }
+
+    fn charge(&mut self, amount: usize) {
+        if let Some(amount) = Fuel::notable(amount) {
+            put!(self.out.text, "m.charge({amount});");
+        }
+    }
+
+    fn jump(&mut self, from: usize, to: usize, following: Option<usize>) {
+        let (graph, nest) = (self.graph, self.nest);
+        let (pc, target) = (graph.last(from).pc, graph.pc(to));
+        if !nest.contains(to) {
+            self.out.save(self.restored(to) & self.assigned);
+            if self.whole.piece_of[to] < self.whole.piece_of[from] {
+                self.charge(self.fuel.through(graph, from));
+            }
+            return put!(self.out.text, "return m.goto({pc},{target});");
+        }
+        if let Some(scope) = nest.repeated(from, to) {
+            let cost = match self.fuel.payments[scope] {
+                Payment::None => return put!(self.out.text, "continue 'l{scope};"),
+                Payment::EachTurn => self.fuel.gap(graph, from, to).max(1),
+                Payment::Afterwards(..) => 1,
+            };
+            put!(self.out.text, "if m.spend({cost}){{");
+            self.out.save(self.restored(to) & self.assigned);
+            return put!(
+                self.out.text,
+                "return m.spent({pc},{target});}}continue 'l{scope};"
+            );
+        }
+        let (scope, position) = (nest.path(to).find(|place| nest.is_in(from, place.0)))
+            .expect("the outermost scope has all blocks");
+        if scope != 0 {
+            self.charge(self.fuel.gap(graph, from, to));
+        }
+        if nest.front(nest.scopes[scope].items[position]) != to {
+            self.lead(Some(scope), to, target + FROM_INSIDE, "");
+            put!(self.out.text, "go={};", target + FROM_INSIDE);
+        }
+        if following != Some(to) {
+            let start = nest
+                .path(from)
+                .find(|place| place.0 == scope)
+                .map_or(0, |place| place.1);
+            self.labels.entry((scope, position)).or_insert(start);
+            put!(self.out.text, "break 'b{scope}_{position};");
+        }
+    }
+}
+
+/// A unit of fuel lasts for about `2^ahead / 2^behind` of a counter.
+fn shifts(counter: Counter, cost: usize) -> [u32; 2] {
+    let ahead = counter.step.unsigned_abs().next_power_of_two().ilog2();
+    [ahead, cost.ilog2()]
+}

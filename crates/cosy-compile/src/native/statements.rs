@@ -1,0 +1,365 @@
+//! The text of single instructions.
+//!
+//! In it, `m` is the `Cpu`, `s` the registers in memory, `r1` and so on those in variables, `w` the
+//! window, `d` the data, and `a0` and so on the slices.
+
+use std::fmt::Write;
+
+use cosy_isa::argument_address;
+use cosy_isa::{
+    AluOp, Cond, Endian, Instruction, Intrinsic, Operand, Overflow, Reason, Reg, Span, Type,
+};
+use cosy_sys as sys;
+
+use super::constants::{State, Value};
+use super::graph::{Placed, always_traps};
+use super::operands::{Set, numbers};
+use crate::emit::Hint;
+
+/// Appends formatted text to a `String`.
+macro_rules! put {
+    ($text:expr, $($format:tt)*) => {{
+        let _ = write!($text, $($format)*);
+    }};
+}
+pub(super) use put;
+
+/// The regions that a function names.
+#[derive(Default)]
+pub(super) struct Used {
+    pub window: bool,
+    pub data: bool,
+    /// A bit for each slice, and for each that it stores to.
+    pub slices: Set,
+    pub outputs: Set,
+}
+
+pub(super) struct Statements<'w> {
+    pub text: String,
+    /// In front of the next instruction.
+    pub state: State,
+    pub used: Used,
+    /// See [`Graph::views`](super::graph::Graph::views).
+    pub views: &'w [(u32, u64)],
+}
+
+/// The module of a type's operations.
+pub(super) fn module(ty: Type) -> &'static str {
+    match ty {
+        Type::U8 => "u8_",
+        Type::U16 => "u16_",
+        Type::U32 => "u32_",
+        Type::I8 => "i8_",
+        Type::I16 => "i16_",
+        Type::I32 => "i32_",
+        Type::I64 => "i64_",
+        _ => "u64_",
+    }
+}
+
+impl Statements<'_> {
+    pub fn known(&mut self, value: Value) -> String {
+        match value {
+            Value::Constant(value) => value.to_string(),
+            Value::Size(slice) => {
+                self.used.slices |= 1 << slice;
+                format!("a{slice}.size()")
+            }
+        }
+    }
+
+    pub fn value(&mut self, operand: impl Into<Operand>) -> String {
+        let operand: Operand = operand.into();
+        let number = operand.reg.number();
+        let plain = match self.state.get(number.into()) {
+            Some(Value::Constant(value)) => return value.wrapping_add(operand.imm).to_string(),
+            Some(size) => self.known(size),
+            None => format!("r{number}"),
+        };
+        match operand.imm {
+            0 => plain,
+            imm => format!("add({plain},{imm})"),
+        }
+    }
+
+    pub fn span(&mut self, span: Span) -> String {
+        format!("{},{}", self.value(span.addr), self.value(span.len))
+    }
+
+    pub fn condition(&mut self, cond: Cond, ty: Type, a: impl Into<Operand>, b: Operand) -> String {
+        format!(
+            "{}::{}({},{})",
+            module(ty),
+            comparison(cond),
+            self.value(a),
+            self.value(b)
+        )
+    }
+
+    pub fn assign(&mut self, dst: Reg, value: &str) {
+        match dst.number() {
+            0 => put!(self.text, "{value};"),
+            number => put!(self.text, "r{number}={value};"),
+        }
+    }
+
+    /// Puts registers back in memory.
+    pub fn save(&mut self, registers: Set) {
+        numbers(registers).for_each(|number| put!(self.text, "s.r{number}=r{number};"));
+    }
+
+    /// Writes an instruction that neither jumps nor is a step.
+    pub fn plain(&mut self, placed: &Placed) {
+        let pc = placed.pc;
+        match placed.instruction {
+            Instruction::Alu { .. } => {
+                if let Some(overflows) = self.begin_arithmetic(placed) {
+                    put!(self.text, "if {overflows}{{return m.overflow({pc});}}");
+                }
+                self.end_arithmetic(placed);
+            }
+            Instruction::Assert { reason, .. } if always_traps(&placed.instruction) => {
+                put!(self.text, "return m.{}({pc});", trap(reason));
+            }
+            Instruction::Assert {
+                cond,
+                ty,
+                a,
+                b,
+                reason,
+            } => {
+                let fails = self.condition(cond.negated(), ty, a, b);
+                put!(self.text, "if {fails}{{return m.{}({pc});}}", trap(reason));
+            }
+            Instruction::Load {
+                ty,
+                endian,
+                dst,
+                base,
+                offset,
+            } => {
+                let (region, address) = self.place(placed.hint, base, offset, false);
+                let (value, name) = (format!("{region}.load{}({address})", ty.bits()), module(ty));
+                match endian {
+                    Endian::Big => self.assign(dst, &format!("{name}::bswap({value},0)")),
+                    _ if ty.is_signed() => self.assign(dst, &format!("{name}::fit({value})")),
+                    _ => self.assign(dst, &value),
+                }
+            }
+            Instruction::Store {
+                ty,
+                endian,
+                base,
+                offset,
+                value,
+            } => {
+                let (region, address) = self.place(placed.hint, base, offset, true);
+                let mut value = self.value(value);
+                if endian == Endian::Big {
+                    value = format!("{}::bswap({value},0)", module(ty));
+                }
+                put!(self.text, "{region}.store{}({address},{value});", ty.bits());
+            }
+            Instruction::View { view, range } if self.views[usize::from(view)].0 == pc => {
+                let range = self.span(range);
+                put!(self.text, "m.view({view},{range});");
+            }
+            Instruction::View { .. } => {}
+            Instruction::Arm { target } => {
+                put!(self.text, "if m.arm({target}){{return m.limit({pc});}}")
+            }
+            Instruction::Disarm => put!(self.text, "if m.disarm(){{return m.limit({pc});}}"),
+            Instruction::Intrinsic(intrinsic) => self.intrinsic(intrinsic, pc),
+            _ => unreachable!("the instruction ends a block"),
+        }
+        self.state.pass(placed);
+    }
+
+    /// Tests for a division by zero. Gives the condition on which it overflows, if that matters.
+    pub fn begin_arithmetic(&mut self, placed: &Placed) -> Option<String> {
+        let Instruction::Alu {
+            op,
+            ty,
+            overflow,
+            a,
+            b,
+            ..
+        } = placed.instruction
+        else {
+            return None;
+        };
+        if matches!(op, AluOp::Div | AluOp::Rem) && self.state.constant(b).unwrap_or(0) == 0 {
+            let is_zero = self.condition(Cond::Eq, Type::U64, b, Operand::ZERO);
+            put!(
+                self.text,
+                "if {is_zero}{{return m.divide_by_zero({});}}",
+                placed.pc
+            );
+        }
+        (overflow != Overflow::Wrap).then(|| {
+            format!(
+                "{}::{op}_overflows({},{})",
+                module(ty),
+                self.value(a),
+                self.value(b)
+            )
+        })
+    }
+
+    pub fn end_arithmetic(&mut self, placed: &Placed) {
+        let Instruction::Alu {
+            op, ty, dst, a, b, ..
+        } = placed.instruction
+        else {
+            return;
+        };
+        use AluOp::{Eq, Ge, Gt, Le, Lt, Mov, Ne};
+        let (a, b, name) = (self.value(a), self.value(b), module(ty));
+        let value = match op {
+            _ if dst == Reg::ZERO => return,
+            Mov if ty.bits() == 64 => b,
+            Eq | Ne | Lt | Le | Gt | Ge => format!("{name}::{op}({a},{b}) as u64"),
+            _ => format!("{name}::{op}({a},{b})"),
+        };
+        self.assign(dst, &value);
+    }
+
+    /// What an access is made through, and two operands whose sum is its offset there.
+    fn place(&mut self, hint: Hint, base: Reg, offset: Operand, stores: bool) -> (String, String) {
+        let constant = self
+            .state
+            .constant(base.into())
+            .zip(self.state.constant(offset));
+        let region = match (constant, hint) {
+            (Some((a, b)), _) => Some((a.wrapping_add(b) >> sys::COSY_REGION_SHIFT) as u32),
+            (_, Hint::Region(region)) => Some(region),
+            _ => None,
+        };
+        let start = region.map_or(0, |region| u64::from(region) << sys::COSY_REGION_SHIFT);
+        let view = region.and_then(|it| {
+            self.views
+                .get(it.checked_sub(sys::COSY_REGION_VIEW)? as usize)
+        });
+        let slice = start.wrapping_sub(argument_address(0)) >> sys::COSY_REGION_SHIFT;
+        let (name, bias) = match (region, view) {
+            (Some(sys::COSY_REGION_WINDOW), _) | (_, Some(_)) => {
+                self.used.window = true;
+                (
+                    "w".to_owned(),
+                    view.map_or(0, |view| view.1).wrapping_sub(start),
+                )
+            }
+            (Some(sys::COSY_REGION_DATA), _) => {
+                self.used.data = true;
+                ("d".to_owned(), start.wrapping_neg())
+            }
+            (Some(_), _) if slice < u64::from(sys::COSY_MAX_VALUES) => {
+                self.used.slices |= 1 << slice;
+                self.used.outputs |= u32::from(stores) << slice;
+                (format!("a{slice}"), start.wrapping_neg())
+            }
+            _ => ("m".to_owned(), 0),
+        };
+        // The constants go together, to a part that is one already if there is any.
+        let (mut a, mut b) = (Operand::from(base), Operand::from(offset.reg));
+        let sink = if self.state.constant(a).is_some() {
+            &mut a
+        } else {
+            &mut b
+        };
+        sink.imm = offset.imm.wrapping_add(bias);
+        (name, format!("{},{}", self.value(a), self.value(b)))
+    }
+
+    pub fn check_text(&mut self, len: Operand, pc: u32) {
+        let limit = u64::from(sys::COSY_MAX_TEXT);
+        if self.state.constant(len).is_none_or(|len| len > limit) {
+            let is_long = self.condition(Cond::Gt, Type::U64, len, limit.into());
+            put!(self.text, "if {is_long}{{return m.limit({pc});}}");
+        }
+    }
+
+    fn intrinsic(&mut self, intrinsic: Intrinsic<u32>, pc: u32) {
+        let (dst, call) = match intrinsic {
+            Intrinsic::Copy { to, from } => (
+                Reg::ZERO,
+                format!("m.copy({},{})", self.span(to), self.value(from)),
+            ),
+            Intrinsic::Fill { to, byte } => (
+                Reg::ZERO,
+                format!("m.fill({},{})", self.span(to), self.value(byte)),
+            ),
+            Intrinsic::Compare { dst, left, right } => (
+                dst,
+                format!("m.compare({},{})", self.span(left), self.span(right)),
+            ),
+            Intrinsic::FindByte {
+                dst,
+                haystack,
+                byte,
+            } => (
+                dst,
+                format!("m.find_byte({},{})", self.span(haystack), self.value(byte)),
+            ),
+            Intrinsic::Find {
+                dst,
+                haystack,
+                needle,
+            } => {
+                self.check_text(needle.len, pc);
+                (
+                    dst,
+                    format!("m.find({},{})", self.span(haystack), self.span(needle)),
+                )
+            }
+            Intrinsic::Search {
+                dst,
+                ty,
+                endian,
+                inclusive,
+                keys,
+                count,
+                stride,
+                key,
+            } => {
+                let operands = [keys, count, stride, key]
+                    .map(|it| self.value(it))
+                    .join(",");
+                (
+                    dst,
+                    format!("m.search(({ty:?},{endian:?},{inclusive}),{operands})"),
+                )
+            }
+            Intrinsic::Crc32c { dst, bytes, seed } => (
+                dst,
+                format!("m.crc32c({},{})", self.span(bytes), self.value(seed)),
+            ),
+            Intrinsic::Format { dst, ty, to, value } => (
+                dst,
+                format!("m.format({ty:?},{},{})", self.span(to), self.value(value)),
+            ),
+            _ => unreachable!("parsing ends a block"),
+        };
+        self.assign(dst, &call);
+    }
+}
+
+pub(super) fn comparison(cond: Cond) -> &'static str {
+    match cond {
+        Cond::Eq => "eq",
+        Cond::Ne => "ne",
+        Cond::Lt => "lt",
+        Cond::Le => "le",
+        Cond::Gt => "gt",
+        Cond::Ge => "ge",
+    }
+}
+
+fn trap(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Overflow => "overflow",
+        Reason::DivideByZero => "divide_by_zero",
+        Reason::BadIndex => "bad_index",
+        _ => "panic",
+    }
+}

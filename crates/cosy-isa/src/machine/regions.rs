@@ -1,0 +1,290 @@
+//! The bytes that a run can reach. This is the crate's only unsafe code.
+
+#![allow(unsafe_code)]
+
+use cosy_sys as sys;
+use std::{marker::PhantomData, ptr, ptr::NonNull, slice};
+
+pub(super) const WINDOW: u32 = sys::COSY_REGION_WINDOW;
+pub(super) const DATA: u32 = sys::COSY_REGION_DATA;
+
+/// A checked range of the window, the data or an argument.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    /// The region, which is never a view.
+    pub region: u32,
+    /// The offset of the first byte.
+    pub start: u32,
+    /// The number of bytes.
+    pub len: u32,
+}
+
+/// A slice without its lifetime. It has at most `u32::MAX` bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Region {
+    start: NonNull<u8>,
+    len: u32,
+    /// `len`, or 0 if the slice is shared.
+    writable: u32,
+}
+
+// SAFETY: it gives no access by itself; see `Regions::with_arguments`.
+unsafe impl Send for Region {}
+// SAFETY: as above.
+unsafe impl Sync for Region {}
+
+impl Region {
+    const EMPTY: Region = Region::new(NonNull::dangling(), 0, false);
+
+    /// The `len` bytes at `start`.
+    #[inline]
+    pub const fn new(start: NonNull<u8>, len: u32, is_mutable: bool) -> Region {
+        let writable = if is_mutable { len } else { 0 };
+        Region {
+            start,
+            len,
+            writable,
+        }
+    }
+
+    #[inline]
+    fn of(bytes: NonNull<[u8]>, is_mutable: bool) -> Region {
+        let len = bytes.len().min(sys::COSY_MAX_WINDOW as usize);
+        Region::new(bytes.cast(), len as u32, is_mutable)
+    }
+
+    #[inline(always)]
+    fn at(self, extent: Extent, limit: u32) -> *mut u8 {
+        if u64::from(extent.start) + u64::from(extent.len) > limit.into() {
+            outside();
+        }
+        self.start.as_ptr().wrapping_add(extent.start as usize)
+    }
+}
+
+/// The window, the data and the arguments of a run. Arguments may lie within the window.
+#[derive(Debug)]
+pub struct Regions<'a> {
+    window: Region,
+    data: Region,
+    arguments: &'a [Region],
+    borrows: PhantomData<&'a mut [u8]>,
+}
+
+impl<'a> Regions<'a> {
+    /// For a program whose arguments have addresses in the window.
+    #[inline]
+    pub fn new(window: &'a mut [u8], data: &'a [u8]) -> Self {
+        Regions {
+            window: Region::of(window.into(), true),
+            data: Region::of(data.into(), false),
+            arguments: &[],
+            borrows: PhantomData,
+        }
+    }
+
+    /// For compiled code, to which argument `n` begins at [`argument_address(n)`](crate::argument_address).
+    ///
+    /// # Safety
+    /// For `'a`, the window and each argument must be initialised memory that nothing else writes, and that nothing else
+    /// reads if it is mutable. They may overlap each other.
+    #[inline]
+    pub unsafe fn with_arguments(window: Region, data: &'a [u8], arguments: &'a [Region]) -> Self {
+        Regions {
+            window,
+            data: Region::of(data.into(), false),
+            arguments,
+            borrows: PhantomData,
+        }
+    }
+
+    /// A number that names nothing gives an empty region.
+    #[inline(always)]
+    fn get(&self, region: u32) -> Region {
+        match region {
+            WINDOW => self.window,
+            DATA => self.data,
+            _ => {
+                let index = region.wrapping_sub(crate::operand::FIRST_ARGUMENT) as usize;
+                self.arguments.get(index).copied().unwrap_or(Region::EMPTY)
+            }
+        }
+    }
+
+    /// How many bytes of a region can be read, or written.
+    #[inline(always)]
+    pub(super) fn len(&self, region: u32, writes: bool) -> u32 {
+        let region = self.get(region);
+        if writes { region.writable } else { region.len }
+    }
+
+    /// The bytes of an extent.
+    ///
+    /// # Panics
+    /// If the machine did not give it for these regions.
+    #[inline(always)]
+    pub fn bytes(&self, extent: Extent) -> &[u8] {
+        let region = self.get(extent.region);
+        // SAFETY: the range is in its region, and all writing needs `&mut self`.
+        unsafe { slice::from_raw_parts(region.at(extent, region.len), extent.len as usize) }
+    }
+
+    /// As [`bytes`](Self::bytes), for an extent that a step or an instruction writes.
+    #[inline(always)]
+    pub fn bytes_mut(&mut self, extent: Extent) -> &mut [u8] {
+        let region = self.get(extent.region);
+        // SAFETY: the range is in a mutable region, and `self` stays borrowed.
+        unsafe {
+            slice::from_raw_parts_mut(region.at(extent, region.writable), extent.len as usize)
+        }
+    }
+
+    /// Fills `to` from `from`, which may overlap it.
+    #[inline(always)]
+    pub(super) fn copy(&mut self, to: Extent, from: Extent) {
+        let (target, source) = (self.get(to.region), self.get(from.region));
+        let (target, source) = (target.at(to, target.writable), source.at(from, source.len));
+        // SAFETY: both ranges are in their regions, of which the target's is mutable.
+        unsafe { ptr::copy(source, target, to.len.min(from.len) as usize) }
+    }
+}
+
+/// [`Regions`] while compiled code runs. That keeps [`Cells`] of them, so the slices that this gives cannot leave a
+/// closure, and the cells cannot enter one.
+pub(super) struct Shared<'r, 'a>(&'r mut Regions<'a>);
+
+impl<'r, 'a> Shared<'r, 'a> {
+    #[inline(always)]
+    pub fn new(regions: &'r mut Regions<'a>) -> Self {
+        Shared(regions)
+    }
+
+    /// Cells are not `Send`, which keeps them out of `work`.
+    #[inline(always)]
+    pub fn with<R: Send>(&mut self, work: impl FnOnce(&mut Regions<'a>) -> R + Send) -> R {
+        work(self.0)
+    }
+
+    #[inline(always)]
+    pub fn cells(&self, region: u32) -> Cells<'r> {
+        let Region {
+            start,
+            len,
+            writable,
+        } = self.0.get(region);
+        Cells {
+            start: start.as_ptr(),
+            len: len.into(),
+            writable: writable.into(),
+            borrows: PhantomData,
+        }
+    }
+}
+
+/// A region as compiled code holds it: in the processor's registers, and shared as a `&[Cell<u8>]` is.
+///
+/// The compiler has proved which region an access is in, and the source's own checks come first. So an access that fails
+/// here is a fault of the compiler, and panics.
+#[derive(Clone, Copy, Debug)]
+pub struct Cells<'r> {
+    start: *mut u8,
+    len: u64,
+    writable: u64,
+    borrows: PhantomData<&'r ()>,
+}
+
+macro_rules! accesses {
+    ($($ty:ident $load:ident $store:ident;)*) => {$(
+        /// Loads from the offset `a + b`.
+        #[inline]
+        pub fn $load(self, a: u64, b: u64) -> u64 {
+            let at = Self::at(self.start, a.wrapping_add(b), size_of::<$ty>(), self.len);
+            // SAFETY: the bytes are in the region, and no slice of it is in use; see `Shared`.
+            unsafe { at.cast::<$ty>().read_unaligned() }.into()
+        }
+
+        /// Stores at the offset `a + b`.
+        #[inline]
+        pub fn $store(self, a: u64, b: u64, value: u64) {
+            let at = Self::at(self.start, a.wrapping_add(b), size_of::<$ty>(), self.writable);
+            // SAFETY: as in loading, and the region is mutable.
+            unsafe { at.cast::<$ty>().write_unaligned(value as $ty) }
+        }
+    )*};
+}
+
+impl Cells<'_> {
+    /// The first `len` bytes. A constant spares the checks of constant offsets.
+    #[inline]
+    pub(super) fn first(self, len: u64, writes: bool) -> Self {
+        if len > if writes { self.writable } else { self.len } {
+            outside();
+        }
+        let writable = if writes { len } else { 0 };
+        Cells {
+            len,
+            writable,
+            ..self
+        }
+    }
+
+    /// The size in bytes.
+    #[inline]
+    pub fn size(self) -> u64 {
+        self.len
+    }
+
+    #[inline]
+    fn at(start: *mut u8, offset: u64, size: usize, len: u64) -> *mut u8 {
+        if offset >= len.saturating_sub(size as u64 - 1) {
+            outside();
+        }
+        // SAFETY: the offset is in the region.
+        unsafe { start.add(offset as usize) }
+    }
+
+    accesses! {
+        u8 load8 store8;
+        u16 load16 store16;
+        u32 load32 store32;
+        u64 load64 store64;
+    }
+}
+
+#[cold]
+#[inline(never)]
+pub(super) fn outside() -> ! {
+    panic!("cosy has compiled an access outside of its region")
+}
+
+macro_rules! named {
+    ($($name:ident)*) => {
+        /// The registers, as fields. rustc compiles those far more quickly than indexing.
+        #[repr(C)]
+        #[allow(missing_docs, reason = "each is a register")]
+        #[derive(Debug)]
+        pub struct Named {
+            $(pub $name: u64),*
+        }
+    };
+}
+
+named! {
+    r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 r13 r14 r15
+    r16 r17 r18 r19 r20 r21 r22 r23 r24 r25 r26 r27 r28 r29 r30 r31
+}
+
+impl Named {
+    #[inline(always)]
+    pub(super) fn of(registers: &mut super::registers::Registers) -> &mut Named {
+        const _: () = assert!(size_of::<Named>() == size_of::<super::registers::Registers>());
+        // SAFETY: both are laid out as an array of as many words.
+        unsafe { &mut *ptr::from_mut(registers).cast() }
+    }
+
+    #[inline(always)]
+    pub(super) fn indexed(&mut self) -> &mut super::registers::Registers {
+        // SAFETY: as above.
+        unsafe { &mut *ptr::from_mut(self).cast() }
+    }
+}
