@@ -253,21 +253,20 @@ fn program(
     lex: Lex,
 ) -> TokenStream {
     let file = quote::quote_spanned!(written.sig.ident.span()=> ::core::file!());
+    let slices = boundary.slices();
     let compiled = |(program, hints): &(Program, Hints)| {
         let bytes = Literal::byte_string(&program.to_bytes());
-        let code = lex(&format!(
-            "{{{}}}",
-            native::write(program, hints, boundary.slices())
-        ));
+        let code = lex(&format!("{{{}}}", native::write(program, hints, slices)));
         quote!({
             mod native {
                 use #cosy::__private::compiled::*;
                 pub(super) const CODE: Code = #code;
             }
-            #cosy::Program::from_static(#bytes, #file, native::CODE)
+            #cosy::Program::from_static(#bytes, #file, native::CODE, #slices)
         })
     };
-    let missing = || quote!(#cosy::Program::from_static(b"", #file, |run, _, _| run.cpu().lost()));
+    let missing =
+        || quote!(#cosy::Program::from_static(b"", #file, |run, _, _| run.cpu().lost(), 0));
     let current = item.program.as_ref().map_or_else(missing, compiled);
     let old = match &item.old_program {
         None => return current,

@@ -14,6 +14,8 @@ use crate::program::{Handle, Program};
 /// The part of a compound that does not depend on the type of its result.
 pub(crate) struct Call<'a> {
     pub(crate) program: &'a Program,
+    /// The macro has made the arguments, so they are what the compiled program takes.
+    pub(crate) is_compiled: bool,
     pub(crate) arguments: Arguments<'a>,
     pub(crate) limits: Limits,
     /// The lease from which arguments are lent. It has its job unless this call's run has that.
@@ -127,6 +129,7 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn refill(&mut self, job: &mut Job, defaults: Limits) {
         job.limits = self.limits.or(defaults);
+        job.compiled = self.program.compiled.filter(|_| self.is_compiled);
         self.arguments
             .copy_in(job.window.bytes(), job.memory_bytes as usize, job.frame);
         if let Some(_owned) = self.arguments.take_owned() {

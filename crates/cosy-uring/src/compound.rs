@@ -47,6 +47,7 @@ impl<'a, T> Compound<'a, T> {
     ) -> Self {
         let call = Call {
             program,
+            is_compiled: false,
             arguments,
             limits: Limits::default(),
             lease: None,

@@ -12,9 +12,11 @@ use cosy_sys as sys;
 pub enum Execution {
     /// The kernel has compiled it to machine code.
     Compiled,
-    /// The ring's [engine](crate::Ring::engine) is not the kernel's, or the kernel had no fd or
-    /// memory for the program. It is interpreted in this process.
-    NotInKernel,
+    /// It runs in this process, as machine code that rustc has made. The ring's
+    /// [engine](crate::Ring::engine) is not the kernel's, or the kernel had no fd or memory for it.
+    CompiledByRustc,
+    /// It runs in this process too, and is interpreted, since it does not come from the macro.
+    BuiltAtRunTime,
     /// The kernel interprets it, since it lacks `CONFIG_BPF_JIT` or `net.core.bpf_jit_enable` is 0.
     NoJit,
     /// The kernel interprets it, since `kernel.io_uring_cosy_jit` was 0 when it was loaded.
@@ -44,7 +46,10 @@ impl fmt::Display for Execution {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cause = match self {
             Execution::Compiled => return f.write_str("compiled by the kernel"),
-            Execution::NotInKernel => return f.write_str("interpreted in this process"),
+            Execution::CompiledByRustc => return f.write_str("compiled by rustc"),
+            Execution::BuiltAtRunTime => {
+                return f.write_str("interpreted in this process: it was built at run time");
+            }
             Execution::NoJit => "it lacks CONFIG_BPF_JIT, or net.core.bpf_jit_enable is 0",
             Execution::Disabled => "kernel.io_uring_cosy_jit is 0",
             Execution::TooLarge => "the program is too large to compile",

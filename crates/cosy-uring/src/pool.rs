@@ -115,8 +115,12 @@ impl Pool {
 
     /// Loads `program` if its runs in this pool's windows would.
     pub(crate) fn execution(&self, program: &Program) -> Result<Execution, Error> {
-        let program = program.loaded()?;
-        Ok(program.execution(self.kernel_fd(program)?))
+        let loaded = program.loaded()?;
+        let here = match program.compiled {
+            Some(_) => Execution::CompiledByRustc,
+            None => Execution::BuiltAtRunTime,
+        };
+        Ok(loaded.execution(self.kernel_fd(loaded)?).unwrap_or(here))
     }
 
     /// A job with a window of at least `bytes`, or `None` if another must come back first.

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use cosy_isa::machine::Failure;
+use cosy_isa::machine::compiled::Code;
 use cosy_isa::{Instruction, Reason, Step, Verified};
 
 use crate::engine::profile::Profile;
@@ -47,6 +48,15 @@ pub struct Program {
     loaded: OnceLock<Handle>,
     /// The bytes and the source file of a program from the macro.
     packed: (&'static [u8], &'static str),
+    pub(crate) compiled: Option<Compiled>,
+}
+
+/// What rustc has made of a program from the macro.
+#[derive(Clone, Copy)]
+pub(crate) struct Compiled {
+    pub(crate) code: Code,
+    /// A bit for each value of the arguments that is the address of a slice.
+    pub(crate) slices: u16,
 }
 
 impl Program {
@@ -61,16 +71,23 @@ impl Program {
         Ok(Program {
             loaded: loaded.into(),
             packed: (&[], ""),
+            compiled: None,
         })
     }
 
     /// For the `static` that `cosy!` expands to. The bytes are decoded on first use, and what is
     /// made from them is never freed.
     #[doc(hidden)]
-    pub const fn from_static(bytes: &'static [u8], file: &'static str) -> Program {
+    pub const fn from_static(
+        bytes: &'static [u8],
+        file: &'static str,
+        code: Code,
+        slices: u16,
+    ) -> Program {
         Program {
             loaded: OnceLock::new(),
             packed: (bytes, file),
+            compiled: Some(Compiled { code, slices }),
         }
     }
 
@@ -98,6 +115,7 @@ impl Clone for Program {
         Program {
             loaded: self.loaded.clone(),
             packed: self.packed,
+            compiled: self.compiled,
         }
     }
 }
@@ -173,10 +191,10 @@ impl Loaded {
         self.kernel.get().map(|(fd, _)| fd.as_raw_fd())
     }
 
-    /// How runs go that have `kernel_fd`.
-    pub(crate) fn execution(&self, kernel_fd: Option<RawFd>) -> Execution {
+    /// How the kernel runs it, if it has been loaded as `kernel_fd`.
+    pub(crate) fn execution(&self, kernel_fd: Option<RawFd>) -> Option<Execution> {
         let loaded = kernel_fd.and(self.kernel.get());
-        loaded.map_or(Execution::NotInKernel, |(_, execution)| *execution)
+        loaded.map(|(_, execution)| *execution)
     }
 
     /// Gives `None` if the kernel has no fd or memory for the program now, or forbids it and

@@ -186,5 +186,5 @@ fn a_ring_tells_how_it_runs_a_block() {
         _ => Execution::Disabled,
     };
     assert_eq!(on(Engine::Kernel), expected);
-    assert_eq!(on(Engine::Syscall), Execution::NotInKernel);
+    assert_eq!(on(Engine::Syscall), Execution::CompiledByRustc);
 }

@@ -1,7 +1,7 @@
 //! A job as the user-space engines take it: how each kind of thread drives its interpreter.
 
 use cosy_isa::Reason;
-use cosy_isa::machine::Failure;
+use cosy_isa::machine::{Failure, Regions};
 
 use super::interpreter::{Interpreter, Surroundings};
 use super::job::{Job, Phase};
@@ -92,8 +92,9 @@ impl Job {
             Ok(outcome) => outcome,
             Err(pause) => return pause,
         };
-        let (_, mut record) = frame.split(around.window);
-        for (index, &value) in interpreter.results().iter().enumerate() {
+        let (_, mut record) = frame.split(self.window.bytes());
+        let results = self.interpreter.iter().flat_map(|it| it.results());
+        for (index, &value) in results.enumerate() {
             record.set_value(index, value);
         }
         match outcome {
@@ -109,18 +110,26 @@ impl Job {
     #[inline]
     fn begin(&mut self) {
         if self.phase == Phase::Unstarted {
-            let (frame, limits) = (self.frame, self.limits);
-            let (interpreter, around) = self.parts();
-            interpreter.begin(&frame.split(around.window).1, frame.value_count, limits);
+            if !self.is_in_place {
+                self.find_copies();
+            }
+            let (frame, (_, record)) = (self.frame, self.frame.split(self.window.bytes()));
+            let interpreter = self.interpreter.get_or_insert_with(Interpreter::new);
+            interpreter.begin(&record, frame.value_count, self.limits, self.compiled);
             self.phase = Phase::Running;
         }
     }
 
     #[inline]
     fn parts(&mut self) -> (&mut Interpreter, Surroundings<'_>) {
+        let program = self.program.as_ref().expect("the job has been filled");
+        let (window, data) = (self.window.region(0, u64::MAX), program.verified.data());
         let around = Surroundings {
-            program: self.program.as_ref().expect("the job has been filled"),
-            window: self.window.bytes(),
+            program,
+            code: self.compiled.map(|compiled| compiled.code),
+            // SAFETY: the window is the job's, which stays borrowed. The slices are parts of it, or
+            // else are the caller's for as long as `is_in_place` says so.
+            regions: unsafe { Regions::with_arguments(window, data, &self.slices) },
             slots: &mut self.slots,
         };
         (

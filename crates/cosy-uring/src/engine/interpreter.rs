@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use cosy_isa::machine::{Abort, Event, Exit, Failure, Machine, Request, StepError, Wait};
+use cosy_isa::argument_address;
+use cosy_isa::machine::compiled::Code;
+use cosy_isa::machine::{Abort, Event, Exit, Failure, Machine, Regions, Request, StepError, Wait};
 
+use super::first_attempts::FirstAttempts;
 use super::leash::Leash;
 use super::pause::{Context, Pause};
-use super::shortcuts::FirstAttempts;
 use super::slots::Slots;
 use super::steps::attempt::{Attempt, Scratch};
 use super::steps::careful::taken_from;
@@ -18,7 +20,7 @@ use crate::frame::Record;
 use crate::limits::Limits;
 use crate::os::clock::{NEVER, now};
 use crate::os::syscalls::Outcome;
-use crate::program::Loaded;
+use crate::program::{Compiled, Loaded};
 use crate::results::ResultFiles;
 use crate::trace::{Trace, Tracer};
 
@@ -30,7 +32,9 @@ const UNDO_GRACE_NS: u64 = 1_000_000_000;
 /// What a run works on.
 pub(super) struct Surroundings<'j> {
     pub(super) program: &'j Loaded,
-    pub(super) window: &'j mut [u8],
+    /// Without it the run is interpreted.
+    pub(super) code: Option<Code>,
+    pub(super) regions: Regions<'j>,
     pub(super) slots: &'j mut Slots,
 }
 
@@ -66,11 +70,20 @@ impl Interpreter {
     }
 
     #[inline]
-    pub(super) fn begin(&mut self, record: &Record<'_>, value_count: u16, limits: Limits) {
-        self.machine.reset(limits.budget);
+    pub(super) fn begin(
+        &mut self,
+        record: &Record<'_>,
+        value_count: u16,
+        limits: Limits,
+        compiled: Option<Compiled>,
+    ) {
+        self.machine.reset(limits.budget, compiled.is_some());
         let registers = self.machine.arguments().iter_mut().take(value_count.into());
         for (index, register) in registers.enumerate() {
             *register = record.value(index);
+        }
+        for (index, number) in bits(compiled.map_or(0, |it| it.slices)).zip(0..) {
+            self.machine.arguments()[index] = argument_address(number);
         }
         self.forget_step();
         self.deadline = match limits.deadline_ns {
@@ -120,7 +133,7 @@ impl Interpreter {
             // A step that ends at its first attempt is never copied.
             let (event, stop) = match self.request.take() {
                 Some(request) => (Event::Step(request), None),
-                None => self.run(around, context, &mut rounds, tracer.is_some()),
+                None => self.run(around, context, &mut rounds),
             };
             let request = match &event {
                 Event::Step(request) => request,
@@ -168,17 +181,20 @@ impl Interpreter {
         self.has_taken && context == Context::Task
     }
 
-    /// Runs the machine, whose shortcuts use up `rounds`. A step that was attempted comes with its stop.
+    /// Runs the machine, whose first attempts use up `rounds`. A step that was attempted comes with its stop.
     #[inline(always)]
     fn run(
         &mut self,
         around: &mut Surroundings<'_>,
         context: Context,
         rounds: &mut u32,
-        traced: bool,
     ) -> (Event, Option<Stop>) {
+        let (program, regions) = (&around.program.verified, &mut around.regions);
+        let Some(code) = around.code else {
+            return (self.machine.interpret(program, regions), None);
+        };
         let special = self.deadline != NEVER || self.leash.is_careful() || around.slots.has_loans();
-        let granted = if traced || special { 0 } else { *rounds };
+        let granted = if special { 0 } else { *rounds };
         let mut engine = FirstAttempts {
             context,
             rounds: granted,
@@ -191,7 +207,7 @@ impl Interpreter {
         };
         let event = self
             .machine
-            .run_with(&around.program.verified, around.window, &mut engine);
+            .run_compiled(program, code, regions, &mut engine);
         *rounds -= granted - engine.rounds;
         (event, engine.stop)
     }
@@ -263,8 +279,7 @@ impl Interpreter {
             may_wait,
             leash: (context == Context::Worker && !undoing).then_some(&self.leash),
             opens_remotely: &around.program.opens_remotely,
-            data: around.program.verified.data(),
-            window: around.window,
+            memory: &mut around.regions,
             slots: around.slots,
             progress: &mut self.progress,
             scratch: &mut self.scratch,
@@ -289,7 +304,7 @@ impl Interpreter {
         match absorb(
             &request.action,
             result,
-            around.window,
+            &mut around.regions,
             around.slots,
             progress,
             scratch,

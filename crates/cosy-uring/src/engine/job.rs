@@ -3,18 +3,19 @@
 use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 
-use cosy_isa::machine::Failure;
+use cosy_isa::machine::{Failure, Region};
 
 use super::interpreter::Interpreter;
 use super::leash::Leash;
 use super::origin::Origin;
 use super::profile::Profile;
 use super::slots::Slots;
+use crate::arguments::bits;
 use crate::frame::Frame;
 use crate::limits::Limits;
 use crate::os::closing;
 use crate::os::window::Window;
-use crate::program::Handle;
+use crate::program::{Compiled, Handle};
 use crate::results::ResultFiles;
 use crate::shared::Hold;
 
@@ -26,6 +27,12 @@ pub(crate) struct Job {
     pub(crate) program: Option<Handle>,
     /// It is kept open by `program`, and is negative for a run that is interpreted.
     pub(crate) program_fd: RawFd,
+    /// What runs the program outside the kernel, unless it is interpreted.
+    pub(crate) compiled: Option<Compiled>,
+    /// The slices among the arguments, as that sees them.
+    pub(super) slices: Vec<Region>,
+    /// They are the caller's own, and not copies in the window.
+    pub(crate) is_in_place: bool,
     pub(crate) limits: Limits,
     pub(crate) slots: Slots,
     /// The shared files of an async run that needs no `slots`.
@@ -57,6 +64,9 @@ impl Job {
             memory_bytes: 0,
             program: None,
             program_fd: -1,
+            compiled: None,
+            slices: Vec::new(),
+            is_in_place: false,
             limits: Limits::default(),
             slots: Slots::default(),
             holds: Vec::new(),
@@ -130,6 +140,17 @@ impl Job {
 
     pub(crate) fn is_careful(&self) -> bool {
         (self.interpreter.as_ref()).is_some_and(|interpreter| interpreter.leash.is_careful())
+    }
+
+    /// Gives compiled code the slices that the frame names in the window.
+    #[inline]
+    pub(super) fn find_copies(&mut self) {
+        self.slices.clear();
+        for index in bits(self.compiled.map_or(0, |compiled| compiled.slices)) {
+            let (_, record) = self.frame.split(self.window.bytes());
+            let (offset, len) = (record.value(index), record.value(index + 1));
+            self.slices.push(self.window.region(offset, len));
+        }
     }
 
     /// Puts the frame's files in slots, and holds those that are shared.

@@ -4,6 +4,7 @@
 mod advance;
 pub(crate) mod driver;
 mod file;
+mod first_attempts;
 mod head;
 mod interpreter;
 pub(crate) mod job;
@@ -12,7 +13,6 @@ pub(crate) mod leash;
 pub(crate) mod origin;
 mod pause;
 pub(crate) mod profile;
-mod shortcuts;
 pub(crate) mod slots;
 mod steps;
 mod timers;

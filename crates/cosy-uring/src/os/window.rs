@@ -4,6 +4,7 @@ use std::io;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
+use cosy_isa::machine::Region;
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
 
 pub(crate) struct Mapping {
@@ -87,6 +88,15 @@ impl Window {
     pub(crate) fn contents(&self) -> &[u8] {
         // SAFETY: as in `bytes`.
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
+    }
+
+    /// As many of the `len` bytes from `offset` on as it has.
+    #[inline]
+    pub(crate) fn region(&self, offset: u64, len: u64) -> Region {
+        let offset = self.len.min(offset as usize);
+        // SAFETY: the offset is inside the window, or at its end.
+        let start = unsafe { self.start.add(offset) };
+        Region::new(start, (self.len - offset).min(len as usize) as u32, true)
     }
 
     #[inline]

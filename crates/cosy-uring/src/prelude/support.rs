@@ -15,9 +15,12 @@ use std::time::Duration;
 use bytemuck::Pod;
 
 use crate::arguments::Arguments;
+use crate::compound::Compound;
+use crate::program::Program;
 use crate::results::Results;
 
 pub use cosy_dsl::compile;
+pub use cosy_isa::machine::compiled;
 
 /// Borrows a variable, or if it is a reference what it refers to, by way of method lookup.
 pub trait Lend {
@@ -65,8 +68,11 @@ pub fn texts<'a, T: Bytes + ?Sized + 'a>(
     arguments.byte_lists(texts.iter().map(|text| text.as_ref().bytes()))
 }
 
-pub fn output<T: Output>(results: &mut Results<'_>) -> T {
-    T::take(results, 0)
+#[inline]
+pub fn compound<'a, T: Output>(program: &'a Program, arguments: Arguments<'a>) -> Compound<'a, T> {
+    let mut compound = Compound::new(program, arguments, |results| T::take(results, 0));
+    compound.call.is_compiled = true;
+    compound
 }
 
 /// What a run sees as bytes.

@@ -100,6 +100,7 @@ impl Lane {
         let plan = compound.call.plan()?.loaded(&self.pool)?;
         let job = self.pool.lease(plan.bytes)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
+        compound.call.is_compiled &= tracer.is_none();
         compound.call.fill(plan, &mut job, setup.limits);
         if let Some(driver) = &mut self.driver
             && job.is_for_kernel()

@@ -24,7 +24,7 @@ fn a_refused_program_names_its_instruction_and_reason() {
     let mut sqes = builder.finish().unwrap().sqes().to_vec();
     sqes.push(Sqe::new(200));
     let code = build::Program::from_sqes("refused", sqes, 0);
-    let packed = Program::from_static(code.to_bytes().leak(), file!());
+    let packed = Program::from_static(code.to_bytes().leak(), file!(), |_, _, _| unreachable!(), 0);
     let mut errors = vec![Program::new(code).unwrap_err()];
     errors.extend(runners().map(|runner| runner.run(call(&packed, Arguments::new())).unwrap_err()));
     for error in errors {

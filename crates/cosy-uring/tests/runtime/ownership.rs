@@ -203,7 +203,7 @@ fn clones_of_a_program_that_has_never_run_share_its_memory_and_fd() {
         let mut builder = cosy::build::Builder::new("static");
         builder.exit(0);
         let packed = builder.finish().unwrap().to_bytes().leak();
-        let original = cosy::Program::from_static(packed, file!());
+        let original = cosy::Program::from_static(packed, file!(), |_, _, _| unreachable!(), 0);
         for ring in rings() {
             let run = || {
                 let (clone, before) = (original.clone(), allocations());

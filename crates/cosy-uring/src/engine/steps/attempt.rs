@@ -4,7 +4,7 @@ use std::os::fd::RawFd;
 use std::sync::MutexGuard;
 use std::sync::atomic::AtomicBool;
 
-use cosy_isa::machine::{Name, Slot};
+use cosy_isa::machine::{Name, Regions, Slot};
 
 use super::progress::Progress;
 use super::stop::{Stop, Tried};
@@ -37,7 +37,7 @@ impl Scratch {
     }
 }
 
-pub(in crate::engine) struct Attempt<'a> {
+pub(in crate::engine) struct Attempt<'a, 'm> {
     /// The thread may block on a disk.
     pub(in crate::engine) may_block: bool,
     /// It may also block on a socket or pipe, for any time.
@@ -50,14 +50,13 @@ pub(in crate::engine) struct Attempt<'a> {
     pub(in crate::engine) leash: Option<&'a Leash>,
     /// The program has opened a file on a server before.
     pub(in crate::engine) opens_remotely: &'a AtomicBool,
-    pub(in crate::engine) window: &'a mut [u8],
-    pub(in crate::engine) data: &'a [u8],
+    pub(in crate::engine) memory: &'a mut Regions<'m>,
     pub(in crate::engine) slots: &'a mut Slots,
     pub(in crate::engine) progress: &'a mut Progress,
     pub(in crate::engine) scratch: &'a mut Scratch,
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     #[inline]
     pub(super) fn fd(&mut self, slot: Slot) -> Outcome<RawFd> {
         self.slots.get(slot.into()).map(|file| file.fd)
@@ -97,9 +96,9 @@ impl Attempt<'_> {
 pub(super) fn resolve<'p>(
     name: Name,
     slots: &mut Slots,
-    (window, data): (&[u8], &[u8]),
+    memory: &Regions<'_>,
     copy: &'p mut Vec<u8>,
 ) -> Outcome<(RawFd, CPath<'p>)> {
     let directory = slots.directory(name.dir)?;
-    Ok((directory, CPath::new(name.bytes.bytes(window, data), copy)))
+    Ok((directory, CPath::new(memory.bytes(name.bytes), copy)))
 }

@@ -32,7 +32,7 @@ pub(in crate::engine) fn taken_from(action: &Action) -> Option<Slot> {
     }
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     pub(in crate::engine) fn take_carefully(
         &mut self,
         action: &Action,
@@ -66,10 +66,7 @@ impl Attempt<'_> {
     }
 
     fn read_device(&mut self, slot: Slot, buffer: Extent) -> Tried {
-        let (file, into) = (
-            self.slots.get(slot.into())?,
-            &mut self.window[buffer.range()],
-        );
+        let (file, into) = (self.slots.get(slot.into())?, self.memory.bytes_mut(buffer));
         match read_stream(file, into, false) {
             Err(Stop::Disk(_)) => match alarm::briefly(|| syscalls::read(file.fd, into, None)) {
                 Err(libc::EINTR) => self.give_up_care(),
@@ -86,10 +83,7 @@ impl Attempt<'_> {
 
     /// Reads at the file's position without moving it, on any thread, and moves it in the task.
     fn read_and_claim(&mut self, slot: Slot, buffer: Extent, in_task: bool) -> Tried {
-        let (file, into) = (
-            self.slots.get(slot.into())?,
-            &mut self.window[buffer.range()],
-        );
+        let (file, into) = (self.slots.get(slot.into())?, self.memory.bytes_mut(buffer));
         let (start, count) = match self.progress.care {
             Care::Unclaimed { start, count } => (start, count.into()),
             _ if !self.may_block && (!in_task || file.is_remote()) => return Err(Stop::BLOCK),

@@ -2,26 +2,21 @@
 
 use std::os::fd::RawFd;
 
-use cosy_isa::machine::{Extent, Name, Slot};
+use cosy_isa::machine::{Extent, Name, Regions, Slot};
 
 use super::attempt::{Attempt, resolve};
 use super::stop::{Stop, Tried};
 use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, CPath, Outcome, STATX_BYTES};
 
-fn status(window: &mut [u8], at: Extent) -> Outcome<&mut [u8; STATX_BYTES]> {
-    window[at.range()].first_chunk_mut().ok_or(libc::EFAULT)
+fn status<'m>(memory: &'m mut Regions<'_>, at: Extent) -> Outcome<&'m mut [u8; STATX_BYTES]> {
+    memory.bytes_mut(at).first_chunk_mut().ok_or(libc::EFAULT)
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     #[inline(always)]
     pub(super) fn path(&mut self, name: Name) -> Outcome<(RawFd, CPath<'_>)> {
-        resolve(
-            name,
-            self.slots,
-            (self.window, self.data),
-            &mut self.scratch.paths[0],
-        )
+        resolve(name, self.slots, self.memory, &mut self.scratch.paths[0])
     }
 
     /// The fd for a syscall that blocks only if it has to ask a server.
@@ -55,20 +50,20 @@ impl Attempt<'_> {
     pub(super) fn statx(&mut self, name: Name, flags: u32, mask: u32, to: Extent) -> Tried {
         self.need_disk()?;
         let copy = &mut self.scratch.paths[0];
-        let (directory, path) = resolve(name, self.slots, (self.window, self.data), copy)?;
+        let (directory, path) = resolve(name, self.slots, self.memory, copy)?;
         Ok(syscalls::statx(
             directory,
             path,
             flags,
             mask,
-            status(self.window, to)?,
+            status(self.memory, to)?,
         )?)
     }
 
     #[inline(always)]
     pub(super) fn fstat(&mut self, slot: Slot, to: Extent) -> Tried {
         let (fd, flags) = (self.quick_fd(slot)?, libc::AT_EMPTY_PATH as u32);
-        let status = status(self.window, to)?;
+        let status = status(self.memory, to)?;
         Ok(syscalls::statx(
             fd,
             CPath::EMPTY,
@@ -80,7 +75,7 @@ impl Attempt<'_> {
 
     pub(super) fn rename(&mut self, from: Name, to: Name, flags: u32) -> Tried {
         self.need_disk()?;
-        let memory = (&*self.window, self.data);
+        let memory = &*self.memory;
         let [first, second] = &mut self.scratch.paths;
         let from = resolve(from, self.slots, memory, first)?;
         let to = resolve(to, self.slots, memory, second)?;

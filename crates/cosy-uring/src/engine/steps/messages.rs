@@ -1,19 +1,18 @@
 //! Receives and sends.
 
-use cosy_isa::machine::{Extent, Slot, Source};
+use cosy_isa::machine::{Extent, Slot};
 use io_uring::{opcode, types::Fd};
 
 use super::attempt::Attempt;
 use super::stop::{Stop, Tried};
-use super::transfer::len_of;
 use super::waits::Want;
 use crate::os::syscalls;
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     pub(super) fn recv(&mut self, slot: Slot, buffer: Extent, flags: i32, all: bool) -> Tried {
         let file = self.slots.get(slot.into())?;
         let (fd, at_once) = (file.fd, flags | libc::MSG_DONTWAIT);
-        let into = &mut self.window[buffer.range()][self.progress.moved as usize..];
+        let into = &mut self.memory.bytes_mut(buffer)[self.progress.moved as usize..];
         let want = if flags & libc::MSG_PEEK == 0 {
             Want::Take
         } else {
@@ -57,10 +56,10 @@ impl Attempt<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn send(&mut self, slot: Slot, buffer: Source, flags: i32, all: bool) -> Tried {
+    pub(super) fn send(&mut self, slot: Slot, buffer: Extent, flags: i32, all: bool) -> Tried {
         let file = self.slots.get(slot.into())?;
-        let (fd, len, at_once) = (file.fd, len_of(buffer), flags | libc::MSG_DONTWAIT);
-        let from = &buffer.bytes(self.window, self.data)[self.progress.moved as usize..];
+        let (fd, len, at_once) = (file.fd, buffer.len, flags | libc::MSG_DONTWAIT);
+        let from = &self.memory.bytes(buffer)[self.progress.moved as usize..];
         if flags == at_once {
             return self
                 .progress

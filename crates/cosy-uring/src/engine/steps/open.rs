@@ -29,7 +29,7 @@ pub(super) struct How {
     pub(super) strict: bool,
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     #[inline(always)]
     pub(super) fn open(&mut self, name: Name, how: How, slot: Option<Slot>) -> Tried {
         let slot = self.slots.place(slot)?;

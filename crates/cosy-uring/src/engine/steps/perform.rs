@@ -1,6 +1,6 @@
 //! From an action to the step that performs it.
 
-use cosy_isa::machine::{Action, shortcut};
+use cosy_isa::machine::Action;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::attempt::Attempt;
@@ -8,37 +8,35 @@ use super::open::How;
 use super::stop::{Stop, Tried};
 use crate::engine::pause::Pause;
 use crate::os::clock::{NEVER, now};
-use crate::os::syscalls::{self};
+use crate::os::syscalls;
 
-impl Attempt<'_> {
-    /// As [`perform`](Self::perform), for an action whose [kind](shortcut) is `KIND`.
-    #[inline(always)]
-    pub(in crate::engine) fn perform_common<const KIND: u8>(&mut self, action: &Action) -> Tried {
+impl Attempt<'_, '_> {
+    pub(in crate::engine) fn perform(&mut self, action: &Action) -> Tried {
         match *action {
             Action::Read {
                 file,
                 buffer,
                 offset,
                 all,
-            } if const { KIND == shortcut::READ } => self.read(file, buffer, offset, all),
+            } => self.read(file, buffer, offset, all),
             Action::Write {
                 file,
                 buffer,
                 offset,
                 all,
-            } if const { KIND == shortcut::WRITE } => self.write(file, buffer, offset, all),
+            } => self.write(file, buffer, offset, all),
             Action::Send {
                 file,
                 buffer,
                 flags,
                 all,
-            } if const { KIND == shortcut::SEND } => self.send(file, buffer, flags as i32, all),
+            } => self.send(file, buffer, flags as i32, all),
             Action::Open {
                 path,
                 flags,
                 mode,
                 slot,
-            } if const { KIND == shortcut::OPEN } => {
+            } => {
                 let (flags, mode) = (flags.into(), mode.into());
                 self.open(
                     path,
@@ -57,7 +55,7 @@ impl Attempt<'_> {
                 mode,
                 resolve,
                 slot,
-            } if const { KIND == shortcut::OPEN2 } => self.open(
+            } => self.open(
                 path,
                 How {
                     flags,
@@ -67,28 +65,14 @@ impl Attempt<'_> {
                 },
                 slot,
             ),
-            Action::Close { file } if const { KIND == shortcut::CLOSE } => self.close(file),
+            Action::Close { file } => self.close(file),
             Action::Statx {
                 path,
                 flags,
                 mask,
                 to,
-            } if const { KIND == shortcut::STATX } => self.statx(path, flags, mask, to),
-            Action::Fstat { file, to } if const { KIND == shortcut::FSTAT } => self.fstat(file, to),
-            _ => unreachable!("the action is of its kind"),
-        }
-    }
-
-    pub(in crate::engine) fn perform(&mut self, action: &Action) -> Tried {
-        match *action {
-            Action::Read { .. } => self.perform_common::<{ shortcut::READ }>(action),
-            Action::Write { .. } => self.perform_common::<{ shortcut::WRITE }>(action),
-            Action::Send { .. } => self.perform_common::<{ shortcut::SEND }>(action),
-            Action::Open { .. } => self.perform_common::<{ shortcut::OPEN }>(action),
-            Action::Open2 { .. } => self.perform_common::<{ shortcut::OPEN2 }>(action),
-            Action::Close { .. } => self.perform_common::<{ shortcut::CLOSE }>(action),
-            Action::Statx { .. } => self.perform_common::<{ shortcut::STATX }>(action),
-            Action::Fstat { .. } => self.perform_common::<{ shortcut::FSTAT }>(action),
+            } => self.statx(path, flags, mask, to),
+            Action::Fstat { file, to } => self.fstat(file, to),
             Action::Recv {
                 file,
                 buffer,
@@ -106,7 +90,7 @@ impl Attempt<'_> {
             )?),
             Action::Getdents { file, buffer } => Ok(syscalls::getdents(
                 self.disk_fd(file)?,
-                &mut self.window[buffer.range()],
+                self.memory.bytes_mut(buffer),
             )?),
             Action::Fsync { file, data_only } => {
                 Ok(syscalls::fsync(self.disk_fd(file)?, data_only)?)

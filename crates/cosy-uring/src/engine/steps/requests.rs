@@ -2,13 +2,12 @@
 
 use std::os::fd::{FromRawFd, OwnedFd};
 
-use cosy_isa::machine::Action;
+use cosy_isa::machine::{Action, Regions};
 
 use super::attempt::Scratch;
 use super::progress::Progress;
 use super::sockets::accepted;
 use super::stop::{Stop, Tried};
-use super::transfer::len_of;
 use crate::engine::slots::Slots;
 
 /// Takes the `result` of the request for `action`.
@@ -16,7 +15,7 @@ use crate::engine::slots::Slots;
 pub(in crate::engine) fn absorb(
     action: &Action,
     result: i32,
-    window: &mut [u8],
+    memory: &mut Regions<'_>,
     slots: &mut Slots,
     progress: &mut Progress,
     scratch: &mut Scratch,
@@ -43,12 +42,12 @@ pub(in crate::engine) fn absorb(
         }
         | Action::Send {
             file, buffer, all, ..
-        } => progress.wrote_some(slots.get(file.into())?, value, len_of(buffer), all),
-        Action::Write { buffer, all, .. } => progress.wrote(value, len_of(buffer), all),
+        } => progress.wrote_some(slots.get(file.into())?, value, buffer.len, all),
+        Action::Write { buffer, all, .. } => progress.wrote(value, buffer.len, all),
         Action::Accept { peer, slot, .. } => {
             // SAFETY: the result of an accept is a new fd.
             let socket = unsafe { OwnedFd::from_raw_fd(result) };
-            Ok(accepted(socket, (peer, slot), window, slots, scratch)?)
+            Ok(accepted(socket, (peer, slot), memory, slots, scratch)?)
         }
         Action::Poll { events, .. } => {
             progress.unrequestable = true;

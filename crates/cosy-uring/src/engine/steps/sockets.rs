@@ -2,7 +2,7 @@
 
 use std::os::fd::{OwnedFd, RawFd};
 
-use cosy_isa::machine::{Extent, Slot, Source};
+use cosy_isa::machine::{Extent, Regions, Slot};
 use io_uring::{opcode, types::Fd};
 
 use super::attempt::{Attempt, Scratch};
@@ -22,12 +22,12 @@ const CONNECT_RETRY_NS: u64 = 1_000_000;
 pub(super) fn accepted(
     socket: OwnedFd,
     (peer, slot): (Option<Extent>, Option<Slot>),
-    window: &mut [u8],
+    memory: &mut Regions<'_>,
     slots: &mut Slots,
     scratch: &Scratch,
 ) -> Outcome {
     if let Some(peer) = peer {
-        window[peer.range()].copy_from_slice(&scratch.peer);
+        memory.bytes_mut(peer).copy_from_slice(&scratch.peer);
     }
     Ok(slots.install(slots.place(slot)?, File::made(socket, Traits::ACCEPTED)))
 }
@@ -44,7 +44,7 @@ fn connect_without_blocking(fd: RawFd, address: &[u8]) -> Outcome {
     outcome
 }
 
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     pub(super) fn socket(
         &mut self,
         domain: i32,
@@ -57,9 +57,9 @@ impl Attempt<'_> {
         Ok(self.slots.install(slot, File::made(socket, Traits::SOCKET)))
     }
 
-    pub(super) fn connect(&mut self, slot: Slot, address: Source) -> Tried {
+    pub(super) fn connect(&mut self, slot: Slot, address: Extent) -> Tried {
         let file = self.slots.get(slot.into())?;
-        let address = address.bytes(self.window, self.data);
+        let address = self.memory.bytes(address);
         let outcome = match self.may_sleep {
             true => syscalls::connect(file.fd, address),
             false => connect_without_blocking(file.fd, address),
@@ -123,7 +123,7 @@ impl Attempt<'_> {
         Ok(accepted(
             socket,
             (peer, slot),
-            self.window,
+            self.memory,
             self.slots,
             scratch,
         )?)

@@ -1,6 +1,6 @@
 //! Reads and writes, which go their way by the kind of file.
 
-use cosy_isa::machine::{Extent, Slot, Source};
+use cosy_isa::machine::{Extent, Slot};
 
 use super::attempt::Attempt;
 use super::stop::{Stop, Tried};
@@ -9,14 +9,9 @@ use super::waits::Want;
 use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, Outcome};
 
-pub(super) fn len_of(source: Source) -> u32 {
-    let (Source::Window(extent) | Source::Data(extent)) = source;
-    extent.len
-}
-
-impl Attempt<'_> {
+impl Attempt<'_, '_> {
     #[inline(always)]
-    pub(super) fn read(
+    pub(in crate::engine) fn read(
         &mut self,
         slot: Slot,
         buffer: Extent,
@@ -26,7 +21,7 @@ impl Attempt<'_> {
         let batches = !self.may_block && self.batches();
         let file = self.slots.get(slot.into())?;
         let (fd, moved) = (file.fd, self.progress.moved);
-        let into = &mut self.window[buffer.range()][moved as usize..];
+        let into = &mut self.memory.bytes_mut(buffer)[moved as usize..];
         let offset = offset.map(|offset| offset + u64::from(moved));
         let count = match offset {
             _ if self.may_sleep => self
@@ -52,16 +47,16 @@ impl Attempt<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn write(
+    pub(in crate::engine) fn write(
         &mut self,
         slot: Slot,
-        buffer: Source,
+        buffer: Extent,
         offset: Option<u64>,
         all: bool,
     ) -> Tried {
         let file = self.slots.get(slot.into())?;
-        let (fd, moved, len) = (file.fd, self.progress.moved, len_of(buffer));
-        let from = &buffer.bytes(self.window, self.data)[moved as usize..];
+        let (fd, moved, len) = (file.fd, self.progress.moved, buffer.len);
+        let from = &self.memory.bytes(buffer)[moved as usize..];
         let offset = offset.map(|offset| offset + u64::from(moved));
         let count = match offset {
             // Only `send` can do without SIGPIPE, and trying it is the cheapest test for a socket.
