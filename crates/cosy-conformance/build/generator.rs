@@ -11,7 +11,9 @@ pub const TYPES: [Type; 10] = [
 ];
 
 const PRELUDE: &str = "fn mix(hash: &mut u64, value: u64) {\n\
-                       *hash = (hash.rotate_left(7) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);\n}\n";
+                       *hash = (hash.rotate_left(7) ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);\n}\n\
+                       #[inline(never)]\nfn put(to: &mut [u8], from: &[u8]) -> usize {\n\
+                       for (to, &from) in to.iter_mut().zip(from) { *to = from; }\nfrom.len()\n}\n";
 
 #[derive(Clone)]
 pub struct Variable {
@@ -63,6 +65,8 @@ pub struct Generator {
     risk: u32,
     /// The chance, in percent, that a variable goes into the result. The rest may be dead.
     usage: u32,
+    /// The chance, in percent, that a statement is about `out`. With none, others may read it.
+    output: u32,
     names: u32,
     helpers: Vec<Helper>,
     items: String,
@@ -78,6 +82,7 @@ pub fn program(seed: u64) -> String {
             .collect(),
         risk: [0, 5, 15, 40][rng.usize(..4)],
         usage: [85, 85, 25][rng.usize(..3)],
+        output: [0, 10, 40][rng.usize(..3)],
         rng,
         scope: Scope::default(),
         names: 0,
@@ -142,11 +147,12 @@ impl Generator {
     pub fn produce(&mut self, pieces: &[&str], ty: Type, depth: u32) -> String {
         loop {
             let piece = self.pick(pieces);
-            let template = piece.trim_start_matches(['!', '-', '+', '~']);
+            let template = piece.trim_start_matches(['!', '-', '+', '~', '<']);
             let suits = piece[..piece.len() - template.len()]
                 .chars()
                 .all(|mark| match mark {
                     '!' => self.chance(self.risk),
+                    '<' => self.output == 0 || self.chance(5),
                     '-' => ty.starts_with('i'),
                     '+' => ty.starts_with('u'),
                     _ => self.scope.frozen == 0,
@@ -176,6 +182,8 @@ impl Generator {
             code += &format!("let mut {} = {value} as {ty};\n", self.declare(ty, true));
         }
         code += &self.arrays();
+        // A helper that nothing calls would be a compound of its own.
+        code += "put(&mut left[..0], data);\n";
         let count = self.rng.usize(3..14);
         code += &self.statements(count, 0);
         for array in self.scope.arrays.clone() {
@@ -210,15 +218,12 @@ impl Generator {
         for _ in 0..count {
             let nests = self.scope.nesting < 3 && self.chance(40 - 10 * self.scope.nesting);
             let (ty, depth) = (self.usual_type(), self.rng.u32(1..4));
-            code += &self.produce(
-                if nests {
-                    grammar::COMPOUNDS
-                } else {
-                    grammar::STATEMENTS
-                },
-                ty,
-                depth,
-            );
+            let pieces = match nests {
+                true => grammar::COMPOUNDS,
+                false if self.chance(self.output) => grammar::OUTPUTS,
+                false => grammar::STATEMENTS,
+            };
+            code += &self.produce(pieces, ty, depth);
             code += "\n";
         }
         for variable in self.scope.variables.split_off(first) {

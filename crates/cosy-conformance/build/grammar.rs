@@ -2,6 +2,7 @@
 //!
 //! A piece that starts with `!` often ends the run, so it is chosen less often. One that starts with
 //! `-` is only for signed types, `+` for unsigned ones, and `~` is not for closures and guards.
+//! One that starts with `<` has all of `out` copied in, so only some programs have those.
 
 /// Expressions of type `$T`.
 #[rustfmt::skip]
@@ -121,6 +122,32 @@ pub const STATEMENTS: &[&str] = &[
     "!{ let at = $o as u64 % 6000; file.read_exact_at(&mut $Y[$#..], at)?; }",
 ];
 
+/// Statements that write to `out`, and read from it what they have written or a little more.
+#[rustfmt::skip]
+pub const OUTPUTS: &[&str] = &[
+    "out[$j % 200] = $e as u8;", "!out[$j] = $e as u8;", "out[$i * 10] = 1; out[$i * 10 + 1] = 2;", "hash ^= out[$# * 2] as u64;",
+    "out[$j % 130..][..$i * 3].fill($#);", "out[$# * 9..$# * 9 + 128].fill($e as u8);", "out[199 - $j % 2] = 3;",
+    "out[$j % 190..][..size_of::<$T>()].copy_from_slice(&$a.to_le_bytes());",
+    "{ let part: &[u8] = $S; out[$j % 100..][..part.len()].copy_from_slice(part); }",
+    "{ let value = $e; let _ = write!(&mut out[180 + $i..], \"{value}:{}\", $a); }",
+    "{ let read = file.read_at(&mut out[$j % 150..], 4900 + $i as u64 * 6)?; hash ^= read as u64; }",
+    "{ let read = file.read_at(out, 4950 + $i as u64 * 3)?; for &byte in &out[..read + $# / 7] { mix(&mut hash, byte as u64); } }",
+    "!file.read_exact_at(&mut out[$i * 9..], 4800 + $i as u64 * 9)?;",
+    "hash ^= file.read_exact_at(&mut out[$i..99], 4890 + $i as u64 * 5).is_ok() as u64;",
+    "{ let to = if $b { &mut out[$j % 99..] } else { &mut $Y[..] }; to[$#] = 9; to[8..12].fill(4); }",
+    "$Y[put(&mut out[$j % 150..], data) % 16] ^= 1; put(&mut $Y, data);",
+    "for (to, &from) in out[$j % 170..].iter_mut().zip($S) { *to = from; }",
+    "!for at in $#..$j % 90 { out[at + 120] = data[at]; }",
+    "!{ let mut end = $j % 200; for &byte in data { if byte $? $# { out[end] = byte; end += 1; } } hash ^= end as u64; }",
+    "!{ let mut end = $i; for &byte in data { if byte $? $# { out[end] = 1; end += 1 + $# / 7; } out[end] = byte; end += 1; } }",
+    "!{ let mut end = $i; for &byte in data { for _ in 0..byte & 3 { out[end] = byte; end += 1; } end += $# / 7; out[end] = 0; end += 1; } }",
+    "for row in 0..$j % 9 { for (column, &byte) in data.iter().take(19).enumerate() { out[row * 20 + column] = byte; } }",
+    "for (to, &byte) in out[$i..].chunks_exact_mut(2 + $# / 7).zip(data) { to[..2].copy_from_slice(&[byte, 5]); }",
+    "{ let mut rest = &mut out[$j % 190..]; for part in data.chunks($# + 1) { if rest.write_all(part).is_err() { break; } } }",
+    "!{ let mut cursor = Cursor::new(&mut out[$i..]); for byte in data { write!(cursor, \"{byte},\")?; } }",
+    "<for &byte in data { out[byte as usize % 200] = byte; }", "<out.copy_within($#..70, $j % 99);",
+];
+
 /// Statements that hold others.
 #[rustfmt::skip]
 pub const COMPOUNDS: &[&str] = &[
@@ -146,23 +173,23 @@ pub const COMPOUNDS: &[&str] = &[
     "for &byte in $S { $M = $M.wrapping_mul(3) ^ byte as $T; if byte == $# * 9 { break; } }",
     "!for &byte in data { if byte $? $# { $M += 1; } else { $M ^= byte as $T; } }",
     "for (index, &byte) in data.iter().enumerate().rev() { if byte $? $# { hash ^= 1 << (index % 64); } $M ^= index as $T; }",
-    "for (to, &from) in out.iter_mut().zip($S) { *to ^= from; }",
+    "<for (to, &from) in out.iter_mut().zip($S) { *to ^= from; }",
     "for (at, item) in $A.iter_mut().skip($#).enumerate() { *item = item.wrapping_add(at as $E); }",
     "for word in data.chunks_exact(2) { mix(&mut hash, u16::from_le_bytes(word.try_into().unwrap()) as u64); }",
     "for pair in $S.windows(2) { if pair[0] $? pair[1] { hash = hash.wrapping_add(pair[1] as u64); } }",
-    "!for at in $#..$j % 64 { out[at] = out[at].wrapping_add(data[at + $# / 4]); }",
-    "for at in $#..=data.len().min(47) { out[at] ^= out[at / 2].wrapping_add(1); }",
-    "for at in (1..data.len().min(48)).rev() { out[at] = out[at - 1] ^ data[at]; }",
+    "<!for at in $#..$j % 64 { out[at] = out[at].wrapping_add(data[at + $# / 4]); }",
+    "<for at in $#..=data.len().min(47) { out[at] ^= out[at / 2].wrapping_add(1); }",
+    "<for at in (1..data.len().min(48)).rev() { out[at] = out[at - 1] ^ data[at]; }",
     "{ let (mut at, end) = ($j % 8, data.len()); while at + 2 $? end && at < end { $M ^= data[at] as $T; at += 3; } hash ^= at as u64; }",
     "!{ let mut at = data.len(); while at != $# { at -= 1; hash = hash.rotate_left(1) ^ data[at] as u64; } }",
     "!{ let mut at = 0; while at != data.len() { hash = hash.rotate_left(1) ^ data[at] as u64; at += 2; } }",
     "{ let mut rest: &[u8] = $S; while let [first, others @ ..] = rest { if *first == $# { break; } rest = others; } hash ^= rest.len() as u64; }",
-    "{ let (mut at, end) = ($a, $c); let mut left = 40u8; while at < end && left > 0 { out[left as usize] ^= at as u8; at += 1; left -= 1; } $M = at; }",
-    "{ let (mut at, end) = ($a, $c); let mut left = 47usize; while at > end && left != 0 { out[left] ^= at as u8; at -= 1; left -= 1; } $M = at; }",
+    "<{ let (mut at, end) = ($a, $c); let mut left = 40u8; while at < end && left > 0 { out[left as usize] ^= at as u8; at += 1; left -= 1; } $M = at; }",
+    "<{ let (mut at, end) = ($a, $c); let mut left = 47usize; while at > end && left != 0 { out[left] ^= at as u8; at -= 1; left -= 1; } $M = at; }",
     "!{ let (mut at, mut shift) = ($j % 4, 0u32); loop { let byte = data[at]; at += 1; $M |= ((byte & 63) as $T) << shift; \
      if byte $? $# { break; } shift += 5; } hash ^= at as u64; }",
     "{ let mut at = $j % 9; for _ in 0..$# { let Some(&byte) = data.get(at) else { break }; at += 1; if byte < 3 { break; } } hash ^= at as u64; }",
-    "{ let len = $j % 30; for &byte in data { if len > $# { out[len - $# / 8 - 1] ^= byte; hash ^= (len - 1) as u64; } } hash ^= (len $? $#) as u64; }",
+    "<{ let len = $j % 30; for &byte in data { if len > $# { out[len - $# / 8 - 1] ^= byte; hash ^= (len - 1) as u64; } } hash ^= (len $? $#) as u64; }",
     "{ let (at, to) = ($j % 16, $i % 16); let old = $A[at]; if $b { $A[to] ^= 1; } mix(&mut hash, (old ^ $A[at]) as u64); }",
     "{ const TABLE: [$T; 9] = { let (mut table, mut at) = ([$k; 9], 1); while at < 9 { \
      table[at] = table[at - 1].wrapping_mul($k).rotate_left($#) ^ at as $T; at += 1; } table }; $M ^= TABLE[$j % 9]; }",

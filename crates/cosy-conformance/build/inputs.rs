@@ -12,7 +12,21 @@ pub struct Input {
     pub data: Vec<u8>,
 }
 
-pub type Output = [u8; 48];
+/// It is large enough for the runtime to copy only a part of it.
+pub type Output = [u8; 200];
+
+impl Input {
+    /// What `out` holds at the start. It differs from what the last run has left in the window.
+    pub fn output(&self) -> Output {
+        let seed = self
+            .values
+            .iter()
+            .fold(0, |seed, value| seed * 31 + value % 251);
+        let mut output = [0; _];
+        fastrand::Rng::with_seed(seed + self.data.len() as u64).fill(&mut output);
+        output
+    }
+}
 
 pub fn file() -> File {
     let bytes: Vec<u8> = (0..FILE_BYTES).map(|at| (at * 7 % 251) as u8 + 1).collect();

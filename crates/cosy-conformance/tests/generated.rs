@@ -88,7 +88,7 @@ fn trap_of(message: &str) -> ErrorKind {
 }
 
 fn run_plain(plain: Plain, input: &Input, file: &File) -> (End, Output) {
-    let ([a, b, c], mut out) = (input.values, [0; _]);
+    let ([a, b, c], mut out) = (input.values, input.output());
     let end = match panic::catch_unwind(AssertUnwindSafe(|| {
         plain(a, b, c, &input.data, &mut out, file)
     })) {
@@ -105,7 +105,7 @@ fn run_plain(plain: Plain, input: &Input, file: &File) -> (End, Output) {
 }
 
 fn run_compiled(compiled: Compiled, ring: &Ring, input: &Input, file: &File) -> (End, Output) {
-    let mut out = [0; _];
+    let mut out = input.output();
     let end = match compiled(ring, input, &mut out, file) {
         Ok(value) => End::Value(value),
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::UnexpectedEof) => {
@@ -148,8 +148,9 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
             runs += 1;
             for ring in &rings {
                 for (name, compiled) in [
-                    ("unoptimised", case.unoptimised),
+                    // This comes first, so as not to find the right bytes in its window.
                     ("optimised", case.optimised),
+                    ("unoptimised", case.unoptimised),
                 ] {
                     let got = run_compiled(compiled, ring, &input, &file);
                     if got != expected {

@@ -29,7 +29,7 @@ fn run(
     input: &Input,
     file: &File,
 ) -> (Result<u64, Failure>, Output) {
-    let mut out = [0; _];
+    let mut out = input.output();
     let arguments = input
         .values
         .into_iter()
@@ -38,9 +38,9 @@ fn run(
         .bytes(&input.data)
         .bytes_mut(&mut out)
         .file(file.as_fd());
-    let end = ring.run_blocking(Compound::new(program, arguments, |results| {
-        results.value(0)
-    }));
+    // A traced run works on copies of its slices, and so shows what was left out of those.
+    let compound = Compound::new(program, arguments, |results| results.value(0));
+    let end = ring.trace(compound, |_| {});
     let describe = |error: cosy::Error| {
         let place = error.location().filter(|_| error.kind() != ErrorKind::Io);
         (error.kind(), error.errno(), place.map(|place| place.line))
@@ -52,10 +52,9 @@ fn run(
 fn the_optimiser_changes_no_result() {
     let seeds = std::env::var("COSY_OPTIMISER_SEEDS").unwrap_or_else(|_| DEFAULT_SEEDS.to_owned());
     let (first, end) = seeds.split_once("..").expect("seeds look like 0..40");
-    let (ring, file) = (
-        Ring::builder().engine(Engine::Syscall).build().unwrap(),
-        inputs::file(),
-    );
+    // On one ring, the first program would leave the right bytes in the window for the second.
+    let rings = [(); 2].map(|()| Ring::builder().engine(Engine::Syscall).build().unwrap());
+    let file = inputs::file();
     let mut disagreements = Vec::new();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let source = generator::program(seed);
@@ -68,7 +67,7 @@ fn the_optimiser_changes_no_result() {
         let mut rng = fastrand::Rng::with_seed(seed);
         disagreements.extend((0..INPUTS_PER_PROGRAM).find_map(|_| {
             let input = inputs::input(&mut rng);
-            let [want, got] = [&plain, &optimised].map(|program| run(&ring, program, &input, &file));
+            let [want, got] = [(0, &plain), (1, &optimised)].map(|(ring, program)| run(&rings[ring], program, &input, &file));
             let Input { values, data } = input;
             (got != want).then(|| format!("seed {seed} with {values:?}, {data:?}:\n   got {got:?}\n  want {want:?}\n{source}"))
         }));

@@ -9,7 +9,8 @@ use std::fmt::{self, Display, Formatter};
 /// How many bytes of data a line shows.
 const DATA_PER_LINE: usize = 32;
 
-/// One instruction a line, each with the index of its first SQE and its source line, and then the data.
+/// One instruction a line, each with the index of its first SQE and its source line, and then what is copied of
+/// slices, and the data.
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(
@@ -40,6 +41,9 @@ impl Display for Program {
                 _ => writeln!(f, "{index:5}  {instruction}")?,
             }
             shown = location;
+        }
+        for (index, slice) in self.known_slices() {
+            writeln!(f, "  of the slice at r{}, {slice}", index + 1)?;
         }
         for (address, bytes) in (DATA_ADDRESS..)
             .step_by(DATA_PER_LINE)

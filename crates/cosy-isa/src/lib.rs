@@ -38,6 +38,7 @@ pub mod machine;
 mod operand;
 mod pack;
 mod program;
+mod slices;
 mod sqe;
 mod step;
 mod verify;
@@ -53,6 +54,8 @@ pub use pack::FormatError;
 #[doc(hidden)]
 pub use program::Location;
 pub use program::Program;
+#[doc(hidden)]
+pub use slices::{Cell, SMALL_SLICE_BYTES, SliceUse, Writes};
 pub use sqe::Sqe;
 pub use step::Step;
 pub use verify::{Refusal, Verified, verify};

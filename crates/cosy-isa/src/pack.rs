@@ -5,6 +5,7 @@
 
 use crate::builder::MAX_ALIGN;
 use crate::program::Place;
+use crate::slices::{SliceUse, Writes};
 use crate::{Program, Sqe};
 use std::fmt;
 
@@ -43,6 +44,7 @@ impl Program {
                 w.number(number);
             }
         });
+        w.list(&Vec::from_iter(self.known_slices()), Writer::slice);
         w.0
     }
 
@@ -58,13 +60,15 @@ impl Program {
 
 fn unpack(bytes: &[u8]) -> Option<Program> {
     let mut r = Reader(bytes.strip_prefix(MAGIC)?);
-    let program = Program {
+    let mut program = Program {
         name: r.text()?,
         file: r.text()?,
         memory_bytes: r.number()?,
         memory_align: r
             .number()
             .filter(|align| align.is_power_of_two() && *align <= MAX_ALIGN)?,
+        slices: [SliceUse::ANY; _],
+        noted_slices: 0,
         sqes: r.list(Reader::sqe)?,
         operations: r.list(Reader::text)?,
         places: r.list(|r| {
@@ -76,6 +80,10 @@ fn unpack(bytes: &[u8]) -> Option<Program> {
             })
         })?,
     };
+    for (index, slice) in r.list(Reader::slice)? {
+        program.slices.get(index)?;
+        program.set_slice_use(index, slice);
+    }
     let named = program
         .places
         .iter()
@@ -109,6 +117,16 @@ impl Writer {
 
     fn text(&mut self, text: &str) {
         self.list(text.as_bytes(), |w, &byte| w.0.push(byte));
+    }
+
+    fn slice(&mut self, &(index, slice): &(usize, SliceUse)) {
+        self.number(index as u32);
+        self.number(slice.read_bytes);
+        self.number(match slice.writes {
+            Writes::Nothing => 0,
+            Writes::Any => 1,
+            Writes::Noted(cells) => cells + 2,
+        });
     }
 
     fn sqe(&mut self, sqe: &Sqe) {
@@ -147,6 +165,16 @@ impl Reader<'_> {
 
     fn text(&mut self) -> Option<String> {
         String::from_utf8(self.list(Self::byte)?).ok()
+    }
+
+    fn slice(&mut self) -> Option<(usize, SliceUse)> {
+        let (index, read_bytes) = (self.number()?, self.number()?);
+        let writes = match self.number()? {
+            0 => Writes::Nothing,
+            1 => Writes::Any,
+            number => Writes::Noted(number - 2),
+        };
+        Some((index as usize, SliceUse { read_bytes, writes }))
     }
 
     fn sqe(&mut self) -> Option<Sqe> {

@@ -1,6 +1,9 @@
 //! A program, with what an engine needs to run it and to explain its failures.
 
+use cosy_sys::COSY_MAX_VALUES;
+
 use crate::Sqe;
+use crate::slices::{SliceUse, Writes};
 
 /// An array of SQEs, with its name, its need for memory and its source map.
 ///
@@ -11,6 +14,10 @@ pub struct Program {
     pub(crate) file: String,
     pub(crate) memory_bytes: u32,
     pub(crate) memory_align: u32,
+    /// Indexed by value.
+    pub(crate) slices: [SliceUse; COSY_MAX_VALUES as usize],
+    /// A bit for each of those whose writes are noted.
+    pub(crate) noted_slices: u16,
     pub(crate) sqes: Vec<Sqe>,
     /// In order of `first`. Each covers the SQEs up to the next.
     pub(crate) places: Vec<Place>,
@@ -47,6 +54,8 @@ impl Program {
             file: String::new(),
             memory_bytes,
             memory_align: 8,
+            slices: [SliceUse::ANY; _],
+            noted_slices: 0,
             sqes,
             places: Vec::new(),
             operations: Vec::new(),
@@ -69,6 +78,7 @@ impl Program {
     }
 
     /// How many bytes the program uses at the start of its window. Their content is unspecified when a run starts.
+    #[inline]
     pub fn memory_bytes(&self) -> u32 {
         self.memory_bytes
     }
@@ -76,6 +86,33 @@ impl Program {
     /// The alignment that the window needs: a power of two, at least 8.
     pub fn memory_align(&self) -> u32 {
         self.memory_align
+    }
+
+    /// What it does with a slice whose address is the value at `index` of a run's arguments.
+    #[doc(hidden)]
+    #[inline]
+    pub fn slice_use(&self, index: usize) -> SliceUse {
+        self.slices[index % self.slices.len()]
+    }
+
+    /// A bit for each value whose [`slice_use`](Self::slice_use) has cells.
+    #[doc(hidden)]
+    #[inline]
+    pub fn noted_slices(&self) -> u16 {
+        self.noted_slices
+    }
+
+    /// Sets one [`slice_use`](Self::slice_use), which is [`SliceUse::ANY`] so far.
+    #[doc(hidden)]
+    pub fn set_slice_use(&mut self, index: usize, slice: SliceUse) {
+        self.slices[index] = slice;
+        self.noted_slices |= u16::from(matches!(slice.writes, Writes::Noted(_))) << index;
+    }
+
+    /// The slices of which anything is known, with the indices of their values.
+    pub(crate) fn known_slices(&self) -> impl Iterator<Item = (usize, SliceUse)> {
+        let slices = self.slices.into_iter().enumerate();
+        slices.filter(|&(_, slice)| slice != SliceUse::ANY)
     }
 
     /// The source of the SQE at `index`.

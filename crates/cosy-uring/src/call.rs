@@ -46,7 +46,7 @@ impl Plan<'_> {
     pub(crate) fn lay_out(self, job: &mut Job) {
         job.program_fd = job.origin.buffer.and(self.kernel_fd).unwrap_or(-1);
         job.program = Some(self.program.clone());
-        (job.frame, job.memory_bytes) = (self.frame, self.program.code.memory_bytes());
+        job.frame = self.frame;
         job.window.set_len(self.frame.window_bytes());
     }
 }
@@ -55,7 +55,7 @@ impl Plan<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct Shape<'a> {
     program: &'a Program,
-    sizes: [u64; 2],
+    sizes: [u64; 3],
 }
 
 impl PartialEq for Shape<'_> {
@@ -77,7 +77,7 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn plan(&self) -> Result<Plan<'a>, Error> {
         let program = self.program.loaded()?;
-        let frame = self.arguments.frame(program.code.memory_bytes() as usize)?;
+        let frame = self.arguments.frame(&program.code)?;
         let bytes = frame
             .window_bytes()
             .max(program.code.memory_align() as usize);
@@ -95,9 +95,9 @@ impl<'a> Call<'a> {
     pub(crate) fn plan_at(&mut self, home: &impl Home) -> Result<Plan<'a>, Error> {
         let mut plan = self.plan()?;
         if let Some(lease) = self.lease.as_ref().filter(|lease| lease.belongs_to(home)) {
-            let (lent, memory_bytes) = (lease.addresses(), plan.program.code.memory_bytes());
+            let (lent, code) = (lease.addresses(), &plan.program.code);
             let arguments = &mut self.arguments;
-            if let Some(frame) = arguments.keep_in_place(lent, HEADROOM, memory_bytes as usize) {
+            if let Some(frame) = arguments.keep_in_place(lent, HEADROOM, code) {
                 (plan.frame, plan.in_place) = (frame, true);
             }
         }
@@ -127,8 +127,9 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn refill(&mut self, job: &mut Job, defaults: Limits) {
         job.limits = self.limits.or(defaults);
-        self.arguments
-            .copy_in(job.window.bytes(), job.memory_bytes as usize, job.frame);
+        let code = &job.program.as_ref().expect("the job is laid out").code;
+        self.arguments.lay_out(job.window.bytes(), code, job.frame);
+        self.arguments.copy_in(job.window.bytes(), code, 0);
         if let Some(_owned) = self.arguments.take_owned() {
             job.hold_files();
             job.closes_arguments = job.profile().closes;

@@ -134,8 +134,8 @@ fn finish<T>(
     decode: fn(&mut Results<'_>) -> T,
 ) -> Result<T, Error> {
     let (memory, values) = job.frame.results(job.window.contents());
-    if let Some(arguments) = arguments {
-        arguments.copy_out(memory, job.memory_bytes as usize);
+    if let (Some(arguments), Some(program)) = (arguments, &job.program) {
+        arguments.copy_out(memory, &program.code, job.failure.as_ref());
     }
     if let (Some(failure), Some(program)) = (&job.failure, &job.program) {
         return Err(program.error(*failure));

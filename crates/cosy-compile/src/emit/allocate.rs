@@ -17,7 +17,7 @@ const LAST_REGISTER: u8 = cosy_sys::COSY_MAX_REGS as u8 - 1;
 /// The registers that single instructions may need for values that the machine wants in one.
 const SCRATCH: u8 = 3;
 /// The same where variables are spilled: enough for all the fields of a rename, and a timeout.
-const SCRATCH_WITH_SPILLS: u8 = 7;
+pub(super) const SCRATCH_WITH_SPILLS: u8 = 7;
 
 /// The scratch registers are the last ones.
 pub(super) fn scratch(index: u8) -> u8 {
@@ -73,7 +73,7 @@ fn choose(
     let merged = Merged::new(graph, first_apart);
     let mut colouring = merged.colour(palette);
     if colouring.spills {
-        palette.usable = all_but_scratch(SCRATCH_WITH_SPILLS);
+        palette.usable &= all_but_scratch(SCRATCH_WITH_SPILLS);
         colouring = merged.colour(palette);
     }
     (merged, colouring, palette.usable)
@@ -81,16 +81,17 @@ fn choose(
 
 impl Allocation {
     /// Also takes the moves that have become needless out of the function. `hot` has the registers
-    /// that the loops of the functions so far use most.
+    /// that the loops of the functions so far use most. No variable gets one of those that are `kept`.
     pub fn new(
         function: &mut Function,
         is_entry: bool,
         callees: &[Allocation],
         hot: &mut Registers,
+        kept: Registers,
         builder: &mut Builder,
     ) -> Allocation {
         let palette = Palette {
-            usable: all_but_scratch(SCRATCH),
+            usable: all_but_scratch(SCRATCH) & !kept,
             hot: *hot,
             upwards: is_entry,
         };

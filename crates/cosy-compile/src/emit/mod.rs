@@ -7,6 +7,7 @@ mod control;
 mod instructions;
 mod interference;
 mod moves;
+mod slices;
 mod split;
 mod steps;
 mod writer;
@@ -67,21 +68,28 @@ pub fn compile(mut module: Module, options: Options) -> Result<Program, Error> {
     builder.set_file("");
     let addresses = Addresses::assign(&module, &order, &mut builder);
     let mut allocations = vec![Allocation::default(); module.functions.len()];
-    let mut hot = 0;
+    let (mut hot, kept) = (0, slices::kept_registers(&module));
     for &index in &order {
         let (function, is_entry) = (&mut module.functions[index], index == 0);
-        allocations[index] =
-            Allocation::new(function, is_entry, &allocations, &mut hot, &mut builder);
+        let (callees, builder) = (&allocations, &mut builder);
+        allocations[index] = Allocation::new(function, is_entry, callees, &mut hot, kept, builder);
     }
     let mut writer = Writer::new(&module, &allocations, addresses, builder);
+    let keeper = writer.arm_keeper();
     for &index in order.iter().rev() {
         writer.function(index);
     }
-    writer.finish().map_err(|error| Error {
+    writer.keeper(keeper);
+    let uses = writer.slice_uses();
+    let mut program = writer.finish().map_err(|error| Error {
         line: error.line,
         column: error.column,
         message: error.message,
-    })
+    })?;
+    for (index, slice) in uses {
+        program.set_slice_use(index, slice);
+    }
+    Ok(program)
 }
 
 fn error_at(module: &Module, location: u32, message: String) -> Error {

@@ -20,23 +20,25 @@ pub(super) struct Handler {
 
 impl Writer<'_> {
     pub fn step(&mut self, inst: &Inst, kind: StepKind, otherwise: Option<Label>) {
+        let kept = self.announce(inst, kind.fills);
         let fields = std::array::from_fn(|position| {
             self.field(kind.operation, position, inst.args[position])
         });
         let step = typed_step(kind, fields);
         let timeout = Some(fields[field::TIMEOUT]).filter(|&timeout| timeout != isa::Operand::ZERO);
         let mut dst = self.destination(inst.defs[0]);
-        let mut catch = otherwise.map(|target| Catch {
-            progress: Reg::ZERO,
-            target,
-        });
+        let mut progress = Reg::ZERO;
+        if let Some(kept) = kept {
+            [dst, progress] = kept;
+        }
+        let mut catch = otherwise.map(|target| Catch { progress, target });
         if let (Some(catch), &[_, errno, detail]) = (&mut catch, &inst.defs[..])
             && [errno, detail].map(|var| self.place(var)) != [Place::NOWHERE; 2]
         {
             if dst == Reg::ZERO {
                 dst = Reg::new(scratch(0));
             }
-            if self.place(detail) != Place::NOWHERE {
+            if self.place(detail) != Place::NOWHERE && kept.is_none() {
                 catch.progress = Reg::new(scratch(1));
             }
             let forwards = kind.all
@@ -62,7 +64,10 @@ impl Writer<'_> {
             dst,
             catch,
         });
-        self.save(inst.defs[0]);
+        match kept {
+            Some(_) => self.take_arrival(inst.defs[0]),
+            None => self.save(inst.defs[0]),
+        }
     }
 
     pub fn handler(&mut self, handler: Handler) {
@@ -125,6 +130,7 @@ fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {
         operation,
         flags,
         all,
+        ..
     } = kind;
     let [file, addr, len, off, fd_in, addr3, addr4, _] = fields;
     let named = |dir, addr, len: isa::Operand| Path {

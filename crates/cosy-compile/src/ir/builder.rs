@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::evaluate::{Evaluated, evaluate};
 use super::{
     Alu, Block, Cond, Endian, Function, FunctionId, Inst, Intrinsic, Location, Module, Object, Op,
-    Operand, Overflow, Step, Symbol, Trap, Type, Var,
+    Operand, Overflow, Slice, Step, Symbol, Trap, Type, Var, Writes,
 };
 
 /// A basic block, and with it the function that it is in.
@@ -54,6 +54,8 @@ impl Builder {
                 objects: vec![Object::Data(Vec::new())],
                 locations: vec![Location::default()],
                 views: Vec::new(),
+                slices: Vec::new(),
+                keeps_arrivals: false,
             },
             current: Label {
                 function: 0,
@@ -70,6 +72,18 @@ impl Builder {
     /// Ends the module.
     pub fn finish(self) -> Module {
         self.module
+    }
+
+    /// Says that a parameter of the entry is the address of a slice, of `bytes` if that is known.
+    pub fn slice(&mut self, address: Var, is_mutable: bool, bytes: Option<u64>) {
+        let parameters = self.module.functions[0].parameters.iter();
+        self.module.slices.push(Slice {
+            parameter: parameters.take_while(|&&other| other != address).count(),
+            is_mutable,
+            bytes,
+            read_bytes: u32::MAX,
+            writes: Writes::Any,
+        });
     }
 
     /// Declares a helper. Its body may be written at any time, from its [`start`](Self::start).

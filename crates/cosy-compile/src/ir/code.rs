@@ -14,7 +14,35 @@ pub struct Module {
     pub(crate) locations: Vec<Location>,
     /// The arrays that are addressed through views, by number of view.
     pub(crate) views: Vec<Symbol>,
+    /// The slices among the arguments, in order.
+    pub(crate) slices: Vec<Slice>,
+    /// A cancel or a deadline could lose what a step has just taken into one of them.
+    pub(crate) keeps_arrivals: bool,
 }
+
+/// A parameter of the entry that is the address of a caller's bytes. The next is their number.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slice {
+    pub parameter: usize,
+    pub is_mutable: bool,
+    /// Its size, if its type says that.
+    pub bytes: Option<u64>,
+    /// Beyond this many bytes, only what has been written is read.
+    pub read_bytes: u32,
+    pub writes: Writes,
+}
+
+/// Which bytes of a slice are changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Writes {
+    Nothing,
+    /// Those that the [cells](cosy_isa::Cell) in this array say.
+    Noted(Symbol),
+    Any,
+}
+
+/// A bit for each of a module's slices.
+pub(crate) type Slices = u8;
 
 /// Something that has an address.
 #[derive(Clone, Debug)]

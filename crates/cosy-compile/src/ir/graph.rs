@@ -260,7 +260,7 @@ pub(crate) struct Loops {
     /// How many loops a block is in.
     pub depth: Vec<u32>,
     /// For a header, the header of the loop around its own, or [`NONE`].
-    outer: Vec<usize>,
+    pub outer: Vec<usize>,
 }
 
 impl Loops {

@@ -30,7 +30,7 @@ pub use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
 pub use operand::{Operand, Var};
 pub use step::{Operation, Step};
 
-pub(crate) use code::{Block, Function, Location, Object};
+pub(crate) use code::{Block, Function, Location, Object, Slice, Slices, Writes};
 pub(crate) use evaluate::integer_of;
 pub(crate) use inst::{Inst, Intrinsic, Op, Overflow, mirrored, word};
 pub(crate) use operand::Symbol;

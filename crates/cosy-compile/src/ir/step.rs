@@ -1,6 +1,6 @@
 //! Steps, with the fields that the ABI's table of steps gives them.
 
-use super::Operand;
+use super::{Operand, Slices};
 
 /// What a step asks of the kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +57,8 @@ pub(crate) struct StepKind {
     pub operation: Operation,
     pub flags: u32,
     pub all: bool,
+    /// The slices that it may read into, and in whose cells it says so before it starts.
+    pub fills: Slices,
 }
 
 /// A step under construction. Fields start as zero and are named as in the SQE; one that the ABI
@@ -75,6 +77,7 @@ impl Step {
                 operation,
                 flags: 0,
                 all: false,
+                fills: 0,
             },
             fields: [Operand::ZERO; field::COUNT],
         }

@@ -45,6 +45,15 @@ impl Lowerer<'_> {
 
     fn argument(&mut self, ty: Ty, passing: Passing, variables: &[Var]) -> Flow<Value> {
         let mut value: Value = variables.iter().map(|&variable| word(variable)).collect();
+        if passing == Passing::Memory {
+            let target = self.types.arg(ty, 0);
+            let bytes = match self.types.kind(target) {
+                Kind::Text(_) | Kind::Slice => None,
+                _ => Some(self.size(target)?),
+            };
+            let is_mutable = self.types.kind(ty) == Kind::RefMut;
+            self.builder.slice(variables[0], is_mutable, bytes);
+        }
         match passing {
             Passing::Plain(_) | Passing::Texts | Passing::Files => {}
             Passing::File | Passing::OwnedFile => {

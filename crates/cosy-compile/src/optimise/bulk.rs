@@ -6,6 +6,18 @@ use crate::ir::{Endian, Function, Inst, Intrinsic, Object, Op, Operand, Symbol, 
 const MAX_COPIED_BYTES: u64 = 32;
 const MAX_FILLED_BYTES: u64 = 64;
 
+/// Whether `inst` is a store, or a copy or fill that is going to be a few of them.
+pub(super) fn is_stores(inst: &Inst) -> bool {
+    let is_within = |limit| inst.args[1].as_constant().is_some_and(|len| len <= limit);
+    match inst.op {
+        Op::Intrinsic(Intrinsic::Copy) => is_within(MAX_COPIED_BYTES),
+        Op::Intrinsic(Intrinsic::Fill) => {
+            is_within(MAX_FILLED_BYTES) && inst.args[2].as_constant().is_some()
+        }
+        op => matches!(op, Op::Store(..)),
+    }
+}
+
 /// The `views` keep their zeroing, at which their loans end.
 pub(super) fn expand(function: &mut Function, objects: &[Object], views: &[Symbol]) {
     for index in 0..function.blocks.len() {

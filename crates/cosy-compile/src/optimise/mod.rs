@@ -14,6 +14,7 @@ mod operands;
 mod origins;
 mod rotate;
 mod sink;
+mod slices;
 mod thread;
 mod values;
 mod views;
@@ -25,7 +26,6 @@ pub(crate) fn optimise(module: &mut Module) {
     let order = module.callees_first();
     let private = zeroing::private_arrays(module, &order);
     let mut transient = Vec::new();
-    let mut room = loops::MAX_GROWTH;
     for &index in &order {
         let function = &mut module.functions[index];
         simplify(function, &module.objects);
@@ -37,7 +37,22 @@ pub(crate) fn optimise(module: &mut Module) {
         ));
         dead::sweep(function);
         if function.has_cycle() {
-            improve_loops(function, &module.objects, &mut room);
+            // Each run finds narrower ranges for the variables of loops, from those of the last.
+            values::propagate(function, &module.objects, None);
+            dead::remove_dead_assignments(function);
+            hoist::hoist(function, hoist::Constants::Stay);
+        }
+    }
+    slices::note_writes(module, &order);
+    let order = module.callees_first();
+    let mut room = loops::MAX_GROWTH;
+    for &index in &order {
+        let function = &mut module.functions[index];
+        if function.has_cycle() && loops::unroll(function, &mut room) {
+            values::propagate(function, &module.objects, None);
+            slices::drop_needless_notes(function, &module.slices);
+            dead::sweep(function);
+            sink::sink(function);
         }
         thread::thread(function, thread::Scope::AcrossLoops);
         dead::remove_dead_assignments(function);
@@ -50,18 +65,6 @@ pub(crate) fn optimise(module: &mut Module) {
         let function = &mut module.functions[index];
         bulk::expand(function, &module.objects, &module.views);
         operands::shape(function);
-    }
-}
-
-/// Each run of `values` finds narrower ranges for the variables of loops, from those of the last.
-fn improve_loops(function: &mut Function, objects: &[Object], room: &mut usize) {
-    values::propagate(function, objects, None);
-    dead::remove_dead_assignments(function);
-    hoist::hoist(function, hoist::Constants::Stay);
-    if loops::unroll(function, room) {
-        values::propagate(function, objects, None);
-        dead::sweep(function);
-        sink::sink(function);
     }
 }
 

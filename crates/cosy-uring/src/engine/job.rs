@@ -22,7 +22,6 @@ pub(crate) struct Job {
     pub(crate) window: Window,
     pub(crate) origin: Origin,
     pub(crate) frame: Frame,
-    pub(crate) memory_bytes: u32,
     pub(crate) program: Option<Handle>,
     /// It is kept open by `program`, and is negative for a run that is interpreted.
     pub(crate) program_fd: RawFd,
@@ -54,7 +53,6 @@ impl Job {
             window,
             origin,
             frame: Frame::default(),
-            memory_bytes: 0,
             program: None,
             program_fd: -1,
             limits: Limits::default(),

@@ -4,6 +4,7 @@ use cosy_isa::{Instruction, Step, Verified};
 
 /// Each costs a walk over the program. One with more is no simple read.
 const MAX_TRANSFERS: usize = 64;
+const MAX_IDLE_UNDO: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Profile {
@@ -13,6 +14,7 @@ pub(crate) struct Profile {
     pub(crate) takes_once: bool,
     /// It may wait for something else than a disk.
     pub(crate) idles: bool,
+    /// It has an undo block that may take a step.
     pub(crate) undoes: bool,
     pub(crate) closes: bool,
 }
@@ -75,13 +77,27 @@ impl Profile {
                         | Step::Sleep { .. }
                 )
             }),
-            undoes: (code.iter()).any(|(_, each)| matches!(each, Instruction::Arm { .. })),
+            undoes: undoes(&code),
             closes: any_step(|step| matches!(step, Step::Close { .. })),
         }
     }
 }
 
 type Code<'p> = [(u32, &'p Instruction<u32>)];
+
+fn undoes(code: &Code<'_>) -> bool {
+    // Only a block that gets to its end in a few instructions is known to take none.
+    let is_idle = |target: u32| {
+        let block = code[code.partition_point(|&(first, _)| first < target)..].iter();
+        let mut block = block.take(MAX_IDLE_UNDO).map(|&(_, each)| each);
+        let leads_on = |each: &&Instruction<u32>| match each {
+            Instruction::Return | Instruction::Step { .. } => true,
+            _ => each.target().is_some(),
+        };
+        matches!(block.find(leads_on), Some(Instruction::Return))
+    };
+    (code.iter()).any(|(_, each)| matches!(each, Instruction::Arm { target } if !is_idle(*target)))
+}
 
 fn takes_once(code: &Code<'_>) -> bool {
     let roles = |start| {

@@ -18,6 +18,7 @@ mod integers;
 mod large;
 mod loops;
 mod mounts;
+mod outputs;
 mod paths;
 mod programs;
 mod slices;

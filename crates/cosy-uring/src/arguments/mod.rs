@@ -1,14 +1,17 @@
-//! The arguments of a run, and how they are laid out in its window.
+//! The arguments of a run.
 
+mod copying;
+mod layout;
+mod notes;
+
+use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::{fmt, ptr, slice};
 
-use cosy_sys::{COSY_MAX_SLOTS, COSY_MAX_VALUES};
+use cosy_isa::SMALL_SLICE_BYTES;
+use cosy_sys::COSY_MAX_SLOTS;
 
-use crate::error::{Error, ErrorKind};
-use crate::frame::{Frame, MAX_VALUES};
+use crate::frame::MAX_VALUES;
 use crate::shared::{Hold, Shared};
 
 const TABLE_ROW_BYTES: usize = 16;
@@ -45,7 +48,7 @@ pub struct Arguments<'a> {
     words: [u64; MAX_VALUES],
     /// One bit for each word that is a slice's address.
     slices: u16,
-    /// The subset of `slices` that is copied back.
+    /// The subset of `slices` that is mutable.
     outputs: u16,
     /// One bit for each word that is a file.
     files: u16,
@@ -55,6 +58,8 @@ pub struct Arguments<'a> {
     file_count: u32,
     /// The window bytes that the slices take.
     slice_bytes: usize,
+    /// Those that the maps of the outputs take, if the program notes what it writes.
+    map_bytes: usize,
     lists: Option<Box<Lists<'a>>>,
     borrows: PhantomData<(&'a mut [u8], BorrowedFd<'a>)>,
 }
@@ -77,6 +82,16 @@ fn alignment(len: usize) -> usize {
         _ if len.is_multiple_of(4096) => 4096,
         _ if len.is_multiple_of(512) => 512,
         _ => 8,
+    }
+}
+
+/// The size of a map with a bit for each byte of a slice, or 0 if the slice is too small to need one.
+#[inline]
+fn map_bytes(len: usize) -> usize {
+    if len > SMALL_SLICE_BYTES {
+        len.div_ceil(64) * 8
+    } else {
+        0
     }
 }
 
@@ -108,6 +123,7 @@ impl<'a> Arguments<'a> {
             word_count: 0,
             file_count: 0,
             slice_bytes: 0,
+            map_bytes: 0,
             lists: None,
             borrows: PhantomData,
         }
@@ -135,6 +151,7 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub fn bytes_mut(mut self, bytes: &'a mut [u8]) -> Self {
         self.outputs |= self.next_bit();
+        self.map_bytes = self.map_bytes.saturating_add(map_bytes(bytes.len()));
         self.slice(bytes.as_mut_ptr().expose_provenance(), bytes.len())
     }
 
@@ -206,71 +223,6 @@ impl<'a> Arguments<'a> {
         self.value(u64::from(slot) << 32 | u64::from(fd as u32))
     }
 
-    /// All on which the [`frame`](Self::frame) depends, if that is little.
-    #[inline(always)]
-    pub(crate) fn sizes(&self) -> Option<[u64; 2]> {
-        let small = u16::try_from(self.word_count).ok()?;
-        let counts = u64::from(small) | u64::from(self.align) << 16;
-        let counts = counts | u64::from(self.file_count) << 32;
-        (self.lists.is_none()).then_some([counts, self.slice_bytes as u64])
-    }
-
-    /// Places the slices, then the tables, then the frame behind the program's own memory.
-    #[inline(always)]
-    pub(crate) fn frame(&self, memory_bytes: usize) -> Result<Frame, Error> {
-        if self.word_count > COSY_MAX_VALUES || self.file_count > COSY_MAX_SLOTS {
-            return Err(too_many(self.word_count));
-        }
-        let table_bytes = self.lists.as_ref().map_or(0, |lists| lists.table_bytes);
-        let offset = self.tables_start(memory_bytes).saturating_add(table_bytes);
-        Frame::new(offset, self.word_count as u16, self.file_count as u16)
-    }
-
-    /// Passes the slices that lie in `lent` by address: `lent` is the window from `room` on. It
-    /// changes nothing unless the rest of the arguments and their frame, which it returns, fit
-    /// before that. [`frame`](Self::frame) must have succeeded.
-    pub(crate) fn keep_in_place(
-        &mut self,
-        lent: Range<usize>,
-        room: usize,
-        memory_bytes: usize,
-    ) -> Option<Frame> {
-        let mut rest = Arguments {
-            align: 8,
-            slice_bytes: 0,
-            lists: self.lists.take(),
-            ..*self
-        };
-        for index in bits(self.slices) {
-            let [address, len] = [index, index + 1].map(|word| self.words[word] as usize);
-            if lent.start <= address && address + len <= lent.end {
-                rest.words[index] = (room + (address - lent.start)) as u64;
-                rest.slices &= !(1 << index);
-            } else {
-                rest.make_room(len);
-            }
-        }
-        rest.outputs &= rest.slices;
-        let frame = rest.frame(memory_bytes).ok();
-        let frame = frame.filter(|frame| frame.window_bytes() <= room);
-        match frame {
-            Some(_) => *self = rest,
-            None => self.lists = rest.lists,
-        }
-        frame
-    }
-
-    #[inline]
-    fn slices_start(&self, memory_bytes: usize) -> usize {
-        align_up(memory_bytes, self.align.into())
-    }
-
-    #[inline]
-    fn tables_start(&self, memory_bytes: usize) -> usize {
-        let start = self.slices_start(memory_bytes);
-        align_up(start.saturating_add(self.slice_bytes), 8)
-    }
-
     /// Takes the owned files, which must stay open until their run holds them.
     #[inline]
     pub(crate) fn take_owned(&mut self) -> Option<Vec<Hold>> {
@@ -285,89 +237,6 @@ impl<'a> Arguments<'a> {
     #[inline]
     pub(crate) fn outlast_start(&self) -> bool {
         self.outputs != 0 || self.lists.is_some()
-    }
-
-    /// Each slice's word, its offset in the window and its length.
-    #[inline]
-    fn placed_slices(&self, memory_bytes: usize) -> impl Iterator<Item = (usize, usize, usize)> {
-        let mut end = self.slices_start(memory_bytes);
-        bits(self.slices).map(move |index| {
-            let len = self.words[index + 1] as usize;
-            let offset = align_up(end, alignment(len));
-            end = offset + len;
-            (index, offset, len)
-        })
-    }
-
-    /// Fills `window`, for which [`frame`](Self::frame) gave `frame`.
-    #[inline(always)]
-    pub(crate) fn copy_in(&self, window: &mut [u8], memory_bytes: usize, frame: Frame) {
-        let (memory, mut record) = frame.split(window);
-        record.set_values(&self.words);
-        for index in bits(self.files) {
-            let slot = self.words[index] >> 32;
-            record.set_value(index, slot);
-            record.set_fd(slot as usize, self.words[index] as RawFd);
-        }
-        if self.slices != 0 {
-            for (index, offset, len) in self.placed_slices(memory_bytes) {
-                let start = ptr::with_exposed_provenance(self.words[index] as usize);
-                // SAFETY: the two words came from a slice that is borrowed for `'a`.
-                let bytes = unsafe { slice::from_raw_parts(start, len) };
-                memory[offset..][..len].copy_from_slice(bytes);
-                record.set_value(index, offset as u64);
-            }
-        }
-        if let Some(lists) = &self.lists {
-            lists.copy_in(window, self.tables_start(memory_bytes), frame);
-        }
-    }
-
-    /// Gives the mutable slices their content in `window`.
-    #[inline(always)]
-    pub(crate) fn copy_out(&mut self, window: &[u8], memory_bytes: usize) {
-        if self.outputs == 0 {
-            return;
-        }
-        for (index, offset, len) in self.placed_slices(memory_bytes) {
-            if self.outputs & (1 << index) != 0 {
-                let start = ptr::with_exposed_provenance_mut(self.words[index] as usize);
-                // SAFETY: the two words came from a slice that is borrowed mutably for `'a`.
-                let bytes = unsafe { slice::from_raw_parts_mut(start, len) };
-                bytes.copy_from_slice(&window[offset..][..len]);
-            }
-        }
-    }
-}
-
-#[cold]
-fn too_many(registers: u32) -> Error {
-    let message = if registers > COSY_MAX_VALUES {
-        format!("the arguments take {registers} registers, and the limit is {COSY_MAX_VALUES}")
-    } else {
-        format!("the arguments hold more files than the limit of {COSY_MAX_SLOTS}")
-    };
-    Error::new(ErrorKind::Limit, libc::E2BIG, message)
-}
-
-impl Lists<'_> {
-    fn copy_in(&self, window: &mut [u8], mut end: usize, frame: Frame) {
-        let (memory, mut record) = frame.split(window);
-        for &(slot, fd) in &self.files {
-            record.set_fd(slot as usize, fd);
-        }
-        for (index, items) in &self.tables {
-            let table = align_up(end, 8);
-            record.set_value(*index, table as u64);
-            end = table + items.len() * TABLE_ROW_BYTES;
-            for (row, item) in items.iter().enumerate() {
-                let row = &mut memory[table + row * TABLE_ROW_BYTES..][..TABLE_ROW_BYTES];
-                row[..8].copy_from_slice(&(end as u64).to_ne_bytes());
-                row[8..].copy_from_slice(&(item.len() as u64).to_ne_bytes());
-                memory[end..][..item.len()].copy_from_slice(item);
-                end += item.len();
-            }
-        }
     }
 }
 
