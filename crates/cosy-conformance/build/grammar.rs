@@ -145,6 +145,8 @@ pub const OUTPUTS: &[&str] = &[
     "for (to, &byte) in out[$i..].chunks_exact_mut(2 + $# / 7).zip(data) { to[..2].copy_from_slice(&[byte, 5]); }",
     "{ let mut rest = &mut out[$j % 190..]; for part in data.chunks($# + 1) { if rest.write_all(part).is_err() { break; } } }",
     "!{ let mut cursor = Cursor::new(&mut out[$i..]); for byte in data { write!(cursor, \"{byte},\")?; } }",
+    "{ let (mut end, len) = (0, $j % 30); for turn in 0..$# { end += file.read_at(&mut out[end..end + len / 2], 4980 + turn * 4)? + $# / 7; } \
+     for part in out[..end + $# / 7].split(|&byte| byte < 40) { mix(&mut hash, part.last().map_or(0, |&byte| byte as u64)); } }",
     "<for &byte in data { out[byte as usize % 200] = byte; }", "<out.copy_within($#..70, $j % 99);",
 ];
 
@@ -210,5 +212,20 @@ pub const COMPOUNDS: &[&str] = &[
      if $b { page = [0; 32]; } for &byte in &page[..read] { mix(&mut hash, byte as u64); } }",
     "{ let mut word = [0u8; 8]; if file.read_exact_at(&mut word, 4988 + $i as u64 % 16).is_ok() || $b \
      { mix(&mut hash, u64::from_le_bytes(word)); } }",
+    "{ let (mut page, mut end) = ([0u8; 96], $# / 7); for turn in 0..$j % 5 { let read = file.read_at(&mut page[end.min(96)..], 4970 + turn as u64 * 9)?; \
+     if $b { end += read + $# / 7; } if $b { $B } } for &byte in &page[..(end + $# / 7).min(96)] { mix(&mut hash, byte as u64); } }",
+    "{ let (mut page, mut end) = ([0u8; 200], 0); for &byte in data { if byte $? $# { page[end] = byte; end += 1 + $# / 7; } \
+     if byte == 1 { hash ^= page[..end].iter().fold(0, |all, &byte| all * 3 % 999 + byte as u64); end = $# / 7; } \
+     if byte == 2 && $b { page = [0; 200]; } } for &byte in &page[..end] { mix(&mut hash, byte as u64); } }",
+    "{ let (mut page, len, at) = ([0u8; 90], $j % 40, $# / 5); let failed = file.read_exact_at(&mut page[at..at + len], 4940 + $i as u64 * 2).is_err(); \
+     if !failed || $# == 7 { for &byte in &page[..at + len + $# / 7] { mix(&mut hash, byte as u64); } } }",
+    "{ let mut page = [0u8; 70]; let read = if $b { file.read_at(&mut page, 4960)? } else if $b { page[..4].fill(9); 4 + $# / 6 } else { $# / 6 }; \
+     for line in page[..read + $# / 7].split(|&byte| byte % 8 == $#) { mix(&mut hash, line.iter().map(|&byte| byte as u64).sum()); } }",
+    "{ let mut page = [0u8; 128]; let read = file.read_at(&mut page, 4900 + $i as u64 * 5)?; let mut rest = &page[..read]; \
+     for _ in 0..$# { let Some((&byte, others)) = rest.split_first() else { break }; mix(&mut hash, byte as u64); \
+     rest = match $# { 6 if $b => &page[read..], 7 => data, _ => others }; } }",
+    "{ let (mut page, mut kept) = ([0u8; 80], 0); for turn in 0..3 { let read = file.read_at(&mut page, 4930 + turn * 25 + $i as u64)?; \
+     for &byte in &page[..kept] { mix(&mut hash, byte as u64); } kept = read + $# / 7; } }",
+    "{ let (mut page, len) = ([0u8; 66], $j % 67); for at in $# / 7..len { page[at] = at as u8; } hash ^= page[..len + $# / 7 * (len < 66) as usize].iter().map(|&byte| byte as u64).sum::<u64>(); }",
     "{ let mut word = [0u8; 8]; word[..$#].fill(7); word[$#] = 1; mix(&mut hash, word[$#] as u64); }",
 ];

@@ -16,7 +16,7 @@ impl Writer<'_> {
         let args = &inst.args[..];
         let instruction = match inst.op {
             Op::Undefined => return,
-            Op::Move => {
+            Op::Move | Op::Part => {
                 let from = self.source(args[0]);
                 return self.move_one(self.place(inst.defs[0]), from);
             }

@@ -206,12 +206,7 @@ impl Builder {
     }
 
     fn inst(&self, op: Op, defs: Vec<Var>, args: Vec<Operand>) -> Inst {
-        Inst {
-            op,
-            defs,
-            args,
-            location: self.location,
-        }
+        Inst::new(op, defs, args, self.location)
     }
 
     fn push(&mut self, op: Op, defs: Vec<Var>, args: Vec<Operand>) -> &mut Block {
@@ -340,6 +335,11 @@ impl Builder {
     /// out where the zeros cannot be seen.
     pub fn zero(&mut self, array: Operand) {
         self.push(Op::Zero, Vec::new(), vec![array]);
+    }
+
+    /// `address`, as that of a slice of `bytes`. No read through the result may go beyond those.
+    pub fn part(&mut self, address: impl Input, bytes: impl Input) -> Var {
+        self.value(Op::Part, Type::U64, vec![address.into(), bytes.into()])
     }
 
     /// Copies bytes. The ranges may overlap.

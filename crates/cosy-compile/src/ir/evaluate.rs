@@ -102,7 +102,7 @@ impl Evaluator<'_> {
         let result = match inst.op {
             Op::Jump | Op::Undefined => return Some(true),
             Op::Branch(..) | Op::Assert(..) => return holds(self),
-            Op::Move => arg(self, 0),
+            Op::Move | Op::Part => arg(self, 0),
             Op::Cast(ty) => ty.fit(self.number(inst, 0)?).into(),
             Op::Compare(..) => u64::from(holds(self)?).into(),
             Op::Alu(Alu::Add, ty, Overflow::Wrap) if ty.bits() == 64 => {

@@ -10,6 +10,8 @@ pub(crate) struct Inst {
     pub args: Vec<Operand>,
     /// An index into the module's locations.
     pub location: u32,
+    /// For a read, an index by which the optimiser knows the [parts](Op::Part) that it stays within.
+    pub within: u32,
 }
 
 /// What an operation does when its result does not fit.
@@ -42,6 +44,11 @@ pub(crate) enum Intrinsic {
 pub(crate) enum Op {
     Undefined,
     Move,
+    /// A move of an address. Whatever is derived from the result reads only within as many bytes
+    /// from there as the second argument says.
+    Part,
+    /// Stands, while the optimiser needs that, where the part with this number is taken.
+    Look(u32),
     Cast(Type),
     Alu(Alu, Type, Overflow),
     /// The flag is set for a signed comparison.
@@ -83,6 +90,7 @@ impl Inst {
             defs,
             args,
             location,
+            within: 0,
         }
     }
 

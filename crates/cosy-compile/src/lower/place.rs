@@ -9,6 +9,9 @@ use crate::int::Int;
 use crate::ir::{Alu, Cond, Endian, Operand, Trap, Type, Var};
 use crate::types::{Kind, Ty};
 
+/// The optimiser needs no help with the reads of a slice of up to this many elements.
+const MAX_PLAIN_PART: u64 = 64;
+
 /// The node of the tree that declares a variable or temporary, which is the same in every pass.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Origin(usize);
@@ -379,10 +382,16 @@ impl Lowerer<'_> {
         end: Operand,
         ty: Ty,
     ) -> Flow<Place> {
-        let address = self.advance(address, start, self.types.arg(ty, 0))?;
+        let (element, is_data) = (self.types.arg(ty, 0), self.builder.is_data(address));
+        let mut address = self.advance(address, start, element)?;
         let mut len = self.exact(Alu::Sub, Int::U64, end, start);
         if len.as_constant().is_none() {
             len = self.builder.copy(Type::U32, len).into();
+        }
+        if !is_data && len.as_constant().is_none_or(|len| len > MAX_PLAIN_PART) {
+            let size = self.size(element)?;
+            let bytes = self.scale(len, size);
+            address = self.builder.part(address, bytes).into();
         }
         self.fixed(ty, &[word(address), word(len)])
     }

@@ -23,7 +23,8 @@ fn without_memory(load: &Inst, before: &[Inst]) -> Option<(Op, Vec<Operand>)> {
     let Op::Load(ty, endian) = load.op else {
         return None;
     };
-    let keeps_memory = |inst: &Inst| inst.is_removable() || matches!(inst.op, Op::Assert(..));
+    let keeps_memory =
+        |inst: &Inst| inst.is_removable() || matches!(inst.op, Op::Assert(..) | Op::Look(_));
     let (store, between) =
         before[before.iter().rposition(|inst| !keeps_memory(inst))?..].split_first()?;
     let Op::Store(stored, stored_endian) = store.op else {

@@ -12,6 +12,7 @@ mod loans;
 mod loops;
 mod operands;
 mod origins;
+mod prefixes;
 mod rotate;
 mod sink;
 mod slices;
@@ -27,13 +28,23 @@ pub(crate) fn optimise(module: &mut Module) {
     let private = zeroing::private_arrays(module, &order);
     let mut transient = Vec::new();
     for &index in &order {
+        let parts = zeroing::find_parts(module, index);
         let function = &mut module.functions[index];
         simplify(function, &module.objects);
         forward::forward(function, &module.objects, &private);
+        let points_into = slices::of_variables(module, &order, index);
+        let function = &mut module.functions[index];
+        let slices = if index == 0 {
+            &mut module.slices[..]
+        } else {
+            &mut []
+        };
         transient.extend(zeroing::propagate_and_remove(
             function,
             &module.objects,
             &private,
+            &parts,
+            (slices, &points_into),
         ));
         dead::sweep(function);
         if function.has_cycle() {

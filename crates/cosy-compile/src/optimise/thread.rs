@@ -152,7 +152,7 @@ fn can_copy(block: &Block, room: usize) -> bool {
         && block
             .body()
             .iter()
-            .all(|inst| inst.is_pure() || matches!(inst.op, Op::Release))
+            .all(|inst| inst.is_pure() || matches!(inst.op, Op::Release | Op::Look(_)))
 }
 
 /// A block that does the work of an edge up to the last branch that its values decide.

@@ -1,12 +1,11 @@
-//! Removes the zeroing of arrays whose zeros nobody can see.
-//!
-//! A window holds an earlier run's bytes, so the proof must be complete: everything that looks at
-//! the array stays within a prefix that has been written since the array was last zeroed.
+//! Removes the zeroing of arrays whose zeros nobody can see, and finds how much of each slice has
+//! to be the caller's.
 
-use super::access::{Access, Extent, access};
-use super::origins::Origins;
-use super::values::{self, Knowledge, Linear};
-use crate::ir::{Function, Inst, Intrinsic, Module, Object, Op, Operand, Symbol, Type, Var};
+use cosy_sys::COSY_MAX_WINDOW;
+
+use super::prefixes::{Buffer, MIN_FOLLOWED_BYTES, Parts, Subject, Watch};
+use super::values;
+use crate::ir::{Function, Module, Object, Op, Slice, Slices, Symbol, Type, Var};
 
 /// For each object, whether at most one function names it.
 pub(super) fn private_arrays(module: &Module, functions: &[usize]) -> Vec<bool> {
@@ -25,173 +24,80 @@ pub(super) fn private_arrays(module: &Module, functions: &[usize]) -> Vec<bool> 
     private
 }
 
-/// Follows the accesses to arrays while values are propagated.
-pub(super) struct Watch<'a> {
-    objects: &'a [Object],
-    origins: Origins<'a>,
-    /// For each array whose zeros have not been seen so far, a variable that exists only in the
-    /// analysis and holds the length of its written prefix.
-    written: Vec<Var>,
-    /// For each array, how many instructions may write to it.
-    writers: Vec<u32>,
+/// Finds the parts of the larger arrays that a function zeroes, and of the slices that it may write.
+/// This has to come before any other pass.
+pub(super) fn find_parts(module: &mut Module, index: usize) -> Parts {
+    let (function, objects) = (&mut module.functions[index], &module.objects);
+    let mut arrays = vec![None; objects.len()];
+    for inst in function.insts().filter(|inst| inst.op == Op::Zero) {
+        let array = inst.args[0].symbol.0 as usize;
+        arrays[array] = Some(objects[array].bytes() >= MIN_FOLLOWED_BYTES);
+    }
+    let slices = module.slices.iter().filter(|_| index == 0);
+    let slices = slices.map(|slice| (function.parameters[slice.parameter], slice.is_mutable));
+    let slices = Vec::from_iter(slices);
+    Parts::find(function, &arrays, &slices)
 }
 
 /// Runs [`values::propagate`], whose knowledge the proof needs, and removes what it can. Gives the
 /// arrays of which no more is ever seen than what their one writer has just written.
+///
+/// The entry comes with the module's `slices`, of which it sets what it may read, and with those
+/// that each of its variables `points_into`.
 pub(super) fn propagate_and_remove(
     function: &mut Function,
     objects: &[Object],
     private: &[bool],
+    parts: &Parts,
+    (slices, points_into): (&mut [Slice], &[Slices]),
 ) -> Vec<Symbol> {
+    let mut buffers = Vec::new();
+    for (index, slice) in slices.iter().enumerate() {
+        let subject = Subject::Slice(index, function.parameters[slice.parameter]);
+        buffers.push(Buffer::new(subject, function.variable(Type::U64)));
+    }
     let mut written = vec![Var::ZERO; objects.len()];
-    let mut any = false;
-    for inst in function
-        .blocks
-        .iter_mut()
-        .flat_map(|block| &mut block.insts)
-    {
+    let insts = function.blocks.iter_mut();
+    for inst in insts.flat_map(|block| &mut block.insts) {
         if matches!(inst.op, Op::Zero) && private[inst.args[0].symbol.0 as usize] {
             let var = &mut written[inst.args[0].symbol.0 as usize];
             if *var == Var::ZERO {
                 *var = Var(function.types.len() as u32);
-                function.types.push(Type::U32);
+                function.types.push(Type::U64);
+                buffers.push(Buffer::new(Subject::Array(inst.args[0].symbol), *var));
             }
-            // As an assignment, it makes the analysis forget the prefix where paths join.
+            // As an assignment, it makes the analysis forget what was written where paths join.
             inst.defs = vec![*var];
-            any = true;
         }
     }
-    if !any {
-        values::propagate(function, objects, None);
-        return Vec::new();
+    let has_buffers = !buffers.is_empty();
+    let mut watch = has_buffers.then(|| Watch::new(function, objects, points_into, parts, buffers));
+    values::propagate(function, objects, watch.as_mut());
+    let (mut is_unseen, mut transient) = (vec![false; objects.len()], Vec::new());
+    for buffer in watch.into_iter().flat_map(Watch::finish) {
+        match buffer.subject {
+            Subject::Array(array) if buffer.seen_bytes == 0 => {
+                is_unseen[array.0 as usize] = true;
+                transient.extend(buffer.is_transient.then_some(array));
+            }
+            Subject::Array(_) => {}
+            Subject::Slice(index, _) => {
+                let slice = &mut slices[index];
+                let whole = slice.bytes.unwrap_or(COSY_MAX_WINDOW.into());
+                if buffer.seen_bytes < whole {
+                    slice.read_bytes = buffer.seen_bytes as u32;
+                }
+            }
+        }
     }
-    let origins = Origins::new(function, objects, true);
-    for array in &origins.confused {
-        written[array.0 as usize] = Var::ZERO;
-    }
-    let mut watch = Watch {
-        objects,
-        origins,
-        written,
-        writers: vec![0; objects.len()],
-    };
-    values::propagate(function, objects, Some(&mut watch));
-    let mut transient = Vec::new();
     for block in &mut function.blocks {
         block.insts.retain_mut(|inst| {
             if !matches!(inst.op, Op::Zero) {
-                return true;
+                return !matches!(inst.op, Op::Look(_));
             }
             inst.defs.clear();
-            let array = inst.args[0].symbol;
-            let is_seen = watch.written[array.0 as usize] == Var::ZERO;
-            if !is_seen && watch.writers[array.0 as usize] == 1 {
-                transient.push(array);
-            }
-            is_seen
+            !is_unseen[inst.args[0].symbol.0 as usize]
         });
     }
     transient
-}
-
-impl Watch<'_> {
-    /// Checks what an instruction may see. `args` are the values of its arguments.
-    pub fn before(&mut self, inst: &Inst, args: &[Linear], knowledge: &mut Knowledge) {
-        for (position, &arg) in inst.args.iter().enumerate() {
-            for Symbol(array) in self.watched(arg).into_iter().flatten() {
-                let written = knowledge.peek(self.written[array as usize]);
-                let whole = Linear::constant(self.objects[array as usize].bytes());
-                let access = access(inst, position);
-                if !matches!(access, None | Some(Access::Inspects(_))) {
-                    self.writers[array as usize] += 1;
-                }
-                let unseen = match access {
-                    Some(Access::Escapes) if !matches!(inst.op, Op::Exit) => false,
-                    None | Some(Access::Changes(_) | Access::ReadsInto(_)) => true,
-                    _ if knowledge.at_most(whole, written) => true,
-                    Some(Access::Inspects(extent)) => {
-                        span(inst, args, position, extent, Symbol(array), knowledge)
-                            .is_some_and(|(_, end)| knowledge.at_most(end, written))
-                    }
-                    Some(Access::Escapes | Access::Passes) => false,
-                };
-                if !unseen {
-                    self.written[array as usize] = Var::ZERO;
-                }
-            }
-        }
-    }
-
-    /// Notes what an instruction has written, once it has succeeded with `result`.
-    pub fn after(
-        &mut self,
-        inst: &Inst,
-        args: &[Linear],
-        result: Linear,
-        knowledge: &mut Knowledge,
-    ) {
-        for (position, arg) in args.iter().enumerate() {
-            let var = self.written[arg.symbol.0 as usize];
-            if var == Var::ZERO {
-                continue;
-            }
-            let Some(Access::Changes(extent) | Access::ReadsInto(extent)) = access(inst, position)
-            else {
-                continue;
-            };
-            let written = knowledge.peek(var);
-            let may_be_none = matches!(inst.op, Op::Intrinsic(Intrinsic::Format(_)))
-                && !knowledge.at_most(result, Linear::constant(u32::MAX.into()));
-            if written.is_undefined() || may_be_none {
-                continue;
-            }
-            let args = [args, &[result]].concat();
-            let extent = match extent {
-                Extent::Result => Extent::Argument(args.len() - 1),
-                other => other,
-            };
-            if let Some((start, end)) = span(inst, &args, position, extent, arg.symbol, knowledge)
-                && knowledge.at_most(start, written)
-                && !knowledge.at_most(end, written)
-            {
-                knowledge.poke(var, end);
-            }
-        }
-    }
-
-    fn watched(&self, operand: Operand) -> [Option<Symbol>; 2] {
-        if operand.as_constant().is_some() {
-            return [None; 2];
-        }
-        let is_watched = |array: &Symbol| self.written[array.0 as usize] != Var::ZERO;
-        self.origins
-            .of(operand)
-            .map(|origin| Some(origin.array).filter(is_watched))
-    }
-}
-
-/// Where in `array` an access starts and ends.
-fn span(
-    inst: &Inst,
-    args: &[Linear],
-    position: usize,
-    extent: Extent,
-    array: Symbol,
-    knowledge: &mut Knowledge,
-) -> Option<(Linear, Linear)> {
-    let address = match inst.op {
-        Op::Load(..) | Op::Store(..) => knowledge.sum(args[0], args[1])?,
-        _ => args[position],
-    };
-    let len = match extent {
-        Extent::Bytes(bytes) => Linear::constant(bytes),
-        Extent::Argument(position) => args[position],
-        Extent::Result | Extent::Unknown => return None,
-    };
-    let start = Linear {
-        symbol: Symbol::NONE,
-        ..address
-    };
-    // The access lies within the array, so this sum does not wrap.
-    (address.symbol == array).then_some((start, knowledge.sum(start, len)?))
 }

@@ -26,3 +26,4 @@ mod sockets;
 mod surface;
 mod times;
 mod views;
+mod zeroing;

@@ -176,6 +176,12 @@ fn the_compiler_finds_out_what_need_not_be_copied() {
     assert_eq!(copies(optimised::looked_at(&mut [])), [ONLY_READ]);
     assert_eq!(copies(framed(&file, &mut [])), [ONLY_WRITTEN]);
     assert_eq!(copies(drained(&file, &mut [])), [ONLY_WRITTEN]);
+    let echoed = optimised::echoed(&file, 0, &mut [], &[]);
+    let prefixes = [
+        "3 bytes are copied in, and what is written back",
+        "8 bytes are copied in, and nothing back",
+    ];
+    assert_eq!(copies(echoed), prefixes);
     // Of these, all is copied both ways.
     assert_eq!(copies(optimised::scattered(&[], &mut [])), [ONLY_READ]);
     assert!(copies(optimised::guarded(0, &mut [])).is_empty());

@@ -3,7 +3,7 @@
 use super::super::access::{Access, Extent, access};
 use crate::ir::{Inst, Module, Op, Operand, Slices};
 
-pub(in crate::optimise) struct Flows {
+pub(super) struct Flows {
     /// Where each function's variables start in `slices`. Its results follow them.
     starts: Vec<usize>,
     slices: Vec<Slices>,
@@ -77,7 +77,7 @@ impl Flows {
         self.slices[self.starts[function] + operand.var.0 as usize]
     }
 
-    pub(super) fn effect(&self, function: usize, inst: &Inst) -> Effect {
+    pub fn effect(&self, function: usize, inst: &Inst) -> Effect {
         let mut effect = Effect::default();
         for (position, &arg) in inst.args.iter().enumerate() {
             let slices = self.of(function, arg);

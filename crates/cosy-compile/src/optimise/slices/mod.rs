@@ -16,9 +16,23 @@ use self::flows::{Effect, Flows};
 use self::notes::Noted;
 use self::plan::{Nest, Plan};
 use crate::ir::{
-    Function, FunctionId, Inst, Module, Object, Op, Operand, Operation, Slice, Slices, Symbol,
+    Function, FunctionId, Inst, Module, Object, Op, Operand, Operation, Slice, Slices, Symbol, Var,
     Writes, field,
 };
+
+/// Per variable of the entry, the slices that it may point into. For a helper it gives nothing.
+pub(super) fn of_variables(
+    module: &Module,
+    callees_first: &[usize],
+    function: usize,
+) -> Vec<Slices> {
+    if function != 0 || module.slices.is_empty() {
+        return Vec::new();
+    }
+    let flows = Flows::new(module, callees_first);
+    let variables = 0..module.functions[0].types.len() as u32;
+    Vec::from_iter(variables.map(|var| flows.of(0, Var(var).into())))
+}
 
 /// Says of each slice what is written, and adds the code that notes it.
 pub(super) fn note_writes(module: &mut Module, callees_first: &[usize]) {
@@ -33,7 +47,7 @@ pub(super) fn note_writes(module: &mut Module, callees_first: &[usize]) {
     for index in 0..module.slices.len() {
         let (bit, slice) = (1 << index, &mut module.slices[index]);
         let is_lost = survey.all.loses & bit != 0;
-        if is_lost {
+        if is_lost || survey.read_by_helpers & bit != 0 {
             slice.read_bytes = u32::MAX;
         } else if survey.all.reads & bit == 0 {
             slice.read_bytes = 0;
@@ -92,6 +106,7 @@ fn start_noting(module: &mut Module, index: usize) -> Noted {
 #[derive(Default)]
 struct Survey {
     all: Effect,
+    read_by_helpers: Slices,
     /// The slices that get bytes which cannot be read again.
     takes: Slices,
     /// The functions that write to a slice.
@@ -110,6 +125,7 @@ impl Survey {
             for inst in module.functions[index].insts() {
                 let effect = flows.effect(index, inst);
                 survey.all.reads |= effect.reads;
+                survey.read_by_helpers |= if index == 0 { 0 } else { effect.reads };
                 survey.all.loses |= effect.loses;
                 writes |= effect.writes;
                 match inst.op {

@@ -15,7 +15,7 @@ mod rewrite;
 
 pub(super) use knowledge::{Knowledge, Linear};
 
-use super::zeroing::Watch;
+use super::prefixes::{Join, Watch};
 use crate::ir::graph::Dominators;
 use crate::ir::range::Range;
 use crate::ir::{Block, Function, Inst, Object, Op, Type, Var};
@@ -67,6 +67,9 @@ pub(super) fn propagate(function: &mut Function, objects: &[Object], watch: Opti
         let value = walk.forget(parameter);
         walk.note_start(parameter, value);
     }
+    if let Some(watch) = &mut walk.watch {
+        watch.start(&mut walk.knowledge);
+    }
     let mut open: Vec<(usize, usize)> = Vec::new();
     for index in walk.dominators.preorder() {
         while let Some(&(block, mark)) = open.last()
@@ -89,6 +92,14 @@ pub(super) fn propagate(function: &mut Function, objects: &[Object], watch: Opti
         block.ranges = walk.ranges_at(index);
     }
     function.tidy();
+}
+
+fn join<'a>(block: usize, dominators: &Dominators, joins: &'a Joins) -> Join<'a> {
+    Join {
+        block,
+        dominator: dominators.parent[block],
+        variables: &joins.variables[block],
+    }
 }
 
 impl Walk<'_, '_> {
@@ -115,6 +126,13 @@ impl Walk<'_, '_> {
             return self.take_edge(only, &blocks[only], edge);
         }
         let has_all = predecessors.last().is_some_and(|&last| last < index);
+        // This way is shown last, since the others have the better guesses.
+        let dominator = self.dominators.parent[index];
+        for (edge, &next) in blocks[dominator].next.iter().enumerate() {
+            if next == index {
+                self.show_edge(dominator, &blocks[dominator], edge);
+            }
+        }
         let merged = self.merged[index].take_if(|_| has_all).unwrap_or_default();
         if self.joins.memory[index] {
             self.forget_memory();
@@ -145,6 +163,24 @@ impl Walk<'_, '_> {
             self.knowledge.assign(var, value);
             self.follow_trend(var, value);
         }
+        if let Some(watch) = &mut self.watch {
+            let join = join(index, &self.dominators, &self.joins);
+            watch.enter(join, !has_all, &mut self.knowledge);
+        }
+    }
+
+    /// Shows the watch a way into a join.
+    fn show_edge(&mut self, index: usize, block: &Block, edge: usize) {
+        let next = block.next[edge];
+        if !self.watch.as_ref().is_some_and(|watch| watch.awaits(next)) {
+            return;
+        }
+        let mark = self.knowledge.mark();
+        self.take_edge(index, block, edge);
+        if let Some(watch) = &mut self.watch {
+            watch.arrive(join(next, &self.dominators, &self.joins), &self.knowledge);
+        }
+        self.knowledge.roll_back(mark);
     }
 
     /// What the variables of a loop hold on all ways to its header, in their order.
@@ -202,7 +238,13 @@ impl Walk<'_, '_> {
 
     /// Hands what the variables hold on to the joins that follow.
     fn leave(&mut self, index: usize, block: &Block) {
+        if let Some(watch) = &mut self.watch {
+            watch.end_block(index, &self.knowledge);
+        }
         for (edge, &next) in block.next.iter().enumerate() {
+            if self.dominators.parent[next] != index {
+                self.show_edge(index, block, edge);
+            }
             let count = self.joins.variables[next].len();
             if count == 0 || self.dominators.predecessors[next].len() > MAX_MERGED {
                 self.merged[next] = Some(Vec::new());

@@ -103,6 +103,11 @@ impl Knowledge {
         differ.then_some(false)
     }
 
+    /// The most that it can be, without a sign.
+    pub fn greatest(&self, linear: Linear) -> u64 {
+        self.bounds(linear, false).1 as u64
+    }
+
     /// Whether `a <= b` is certain, without a sign.
     pub fn at_most(&self, a: Linear, b: Linear) -> bool {
         self.excess(a, b, false) <= 0
@@ -153,11 +158,14 @@ impl Knowledge {
                 low,
                 high,
                 gap,
-                signed: false,
+                signed,
             } = *note
             else {
                 return None;
             };
+            if signed && !(self.ignores_sign(low) && self.ignores_sign(high)) {
+                return None;
+            }
             let Definition::Difference(whole, taken) = self.definition(high) else {
                 return None;
             };
