@@ -62,7 +62,7 @@ pub fn compile(input: &Input) -> Block {
             );
             let mut compile = |edition| -> syn::Result<_> {
                 let lowered = lower::lower(&mut checked, entry, boundary, edition, span)?;
-                let program = emit::compile(lowered.module, boundary.slices(), options);
+                let program = emit::compile(lowered.module, options);
                 let program = program.map_err(|error| syn::Error::new(span, error))?;
                 Ok((program, lowered.depends_on_edition))
             };

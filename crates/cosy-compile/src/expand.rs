@@ -41,7 +41,7 @@ pub fn expand(cosy: &TokenStream, input: &Input, block: &Block, lex: Lex) -> Tok
                     types,
                     written,
                     boundary,
-                    program(cosy, written, item, boundary, lex),
+                    program(cosy, written, item, lex),
                 ),
                 (
                     syn::Item::Const(written),
@@ -249,14 +249,13 @@ fn program(
     cosy: &TokenStream,
     written: &syn::ItemFn,
     item: &Item,
-    boundary: &Boundary,
     lex: Lex,
 ) -> TokenStream {
     let file = quote::quote_spanned!(written.sig.ident.span()=> ::core::file!());
-    let slices = boundary.slices();
     let compiled = |(program, hints): &(Program, Hints)| {
         let bytes = Literal::byte_string(&program.to_bytes());
-        let code = lex(&format!("{{{}}}", native::write(program, hints, slices)));
+        let slices = hints.slices;
+        let code = lex(&format!("{{{}}}", native::write(program, hints)));
         quote!({
             mod native {
                 use #cosy::__private::compiled::*;

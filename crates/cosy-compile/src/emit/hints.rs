@@ -5,10 +5,12 @@ use cosy_sys::COSY_REGION_SHIFT;
 
 use crate::ir::{Alu, Inst, Module, Object, Op, Operand, Var};
 
-/// Indexed by SQE, and no longer than it has to be.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Hints {
-    hints: Vec<Hint>,
+    /// Indexed by SQE, and no longer than it has to be.
+    pub(super) hints: Vec<Hint>,
+    /// A bit for each value of the arguments that is the address of a slice.
+    pub slices: u16,
     /// SQEs that only the kernel gains from, each with the SQE that does the same without them.
     pub detours: Vec<(u32, u32)>,
 }
@@ -51,8 +53,7 @@ pub(super) struct Regions {
 }
 
 impl Regions {
-    /// `slices` has a bit for each parameter of the entry that is the address of a slice.
-    pub fn new(module: &Module, functions: &[usize], addresses: &[u64], slices: u16) -> Regions {
+    pub fn new(module: &Module, functions: &[usize], addresses: &[u64]) -> Regions {
         let address = |address: u64| Content::Address((address >> COSY_REGION_SHIFT) as u32);
         let of_symbol =
             (module.objects.iter().zip(addresses).enumerate()).map(|(symbol, it)| match it {
@@ -65,10 +66,8 @@ impl Regions {
             of_var: of_var.collect(),
         };
         for (position, &parameter) in module.functions[0].parameters.iter().enumerate() {
-            let content = match slices >> position & 1 {
-                0 => Content::Other,
-                _ => address(argument_address((slices & !(!0 << position)).count_ones())),
-            };
+            let number = module.slices.iter().position(|it| it.parameter == position);
+            let content = number.map_or(Content::Other, |it| address(argument_address(it as u32)));
             regions.assign(0, parameter, content);
         }
         // Blocks are in reverse postorder, so this takes about as many rounds as loops are deep.

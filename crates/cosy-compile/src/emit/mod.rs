@@ -8,6 +8,7 @@ mod hints;
 mod instructions;
 mod interference;
 mod moves;
+mod slices;
 mod split;
 mod steps;
 mod writer;
@@ -52,13 +53,12 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// Compiles a module. `slices` has a bit for each of its parameters that is the address of a slice.
+/// Compiles a module.
 ///
 /// # Errors
 /// If it needs more instructions, memory, values or nested calls than a run can have.
 pub fn compile(
     mut module: Module,
-    slices: u16,
     options: Options,
 ) -> Result<(Program, Hints), Error> {
     module.prepare();
@@ -74,22 +74,29 @@ pub fn compile(
     builder.set_file("");
     let addresses = Addresses::assign(&module, &order, &mut builder);
     let mut allocations = vec![Allocation::default(); module.functions.len()];
-    let mut hot = 0;
+    let (mut hot, kept) = (0, slices::kept_registers(&module));
     for &index in &order {
         let (function, is_entry) = (&mut module.functions[index], index == 0);
-        allocations[index] =
-            Allocation::new(function, is_entry, &allocations, &mut hot, &mut builder);
+        let (callees, builder) = (&allocations, &mut builder);
+        allocations[index] = Allocation::new(function, is_entry, callees, &mut hot, kept, builder);
     }
-    let regions = Regions::new(&module, &order, &addresses.of, slices);
+    let regions = Regions::new(&module, &order, &addresses.of);
     let mut writer = Writer::new(&module, &allocations, addresses, regions, builder);
+    let keeper = writer.arm_keeper();
     for &index in order.iter().rev() {
         writer.function(index);
     }
-    writer.finish().map_err(|error| Error {
+    writer.keeper(keeper);
+    let uses = writer.slice_uses();
+    let (mut program, hints) = writer.finish().map_err(|error| Error {
         line: error.line,
         column: error.column,
         message: error.message,
-    })
+    })?;
+    for (index, slice) in uses {
+        program.set_slice_use(index, slice);
+    }
+    Ok((program, hints))
 }
 
 fn error_at(module: &Module, location: u32, message: String) -> Error {

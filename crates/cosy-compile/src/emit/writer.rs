@@ -66,7 +66,9 @@ impl<'a> Writer<'a> {
             functions: module.functions.iter().map(|_| builder.label()).collect(),
             builder,
             regions,
-            hints: Hints::default(),
+            hints: Hints {
+slices: module.slices.iter().fold(0, |set, it| set | 1 << it.parameter),
+..Hints::default()},
             current: 0,
             allocation: &allocations[0],
             handlers: Vec::new(),

@@ -77,6 +77,7 @@ impl<'w> Function<'w> {
                 text: String::new(),
                 state: State::UNKNOWN,
                 used: Used::default(),
+                undone: (graph.roots[1..].iter()).fold(0, |set, &it| set | whole.liveness.at_start(it)),
                 views: whole.views,
             },
             named: reads | assigned,

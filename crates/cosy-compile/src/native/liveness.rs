@@ -6,7 +6,7 @@ use super::operands::Set;
 pub(super) struct Liveness(Vec<Set>);
 
 impl Liveness {
-    /// Undo blocks need no register of the code that they follow: what they share is in the window.
+    /// It leaves out the ways to undo blocks, which may start anywhere.
     pub fn new(graph: &Graph) -> Liveness {
         let summary = |block: usize| {
             let (mut reads, mut assigns) = (0, 0);

@@ -30,12 +30,11 @@ use crate::emit::Hints;
 /// in a debug build its frame grows with it.
 const MAX_PIECE: usize = 1500;
 
-/// The inside of a block whose value is `program` as a function. `slices` has a bit for each argument
-/// that is the address of a slice.
-pub fn write(program: &Program, hints: &Hints, slices: u16) -> String {
+/// The inside of a block whose value is `program` as a function.
+pub fn write(program: &Program, hints: &Hints) -> String {
     let verified = cosy_isa::verify(program.sqes()).expect("the builder has verified it");
     let graph = Graph::new(&verified, hints);
-    let (liveness, constants) = (Liveness::new(&graph), Constants::new(&graph, slices));
+    let (liveness, constants) = (Liveness::new(&graph), Constants::new(&graph, hints.slices));
     let pieces = Vec::from_iter(graph.functions.iter().flat_map(|it| cut(&graph, it)));
     let mut piece_of = vec![usize::MAX; graph.blocks.len()];
     for (number, piece) in pieces.iter().enumerate() {

@@ -39,6 +39,8 @@ pub(super) struct Statements<'w> {
     /// In front of the next instruction.
     pub state: State,
     pub used: Used,
+    /// The registers that undo blocks read. Memory always has them, since any stop may lead there.
+    pub undone: Set,
     /// See [`Graph::views`](super::graph::Graph::views).
     pub views: &'w [(u32, u64)],
 }
@@ -99,6 +101,9 @@ impl Statements<'_> {
     pub fn assign(&mut self, dst: Reg, value: &str) {
         match dst.number() {
             0 => put!(self.text, "{value};"),
+            number if self.undone >> number & 1 == 1 => {
+                put!(self.text, "r{number}={value};s.r{number}=r{number};");
+            }
             number => put!(self.text, "r{number}={value};"),
         }
     }

@@ -12,8 +12,10 @@ mod loans;
 mod loops;
 mod operands;
 mod origins;
+mod prefixes;
 mod rotate;
 mod sink;
+mod slices;
 mod thread;
 mod values;
 mod views;
@@ -25,19 +27,43 @@ pub(crate) fn optimise(module: &mut Module) {
     let order = module.callees_first();
     let private = zeroing::private_arrays(module, &order);
     let mut transient = Vec::new();
-    let mut room = loops::MAX_GROWTH;
     for &index in &order {
+        let parts = zeroing::find_parts(module, index);
         let function = &mut module.functions[index];
         simplify(function, &module.objects);
         forward::forward(function, &module.objects, &private);
+        let points_into = slices::of_variables(module, &order, index);
+        let function = &mut module.functions[index];
+        let slices = if index == 0 {
+            &mut module.slices[..]
+        } else {
+            &mut []
+        };
         transient.extend(zeroing::propagate_and_remove(
             function,
             &module.objects,
             &private,
+            &parts,
+            (slices, &points_into),
         ));
         dead::sweep(function);
         if function.has_cycle() {
-            improve_loops(function, &module.objects, &mut room);
+            // Each run finds narrower ranges for the variables of loops, from those of the last.
+            values::propagate(function, &module.objects, None);
+            dead::remove_dead_assignments(function);
+            hoist::hoist(function, hoist::Constants::Stay);
+        }
+    }
+    slices::note_writes(module, &order);
+    let order = module.callees_first();
+    let mut room = loops::MAX_GROWTH;
+    for &index in &order {
+        let function = &mut module.functions[index];
+        if function.has_cycle() && loops::unroll(function, &mut room) {
+            values::propagate(function, &module.objects, None);
+            slices::drop_needless_notes(function, &module.slices);
+            dead::sweep(function);
+            sink::sink(function);
         }
         thread::thread(function, thread::Scope::AcrossLoops);
         dead::remove_dead_assignments(function);
@@ -50,18 +76,6 @@ pub(crate) fn optimise(module: &mut Module) {
         let function = &mut module.functions[index];
         bulk::expand(function, &module.objects, &module.views);
         operands::shape(function);
-    }
-}
-
-/// Each run of `values` finds narrower ranges for the variables of loops, from those of the last.
-fn improve_loops(function: &mut Function, objects: &[Object], room: &mut usize) {
-    values::propagate(function, objects, None);
-    dead::remove_dead_assignments(function);
-    hoist::hoist(function, hoist::Constants::Stay);
-    if loops::unroll(function, room) {
-        values::propagate(function, objects, None);
-        dead::sweep(function);
-        sink::sink(function);
     }
 }
 

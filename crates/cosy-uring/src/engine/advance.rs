@@ -110,9 +110,7 @@ impl Job {
     #[inline]
     fn begin(&mut self) {
         if self.phase == Phase::Unstarted {
-            if !self.is_in_place {
-                self.find_copies();
-            }
+            self.open_slices();
             let (frame, (_, record)) = (self.frame, self.frame.split(self.window.bytes()));
             let interpreter = self.interpreter.get_or_insert_with(Interpreter::new);
             interpreter.begin(&record, frame.value_count, self.limits, self.compiled);

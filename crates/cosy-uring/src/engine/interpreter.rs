@@ -103,6 +103,11 @@ impl Interpreter {
         }
     }
 
+    /// The bytes that the step that it waits for has moved.
+    pub(super) fn moved(&self) -> u64 {
+        self.progress.moved()
+    }
+
     pub(super) fn results(&self) -> &[u64] {
         self.machine.results()
     }

@@ -10,7 +10,6 @@ use super::leash::Leash;
 use super::origin::Origin;
 use super::profile::Profile;
 use super::slots::Slots;
-use crate::arguments::bits;
 use crate::frame::Frame;
 use crate::limits::Limits;
 use crate::os::closing;
@@ -23,7 +22,6 @@ pub(crate) struct Job {
     pub(crate) window: Window,
     pub(crate) origin: Origin,
     pub(crate) frame: Frame,
-    pub(crate) memory_bytes: u32,
     pub(crate) program: Option<Handle>,
     /// It is kept open by `program`, and is negative for a run that is interpreted.
     pub(crate) program_fd: RawFd,
@@ -61,7 +59,6 @@ impl Job {
             window,
             origin,
             frame: Frame::default(),
-            memory_bytes: 0,
             program: None,
             program_fd: -1,
             compiled: None,
@@ -140,17 +137,6 @@ impl Job {
 
     pub(crate) fn is_careful(&self) -> bool {
         (self.interpreter.as_ref()).is_some_and(|interpreter| interpreter.leash.is_careful())
-    }
-
-    /// Gives compiled code the slices that the frame names in the window.
-    #[inline]
-    pub(super) fn find_copies(&mut self) {
-        self.slices.clear();
-        for index in bits(self.compiled.map_or(0, |compiled| compiled.slices)) {
-            let (_, record) = self.frame.split(self.window.bytes());
-            let (offset, len) = (record.value(index), record.value(index + 1));
-            self.slices.push(self.window.region(offset, len));
-        }
     }
 
     /// Puts the frame's files in slots, and holds those that are shared.

@@ -13,6 +13,7 @@ pub(crate) mod leash;
 pub(crate) mod origin;
 mod pause;
 pub(crate) mod profile;
+mod slices;
 pub(crate) mod slots;
 mod steps;
 mod timers;
