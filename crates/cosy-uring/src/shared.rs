@@ -7,7 +7,7 @@
 use std::num::NonZeroU64;
 use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::sync::atomic::{AtomicU16, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::os::closing;
@@ -83,7 +83,7 @@ impl<T: std::fmt::Debug> std::fmt::Debug for Shared<T> {
 struct Entry {
     count: AtomicUsize,
     /// What the engines have found out about the file.
-    traits: AtomicU16,
+    traits: AtomicU32,
     identity: AtomicU64,
     owner: Mutex<Option<Arc<dyn Send + Sync>>>,
 }
@@ -166,7 +166,7 @@ impl Hold {
         self.fd
     }
 
-    pub(crate) fn traits(&self) -> &AtomicU16 {
+    pub(crate) fn traits(&self) -> &AtomicU32 {
         &self.entry.traits
     }
 

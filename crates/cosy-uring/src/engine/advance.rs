@@ -42,9 +42,9 @@ impl Job {
         }
     }
 
-    /// Interprets as much as a poll of the run's future can do. Returns whether that was all.
-    pub(crate) fn try_in_task(&mut self) -> bool {
-        !self.is_for_kernel() && matches!(self.advance(Context::Task), Pause::Ended)
+    /// Interprets as much as a poll of the run's future can do, unless the run is for the kernel.
+    pub(crate) fn try_in_task(&mut self) -> Option<Pause> {
+        (self.has_ended() || !self.is_for_kernel()).then(|| self.advance(Context::Task))
     }
 
     /// Lets the run go on after its caller has got control back. Unless it `may_borrow` from its

@@ -2,13 +2,13 @@
 
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::os::clock::now;
 use crate::os::closing;
 use crate::os::duplicate::Duplicate;
 use crate::os::poller::Identity;
-use crate::os::syscalls::{self, Inode, Outcome, Status};
+use crate::os::syscalls::{self, Inode, Keeper, Outcome, STATX_BYTES, Status};
 use crate::shared::Hold;
 
 /// Another thread may change a socket's timeouts, so what is known of them is this old at most.
@@ -55,7 +55,7 @@ pub(crate) enum Kind {
 
 /// What is known about a file. Each fact costs a syscall, so it is found only when it is needed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Traits(u16);
+pub(crate) struct Traits(u32);
 
 impl Traits {
     const STORAGE: Traits = Traits(1 << 0 | Self::NO_SOCKET.0);
@@ -78,13 +78,20 @@ impl Traits {
     pub(crate) const ACCEPTED: Traits = Traits(1 << 13 | Self::SOCKET.0);
     /// Its `SO_RCVLOWAT` is the usual one byte.
     const NO_MARK: Traits = Traits(1 << 14);
+    /// A memfd, or a file of tmpfs or hugetlbfs.
+    pub(crate) const IN_MEMORY: Traits = Traits(1 << 15 | Self::STORAGE.0 | Self::NO_NOWAIT.0);
+    const NOT_IN_MEMORY: Traits = Traits(1 << 16);
+    const ON_DISK: Traits = Traits(Self::STORAGE.0 | Self::NOT_IN_MEMORY.0);
 
     fn of_status(fd: RawFd, status: Status) -> Traits {
         match status.file_type {
-            libc::S_IFREG | libc::S_IFDIR if syscalls::is_remote(fd, status) => {
-                Traits::STORAGE.and(Traits::REMOTE)
-            }
-            libc::S_IFREG | libc::S_IFDIR | libc::S_IFBLK => Traits::STORAGE,
+            libc::S_IFREG | libc::S_IFDIR => match syscalls::keeper(fd, status) {
+                Keeper::Disk => Traits::ON_DISK,
+                Keeper::Server => Traits::ON_DISK.and(Traits::REMOTE),
+                // A read would stall its thread if this were out of date, so the file itself is asked.
+                Keeper::Memory => Traits::STORAGE,
+            },
+            libc::S_IFBLK => Traits::ON_DISK,
             libc::S_IFSOCK => Traits::SOCKET,
             libc::S_IFIFO => Traits::PIPE,
             // With `RWF_NOWAIT` some give less than they would, as `/dev/zero` does.
@@ -161,7 +168,12 @@ impl File {
     }
 
     pub(crate) fn status(&mut self) -> Outcome<Status> {
-        let status = syscalls::status(self.fd)?;
+        self.full_status(&mut [0; STATX_BYTES])
+    }
+
+    /// As [`status`](Self::status), and leaves the whole `struct statx` in `bytes`.
+    pub(crate) fn full_status(&mut self, bytes: &mut [u8; STATX_BYTES]) -> Outcome<Status> {
+        let status = syscalls::full_status(self.fd, bytes)?;
         self.learn(Traits::of_status(self.fd, status));
         Ok(status)
     }
@@ -220,6 +232,34 @@ impl File {
             self.learn(Traits::of_open_flags(syscalls::status_flags(self.fd)?));
         }
         Ok(self.is(Traits::DIRECT))
+    }
+
+    pub(crate) fn is_in_memory(&mut self) -> bool {
+        if !self.is(Traits::IN_MEMORY) && !self.is(Traits::NOT_IN_MEMORY) {
+            let in_memory = syscalls::is_in_memory(self.fd);
+            self.hint().store(in_memory, Ordering::Relaxed);
+            self.learn(if in_memory {
+                Traits::IN_MEMORY
+            } else {
+                Traits::NOT_IN_MEMORY
+            });
+        }
+        self.is(Traits::IN_MEMORY)
+    }
+
+    /// As [`is_in_memory`](Self::is_in_memory), but it asks only if the answer was yes for the last file
+    /// that had this number. A borrowed file is a stranger to each of its runs.
+    #[inline(always)]
+    pub(crate) fn seems_in_memory(&mut self) -> bool {
+        !self.is(Traits::NOT_IN_MEMORY)
+            && (self.is(Traits::IN_MEMORY)
+                || self.hint().load(Ordering::Relaxed) && self.is_in_memory())
+    }
+
+    #[inline]
+    fn hint(&self) -> &'static AtomicBool {
+        static WAS_IN_MEMORY: [AtomicBool; 256] = [const { AtomicBool::new(false) }; 256];
+        &WAS_IN_MEMORY[self.fd as usize % WAS_IN_MEMORY.len()]
     }
 
     #[inline]

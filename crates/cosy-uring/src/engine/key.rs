@@ -1,4 +1,4 @@
 //! The name of a run in its driver.
 
-/// It lasts from the run's start until its job is taken.
+/// The driver's owner chooses it, from small numbers. It lasts until the run's job is taken.
 pub(crate) type Key = u32;

@@ -10,7 +10,7 @@ pub(crate) mod job;
 pub(crate) mod key;
 pub(crate) mod leash;
 pub(crate) mod origin;
-mod pause;
+pub(crate) mod pause;
 pub(crate) mod profile;
 mod shortcuts;
 pub(crate) mod slots;

@@ -34,6 +34,8 @@ pub(crate) enum Pause {
     Sleep,
     /// The run needs a thread that may block.
     Block,
+    /// The same, unless the step can be made again as a request.
+    BlockOrRequest,
     /// Others should have a turn.
     Yield,
     /// The run is careful, and goes on only inside a poll of its future.

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::task::Waker;
 use std::thread;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use super::key::Key;
 use super::pause::Pause;
 use crate::os::fork::Process;
 use crate::os::poller::Bell;
-use crate::os::unwind::lock;
+use crate::os::unwind::{lock, wake};
 
 /// More would not make a disk or a processor faster. They are started only if all are stuck.
 const USUAL_THREADS: usize = 64;
@@ -29,11 +30,31 @@ struct State {
     done: Vec<Errand>,
     threads: usize,
     idle: usize,
+    /// The threads that are waking the listener, and will look at `waiting` next.
+    returning: usize,
+    /// It is woken for the first errand in `done`. Without it, the bell is rung.
+    listener: Option<Waker>,
     /// How many errands have been taken from `waiting`.
     taken: u64,
     /// Whether a thread looks out for the workers being stuck.
     watched: bool,
     closed: bool,
+}
+
+impl State {
+    /// A listener can drop the ring and wait for its runs. That ends the listening first.
+    fn returning(&self) -> usize {
+        self.listener.as_ref().map_or(0, |_| self.returning)
+    }
+}
+
+/// Wakes an idle worker when it is dropped.
+pub(crate) struct Call(Arc<Common>);
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.0.work.notify_one();
+    }
 }
 
 struct Common {
@@ -68,13 +89,29 @@ impl Workers {
         self.bell.clone()
     }
 
-    pub(crate) fn send(&mut self, key: Key, job: Box<Job>) {
+    pub(crate) fn set_listener(&mut self, listener: Option<Waker>) {
+        let mut state = lock(&self.common.state);
+        let _replaced = std::mem::replace(&mut state.listener, listener);
+        let is_due = !state.done.is_empty();
+        drop(state);
+        if is_due {
+            self.bell.ring();
+        }
+    }
+
+    /// Whether another job would be begun at once, with no new thread.
+    pub(crate) fn has_free(&self) -> bool {
+        let state = lock(&self.common.state);
+        state.waiting.len() < state.idle + state.returning()
+    }
+
+    pub(crate) fn send(&mut self, key: Key, job: Box<Job>) -> Option<Call> {
         self.away += 1;
         let mut state = lock(&self.common.state);
         state.waiting.push_back((key, job));
-        if state.waiting.len() <= state.idle {
-            drop(state);
-            return self.common.work.notify_one();
+        let unserved = state.waiting.len().saturating_sub(state.returning());
+        if unserved <= state.idle {
+            return (unserved != 0).then(|| Call(self.common.clone()));
         }
         if state.threads < USUAL_THREADS && self.common.spawn(Common::serve) {
             state.threads += 1;
@@ -90,6 +127,7 @@ impl Workers {
             lock(&self.common.state).done.extend(errands);
             self.bell.ring();
         }
+        None
     }
 
     /// Takes back a job that no worker has begun.
@@ -101,6 +139,7 @@ impl Workers {
     }
 
     /// Gives `back` the jobs that the workers are done with.
+    #[inline]
     pub(crate) fn collect(&mut self, mut back: impl FnMut(Key, Box<Job>)) {
         if self.away != 0 {
             for (key, job) in lock(&self.common.state).done.drain(..) {
@@ -183,9 +222,18 @@ impl Common {
             return state;
         }
         state.done.push((key, job));
-        if let Some(bell) = self.bell.upgrade().filter(|_| state.done.len() == 1) {
-            bell.ring();
+        if state.done.len() != 1 {
+            return state;
         }
+        let Some(listener) = state.listener.clone() else {
+            self.bell.upgrade().inspect(|bell| bell.ring());
+            return state;
+        };
+        state.returning += 1;
+        drop(state);
+        wake(listener);
+        state = lock(&self.state);
+        state.returning -= 1;
         state
     }
 }

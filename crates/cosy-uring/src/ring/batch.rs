@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use slab::Slab;
+
 use super::setup::Setup;
 use crate::call::{Call, Shape};
 use crate::compound::{Compound, Rest};
@@ -22,7 +24,7 @@ pub(super) struct Batch<'l, 'a, T> {
     driver: &'l mut Driver,
     pool: &'l mut Pool,
     /// By key.
-    started: Vec<Started<'a, T>>,
+    started: Slab<Started<'a, T>>,
     /// Runs that have been reported. The driver keeps their jobs, since the next compound
     /// probably has the same shape.
     idle: Vec<Key>,
@@ -48,7 +50,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
             setup,
             driver,
             pool,
-            started: Vec::with_capacity(expected),
+            started: Slab::with_capacity(expected),
             idle: Vec::with_capacity(expected),
             in_flight: 0,
             known: Acquaintances::new(),
@@ -104,15 +106,12 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         };
         plan.lay_out(&mut job);
         let shape = shape.filter(|_| !job.origin.passing);
-        let key = self.driver.adopt(job);
-        if key as usize >= self.started.len() {
-            self.started.resize_with(key as usize + 1, || Started {
-                position: 0,
-                shape: None,
-                rest: Rest::empty(),
-            });
-        }
-        self.started[key as usize].shape = shape;
+        let key = self.started.insert(Started {
+            position: 0,
+            shape,
+            rest: Rest::empty(),
+        }) as Key;
+        self.driver.adopt(key, job);
         Ok(key)
     }
 
@@ -181,6 +180,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
 
     fn give_back(&mut self, key: Key) {
         self.pool.give_back(self.driver.take(key));
+        self.started.remove(key as usize);
     }
 
     fn give_back_idle(&mut self) {

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
-use super::hub::{Controls, Desk, Hub, Ticket};
+use super::hub::Hub;
 use super::inner::Inner;
 use super::run::{Flight, Host, Stage, Started, lease, leave_task, run_future};
 use super::setup::Setup;
 use super::supply::Supply;
-use super::waiter::Waiter;
 use crate::call::{Call, Plan};
 use crate::compound::Compound;
 use crate::engine::job::Job;
+use crate::engine::key::Key;
 use crate::engine::leash::{Leash, Parting};
 use crate::error::Error;
 use crate::lease::{Home, Lease};
@@ -50,15 +50,6 @@ impl Client<'_> {
     fn hub(&self) -> &Arc<Hub> {
         self.hub.expect("the host has been opened")
     }
-
-    /// Gives the job of a run to its waiter, if it is `withdrawn` or the driver does not have it.
-    /// Returns whether it did.
-    fn recall(&self, ticket: Ticket, parting: Parting, withdrawn: Option<Box<Job>>) -> bool {
-        let mut _stale = None;
-        let mut state = lock(&self.hub().state);
-        let Desk { waiter, job } = &mut state.desks[ticket as usize];
-        waiter.recall(withdrawn.or_else(|| job.take()), parting, &mut _stale)
-    }
 }
 
 impl Host for Client<'_> {
@@ -91,16 +82,8 @@ impl Host for Client<'_> {
 
     fn start(&self, mut job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started {
         let turn = job.turn.take();
-        let started = leave_task(job, may_borrow, |job| {
-            let desk = Desk {
-                waiter: Waiter::Waiting(waker.clone()),
-                job: Some(job),
-            };
-            Stage::Running(self.hub().tell(|state| {
-                let ticket = state.desks.insert(desk) as Ticket;
-                state.starts.push(ticket);
-                ticket
-            }))
+        let started = leave_task(job, may_borrow, |job, needs_worker| {
+            Stage::Running(self.hub().start(job, needs_worker, waker))
         });
         if let Some(fd) = turn {
             self.hub().tell(|state| state.turns.push(fd));
@@ -108,48 +91,35 @@ impl Host for Client<'_> {
         started
     }
 
-    fn poll_back(&self, ticket: Ticket, waker: &Waker) -> Poll<Box<Job>> {
+    fn poll_back(&self, key: Key, waker: &Waker) -> Poll<Box<Job>> {
         let mut stale = None;
         let mut state = lock(&self.hub().state);
-        let polled = state.desks[ticket as usize].waiter.poll(waker, &mut stale);
-        if polled.is_ready() {
-            state.desks.remove(ticket as usize);
-        }
-        polled
+        state.desks.poll(key, waker, &mut stale)
     }
 
-    fn part(&self, ticket: Ticket, parting: Parting) -> Option<Arc<Leash>> {
-        if self.recall(ticket, parting, None) {
+    fn part(&self, key: Key, parting: Parting) -> Option<Arc<Leash>> {
+        let (hub, mut stale) = (self.hub(), None);
+        let mut state = lock(&hub.state);
+        let unfetched = state.starts.iter().rposition(|start| start.0 == key);
+        let job = unfetched.map(|index| state.starts.remove(index).1);
+        if state.desks.recall(key, job, parting, &mut stale) {
             return None;
         }
-        let mut controls = self.hub().seize_controls();
-        let Controls { driver, keys } = controls.as_mut()?;
-        let key = keys.get(ticket as usize).copied().flatten();
-        let withdrawn = key.and_then(|key| driver.withdraw(key, Job::is_careful));
-        if let Some(key) = key.filter(|_| withdrawn.is_none()) {
-            let leash = driver.part(key, parting);
-            driver.flush();
-            drop(controls);
-            self.hub().tell(|_| {});
-            return leash;
-        }
-        if let Some(key) = key {
-            driver.release_key(key);
-            keys[ticket as usize] = None;
-        }
-        drop(controls);
-        self.recall(ticket, parting, withdrawn);
-        None
+        drop(state);
+        let mut locked = hub.seize_driver();
+        let driver = locked.as_mut()?;
+        let leash = lock(&hub.state)
+            .desks
+            .part(driver, key, parting, &mut stale);
+        driver.flush();
+        drop(locked);
+        hub.tell(|_| {});
+        leash
     }
 
-    fn abandon(&self, ticket: Ticket) -> Option<Box<Job>> {
-        let mut state = lock(&self.hub().state);
-        let waiter = std::mem::take(&mut state.desks[ticket as usize].waiter);
-        if matches!(waiter, Waiter::Served(_)) {
-            state.desks.remove(ticket as usize);
-        }
-        drop(state);
-        waiter.into_job()
+    fn abandon(&self, key: Key) -> Option<Box<Job>> {
+        let desk = lock(&self.hub().state).desks.abandon(key);
+        desk.into_job()
     }
 
     fn give_back(&self, job: Box<Job>) {

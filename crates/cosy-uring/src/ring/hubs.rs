@@ -60,7 +60,7 @@ impl Hubs {
             return Ok(hub);
         }
         let (driver, pool) = ahead.take().map_or_else(|| setup.equip(None), Ok)?;
-        let hub = Arc::new(Hub::new(driver, pool));
+        let hub = Hub::new(driver, pool);
         let server = Server::new(hub.clone());
         let builder = thread::Builder::new().name("cosy-ring".into());
         let thread = builder.spawn(move || server.serve());

@@ -4,6 +4,7 @@ mod batch;
 mod blocking;
 mod builder;
 mod client;
+mod desks;
 mod hub;
 mod hubs;
 mod inner;
@@ -15,7 +16,6 @@ mod run;
 mod server;
 mod setup;
 mod supply;
-mod waiter;
 
 use std::fmt;
 use std::sync::Arc;

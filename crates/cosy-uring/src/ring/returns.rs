@@ -18,14 +18,17 @@ pub(super) struct Returns {
 }
 
 impl Returns {
-    /// Has the ring's task woken by each return. The task must call `collect` next.
+    /// Has the ring's task woken by each return. The task must call `collect` next. Returns
+    /// whether this is the first time.
     #[inline]
-    pub(super) fn watch(&self, task: &Waker) {
-        if self.task.get().is_none() {
+    pub(super) fn watch(&self, task: &Waker) -> bool {
+        let is_first = self.task.get().is_none();
+        if is_first {
             // A return either finds the waker, or has been made by the time this has the lock.
             let _jobs = lock(&self.jobs);
             self.task.get_or_init(|| task.clone());
         }
+        is_first
     }
 
     #[inline]

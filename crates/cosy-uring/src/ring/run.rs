@@ -11,6 +11,7 @@ use crate::compound::Compound;
 use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::leash::{Leash, Parting};
+use crate::engine::pause::Pause;
 use crate::error::{Error, ErrorKind};
 use crate::lease::{Home, Lease};
 
@@ -65,17 +66,19 @@ pub(super) enum Stage {
 }
 
 /// Does in the task what an interpreted run can do there, and readies any run to leave the task.
+/// `leave` is told whether only a worker can go on with it.
 #[inline]
 pub(super) fn leave_task(
     mut job: Box<Job>,
     may_borrow: bool,
-    leave: impl FnOnce(Box<Job>) -> Stage,
+    leave: impl FnOnce(Box<Job>, bool) -> Stage,
 ) -> Started {
-    if job.has_ended() || job.try_in_task() {
-        return Ok(Stage::Back(job));
-    }
+    let needs_worker = match job.try_in_task() {
+        Some(Pause::Ended) => return Ok(Stage::Back(job)),
+        pause => matches!(pause, Some(Pause::Block)),
+    };
     match job.secure_files(may_borrow) {
-        Ok(()) => Ok(leave(job)),
+        Ok(()) => Ok(leave(job, needs_worker)),
         Err(error) => Err((job, error)),
     }
 }

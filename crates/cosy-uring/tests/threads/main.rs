@@ -12,6 +12,7 @@ mod fixtures;
 mod locks;
 mod memory;
 mod oddities;
+mod placement;
 mod positions;
 mod privileges;
 mod signals;

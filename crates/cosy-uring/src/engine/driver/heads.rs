@@ -38,11 +38,11 @@ impl Driver {
     /// The fds can be closed only if the submission returns while the run goes on.
     #[cold]
     fn run_handing_over(&mut self, job: Box<Job>) -> Box<Job> {
-        let key = self.start(job);
+        self.start(0, job);
         while self.next_ended().is_none() {
             self.turn(true);
         }
         self.rest();
-        self.take(key)
+        self.take(0)
     }
 }

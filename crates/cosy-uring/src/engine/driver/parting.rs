@@ -28,8 +28,7 @@ impl Driver {
         leash
     }
 
-    /// Takes the job of a run that is neither the kernel's nor a worker's, if it `suits`. The key
-    /// is kept.
+    /// Takes the job of a run that is neither the kernel's nor a worker's, if it `suits`.
     pub(crate) fn withdraw(
         &mut self,
         key: Key,
@@ -46,7 +45,7 @@ impl Driver {
         run.state = State::Ended;
         self.timers.set(key, NEVER, &self.poller);
         self.leave_turn_to_task(key);
-        Some(self.take_keeping_key(key))
+        Some(self.take(key))
     }
 
     /// Ends a run's wait. The job itself finds out why.

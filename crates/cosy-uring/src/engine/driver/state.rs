@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::Arc;
+use std::task::Waker;
 
 use io_uring::squeue::Entry;
 use io_uring::{opcode, types};
-use slab::Slab;
 
 use crate::engine::job::Job;
 use crate::engine::key::Key;
@@ -24,10 +24,10 @@ pub(super) const IGNORED: u64 = u64::MAX;
 pub(super) const POLLER: u64 = u64::MAX - 1;
 pub(super) const BLOCKING: u64 = u64::MAX - 2;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum State {
-    /// The owner has the job, and keeps the key.
-    Taken,
+    #[default]
+    Vacant,
     /// The kernel has the whole run, or one step of it, and so its window.
     Submitted,
     Ready,
@@ -39,6 +39,7 @@ pub(super) enum State {
     Ended,
 }
 
+#[derive(Default)]
 pub(super) struct Run {
     pub(super) job: Option<Box<Job>>,
     pub(super) state: State,
@@ -68,7 +69,8 @@ pub(crate) struct Driver {
     pub(super) poller_due: bool,
     pub(super) workers: Workers,
     pub(super) timers: Timers,
-    pub(super) runs: Slab<Run>,
+    /// By key.
+    pub(super) runs: Vec<Run>,
     pub(super) ready: VecDeque<Key>,
     pub(super) ended: VecDeque<Key>,
     /// The files that are left to a task, each with when that ends.
@@ -91,7 +93,7 @@ impl Driver {
             poller_due: false,
             workers: Workers::new(bell),
             timers: Timers::default(),
-            runs: Slab::new(),
+            runs: Vec::new(),
             ready: VecDeque::new(),
             ended: VecDeque::new(),
             turns: VecDeque::new(),
@@ -107,17 +109,36 @@ impl Driver {
         self.workers.bell()
     }
 
+    /// Has workers wake `listener` when they are done, and not ring the bell. It must see to a turn,
+    /// or to [`collect_workers`](Self::collect_workers).
+    pub(crate) fn have_workers_wake(&mut self, listener: Waker) {
+        self.workers.set_listener(Some(listener));
+    }
+
+    pub(crate) fn has_free_worker(&self) -> bool {
+        self.workers.has_free()
+    }
+
+    #[cfg(feature = "tokio")]
+    pub(crate) fn has_queue(&self) -> bool {
+        self.queue.is_some()
+    }
+
     /// Keeps `job` as that of a run that has ended.
     #[inline]
-    pub(crate) fn adopt(&mut self, job: Box<Job>) -> Key {
+    pub(crate) fn adopt(&mut self, key: Key, job: Box<Job>) {
         self.idles |= job.profile().idles;
-        self.runs.insert(Run {
-            job: Some(job),
-            state: State::Ended,
-            leash: None,
-            turn: None,
-            canceled: false,
-        }) as Key
+        if key as usize >= self.runs.len() {
+            self.add_keys(key);
+        }
+        let run = &mut self.runs[key as usize];
+        assert!(run.job.is_none(), "the key is in use");
+        (run.job, run.state) = (Some(job), State::Ended);
+    }
+
+    #[cold]
+    fn add_keys(&mut self, last: Key) {
+        self.runs.resize_with(last as usize + 1, Run::default);
     }
 
     /// Has the kernel take what is queued, which the driver does not follow up.
@@ -154,22 +175,9 @@ impl Driver {
     /// Takes the job of a run that has [ended](Self::ended).
     #[inline]
     pub(crate) fn take(&mut self, key: Key) -> Box<Job> {
-        let job = self.take_keeping_key(key);
-        self.release_key(key);
-        job
-    }
-
-    /// Lets another run have the key of one whose job is taken.
-    #[inline]
-    pub(crate) fn release_key(&mut self, key: Key) {
-        self.runs.remove(key as usize);
-    }
-
-    #[inline]
-    pub(crate) fn take_keeping_key(&mut self, key: Key) -> Box<Job> {
         let run = &mut self.runs[key as usize];
         assert!(matches!(run.state, State::Ended), "the run is in flight");
-        run.state = State::Taken;
+        run.state = State::Vacant;
         run.job.take().expect("an ended run has its job")
     }
 

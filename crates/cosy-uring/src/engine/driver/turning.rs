@@ -2,13 +2,12 @@
 
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 
-use slab::Slab;
-
-use super::state::{Driver, Run, State};
+use super::state::{Driver, State};
 use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::leash::Parting;
 use crate::engine::pause::{Context, Pause};
+use crate::engine::workers::Call;
 use crate::os::clock::{NEVER, now};
 use crate::os::syscalls;
 
@@ -16,13 +15,44 @@ impl Driver {
     /// Starts `job`, whose files must stay open until it ends. For the kernel engine it is enough
     /// that they stay open until [`submit_all`](Self::submit_all) returns.
     #[inline(always)]
-    pub(crate) fn start(&mut self, mut job: Box<Job>) -> Key {
+    pub(crate) fn start(&mut self, key: Key, mut job: Box<Job>) {
         if job.slots.has_loans() && job.is_for_kernel() {
             job.review_loans();
         }
-        let key = self.adopt(job);
+        self.adopt(key, job);
         self.restart(key, |_| {});
-        key
+    }
+
+    /// As [`start`](Self::start), for a job that has paused for a worker, of which one
+    /// [is free](Self::has_free_worker). It queues nothing, so any thread may do it.
+    pub(crate) fn start_on_worker(&mut self, key: Key, job: Box<Job>) -> Option<Call> {
+        self.timers.set(key, job.wake_time(), &self.poller);
+        self.adopt(key, job);
+        self.send_away(key)
+    }
+
+    fn send_away(&mut self, key: Key) -> Option<Call> {
+        let run = &mut self.runs[key as usize];
+        let mut job = run.job.take()?;
+        (run.leash, run.state) = (Some(job.leash().clone()), State::Away);
+        self.workers.send(key, job)
+    }
+
+    /// Takes back the jobs that workers are done with. It queues nothing, so any thread may do it.
+    #[inline]
+    pub(crate) fn collect_workers(&mut self) {
+        self.workers.collect(|key, job| {
+            let run = &mut self.runs[key as usize];
+            if job.has_ended() {
+                self.timers.set(key, NEVER, &self.poller);
+                run.state = State::Ended;
+                self.ended.push_back(key);
+            } else {
+                run.state = State::Ready;
+                self.ready.push_back(key);
+            }
+            (run.job, run.leash) = (Some(job), None);
+        });
     }
 
     /// As [`start`](Self::start), for the job of an ended run, once `fill` has readied it.
@@ -65,6 +95,23 @@ impl Driver {
             }
             None => self.collect(wait),
         }
+        self.advance_ready();
+    }
+
+    /// As a [`turn`](Self::turn) that does not wait, for an owner who watches the edges of the driver's
+    /// fd and knows whether there has been one.
+    #[inline]
+    #[cfg(feature = "tokio")]
+    pub(crate) fn turn_as_told(&mut self, was_readable: bool) {
+        match was_readable || self.poller_due || self.queue.is_some() {
+            true => self.turn(false),
+            false => self.advance_ready(),
+        }
+    }
+
+    #[inline]
+    fn advance_ready(&mut self) {
+        self.collect_workers();
         for _ in 0..self.ready.len() {
             if let Some(key) = self.ready.pop_front() {
                 self.advance(key);
@@ -72,20 +119,12 @@ impl Driver {
         }
     }
 
-    /// Readies the runs whose files have events, whose workers are done or whose time has come.
+    /// Readies the runs whose files have events or whose time has come.
     fn collect(&mut self, wait: bool) {
-        let mut ready = |runs: &mut Slab<Run>, key: Key| {
-            runs[key as usize].state = State::Ready;
-            self.ready.push_back(key);
-        };
         self.poller_due = self.poller.collect(wait, |key, turn| {
-            self.runs[key as usize].turn = turn;
-            ready(&mut self.runs, key);
-        });
-        self.workers.collect(|key, job| {
             let run = &mut self.runs[key as usize];
-            (run.job, run.leash) = (Some(job), None);
-            ready(&mut self.runs, key);
+            (run.state, run.turn) = (State::Ready, turn);
+            self.ready.push_back(key);
         });
         if self.timers.is_set() {
             let now = now();
@@ -137,15 +176,12 @@ impl Driver {
             },
             Pause::Sleep => (State::Sleeping, until),
             Pause::Yield => (State::Ready, until),
-            Pause::Block => {
-                if let Some(mut job) = run.job.take() {
-                    run.leash = Some(job.leash().clone());
-                    self.workers.send(key, job);
-                }
+            Pause::Block | Pause::BlockOrRequest => {
+                self.send_away(key);
                 (State::Away, until)
             }
         };
-        run.state = state;
+        self.runs[key as usize].state = state;
         self.timers.set(key, until, &self.poller);
         match state {
             State::Ended => self.ended.push_back(key),
@@ -156,12 +192,10 @@ impl Driver {
 
     /// Cancels every run and waits for it.
     pub(crate) fn cancel_all(&mut self) {
-        let keys: Vec<usize> = self.runs.iter().map(|(key, _)| key).collect();
-        for key in keys {
-            self.part(key as Key, Parting::Cancel);
-        }
+        self.workers.set_listener(None);
+        (0..self.runs.len() as Key).for_each(|key| _ = self.part(key, Parting::Cancel));
         let mut ended = std::mem::take(&mut self.ended);
-        while (self.runs.iter()).any(|(_, run)| !matches!(run.state, State::Taken | State::Ended)) {
+        while (self.runs.iter()).any(|run| !matches!(run.state, State::Vacant | State::Ended)) {
             self.turn(true);
             ended.append(&mut self.ended);
         }
@@ -180,7 +214,7 @@ impl Drop for Driver {
         struct Leak<'d>(&'d mut Driver);
         impl Drop for Leak<'_> {
             fn drop(&mut self) {
-                let runs = self.0.runs.iter_mut().map(|(_, run)| run);
+                let runs = self.0.runs.iter_mut();
                 let submitted = runs.filter(|run| matches!(run.state, State::Submitted));
                 submitted.for_each(|run| std::mem::forget(run.job.take()));
             }

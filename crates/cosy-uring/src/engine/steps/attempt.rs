@@ -12,7 +12,7 @@ use crate::engine::file::File;
 use crate::engine::leash::Leash;
 use crate::engine::slots::Slots;
 use crate::os::poller::Identity;
-use crate::os::syscalls::{self, ADDRESS_BYTES, CPath, Outcome};
+use crate::os::syscalls::{self, ADDRESS_BYTES, CPath, Outcome, STATX_BYTES};
 
 /// Memory that a syscall or a request points to, apart from the window.
 pub(in crate::engine) struct Scratch {
@@ -23,6 +23,9 @@ pub(in crate::engine) struct Scratch {
     pub(in crate::engine) opening: Option<File>,
     /// The socket from which a receive has come back short since the run last paused.
     pub(in crate::engine) drained: Option<Identity>,
+    /// The file that the last step has opened, if `status` is what that found.
+    pub(super) just_opened: Option<RawFd>,
+    pub(super) status: [u8; STATX_BYTES],
 }
 
 impl Scratch {
@@ -33,6 +36,8 @@ impl Scratch {
             peer_len: 0,
             opening: None,
             drained: None,
+            just_opened: None,
+            status: [0; STATX_BYTES],
         }
     }
 }

@@ -69,6 +69,11 @@ impl Attempt<'_> {
     pub(super) fn fstat(&mut self, slot: Slot, to: Extent) -> Tried {
         let (fd, flags) = (self.quick_fd(slot)?, libc::AT_EMPTY_PATH as u32);
         let status = status(self.window, to)?;
+        // With no step in between, nothing can show that the status was taken a moment earlier.
+        if self.scratch.just_opened.take() == Some(fd) {
+            *status = self.scratch.status;
+            return Ok(0);
+        }
         Ok(syscalls::statx(
             fd,
             CPath::EMPTY,

@@ -76,8 +76,11 @@ impl Attempt<'_> {
             Err(libc::ENOENT) => return Err(libc::ENOENT.into()),
             Err(_) => return Err(Stop::BLOCK),
         };
-        if file.is_remote() {
+        let is_known = file.full_status(&mut self.scratch.status).is_ok();
+        if file.is(Traits::REMOTE) {
             opens_remotely.store(true, Ordering::Relaxed);
+        } else if is_known && file.kind()? == Kind::Storage {
+            self.scratch.just_opened = Some(file.fd);
         }
         if flags & libc::O_NONBLOCK != 0 {
             return Ok(file);

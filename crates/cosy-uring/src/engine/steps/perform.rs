@@ -14,6 +14,9 @@ impl Attempt<'_> {
     /// As [`perform`](Self::perform), for an action whose [kind](shortcut) is `KIND`.
     #[inline(always)]
     pub(in crate::engine) fn perform_common<const KIND: u8>(&mut self, action: &Action) -> Tried {
+        if const { KIND != shortcut::FSTAT } {
+            self.scratch.just_opened = None;
+        }
         match *action {
             Action::Read {
                 file,
@@ -80,6 +83,9 @@ impl Attempt<'_> {
     }
 
     pub(in crate::engine) fn perform(&mut self, action: &Action) -> Tried {
+        if !matches!(action, Action::Fstat { .. }) {
+            self.scratch.just_opened = None;
+        }
         match *action {
             Action::Read { .. } => self.perform_common::<{ shortcut::READ }>(action),
             Action::Write { .. } => self.perform_common::<{ shortcut::WRITE }>(action),

@@ -8,6 +8,7 @@ use io_uring::{opcode, types::Fd};
 
 use super::stop::{Stop, Tried};
 use crate::engine::file::{File, Kind, Traits};
+use crate::engine::pause::Pause;
 use crate::os::syscalls::{self, Outcome};
 
 const PAGE: u64 = 4096;
@@ -33,12 +34,18 @@ pub(super) fn read_at(
 ) -> Tried {
     // An io_uring reads a longer range of the page cache in parts.
     let in_one_page = offset % PAGE + into.len() as u64 <= PAGE;
-    if !(batches && in_one_page)
+    if (!(batches && in_one_page) || file.kind().is_ok() && file.is_in_memory())
         && let Some(count) = read_cached(file, into, offset)
     {
         return Ok(count?);
     }
-    if !may_request || file.kind()? != Kind::Storage || !(in_one_page || file.is_direct()?) {
+    if !may_request {
+        return Err(Stop::Disk(Pause::BlockOrRequest));
+    }
+    if file.kind()? != Kind::Storage
+        || file.is(Traits::IN_MEMORY)
+        || !(in_one_page || file.is_direct()?)
+    {
         return Err(Stop::BLOCK);
     }
     let read = opcode::Read::new(Fd(file.fd), into.as_mut_ptr(), into.len() as u32);
@@ -48,8 +55,11 @@ pub(super) fn read_at(
 /// An io_uring would hand each buffered write to a worker of its own.
 #[inline(always)]
 pub(super) fn write_at(file: &mut File, from: &[u8], offset: u64, may_request: bool) -> Stop {
-    if !may_request || file.kind() != Ok(Kind::Storage) || file.is_direct() != Ok(true) {
+    if file.is_direct() != Ok(true) || file.kind() != Ok(Kind::Storage) {
         return Stop::BLOCK;
+    }
+    if !may_request {
+        return Stop::Disk(Pause::BlockOrRequest);
     }
     let write = opcode::Write::new(Fd(file.fd), from.as_ptr(), from.len() as u32);
     Stop::disk_request(write.offset(offset).build())
@@ -58,15 +68,37 @@ pub(super) fn write_at(file: &mut File, from: &[u8], offset: u64, may_request: b
 /// Gives what `pread` would, if the page cache has all of that.
 #[inline(always)]
 pub(super) fn read_cached(file: &mut File, into: &mut [u8], offset: u64) -> Option<Outcome> {
-    match read_nowait(file, into, Some(offset))? {
-        Ok(count) if count < into.len() as u64 && !is_all(file, offset, count) => None,
-        outcome => Some(outcome),
+    if file.seems_in_memory() {
+        return read_memory(file, into, Some(offset));
+    }
+    match read_nowait(file, into, Some(offset)) {
+        None if file.is_in_memory() => read_memory(file, into, Some(offset)),
+        Some(Ok(count)) if count < into.len() as u64 && !is_all(file, offset, count) => None,
+        outcome => outcome,
     }
 }
 
-/// Reads at the file's position, if that is the run's own: a short read can then be taken back.
+/// Reads a file that is in memory, unless some of the bytes may be in swap.
+#[inline(always)]
+fn read_memory(file: &File, into: &mut [u8], offset: Option<u64>) -> Option<Outcome> {
+    if syscalls::is_swap_in_use() {
+        // An argument's position is locked for as long as another reader waits for swap.
+        let position = || syscalls::seek(file.fd, 0, libc::SEEK_CUR as u32).ok();
+        let start = offset.or_else(|| file.is_made_by_run().then(position)?)?;
+        if !syscalls::is_resident(file.fd, start, into.len()) {
+            return None;
+        }
+    }
+    Some(syscalls::read(file.fd, into, offset))
+}
+
+/// Reads at the file's position, if the file is in memory or the position is the run's own: a short
+/// read can then be taken back.
 #[inline(always)]
 pub(super) fn read_own(file: &mut File, into: &mut [u8]) -> Tried {
+    if file.is_in_memory() {
+        return Ok(read_memory(file, into, None).ok_or(Stop::BLOCK)??);
+    }
     let attempt = file.is_made_by_run().then(|| read_nowait(file, into, None));
     let count = attempt.flatten().ok_or(Stop::BLOCK)??;
     if count < into.len() as u64

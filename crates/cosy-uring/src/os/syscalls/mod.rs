@@ -4,12 +4,14 @@
 //! which typed wrappers do not allow. Every fd passed here is kept open by a run's slot.
 
 mod files;
+mod memory;
 mod raw;
 mod sockets;
 mod status;
 mod timers;
 
 pub(crate) use self::files::*;
+pub(crate) use self::memory::*;
 pub(crate) use self::raw::Outcome;
 pub(crate) use self::sockets::*;
 pub(crate) use self::status::*;

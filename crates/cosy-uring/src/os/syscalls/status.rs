@@ -22,10 +22,13 @@ pub(crate) struct Status {
 
 /// What is cached of a file's status, which never takes a round trip to a server.
 pub(crate) fn status(fd: RawFd) -> Outcome<Status> {
-    let mut bytes = [0; STATX_BYTES];
+    full_status(fd, &mut [0; STATX_BYTES])
+}
+
+/// As [`status`], and leaves all that `stat` would give in `bytes`.
+pub(crate) fn full_status(fd: RawFd, bytes: &mut [u8; STATX_BYTES]) -> Outcome<Status> {
     let flags = (libc::AT_EMPTY_PATH | libc::AT_STATX_DONT_SYNC) as u32;
-    let mask = libc::STATX_TYPE | libc::STATX_INO | libc::STATX_SIZE;
-    statx(fd, CPath::EMPTY, flags, mask, &mut bytes)?;
+    statx(fd, CPath::EMPTY, flags, libc::STATX_BASIC_STATS, bytes)?;
     let word = |offset: usize| u64::from_le_bytes(std::array::from_fn(|i| bytes[offset + i]));
     Ok(Status {
         file_type: word(offset_of!(Statx, stx_mode)) as u32 & libc::S_IFMT,
@@ -37,8 +40,20 @@ pub(crate) fn status(fd: RawFd) -> Outcome<Status> {
     })
 }
 
-/// Whether a server answers for the file, so that even opening or closing it can take any time.
-pub(crate) fn is_remote(fd: RawFd, status: Status) -> bool {
+/// What keeps a file's bytes.
+#[derive(Clone, Copy)]
+pub(crate) enum Keeper {
+    Disk,
+    /// Even opening or closing the file can take any time.
+    Server,
+    Memory,
+}
+
+/// The answer is kept for the device's number, which a later mount may be given.
+pub(crate) fn keeper(fd: RawFd, status: Status) -> Keeper {
+    const KEEPERS: [Keeper; 3] = [Keeper::Disk, Keeper::Server, Keeper::Memory];
+    /// hugetlbfs and tmpfs.
+    const MEMORY: [u32; 2] = [0x9584_58f6, 0x0102_1994];
     /// 9p, AFS, Ceph, CIFS, FUSE, Lustre, NFS and SMB2.
     const REMOTE: [u32; 8] = [
         0x0102_1997,
@@ -50,24 +65,28 @@ pub(crate) fn is_remote(fd: RawFd, status: Status) -> bool {
         0x6969,
         0xfe53_4d42,
     ];
-    // By minor number, with the answer in the lowest bit. Asking is a round trip itself.
+    // By minor number, with the answer in the lowest two bits. Asking is a round trip itself.
     static KNOWN: [AtomicU64; 64] = [const { AtomicU64::new(0) }; 64];
     let device = status.inode.0;
     // A file system on a disk has that disk's major number, which is in the low half.
     if device as u32 != 0 {
-        return false;
+        return Keeper::Disk;
     }
     let known = &KNOWN[(device >> 32) as usize % KNOWN.len()];
     let answer = known.load(Ordering::Relaxed);
-    if answer & !1 == device {
-        return answer & 1 != 0;
+    if answer & !3 == device {
+        return KEEPERS[answer as usize & 3];
     }
     // SAFETY: all zeros is a valid `statfs`.
     let mut system: libc::statfs = unsafe { std::mem::zeroed() };
     let asked = syscall!(SYS_fstatfs, fd, &raw mut system);
-    let remote = asked.is_ok() && REMOTE.contains(&(system.f_type as u32));
-    known.store(device | u64::from(remote), Ordering::Relaxed);
-    remote
+    let keeper = match asked.map(|_| system.f_type as u32) {
+        Ok(magic) if REMOTE.contains(&magic) => Keeper::Server,
+        Ok(magic) if MEMORY.contains(&magic) => Keeper::Memory,
+        _ => Keeper::Disk,
+    };
+    known.store(device | keeper as u64, Ordering::Relaxed);
+    keeper
 }
 
 /// Whether a FIFO that is open for reading has, or has had, a writer. `poll` shows only one that

@@ -1,5 +1,6 @@
 //! Async runs that stay on one thread, driven by a tokio task beside the tasks that await them.
 
+mod company;
 mod state;
 mod task;
 
@@ -14,9 +15,11 @@ use std::task::Poll;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
+use self::company::Company;
 use self::state::{Local, State};
 use self::task::Task;
 use super::builder::RingBuilder;
+use super::desks::Desks;
 use super::run::{Flight, lease, run_future};
 use super::setup::{Setup, cannot_set_up};
 use super::supply::Supply;
@@ -83,9 +86,10 @@ impl LocalRing {
         let fd = fd.and_then(|fd| Ok(register(fd)?));
         let fd = fd.map_err(|error| cannot_set_up(&error))?;
         let state = RefCell::new(State {
-            driver,
             supply: Supply::new(pool),
-            waiters: Vec::new(),
+            desks: Desks::default(),
+            company: Company::new(driver.has_queue()),
+            driver,
             task: None,
             due: VecDeque::new(),
             closed: false,

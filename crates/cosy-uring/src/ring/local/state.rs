@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
+use super::company::Company;
 use crate::call::{Call, Plan};
 use crate::engine::driver::state::Driver;
 use crate::engine::job::Job;
@@ -13,11 +14,11 @@ use crate::engine::leash::{Leash, Parting};
 use crate::error::{Error, ErrorKind};
 use crate::lease::{Home, Lease};
 use crate::os::unwind::wake;
+use crate::ring::desks::Desks;
 use crate::ring::returns::Returns;
 use crate::ring::run::{Host, Stage, Started, leave_task};
 use crate::ring::setup::Setup;
 use crate::ring::supply::Supply;
-use crate::ring::waiter::Waiter;
 
 pub(super) struct Local {
     pub(super) setup: Setup,
@@ -28,8 +29,8 @@ pub(super) struct Local {
 pub(super) struct State {
     pub(super) driver: Driver,
     pub(super) supply: Supply,
-    /// By key.
-    pub(super) waiters: Vec<Waiter>,
+    pub(super) desks: Desks,
+    pub(super) company: Company,
     /// The driver's task, unless it has been woken.
     pub(super) task: Option<Waker>,
     /// To be woken once the state is no longer borrowed, since a waker may come back here.
@@ -65,18 +66,21 @@ impl Local {
     /// [`Host::start`] for any job.
     #[inline(never)]
     fn start_any(&self, mut job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started {
-        let to_driver = |job| self.with(|state| state.start(job, waker));
+        let to_driver = |job, _| self.with(|state| state.start(job, waker));
         loop {
             if self.state.borrow().closed {
                 job.part(Parting::Cancel);
                 job.interpret_blocking(None);
             }
             let turn = job.turn.take();
-            // The driver is on this thread, and can do more with a run than its task can.
-            let needs_task = job.is_careful() || job.slots.has_borrows() && !job.is_for_kernel();
+            // The driver is on this thread, and can batch steps that the task would make one by one.
+            let needs_task = job.is_careful()
+                || !job.is_for_kernel()
+                    && (job.slots.has_borrows()
+                        || !job.profile().idles && !self.state.borrow_mut().company.join());
             let started = match needs_task || job.has_ended() {
                 true => leave_task(job, may_borrow, to_driver),
-                false => Ok(to_driver(job)),
+                false => Ok(to_driver(job, false)),
             };
             if let Some(fd) = turn {
                 self.with(|state| {
@@ -119,12 +123,9 @@ impl State {
                 own_ended = true;
                 continue;
             }
-            let waiter = &mut self.waiters[key as usize];
-            if let Waiter::Waiting(waker) = std::mem::take(waiter) {
-                *waiter = Waiter::Served(self.driver.take_keeping_key(key));
-                self.due.push_back(waker);
-            } else {
-                self.supply.give_back(self.driver.take(key));
+            match self.desks.serve(key, self.driver.take(key)) {
+                Ok(waker) => self.due.push_back(waker),
+                Err(job) => self.supply.give_back(job),
             }
         }
         own_ended
@@ -142,30 +143,18 @@ impl State {
     #[inline]
     fn start(&mut self, job: Box<Job>, waker: &Waker) -> Stage {
         let borrows = job.slots.has_borrows();
-        let key = self.driver.start(job);
+        let key = self.desks.next_key();
+        self.driver.start(key, job);
         let mut back = None;
         if borrows {
             self.driver.submit_all();
             back = self.driver.withdraw(key, |job| !job.is_for_kernel());
         }
         if self.wake_ended(Some(key)) {
-            back = Some(self.driver.take_keeping_key(key));
+            back = Some(self.driver.take(key));
         }
         self.schedule_if_due();
-        if let Some(job) = back {
-            self.driver.release_key(key);
-            return Stage::Back(job);
-        }
-        self.await_run(key, waker)
-    }
-
-    #[inline(always)]
-    fn await_run(&mut self, key: Key, waker: &Waker) -> Stage {
-        if key as usize >= self.waiters.len() {
-            self.waiters.resize_with(key as usize + 1, Waiter::default);
-        }
-        self.waiters[key as usize] = Waiter::Waiting(waker.clone());
-        Stage::Running(key)
+        back.map_or_else(|| Stage::Running(self.desks.open(waker)), Stage::Back)
     }
 }
 
@@ -216,9 +205,10 @@ impl Host for &Local {
             return self.start_any(job, may_borrow, waker);
         }
         Ok(self.with(|state| {
-            let key = state.driver.start(job);
+            let key = state.desks.open(waker);
+            state.driver.start(key, job);
             state.schedule_if_due();
-            state.await_run(key, waker)
+            Stage::Running(key)
         }))
     }
 
@@ -226,21 +216,15 @@ impl Host for &Local {
     fn poll_back(&self, key: Key, waker: &Waker) -> Poll<Box<Job>> {
         let mut stale = None;
         let mut state = self.state.borrow_mut();
-        let polled = state.waiters[key as usize].poll(waker, &mut stale);
-        if polled.is_ready() {
-            state.driver.release_key(key);
-        }
-        polled
+        state.desks.poll(key, waker, &mut stale)
     }
 
     fn part(&self, key: Key, parting: Parting) -> Option<Arc<Leash>> {
-        let mut _stale = None;
+        let mut stale = None;
         self.with(|state| {
-            let withdrawn = state.driver.withdraw(key, Job::is_careful);
-            if state.waiters[key as usize].recall(withdrawn, parting, &mut _stale) {
-                return None;
-            }
-            let leash = state.driver.part(key, parting);
+            let leash = state
+                .desks
+                .part(&mut state.driver, key, parting, &mut stale);
             state.driver.flush();
             state.schedule();
             leash
@@ -248,10 +232,8 @@ impl Host for &Local {
     }
 
     fn abandon(&self, key: Key) -> Option<Box<Job>> {
-        let waiter = std::mem::take(&mut self.state.borrow_mut().waiters[key as usize]);
-        let job = waiter.into_job()?;
-        self.state.borrow_mut().driver.release_key(key);
-        Some(job)
+        let desk = self.state.borrow_mut().desks.abandon(key);
+        desk.into_job()
     }
 
     #[inline(always)]

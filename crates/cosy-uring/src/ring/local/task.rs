@@ -12,7 +12,7 @@ use super::state::{Local, State};
 /// The driver's task gives way after this many turns.
 const TURNS_PER_POLL: u32 = 16;
 
-/// Turns the driver whenever a run was started or its fd is readable.
+/// Turns the driver whenever a run was started, a worker is done or its fd is readable.
 pub(super) struct Task {
     pub(super) ring: Weak<Local>,
     pub(super) fd: AsyncFd<OwnedFd>,
@@ -26,18 +26,24 @@ impl Future for Task {
         let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) else {
             return Poll::Ready(());
         };
+        let mut was_readable = false;
         while let Poll::Ready(readable) = self.fd.poll_read_ready(cx) {
             let Ok(mut readable) = readable else {
                 return Poll::Ready(());
             };
             readable.clear_ready();
+            was_readable = true;
         }
-        ring.returns.watch(cx.waker());
+        let is_first = ring.returns.watch(cx.waker());
         ring.with(|state| {
             ring.returns.collect(|job| state.supply.give_back(job));
             state.task = Some(cx.waker().clone());
+            if is_first {
+                state.driver.have_workers_wake(cx.waker().clone());
+            }
+            state.company.end_pass();
             for _ in 0..TURNS_PER_POLL {
-                state.driver.turn(false);
+                state.driver.turn_as_told(std::mem::take(&mut was_readable));
                 state.wake_ended(None);
                 state.supply.expire();
                 if let Some(time) = state.supply.next_deadline() {
