@@ -245,12 +245,7 @@ fn function(
 }
 
 /// A function's program, for the edition in which the function is written.
-fn program(
-    cosy: &TokenStream,
-    written: &syn::ItemFn,
-    item: &Item,
-    lex: Lex,
-) -> TokenStream {
+fn program(cosy: &TokenStream, written: &syn::ItemFn, item: &Item, lex: Lex) -> TokenStream {
     let file = quote::quote_spanned!(written.sig.ident.span()=> ::core::file!());
     let compiled = |(program, hints): &(Program, Hints)| {
         let bytes = Literal::byte_string(&program.to_bytes());

@@ -4,12 +4,16 @@ use std::os::fd::RawFd;
 
 use crate::arguments::Arguments;
 use crate::engine::job::Job;
+use crate::engine::pause::Pause;
 use crate::error::Error;
 use crate::frame::Frame;
 use crate::lease::{HEADROOM, Home, Lease};
 use crate::limits::Limits;
 use crate::pool::Pool;
 use crate::program::{Handle, Program};
+
+/// Copying this much takes as long as an attempt in the task that comes to nothing.
+const WORTH_BORROWING_BYTES: usize = 8 << 10;
 
 /// The part of a compound that does not depend on the type of its result.
 pub(crate) struct Call<'a> {
@@ -106,33 +110,70 @@ impl<'a> Call<'a> {
         Ok(plan)
     }
 
-    /// The job to [`fill`](Self::fill), if it is that of the call's lease.
+    /// The job to fill, if it is that of the call's lease.
     #[inline(always)]
     pub(crate) fn own_job(&mut self, plan: Plan<'_>) -> Option<Box<Job>> {
         let lease = self.lease.as_mut().filter(|_| plan.in_place);
         lease.and_then(|lease| lease.job.take())
     }
 
-    /// Makes the job for `plan` ready to start.
+    /// Makes the job for `plan` ready to start, as an async run. One with much to copy begins on the
+    /// caller's slices if it can, and gets as far as the task can take it.
     #[inline(always)]
-    pub(crate) fn fill(&mut self, plan: Plan<'_>, job: &mut Job, defaults: Limits) {
+    pub(crate) fn fill_in_task(
+        &mut self,
+        plan: Plan<'_>,
+        job: &mut Job,
+        defaults: Limits,
+        careful: bool,
+    ) {
         let leased_bytes = job.window.len();
         // A list of slices is always copied, and may be borrowed from the rest of a lease's window.
         plan.lay_out(job);
-        self.refill(job, defaults);
+        self.describe(job, defaults);
+        let borrows = job.can_borrow(&self.arguments)
+            && self.arguments.bytes_to_copy(&plan.program.code) > WORTH_BORROWING_BYTES;
+        match borrows {
+            // SAFETY: the borrowing ends below, and a task makes no request and wakes no worker.
+            true => unsafe { job.borrow_arguments(&self.arguments, false) },
+            false => job.copy_arguments(&self.arguments),
+        }
+        self.hand_over_files(job);
         if plan.in_place {
             job.window.set_len(leased_bytes);
         }
+        job.hold_for_task();
+        if careful {
+            job.leash().set_careful(true);
+        }
+        if borrows && !matches!(job.try_in_task(), Some(Pause::Ended)) {
+            job.stop_borrowing(&self.arguments);
+        }
     }
 
-    /// As [`fill`](Self::fill), for a job that is laid out already.
+    /// Makes a job that is laid out ready to start, for a caller that blocks.
+    ///
+    /// # Safety
+    /// The run must end within `'a`.
     #[inline(always)]
-    pub(crate) fn refill(&mut self, job: &mut Job, defaults: Limits) {
+    pub(crate) unsafe fn fill_blocking(&mut self, job: &mut Job, defaults: Limits) {
+        self.describe(job, defaults);
+        match job.can_borrow(&self.arguments) {
+            // SAFETY: the slices are borrowed for `'a`.
+            true => unsafe { job.borrow_arguments(&self.arguments, true) },
+            false => job.copy_arguments(&self.arguments),
+        }
+        self.hand_over_files(job);
+    }
+
+    #[inline(always)]
+    fn describe(&self, job: &mut Job, defaults: Limits) {
         job.limits = self.limits.or(defaults);
         job.compiled = self.program.compiled.filter(|_| self.is_compiled);
-        let code = &job.program.as_ref().expect("the job is laid out").code;
-        self.arguments.lay_out(job.window.bytes(), code, job.frame);
-        self.arguments.copy_in(job.window.bytes(), code, 0);
+    }
+
+    #[inline(always)]
+    fn hand_over_files(&mut self, job: &mut Job) {
         if let Some(_owned) = self.arguments.take_owned() {
             job.hold_files();
             job.closes_arguments = job.profile().closes;

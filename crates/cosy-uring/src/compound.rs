@@ -135,7 +135,8 @@ fn finish<T>(
     decode: fn(&mut Results<'_>) -> T,
 ) -> Result<T, Error> {
     let (memory, values) = job.frame.results(job.window.contents());
-    if let (Some(arguments), Some(program)) = (arguments.filter(|_| !job.is_in_place), &job.program) {
+    if let (Some(arguments), Some(program)) = (arguments.filter(|_| !job.is_in_place), &job.program)
+    {
         arguments.copy_out(memory, &program.code, job.failure.as_ref());
     }
     if let (Some(failure), Some(program)) = (&job.failure, &job.program) {

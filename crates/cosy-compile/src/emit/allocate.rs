@@ -80,8 +80,7 @@ fn choose(
 }
 
 impl Allocation {
-    /// Also takes the moves that have become needless out of the function. `hot` has the registers
-    /// that the loops of the functions so far use most. No variable gets one of those that are `kept`.
+    /// `hot` has the registers that the loops of the functions so far use most. No variable gets one of those that are `kept`.
     pub fn new(
         function: &mut Function,
         is_entry: bool,
@@ -118,7 +117,6 @@ impl Allocation {
         }
         let places: Vec<Place> = leaders.iter().map(|&leader| places[leader]).collect();
         let results = result_places(function, &places, *usable, spill);
-        remove_idle_moves(function, &places);
         let mut changed = !usable;
         for place in places.iter().chain(&results) {
             changed |= place.registers();
@@ -142,7 +140,8 @@ impl Allocation {
     }
 }
 
-fn remove_idle_moves(function: &mut Function, places: &[Place]) {
+/// Takes the moves that have become needless out of a function.
+pub(super) fn remove_idle_moves(function: &mut Function, places: &[Place]) {
     let is_idle = |inst: &Inst| match inst.op {
         Op::Undefined => true,
         Op::Move => (inst.args[0].as_var())

@@ -57,10 +57,7 @@ impl std::error::Error for Error {}
 ///
 /// # Errors
 /// If it needs more instructions, memory, values or nested calls than a run can have.
-pub fn compile(
-    mut module: Module,
-    options: Options,
-) -> Result<(Program, Hints), Error> {
+pub fn compile(mut module: Module, options: Options) -> Result<(Program, Hints), Error> {
     module.prepare();
     check_calls(&module, &module.callees_first(), u32::MAX)?;
     if options.optimise {
@@ -81,6 +78,9 @@ pub fn compile(
         allocations[index] = Allocation::new(function, is_entry, callees, &mut hot, kept, builder);
     }
     let regions = Regions::new(&module, &order, &addresses.of);
+    for &index in &order {
+        allocate::remove_idle_moves(&mut module.functions[index], &allocations[index].places);
+    }
     let mut writer = Writer::new(&module, &allocations, addresses, regions, builder);
     let keeper = writer.arm_keeper();
     for &index in order.iter().rev() {

@@ -67,8 +67,12 @@ impl<'a> Writer<'a> {
             builder,
             regions,
             hints: Hints {
-slices: module.slices.iter().fold(0, |set, it| set | 1 << it.parameter),
-..Hints::default()},
+                slices: module
+                    .slices
+                    .iter()
+                    .fold(0, |set, it| set | 1 << it.parameter),
+                ..Hints::default()
+            },
             current: 0,
             allocation: &allocations[0],
             handlers: Vec::new(),

@@ -141,7 +141,7 @@ impl<'a> Regions<'a> {
 
     /// Fills `to` from `from`, which may overlap it.
     #[inline(always)]
-    pub(super) fn copy(&mut self, to: Extent, from: Extent) {
+    pub fn copy(&mut self, to: Extent, from: Extent) {
         let (target, source) = (self.get(to.region), self.get(from.region));
         let (target, source) = (target.at(to, target.writable), source.at(from, source.len));
         // SAFETY: both ranges are in their regions, of which the target's is mutable.

@@ -13,7 +13,9 @@ impl Arguments<'_> {
     #[inline(always)]
     pub(crate) fn bytes_to_copy(&self, program: &Program) -> usize {
         let read = |index| program.slice_use(index).read_bytes as usize;
-        self.slices(program).map(|slice| slice.len.min(read(slice.index))).sum()
+        self.slices(program)
+            .map(|slice| slice.len.min(read(slice.index)))
+            .sum()
     }
 
     /// Gives a window that is [laid out](Self::lay_out) the bytes of the slices that the run may

@@ -167,7 +167,13 @@ impl Arguments<'_> {
     /// Fills in the lists, after [`lay_out`](Self::lay_out). A byte string is copied unless `place`
     /// gives an address for it.
     #[inline(always)]
-    pub(crate) fn lay_out_lists(&self, window: &mut [u8], program: &Program, frame: Frame, place: impl FnMut(&[u8]) -> Option<u64>) {
+    pub(crate) fn lay_out_lists(
+        &self,
+        window: &mut [u8],
+        program: &Program,
+        frame: Frame,
+        place: impl FnMut(&[u8]) -> Option<u64>,
+    ) {
         if let Some(lists) = &self.lists {
             lists.copy_in(window, self.tables_start(program), frame, place);
         }
@@ -185,7 +191,13 @@ fn too_many(registers: u32) -> Error {
 }
 
 impl Lists<'_> {
-    fn copy_in(&self, window: &mut [u8], mut end: usize, frame: Frame, mut place: impl FnMut(&[u8]) -> Option<u64>) {
+    fn copy_in(
+        &self,
+        window: &mut [u8],
+        mut end: usize,
+        frame: Frame,
+        mut place: impl FnMut(&[u8]) -> Option<u64>,
+    ) {
         let (memory, mut record) = frame.split(window);
         for &(slot, fd) in &self.files {
             record.set_fd(slot as usize, fd);

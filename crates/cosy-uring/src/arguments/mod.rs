@@ -76,7 +76,7 @@ struct Lists<'a> {
 
 /// A slice whose length suits `O_DIRECT` gets an address that suits it too.
 #[inline]
-fn alignment(len: usize) -> usize {
+pub(crate) fn alignment(len: usize) -> usize {
     match len {
         0 => 8,
         _ if len.is_multiple_of(4096) => 4096,

@@ -45,12 +45,16 @@ pub(super) fn ignore(window: &mut [u8], cells: u32, address: u64) {
 /// Tells a program that has not begun that the slice's addresses are higher by `distance`.
 #[inline]
 pub(crate) fn shift(window: &mut [u8], cells: u32, distance: u64) {
-    let words = window[cells as usize..][..size_of::<Cells>()].as_chunks_mut().0;
+    let words = window[cells as usize..][..size_of::<Cells>()]
+        .as_chunks_mut()
+        .0;
     let is_ignored = words[Cell::Limit as usize] == [0; 8];
     let addresses = [Cell::Start, Cell::End, Cell::Base, Cell::Limit];
     for &cell in &addresses[..if is_ignored { 2 } else { 4 }] {
         let word = &mut words[cell as usize];
-        *word = u64::from_ne_bytes(*word).wrapping_add(distance).to_ne_bytes();
+        *word = u64::from_ne_bytes(*word)
+            .wrapping_add(distance)
+            .to_ne_bytes();
     }
 }
 

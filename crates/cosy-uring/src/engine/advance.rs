@@ -7,6 +7,7 @@ use super::interpreter::{Interpreter, Surroundings};
 use super::job::{Job, Phase};
 use super::leash::Parting;
 use super::pause::{Context, Pause};
+use super::staging::Room;
 use crate::error::{Error, ErrorKind};
 use crate::os::clock::{NEVER, now};
 use crate::os::syscalls;
@@ -42,9 +43,9 @@ impl Job {
         }
     }
 
-    /// Interprets as much as a poll of the run's future can do. Returns whether that was all.
-    pub(crate) fn try_in_task(&mut self) -> bool {
-        !self.is_for_kernel() && matches!(self.advance(Context::Task), Pause::Ended)
+    /// Interprets as much as a poll of the run's future can do, unless the run is for the kernel.
+    pub(crate) fn try_in_task(&mut self) -> Option<Pause> {
+        (self.has_ended() || !self.is_for_kernel()).then(|| self.advance(Context::Task))
     }
 
     /// Lets the run go on after its caller has got control back. Unless it `may_borrow` from its
@@ -128,6 +129,10 @@ impl Job {
             // SAFETY: the window is the job's, which stays borrowed. The slices are parts of it, or
             // else are the caller's for as long as `is_in_place` says so.
             regions: unsafe { Regions::with_arguments(window, data, &self.slices) },
+            room: (self.compiled.filter(|_| self.is_in_place)).map(|it| Room {
+                frame: self.frame,
+                slices: it.slices,
+            }),
             slots: &mut self.slots,
         };
         (

@@ -10,6 +10,7 @@ use super::first_attempts::FirstAttempts;
 use super::leash::Leash;
 use super::pause::{Context, Pause};
 use super::slots::Slots;
+use super::staging::{Room, Staged};
 use super::steps::attempt::{Attempt, Scratch};
 use super::steps::careful::taken_from;
 use super::steps::progress::Progress;
@@ -35,6 +36,8 @@ pub(super) struct Surroundings<'j> {
     /// Without it the run is interpreted.
     pub(super) code: Option<Code>,
     pub(super) regions: Regions<'j>,
+    /// It is there if the run works on the caller's slices.
+    pub(super) room: Option<Room>,
     pub(super) slots: &'j mut Slots,
 }
 
@@ -43,6 +46,8 @@ pub(super) struct Interpreter {
     /// The step that has begun and not ended.
     request: Option<Request>,
     progress: Progress,
+    /// Its bytes go to the caller before the run goes on.
+    staged: Option<Staged>,
     /// When that step times out, once it has waited.
     timeout: u64,
     deadline: u64,
@@ -60,6 +65,7 @@ impl Interpreter {
             machine: Machine::new(&[], 0),
             request: None,
             progress: Progress::NONE,
+            staged: None,
             timeout: NEVER,
             deadline: NEVER,
             grace: NEVER,
@@ -90,7 +96,7 @@ impl Interpreter {
             0 => NEVER,
             after => now() + after,
         };
-        (self.grace, self.has_taken) = (NEVER, false);
+        (self.grace, self.has_taken, self.staged) = (NEVER, false, None);
     }
 
     /// From when on a step that sleeps is to be interrupted.
@@ -165,6 +171,7 @@ impl Interpreter {
                 continue;
             }
             match self.attempt(request, stop, around, context) {
+                Ok(Some(Err(libc::EINVAL))) if self.stage(*request, around) => {}
                 Ok(Some(outcome)) => {
                     let outcome = self.progress.settle(outcome);
                     if let Some(tracer) = tracer {
@@ -195,6 +202,9 @@ impl Interpreter {
         rounds: &mut u32,
     ) -> (Event, Option<Stop>) {
         let (program, regions) = (&around.program.verified, &mut around.regions);
+        if let Some(staged) = self.staged.take() {
+            staged.deliver(regions);
+        }
         let Some(code) = around.code else {
             return (self.machine.interpret(program, regions), None);
         };
@@ -298,13 +308,26 @@ impl Interpreter {
         Ok(taken)
     }
 
+    /// Has a step that was refused made again in the window, if that may help.
+    #[cold]
+    fn stage(&mut self, mut request: Request, around: &mut Surroundings<'_>) -> bool {
+        let room = around.room.filter(|_| self.progress.moved() == 0);
+        let Some(staged) =
+            room.and_then(|room| room.stage(&mut request.action, &mut around.regions))
+        else {
+            return false;
+        };
+        (self.request, self.staged) = (Some(request), staged);
+        true
+    }
+
     fn is_past_grace(&self) -> bool {
         self.grace != NEVER && now() >= self.grace
     }
 
     #[inline]
     pub(super) fn complete_request(&mut self, around: &mut Surroundings<'_>, result: i32) {
-        let request = self.request.as_ref().expect("a step made the request");
+        let request = self.request.expect("a step made the request");
         let (progress, scratch) = (&mut self.progress, &mut self.scratch);
         match absorb(
             &request.action,
@@ -315,6 +338,7 @@ impl Interpreter {
             scratch,
         ) {
             Ok(value) => self.end_step(Ok(value)),
+            Err(Stop::Errno(libc::EINVAL)) if self.stage(request, around) => {}
             Err(Stop::Errno(errno)) => self.end_step(self.progress.settle(Err(errno))),
             Err(_) => {}
         }
@@ -365,7 +389,11 @@ impl Interpreter {
         if self.scratch.opening.is_some() {
             self.scratch.opening = None;
         }
-        std::mem::replace(&mut self.progress, Progress::NONE).moved()
+        let moved = std::mem::replace(&mut self.progress, Progress::NONE).moved();
+        if let Some(staged) = &mut self.staged {
+            staged.arrived = staged.arrived.max(moved as u32);
+        }
+        moved
     }
 
     fn export(&self, exit: Exit, slots: &mut Slots) -> Outcome<ResultFiles> {

@@ -25,7 +25,10 @@ impl Job {
     /// Whether the run can work on the slices themselves. One that is lent lies in the window already.
     #[inline(always)]
     pub(crate) fn can_borrow(&self, arguments: &Arguments<'_>) -> bool {
-        !self.is_for_kernel() && self.compiled.is_some_and(|it| it.slices == arguments.slice_bits())
+        !self.is_for_kernel()
+            && self
+                .compiled
+                .is_some_and(|it| it.slices == arguments.slice_bits())
     }
 
     /// As [`copy_arguments`](Self::copy_arguments) with no copies, if the job [can](Self::can_borrow)
@@ -41,11 +44,19 @@ impl Job {
         arguments.lay_out(window, code, self.frame);
         // The frame has room for them all, so no length is past 32 bits.
         let region = |start: *mut u8, len: usize, is_mutable| {
-            Region::new(NonNull::new(start).unwrap_or(NonNull::dangling()), len as u32, is_mutable)
+            Region::new(
+                NonNull::new(start).unwrap_or(NonNull::dangling()),
+                len as u32,
+                is_mutable,
+            )
         };
         slices.clear();
         for it in arguments.slices(code) {
-            slices.push(region(ptr::with_exposed_provenance_mut(it.address), it.len, it.is_mutable));
+            slices.push(region(
+                ptr::with_exposed_provenance_mut(it.address),
+                it.len,
+                it.is_mutable,
+            ));
         }
         arguments.lay_out_lists(window, code, self.frame, |bytes| {
             for_good.then(|| {
@@ -75,7 +86,11 @@ impl Job {
             let (memory, record) = self.frame.split(self.window.bytes());
             for (index, number) in bits(compiled.slices).zip(0..) {
                 if let Writes::Noted(cells) = program.code.slice_use(index).writes {
-                    notes::shift(memory, cells, argument_address(number) - record.value(index));
+                    notes::shift(
+                        memory,
+                        cells,
+                        argument_address(number) - record.value(index),
+                    );
                 }
             }
         }

@@ -101,7 +101,9 @@ impl Lane {
         let job = self.pool.lease(plan.bytes)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.is_compiled &= tracer.is_none();
-        compound.call.fill(plan, &mut job, setup.limits);
+        plan.lay_out(&mut job);
+        // SAFETY: the run ends below, or else its job is dropped by a panic.
+        unsafe { compound.call.fill_blocking(&mut job, setup.limits) };
         if let Some(driver) = &mut self.driver
             && job.is_for_kernel()
             && tracer.is_none()

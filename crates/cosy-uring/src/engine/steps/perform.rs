@@ -12,6 +12,9 @@ use crate::os::syscalls;
 
 impl Attempt<'_, '_> {
     pub(in crate::engine) fn perform(&mut self, action: &Action) -> Tried {
+        if !matches!(action, Action::Fstat { .. }) {
+            self.scratch.just_opened = None;
+        }
         match *action {
             Action::Read {
                 file,

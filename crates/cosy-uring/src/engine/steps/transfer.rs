@@ -18,6 +18,7 @@ impl Attempt<'_, '_> {
         offset: Option<u64>,
         all: bool,
     ) -> Tried {
+        self.scratch.just_opened = None;
         let batches = !self.may_block && self.batches();
         let file = self.slots.get(slot.into())?;
         let (fd, moved) = (file.fd, self.progress.moved);
@@ -54,6 +55,7 @@ impl Attempt<'_, '_> {
         offset: Option<u64>,
         all: bool,
     ) -> Tried {
+        self.scratch.just_opened = None;
         let file = self.slots.get(slot.into())?;
         let (fd, moved, len) = (file.fd, self.progress.moved, buffer.len);
         let from = &self.memory.bytes(buffer)[moved as usize..];
