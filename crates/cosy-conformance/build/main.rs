@@ -1,4 +1,4 @@
-//! Writes the programs of `tests/generated.rs`, each as plain Rust and as two `cosy!` blocks.
+//! Writes the programs of `tests/generated.rs`, each as plain Rust and as a `cosy!` block.
 //!
 //! `COSY_SEEDS=FIRST..END` chooses the programs.
 
@@ -10,6 +10,8 @@ use std::fmt::Write;
 use std::{env, fs, path::Path};
 
 const DEFAULT_SEEDS: &str = "0..40";
+/// A program that is not optimised takes rustc several times as long.
+const UNOPTIMISED_EVERY: u64 = 16;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=build");
@@ -29,14 +31,15 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             code,
             "mod optimised_{seed} {{\ncosy::cosy! {{\n{source}}}\n}}"
         )?;
-        writeln!(
-            code,
-            "mod unoptimised_{seed} {{\ncosy::cosy! {{\n#![optimize(false)]\n{source}}}\n}}"
-        )?;
-        writeln!(
-            cases,
-            "case!({seed}, plain_{seed}, optimised_{seed}, unoptimised_{seed}),"
-        )?;
+        write!(cases, "case!({seed}, plain_{seed}, optimised_{seed}")?;
+        if seed % UNOPTIMISED_EVERY == 0 {
+            writeln!(
+                code,
+                "mod unoptimised_{seed} {{\ncosy::cosy! {{\n#![optimize(false)]\n{source}}}\n}}"
+            )?;
+            write!(cases, ", unoptimised_{seed}")?;
+        }
+        writeln!(cases, "),")?;
     }
     writeln!(code, "pub const CASES: &[crate::Case] = &[\n{cases}];")?;
     Ok(fs::write(

@@ -1,6 +1,8 @@
-//! Runs generated programs as plain Rust and as compounds, optimised and not, on every engine.
+//! Runs generated programs as plain Rust and as compounds, optimised and not: on every engine, and
+//! in the interpreter.
 //!
 //! They must agree in their result or in the kind of their failure, and in what they wrote first.
+//! The compounds must also name the same place in the source.
 
 #[path = "../build/inputs.rs"]
 mod inputs;
@@ -8,37 +10,33 @@ mod inputs;
 use std::fs::File;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-use cosy::{Engine, ErrorKind, Ring};
+use cosy::__private::compiled::COMPILED_SLICE;
+use cosy::{Compound, Engine, ErrorKind, Ring};
 use inputs::{INPUTS_PER_PROGRAM, Input, Output, input};
 
 type Plain = fn(u64, u64, u64, &[u8], &mut [u8], &File) -> io::Result<u64>;
-type Compiled = fn(&Ring, &Input, &mut Output, &File) -> Result<u64, cosy::Error>;
+type Compiled = for<'a> fn(&'a Input, &'a mut Output, &'a File) -> Compound<'a, u64>;
 
 pub struct Case {
     seed: u64,
     plain: Plain,
-    optimised: Compiled,
-    unoptimised: Compiled,
+    /// The optimised one comes first, so as not to find the right bytes in its window.
+    compiled: &'static [Compiled],
 }
 
 macro_rules! case {
-    ($seed:literal, $plain:ident, $optimised:ident, $unoptimised:ident) => {
+    ($seed:literal, $plain:ident, $($module:ident),*) => {
         crate::Case {
             seed: $seed,
             plain: $plain::run,
-            optimised: case!($optimised),
-            unoptimised: case!($unoptimised),
+            compiled: &[$(|input, out, file| {
+                let [a, b, c] = input.values;
+                $module::run(a, b, c, &input.data, out, file)
+            }),*],
         }
-    };
-    ($module:ident) => {
-        |ring,
-         crate::Input {
-             values: [a, b, c],
-             data,
-         },
-         out,
-         file| { ring.run_blocking($module::run(*a, *b, *c, data, out, file)) }
     };
 }
 
@@ -104,16 +102,47 @@ fn run_plain(plain: Plain, input: &Input, file: &File) -> (End, Output) {
     (end, out)
 }
 
-fn run_compiled(compiled: Compiled, ring: &Ring, input: &Input, file: &File) -> (End, Output) {
+#[derive(Clone, Copy, Debug)]
+enum Way {
+    Interpreted,
+    Blocking,
+    /// Compiled code is left and entered again after every step, since the run has a deadline.
+    AtSteps,
+    /// The same whenever it has spent this much fuel.
+    InLoops(u64),
+}
+
+/// Also gives the error's message.
+fn run_compiled(
+    compiled: Compiled,
+    (ring, way): (&Ring, Way),
+    input: &Input,
+    file: &File,
+) -> ((End, Output), String) {
     let mut out = input.output();
-    let end = match compiled(ring, input, &mut out, file) {
+    let compound = compiled(input, &mut out, file);
+    let result = match way {
+        Way::Interpreted => ring.trace(compound, |_| {}),
+        Way::Blocking => ring.run_blocking(compound),
+        Way::AtSteps => ring.run_blocking(compound.deadline(Duration::from_secs(3600))),
+        Way::InLoops(fuel) => {
+            let usual = COMPILED_SLICE.swap(fuel, Ordering::Relaxed);
+            let result = ring.run_blocking(compound);
+            COMPILED_SLICE.store(usual, Ordering::Relaxed);
+            result
+        }
+    };
+    let message = result
+        .as_ref()
+        .map_or_else(ToString::to_string, |_| String::new());
+    let end = match result {
         Ok(value) => End::Value(value),
         Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::UnexpectedEof) => {
             End::Error(error.io_kind())
         }
         Err(error) => End::Trap(error.kind()),
     };
-    (end, out)
+    ((end, out), message)
 }
 
 fn rings() -> Vec<Ring> {
@@ -128,6 +157,17 @@ fn rings() -> Vec<Ring> {
 #[test]
 fn compounds_do_what_rustc_makes_of_the_same_source() {
     let rings = rings();
+    let ways = [
+        Way::Interpreted,
+        Way::AtSteps,
+        Way::InLoops(1),
+        Way::InLoops(40),
+    ]
+    .map(|way| (&rings[0], way));
+    let ways = Vec::from_iter(
+        ways.into_iter()
+            .chain(rings.iter().map(|ring| (ring, Way::Blocking))),
+    );
     let file = inputs::file();
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
@@ -146,18 +186,16 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
             let expected = run_plain(case.plain, &input, &file);
             values += usize::from(matches!(expected.0, End::Value(_)));
             runs += 1;
-            for ring in &rings {
-                for (name, compiled) in [
-                    // This comes first, so as not to find the right bytes in its window.
-                    ("optimised", case.optimised),
-                    ("unoptimised", case.unoptimised),
-                ] {
-                    let got = run_compiled(compiled, ring, &input, &file);
-                    if got != expected {
+            for (&compiled, name) in case.compiled.iter().zip(["optimised", "unoptimised"]) {
+                let mut first = None;
+                for &(ring, way) in &ways {
+                    let (got, message) = run_compiled(compiled, (ring, way), &input, &file);
+                    let wanted = first.get_or_insert(message.clone());
+                    if got != expected || message != *wanted {
                         let (seed, engine, Input { values, data }) =
                             (case.seed, ring.engine(), &input);
                         disagreements.push(format!(
-                            "{name}_{seed} on {engine} with {values:?}, {data:?}:\n   got {got:?}\n  want {expected:?}"
+                            "{name}_{seed} on {engine}, {way:?}, with {values:?}, {data:?}:\n   got {got:?} {message}\n  want {expected:?} {wanted}"
                         ));
                         continue 'cases;
                     }

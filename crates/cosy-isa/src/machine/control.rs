@@ -8,15 +8,21 @@ use crate::verify::Placed;
 use crate::{Catch, Instruction, Operand, Overflow, Reason, Reg, Step, Verified};
 use cosy_sys as sys;
 use linux_raw_sys::errno::EINVAL;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-/// The fuel that a run spends before it yields, interpreted and compiled: some tens of microseconds.
-const SLICES: [u64; 2] = [1 << 15, 1 << 17];
+/// The fuel that an interpreted run spends before it yields: some tens of microseconds.
+const SLICE: u64 = 1 << 15;
+/// The same for compiled code. Tests lower it, so that runs stop and go on in every loop.
+pub static COMPILED_SLICE: AtomicU64 = AtomicU64::new(1 << 17);
 const MAX_ERRNO: u64 = 4095;
 
 /// Splits `fuel` into a slice and a reserve.
 #[inline]
 fn first_slice(fuel: u64, is_compiled: bool) -> (i64, u64) {
-    let slice = fuel.min(SLICES[usize::from(is_compiled)]);
+    let slice = fuel.min(match is_compiled {
+        true => COMPILED_SLICE.load(Ordering::Relaxed),
+        false => SLICE,
+    });
     (slice as i64, fuel - slice)
 }
 

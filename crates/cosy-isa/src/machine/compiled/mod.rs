@@ -11,6 +11,7 @@ mod steps;
 pub use self::arithmetic::*;
 pub use self::cpu::{Code, Cpu, Run};
 pub use self::steps::Steps;
+pub use super::control::COMPILED_SLICE;
 pub use super::cursor::Stop;
 pub use super::regions::Named;
 pub use std::option::Option::{None, Some};
