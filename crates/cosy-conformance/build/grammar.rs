@@ -133,6 +133,9 @@ pub const OUTPUTS: &[&str] = &[
     "{ let read = file.read_at(&mut out[$j % 150..], 4900 + $i as u64 * 6)?; hash ^= read as u64; }",
     "{ let read = file.read_at(out, 4950 + $i as u64 * 3)?; for &byte in &out[..read + $# / 7] { mix(&mut hash, byte as u64); } }",
     "!file.read_exact_at(&mut out[$i * 9..], 4800 + $i as u64 * 9)?;",
+    "{ let mut from = file; from.seek(SeekFrom::Start(4890 + $i as u64 * 6))?; hash ^= from.read(&mut out[$j % 199..])? as u64; \
+     hash ^= from.read_exact(&mut out[$#..$# * 4 + 8]).is_ok() as u64; }",
+    "!{ let mut from = file; from.seek(SeekFrom::Start(4900 + $i as u64 * 5))?; from.read_exact(&mut out[150..])?; }",
     "hash ^= file.read_exact_at(&mut out[$i..99], 4890 + $i as u64 * 5).is_ok() as u64;",
     "{ let to = if $b { &mut out[$j % 99..] } else { &mut $Y[..] }; to[$#] = 9; to[8..12].fill(4); }",
     "$Y[put(&mut out[$j % 150..], data) % 16] ^= 1; put(&mut $Y, data);",

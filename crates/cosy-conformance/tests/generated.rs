@@ -46,7 +46,7 @@ macro_rules! case {
 mod std_names {
     pub use std::cmp::{Ordering, min};
     pub use std::fs::File;
-    pub use std::io::{Cursor, ErrorKind, Result, Write};
+    pub use std::io::{Cursor, ErrorKind, Read, Result, Seek, SeekFrom, Write};
     pub use std::os::unix::fs::FileExt;
 }
 

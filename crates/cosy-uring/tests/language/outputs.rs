@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use cosy::{Compound, ErrorKind, cosy};
 
-use crate::support::{Runner, async_runners, poll_once, runners};
+use crate::support::{PATIENCE, Runner, async_runners, poll_once, runners};
 use crate::twins::{Ending, ending, in_rust};
 
 twins! {
@@ -107,6 +107,8 @@ cosy! {
     }
 
     fn patient(mut source: &UnixStream, out: &mut [u8]) -> Result<usize> {
+        let other = source;
+        let _guard = undo(|| _ = other.shutdown(Shutdown::Write));
         source.set_read_timeout(Some(Duration::from_millis(5)))?;
         let timed_out = source.read_exact(&mut out[10..60]).is_err();
         out[70] = timed_out as u8;
@@ -175,6 +177,8 @@ fn the_compiler_finds_out_what_need_not_be_copied() {
     assert_eq!(copies(appended), [ONLY_READ, ONLY_WRITTEN, ONLY_WRITTEN]);
     assert_eq!(copies(optimised::looked_at(&mut [])), [ONLY_READ]);
     assert_eq!(copies(framed(&file, &mut [])), [ONLY_WRITTEN]);
+    let (socket, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
+    assert_eq!(copies(patient(&socket, &mut [])), [ONLY_WRITTEN]);
     assert_eq!(copies(drained(&file, &mut [])), [ONLY_WRITTEN]);
     let echoed = optimised::echoed(&file, 0, &mut [], &[]);
     let prefixes = [
@@ -265,18 +269,28 @@ fn changed(len: usize, parts: &[(usize, &[u8])]) -> Vec<u8> {
 fn what_a_step_had_moved_is_there_after_an_end_of_file_or_a_deadline() {
     let (first, second) = ([1; 50], [2; 7]);
     for runner in runners() {
-        for kind in [ErrorKind::UnexpectedEof, ErrorKind::Deadline] {
+        let run = |closes: bool, patience: Duration| {
             let (pipe, mut writer) = io::pipe().unwrap();
             writer.write_all(&[&first[..], &second].concat()).unwrap();
-            let _writer = (kind == ErrorKind::Deadline).then_some(writer);
+            let _writer = (!closes).then_some(writer);
             soil_windows(&runner, 200);
             let mut out = pattern(200);
-            let patience = if _writer.is_some() { 100 } else { 60_000 };
-            let run = framed(&pipe, &mut out).deadline(Duration::from_millis(patience));
-            let error = runner.run(run).unwrap_err();
-            assert_eq!((error.kind(), error.progress()), (kind, 7));
-            assert_eq!(out, changed(200, &[(100, &first), (10, &second)]));
-        }
+            let error = runner
+                .run(framed(&pipe, &mut out).deadline(patience))
+                .unwrap_err();
+            // On a slow machine a deadline can come before the last read.
+            (error.progress() == 7).then_some((error.kind(), out))
+        };
+        let expected = changed(200, &[(100, &first), (10, &second)]);
+        assert_eq!(
+            run(true, PATIENCE),
+            Some((ErrorKind::UnexpectedEof, expected.clone()))
+        );
+        let mut deadlines = [20, 200, 2000, 20_000]
+            .into_iter()
+            .map(Duration::from_millis);
+        let found = deadlines.find_map(|deadline| run(false, deadline));
+        assert_eq!(found, Some((ErrorKind::Deadline, expected)));
     }
 }
 

@@ -52,6 +52,7 @@ pub(super) fn add(
             code.location = inst.location;
             let address = code.prepare(&mut inst, &slices);
             for (slice, _) in plans.filter(|(_, plan)| !plan.appends[block]) {
+                let address = code.compute(Alu::Add, address[0], address[1]);
                 code.test(*slice, address);
             }
             code.push(inst.clone());
@@ -154,10 +155,10 @@ impl Code<'_> {
         self.push(Inst::new(op, Vec::new(), args, self.location));
     }
 
-    /// Gives the address of a write, in a form that outlasts it, and has it keep its results.
-    fn prepare(&mut self, write: &mut Inst, slices: &[Noted]) -> Operand {
+    /// Gives the address of a write, as two operands to add up that outlast it, and has it keep its results.
+    fn prepare(&mut self, write: &mut Inst, slices: &[Noted]) -> [Operand; 2] {
         let address = match &mut write.op {
-            Op::Store(..) => return self.compute(Alu::Add, write.args[0], write.args[1]),
+            Op::Store(..) => return [write.args[0], write.args[1]],
             Op::Step(kind) => {
                 kind.fills = slices.iter().fold(0, |bits, slice| bits | slice.bit);
                 write.args[field::ADDR]
@@ -171,8 +172,8 @@ impl Code<'_> {
             }
         }
         match write.defs.contains(&address.var) {
-            true => self.value(Op::Move, vec![address]),
-            false => address,
+            true => [self.value(Op::Move, vec![address]), Operand::ZERO],
+            false => [address, Operand::ZERO],
         }
     }
 
@@ -195,7 +196,7 @@ impl Code<'_> {
     }
 
     /// Moves the `End` behind what `write` has written, once it has `succeeded` or not.
-    fn commit(&mut self, write: &Inst, address: Operand, slices: &[Noted], succeeded: bool) {
+    fn commit(&mut self, write: &Inst, address: [Operand; 2], slices: &[Noted], succeeded: bool) {
         let len = match write.op {
             Op::Store(ty, _) => u64::from(ty.bytes()).into(),
             Op::Step(_) if succeeded => write.defs[0].into(),
@@ -207,7 +208,8 @@ impl Code<'_> {
             }
             _ => write.args[1],
         };
-        let end = self.compute(Alu::Add, address, len);
+        let rest = self.compute(Alu::Add, address[1], len);
+        let end = self.compute(Alu::Add, address[0], rest);
         for &slice in slices {
             self.set(slice, Cell::End, end);
             if let Op::Step(_) = write.op {
