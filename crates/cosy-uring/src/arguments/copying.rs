@@ -19,8 +19,8 @@ impl Arguments<'_> {
     }
 
     /// Gives a window that is [laid out](Self::lay_out) the bytes of the slices that the run may
-    /// read, and those that it has written if it has begun on the slices themselves. `progress` is
-    /// what the step that it waits for has moved.
+    /// read, and those that it has written if it has begun on the slices themselves. Such a run
+    /// must have noted all its writes but that of its latest step, which has moved at most `progress`.
     #[inline(always)]
     pub(crate) fn copy_in(&self, window: &mut [u8], program: &Program, progress: u64) {
         if self.slices == 0 {

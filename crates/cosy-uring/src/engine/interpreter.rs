@@ -109,9 +109,9 @@ impl Interpreter {
         }
     }
 
-    /// The bytes that the step that it waits for has moved.
+    /// The most bytes that the latest step has moved. Of one that has ended, that is not known.
     pub(super) fn moved(&self) -> u64 {
-        self.progress.moved()
+        self.request.map_or(u64::MAX, |_| self.progress.moved())
     }
 
     pub(super) fn results(&self) -> &[u64] {

@@ -25,8 +25,9 @@ twins! {
         to.len()
     }
 
-    /// Each row is a kind of write, its place and its length.
-    pub fn scripted(file: &File, rows: &[[u16; 3]], out: &mut [u8]) -> Result<usize> {
+    /// Each row is a kind of write, its place and its length. With a large `ballast`, an async run
+    /// starts on the caller's slices.
+    pub fn scripted(file: &File, rows: &[[u16; 3]], ballast: &[u8], out: &mut [u8]) -> Result<usize> {
         let (mut sum, mut own) = (0, [0u8; 8]);
         for (index, &[kind, at, len]) in rows.iter().enumerate() {
             let (byte, at, len) = (index as u8, at as usize, len as usize);
@@ -43,7 +44,7 @@ twins! {
                 _ => file.read_exact_at(&mut out[at..at + len], 200)?,
             }
         }
-        Ok(sum + own[1] as usize)
+        Ok(sum + own[1] as usize + ballast.last().map_or(0, |&byte| byte as usize))
     }
 
     pub fn appended(text: &[u8], late: bool, out: &mut [u8], words: &mut [u32]) -> Result<usize> {
@@ -97,7 +98,7 @@ twins! {
 cosy! {
     fn soil(bytes: &[u8]) -> u32 {
         thread::sleep(Duration::from_micros(50));
-        bytes.iter().fold(0, |sum, &byte| sum ^ byte as u32)
+        bytes.crc32c()
     }
 
     fn framed(mut source: &File, out: &mut [u8]) -> Result<usize> {
@@ -126,6 +127,8 @@ cosy! {
     }
 }
 
+static BALLAST: [u8; 20_000] = [3; _];
+
 fn pattern(len: usize) -> Vec<u8> {
     (0..len).map(|at| 128 + (at % 101) as u8).collect()
 }
@@ -139,7 +142,7 @@ fn file() -> File {
 
 /// Leaves other bytes in the windows for slices of about `len` bytes.
 fn soil_windows(runner: &Runner, len: usize) {
-    for len in [len, len + len / 4 + 256] {
+    for len in [len, len + len / 4 + 256, len + BALLAST.len()] {
         runner.run(soil(&vec![0xff; len])).unwrap();
     }
 }
@@ -171,8 +174,8 @@ const ONLY_WRITTEN: &str = "nothing is copied in, and what is written back";
 #[test]
 fn the_compiler_finds_out_what_need_not_be_copied() {
     let file = file();
-    let scripted = optimised::scripted(&file, &[], &mut []);
-    assert_eq!(copies(scripted), [ONLY_READ, ONLY_WRITTEN]);
+    let scripted = optimised::scripted(&file, &[], &[], &mut []);
+    assert_eq!(copies(scripted), [ONLY_READ, ONLY_READ, ONLY_WRITTEN]);
     let appended = optimised::appended(&[], false, &mut [], &mut []);
     assert_eq!(copies(appended), [ONLY_READ, ONLY_WRITTEN, ONLY_WRITTEN]);
     assert_eq!(copies(optimised::looked_at(&mut [])), [ONLY_READ]);
@@ -189,7 +192,7 @@ fn the_compiler_finds_out_what_need_not_be_copied() {
     // Of these, all is copied both ways.
     assert_eq!(copies(optimised::scattered(&[], &mut [])), [ONLY_READ]);
     assert!(copies(optimised::guarded(0, &mut [])).is_empty());
-    assert!(copies(plain::scripted(&file, &[], &mut [])).is_empty());
+    assert!(copies(plain::scripted(&file, &[], &[], &mut [])).is_empty());
 }
 
 #[test]
@@ -219,10 +222,23 @@ fn writes_in_any_order_leave_the_bytes_between_them_alone() {
             rows.extend((round % 3 == 0).then_some([9, 1, len - 1]));
             let nap = rng.usize(..rows.len());
             rows.swap(0, nap * (round % 2));
-            let end = leaves_the_same!(&runner, len.into(), |out| scripted(&file, &rows, out));
+            let ballast = &BALLAST[..BALLAST.len() * (round % 4 / 2)];
+            let end = leaves_the_same!(&runner, len.into(), |out| scripted(
+                &file, &rows, ballast, out
+            ));
             endings.push(end);
         }
         assert!(endings.contains(&Ending::Error(io::ErrorKind::UnexpectedEof)));
+    }
+}
+
+/// A task takes only so many steps at a time, and stops right behind the last.
+#[test]
+fn a_run_that_leaves_the_callers_slices_behind_a_read_takes_its_bytes_along() {
+    let file = file();
+    let rows = Vec::from_iter((0..400).map(|index| [9, index * 5, 4]));
+    for runner in async_runners() {
+        leaves_the_same!(&runner, 2000, |out| scripted(&file, &rows, &BALLAST, out));
     }
 }
 
