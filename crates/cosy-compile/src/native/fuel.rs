@@ -9,8 +9,9 @@ use cosy_isa::Instruction;
 
 use super::constants::Constants;
 use super::counters::Counter;
-use super::graph::Graph;
+use super::graph::{Graph, always_traps};
 use super::nest::{Item, Nest};
+use super::stretch::Stretch;
 
 /// Fewer instructions than this are not worth the one that pays for them.
 const NEGLIGIBLE: usize = 16;
@@ -19,14 +20,11 @@ const SHORT_INSTRUCTIONS: usize = 512;
 const SHORT_TURNS: usize = 32;
 
 /// How a loop pays.
-#[derive(Clone, Copy)]
 pub(super) enum Payment {
     /// It is short, or does I/O on every turn.
     None,
     EachTurn,
-    /// It works out how many turns of this cost its fuel allows, and pays after those. They have no
-    /// way out but the counter's test, so rustc can do several at once.
-    Afterwards(Counter, usize),
+    Afterwards(Stretch),
 }
 
 pub(super) struct Fuel {
@@ -77,7 +75,7 @@ impl Fuel {
         let is_plain = |&block: &usize| {
             let fails = |next: usize| {
                 let last = &graph.last(next).instruction;
-                matches!(last, Instruction::Fail { .. }) || super::graph::always_traps(last)
+                matches!(last, Instruction::Fail { .. }) || always_traps(last)
             };
             let mut ways_out = graph.blocks[block]
                 .successors()
@@ -89,7 +87,9 @@ impl Fuel {
         };
         let costs = latches.iter().map(|&latch| self.gap(graph, latch, header));
         match costs.min() {
-            Some(cost) if blocks.iter().all(is_plain) => Payment::Afterwards(counter, cost.max(1)),
+            Some(cost) if blocks.iter().all(is_plain) => {
+                Payment::Afterwards(Stretch::new(graph, blocks, counter, cost.max(1)))
+            }
             _ => Payment::EachTurn,
         }
     }

@@ -10,13 +10,12 @@ use std::fmt::Write;
 use cosy_isa::{Cond, Instruction, Intrinsic, Operand, Step, Type};
 
 use super::constants::{Constants, State};
-use super::counters::Counter;
 use super::fuel::{Fuel, Payment};
 use super::graph::Graph;
 use super::liveness::Liveness;
 use super::nest::{Item, Nest, Place};
 use super::operands::{Set, numbers};
-use super::statements::{Statements, Used, comparison, module, put};
+use super::statements::{Statements, Used, put};
 
 /// Added to an SQE's index in `go` when the registers are in their variables already.
 const FROM_INSIDE: u32 = 1 << 24;
@@ -79,6 +78,8 @@ impl<'w> Function<'w> {
                 used: Used::default(),
                 undone: (graph.roots[1..].iter())
                     .fold(0, |set, &it| set | whole.liveness.at_start(it)),
+                roomy: 0,
+                note: None,
                 views: whole.views,
             },
             named: reads | assigned,
@@ -207,54 +208,15 @@ impl<'w> Function<'w> {
     }
 
     fn repeat(&mut self, scope: usize) -> String {
+        let Payment::Afterwards(stretch) = &self.fuel.payments[scope] else {
+            return format!("'l{scope}:loop{{{}}}", self.scope(scope));
+        };
+        let header = self.nest.front(Item::Loop(scope));
+        self.out.state = *self.whole.constants.at_start(header);
+        let start = stretch.start(&mut self.out, scope, self.graph.instructions(header));
         let body = self.scope(scope);
-        let Payment::Afterwards(counter, cost) = self.fuel.payments[scope] else {
-            return format!("'l{scope}:loop{{{body}}}");
-        };
-        self.out.state = *self
-            .whole
-            .constants
-            .at_start(self.nest.front(Item::Loop(scope)));
-        let (value, limit) = (self.out.value(counter.value), self.out.value(counter.limit));
-        let [ahead, behind] = shifts(counter, cost);
-        // Under this mask the counter has no sign, and rises.
-        let sign = u64::from(counter.ty.is_signed() && counter.cond != Cond::Ne) << 63;
-        let reach = match sign ^ (counter.step >> 63) as u64 {
-            0 => format!("m.reach(from,{limit},{ahead},{behind})"),
-            mask => format!(
-                "u64_::xor(m.reach(u64_::xor(from,{mask}),u64_::xor({limit},{mask}),{ahead},{behind}),{mask})"
-            ),
-        };
-        format!("'l{scope}:loop{{let from={value};let to={reach};'t{scope}:loop{{{body}}}}}")
-    }
-
-    /// Takes another turn of a loop that pays afterwards if its fuel allows that, and otherwise pays.
-    fn turn(&mut self, block: usize) {
-        let mut ways = self.graph.blocks[block].successors();
-        let Some(scope) = ways.find_map(|next| self.nest.repeated(block, next)) else {
-            return;
-        };
-        let Payment::Afterwards(counter, cost) = self.fuel.payments[scope] else {
-            return;
-        };
-        let (cond, ty) = match counter.cond {
-            Cond::Ne if counter.step > 0 => (Cond::Lt, Type::U64),
-            Cond::Ne => (Cond::Gt, Type::U64),
-            cond => (cond, counter.ty),
-        };
-        let (value, [ahead, behind]) = (self.out.value(counter.value), shifts(counter, cost));
-        let ends = if counter.step > 0 {
-            format!("from,{value}")
-        } else {
-            format!("{value},from")
-        };
-        put!(
-            self.out.text,
-            "if {}::{}({value},to){{continue 't{scope};}}",
-            module(ty),
-            comparison(cond)
-        );
-        put!(self.out.text, "m.settle({ends},{ahead},{behind});");
+        (self.out.roomy, self.out.note) = (0, None);
+        format!("'l{scope}:loop{{{start}{body}}}}}")
     }
 
     /// `following` is the block that comes next in the text.
@@ -342,7 +304,12 @@ impl<'w> Function<'w> {
     }
 
     fn branch(&mut self, block: usize, (cond, ty, a, b): (Cond, Type, Operand, Operand)) {
-        self.turn(block);
+        let mut ways = self.graph.blocks[block].successors();
+        if let Some(scope) = ways.find_map(|next| self.nest.repeated(block, next))
+            && let Payment::Afterwards(stretch) = &self.fuel.payments[scope]
+        {
+            stretch.end_turn(&mut self.out, scope);
+        }
         let holds = self.out.condition(cond, ty, a, b);
         self.jump_if(block, &holds);
     }
@@ -419,12 +386,16 @@ impl<'w> Function<'w> {
         if !nest.contains(to) {
             self.out.save(self.restored(to) & self.assigned);
             if self.whole.piece_of[to] < self.whole.piece_of[from] {
-                self.charge(self.fuel.through(graph, from));
+                let cost = self.fuel.through(graph, from);
+                put!(
+                    self.out.text,
+                    "if m.spend({cost}){{return m.spent({pc},{target});}}"
+                );
             }
             return put!(self.out.text, "return m.goto({pc},{target});");
         }
         if let Some(scope) = nest.repeated(from, to) {
-            let cost = match self.fuel.payments[scope] {
+            let cost = match &self.fuel.payments[scope] {
                 Payment::None => return put!(self.out.text, "continue 'l{scope};"),
                 Payment::EachTurn => self.fuel.gap(graph, from, to).max(1),
                 Payment::Afterwards(..) => 1,
@@ -454,10 +425,4 @@ impl<'w> Function<'w> {
             put!(self.out.text, "break 'b{scope}_{position};");
         }
     }
-}
-
-/// A unit of fuel lasts for about `2^ahead / 2^behind` of a counter.
-fn shifts(counter: Counter, cost: usize) -> [u32; 2] {
-    let ahead = counter.step.unsigned_abs().next_power_of_two().ilog2();
-    [ahead, cost.ilog2()]
 }

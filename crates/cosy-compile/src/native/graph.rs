@@ -1,5 +1,6 @@
 //! The basic blocks of a program.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use cosy_isa::{Cond, Instruction, Operand, Reg, Verified};
@@ -47,6 +48,8 @@ pub(super) struct Graph {
     pub roots: Vec<usize>,
     /// The SQEs at which the machine may enter the code, each with the block that it leads to.
     pub entries: Vec<(u32, usize)>,
+    /// The parts of the window in which the program notes what it writes to its slices.
+    pub cells: Vec<Range<u64>>,
 }
 
 /// Whether it is an assertion that never holds.
@@ -79,7 +82,7 @@ fn ends_block(instruction: &Instruction<u32>) -> bool {
 }
 
 impl Graph {
-    pub fn new(program: &Verified, hints: &Hints) -> Self {
+    pub fn new(program: &Verified, hints: &Hints, cells: Vec<Range<u64>>) -> Self {
         let mut code = Vec::from_iter(program.instructions().map(|(pc, &instruction)| Placed {
             pc,
             instruction,
@@ -93,6 +96,7 @@ impl Graph {
             let placed = &mut code[position[pc as usize]];
             (placed.instruction, placed.effect) = (Instruction::Jump { target }, Effect::default());
         }
+        merge_latches(&mut code, &position);
         let mut starts = vec![false; code.len() + 1];
         for (index, placed) in code.iter().enumerate() {
             starts[index + 1] |= ends_block(&placed.instruction);
@@ -173,6 +177,7 @@ impl Graph {
             functions,
             roots,
             entries,
+            cells,
         }
     }
 
@@ -200,6 +205,47 @@ impl Graph {
 
     pub fn pc(&self, block: usize) -> u32 {
         self.code[self.blocks[block].range.start].pc
+    }
+}
+
+/// Has the bottoms of a loop that make the same test share it. rustc takes several for nested loops.
+fn merge_latches(code: &mut [Placed], position: &[usize]) {
+    let mut first = HashMap::new();
+    for index in 0..code.len().saturating_sub(1) {
+        let landing = |at: usize| match code[at].instruction {
+            Instruction::Jump { target } => target,
+            _ => code[at].pc,
+        };
+        let (pc, onward) = (code[index].pc, landing(index + 1));
+        let (test, taken) = match code[index].instruction {
+            Instruction::Branch {
+                cond,
+                ty,
+                a,
+                b,
+                target,
+            } => ((Some(cond), ty, a, b), target),
+            Instruction::Loop {
+                ty,
+                counter,
+                limit,
+                target,
+            } => ((None, ty, counter, limit), target),
+            _ => continue,
+        };
+        let taken = landing(position[taken as usize]);
+        let key = match test {
+            _ if taken.min(onward) > pc => continue,
+            (Some(cond), ty, a, b) if onward < taken => {
+                ((Some(cond.negated()), ty, a, b), onward, taken)
+            }
+            _ => (test, taken, onward),
+        };
+        let target = *first.entry(key).or_insert(pc);
+        if target != pc {
+            (code[index].instruction, code[index].effect) =
+                (Instruction::Jump { target }, Effect::default());
+        }
     }
 }
 

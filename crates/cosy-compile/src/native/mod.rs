@@ -13,10 +13,11 @@ mod liveness;
 mod nest;
 mod operands;
 mod statements;
+mod stretch;
 
 use std::fmt::Write;
 
-use cosy_isa::Program;
+use cosy_isa::{Cell, Program, Writes};
 
 use self::constants::Constants;
 use self::fuel::Fuel;
@@ -24,6 +25,7 @@ use self::function::{Function, Whole};
 use self::graph::Graph;
 use self::liveness::Liveness;
 use self::nest::Nest;
+use self::operands::numbers;
 use crate::emit::Hints;
 
 /// The most instructions in one Rust function. rustc takes more than linear time for a long one, and
@@ -33,7 +35,15 @@ const MAX_PIECE: usize = 1500;
 /// The inside of a block whose value is `program` as a function.
 pub fn write(program: &Program, hints: &Hints) -> String {
     let verified = cosy_isa::verify(program.sqes()).expect("the builder has verified it");
-    let graph = Graph::new(&verified, hints);
+    let cells = numbers(program.noted_slices().into()).filter_map(|index| {
+        match program.slice_use(index).writes {
+            Writes::Noted(start) => {
+                Some(u64::from(start)..u64::from(start) + 8 * Cell::COUNT as u64)
+            }
+            _ => None,
+        }
+    });
+    let graph = Graph::new(&verified, hints, cells.collect());
     let (liveness, constants) = (Liveness::new(&graph), Constants::new(&graph, hints.slices));
     let pieces = Vec::from_iter(graph.functions.iter().flat_map(|it| cut(&graph, it)));
     let mut piece_of = vec![usize::MAX; graph.blocks.len()];

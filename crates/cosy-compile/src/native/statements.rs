@@ -41,6 +41,10 @@ pub(super) struct Statements<'w> {
     pub used: Used,
     /// The registers that undo blocks read. Memory always has them, since any stop may lead there.
     pub undone: Set,
+    /// The registers that cannot overflow in this stretch of a loop, unless their `tight` is set.
+    pub roomy: Set,
+    /// The cell that is kept in `note` in this stretch.
+    pub note: Option<u64>,
     /// See [`Graph::views`](super::graph::Graph::views).
     pub views: &'w [(u32, u64)],
 }
@@ -108,6 +112,18 @@ impl Statements<'_> {
         }
     }
 
+    pub fn store_note(&mut self) {
+        if let Some(cell) = self.note {
+            put!(self.text, "w.store64({cell},0,note);");
+        }
+    }
+
+    fn trap_if(&mut self, condition: &str, trap: &str, pc: u32) {
+        put!(self.text, "if {condition}{{");
+        self.store_note();
+        put!(self.text, "return m.{trap}({pc});}}");
+    }
+
     /// Puts registers back in memory.
     pub fn save(&mut self, registers: Set) {
         numbers(registers).for_each(|number| put!(self.text, "s.r{number}=r{number};"));
@@ -119,7 +135,11 @@ impl Statements<'_> {
         match placed.instruction {
             Instruction::Alu { .. } => {
                 if let Some(overflows) = self.begin_arithmetic(placed) {
-                    put!(self.text, "if {overflows}{{return m.overflow({pc});}}");
+                    let overflows = match numbers(placed.effect.assigns & self.roomy).next() {
+                        Some(number) => format!("tight{number}&&{overflows}"),
+                        None => overflows,
+                    };
+                    self.trap_if(&overflows, "overflow", pc);
                 }
                 self.end_arithmetic(placed);
             }
@@ -134,7 +154,7 @@ impl Statements<'_> {
                 reason,
             } => {
                 let fails = self.condition(cond.negated(), ty, a, b);
-                put!(self.text, "if {fails}{{return m.{}({pc});}}", trap(reason));
+                self.trap_if(&fails, trap(reason), pc);
             }
             Instruction::Load {
                 ty,
@@ -163,17 +183,20 @@ impl Statements<'_> {
                 if endian == Endian::Big {
                     value = format!("{}::bswap({value},0)", module(ty));
                 }
-                put!(self.text, "{region}.store{}({address},{value});", ty.bits());
+                match self.note {
+                    Some(cell) if base == Reg::ZERO && offset == cell.into() => {
+                        put!(self.text, "note={value};")
+                    }
+                    _ => put!(self.text, "{region}.store{}({address},{value});", ty.bits()),
+                }
             }
             Instruction::View { view, range } if self.views[usize::from(view)].0 == pc => {
                 let range = self.span(range);
                 put!(self.text, "m.view({view},{range});");
             }
             Instruction::View { .. } => {}
-            Instruction::Arm { target } => {
-                put!(self.text, "if m.arm({target}){{return m.limit({pc});}}")
-            }
-            Instruction::Disarm => put!(self.text, "if m.disarm(){{return m.limit({pc});}}"),
+            Instruction::Arm { target } => self.trap_if(&format!("m.arm({target})"), "limit", pc),
+            Instruction::Disarm => self.trap_if("m.disarm()", "limit", pc),
             Instruction::Intrinsic(intrinsic) => self.intrinsic(intrinsic, pc),
             _ => unreachable!("the instruction ends a block"),
         }
@@ -195,11 +218,7 @@ impl Statements<'_> {
         };
         if matches!(op, AluOp::Div | AluOp::Rem) && self.state.constant(b).unwrap_or(0) == 0 {
             let is_zero = self.condition(Cond::Eq, Type::U64, b, Operand::ZERO);
-            put!(
-                self.text,
-                "if {is_zero}{{return m.divide_by_zero({});}}",
-                placed.pc
-            );
+            self.trap_if(&is_zero, "divide_by_zero", placed.pc);
         }
         (overflow != Overflow::Wrap).then(|| {
             format!(
@@ -230,7 +249,13 @@ impl Statements<'_> {
     }
 
     /// What an access is made through, and two operands whose sum is its offset there.
-    fn place(&mut self, hint: Hint, base: Reg, offset: Operand, stores: bool) -> (String, String) {
+    pub fn place(
+        &mut self,
+        hint: Hint,
+        base: Reg,
+        offset: Operand,
+        stores: bool,
+    ) -> (String, String) {
         let constant = self
             .state
             .constant(base.into())
@@ -280,7 +305,7 @@ impl Statements<'_> {
         let limit = u64::from(sys::COSY_MAX_TEXT);
         if self.state.constant(len).is_none_or(|len| len > limit) {
             let is_long = self.condition(Cond::Gt, Type::U64, len, limit.into());
-            put!(self.text, "if {is_long}{{return m.limit({pc});}}");
+            self.trap_if(&is_long, "limit", pc);
         }
     }
 

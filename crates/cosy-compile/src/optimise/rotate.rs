@@ -11,6 +11,7 @@ const MAX_HEADER: usize = 12;
 const MAX_TAIL: usize = 4;
 
 pub(super) fn rotate(function: &mut Function) {
+    give_branches_a_bottom(function);
     let mut is_latch = vec![false; function.blocks.len()];
     // Backwards, so that a latch has its test before the jumps to it are looked at.
     for index in (0..function.blocks.len()).rev() {
@@ -34,4 +35,32 @@ pub(super) fn rotate(function: &mut Function) {
         }
     }
     function.tidy();
+}
+
+/// Where a branch and a jump both lead back to a loop's test, gives them one copy of it. The branch
+/// would otherwise keep the test at the top, and make two loops of the one.
+fn give_branches_a_bottom(function: &mut Function) {
+    let mut changed = false;
+    for (header, predecessors) in function.predecessors().into_iter().enumerate() {
+        let top = &function.blocks[header];
+        let latches = predecessors.into_iter().filter(|&latch| latch > header);
+        let (jumps, branches): (Vec<_>, Vec<_>) =
+            latches.partition(|&it| function.blocks[it].next.len() == 1);
+        let is_test =
+            matches!(top.terminator().op, Op::Branch(..)) && top.insts.len() <= MAX_HEADER;
+        if !is_test || jumps.is_empty() || branches.is_empty() {
+            continue;
+        }
+        let bottom = function.blocks.len();
+        function.blocks.push(top.clone());
+        for latch in jumps.into_iter().chain(branches) {
+            let ways = function.blocks[latch].next.iter_mut();
+            ways.filter(|next| **next == header)
+                .for_each(|next| *next = bottom);
+        }
+        changed = true;
+    }
+    if changed {
+        function.tidy();
+    }
 }

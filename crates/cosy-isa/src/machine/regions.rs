@@ -174,8 +174,8 @@ impl<'r, 'a> Shared<'r, 'a> {
         } = self.0.get(region);
         Cells {
             start: start.as_ptr(),
-            len: len.into(),
-            writable: writable.into(),
+            len,
+            writable,
             borrows: PhantomData,
         }
     }
@@ -188,8 +188,8 @@ impl<'r, 'a> Shared<'r, 'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Cells<'r> {
     start: *mut u8,
-    len: u64,
-    writable: u64,
+    len: u32,
+    writable: u32,
     borrows: PhantomData<&'r ()>,
 }
 
@@ -216,7 +216,7 @@ macro_rules! accesses {
 impl Cells<'_> {
     /// The first `len` bytes. A constant spares the checks of constant offsets.
     #[inline]
-    pub(super) fn first(self, len: u64, writes: bool) -> Self {
+    pub(super) fn first(self, len: u32, writes: bool) -> Self {
         if len > if writes { self.writable } else { self.len } {
             outside();
         }
@@ -231,12 +231,13 @@ impl Cells<'_> {
     /// The size in bytes.
     #[inline]
     pub fn size(self) -> u64 {
-        self.len
+        self.len.into()
     }
 
     #[inline]
-    fn at(start: *mut u8, offset: u64, size: usize, len: u64) -> *mut u8 {
-        if offset >= len.saturating_sub(size as u64 - 1) {
+    fn at(start: *mut u8, offset: u64, size: usize, len: u32) -> *mut u8 {
+        // With a limit of 32 bits, rustc can count the turns of a loop that pass this, and vectorise it.
+        if offset >= len.saturating_sub(size as u32 - 1).into() {
             outside();
         }
         // SAFETY: the offset is in the region.

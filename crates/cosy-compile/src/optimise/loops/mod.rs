@@ -5,6 +5,7 @@
 //! leave.
 
 mod copy;
+mod lanes;
 mod shape;
 mod strip;
 mod tails;

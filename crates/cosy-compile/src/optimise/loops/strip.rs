@@ -4,9 +4,9 @@
 //! is worked out once, on the way in. The first loop takes over before one would fail, so it ends or
 //! traps just as it would have.
 
-use super::MAX_TURNS;
 use super::copy::{self, Passed};
 use super::shape::{Counter, Shape, increment};
+use super::{MAX_TURNS, lanes};
 use crate::ir::range::domain;
 use crate::ir::{Alu, Cond, Function, Inst, Op, Operand, Overflow, Symbol, Type, Var, mirrored};
 
@@ -29,7 +29,17 @@ pub(super) fn mine(function: &mut Function, shape: &mut Shape, factor: usize) ->
     if tests(function, shape).is_empty() {
         return 0;
     }
-    let entrance = shape.fork(function);
+    // rustc does better with the loop as written if it can vectorise that, or if a turn has several
+    // ways, whose copies would crowd the branch predictor.
+    let branches = shape
+        .edges
+        .iter()
+        .any(|edges| edges.iter().flatten().count() > 1);
+    let entrance =
+        match branches || !searches(function, shape) && lanes::are_independent(function, shape) {
+            true => shape.fork(function),
+            false => shape.detach(function),
+        };
     let (tests, header) = (tests(function, shape), shape.blocks[0]);
     let mut code = Code {
         location: function.blocks[entrance].terminator().location,

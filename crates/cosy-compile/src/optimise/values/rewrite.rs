@@ -194,7 +194,7 @@ impl Walk<'_, '_> {
                 let holds = self.knowledge.decide(self.comparison(inst, args))?;
                 Some(usize::from(!holds))
             }
-            Op::Alu(_, _, Overflow::Jump) | Op::Step(_) | Op::Intrinsic(_) => None,
+            Op::Alu(_, _, Overflow::Jump) | Op::Step(_) | Op::Intrinsic(_) | Op::Fork => None,
             _ => Some(0),
         }
     }

@@ -44,13 +44,7 @@ impl<'r, 'a> Run<'r, 'a> {
         loop {
             let pc = run.cursor.pc;
             match code(&mut run, Named::of(regs), pc) {
-                Stop::Goto(target) if run.cursor.fuel > 0 => {
-                    (run.cursor.pc, run.cursor.fuel) = (target, run.cursor.fuel - 1);
-                }
-                Stop::Goto(target) => {
-                    run.cursor.fuel -= 1;
-                    return Stop::Spent(target);
-                }
+                Stop::Goto(target) => run.cursor.pc = target,
                 stop => return stop,
             }
         }
@@ -188,11 +182,11 @@ impl<'r> Cpu<'_, 'r, '_> {
             (number.unwrap_or(0), number.is_none())
         }
 
-        pub fn window(&self, len: u64) -> Cells<'r> {
+        pub fn window(&self, len: u32) -> Cells<'r> {
             self.run.regions.cells(WINDOW).first(len, true)
         }
 
-        pub fn data(&self, len: u64) -> Cells<'r> {
+        pub fn data(&self, len: u32) -> Cells<'r> {
             self.run.regions.cells(DATA).first(len, false)
         }
 
@@ -203,7 +197,7 @@ impl<'r> Cpu<'_, 'r, '_> {
         /// As [`input`](Self::input), with one limit for loads and stores.
         pub fn output(&self, index: u32) -> Cells<'r> {
             let cells = self.input(index);
-            cells.first(cells.size(), true)
+            cells.first(cells.size() as u32, true)
         }
 
         pub fn view(&mut self, view: u8, address: u64, len: u64) {
@@ -221,9 +215,10 @@ impl<'r> Cpu<'_, 'r, '_> {
         }
 
         /// The limit for a rising `counter` at which a loop has spent its slice, if that is below its own `limit`. A unit
-        /// of fuel lasts for `2^ahead / 2^behind` of the counter, and it rises by less than 2^32 in a turn.
+        /// of fuel lasts for `2^ahead / 2^behind` of the counter, and it rises by over half of `2^ahead` in a turn.
+        /// That makes fewer than 2^19 turns.
         pub fn reach(&self, counter: u64, limit: u64, ahead: u32, behind: u32) -> u64 {
-            let span = (self.fuel.max(0) as u64) << ahead >> behind;
+            let span = (self.fuel.clamp(0, 1 << 17) as u64) << ahead >> behind;
             // So near to the top, the counter could wrap and never reach it.
             let is_near = counter > u64::MAX - (1 << 56);
             limit.min(if is_near { 0 } else { counter + span })
