@@ -9,10 +9,8 @@ use crate::ir::{Alu, Cond, Operand, Symbol, Type, Var};
 
 /// How many of the newest notes about a value are looked at.
 const MAX_NOTES: usize = 12;
-/// How deep in sums of sums a part is looked for.
-const MAX_NESTED_SUMS: u32 = 4;
+/// How far back [`Knowledge::recent_values`] looks.
 const MAX_RECENT_CHANGES: usize = 32;
-const MAX_SUMMANDS: usize = 8;
 
 /// A numbered value plus an address plus a constant, modulo 2^64. Value 0 is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -335,58 +333,6 @@ impl Knowledge {
             symbol,
             offset: a.offset.wrapping_add(b.offset),
         })
-    }
-
-    /// The same, without a part of a sum that can be only one constant.
-    pub fn reduced(&self, linear: Linear) -> Linear {
-        if let Definition::Sum(a, b) = self.definition(linear) {
-            for (value, part) in [(a, b), (b, a)] {
-                if let Some(constant) = self.range_of(part).as_constant() {
-                    return Linear {
-                        value,
-                        ..linear.plus(constant)
-                    };
-                }
-            }
-        }
-        linear
-    }
-
-    /// The values that add up to that of `linear`, in order, as far as short sums go.
-    pub fn summands(&self, linear: Linear) -> Vec<usize> {
-        let (mut summands, mut done) = (vec![linear.value], 0);
-        while done < summands.len() && summands.len() < MAX_SUMMANDS {
-            match self.definitions[summands[done]] {
-                Definition::Sum(a, b) => {
-                    summands[done] = a;
-                    summands.push(b);
-                }
-                _ => done += 1,
-            }
-        }
-        summands.sort_unstable();
-        summands
-    }
-
-    /// `linear` less the value `part`, if it is that or a short sum with it.
-    pub fn without(&mut self, linear: Linear, part: usize) -> Option<Linear> {
-        Some(
-            self.rest_of_sum(linear.value, part, MAX_NESTED_SUMS)?
-                .plus(linear.offset),
-        )
-    }
-
-    fn rest_of_sum(&mut self, value: usize, part: usize, depth: u32) -> Option<Linear> {
-        match self.definitions[value] {
-            _ if value == part => Some(Linear::constant(0)),
-            Definition::Sum(a, b) if depth != 0 => {
-                [(a, b), (b, a)].into_iter().find_map(|(a, b)| {
-                    let rest = self.rest_of_sum(a, part, depth - 1)?;
-                    self.sum(rest, Linear::of(b))
-                })
-            }
-            _ => None,
-        }
     }
 
     fn sum_of_values(&mut self, older: usize, newer: usize) -> usize {

@@ -12,6 +12,7 @@ mod knowledge;
 mod memory;
 mod orders;
 mod rewrite;
+mod sums;
 
 pub(super) use knowledge::{Knowledge, Linear};
 
