@@ -4,8 +4,8 @@
 
 use cosy_isa::{AluOp, Instruction, Operand, Overflow, Reg, argument_address};
 
-use super::graph::{Graph, Placed};
-use super::operands::{Set, numbers};
+use super::graph::Graph;
+use super::operands::{Placed, Set, numbers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Value {

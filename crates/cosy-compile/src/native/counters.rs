@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use cosy_isa::{AluOp, Cond, Instruction, Operand, Overflow, Reg, Type};
 
 use super::constants::{Constants, State};
-use super::graph::{Graph, Placed};
+use super::graph::Graph;
 use super::nest::{Item, Nest};
-use super::operands::bit;
+use super::operands::{Placed, bit};
 use crate::ir::mirrored;
 
 const MAX_STRIDE: u64 = 1 << 16;

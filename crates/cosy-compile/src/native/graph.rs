@@ -1,23 +1,15 @@
 //! The basic blocks of a program.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use cosy_isa::{Cond, Instruction, Operand, Reg, Verified};
 
-use super::operands::{Effect, effect};
-use crate::emit::{Hint, Hints};
+use super::latches;
+use super::operands::{Effect, Placed, effect};
+use crate::emit::Hints;
 
 /// A longer run of straight code is divided, so that functions can be cut into pieces.
 const MAX_BLOCK: usize = 256;
-
-pub(super) struct Placed {
-    /// The index of its first SQE.
-    pub pc: u32,
-    pub instruction: Instruction<u32>,
-    pub hint: Hint,
-    pub effect: Effect,
-}
 
 pub(super) struct Block {
     /// Of [`Graph::code`].
@@ -96,7 +88,7 @@ impl Graph {
             let placed = &mut code[position[pc as usize]];
             (placed.instruction, placed.effect) = (Instruction::Jump { target }, Effect::default());
         }
-        merge_latches(&mut code, &position);
+        latches::merge(&mut code, &position);
         let mut starts = vec![false; code.len() + 1];
         for (index, placed) in code.iter().enumerate() {
             starts[index + 1] |= ends_block(&placed.instruction);
@@ -205,47 +197,6 @@ impl Graph {
 
     pub fn pc(&self, block: usize) -> u32 {
         self.code[self.blocks[block].range.start].pc
-    }
-}
-
-/// Has the bottoms of a loop that make the same test share it. rustc takes several for nested loops.
-fn merge_latches(code: &mut [Placed], position: &[usize]) {
-    let mut first = HashMap::new();
-    for index in 0..code.len().saturating_sub(1) {
-        let landing = |at: usize| match code[at].instruction {
-            Instruction::Jump { target } => target,
-            _ => code[at].pc,
-        };
-        let (pc, onward) = (code[index].pc, landing(index + 1));
-        let (test, taken) = match code[index].instruction {
-            Instruction::Branch {
-                cond,
-                ty,
-                a,
-                b,
-                target,
-            } => ((Some(cond), ty, a, b), target),
-            Instruction::Loop {
-                ty,
-                counter,
-                limit,
-                target,
-            } => ((None, ty, counter, limit), target),
-            _ => continue,
-        };
-        let taken = landing(position[taken as usize]);
-        let key = match test {
-            _ if taken.min(onward) > pc => continue,
-            (Some(cond), ty, a, b) if onward < taken => {
-                ((Some(cond.negated()), ty, a, b), onward, taken)
-            }
-            _ => (test, taken, onward),
-        };
-        let target = *first.entry(key).or_insert(pc);
-        if target != pc {
-            (code[index].instruction, code[index].effect) =
-                (Instruction::Jump { target }, Effect::default());
-        }
     }
 }
 

@@ -9,6 +9,7 @@ mod counters;
 mod fuel;
 mod function;
 mod graph;
+mod latches;
 mod liveness;
 mod nest;
 mod operands;

@@ -19,6 +19,15 @@ pub(super) fn numbers(mut set: Set) -> impl Iterator<Item = usize> {
     })
 }
 
+/// An instruction of the program.
+pub(super) struct Placed {
+    /// The index of its first SQE.
+    pub pc: u32,
+    pub instruction: Instruction<u32>,
+    pub hint: Hint,
+    pub effect: Effect,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Effect {
     pub reads: Set,
@@ -41,7 +50,7 @@ pub(super) fn effect(instruction: &Instruction<u32>, hint: Hint) -> Effect {
             assigns_if_taken = bit(counter);
             (bit(counter) | of(limit), counter)
         }
-        Instruction::Exit { results, files } => ((2 << results) - 2 | of(files), Reg::ZERO),
+        Instruction::Exit { results, files } => (((2 << results) - 2) | of(files), Reg::ZERO),
         Instruction::Fail { errno, detail } => (of(errno) | of(detail), Reg::ZERO),
         Instruction::Load {
             dst, base, offset, ..

@@ -12,8 +12,8 @@ use cosy_isa::{
 use cosy_sys as sys;
 
 use super::constants::{State, Value};
-use super::graph::{Placed, always_traps};
-use super::operands::{Set, numbers};
+use super::graph::always_traps;
+use super::operands::{Placed, Set, numbers};
 use crate::emit::Hint;
 
 /// Appends formatted text to a `String`.

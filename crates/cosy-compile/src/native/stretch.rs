@@ -9,8 +9,8 @@ use std::fmt::Write;
 use cosy_isa::{AluOp, Cond, Instruction, Operand, Overflow, Reg, Type};
 
 use super::counters::Counter;
-use super::graph::{Graph, Placed};
-use super::operands::{Set, bit};
+use super::graph::Graph;
+use super::operands::{Placed, Set, bit};
 use super::statements::{Statements, comparison, module, put};
 
 /// `Cpu::reach` allows fewer turns than this.
