@@ -128,8 +128,10 @@ fn a_read_that_may_have_to_wait_for_swap_is_left_to_a_worker() {
         intercept(libc::SYS_sysinfo, None, libc::EPERM);
         // The answer is then that no page is in swap, also on a kernel without the call.
         intercept(SYS_CACHESTAT, None, 0);
-        on_stock_engines(read);
-        assert_eq!(workers(), 0);
+        on_stock_engines(move |runner| {
+            read(runner);
+            assert_eq!(workers(), 0);
+        });
         intercept(SYS_CACHESTAT, None, libc::ENOSYS);
         on_stock_engines(move |runner| {
             read(runner);
