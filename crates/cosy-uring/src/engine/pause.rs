@@ -2,6 +2,7 @@
 
 use io_uring::squeue::Entry;
 
+use crate::os::direct::Direct;
 use crate::os::poller::Interest;
 
 /// Where a run is being interpreted, which decides what it may block on.
@@ -30,6 +31,8 @@ pub(crate) enum Pause {
     Ended,
     /// The step is this request.
     Request(Entry),
+    /// The step is to be a request for this.
+    Direct(Direct),
     Poll(Interest),
     Sleep,
     /// The run needs a thread that may block.

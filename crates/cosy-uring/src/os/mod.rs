@@ -3,6 +3,7 @@
 pub(crate) mod alarm;
 pub(crate) mod clock;
 pub(crate) mod closing;
+pub(crate) mod direct;
 pub(crate) mod duplicate;
 pub(crate) mod fork;
 pub(crate) mod poller;

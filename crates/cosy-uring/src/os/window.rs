@@ -48,7 +48,7 @@ impl Mapping {
             start: unsafe { mapping.start.add(index * capacity) },
             len: 0,
             capacity,
-            _mapping: mapping.clone(),
+            mapping: mapping.clone(),
         })
     }
 }
@@ -65,7 +65,7 @@ pub(crate) struct Window {
     start: NonNull<u8>,
     len: usize,
     capacity: usize,
-    _mapping: Arc<Mapping>,
+    mapping: Arc<Mapping>,
 }
 
 // SAFETY: a window owns its bytes, as a `Box<[u8]>` does.
@@ -97,6 +97,13 @@ impl Window {
         // SAFETY: the offset is inside the window, or at its end.
         let start = unsafe { self.start.add(offset) };
         Region::new(start, (self.len - offset).min(len as usize) as u32, true)
+    }
+
+    /// The window's mapping, if the `len` bytes at `address` lie in the window.
+    #[inline]
+    pub(super) fn mapping_of(&self, address: usize, len: usize) -> Option<&Arc<Mapping>> {
+        let start = address.checked_sub(self.start.addr().get())?;
+        (start + len <= self.len).then_some(&self.mapping)
     }
 
     #[inline]

@@ -25,6 +25,12 @@ cosy! {
         File::open(path)?.read(into)
     }
 
+    fn last_byte_of_page(file: &File, number: u64) -> Result<u8> {
+        let mut page = Aligned::new([0u8; 4096]);
+        file.read_exact_at(&mut page, number * 4096)?;
+        Ok(page[4095])
+    }
+
     fn write_then_nap(file: &File, byte: u8, time: Duration) -> Result<u8> {
         file.write_all_at(&[byte], byte as u64)?;
         thread::sleep(time);
@@ -196,5 +202,31 @@ fn the_status_of_an_opened_file_shows_the_steps_before_it() {
         );
         let grown = runner.run(sizes(named.path(), named.as_file(), true));
         assert_eq!(grown.unwrap(), (100, 100));
+    });
+}
+
+fn pinned_kib() -> usize {
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.split_once("VmPin:").unwrap().1;
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn direct_reads_pin_a_share_of_the_locked_memory_until_the_ring_ends() {
+    in_own_process(|| {
+        set_limit(rustix::process::Resource::Memlock, Some(1 << 20));
+        for &way in CONCURRENT {
+            let content = pattern(100 * PAGE);
+            let file = Shared::new(reopen(&file_of(&content), libc::O_DIRECT));
+            file.sync_data().unwrap();
+            let runner = runner(Engine::Uring, way);
+            let reads = (0..100).map(|page| last_byte_of_page(&file, page));
+            for (page, byte) in runner.run_all(reads.collect()).into_iter().enumerate() {
+                assert_eq!(byte.unwrap(), content[page * PAGE + PAGE - 1]);
+            }
+            assert!((1..=128).contains(&pinned_kib()), "{}", pinned_kib());
+            drop(runner);
+            eventually(|| pinned_kib() == 0);
+        }
     });
 }

@@ -14,6 +14,7 @@ use crate::engine::key::Key;
 use crate::engine::leash::Leash;
 use crate::engine::timers::Timers;
 use crate::engine::workers::Workers;
+use crate::os::direct::Pins;
 use crate::os::fork::Process;
 use crate::os::poller::{Bell, Poller};
 use crate::os::queue::Queue;
@@ -63,6 +64,7 @@ impl Run {
 
 pub(crate) struct Driver {
     pub(super) queue: Option<Queue>,
+    pub(super) pins: Pins,
     pub(super) poller: Poller,
     /// Whether the queue has a request that waits for the poller.
     pub(super) poller_watched: bool,
@@ -88,6 +90,7 @@ impl Driver {
         let bell = Arc::new(Bell::new()?);
         Ok(Driver {
             queue,
+            pins: Pins::default(),
             poller: Poller::new(&bell)?,
             poller_watched: false,
             poller_due: false,

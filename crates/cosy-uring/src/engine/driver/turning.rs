@@ -2,6 +2,8 @@
 
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 
+use io_uring::squeue::Entry;
+
 use super::state::{Driver, State};
 use crate::engine::job::Job;
 use crate::engine::key::Key;
@@ -136,6 +138,15 @@ impl Driver {
         self.watch_poller();
     }
 
+    #[inline(always)]
+    fn request(&mut self, key: Key, entry: Entry, until: u64) {
+        self.runs[key as usize].state = State::Submitted;
+        self.push(&entry.user_data(key.into()));
+        if self.timers.set(key, until, &self.poller) {
+            self.watch_poller();
+        }
+    }
+
     /// Interprets a run until it has to wait.
     fn advance(&mut self, key: Key) {
         let run = &mut self.runs[key as usize];
@@ -157,13 +168,13 @@ impl Driver {
         let run = &mut self.runs[key as usize];
         let (state, until) = match pause {
             Pause::Ended | Pause::Task => (State::Ended, NEVER),
-            Pause::Request(entry) => {
-                run.state = State::Submitted;
-                self.push(&entry.user_data(key.into()));
-                if self.timers.set(key, until, &self.poller) {
-                    self.watch_poller();
-                }
-                return;
+            Pause::Request(entry) => return self.request(key, entry, until),
+            Pause::Direct(transfer) => {
+                let both = self.queue.as_ref().zip(run.job.as_ref());
+                let buffer = both.and_then(|(queue, job)| {
+                    self.pins.buffer(queue.as_fd(), &job.window, &transfer)
+                });
+                return self.request(key, transfer.entry(buffer), until);
             }
             Pause::Poll(interest) => match self.poller.watch(interest, key) {
                 Ok(()) => (State::Polling(interest.fd), until),
@@ -222,6 +233,9 @@ impl Drop for Driver {
         let guard = Leak(self);
         if guard.0.process.is_current() {
             guard.0.cancel_all();
+            if let Some(queue) = &guard.0.queue {
+                guard.0.pins.release(queue.as_fd());
+            }
         }
     }
 }

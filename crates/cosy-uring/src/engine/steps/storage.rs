@@ -9,6 +9,7 @@ use io_uring::{opcode, types::Fd};
 use super::stop::{Stop, Tried};
 use crate::engine::file::{File, Kind, Traits};
 use crate::engine::pause::Pause;
+use crate::os::direct::Direct;
 use crate::os::syscalls::{self, Outcome};
 
 const PAGE: u64 = 4096;
@@ -42,10 +43,13 @@ pub(super) fn read_at(
     if !may_request {
         return Err(Stop::Disk(Pause::BlockOrRequest));
     }
-    if file.kind()? != Kind::Storage
-        || file.is(Traits::IN_MEMORY)
-        || !(in_one_page || file.is_direct()?)
-    {
+    if file.kind()? != Kind::Storage || file.is(Traits::IN_MEMORY) {
+        return Err(Stop::BLOCK);
+    }
+    if file.is_direct()? {
+        return Err(direct(file, into, offset, false));
+    }
+    if !in_one_page {
         return Err(Stop::BLOCK);
     }
     let read = opcode::Read::new(Fd(file.fd), into.as_mut_ptr(), into.len() as u32);
@@ -61,8 +65,18 @@ pub(super) fn write_at(file: &mut File, from: &[u8], offset: u64, may_request: b
     if !may_request {
         return Stop::Disk(Pause::BlockOrRequest);
     }
-    let write = opcode::Write::new(Fd(file.fd), from.as_ptr(), from.len() as u32);
-    Stop::disk_request(write.offset(offset).build())
+    direct(file, std::ptr::from_ref(from).cast_mut(), offset, true)
+}
+
+#[inline(always)]
+fn direct(file: &File, bytes: *mut [u8], offset: u64, writes: bool) -> Stop {
+    Stop::Disk(Pause::Direct(Direct {
+        fd: file.fd,
+        address: bytes.expose_provenance(),
+        len: bytes.len() as u32,
+        offset,
+        writes,
+    }))
 }
 
 /// Gives what `pread` would, if the page cache has all of that.
