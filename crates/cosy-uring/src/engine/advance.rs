@@ -10,6 +10,7 @@ use super::pause::{Context, Pause};
 use super::staging::Room;
 use crate::error::{Error, ErrorKind};
 use crate::os::clock::{NEVER, now};
+use crate::os::request::Request;
 use crate::os::syscalls;
 use crate::trace::Tracer;
 
@@ -139,6 +140,17 @@ impl Job {
             self.interpreter.get_or_insert_with(Interpreter::new),
             around,
         )
+    }
+
+    /// The request that the interpreter paused for.
+    #[inline]
+    pub(crate) fn request(&self) -> &Request {
+        &self
+            .interpreter
+            .as_ref()
+            .expect("the run has begun")
+            .scratch
+            .request
     }
 
     /// Takes the completion of the request that the interpreter paused for.

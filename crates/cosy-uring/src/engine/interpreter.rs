@@ -55,7 +55,7 @@ pub(super) struct Interpreter {
     grace: u64,
     /// A careful run has taken its data, and so is not to leave its task.
     has_taken: bool,
-    scratch: Scratch,
+    pub(super) scratch: Scratch,
     pub(super) leash: Arc<Leash>,
 }
 

@@ -1,8 +1,5 @@
 //! Where a run is interpreted, and why it stops there.
 
-use io_uring::squeue::Entry;
-
-use crate::os::direct::Direct;
 use crate::os::poller::Interest;
 
 /// Where a run is being interpreted, which decides what it may block on.
@@ -29,10 +26,8 @@ impl Context {
 /// Why the interpreter stopped. Every wait also ends at the job's wake time.
 pub(crate) enum Pause {
     Ended,
-    /// The step is this request.
-    Request(Entry),
-    /// The step is to be a request for this.
-    Direct(Direct),
+    /// The step is the request that the job now has.
+    Request,
     Poll(Interest),
     Sleep,
     /// The run needs a thread that may block.

@@ -2,8 +2,6 @@
 
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 
-use io_uring::squeue::Entry;
-
 use super::state::{Driver, State};
 use crate::engine::job::Job;
 use crate::engine::key::Key;
@@ -139,8 +137,14 @@ impl Driver {
     }
 
     #[inline(always)]
-    fn request(&mut self, key: Key, entry: Entry, until: u64) {
-        self.runs[key as usize].state = State::Submitted;
+    fn request(&mut self, key: Key, until: u64) {
+        let run = &mut self.runs[key as usize];
+        let job = run.job.as_ref().expect("a paused run has its job");
+        let entry = job.request().entry(|address, len| {
+            self.pins
+                .buffer(self.queue.as_ref()?.as_fd(), &job.window, address, len)
+        });
+        run.state = State::Submitted;
         self.push(&entry.user_data(key.into()));
         if self.timers.set(key, until, &self.poller) {
             self.watch_poller();
@@ -168,14 +172,7 @@ impl Driver {
         let run = &mut self.runs[key as usize];
         let (state, until) = match pause {
             Pause::Ended | Pause::Task => (State::Ended, NEVER),
-            Pause::Request(entry) => return self.request(key, entry, until),
-            Pause::Direct(transfer) => {
-                let both = self.queue.as_ref().zip(run.job.as_ref());
-                let buffer = both.and_then(|(queue, job)| {
-                    self.pins.buffer(queue.as_fd(), &job.window, &transfer)
-                });
-                return self.request(key, transfer.entry(buffer), until);
-            }
+            Pause::Request => return self.request(key, until),
             Pause::Poll(interest) => match self.poller.watch(interest, key) {
                 Ok(()) => (State::Polling(interest.fd), until),
                 Err(errno) => {

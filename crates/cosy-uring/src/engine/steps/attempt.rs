@@ -12,10 +12,13 @@ use crate::engine::file::File;
 use crate::engine::leash::Leash;
 use crate::engine::slots::Slots;
 use crate::os::poller::Identity;
+use crate::os::request::Request;
 use crate::os::syscalls::{self, ADDRESS_BYTES, CPath, Outcome, STATX_BYTES};
 
 /// Memory that a syscall or a request points to, apart from the window.
 pub(in crate::engine) struct Scratch {
+    /// What the run has last paused for.
+    pub(in crate::engine) request: Request,
     pub(super) paths: [Vec<u8>; 2],
     pub(super) peer: [u8; ADDRESS_BYTES],
     pub(super) peer_len: libc::socklen_t,
@@ -31,6 +34,7 @@ pub(in crate::engine) struct Scratch {
 impl Scratch {
     pub(in crate::engine) fn new() -> Scratch {
         Scratch {
+            request: Request::default(),
             paths: Default::default(),
             peer: [0; ADDRESS_BYTES],
             peer_len: 0,

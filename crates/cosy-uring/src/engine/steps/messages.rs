@@ -1,11 +1,11 @@
 //! Receives and sends.
 
 use cosy_isa::machine::{Extent, Slot};
-use io_uring::{opcode, types::Fd};
 
 use super::attempt::Attempt;
 use super::stop::{Stop, Tried};
 use super::waits::Want;
+use crate::os::request::{Operation, Request};
 use crate::os::syscalls;
 
 impl Attempt<'_, '_> {
@@ -30,8 +30,8 @@ impl Attempt<'_, '_> {
                 .wait_for(file, want, false)
                 .map_or(Ok(0), Err)?
         } else if self.may_request && !file.has_mark() && self.progress.may_wait_for(file, want) {
-            let recv = opcode::Recv::new(Fd(fd), into.as_mut_ptr(), into.len() as u32);
-            return Err(Stop::waiting_request(recv.flags(flags).build()));
+            self.scratch.request = Request::new(Operation::Recv, fd, &raw mut *into, flags as u64);
+            return Err(Stop::WAITING_REQUEST);
         } else {
             let identity = file.identity().filter(|_| !self.may_block);
             let drained = identity.is_some() && self.scratch.drained.take() == identity;
@@ -71,10 +71,9 @@ impl Attempt<'_, '_> {
         }
         // Few sends wait, so the request does not, and the socket's timeout need not be known.
         if self.may_request {
-            let send = opcode::Send::new(Fd(fd), from.as_ptr(), from.len() as u32);
-            return Err(Stop::disk_request(
-                send.flags(at_once | libc::MSG_NOSIGNAL).build(),
-            ));
+            let flags = at_once | libc::MSG_NOSIGNAL;
+            self.scratch.request = Request::new(Operation::Send, fd, from, flags as u64);
+            return Err(Stop::DISK_REQUEST);
         }
         let _attempt = Attempt::fence(self.leash)?;
         match syscalls::send(fd, from, at_once) {

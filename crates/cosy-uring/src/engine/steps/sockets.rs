@@ -3,7 +3,6 @@
 use std::os::fd::{OwnedFd, RawFd};
 
 use cosy_isa::machine::{Extent, Regions, Slot};
-use io_uring::{opcode, types::Fd};
 
 use super::attempt::{Attempt, Scratch};
 use super::stop::{Stop, Tried};
@@ -13,6 +12,7 @@ use crate::engine::pause::Pause;
 use crate::engine::slots::Slots;
 use crate::os::clock::now;
 use crate::os::poller::Interest;
+use crate::os::request::{Operation, Request};
 use crate::os::syscalls::{self, ADDRESS_BYTES, Outcome};
 
 /// Nothing tells when a Unix listener has room again, so a connect to a full one is retried.
@@ -98,11 +98,9 @@ impl Attempt<'_, '_> {
         scratch.peer.fill(0);
         if self.may_request && self.progress.may_wait_for(file, Want::Take) {
             scratch.peer_len = ADDRESS_BYTES as libc::socklen_t;
-            let address = scratch.peer.as_mut_ptr().cast();
-            let accept = opcode::Accept::new(Fd(fd), address, &raw mut scratch.peer_len);
-            return Err(Stop::waiting_request(
-                accept.flags(libc::SOCK_CLOEXEC).build(),
-            ));
+            let count = (&raw mut scratch.peer_len).expose_provenance() as u64;
+            scratch.request = Request::new(Operation::Accept, fd, &raw mut scratch.peer[..], count);
+            return Err(Stop::WAITING_REQUEST);
         }
         let mut accept = || syscalls::accept(fd, &mut scratch.peer);
         let socket = if self.may_sleep {
@@ -133,9 +131,8 @@ impl Attempt<'_, '_> {
         let fd = self.fd(slot)?;
         // An io_uring always reports `POLLRDHUP`, which is harmless only beside `POLLIN`.
         if self.may_request && events & READABLE != 0 {
-            return Err(Stop::waiting_request(
-                opcode::PollAdd::new(Fd(fd), events).build(),
-            ));
+            self.scratch.request = Request::new(Operation::Poll, fd, &[], events.into());
+            return Err(Stop::WAITING_REQUEST);
         }
         match syscalls::poll(fd, events, (!self.may_sleep).then_some(0))? {
             0 => Err(Stop::Wait(Pause::Poll(Interest {

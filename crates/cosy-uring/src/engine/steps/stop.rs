@@ -1,7 +1,5 @@
 //! How an attempt at a step ends without a value.
 
-use io_uring::squeue::Entry;
-
 use crate::engine::pause::Pause;
 
 /// Why an attempt gave no value.
@@ -24,14 +22,8 @@ impl From<i32> for Stop {
 
 impl Stop {
     pub(super) const BLOCK: Stop = Stop::Disk(Pause::Block);
-
-    pub(super) fn waiting_request(entry: Entry) -> Stop {
-        Stop::Wait(Pause::Request(entry))
-    }
-
-    pub(super) fn disk_request(entry: Entry) -> Stop {
-        Stop::Disk(Pause::Request(entry))
-    }
+    pub(super) const WAITING_REQUEST: Stop = Stop::Wait(Pause::Request);
+    pub(super) const DISK_REQUEST: Stop = Stop::Disk(Pause::Request);
 }
 
 pub(in crate::engine) type Tried<T = u64> = Result<T, Stop>;

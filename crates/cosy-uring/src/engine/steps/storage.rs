@@ -4,12 +4,10 @@
 //! and the rest later would let another reader or writer come between. Nothing that uses a file's
 //! position is a request, since io_uring neither locks the position nor moves it for direct I/O.
 
-use io_uring::{opcode, types::Fd};
-
 use super::stop::{Stop, Tried};
 use crate::engine::file::{File, Kind, Traits};
 use crate::engine::pause::Pause;
-use crate::os::direct::Direct;
+use crate::os::request::{Operation, Request};
 use crate::os::syscalls::{self, Outcome};
 
 const PAGE: u64 = 4096;
@@ -25,12 +23,13 @@ pub(super) fn blocked(file: &mut File, outcome: Outcome) -> Tried {
     Ok(outcome?)
 }
 
+/// `request` is there if the step may become one.
 #[inline(always)]
 pub(super) fn read_at(
     file: &mut File,
     into: &mut [u8],
     offset: u64,
-    may_request: bool,
+    request: Option<&mut Request>,
     batches: bool,
 ) -> Tried {
     // An io_uring reads a longer range of the page cache in parts.
@@ -40,43 +39,35 @@ pub(super) fn read_at(
     {
         return Ok(count?);
     }
-    if !may_request {
-        return Err(Stop::Disk(Pause::BlockOrRequest));
-    }
+    let request = request.ok_or(Stop::Disk(Pause::BlockOrRequest))?;
     if file.kind()? != Kind::Storage || file.is(Traits::IN_MEMORY) {
         return Err(Stop::BLOCK);
     }
-    if file.is_direct()? {
-        return Err(direct(file, into, offset, false));
-    }
-    if !in_one_page {
-        return Err(Stop::BLOCK);
-    }
-    let read = opcode::Read::new(Fd(file.fd), into.as_mut_ptr(), into.len() as u32);
-    Err(Stop::disk_request(read.offset(offset).build()))
+    let operation = match file.is_direct()? {
+        true => Operation::ReadDirect,
+        false if in_one_page => Operation::Read,
+        false => return Err(Stop::BLOCK),
+    };
+    *request = Request::new(operation, file.fd, &raw mut *into, offset);
+    Err(Stop::DISK_REQUEST)
 }
 
 /// An io_uring would hand each buffered write to a worker of its own.
 #[inline(always)]
-pub(super) fn write_at(file: &mut File, from: &[u8], offset: u64, may_request: bool) -> Stop {
+pub(super) fn write_at(
+    file: &mut File,
+    from: &[u8],
+    offset: u64,
+    request: Option<&mut Request>,
+) -> Stop {
     if file.is_direct() != Ok(true) || file.kind() != Ok(Kind::Storage) {
         return Stop::BLOCK;
     }
-    if !may_request {
+    let Some(request) = request else {
         return Stop::Disk(Pause::BlockOrRequest);
-    }
-    direct(file, std::ptr::from_ref(from).cast_mut(), offset, true)
-}
-
-#[inline(always)]
-fn direct(file: &File, bytes: *mut [u8], offset: u64, writes: bool) -> Stop {
-    Stop::Disk(Pause::Direct(Direct {
-        fd: file.fd,
-        address: bytes.expose_provenance(),
-        len: bytes.len() as u32,
-        offset,
-        writes,
-    }))
+    };
+    *request = Request::new(Operation::WriteDirect, file.fd, from, offset);
+    Stop::DISK_REQUEST
 }
 
 /// Gives what `pread` would, if the page cache has all of that.

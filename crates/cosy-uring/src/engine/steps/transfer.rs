@@ -31,7 +31,10 @@ impl Attempt<'_, '_> {
             _ if into.is_empty() => syscalls::read(fd, into, offset)?,
             // Whatever takes an offset is treated as a disk. A pipe or socket refuses it at once.
             Some(_) if self.may_block => storage::blocked(file, syscalls::read(fd, into, offset))?,
-            Some(offset) => storage::read_at(file, into, offset, self.may_request, batches)?,
+            Some(offset) => {
+                let request = self.may_request.then_some(&mut self.scratch.request);
+                storage::read_at(file, into, offset, request, batches)?
+            }
             None => match file.kind()? {
                 Kind::Storage if self.may_block => {
                     storage::blocked(file, syscalls::read(fd, into, None))?
@@ -75,7 +78,10 @@ impl Attempt<'_, '_> {
                 .progress
                 .slept(file, syscalls::write(fd, from, offset))?,
             Some(_) if self.may_block => storage::blocked(file, syscalls::write(fd, from, offset))?,
-            Some(offset) => return Err(storage::write_at(file, from, offset, self.may_request)),
+            Some(offset) => {
+                let request = self.may_request.then_some(&mut self.scratch.request);
+                return Err(storage::write_at(file, from, offset, request));
+            }
             None => match file.kind()? {
                 Kind::Storage if self.may_block => {
                     storage::blocked(file, syscalls::write(fd, from, None))?

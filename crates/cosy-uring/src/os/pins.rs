@@ -1,14 +1,11 @@
-//! Direct reads and writes as requests.
+//! Registered buffers for direct reads and writes.
 //!
 //! The kernel pins the pages of each, unless they are registered with the io_uring. So windows are
 //! registered when they are first used in this way, as far as a small share of locked memory goes.
 
-use std::os::fd::{BorrowedFd, RawFd};
+use std::os::fd::BorrowedFd;
 use std::sync::{Arc, Weak};
 
-use io_uring::opcode::{Read, ReadFixed, Write, WriteFixed};
-use io_uring::squeue::Entry;
-use io_uring::types::Fd;
 use rustix::process::{Resource, getrlimit};
 
 use super::register;
@@ -18,34 +15,6 @@ const ENTRIES: usize = 64;
 const MAX_PINNED_BYTES: u64 = 8 << 20;
 /// All processes of a user share `RLIMIT_MEMLOCK`, and need it for their queues.
 const SHARE_OF_LIMIT: u64 = 8;
-
-/// A read or write at an offset of a file with `O_DIRECT`.
-pub(crate) struct Direct {
-    pub(crate) fd: RawFd,
-    pub(crate) address: usize,
-    pub(crate) len: u32,
-    pub(crate) offset: u64,
-    pub(crate) writes: bool,
-}
-
-impl Direct {
-    /// `buffer` is the registered buffer that holds the bytes.
-    #[inline]
-    pub(crate) fn entry(&self, buffer: Option<u16>) -> Entry {
-        let start = std::ptr::with_exposed_provenance_mut(self.address);
-        let (fd, len) = (Fd(self.fd), self.len);
-        match (self.writes, buffer) {
-            (false, None) => Read::new(fd, start, len).offset(self.offset).build(),
-            (true, None) => Write::new(fd, start, len).offset(self.offset).build(),
-            (false, Some(buffer)) => ReadFixed::new(fd, start, len, buffer)
-                .offset(self.offset)
-                .build(),
-            (true, Some(buffer)) => WriteFixed::new(fd, start, len, buffer)
-                .offset(self.offset)
-                .build(),
-        }
-    }
-}
 
 /// The mappings that are registered with one io_uring.
 #[derive(Default)]
@@ -57,15 +26,16 @@ pub(crate) struct Pins {
 }
 
 impl Pins {
-    /// The buffer for `transfer`, if its bytes lie in `window` and that can be registered.
+    /// The buffer for the `len` bytes at `address`, if they lie in `window` and that can be registered.
     #[inline]
     pub(crate) fn buffer(
         &mut self,
         ring: BorrowedFd<'_>,
         window: &Window,
-        transfer: &Direct,
+        address: usize,
+        len: usize,
     ) -> Option<u16> {
-        let mapping = window.mapping_of(transfer.address, transfer.len as usize)?;
+        let mapping = window.mapping_of(address, len)?;
         let is_it = |(pinned, _): &(Weak<Mapping>, usize)| pinned.as_ptr() == Arc::as_ptr(mapping);
         let index = self.mappings.iter().position(is_it);
         index
