@@ -9,7 +9,7 @@ use cosy::{Engine, ErrorKind, Shared, cosy};
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use crate::fixtures::*;
-use crate::support::{Runner, in_own_process, poll_once};
+use crate::support::{Runner, become_unprivileged, in_own_process, poll_once};
 use crate::watch::*;
 
 cosy! {
@@ -215,6 +215,8 @@ fn pinned_kib() -> usize {
 fn direct_reads_pin_a_share_of_the_locked_memory_until_the_ring_ends() {
     in_own_process(|| {
         set_limit(rustix::process::Resource::Memlock, Some(1 << 20));
+        // Newer kernels count nothing for root.
+        become_unprivileged();
         for &way in CONCURRENT {
             let content = pattern(100 * PAGE);
             let file = Shared::new(reopen(&file_of(&content), libc::O_DIRECT));
