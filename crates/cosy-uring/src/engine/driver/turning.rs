@@ -136,6 +136,21 @@ impl Driver {
         self.watch_poller();
     }
 
+    #[inline(always)]
+    fn request(&mut self, key: Key, until: u64) {
+        let run = &mut self.runs[key as usize];
+        let job = run.job.as_ref().expect("a paused run has its job");
+        let entry = job.request().entry(|address, len| {
+            self.pins
+                .buffer(self.queue.as_ref()?.as_fd(), &job.window, address, len)
+        });
+        run.state = State::Submitted;
+        self.push(&entry.user_data(key.into()));
+        if self.timers.set(key, until, &self.poller) {
+            self.watch_poller();
+        }
+    }
+
     /// Interprets a run until it has to wait.
     fn advance(&mut self, key: Key) {
         let run = &mut self.runs[key as usize];
@@ -157,14 +172,7 @@ impl Driver {
         let run = &mut self.runs[key as usize];
         let (state, until) = match pause {
             Pause::Ended | Pause::Task => (State::Ended, NEVER),
-            Pause::Request(entry) => {
-                run.state = State::Submitted;
-                self.push(&entry.user_data(key.into()));
-                if self.timers.set(key, until, &self.poller) {
-                    self.watch_poller();
-                }
-                return;
-            }
+            Pause::Request => return self.request(key, until),
             Pause::Poll(interest) => match self.poller.watch(interest, key) {
                 Ok(()) => (State::Polling(interest.fd), until),
                 Err(errno) => {
@@ -222,6 +230,9 @@ impl Drop for Driver {
         let guard = Leak(self);
         if guard.0.process.is_current() {
             guard.0.cancel_all();
+            if let Some(queue) = &guard.0.queue {
+                guard.0.pins.release(queue.as_fd());
+            }
         }
     }
 }
