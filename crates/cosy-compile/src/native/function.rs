@@ -352,7 +352,7 @@ impl<'w> Function<'w> {
         let (file, buffer) = (self.out.value(file), self.out.span(buffer));
         put!(
             self.out.text,
-            "let t=m.{name}({file},{buffer},{offset},{all});"
+            "let t=m.{name}::<Os>({file},{buffer},{offset},{all});"
         );
         0
     }

@@ -16,15 +16,11 @@ use crate::trace::Tracer;
 
 impl Job {
     /// Interprets the run to its end in this thread.
-    pub(crate) fn interpret_blocking(&mut self, tracer: Option<Tracer<'_>>) {
-        self.hold_files();
-        self.finish_interpreting(tracer);
-    }
-
-    fn finish_interpreting(&mut self, mut tracer: Option<Tracer<'_>>) {
+    pub(crate) fn interpret_blocking(&mut self, mut tracer: Option<Tracer<'_>>) {
         if self.has_ended() {
             return;
         }
+        self.hold_files();
         self.begin();
         let leash = (self.limits.deadline_ns != 0).then(|| self.leash().clone());
         let time = self.parts().0.alarm_time();
@@ -61,7 +57,7 @@ impl Job {
             Err(cause) => {
                 // The steps so far may have armed undo blocks, and the borrows still hold.
                 self.part(Parting::Cancel);
-                self.finish_interpreting(None);
+                self.interpret_blocking(None);
                 let what = "cannot hold a borrowed file";
                 return Err(Error::from_io(ErrorKind::Io, what, &cause));
             }
@@ -78,11 +74,15 @@ impl Job {
     }
 
     /// Interprets the run until it ends or cannot go on in `context`.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn advance(&mut self, context: Context) -> Pause {
-        self.interpret(context, &mut None)
+        let pause = self.interpret(context, &mut None);
+        // From now on others may be in flight beside it.
+        self.slots.expects_hits = false;
+        pause
     }
 
+    #[inline(always)]
     fn interpret(&mut self, context: Context, tracer: &mut Option<Tracer<'_>>) -> Pause {
         if self.has_ended() {
             return Pause::Ended;
@@ -109,7 +109,7 @@ impl Job {
         Pause::Ended
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self) {
         if self.phase == Phase::Unstarted {
             self.open_slices();

@@ -197,6 +197,12 @@ impl File {
         self.kind().is_ok() && self.is(Traits::REMOTE)
     }
 
+    /// Whether it is known that a read of it goes through the page cache, to a disk of this machine.
+    #[inline]
+    pub(crate) fn is_cached_locally(&self) -> bool {
+        self.is(Traits::ON_DISK.and(Traits::BUFFERED)) && !self.is(Traits::REMOTE)
+    }
+
     /// Makes a [hasty](Traits::HASTY) file what the program asked for.
     pub(crate) fn settle(&mut self) -> Outcome<()> {
         if self.is(Traits::HASTY) {

@@ -138,7 +138,10 @@ impl Interpreter {
         tracer: &mut Option<Tracer<'_>>,
     ) -> Result<Result<ResultFiles, Failure>, Pause> {
         self.scratch.drained = None;
-        let mut rounds = ROUNDS_PER_TURN;
+        let mut rounds = match context {
+            Context::Caller => u32::MAX,
+            _ => ROUNDS_PER_TURN,
+        };
         while rounds != 0 || self.stays(context) {
             rounds = rounds.saturating_sub(1);
             // A step that ends at its first attempt is never copied.

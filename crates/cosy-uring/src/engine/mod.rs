@@ -4,7 +4,7 @@
 mod advance;
 pub(crate) mod driver;
 mod file;
-mod first_attempts;
+pub(crate) mod first_attempts;
 mod head;
 mod interpreter;
 pub(crate) mod job;

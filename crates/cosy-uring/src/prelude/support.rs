@@ -20,7 +20,12 @@ use crate::program::Program;
 use crate::results::Results;
 
 pub use cosy_dsl::compile;
-pub use cosy_isa::machine::compiled;
+
+/// What the Rust that the macro writes has in scope.
+pub mod compiled {
+    pub use crate::engine::first_attempts::Os;
+    pub use cosy_isa::machine::compiled::*;
+}
 
 /// Borrows a variable, or if it is a reference what it refers to, by way of method lookup.
 pub trait Lend {
@@ -35,14 +40,17 @@ pub trait Lend {
 
 impl<T: ?Sized> Lend for T {}
 
+#[inline(always)]
 pub fn plain(arguments: Arguments<'_>, value: impl Plain) -> Arguments<'_> {
     value.push(arguments)
 }
 
+#[inline(always)]
 pub fn memory<'a>(arguments: Arguments<'a>, value: impl Memory<'a>) -> Arguments<'a> {
     value.push(arguments)
 }
 
+#[inline(always)]
 pub fn file<'a>(arguments: Arguments<'a>, file: &'a impl AsFd) -> Arguments<'a> {
     arguments.file(file.as_fd())
 }
@@ -91,12 +99,14 @@ pub trait Memory<'a> {
 }
 
 impl<'a, T: Bytes + ?Sized> Memory<'a> for &'a T {
+    #[inline(always)]
     fn push(self, arguments: Arguments<'a>) -> Arguments<'a> {
         arguments.bytes(self.bytes())
     }
 }
 
 impl<'a, T: BytesMut + ?Sized> Memory<'a> for &'a mut T {
+    #[inline(always)]
     fn push(self, arguments: Arguments<'a>) -> Arguments<'a> {
         arguments.bytes_mut(self.bytes_mut())
     }
@@ -151,12 +161,14 @@ macro_rules! one_value {
     ($ty:ty, $encode:expr, $decode:expr) => {
         impl Output for $ty {
             const VALUES: usize = 1;
+            #[inline]
             fn take(results: &mut Results<'_>, at: usize) -> Self {
                 $decode(results.value(at))
             }
         }
 
         impl Plain for $ty {
+            #[inline(always)]
             fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
                 arguments.value($encode(self))
             }
@@ -176,6 +188,7 @@ one_value!(bool, u64::from, |value| value != 0);
 
 impl Output for Duration {
     const VALUES: usize = 2;
+    #[inline]
     fn take(results: &mut Results<'_>, at: usize) -> Self {
         let (seconds, nanos) = Output::take(results, at);
         Duration::new(seconds, nanos)
@@ -183,6 +196,7 @@ impl Output for Duration {
 }
 
 impl Plain for Duration {
+    #[inline(always)]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         (self.as_secs(), self.subsec_nanos()).push(arguments)
     }
@@ -190,12 +204,14 @@ impl Plain for Duration {
 
 impl<T: Output> Output for Option<T> {
     const VALUES: usize = 1 + T::VALUES;
+    #[inline]
     fn take(results: &mut Results<'_>, at: usize) -> Self {
         bool::take(results, at).then(|| T::take(results, at + 1))
     }
 }
 
 impl<T: Plain> Plain for Option<T> {
+    #[inline(always)]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         match self {
             Some(value) => value.push(arguments.value(1)),
@@ -210,6 +226,7 @@ impl Output for () {
 }
 
 impl Plain for () {
+    #[inline(always)]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         arguments
     }
@@ -220,6 +237,7 @@ macro_rules! tuples {
     ($First:ident $first:ident $($Rest:ident $rest:ident)*) => {
         impl<$First: Output, $($Rest: Output),*> Output for ($First, $($Rest,)*) {
             const VALUES: usize = $First::VALUES $(+ $Rest::VALUES)*;
+            #[inline]
             fn take(results: &mut Results<'_>, at: usize) -> Self {
                 let $first = $First::take(results, at);
                 let ($($rest,)*) = Output::take(results, at + $First::VALUES);
@@ -228,6 +246,7 @@ macro_rules! tuples {
         }
 
         impl<$First: Plain, $($Rest: Plain),*> Plain for ($First, $($Rest,)*) {
+            #[inline(always)]
             fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
                 let ($first, $($rest,)*) = self;
                 Plain::push(($($rest,)*), $first.push(arguments))
@@ -242,6 +261,7 @@ tuples!(A a B b C c D d E e F f G g H h I i J j K k L l M m N n O o P p);
 
 impl<T: Pod, const N: usize> Output for [T; N] {
     const VALUES: usize = 1;
+    #[inline]
     fn take(results: &mut Results<'_>, at: usize) -> Self {
         bytemuck::pod_read_unaligned(results.bytes(results.value(at), size_of::<Self>() as u64))
     }
@@ -251,6 +271,7 @@ macro_rules! files {
     ($($ty:ty)*) => {$(
         impl Output for $ty {
             const VALUES: usize = 1;
+            #[inline]
             fn take(results: &mut Results<'_>, at: usize) -> Self {
                 results.take_file(at).expect("a compiled program returns its files as fds").into()
             }
@@ -265,6 +286,7 @@ type RawAddress = (u64, u64, u64, u32);
 
 impl Output for SocketAddr {
     const VALUES: usize = RawAddress::VALUES;
+    #[inline]
     fn take(results: &mut Results<'_>, at: usize) -> Self {
         let (head, high, low, scope) = RawAddress::take(results, at);
         let (port, word) = (u16::from_be((head >> 16) as u16), (head >> 32) as u32);
@@ -277,6 +299,7 @@ impl Output for SocketAddr {
 }
 
 impl Plain for SocketAddr {
+    #[inline(always)]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         let (family, word, [high, low], scope) = match self {
             SocketAddr::V4(v4) => (

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use slab::Slab;
 
 use super::setup::Setup;
+use super::streak::Streak;
 use crate::call::{Call, Shape};
 use crate::compound::{Compound, Rest};
 use crate::engine::driver::state::Driver;
@@ -17,18 +18,23 @@ use crate::pool::Pool;
 
 /// A batch has room for this many runs from its start, if it may need it.
 const USUAL_IN_FLIGHT: usize = 64;
+/// However many may be in flight, those that are get a turn after this many starts.
+const MAX_UNATTENDED: usize = 1024;
 
 /// The runs of a batch. Their files are borrowed, so none of them outlives this.
 pub(super) struct Batch<'l, 'a, T> {
     setup: &'l Setup,
     driver: &'l mut Driver,
     pool: &'l mut Pool,
+    streak: &'l mut Streak,
     /// By key.
     started: Slab<Started<'a, T>>,
     /// Runs that have been reported. The driver keeps their jobs, since the next compound
     /// probably has the same shape.
     idle: Vec<Key>,
     in_flight: usize,
+    /// The runs that have been started outside the kernel since the driver last had a turn.
+    unattended: usize,
     known: Acquaintances,
 }
 
@@ -43,6 +49,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         setup: &'l Setup,
         driver: &'l mut Driver,
         pool: &'l mut Pool,
+        streak: &'l mut Streak,
         in_flight: usize,
     ) -> Self {
         let expected = in_flight.min(USUAL_IN_FLIGHT);
@@ -50,9 +57,11 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
             setup,
             driver,
             pool,
+            streak,
             started: Slab::with_capacity(expected),
             idle: Vec::with_capacity(expected),
             in_flight: 0,
+            unattended: 0,
             known: Acquaintances::new(),
         }
     }
@@ -78,16 +87,56 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         };
         let started = &mut self.started[key as usize];
         started.position = position;
+        let (is_alone, mut is_here) = (self.in_flight == 0, false);
         self.in_flight += 1;
         self.driver.restart(key, |job| {
             // SAFETY: the batch is dropped within `'a`, and waits for its runs then.
             unsafe { compound.call.fill_blocking(job, self.setup.limits) };
-            if !job.is_for_kernel() {
+            is_here = !job.is_for_kernel();
+            if is_here {
                 job.hold_files();
+                job.slots.expects_hits = is_alone && self.streak.expects_hits();
                 job.slots.recall(&mut self.known);
             }
         });
+        if is_here {
+            self.unattended = if is_alone { 1 } else { self.unattended + 1 };
+            let has_ended = self.driver.unreport(key);
+            self.streak.count(has_ended);
+            if let Some(job) = self.driver.job_at_hand(key) {
+                job.slots.remember(&mut self.known);
+                // Its window is then the next run's, and so stays in the processor's cache.
+                if has_ended {
+                    let result = compound.finish(job);
+                    job.reset();
+                    self.in_flight -= 1;
+                    self.idle.push(key);
+                    each(position, result);
+                    return Ok(());
+                }
+            }
+        }
         compound.leave_rest(&mut started.rest);
+        Ok(())
+    }
+
+    /// Whether all runs since the last turn have gone to the kernel.
+    #[inline(always)]
+    pub(super) fn is_in_kernel(&self) -> bool {
+        self.unattended == 0
+    }
+
+    /// Gives the runs in flight a turn after every `period` starts, however many end at once.
+    #[inline(always)]
+    pub(super) fn keep_up(
+        &mut self,
+        period: usize,
+        each: &mut impl FnMut(usize, Result<T, Error>),
+    ) -> Result<(), Error> {
+        self.setup.check_process()?;
+        if self.unattended >= period.min(MAX_UNATTENDED) && self.in_flight != 0 {
+            self.turn(false, each)?;
+        }
         Ok(())
     }
 
@@ -162,19 +211,30 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
                 self.driver.wake_at(until);
                 self.driver.watch_poller();
             }
-            self.driver.turn(true);
-            while let Some(key) = self.driver.next_ended() {
-                self.in_flight -= 1;
-                self.idle.push(key);
-                let (job, started) = (self.driver.ended(key), &mut self.started[key as usize]);
-                if job.slots.has_borrows() {
-                    job.slots.remember(&mut self.known);
-                }
-                let result = started.rest.finish(job);
-                job.reset();
-                each(started.position, result);
-                self.setup.check_process()?;
+            self.turn(true, each)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn turn(
+        &mut self,
+        wait: bool,
+        each: &mut impl FnMut(usize, Result<T, Error>),
+    ) -> Result<(), Error> {
+        self.unattended = 0;
+        self.driver.turn(wait);
+        while let Some(key) = self.driver.next_ended() {
+            self.in_flight -= 1;
+            self.idle.push(key);
+            let (job, started) = (self.driver.ended(key), &mut self.started[key as usize]);
+            if job.slots.has_borrows() {
+                job.slots.remember(&mut self.known);
             }
+            let result = started.rest.finish(job);
+            job.reset();
+            each(started.position, result);
+            self.setup.check_process()?;
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use super::batch::Batch;
 use super::setup::Setup;
+use super::streak::Streak;
 use crate::compound::Compound;
 use crate::engine::Engine;
 use crate::engine::driver::state::Driver;
@@ -19,6 +20,7 @@ pub(super) struct Lane {
     /// A blocking run that is interpreted needs none.
     driver: Option<Driver>,
     pub(super) pool: Pool,
+    streak: Streak,
 }
 
 /// As many lanes as there have been callers at one time.
@@ -36,7 +38,11 @@ impl Lanes {
         let (driver, pool) = setup.equip(queue)?;
         let driver = Some(driver);
         Ok(Lanes {
-            first: Mutex::new(Lane { driver, pool }),
+            first: Mutex::new(Lane {
+                driver,
+                pool,
+                streak: Streak::default(),
+            }),
             spare: Mutex::default(),
         })
     }
@@ -67,7 +73,11 @@ impl Lanes {
         let spare = lock(&self.spare).pop();
         let mut lane = spare.unwrap_or_else(|| {
             let pool = setup.plain_pool();
-            Box::new(Lane { driver: None, pool })
+            Box::new(Lane {
+                driver: None,
+                pool,
+                streak: Streak::default(),
+            })
         });
         if setup.engine() == Engine::Kernel {
             // With no fd to spare, this run is interpreted.
@@ -78,7 +88,7 @@ impl Lanes {
 }
 
 impl Lane {
-    fn equipped(&mut self, setup: &Setup) -> Result<(&mut Driver, &mut Pool), Error> {
+    fn equipped(&mut self, setup: &Setup) -> Result<(&mut Driver, &mut Pool, &mut Streak), Error> {
         let driver = match &mut self.driver {
             Some(driver) => driver,
             none => {
@@ -87,7 +97,7 @@ impl Lane {
                 none.insert(driver)
             }
         };
-        Ok((driver, &mut self.pool))
+        Ok((driver, &mut self.pool, &mut self.streak))
     }
 
     #[inline(always)]
@@ -125,8 +135,8 @@ impl Lane {
         in_flight: usize,
         mut each: impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
-        let (driver, pool) = self.equipped(setup)?;
-        let mut batch = Batch::new(setup, driver, pool, in_flight);
+        let (driver, pool, streak) = self.equipped(setup)?;
+        let mut batch = Batch::new(setup, driver, pool, streak, in_flight);
         for position in 0.. {
             // It stays where the iterator has made it, since it is large.
             let Some(compound) = &mut compounds.next() else {
@@ -139,6 +149,8 @@ impl Lane {
             }
             if batch.in_flight() >= in_flight.max(1) {
                 batch.finish_some(NEVER, &mut each)?;
+            } else if !batch.is_in_kernel() {
+                batch.keep_up(in_flight, &mut each)?;
             }
         }
         while batch.in_flight() != 0 {

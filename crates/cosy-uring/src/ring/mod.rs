@@ -15,6 +15,7 @@ mod returns;
 mod run;
 mod server;
 mod setup;
+mod streak;
 mod supply;
 
 use std::fmt;

@@ -1,10 +1,10 @@
 //! The machine, as compiled code sees it.
 
-use super::steps::{Checked, NOT_DONE, Steps, Transfer};
+use super::steps::{self, Checked, NOT_DONE, Steps, Syscalls, Transfer};
 use crate::machine::cursor::{Cursor, Stacks, Stop};
 use crate::machine::intrinsic::{self, Keys, Work};
 use crate::machine::memory::{BadAddress, Memory, Notes};
-use crate::machine::regions::{Cells, DATA, Named, Shared, WINDOW, outside};
+use crate::machine::regions::{Cells, DATA, Extent, Named, Shared, WINDOW, outside};
 use crate::machine::registers::Registers;
 use crate::operand::FIRST_ARGUMENT;
 use crate::{Endian, Instruction, Reason, Type, Verified};
@@ -78,8 +78,10 @@ impl<'r, 'a> Run<'r, 'a> {
         work: impl FnOnce(&mut dyn Checked, &mut Memory<'_, 'a>) -> u64 + Send,
     ) -> u64 {
         let (steps, notes) = (&mut *self.steps, &mut *self.notes);
-        self.regions
-            .with(|regions| work(steps, &mut Memory { regions, notes }))
+        self.regions.with(
+            #[inline(always)]
+            |regions| work(steps, &mut Memory { regions, notes }),
+        )
     }
 
     #[cold]
@@ -229,14 +231,12 @@ impl<'r> Cpu<'_, 'r, '_> {
             self.charge(high.wrapping_sub(low) << behind >> ahead);
         }
 
-        pub fn read(&mut self, file: u64, address: u64, len: u64, offset: Option<u64>, all: bool) -> u64 {
-            let transfer = Transfer { file, address, len, offset, all };
-            self.attempt(true, |steps, memory| steps.read(memory, &transfer))
+        pub fn read<S: Syscalls>(&mut self, file: u64, address: u64, len: u64, offset: Option<u64>, all: bool) -> u64 {
+            self.transfer::<S>(false, [file, address, len], offset, all)
         }
 
-        pub fn write(&mut self, file: u64, address: u64, len: u64, offset: Option<u64>, all: bool) -> u64 {
-            let transfer = Transfer { file, address, len, offset, all };
-            self.attempt(true, |steps, memory| steps.write(memory, &transfer))
+        pub fn write<S: Syscalls>(&mut self, file: u64, address: u64, len: u64, offset: Option<u64>, all: bool) -> u64 {
+            self.transfer::<S>(true, [file, address, len], offset, all)
         }
 
         /// Any other step, whose operands are in `regs`.
@@ -307,6 +307,29 @@ impl<'r> Cpu<'_, 'r, '_> {
             (self.fuel, self.run.cursor.reserve) = (fuel, reserve);
         }
         value
+    }
+
+    #[inline(always)]
+    fn transfer<S: Syscalls>(
+        &mut self,
+        writes: bool,
+        operands: [u64; 3],
+        offset: Option<u64>,
+        all: bool,
+    ) -> u64 {
+        let (file, buffer) = (0, Extent::default());
+        let transfer = Transfer {
+            writes,
+            file,
+            buffer,
+            offset,
+            all,
+        };
+        self.attempt(
+            true,
+            #[inline(always)]
+            |engine, memory| steps::transfer::<S>(engine, memory, transfer, operands),
+        )
     }
 
     #[inline(always)]

@@ -1,4 +1,7 @@
 //! The first attempt at a step, which compiled code makes without leaving its loop.
+//!
+//! After a syscall, the return from a function that was entered before it is mispredicted, which costs as much as a tenth
+//! of a cached read. So a plain read or write is a syscall in the compiled code's own frame.
 
 use crate::Step;
 use crate::machine::memory::Memory;
@@ -10,85 +13,86 @@ use crate::machine::resolve::{Resolver, slot};
 /// What a step gives compiled code when it is left to the machine. No step has this result.
 pub(super) const NOT_DONE: u64 = u64::MAX;
 
-/// An engine's way to try a step that has no timeout and is in no undo block.
-///
-/// After `None` the step comes as an [`Event::Step`](crate::machine::Event::Step). Reads and writes have methods of
-/// their own, as they can take as little as 100 ns.
-#[allow(missing_docs, reason = "the parameters are the fields of the action")]
-pub trait Steps: Send {
-    fn read(
-        &mut self,
-        regions: &mut Regions<'_>,
-        file: Slot,
-        buffer: Extent,
-        offset: Option<u64>,
-        all: bool,
-    ) -> Option<u64>;
-
-    fn write(
-        &mut self,
-        regions: &mut Regions<'_>,
-        file: Slot,
-        buffer: Extent,
-        offset: Option<u64>,
-        all: bool,
-    ) -> Option<u64>;
-
-    fn other(&mut self, regions: &mut Regions<'_>, action: &Action) -> Option<u64>;
-}
-
 /// The operands of a read or a write.
-pub(super) struct Transfer {
-    pub file: u64,
-    pub address: u64,
-    pub len: u64,
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "they are the fields of the action")]
+pub struct Transfer {
+    pub writes: bool,
+    pub file: Slot,
+    pub buffer: Extent,
     pub offset: Option<u64>,
     pub all: bool,
 }
 
-/// [`Steps`] with the checks of their operands, so that one call leads from compiled code to the syscall.
+/// What an engine makes of a read or a write.
+#[derive(Clone, Copy, Debug)]
+pub enum Begun {
+    /// It is to be the plain syscall on this fd.
+    Plain(i32),
+    /// The engine has tried it, with this result.
+    Tried(Option<u64>),
+}
+
+/// An engine's way to try a step that has no timeout and is in no undo block.
+///
+/// After `None` the step comes as an [`Event::Step`](crate::machine::Event::Step).
+pub trait Steps: Send {
+    /// Begins a read or a write.
+    fn transfer(&mut self, regions: &mut Regions<'_>, transfer: &Transfer) -> Begun;
+
+    /// Takes the outcome of a plain syscall that has not moved all its bytes.
+    fn fell_short(&mut self, transfer: &Transfer, outcome: Result<u64, i32>) -> Option<u64>;
+
+    /// Tries any other step.
+    fn other(&mut self, regions: &mut Regions<'_>, action: &Action) -> Option<u64>;
+}
+
+/// The plain syscalls. An error is a positive errno.
+pub trait Syscalls {
+    /// `read` or `pread`.
+    fn read(fd: i32, into: &mut [u8], offset: Option<u64>) -> Result<u64, i32>;
+
+    /// `write` or `pwrite`.
+    fn write(fd: i32, from: &[u8], offset: Option<u64>) -> Result<u64, i32>;
+}
+
+/// [`Steps`] with the checks of their operands, so that one call leads from compiled code to the engine.
 pub(super) trait Checked: Send {
-    fn read(&mut self, memory: &mut Memory<'_, '_>, transfer: &Transfer) -> u64;
-    fn write(&mut self, memory: &mut Memory<'_, '_>, transfer: &Transfer) -> u64;
+    /// Fills in the file and the buffer of `transfer`.
+    fn transfer(
+        &mut self,
+        memory: &mut Memory<'_, '_>,
+        transfer: &mut Transfer,
+        file: u64,
+        address: u64,
+        len: u64,
+    ) -> Begun;
+
+    fn fell_short(&mut self, transfer: &Transfer, outcome: Result<u64, i32>) -> u64;
+
     fn other(&mut self, memory: &mut Memory<'_, '_>, regs: &Registers, step: &Step) -> u64;
 }
 
-impl Transfer {
-    #[inline(always)]
-    fn has_valid_offset(&self) -> bool {
-        self.offset.is_none_or(|offset| offset as i64 >= 0)
-    }
-}
-
 impl<S: Steps> Checked for S {
-    fn read(&mut self, memory: &mut Memory<'_, '_>, it: &Transfer) -> u64 {
-        match memory.destination(it.address, it.len) {
-            Ok(buffer) if it.has_valid_offset() => Steps::read(
-                self,
-                memory.regions,
-                slot(it.file),
-                buffer,
-                it.offset,
-                it.all,
-            ),
-            _ => None,
+    fn transfer(
+        &mut self,
+        memory: &mut Memory<'_, '_>,
+        transfer: &mut Transfer,
+        file: u64,
+        address: u64,
+        len: u64,
+    ) -> Begun {
+        match memory.extent(address, len, !transfer.writes) {
+            Ok(buffer) if transfer.offset.is_none_or(|offset| offset as i64 >= 0) => {
+                (transfer.file, transfer.buffer) = (slot(file), buffer);
+                Steps::transfer(self, memory.regions, transfer)
+            }
+            _ => Begun::Tried(None),
         }
-        .unwrap_or(NOT_DONE)
     }
 
-    fn write(&mut self, memory: &mut Memory<'_, '_>, it: &Transfer) -> u64 {
-        match memory.source(it.address, it.len) {
-            Ok(buffer) if it.has_valid_offset() => Steps::write(
-                self,
-                memory.regions,
-                slot(it.file),
-                buffer,
-                it.offset,
-                it.all,
-            ),
-            _ => None,
-        }
-        .unwrap_or(NOT_DONE)
+    fn fell_short(&mut self, transfer: &Transfer, outcome: Result<u64, i32>) -> u64 {
+        Steps::fell_short(self, transfer, outcome).unwrap_or(NOT_DONE)
     }
 
     fn other(&mut self, memory: &mut Memory<'_, '_>, regs: &Registers, step: &Step) -> u64 {
@@ -102,5 +106,25 @@ impl<S: Steps> Checked for S {
             _ => None,
         }
         .unwrap_or(NOT_DONE)
+    }
+}
+
+/// A read or a write, from its operands to its result.
+#[inline(always)]
+pub(super) fn transfer<S: Syscalls>(
+    steps: &mut dyn Checked,
+    memory: &mut Memory<'_, '_>,
+    mut transfer: Transfer,
+    [file, address, len]: [u64; 3],
+) -> u64 {
+    let Transfer { writes, offset, .. } = transfer;
+    let outcome = match steps.transfer(memory, &mut transfer, file, address, len) {
+        Begun::Tried(value) => return value.unwrap_or(NOT_DONE),
+        Begun::Plain(fd) if writes => S::write(fd, memory.regions.bytes(transfer.buffer), offset),
+        Begun::Plain(fd) => S::read(fd, memory.regions.bytes_mut(transfer.buffer), offset),
+    };
+    match outcome {
+        Ok(count) if count == len => count,
+        _ => steps.fell_short(&transfer, outcome),
     }
 }

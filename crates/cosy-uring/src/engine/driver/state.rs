@@ -169,6 +169,18 @@ impl Driver {
         self.ended.pop_front()
     }
 
+    /// Whether a run that has just been started has ended. [`next_ended`](Self::next_ended) then leaves it out.
+    #[inline]
+    pub(crate) fn unreport(&mut self, key: Key) -> bool {
+        self.ended.pop_back_if(|last| *last == key).is_some()
+    }
+
+    /// The job of a run outside the kernel, unless a worker has it. A request may be using its memory.
+    #[inline]
+    pub(crate) fn job_at_hand(&mut self, key: Key) -> Option<&mut Job> {
+        self.runs[key as usize].job.as_deref_mut()
+    }
+
     /// The job of a run that [`next_ended`](Self::next_ended) has reported.
     #[inline]
     pub(crate) fn ended(&mut self, key: Key) -> &mut Job {

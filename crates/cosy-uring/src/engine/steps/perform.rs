@@ -11,7 +11,14 @@ use crate::os::clock::{NEVER, now};
 use crate::os::syscalls;
 
 impl Attempt<'_, '_> {
+    #[inline(never)]
     pub(in crate::engine) fn perform(&mut self, action: &Action) -> Tried {
+        self.perform_here(action)
+    }
+
+    /// As [`perform`](Self::perform), with one return less after the syscall.
+    #[inline(always)]
+    pub(in crate::engine) fn perform_here(&mut self, action: &Action) -> Tried {
         if !matches!(action, Action::Fstat { .. }) {
             self.scratch.just_opened = None;
         }

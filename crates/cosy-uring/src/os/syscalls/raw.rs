@@ -18,7 +18,7 @@ macro_rules! syscall {
 pub(super) use syscall;
 
 /// A function that was entered before a syscall returns with a misprediction after it, so the
-/// common steps make theirs in the interpreter's own frame.
+/// common steps make theirs in their caller's frame.
 ///
 /// # Safety
 ///
