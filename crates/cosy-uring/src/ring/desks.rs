@@ -24,16 +24,15 @@ pub(super) enum Desk {
 pub(super) struct Desks(Slab<Desk>);
 
 impl Desks {
-    /// The key that the next [`open`](Self::open) gives.
-    #[inline]
-    #[cfg(feature = "tokio")]
-    pub(super) fn next_key(&self) -> Key {
-        self.0.vacant_key() as Key
-    }
-
     #[inline(always)]
     pub(super) fn open(&mut self, waker: &Waker) -> Key {
         self.0.insert(Desk::Waiting(waker.clone())) as Key
+    }
+
+    /// Takes back an [`open`](Self::open) whose run has not left its task after all.
+    #[cfg(feature = "tokio")]
+    pub(super) fn close(&mut self, key: Key) {
+        self.0.remove(key as usize);
     }
 
     /// Takes the job, or else waits for it. A waker that is replaced goes to `stale`.

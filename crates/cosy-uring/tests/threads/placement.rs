@@ -21,8 +21,8 @@ cosy! {
         file.read_exact(into)
     }
 
-    fn open_and_read(path: &Path, into: &mut [u8]) -> Result<usize> {
-        File::open(path)?.read(into)
+    fn open_and_read(folder: &File, name: &OsStr, into: &mut [u8]) -> Result<usize> {
+        folder.open_beneath(name)?.read(into)
     }
 
     fn last_byte_of_page(file: &File, number: u64) -> Result<u8> {
@@ -116,7 +116,14 @@ fn a_read_of_a_file_in_memory_starts_no_worker() {
                 assert_eq!((&*file).stream_position().unwrap(), HOLE as u64 + 9);
             }
             let mut bytes = vec![1; 20_000];
-            let count = runner.run(open_and_read(named.path(), &mut bytes)).unwrap();
+            // The way to the folder may lead through a server.
+            let (folder, name) = (
+                File::open("/dev/shm").unwrap(),
+                named.path().file_name().unwrap(),
+            );
+            let count = runner
+                .run(open_and_read(&folder, name, &mut bytes))
+                .unwrap();
             assert!(bytes[..count] == content_of(named.as_file()));
             assert_eq!(workers(), 0);
         });

@@ -143,7 +143,7 @@ impl State {
     #[inline]
     fn start(&mut self, job: Box<Job>, waker: &Waker) -> Stage {
         let borrows = job.slots.has_borrows();
-        let key = self.desks.next_key();
+        let key = self.desks.open(waker);
         self.driver.start(key, job);
         let mut back = None;
         if borrows {
@@ -154,7 +154,11 @@ impl State {
             back = Some(self.driver.take(key));
         }
         self.schedule_if_due();
-        back.map_or_else(|| Stage::Running(self.desks.open(waker)), Stage::Back)
+        let Some(job) = back else {
+            return Stage::Running(key);
+        };
+        self.desks.close(key);
+        Stage::Back(job)
     }
 }
 
