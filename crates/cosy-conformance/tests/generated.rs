@@ -7,6 +7,7 @@
 #[path = "../build/inputs.rs"]
 mod inputs;
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
@@ -154,6 +155,11 @@ fn rings() -> Vec<Ring> {
         .collect()
 }
 
+thread_local! {
+    /// The seed, except while plain Rust runs, whose panics are expected.
+    static COMPILED: Cell<Option<u64>> = const { Cell::new(None) };
+}
+
 #[test]
 fn compounds_do_what_rustc_makes_of_the_same_source() {
     let rings = rings();
@@ -171,10 +177,8 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
     let file = inputs::file();
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
-        if info
-            .location()
-            .is_some_and(|location| location.file() == file!())
-        {
+        if let Some(seed) = COMPILED.get() {
+            eprintln!("at or after seed {seed}:");
             report(info);
         }
     }));
@@ -183,7 +187,9 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
         let mut rng = fastrand::Rng::with_seed(case.seed);
         for _ in 0..INPUTS_PER_PROGRAM {
             let input = input(&mut rng);
+            COMPILED.set(None);
             let expected = run_plain(case.plain, &input, &file);
+            COMPILED.set(Some(case.seed));
             values += usize::from(matches!(expected.0, End::Value(_)));
             runs += 1;
             for (&compiled, name) in case.compiled.iter().zip(["optimised", "unoptimised"]) {

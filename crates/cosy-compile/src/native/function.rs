@@ -340,7 +340,11 @@ impl<'w> Function<'w> {
             let operands = self.graph.last(block).effect.reads & self.assigned;
             self.out.save(operands);
             let index = self.graph.blocks[block].range.end - 1;
-            put!(self.out.text, "let t=m.step(s,{index},{});", step.is_io());
+            put!(
+                self.out.text,
+                "let t=m.step::<Os>(s,{index},{});",
+                step.is_io()
+            );
             return operands;
         };
         let name = if matches!(step, Step::Read { .. }) {

@@ -48,7 +48,7 @@ impl Memory<'_, '_> {
     }
 
     #[inline(always)]
-    pub fn extent(&self, address: u64, len: u64, writes: bool) -> Result<Extent, BadAddress> {
+    fn extent(&self, address: u64, len: u64, writes: bool) -> Result<Extent, BadAddress> {
         let (region, offset) = (self.around(address, writes), address as u32);
         match region.len.checked_sub(offset) {
             Some(room) if len <= room.into() => Ok(Extent {

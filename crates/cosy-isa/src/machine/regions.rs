@@ -1,4 +1,4 @@
-//! The bytes that a run can reach. This is the crate's only unsafe code.
+//! The bytes that a run can reach.
 
 #![allow(unsafe_code)]
 

@@ -48,13 +48,15 @@ pub(crate) fn shift(window: &mut [u8], cells: u32, distance: u64) {
     let words = window[cells as usize..][..size_of::<Cells>()]
         .as_chunks_mut()
         .0;
-    let is_ignored = words[Cell::Limit as usize] == [0; 8];
-    let addresses = [Cell::Start, Cell::End, Cell::Base, Cell::Limit];
-    for &cell in &addresses[..if is_ignored { 2 } else { 4 }] {
+    let bounds = distance * u64::from(words[Cell::Limit as usize] != [0; 8]);
+    for (cell, by) in [
+        (Cell::Start, distance),
+        (Cell::End, distance),
+        (Cell::Base, bounds),
+        (Cell::Limit, bounds),
+    ] {
         let word = &mut words[cell as usize];
-        *word = u64::from_ne_bytes(*word)
-            .wrapping_add(distance)
-            .to_ne_bytes();
+        *word = u64::from_ne_bytes(*word).wrapping_add(by).to_ne_bytes();
     }
 }
 

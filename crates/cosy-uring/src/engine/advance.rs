@@ -95,8 +95,8 @@ impl Job {
             Err(pause) => return pause,
         };
         let (_, mut record) = frame.split(self.window.bytes());
-        let results = self.interpreter.iter().flat_map(|it| it.results());
-        for (index, &value) in results.enumerate() {
+        let results = self.interpreter.as_ref().map_or(&[][..], |it| it.results());
+        for (index, &value) in results.iter().enumerate() {
             record.set_value(index, value);
         }
         match outcome {

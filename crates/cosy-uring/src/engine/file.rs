@@ -309,7 +309,7 @@ impl File {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn close(self) -> Outcome {
         if self.is(Traits::ACCEPTED) {
             return Ok(0);

@@ -12,6 +12,7 @@ use super::pause::{Context, Pause};
 use super::slots::Slots;
 use super::staging::{Room, Staged};
 use super::steps::attempt::{Attempt, Scratch};
+use super::steps::bare::Sequel;
 use super::steps::careful::taken_from;
 use super::steps::progress::Progress;
 use super::steps::requests::absorb;
@@ -221,6 +222,7 @@ impl Interpreter {
             slots: around.slots,
             progress: &mut self.progress,
             scratch: &mut self.scratch,
+            sequel: Sequel::Nothing,
             stop: None,
         };
         let event = self

@@ -4,7 +4,7 @@
 mod advance;
 pub(crate) mod driver;
 mod file;
-pub(crate) mod first_attempts;
+mod first_attempts;
 mod head;
 mod interpreter;
 pub(crate) mod job;
@@ -16,7 +16,7 @@ pub(crate) mod profile;
 mod slices;
 pub(crate) mod slots;
 mod staging;
-mod steps;
+pub(crate) mod steps;
 mod timers;
 mod workers;
 

@@ -23,7 +23,7 @@ pub use cosy_dsl::compile;
 
 /// What the Rust that the macro writes has in scope.
 pub mod compiled {
-    pub use crate::engine::first_attempts::Os;
+    pub use crate::engine::steps::bare::Os;
     pub use cosy_isa::machine::compiled::*;
 }
 

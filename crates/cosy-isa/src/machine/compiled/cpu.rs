@@ -1,10 +1,10 @@
 //! The machine, as compiled code sees it.
 
-use super::steps::{self, Checked, NOT_DONE, Steps, Syscalls, Transfer};
+use super::steps::{self, Begun, Checked, NOT_DONE, Steps, Syscalls, Transfer};
 use crate::machine::cursor::{Cursor, Stacks, Stop};
 use crate::machine::intrinsic::{self, Keys, Work};
 use crate::machine::memory::{BadAddress, Memory, Notes};
-use crate::machine::regions::{Cells, DATA, Extent, Named, Shared, WINDOW, outside};
+use crate::machine::regions::{Cells, DATA, Named, Shared, WINDOW, outside};
 use crate::machine::registers::Registers;
 use crate::operand::FIRST_ARGUMENT;
 use crate::{Endian, Instruction, Reason, Type, Verified};
@@ -73,15 +73,15 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     #[inline(always)]
-    fn attempt(
+    fn attempt<S: Syscalls>(
         &mut self,
-        work: impl FnOnce(&mut dyn Checked, &mut Memory<'_, 'a>) -> u64 + Send,
+        begin: impl FnOnce(&mut dyn Checked, &mut Memory<'_, 'a>) -> Begun + Send,
     ) -> u64 {
         let (steps, notes) = (&mut *self.steps, &mut *self.notes);
-        self.regions.with(
-            #[inline(always)]
-            |regions| work(steps, &mut Memory { regions, notes }),
-        )
+        let begun = self
+            .regions
+            .with(|regions| begin(steps, &mut Memory { regions, notes }));
+        steps::finish::<S>(self.steps, begun)
     }
 
     #[cold]
@@ -232,19 +232,21 @@ impl<'r> Cpu<'_, 'r, '_> {
         }
 
         pub fn read<S: Syscalls>(&mut self, file: u64, address: u64, len: u64, offset: Option<u64>, all: bool) -> u64 {
-            self.transfer::<S>(false, [file, address, len], offset, all)
+            let transfer = Transfer { file, address, len, offset, all };
+            self.attempt::<S>(true, |steps, memory| steps.read(memory, &transfer))
         }
 
         pub fn write<S: Syscalls>(&mut self, file: u64, address: u64, len: u64, offset: Option<u64>, all: bool) -> u64 {
-            self.transfer::<S>(true, [file, address, len], offset, all)
+            let transfer = Transfer { file, address, len, offset, all };
+            self.attempt::<S>(true, |steps, memory| steps.write(memory, &transfer))
         }
 
         /// Any other step, whose operands are in `regs`.
-        pub fn step(&mut self, regs: &mut Named, index: u32, is_io: bool) -> u64 {
+        pub fn step<S: Syscalls>(&mut self, regs: &mut Named, index: u32, is_io: bool) -> u64 {
             let Instruction::Step { step, .. } = &self.run.program.code[index as usize].instruction else {
                 return NOT_DONE;
             };
-            self.attempt(is_io, |steps, memory| steps.other(memory, regs.indexed(), step))
+            self.attempt::<S>(is_io, |steps, memory| steps.other(memory, regs.indexed(), step))
         }
 
         /// Leaves the instruction at `pc`, which has this `index`, to the machine.
@@ -294,42 +296,19 @@ impl<'r> Cpu<'_, 'r, '_> {
     }
 
     #[inline(always)]
-    fn attempt(
+    fn attempt<S: Syscalls>(
         &mut self,
         is_io: bool,
-        work: impl FnOnce(&mut dyn Checked, &mut Memory<'_, '_>) -> u64 + Send,
+        begin: impl FnOnce(&mut dyn Checked, &mut Memory<'_, '_>) -> Begun + Send,
     ) -> u64 {
         let (Some((fuel, reserve)), 0..) = (self.run.cursor.refill, self.fuel) else {
             return NOT_DONE;
         };
-        let value = self.run.attempt(work);
+        let value = self.run.attempt::<S>(begin);
         if is_io && value != NOT_DONE {
             (self.fuel, self.run.cursor.reserve) = (fuel, reserve);
         }
         value
-    }
-
-    #[inline(always)]
-    fn transfer<S: Syscalls>(
-        &mut self,
-        writes: bool,
-        operands: [u64; 3],
-        offset: Option<u64>,
-        all: bool,
-    ) -> u64 {
-        let (file, buffer) = (0, Extent::default());
-        let transfer = Transfer {
-            writes,
-            file,
-            buffer,
-            offset,
-            all,
-        };
-        self.attempt(
-            true,
-            #[inline(always)]
-            |engine, memory| steps::transfer::<S>(engine, memory, transfer, operands),
-        )
     }
 
     #[inline(always)]

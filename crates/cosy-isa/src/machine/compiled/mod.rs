@@ -10,7 +10,7 @@ mod steps;
 
 pub use self::arithmetic::*;
 pub use self::cpu::{Code, Cpu, Run};
-pub use self::steps::{Begun, Steps, Syscalls, Transfer};
+pub use self::steps::{Begun, Call, Steps, Syscalls};
 pub use super::control::COMPILED_SLICE;
 pub use super::cursor::Stop;
 pub use super::regions::Named;

@@ -1,34 +1,55 @@
 //! The first attempt at a step, which compiled code makes without leaving its loop.
 //!
 //! After a syscall, the return from a function that was entered before it is mispredicted, which costs as much as a tenth
-//! of a cached read. So a plain read or write is a syscall in the compiled code's own frame.
+//! of a cached read. So an engine can hand a step back as a bare syscall, to be made in the compiled code's own frame.
 
 use crate::Step;
 use crate::machine::memory::Memory;
-use crate::machine::regions::{Extent, Regions};
+use crate::machine::regions::Regions;
 use crate::machine::registers::Registers;
-use crate::machine::request::{Action, Slot};
+use crate::machine::request::Action;
 use crate::machine::resolve::{Resolver, slot};
 
 /// What a step gives compiled code when it is left to the machine. No step has this result.
 pub(super) const NOT_DONE: u64 = u64::MAX;
 
-/// The operands of a read or a write.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs, reason = "they are the fields of the action")]
-pub struct Transfer {
-    pub writes: bool,
-    pub file: Slot,
-    pub buffer: Extent,
-    pub offset: Option<u64>,
-    pub all: bool,
+/// A syscall that an engine has readied.
+#[derive(Debug)]
+pub struct Call {
+    words: [usize; 6],
+    /// If it gives this, so does the step, and the engine has no more to do.
+    complete: Option<u64>,
 }
 
-/// What an engine makes of a read or a write.
-#[derive(Clone, Copy, Debug)]
+impl Call {
+    /// `words` are its number and its arguments.
+    ///
+    /// # Safety
+    /// It must be sound to make it once, before the engine or the regions are used again.
+    #[allow(unsafe_code, reason = "it only passes a promise on")]
+    #[inline(always)]
+    pub unsafe fn new(words: [usize; 6], complete: Option<u64>) -> Call {
+        Call { words, complete }
+    }
+
+    /// Its number and its arguments.
+    #[inline(always)]
+    pub fn into_words(self) -> [usize; 6] {
+        self.words
+    }
+}
+
+/// Makes syscalls.
+pub trait Syscalls {
+    /// An error is a positive errno.
+    fn make(call: Call) -> Result<u64, i32>;
+}
+
+/// What an engine makes of a step.
+#[derive(Debug)]
 pub enum Begun {
-    /// It is to be the plain syscall on this fd.
-    Plain(i32),
+    /// It is this syscall.
+    Bare(Call),
     /// The engine has tried it, with this result.
     Tried(Option<u64>),
 }
@@ -37,94 +58,89 @@ pub enum Begun {
 ///
 /// After `None` the step comes as an [`Event::Step`](crate::machine::Event::Step).
 pub trait Steps: Send {
-    /// Begins a read or a write.
-    fn transfer(&mut self, regions: &mut Regions<'_>, transfer: &Transfer) -> Begun;
+    /// Begins a step.
+    fn begin(&mut self, regions: &mut Regions<'_>, action: &Action) -> Begun;
 
-    /// Takes the outcome of a plain syscall that has not moved all its bytes.
-    fn fell_short(&mut self, transfer: &Transfer, outcome: Result<u64, i32>) -> Option<u64>;
-
-    /// Tries any other step.
-    fn other(&mut self, regions: &mut Regions<'_>, action: &Action) -> Option<u64>;
+    /// Takes the outcome of a bare syscall that has not completed its step.
+    fn end(&mut self, outcome: Result<u64, i32>) -> Option<u64>;
 }
 
-/// The plain syscalls. An error is a positive errno.
-pub trait Syscalls {
-    /// `read` or `pread`.
-    fn read(fd: i32, into: &mut [u8], offset: Option<u64>) -> Result<u64, i32>;
-
-    /// `write` or `pwrite`.
-    fn write(fd: i32, from: &[u8], offset: Option<u64>) -> Result<u64, i32>;
+/// The operands of a read or a write, which compiled code passes in registers.
+pub(super) struct Transfer {
+    pub file: u64,
+    pub address: u64,
+    pub len: u64,
+    pub offset: Option<u64>,
+    pub all: bool,
 }
 
 /// [`Steps`] with the checks of their operands, so that one call leads from compiled code to the engine.
 pub(super) trait Checked: Send {
-    /// Fills in the file and the buffer of `transfer`.
-    fn transfer(
-        &mut self,
-        memory: &mut Memory<'_, '_>,
-        transfer: &mut Transfer,
-        file: u64,
-        address: u64,
-        len: u64,
-    ) -> Begun;
-
-    fn fell_short(&mut self, transfer: &Transfer, outcome: Result<u64, i32>) -> u64;
-
-    fn other(&mut self, memory: &mut Memory<'_, '_>, regs: &Registers, step: &Step) -> u64;
+    fn read(&mut self, memory: &mut Memory<'_, '_>, transfer: &Transfer) -> Begun;
+    fn write(&mut self, memory: &mut Memory<'_, '_>, transfer: &Transfer) -> Begun;
+    fn other(&mut self, memory: &mut Memory<'_, '_>, regs: &Registers, step: &Step) -> Begun;
+    fn end(&mut self, outcome: Result<u64, i32>) -> Option<u64>;
 }
 
 impl<S: Steps> Checked for S {
-    fn transfer(
-        &mut self,
-        memory: &mut Memory<'_, '_>,
-        transfer: &mut Transfer,
-        file: u64,
-        address: u64,
-        len: u64,
-    ) -> Begun {
-        match memory.extent(address, len, !transfer.writes) {
-            Ok(buffer) if transfer.offset.is_none_or(|offset| offset as i64 >= 0) => {
-                (transfer.file, transfer.buffer) = (slot(file), buffer);
-                Steps::transfer(self, memory.regions, transfer)
-            }
+    fn read(&mut self, memory: &mut Memory<'_, '_>, it: &Transfer) -> Begun {
+        let (file, offset, all) = (slot(it.file), it.offset, it.all);
+        match memory.destination(it.address, it.len) {
+            Ok(buffer) if offset.is_none_or(|offset| offset as i64 >= 0) => self.begin(
+                memory.regions,
+                &Action::Read {
+                    file,
+                    buffer,
+                    offset,
+                    all,
+                },
+            ),
             _ => Begun::Tried(None),
         }
     }
 
-    fn fell_short(&mut self, transfer: &Transfer, outcome: Result<u64, i32>) -> u64 {
-        Steps::fell_short(self, transfer, outcome).unwrap_or(NOT_DONE)
+    fn write(&mut self, memory: &mut Memory<'_, '_>, it: &Transfer) -> Begun {
+        let (file, offset, all) = (slot(it.file), it.offset, it.all);
+        match memory.source(it.address, it.len) {
+            Ok(buffer) if offset.is_none_or(|offset| offset as i64 >= 0) => self.begin(
+                memory.regions,
+                &Action::Write {
+                    file,
+                    buffer,
+                    offset,
+                    all,
+                },
+            ),
+            _ => Begun::Tried(None),
+        }
     }
 
-    fn other(&mut self, memory: &mut Memory<'_, '_>, regs: &Registers, step: &Step) -> u64 {
+    fn other(&mut self, memory: &mut Memory<'_, '_>, regs: &Registers, step: &Step) -> Begun {
         let mut resolver = Resolver {
             regs,
             memory,
             errno: None,
         };
         match resolver.action(step) {
-            Ok(action) if resolver.errno.is_none() => Steps::other(self, memory.regions, &action),
-            _ => None,
+            Ok(action) if resolver.errno.is_none() => self.begin(memory.regions, &action),
+            _ => Begun::Tried(None),
         }
-        .unwrap_or(NOT_DONE)
+    }
+
+    fn end(&mut self, outcome: Result<u64, i32>) -> Option<u64> {
+        Steps::end(self, outcome)
     }
 }
 
-/// A read or a write, from its operands to its result.
+/// The result of a step that has begun.
 #[inline(always)]
-pub(super) fn transfer<S: Syscalls>(
-    steps: &mut dyn Checked,
-    memory: &mut Memory<'_, '_>,
-    mut transfer: Transfer,
-    [file, address, len]: [u64; 3],
-) -> u64 {
-    let Transfer { writes, offset, .. } = transfer;
-    let outcome = match steps.transfer(memory, &mut transfer, file, address, len) {
-        Begun::Tried(value) => return value.unwrap_or(NOT_DONE),
-        Begun::Plain(fd) if writes => S::write(fd, memory.regions.bytes(transfer.buffer), offset),
-        Begun::Plain(fd) => S::read(fd, memory.regions.bytes_mut(transfer.buffer), offset),
+pub(super) fn finish<S: Syscalls>(steps: &mut dyn Checked, begun: Begun) -> u64 {
+    let value = match begun {
+        Begun::Tried(value) => value,
+        Begun::Bare(call) => match (call.complete, S::make(call)) {
+            (Some(complete), Ok(value)) if value == complete => return value,
+            (_, outcome) => steps.end(outcome),
+        },
     };
-    match outcome {
-        Ok(count) if count == len => count,
-        _ => steps.fell_short(&transfer, outcome),
-    }
+    value.unwrap_or(NOT_DONE)
 }

@@ -27,7 +27,7 @@ pub(in crate::engine) struct Scratch {
     /// The socket from which a receive has come back short since the run last paused.
     pub(in crate::engine) drained: Option<Identity>,
     /// The file that the last step has opened, if `status` is what that found.
-    pub(in crate::engine) just_opened: Option<RawFd>,
+    pub(super) just_opened: Option<RawFd>,
     pub(super) status: [u8; STATX_BYTES],
 }
 

@@ -4,6 +4,7 @@
 //! It is made again, on any thread, until it gives a result.
 
 pub(super) mod attempt;
+pub(crate) mod bare;
 pub(super) mod careful;
 mod files;
 mod messages;

@@ -108,6 +108,7 @@ impl Attempt<'_, '_> {
     }
 }
 
-fn traits_of_opened(flags: i32) -> Traits {
+#[inline]
+pub(super) fn traits_of_opened(flags: i32) -> Traits {
     Traits::of_open_flags(flags).and(Traits::NO_SOCKET)
 }

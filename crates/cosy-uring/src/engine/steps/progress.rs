@@ -83,13 +83,13 @@ impl Progress {
 
     /// Counts the bytes of one call in a read of `len`.
     #[inline]
-    pub(in crate::engine) fn read(&mut self, count: u64, len: u32, all: bool) -> Tried {
+    pub(super) fn read(&mut self, count: u64, len: u32, all: bool) -> Tried {
         self.count(count, len, all, END_OF_FILE)
     }
 
     /// Counts the bytes of one call in a write of `len`, which has waited for as long as it had to.
     #[inline]
-    pub(in crate::engine) fn wrote(&mut self, count: u64, len: u32, all: bool) -> Tried {
+    pub(super) fn wrote(&mut self, count: u64, len: u32, all: bool) -> Tried {
         self.count(count, len, all, WRITE_ZERO)
     }
 

@@ -11,7 +11,7 @@ use crate::os::syscalls::{self, Outcome};
 
 impl Attempt<'_, '_> {
     #[inline(always)]
-    pub(in crate::engine) fn read(
+    pub(super) fn read(
         &mut self,
         slot: Slot,
         buffer: Extent,
@@ -51,7 +51,7 @@ impl Attempt<'_, '_> {
     }
 
     #[inline(always)]
-    pub(in crate::engine) fn write(
+    pub(super) fn write(
         &mut self,
         slot: Slot,
         buffer: Extent,

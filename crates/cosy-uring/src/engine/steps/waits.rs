@@ -67,7 +67,7 @@ impl Want {
 impl Progress {
     /// Takes the outcome of a syscall that was free to sleep.
     #[inline(always)]
-    pub(in crate::engine) fn slept<T>(&mut self, file: &mut File, outcome: Outcome<T>) -> Tried<T> {
+    pub(super) fn slept<T>(&mut self, file: &mut File, outcome: Outcome<T>) -> Tried<T> {
         outcome.map_err(|errno| self.woke(file, errno))
     }
 

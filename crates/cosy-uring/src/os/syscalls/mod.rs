@@ -12,7 +12,7 @@ mod timers;
 
 pub(crate) use self::files::*;
 pub(crate) use self::memory::*;
-pub(crate) use self::raw::Outcome;
+pub(crate) use self::raw::{Outcome, own, raw};
 pub(crate) use self::sockets::*;
 pub(crate) use self::status::*;
 pub(crate) use self::timers::*;

@@ -25,7 +25,7 @@ pub(super) use syscall;
 /// The arguments must be what the syscall expects.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub(super) unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -> Outcome {
+pub(crate) unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -> Outcome {
     let result: i64;
     // SAFETY: this is the kernel's calling convention, and the rest is the caller's promise.
     unsafe {
@@ -48,7 +48,7 @@ pub(super) unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -
 /// The arguments must be what the syscall expects.
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-pub(super) unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -> Outcome {
+pub(crate) unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -> Outcome {
     // SAFETY: the caller's promise.
     match unsafe { libc::syscall(number, a, b, c, d, e, f) } {
         -1 => Err(std::io::Error::last_os_error()
@@ -58,8 +58,9 @@ pub(super) unsafe fn raw(number: libc::c_long, [a, b, c, d, e, f]: [usize; 6]) -
     }
 }
 
-/// Takes the fd that a syscall of this folder has just made.
-pub(super) fn own(fd: u64) -> OwnedFd {
+/// Takes the fd that a syscall has just made.
+#[inline]
+pub(crate) fn own(fd: u64) -> OwnedFd {
     // SAFETY: the fd is new, so nothing else owns it.
     unsafe { OwnedFd::from_raw_fd(fd as RawFd) }
 }
