@@ -260,10 +260,14 @@ impl Statements<'_> {
             .state
             .constant(base.into())
             .zip(self.state.constant(offset));
-        let region = match (constant, hint) {
-            (Some((a, b)), _) => Some((a.wrapping_add(b) >> sys::COSY_REGION_SHIFT) as u32),
-            (_, Hint::Region(region)) => Some(region),
-            _ => None,
+        // Behind a check that always fails, a constant may lie in any region.
+        let is_plausible = |&address: &u64| !stores || address < argument_address(0);
+        let region = match hint {
+            Hint::Region(region) => Some(region),
+            _ => (constant
+                .map(|(a, b)| a.wrapping_add(b))
+                .filter(is_plausible))
+            .map(|address| (address >> sys::COSY_REGION_SHIFT) as u32),
         };
         let start = region.map_or(0, |region| u64::from(region) << sys::COSY_REGION_SHIFT);
         let view = region.and_then(|it| {
