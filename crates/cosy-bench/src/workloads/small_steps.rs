@@ -149,12 +149,12 @@ fn memfd_and_file(bench: &Bench<'_>) -> Result<[File; 2]> {
 
 pub fn read_shared(bench: &Bench<'_>) -> Result<Measured> {
     let files = memfd_and_file(bench)?.map(Shared::new);
-    reads(bench, files.each_ref(), |file, offset| load(file, offset))
+    reads(bench, files.each_ref(), load)
 }
 
 pub fn read_borrowed(bench: &Bench<'_>) -> Result<Measured> {
     let files = memfd_and_file(bench)?;
-    reads(bench, files.each_ref(), |file, offset| load(file, offset))
+    reads(bench, files.each_ref(), load)
 }
 
 pub fn read_opened(bench: &Bench<'_>) -> Result<Measured> {
