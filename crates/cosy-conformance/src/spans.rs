@@ -19,8 +19,22 @@ pub enum Pages {
 }
 
 /// Reads `len` bytes at `offset` of `file`, which holds `bytes`, into a view, and checks words all over it.
+///
+/// Writeback and reclaim can take a page at any moment, and the kernel rightly copies then. So a
+/// read counts as copied only if it is so on several tries.
 #[track_caller]
 pub fn scan_span(rig: &mut Rig, file: &File, bytes: &[u8], offset: usize, len: usize) -> Pages {
+    for _ in 0..3 {
+        match scan_once(rig, file, bytes, offset, len) {
+            Pages::Copied => file.sync_data().unwrap(),
+            pages => return pages,
+        }
+    }
+    Pages::Copied
+}
+
+#[track_caller]
+fn scan_once(rig: &mut Rig, file: &File, bytes: &[u8], offset: usize, len: usize) -> Pages {
     let (view, range) = (view_address(0), Span::new(0, SPAN_BYTES));
     let program = build(|b| {
         b.push(Instruction::View { view: 0, range });

@@ -22,7 +22,7 @@ pub fn in_guest() -> bool {
     std::env::var_os("COSY_GUEST").is_some()
 }
 
-/// The engines that must work here, or the one that `COSY_ENGINE` names. A failing test's output
+/// The stock engines on the host and the kernel engine in the guest, or the one that `COSY_ENGINE` names. A failing test's output
 /// ends with the one that it was on.
 pub fn engines() -> impl Iterator<Item = Engine> {
     let named = std::env::var("COSY_ENGINE")
@@ -31,7 +31,7 @@ pub fn engines() -> impl Iterator<Item = Engine> {
     let named = named.map(|name| name.parse::<Engine>().unwrap());
     let required = move |&engine: &Engine| match named {
         Some(named) => engine == named,
-        None => engine != Engine::Kernel || in_guest(),
+        None => (engine == Engine::Kernel) == in_guest(),
     };
     let engines = Engine::ALL.iter().copied().filter(required);
     engines.inspect(|engine| println!("on the {engine} engine"))

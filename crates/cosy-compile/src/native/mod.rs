@@ -4,6 +4,7 @@
 //! The result is safe Rust over `cosy_isa::machine::compiled`, and is text, since rustc's lexer is far
 //! quicker than a macro that is built without optimisation.
 
+mod blocks;
 mod constants;
 mod counters;
 mod fuel;

@@ -1,4 +1,5 @@
-//! Compiles the same functions with rustc and with `cosy!`, and compares what they do.
+//! Compiles the same functions with rustc and with `cosy!`, and compares what they do on each engine
+//! and in the interpreter.
 
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -39,6 +40,9 @@ macro_rules! agree {
                 assert_eq!(plain, expected, "{call}, not optimised");
                 assert_eq!(optimised, expected, "{call}");
             }
+            let interpreted = rings[0].trace(optimised::$function($($argument),*), |_| {});
+            let call = stringify!($function($($argument),*));
+            assert_eq!($crate::twins::ending(interpreted), expected, "{call}, interpreted");
         });
         expected
     }};

@@ -30,8 +30,13 @@ fn on_debug_kernel() -> bool {
     std::env::var_os("COSY_GUEST_DEBUG").is_some()
 }
 
-/// The required engines, but on the debug kernel only the one that it is there to watch. `COSY_ENGINE`
-/// chooses one anywhere.
+/// The host has run these long targets on the other engines already.
+fn is_for_kernel_alone() -> bool {
+    let is_long = matches!(env!("CARGO_CRATE_NAME"), "language" | "threads");
+    on_debug_kernel() || in_guest() && is_long
+}
+
+/// The required engines, or only the one that the guest is there for. `COSY_ENGINE` chooses one anywhere.
 pub fn exercised() -> &'static [Engine] {
     if let Some(name) = std::env::var("COSY_ENGINE")
         .ok()
@@ -40,7 +45,7 @@ pub fn exercised() -> &'static [Engine] {
         let chosen: Engine = name.parse().unwrap();
         return std::slice::from_ref(Engine::ALL.iter().find(|&&each| each == chosen).unwrap());
     }
-    match on_debug_kernel() {
+    match is_for_kernel_alone() {
         true => &[Engine::Kernel],
         false => engines(),
     }

@@ -29,8 +29,7 @@ cosy! {
 #[test]
 fn a_loop_of_120_million_turns_gives_its_result() {
     const TURNS: u64 = 120_000_000;
-    // The stock engines share their interpreter.
-    for ring in rings().take(1) {
+    for ring in rings() {
         let sum = ring.run_blocking(mix(TURNS).deadline(10 * PATIENCE));
         // Within each eight turns, the `^` only changes the order of the terms.
         assert_eq!(sum.unwrap(), TURNS * (TURNS - 1) / 2);

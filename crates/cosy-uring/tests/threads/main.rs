@@ -10,6 +10,7 @@ mod drops;
 mod fifos;
 mod fixtures;
 mod locks;
+mod machine_code;
 mod memory;
 mod oddities;
 mod placement;
