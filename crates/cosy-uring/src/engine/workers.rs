@@ -4,6 +4,7 @@
 //! so a run pays for the hand-off once and not for each step.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::Waker;
 use std::thread;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use super::job::Job;
 use super::key::Key;
 use super::pause::Pause;
+use crate::os::clock::now;
 use crate::os::fork::Process;
 use crate::os::poller::Bell;
 use crate::os::unwind::{lock, wake};
@@ -20,6 +22,11 @@ use crate::os::unwind::{lock, wake};
 const USUAL_THREADS: usize = 64;
 /// The workers are stuck, as on FIFOs, if none has taken a run for this long.
 const STUCK_AFTER: Duration = Duration::from_millis(20);
+/// A task that was woken often sends its next run within this time. Looking out for that costs about
+/// what falling asleep and being woken does, and spares the run that wait.
+const LOOKOUT_NS: u64 = 30_000;
+/// After each lookout in vain, twice as many are left out, up to this many.
+const MAX_RESTS: u32 = 1024;
 const IDLE_LIFE: Duration = Duration::from_secs(5);
 
 type Errand = (Key, Box<Job>);
@@ -32,6 +39,8 @@ struct State {
     idle: usize,
     /// The threads that are waking the listener, and will look at `waiting` next.
     returning: usize,
+    /// How many more lookouts are left out, and how many were after the last one.
+    rests: (u32, u32),
     /// It is woken for the first errand in `done`. Without it, the bell is rung.
     listener: Option<Waker>,
     /// How many errands have been taken from `waiting`.
@@ -60,6 +69,8 @@ impl Drop for Call {
 struct Common {
     state: Mutex<State>,
     work: Condvar,
+    /// It changes whenever a run is sent.
+    sent: AtomicU32,
     /// Threads can outlive the driver, and must not keep its fd open.
     bell: Weak<Bell>,
 }
@@ -77,6 +88,7 @@ impl Workers {
             common: Arc::new(Common {
                 state: Mutex::default(),
                 work: Condvar::new(),
+                sent: AtomicU32::new(0),
                 bell: Arc::downgrade(&bell),
             }),
             bell,
@@ -109,6 +121,7 @@ impl Workers {
         self.away += 1;
         let mut state = lock(&self.common.state);
         state.waiting.push_back((key, job));
+        self.common.sent.fetch_add(1, Ordering::Relaxed);
         let unserved = state.waiting.len().saturating_sub(state.returning());
         if unserved <= state.idle {
             return (unserved != 0).then(|| Call(self.common.clone()));
@@ -230,10 +243,35 @@ impl Common {
             return state;
         };
         state.returning += 1;
+        let is_spare = state.returning == 1 && state.waiting.is_empty();
+        let looks_out = is_spare && state.rests.0 == 0;
+        state.rests.0 = state.rests.0.saturating_sub(is_spare.into());
+        let sent = self.sent.load(Ordering::Relaxed);
         drop(state);
         wake(listener);
+        let found = looks_out.then(|| self.look_out(sent));
         state = lock(&self.state);
         state.returning -= 1;
+        if let Some(found) = found {
+            let rests = if found {
+                state.rests.1 / 2
+            } else {
+                MAX_RESTS.min(2 * state.rests.1 + 1)
+            };
+            state.rests = (if found { 0 } else { rests }, rests);
+        }
         state
+    }
+
+    /// Returns whether another run has been sent in time.
+    fn look_out(&self, sent: u32) -> bool {
+        let end = now() + LOOKOUT_NS;
+        while self.sent.load(Ordering::Relaxed) == sent {
+            if now() >= end {
+                return false;
+            }
+            std::hint::spin_loop();
+        }
+        true
     }
 }
