@@ -35,7 +35,7 @@ pub(crate) struct Plan<'a> {
     pub(crate) bytes: usize,
     /// The window is that of the call's lease.
     in_place: bool,
-    /// Without it the run is interpreted.
+    /// Without it the run stays in this process.
     kernel_fd: Option<RawFd>,
 }
 

@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind};
 use crate::os::register;
 
 pub(crate) struct Permit {
-    /// The engine was not asked for, so a run that cannot have it is interpreted.
+    /// The engine was not asked for, so a run that cannot have it stays in the process.
     pub(crate) optional: bool,
     lost: OnceLock<Error>,
 }
@@ -25,7 +25,7 @@ impl Permit {
         self.lost.get()
     }
 
-    /// Follows an `EPERM` from the kernel. Returns whether runs are interpreted from now on.
+    /// Follows an `EPERM` from the kernel. Returns whether runs stay in the process from now on.
     #[cold]
     pub(crate) fn lose(&self) -> bool {
         if self.optional {

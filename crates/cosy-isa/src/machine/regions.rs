@@ -196,7 +196,7 @@ pub struct Cells<'r> {
 macro_rules! accesses {
     ($($ty:ident $load:ident $store:ident;)*) => {$(
         /// Loads from the offset `a + b`.
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline)]
         pub fn $load(self, a: u64, b: u64) -> u64 {
             let at = Self::at(self.start, a.wrapping_add(b), size_of::<$ty>(), self.len);
             // SAFETY: the bytes are in the region, and no slice of it is in use; see `Shared`.
@@ -204,7 +204,7 @@ macro_rules! accesses {
         }
 
         /// Stores at the offset `a + b`.
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline)]
         pub fn $store(self, a: u64, b: u64, value: u64) {
             let at = Self::at(self.start, a.wrapping_add(b), size_of::<$ty>(), self.writable);
             // SAFETY: as in loading, and the region is mutable.
@@ -215,7 +215,7 @@ macro_rules! accesses {
 
 impl Cells<'_> {
     /// The first `len` bytes. A constant spares the checks of constant offsets.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline)]
     pub(super) fn first(self, len: u32, writes: bool) -> Self {
         if len > if writes { self.writable } else { self.len } {
             outside();
@@ -229,12 +229,12 @@ impl Cells<'_> {
     }
 
     /// The size in bytes.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline)]
     pub fn size(self) -> u64 {
         self.len.into()
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline)]
     fn at(start: *mut u8, offset: u64, size: usize, len: u32) -> *mut u8 {
         // With a limit of 32 bits, rustc can count the turns of a loop that pass this, and vectorise it.
         if offset >= len.saturating_sub(size as u32 - 1).into() {

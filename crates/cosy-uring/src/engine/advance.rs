@@ -1,12 +1,12 @@
-//! A job as the user-space engines take it: how each kind of thread drives its interpreter.
+//! A job as the user-space engines take it: how each kind of thread drives its runner.
 
 use cosy_isa::Reason;
 use cosy_isa::machine::{Failure, Regions};
 
-use super::interpreter::{Interpreter, Surroundings};
 use super::job::{Job, Phase};
 use super::leash::Parting;
 use super::pause::{Context, Pause};
+use super::runner::{Runner, Surroundings};
 use super::staging::Room;
 use crate::error::{Error, ErrorKind};
 use crate::os::clock::{NEVER, now};
@@ -15,8 +15,8 @@ use crate::os::syscalls;
 use crate::trace::Tracer;
 
 impl Job {
-    /// Interprets the run to its end in this thread.
-    pub(crate) fn interpret_blocking(&mut self, mut tracer: Option<Tracer<'_>>) {
+    /// Takes the run to its end in this thread.
+    pub(crate) fn run_blocking(&mut self, mut tracer: Option<Tracer<'_>>) {
         if self.has_ended() {
             return;
         }
@@ -26,7 +26,7 @@ impl Job {
         let time = self.parts().0.alarm_time();
         let _stay = leash.as_ref().map(|leash| leash.stay(time));
         loop {
-            let (fd, events) = match self.interpret(Context::Caller, &mut tracer) {
+            let (fd, events) = match self.go_on(Context::Caller, &mut tracer) {
                 Pause::Ended => return,
                 Pause::Poll(interest) => (interest.fd, interest.events),
                 Pause::Sleep => (-1, 0),
@@ -40,7 +40,7 @@ impl Job {
         }
     }
 
-    /// Interprets as much as a poll of the run's future can do, unless the run is for the kernel.
+    /// Does as much as a poll of the run's future can do, unless the run is for the kernel.
     pub(crate) fn try_in_task(&mut self) -> Option<Pause> {
         (self.has_ended() || !self.is_for_kernel()).then(|| self.advance(Context::Task))
     }
@@ -57,7 +57,7 @@ impl Job {
             Err(cause) => {
                 // The steps so far may have armed undo blocks, and the borrows still hold.
                 self.part(Parting::Cancel);
-                self.interpret_blocking(None);
+                self.run_blocking(None);
                 let what = "cannot hold a borrowed file";
                 return Err(Error::from_io(ErrorKind::Io, what, &cause));
             }
@@ -66,36 +66,36 @@ impl Job {
         Ok(())
     }
 
-    /// Interprets the run, which has begun, for as long as it has use for a thread that may block.
+    /// Advances the run, which has begun, for as long as it has use for a thread that may block.
     pub(crate) fn advance_on_worker(&mut self) -> Pause {
         let leash = self.leash().clone();
         let _stay = leash.stay(self.parts().0.alarm_time());
         self.advance(Context::Worker)
     }
 
-    /// Interprets the run until it ends or cannot go on in `context`.
+    /// Advances the run until it ends or cannot go on in `context`.
     #[inline(never)]
     pub(crate) fn advance(&mut self, context: Context) -> Pause {
-        let pause = self.interpret(context, &mut None);
+        let pause = self.go_on(context, &mut None);
         // From now on others may be in flight beside it.
         self.slots.expects_hits = false;
         pause
     }
 
     #[inline(always)]
-    fn interpret(&mut self, context: Context, tracer: &mut Option<Tracer<'_>>) -> Pause {
+    fn go_on(&mut self, context: Context, tracer: &mut Option<Tracer<'_>>) -> Pause {
         if self.has_ended() {
             return Pause::Ended;
         }
         self.begin();
         let frame = self.frame;
-        let (interpreter, mut around) = self.parts();
-        let outcome = match interpreter.advance(&mut around, context, tracer) {
+        let (runner, mut around) = self.parts();
+        let outcome = match runner.advance(&mut around, context, tracer) {
             Ok(outcome) => outcome,
             Err(pause) => return pause,
         };
         let (_, mut record) = frame.split(self.window.bytes());
-        let results = self.interpreter.as_ref().map_or(&[][..], |it| it.results());
+        let results = self.runner.as_ref().map_or(&[][..], |it| it.results());
         for (index, &value) in results.iter().enumerate() {
             record.set_value(index, value);
         }
@@ -114,14 +114,14 @@ impl Job {
         if self.phase == Phase::Unstarted {
             self.open_slices();
             let (frame, (_, record)) = (self.frame, self.frame.split(self.window.bytes()));
-            let interpreter = self.interpreter.get_or_insert_with(Interpreter::new);
-            interpreter.begin(&record, frame.value_count, self.limits, self.compiled);
+            let runner = self.runner.get_or_insert_with(Runner::new);
+            runner.begin(&record, frame.value_count, self.limits, self.compiled);
             self.phase = Phase::Running;
         }
     }
 
     #[inline]
-    fn parts(&mut self) -> (&mut Interpreter, Surroundings<'_>) {
+    fn parts(&mut self) -> (&mut Runner, Surroundings<'_>) {
         let program = self.program.as_ref().expect("the job has been filled");
         let (window, data) = (self.window.region(0, u64::MAX), program.verified.data());
         let around = Surroundings {
@@ -136,30 +136,27 @@ impl Job {
             }),
             slots: &mut self.slots,
         };
-        (
-            self.interpreter.get_or_insert_with(Interpreter::new),
-            around,
-        )
+        (self.runner.get_or_insert_with(Runner::new), around)
     }
 
-    /// The request that the interpreter paused for.
+    /// The request that the run has paused for.
     #[inline]
     pub(crate) fn request(&self) -> &Request {
         &self
-            .interpreter
+            .runner
             .as_ref()
             .expect("the run has begun")
             .scratch
             .request
     }
 
-    /// Takes the completion of the request that the interpreter paused for.
+    /// Takes the completion of the request that the run has paused for.
     pub(crate) fn complete_request(&mut self, result: i32) {
-        let (interpreter, mut around) = self.parts();
-        interpreter.complete_request(&mut around, result);
+        let (runner, mut around) = self.parts();
+        runner.complete_request(&mut around, result);
     }
 
-    /// Fails the step that the interpreter paused for.
+    /// Fails the step that the run has paused for.
     pub(crate) fn fail_step(&mut self, errno: i32) {
         self.parts().0.end_step(Err(errno));
     }
@@ -168,10 +165,10 @@ impl Job {
     #[inline]
     pub(crate) fn wake_time(&self) -> u64 {
         let running = self
-            .interpreter
+            .runner
             .as_ref()
             .filter(|_| self.phase == Phase::Running);
-        running.map_or(NEVER, |interpreter| interpreter.wake_time())
+        running.map_or(NEVER, |runner| runner.wake_time())
     }
 
     /// Tells a run that the kernel does not have what its owner wants.

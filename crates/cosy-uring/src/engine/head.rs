@@ -48,7 +48,7 @@ impl Job {
         (self.failure).is_some_and(|f| (f.reason, f.errno) == (Reason::BadField, libc::EPERM))
     }
 
-    /// Has the interpreter take a run that the kernel has not begun.
+    /// Has this process take a run that the kernel has not begun.
     pub(crate) fn leave_kernel(&mut self) {
         (self.program_fd, self.failure, self.phase) = (-1, None, Phase::Unstarted);
         self.hold_files();

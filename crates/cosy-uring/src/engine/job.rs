@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use cosy_isa::machine::{Failure, Region};
 
-use super::interpreter::Interpreter;
 use super::leash::Leash;
 use super::origin::Origin;
 use super::profile::Profile;
+use super::runner::Runner;
 use super::slots::Slots;
 use crate::frame::Frame;
 use crate::limits::Limits;
@@ -23,7 +23,7 @@ pub(crate) struct Job {
     pub(crate) origin: Origin,
     pub(crate) frame: Frame,
     pub(crate) program: Option<Handle>,
-    /// It is kept open by `program`, and is negative for a run that is interpreted.
+    /// It is kept open by `program`, and is negative for a run in this process.
     pub(crate) program_fd: RawFd,
     /// What runs the program outside the kernel, unless it is interpreted.
     pub(crate) compiled: Option<Compiled>,
@@ -42,7 +42,7 @@ pub(crate) struct Job {
     pub(crate) failure: Option<Failure>,
     pub(crate) result_files: ResultFiles,
     pub(super) phase: Phase,
-    pub(super) interpreter: Option<Box<Interpreter>>,
+    pub(super) runner: Option<Box<Runner>>,
 }
 
 /// How far the run has come. In the kernel it goes from its start straight to its end.
@@ -72,7 +72,7 @@ impl Job {
             failure: None,
             result_files: Vec::new(),
             phase: Phase::Unstarted,
-            interpreter: None,
+            runner: None,
         })
     }
 
@@ -88,7 +88,7 @@ impl Job {
     pub(crate) fn reset(&mut self) {
         self.failure = None;
         self.phase = Phase::Unstarted;
-        if self.interpreter.is_some() || !self.slots.is_empty() || !self.result_files.is_empty() {
+        if self.runner.is_some() || !self.slots.is_empty() || !self.result_files.is_empty() {
             self.release();
         }
         while self.holds.pop().is_some() {}
@@ -97,10 +97,10 @@ impl Job {
     /// What a run of the kernel engine seldom has.
     #[inline(never)]
     fn release(&mut self) {
-        if let Some(interpreter) = &self.interpreter {
-            interpreter.leash.reset();
+        if let Some(runner) = &self.runner {
+            runner.leash.reset();
             if self.slots.has_loans() {
-                interpreter.leash.loans().clear();
+                runner.leash.loans().clear();
             }
         }
         self.slots.clear();
@@ -132,11 +132,11 @@ impl Job {
 
     #[inline]
     pub(crate) fn leash(&mut self) -> &Arc<Leash> {
-        &self.interpreter.get_or_insert_with(Interpreter::new).leash
+        &self.runner.get_or_insert_with(Runner::new).leash
     }
 
     pub(crate) fn is_careful(&self) -> bool {
-        (self.interpreter.as_ref()).is_some_and(|interpreter| interpreter.leash.is_careful())
+        (self.runner.as_ref()).is_some_and(|runner| runner.leash.is_careful())
     }
 
     /// Puts the frame's files in slots, and holds those that are shared.

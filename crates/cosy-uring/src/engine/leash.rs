@@ -1,4 +1,4 @@
-//! How the owner of an interpreted run reaches it, also while a worker has the job.
+//! How the owner of a run in this process reaches it, also while a worker has the job.
 
 use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,4 +1,4 @@
-//! The engines. The kernel engine is one SQE for each run. The other two share the interpreter and
+//! The engines. The kernel engine is one SQE for each run. The other two share the runner and
 //! the steps, and differ in whether the [`driver`] has an io_uring.
 
 mod advance;
@@ -6,13 +6,13 @@ pub(crate) mod driver;
 mod file;
 mod first_attempts;
 mod head;
-mod interpreter;
 pub(crate) mod job;
 pub(crate) mod key;
 pub(crate) mod leash;
 pub(crate) mod origin;
 pub(crate) mod pause;
 pub(crate) mod profile;
+mod runner;
 mod slices;
 pub(crate) mod slots;
 mod staging;
@@ -31,9 +31,9 @@ use crate::error::{Error, ErrorKind};
 pub enum Engine {
     /// The patched kernel runs the whole program.
     Kernel,
-    /// The program is interpreted, and its steps are batched on a stock io_uring.
+    /// The program runs in this process, and its steps are batched on a stock io_uring.
     Uring,
-    /// The program is interpreted, and its steps are plain syscalls.
+    /// The program runs in this process, and its steps are plain syscalls.
     Syscall,
 }
 

@@ -1,8 +1,8 @@
-//! Where a run is interpreted, and why it stops there.
+//! Where in this process a run is, and why it stops there.
 
 use crate::os::poller::Interest;
 
-/// Where a run is being interpreted, which decides what it may block on.
+/// Where a run is being advanced, which decides what it may block on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Context {
     /// The thread of a blocking run: on anything.
@@ -23,7 +23,7 @@ impl Context {
     }
 }
 
-/// Why the interpreter stopped. Every wait also ends at the job's wake time.
+/// Why the runner stopped. Every wait also ends at the job's wake time.
 pub(crate) enum Pause {
     Ended,
     /// The step is the request that the job now has.

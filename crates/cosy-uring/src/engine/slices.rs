@@ -70,7 +70,7 @@ impl Job {
     /// Moves a run that has paused from the caller's slices to copies.
     pub(crate) fn stop_borrowing(&mut self, arguments: &Arguments<'_>) {
         let code = &self.program.as_ref().expect("the job is laid out").code;
-        let progress = self.interpreter.as_ref().map_or(0, |it| it.moved());
+        let progress = self.runner.as_ref().map_or(0, |it| it.moved());
         arguments.copy_in(self.window.bytes(), code, progress);
         self.is_in_place = false;
         self.find_copies();

@@ -40,17 +40,17 @@ pub trait Lend {
 
 impl<T: ?Sized> Lend for T {}
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn plain(arguments: Arguments<'_>, value: impl Plain) -> Arguments<'_> {
     value.push(arguments)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn memory<'a>(arguments: Arguments<'a>, value: impl Memory<'a>) -> Arguments<'a> {
     value.push(arguments)
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn file<'a>(arguments: Arguments<'a>, file: &'a impl AsFd) -> Arguments<'a> {
     arguments.file(file.as_fd())
 }
@@ -99,14 +99,14 @@ pub trait Memory<'a> {
 }
 
 impl<'a, T: Bytes + ?Sized> Memory<'a> for &'a T {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn push(self, arguments: Arguments<'a>) -> Arguments<'a> {
         arguments.bytes(self.bytes())
     }
 }
 
 impl<'a, T: BytesMut + ?Sized> Memory<'a> for &'a mut T {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn push(self, arguments: Arguments<'a>) -> Arguments<'a> {
         arguments.bytes_mut(self.bytes_mut())
     }
@@ -168,7 +168,7 @@ macro_rules! one_value {
         }
 
         impl Plain for $ty {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
                 arguments.value($encode(self))
             }
@@ -196,7 +196,7 @@ impl Output for Duration {
 }
 
 impl Plain for Duration {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         (self.as_secs(), self.subsec_nanos()).push(arguments)
     }
@@ -211,7 +211,7 @@ impl<T: Output> Output for Option<T> {
 }
 
 impl<T: Plain> Plain for Option<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         match self {
             Some(value) => value.push(arguments.value(1)),
@@ -226,7 +226,7 @@ impl Output for () {
 }
 
 impl Plain for () {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         arguments
     }
@@ -246,7 +246,7 @@ macro_rules! tuples {
         }
 
         impl<$First: Plain, $($Rest: Plain),*> Plain for ($First, $($Rest,)*) {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
                 let ($first, $($rest,)*) = self;
                 Plain::push(($($rest,)*), $first.push(arguments))
@@ -299,7 +299,7 @@ impl Output for SocketAddr {
 }
 
 impl Plain for SocketAddr {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn push(self, arguments: Arguments<'_>) -> Arguments<'_> {
         let (family, word, [high, low], scope) = match self {
             SocketAddr::V4(v4) => (

@@ -17,7 +17,7 @@ use crate::trace::Tracer;
 
 /// What one blocking caller uses. Nothing is in flight between calls, so any thread can be next.
 pub(super) struct Lane {
-    /// A blocking run that is interpreted needs none.
+    /// A blocking run outside the kernel needs none.
     driver: Option<Driver>,
     pub(super) pool: Pool,
     streak: Streak,
@@ -80,7 +80,7 @@ impl Lanes {
             })
         });
         if setup.engine() == Engine::Kernel {
-            // With no fd to spare, this run is interpreted.
+            // With no fd to spare, this run stays in the process.
             let _ = lane.equipped(setup);
         }
         lane
@@ -121,7 +121,7 @@ impl Lane {
             job = driver.run_blocking(job);
         }
         if !job.has_ended() {
-            job.interpret_blocking(tracer);
+            job.run_blocking(tracer);
         }
         let result = compound.finish(&mut job);
         self.pool.give_back(job);

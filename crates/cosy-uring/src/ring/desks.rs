@@ -87,7 +87,7 @@ impl Desks {
     }
 
     /// Tells a run that `driver` was given what its owner wants. A careful one comes back to its desk.
-    /// Gives the leash of one that the driver or a worker still interprets.
+    /// Gives the leash of one that the driver or a worker still has.
     pub(super) fn part(
         &mut self,
         driver: &mut Driver,

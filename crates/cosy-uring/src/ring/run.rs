@@ -45,7 +45,7 @@ pub(super) trait Host {
     fn poll_back(&self, key: Key, waker: &Waker) -> Poll<Box<Job>>;
 
     /// Tells a run what its owner wants, and returns when the kernel knows too. Gives the leash of
-    /// a run that the driver or a worker interprets.
+    /// a run that the driver or a worker has.
     fn part(&self, key: Key, parting: Parting) -> Option<Arc<Leash>>;
 
     /// Nobody will ask for the run's result. Gives its job if that is back.
@@ -65,7 +65,7 @@ pub(super) enum Stage {
     Over,
 }
 
-/// Does in the task what an interpreted run can do there, and readies any run to leave the task.
+/// Does in the task what a run outside the kernel can do there, and readies any run to leave the task.
 /// `leave` is told whether only a worker can go on with it.
 #[inline]
 pub(super) fn leave_task(

@@ -121,7 +121,7 @@ impl Setup {
         Ok((driver, Pool::new(self.settings.pool_bytes, pinning)))
     }
 
-    /// A pool for runs that are interpreted.
+    /// A pool for runs outside the kernel.
     pub(super) fn plain_pool(&self) -> Pool {
         Pool::new(self.settings.pool_bytes, None)
     }

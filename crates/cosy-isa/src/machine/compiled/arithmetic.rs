@@ -1,5 +1,7 @@
 //! Arithmetic for compiled code. Each is a plain function of words, which rustc checks more quickly than an operator or
 //! a generic call, and which never panics whatever the build's `overflow-checks`.
+//!
+//! In a debug build nothing that compiled code calls is inlined, so that a user's crate does not compile it again.
 
 #![allow(missing_docs, reason = "each is named as its operation")]
 
@@ -11,7 +13,7 @@ pub use crate::{Endian::*, Type::*};
 
 macro_rules! functions {
     ($($name:ident($($operand:ident),*) -> $result:ty = $value:expr;)*) => {$(
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline)]
         pub fn $name($($operand: u64),*) -> $result {
             $value
         }
@@ -24,7 +26,7 @@ functions! {
 }
 
 /// Whether the run has been entered in the middle of a loop, and is still on its way there.
-#[inline]
+#[cfg_attr(not(debug_assertions), inline)]
 pub fn resumes(place: u32) -> bool {
     place != 0 && {
         cold_path();
@@ -40,7 +42,7 @@ macro_rules! types {
 
             const BITS: u64 = Type::$ty.bits() as u64;
 
-            #[inline]
+            #[cfg_attr(not(debug_assertions), inline)]
             fn exceeds((value, carried): ($word, bool)) -> bool {
                 carried || fit(value as u64) != value as u64
             }

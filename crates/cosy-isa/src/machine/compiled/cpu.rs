@@ -51,7 +51,7 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     /// What one function of the code works with.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn cpu(&mut self) -> Cpu<'_, 'r, 'a> {
         let fuel = self.cursor.fuel;
         Cpu { run: self, fuel }
@@ -102,7 +102,6 @@ pub struct Cpu<'c, 'r, 'a> {
 macro_rules! inlined {
     ($($item:item)*) => {$(
         #[cfg_attr(not(debug_assertions), inline(always))]
-        #[cfg_attr(debug_assertions, inline)]
         #[allow(missing_docs, reason = "each stands for an instruction, or a part of one")]
         $item
     )*};

@@ -12,7 +12,7 @@ use crate::os::clock::NEVER;
 
 impl Driver {
     /// Tells a run what its owner wants, which the kernel learns with the next submission. Gives
-    /// the leash of one that is interpreted.
+    /// the leash of one that runs in this process.
     pub(crate) fn part(&mut self, key: Key, parting: Parting) -> Option<Arc<Leash>> {
         let run = &mut self.runs[key as usize];
         let leash = match &mut run.job {

@@ -151,7 +151,7 @@ impl Driver {
         }
     }
 
-    /// Interprets a run until it has to wait.
+    /// Advances a run until it has to wait.
     fn advance(&mut self, key: Key) {
         let run = &mut self.runs[key as usize];
         let job = run.job.as_mut().expect("a ready run has its job");

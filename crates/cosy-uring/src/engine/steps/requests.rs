@@ -22,7 +22,7 @@ pub(in crate::engine) fn absorb(
 ) -> Tried {
     let value = match -result {
         ..=0 => result as u64,
-        // The interpreter knows whether it has a reason to stop. A request also ends so if its
+        // The runner knows whether it has a reason to stop. A request also ends so if its
         // worker cannot be started, and some do not wait for an `O_NONBLOCK` file.
         libc::ECANCELED | libc::EINTR | libc::EAGAIN => {
             progress.unrequestable = true;

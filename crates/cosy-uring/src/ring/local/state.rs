@@ -70,7 +70,7 @@ impl Local {
         loop {
             if self.state.borrow().closed {
                 job.part(Parting::Cancel);
-                job.interpret_blocking(None);
+                job.run_blocking(None);
             }
             let turn = job.turn.take();
             // The driver is on this thread, and can batch steps that the task would make one by one.

@@ -42,7 +42,7 @@ pub(super) struct Surroundings<'j> {
     pub(super) slots: &'j mut Slots,
 }
 
-pub(super) struct Interpreter {
+pub(super) struct Runner {
     machine: Machine,
     /// The step that has begun and not ended.
     request: Option<Request>,
@@ -60,9 +60,9 @@ pub(super) struct Interpreter {
     pub(super) leash: Arc<Leash>,
 }
 
-impl Interpreter {
-    pub(super) fn new() -> Box<Interpreter> {
-        Box::new(Interpreter {
+impl Runner {
+    pub(super) fn new() -> Box<Runner> {
+        Box::new(Runner {
             machine: Machine::new(&[], 0),
             request: None,
             progress: Progress::NONE,
