@@ -25,8 +25,8 @@ pub(crate) trait Home: Send + Sync {
 /// A buffer from a ring's pool, aligned to 4,096 bytes and zero at first. On the kernel engine it
 /// is registered with the ring. Dropping it gives it back.
 ///
-/// Byte arguments are copied into a run, and mutable ones out again. Those that are
-/// [lent](Self::lend) from a lease are not.
+/// An async run works on copies of its byte arguments, but for those that are [lent](Self::lend)
+/// from a lease.
 ///
 /// ```
 /// use cosy::{Ring, cosy};

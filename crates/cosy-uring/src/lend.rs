@@ -20,7 +20,7 @@ impl Lease {
     ///
     /// An async run on the lease's own ring works on them in place, and needs no other window, if
     /// its arrays and other arguments take at most 3,952 bytes, less 4 for each file. Any other run
-    /// copies them as usual.
+    /// takes them as it does any slice.
     ///
     /// The buffer is back when the run has given its result or error, as it does after
     /// [`cancel`](crate::Run::cancel). A run in place that is dropped or detached before then

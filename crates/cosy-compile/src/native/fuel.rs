@@ -36,12 +36,13 @@ pub(super) struct Fuel {
 }
 
 impl Fuel {
-    pub fn new(graph: &Graph, constants: &Constants, nest: &Nest) -> Fuel {
+    /// A block that `is_entered` has a way in from another function.
+    pub fn new(graph: &Graph, constants: &Constants, nest: &Nest, is_entered: &[bool]) -> Fuel {
         let mut distance: HashMap<usize, usize> = HashMap::new();
         for (block, _) in nest.flattened(0) {
             let behind = |from: &usize| Some(distance.get(from)? + graph.blocks[*from].range.len());
             let least = nest.predecessors(block).iter().filter_map(behind).min();
-            distance.insert(block, least.unwrap_or(0));
+            distance.insert(block, least.filter(|_| !is_entered[block]).unwrap_or(0));
         }
         let scopes = 0..nest.scopes.len();
         let mut fuel = Fuel {
@@ -50,18 +51,26 @@ impl Fuel {
             distance,
         };
         for scope in scopes.skip(1) {
-            let payment = fuel.choose(graph, constants, nest, scope);
+            let payment = fuel.choose(graph, constants, nest, scope, is_entered);
             fuel.payments.push(payment);
         }
         fuel
     }
 
-    fn choose(&self, graph: &Graph, constants: &Constants, nest: &Nest, scope: usize) -> Payment {
+    fn choose(
+        &self,
+        graph: &Graph,
+        constants: &Constants,
+        nest: &Nest,
+        scope: usize,
+        is_entered: &[bool],
+    ) -> Payment {
         let (header, blocks) = (self.headers[scope], &nest.scopes[scope].blocks);
         if always_does_io(graph, nest, scope, header) {
             return Payment::None;
         }
-        let Some(counter) = Counter::of(graph, nest, scope) else {
+        let is_closed = !blocks.iter().any(|&block| is_entered[block]);
+        let Some(counter) = Counter::of(graph, nest, scope).filter(|_| is_closed) else {
             return Payment::EachTurn;
         };
         let ways = nest.predecessors(header).iter();

@@ -15,7 +15,7 @@ use super::nest::{Item, Nest, Place};
 use super::operands::{Set, numbers};
 use super::statements::{Statements, Used, put};
 
-/// Added to an SQE's index in `go` when the registers are in their variables already.
+/// `go` is 0, or an SQE's index plus 1, or plus this if the registers are in their variables already.
 const FROM_INSIDE: u32 = 1 << 24;
 
 /// What all functions of a program share.
@@ -87,14 +87,17 @@ impl<'w> Function<'w> {
         };
         for &(block, pc) in entries {
             let restore = function.restore(block);
-            function.lead(None, block, pc, &restore);
+            function.lead(None, block, pc + 1, &restore);
         }
         let body = function.scope(0);
         function.declarations() + &body
     }
 
     fn declarations(&self) -> String {
-        let (mut text, used) = ("let mut m=run.cpu();".to_owned(), &self.out.used);
+        let (mut text, used) = (
+            "let mut m=run.cpu();let mut go=pc+1;".to_owned(),
+            &self.out.used,
+        );
         if used.window {
             put!(text, "let w=m.window({});", self.whole.memory_bytes);
         }

@@ -58,15 +58,19 @@ pub fn write(program: &Program, hints: &Hints) -> String {
         .entries
         .iter()
         .for_each(|&(pc, block)| enter(pc, block));
+    let mut is_entered = vec![false; graph.blocks.len()];
+    for &block in pieces.iter().flatten() {
+        for next in graph.blocks[block].successors() {
+            if piece_of[next] != piece_of[block] {
+                is_entered[next] = true;
+                enter(graph.pc(next), next);
+            }
+        }
+    }
     let mut plans = Vec::new();
     for piece in &pieces {
-        for &block in piece {
-            let leaves = |next: &usize| piece_of[*next] != piece_of[block];
-            let targets = graph.blocks[block].successors().filter(leaves);
-            targets.for_each(|next| enter(graph.pc(next), next));
-        }
         let nest = Nest::new(&graph, piece);
-        let fuel = Fuel::new(&graph, &constants, &nest);
+        let fuel = Fuel::new(&graph, &constants, &nest, &is_entered);
         fuel.pauses()
             .for_each(|header| enter(graph.pc(header), header));
         plans.push((nest, fuel));
@@ -92,18 +96,18 @@ pub fn write(program: &Program, hints: &Hints) -> String {
         };
         let _ = write!(text, "fn {name}{SIGNATURE}{{{body}}}");
         let pcs = Vec::from_iter(entries.iter().map(|(_, pc)| pc.to_string()));
-        let _ = write!(arms, "{}=>{name}(run,s,go),", pcs.join("|"));
+        let _ = write!(arms, "{}=>{name}(run,s,pc),", pcs.join("|"));
     }
     if pieces.len() != 1 {
         let _ = write!(
             text,
-            "fn code{SIGNATURE}{{match go{{{arms}_=>run.cpu().lost()}}}}"
+            "fn code{SIGNATURE}{{match pc{{{arms}_=>run.cpu().lost()}}}}"
         );
     }
     text + "code"
 }
 
-const SIGNATURE: &str = "(run:&mut Run<'_,'_>,s:&mut Named,mut go:u32)->Stop";
+const SIGNATURE: &str = "(run:&mut Run<'_,'_>,s:&mut Named,pc:u32)->Stop";
 
 /// Divides the blocks of a function into pieces, where the fewest loops are cut.
 fn cut(graph: &Graph, function: &[usize]) -> Vec<Vec<usize>> {

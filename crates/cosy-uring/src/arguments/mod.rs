@@ -19,7 +19,7 @@ const TABLE_ROW_BYTES: usize = 16;
 /// The arguments of a [`Compound`](crate::Compound). Each takes the next registers, from 1 up.
 ///
 /// There is room for 16 registers and 1,024 files. A compound with more is refused when it is run.
-/// Bytes are copied into the run's window, so the kernel never sees borrowed memory.
+/// A program that is given these works on copies of the bytes, in the run's window.
 ///
 /// `cosy!` makes them itself. They are for programs from [`build`](crate::build):
 ///

@@ -54,6 +54,15 @@ cosy! {
         total
     }
 
+    fn count_down(mut left: u64) -> u64 {
+        let mut hash = 0u64;
+        while left > 0 {
+            left -= 1;
+            hash = (hash ^ hash >> 3).wrapping_add(left);
+        }
+        hash
+    }
+
     fn step_over(mut at: u64, end: u64) -> u64 {
         let mut turns = 0u64;
         while at < end {
@@ -62,6 +71,73 @@ cosy! {
         }
         turns
     }
+}
+
+macro_rules! fan_out {
+    ($($outer:ident $inner:ident)*) => {
+        cosy! {
+            fn call_tree(seed: u64) -> u64 {
+                a(seed)
+            }
+
+            $(#[inline(never)]
+            fn $outer(seed: u64) -> u64 {
+                $inner($inner($inner($inner($inner($inner(seed))))))
+            })*
+
+            #[inline(never)]
+            fn leaf(seed: u64) -> u64 {
+                seed.wrapping_mul(3) ^ seed >> 7
+            }
+        }
+    };
+}
+
+fan_out!(a b b c c d d e e f f g g h h i i j j k k l l m m leaf);
+
+#[test]
+fn calls_spend_fuel_without_any_loop() {
+    each(EVERY_WAY, |runner| {
+        let error = runner.run(call_tree(1).budget(1 << 18)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfFuel);
+    });
+}
+
+cosy! {
+    fn stir(mut state: u64) -> u64 {
+        for _ in 0..15 {
+            state = state.wrapping_mul(0x2545_f491_4f6c_dd1d) ^ state >> 7;
+        }
+        state
+    }
+
+    fn stir_well(state: u64) -> u64 {
+        let twice = |state| stir(stir(state)) ^ state >> 1 ^ state >> 2 ^ state >> 3 ^ state >> 4;
+        twice(twice(twice(twice(state))))
+    }
+
+    /// Its loop is too long for one function of Rust.
+    fn seldom_stir(turns: u64, when: u64, mut state: u64) -> u64 {
+        for turn in 0..turns {
+            if turn == when {
+                state = stir_well(stir_well(stir_well(stir_well(stir_well(stir_well(state))))));
+            }
+        }
+        state
+    }
+}
+
+#[test]
+fn a_turn_pays_for_no_more_than_it_does() {
+    each(EVERY_WAY, |runner| {
+        assert_eq!(
+            runner
+                .run(seldom_stir(1000, 5000, 7).budget(10_000))
+                .unwrap(),
+            7
+        );
+        assert!(runner.run(count_down(1000).budget(6000)).is_ok());
+    });
 }
 
 #[test]

@@ -216,13 +216,13 @@ impl<'r> Cpu<'_, 'r, '_> {
         }
 
         /// The limit for a rising `counter` at which a loop has spent its slice, if that is below its own `limit`. A unit
-        /// of fuel lasts for `2^ahead / 2^behind` of the counter, and it rises by over half of `2^ahead` in a turn.
+        /// of fuel lasts for `2^ahead / 2^behind` of the counter, and it rises by over half of `2^ahead` in a turn, and at most by that.
         /// That makes fewer than 2^19 turns.
         pub fn reach(&self, counter: u64, limit: u64, ahead: u32, behind: u32) -> u64 {
             let span = (self.fuel.clamp(0, 1 << 17) as u64) << ahead >> behind;
-            // So near to the top, the counter could wrap and never reach it.
-            let is_near = counter > u64::MAX - (1 << 56);
-            limit.min(if is_near { 0 } else { counter + span })
+            // From above this, a turn could wrap the counter, which would then never get there.
+            let top = u64::MAX - (1 << ahead);
+            limit.min(if counter > top { 0 } else { counter.saturating_add(span).min(top) })
         }
 
         /// Pays for the turns in which a counter has gone from `low` to `high`, or back.
@@ -270,6 +270,9 @@ impl<'r> Cpu<'_, 'r, '_> {
             let back = pc + 1;
             if let Err(reason) = self.run.stacks.calls.push(back) {
                 return Some(self.run.trap(pc, reason));
+            }
+            if self.spend(1) {
+                return Some(self.spent(pc, target));
             }
             self.run.cursor.fuel = self.fuel;
             let stop = code(self.run, regs, target);

@@ -40,7 +40,11 @@ impl Call {
 }
 
 /// Makes syscalls.
-pub trait Syscalls {
+///
+/// # Safety
+/// `make` must make the call at once, keep nothing of it, and give its true outcome.
+#[allow(unsafe_code, reason = "it only asks for a promise")]
+pub unsafe trait Syscalls {
     /// An error is a positive errno.
     fn make(call: Call) -> Result<u64, i32>;
 }

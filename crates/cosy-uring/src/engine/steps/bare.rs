@@ -34,7 +34,8 @@ pub(in crate::engine) enum Sequel {
 #[derive(Debug)]
 pub struct Os;
 
-impl Syscalls for Os {
+// SAFETY: it only makes the call.
+unsafe impl Syscalls for Os {
     #[inline(always)]
     fn make(call: Call) -> Result<u64, i32> {
         let [number, a, b, c, d, e] = call.into_words();
