@@ -42,6 +42,7 @@ macro_rules! case {
 }
 
 /// What a `cosy!` block has in scope.
+#[allow(unused_imports, reason = "that depends on the seeds")]
 mod std_names {
     pub use std::cmp::{Ordering, min};
     pub use std::fs::File;
