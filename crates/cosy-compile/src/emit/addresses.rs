@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use cosy_isa::{Builder, Span, view_address};
 
-use crate::ir::{Module, Object, Op, Operation, Symbol};
+use crate::ir::{Module, Object, Op, Operation, Symbol, Writes};
 
 /// Direct I/O wants a buffer aligned to the device's block, which is one of these.
 const BLOCK_BYTES: [u64; 2] = [4096, 512];
@@ -17,7 +17,7 @@ pub(super) struct Addresses {
 }
 
 impl Addresses {
-    /// Gives addresses to the objects that `functions` name.
+    /// Gives addresses to the objects that `functions` name, and to those that the runtime reads.
     pub fn assign(module: &Module, functions: &[usize], builder: &mut Builder) -> Addresses {
         let mut named = vec![false; module.objects.len()];
         let (mut reads, mut accepts) = (false, false);
@@ -31,6 +31,12 @@ impl Addresses {
             if let Op::Step(kind) = inst.op {
                 reads |= kind.operation == Operation::Read;
                 accepts |= kind.operation == Operation::Accept;
+            }
+        }
+        // A slice keeps its cells even if every write to it has proved to be dead code.
+        for slice in &module.slices {
+            if let Writes::Noted(cells) = slice.writes {
+                named[cells.0 as usize] = true;
             }
         }
         let mut of = vec![0; module.objects.len()];

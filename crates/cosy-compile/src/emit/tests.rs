@@ -153,7 +153,7 @@ fn calls_nest_only_as_deep_as_the_machine_allows() {
         b.ret(&[]);
         compile(b.finish(), Options { optimise: false })
     };
-    assert_eq!(run(&chain(16).unwrap(), &[]).0, Ok(Vec::new()));
+    assert_eq!(run(&chain(16).unwrap().0, &[]).0, Ok(Vec::new()));
     assert_eq!(
         chain(17).unwrap_err().message,
         "calls of helpers nest at most 16 deep"

@@ -93,6 +93,17 @@ twins! {
         rest[at] = 8;
         Ok(rest[0])
     }
+
+    /// The write is found to be dead only once the search is unrolled, after it has got its notes.
+    pub fn never_written(at: usize, out: &mut [u8]) -> Result<u8> {
+        let mut own = [200u8; 128];
+        own[at] = 1;
+        if b"cosy".iter().position(|&byte| byte == 4).is_some() {
+            out[at] = 1;
+        }
+        nap(true);
+        Ok(own[at / 2])
+    }
 }
 
 cosy! {
@@ -193,6 +204,13 @@ fn the_compiler_finds_out_what_need_not_be_copied() {
     assert_eq!(copies(optimised::scattered(&[], &mut [])), [ONLY_READ]);
     assert!(copies(optimised::guarded(0, &mut [])).is_empty());
     assert!(copies(plain::scripted(&file, &[], &[], &mut [])).is_empty());
+}
+
+#[test]
+fn a_slice_whose_writes_are_all_dead_code_is_left_alone() {
+    for runner in &runners() {
+        leaves_the_same!(runner, 3000, |out| never_written(100, out));
+    }
 }
 
 #[test]
