@@ -208,8 +208,8 @@ fn the_compiler_finds_out_what_need_not_be_copied() {
 
 #[test]
 fn a_slice_whose_writes_are_all_dead_code_is_left_alone() {
-    for runner in &runners() {
-        leaves_the_same!(runner, 3000, |out| never_written(100, out));
+    for runner in runners() {
+        leaves_the_same!(&runner, 3000, |out| never_written(100, out));
     }
 }
 
