@@ -30,12 +30,8 @@ impl Error {
     }
 }
 
-impl<T> Result<T, ErrorKind> {
-    // The conversion that `?` makes.
-    fn question_mark(self) -> Result<T> { self.map_err(Error::from) }
-}
-
 // A kind is an errno that is of that kind. The last four have none, so the ABI gives them numbers.
+#[derive(PartialEq)]
 pub struct ErrorKind {
     errno: i32,
 }

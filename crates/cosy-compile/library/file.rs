@@ -28,11 +28,11 @@ impl File {
     }
 
     pub fn seek(&self, to: SeekFrom) -> Result<u64> {
-        let (fd, off) = (sys::slot(self), to.offset);
-        match to.whence {
-            libc::SEEK_SET => step::Seek { fd, off, len: libc::SEEK_SET },
-            libc::SEEK_CUR => step::Seek { fd, off, len: libc::SEEK_CUR },
-            _ => step::Seek { fd, off, len: libc::SEEK_END },
+        let fd = sys::slot(self);
+        match to {
+            SeekFrom::Start(off) => step::Seek { fd, off, len: libc::SEEK_SET },
+            SeekFrom::Current(off) => step::Seek { fd, off, len: libc::SEEK_CUR },
+            SeekFrom::End(off) => step::Seek { fd, off, len: libc::SEEK_END },
         }
     }
     pub fn stream_position(&self) -> Result<u64> { self.seek(SeekFrom::Current(0)) }
@@ -136,15 +136,11 @@ mod io {
     fn done(_result: u64) -> Result<()> { Ok(()) }
 }
 
-pub struct SeekFrom {
-    whence: i32,
-    offset: u64,
-}
-
-impl SeekFrom {
-    pub fn Start(offset: u64) -> SeekFrom { SeekFrom { whence: libc::SEEK_SET, offset } }
-    pub fn Current(offset: i64) -> SeekFrom { SeekFrom { whence: libc::SEEK_CUR, offset: offset as u64 } }
-    pub fn End(offset: i64) -> SeekFrom { SeekFrom { whence: libc::SEEK_END, offset: offset as u64 } }
+#[derive(PartialEq, Debug)]
+pub enum SeekFrom {
+    Start(u64),
+    End(i64),
+    Current(i64),
 }
 
 pub struct OpenOptions {

@@ -124,6 +124,7 @@ impl Metadata {
     pub fn mtime_nsec(&self) -> i64 { self.mtime_nsec as i64 }
 }
 
+#[derive(PartialEq)]
 pub struct FileType {
     kind: i32,
 }

@@ -169,14 +169,14 @@ trait Integer {
     pub fn cast_signed(self) -> Self::Signed { self as Self::Signed }
     pub fn cast_unsigned(self) -> Self::Unsigned { self as Self::Unsigned }
     pub fn into<T>(self) -> T { T::from(self) }
-    pub fn try_into<T>(self) -> Result<T, TryFromIntError> { T::try_from(self) }
+    pub fn try_into<T>(self) -> Result<T, T::Error> { T::try_from(self) }
     pub fn try_from<T>(value: T) -> Result<Self, TryFromIntError> {
         let result = value as Self;
         if result as T == value && result.is_negative() == value.is_negative() { Ok(result) } else { Err(TryFromIntError {}) }
     }
 }
 
-struct TryFromIntError {}
+pub struct TryFromIntError {}
 
 impl u8 {
     fn is_between(self, first: u8, last: u8) -> bool { self.wrapping_sub(first) <= last - first }
@@ -203,22 +203,22 @@ impl bool {
     pub fn into<T>(self) -> T { T::from(self) }
 }
 
-pub struct Ordering {
-    sign: i8,
+#[derive(PartialEq, PartialOrd, Ord, Debug)]
+pub enum Ordering {
+    Less = -1,
+    Equal,
+    Greater,
 }
 
 impl Ordering {
-    pub const Less: Ordering = Ordering { sign: -1 };
-    pub const Equal: Ordering = Ordering { sign: 0 };
-    pub const Greater: Ordering = Ordering { sign: 1 };
-    pub fn reverse(self) -> Ordering { Ordering { sign: -self.sign } }
+    pub fn reverse(self) -> Ordering { sys::cast(-(self as i8)) }
     pub fn then(self, other: Ordering) -> Ordering { if self.is_eq() { other } else { self } }
-    pub fn is_eq(self) -> bool { self.sign == 0 }
-    pub fn is_ne(self) -> bool { self.sign != 0 }
-    pub fn is_lt(self) -> bool { self.sign < 0 }
-    pub fn is_le(self) -> bool { self.sign <= 0 }
-    pub fn is_gt(self) -> bool { self.sign > 0 }
-    pub fn is_ge(self) -> bool { self.sign >= 0 }
+    pub fn is_eq(self) -> bool { (self as i8) == 0 }
+    pub fn is_ne(self) -> bool { (self as i8) != 0 }
+    pub fn is_lt(self) -> bool { (self as i8) < 0 }
+    pub fn is_le(self) -> bool { (self as i8) <= 0 }
+    pub fn is_gt(self) -> bool { (self as i8) > 0 }
+    pub fn is_ge(self) -> bool { (self as i8) >= 0 }
 }
 
 mod cmp {

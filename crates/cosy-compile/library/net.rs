@@ -99,6 +99,7 @@ impl<S> Incoming<S> {
     pub fn next(&mut self) -> Option<Result<S>> { Some(self.accept()) }
 }
 
+#[derive(PartialEq)]
 pub struct Shutdown {
     how: i32,
 }
@@ -110,6 +111,7 @@ impl Shutdown {
 }
 
 // The bytes of a `struct sockaddr_in` or `sockaddr_in6`, padded with zeros.
+#[derive(PartialEq)]
 pub struct SocketAddr {
     head: u64,
     high: u64,

@@ -1,5 +1,11 @@
 // `Option` and `Result`.
 
+#[derive(PartialEq, PartialOrd, Ord, Debug)]
+pub enum Option<T> {
+    None,
+    Some(T),
+}
+
 impl<T> Option<T> {
     pub fn is_some(&self) -> bool { matches!(self, Some(_)) }
     pub fn is_none(&self) -> bool { matches!(self, None) }
@@ -47,7 +53,7 @@ impl<T> Option<T> {
 
 impl<T> Option<&T> {
     pub fn copied(self) -> Option<T> { Some(*self?) }
-    pub fn cloned(self) -> Option<T> { self.copied() }
+    pub fn cloned(self) -> Option<T> { Some(self?.clone()) }
 }
 
 impl<T> Option<Option<T>> {
@@ -56,6 +62,12 @@ impl<T> Option<Option<T>> {
 
 impl<T, E> Option<Result<T, E>> {
     pub fn transpose(self) -> Result<Option<T>, E> { if let Some(result) = self { result.map(Some) } else { Ok(None) } }
+}
+
+#[derive(PartialEq, PartialOrd, Ord, Debug)]
+pub enum Result<T, E> {
+    Ok(T),
+    Err(E),
 }
 
 impl<T, E> Result<T, E> {

@@ -23,6 +23,7 @@ impl OsString {
 impl Path {
     pub fn new<P>(text: &P) -> &Path { sys::cast(text.path_bytes()) }
     pub fn as_os_str(&self) -> &OsStr { sys::cast(self.text()) }
+    pub fn as_ref(&self) -> &Path { self }
     // For a step, which refuses what stands for an overlong path just as it would that path.
     fn path_bytes(&self) -> &[u8] { sys::cast(self) }
     // For all that looks at the bytes.

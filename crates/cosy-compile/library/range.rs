@@ -1,5 +1,6 @@
 // Ranges.
 
+#[derive(PartialEq)]
 pub struct Range<T> {
     pub start: T,
     pub end: T,
@@ -28,7 +29,7 @@ impl<T> Range<T> {
     }
 }
 
-struct RangeInclusive<T> {
+pub struct RangeInclusive<T> {
     start: T,
     end: T,
     exhausted: bool,
@@ -72,7 +73,7 @@ impl<T> RangeInclusive<T> {
     }
 }
 
-struct RangeFrom<T> {
+pub struct RangeFrom<T> {
     start: T,
 }
 
@@ -91,7 +92,7 @@ impl<T> RangeFrom<T> {
     fn within(&self, len: usize) -> (T, usize) { (self.start, len) }
 }
 
-struct RangeTo<T> {
+pub struct RangeTo<T> {
     end: T,
 }
 
@@ -100,7 +101,7 @@ impl<T> RangeTo<T> {
     fn within(&self, _len: usize) -> (usize, T) { (0, self.end) }
 }
 
-struct RangeToInclusive<T> {
+pub struct RangeToInclusive<T> {
     end: T,
 }
 
@@ -109,7 +110,7 @@ impl<T> RangeToInclusive<T> {
     fn within(&self, _len: usize) -> (usize, T) { (0, self.end.saturating_add(1)) }
 }
 
-struct RangeFull {}
+pub struct RangeFull {}
 
 impl RangeFull {
     fn within(&self, len: usize) -> (usize, usize) { (0, len) }

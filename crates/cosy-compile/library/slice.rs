@@ -8,6 +8,12 @@ impl<T> [T] {
         let (start, end) = range.within(self.len());
         if start <= end && end <= self.len() { Some(unsafe { &self[start..end] }) } else { None }
     }
+    fn index<R>(&self, range: R) -> &[T] {
+        let (start, end) = range.within(self.len());
+        &self[start..end]
+    }
+    pub fn as_ref(&self) -> &[T] { self }
+    pub fn as_mut(&mut self) -> &mut [T] { self }
     pub fn first(&self) -> Option<&T> { self.get(0) }
     pub fn last(&self) -> Option<&T> { self.get(self.len().wrapping_sub(1)) }
     pub fn split_first(&self) -> Option<(&T, &[T])> { Some((self.get(0)?, unsafe { &self[1..] })) }
@@ -73,7 +79,7 @@ impl<T> [T] {
         low
     }
 
-    pub fn try_into<A>(&self) -> Result<A, TryFromSliceError> { A::try_from(self) }
+    pub fn try_into<A>(&self) -> Result<A, A::Error> { A::try_from(self) }
     pub fn iter(&self) -> Iter<T> { Iter { elements: self, next: 0, end: self.len() } }
     pub fn iter_mut(&mut self) -> IterMut<T> { IterMut { elements: self, next: 0, end: self.len() } }
     pub fn chunks(&self, size: usize) -> Chunks<T> { self.pieces(1, size, size) }
@@ -89,9 +95,16 @@ impl<T> [T] {
     }
 }
 
-struct TryFromSliceError {}
+pub struct TryFromSliceError {}
 
 impl<T, const N: usize> [T; N] {
+    fn of_each(make: fn(usize) -> T) -> Self {
+        let mut array: Self = sys::uninit();
+        for index in 0..N {
+            array[index] = make(index);
+        }
+        sys::take(&mut array)
+    }
     pub fn as_slice(&self) -> &[T] { self }
     pub fn as_mut_slice(&mut self) -> &mut [T] { self }
     pub fn into_iter(self) -> IntoIter<T, N> { IntoIter { elements: self, rest: 0..N } }

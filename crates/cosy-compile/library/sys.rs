@@ -53,6 +53,7 @@ mod mem {
     pub fn take<T>(place: &mut T) -> T { mem::replace(place, T::default()) }
 }
 
+#[repr(align(4096))]
 pub struct Aligned<const N: usize> {
     bytes: [u8; N],
 }

@@ -42,7 +42,7 @@ impl [u8] {
         sys::address(self)
     }
 
-    pub fn cmp(&self, other: &[u8]) -> Ordering { Ordering { sign: sys::compare(self, other) } }
+    pub fn cmp(&self, other: &[u8]) -> Ordering { sys::cast(sys::compare(self, other)) }
     pub fn is_ascii(&self) -> bool { self.iter().all(|byte| byte.is_ascii()) }
     pub fn eq_ignore_ascii_case(&self, other: &[u8]) -> bool {
         if self.len() != other.len() {
@@ -82,8 +82,8 @@ impl [u8] {
     }
 }
 
-struct Utf8Error {}
-struct ParseIntError {}
+pub struct Utf8Error {}
+pub struct ParseIntError {}
 
 impl str {
     pub fn as_bytes(&self) -> &[u8] { sys::cast(self) }
@@ -107,6 +107,13 @@ impl str {
     pub fn trim_ascii_end(&self) -> &str { sys::cast(self.as_bytes().trim_ascii_end()) }
     pub fn parse<T>(&self) -> Result<T, ParseIntError> { self.as_bytes().parse_decimal().ok_or(ParseIntError {}) }
     fn path_bytes(&self) -> &[u8] { self.as_bytes() }
+    pub fn as_ref<T>(&self) -> &T { sys::cast(self) }
+    fn index<R>(&self, range: R) -> &str {
+        let (bytes, (start, end)) = (self.as_bytes(), range.within(self.len()));
+        let is_inside = |at| matches!(bytes.get(at), Some(0x80..0xc0));
+        sys::in_range(!is_inside(start) && !is_inside(end));
+        sys::cast(&bytes[start..end])
+    }
 
     // Table 3-7 of the Unicode standard: the first byte gives the length and the range of the second.
     pub fn from_utf8(bytes: &[u8]) -> Result<&str, Utf8Error> {

@@ -1,5 +1,6 @@
 // Clocks, sleep and the process.
 
+#[derive(PartialEq, PartialOrd, Ord)]
 pub struct Duration {
     seconds: u64,
     nanos: u32,
@@ -56,6 +57,7 @@ impl u32 {
 }
 
 // It has the range of a `SystemTime`, and counts from the boot.
+#[derive(PartialEq, PartialOrd, Ord)]
 pub struct Instant {
     time: SystemTime,
 }
@@ -73,12 +75,13 @@ impl Instant {
     fn sub_assign(&mut self, time: Duration) { *self = *self - time; }
 }
 
+#[derive(PartialEq, PartialOrd, Ord)]
 pub struct SystemTime {
     seconds: i64,
     nanos: u32,
 }
 
-struct SystemTimeError {}
+pub struct SystemTimeError {}
 
 impl SystemTime {
     pub const UNIX_EPOCH: SystemTime = SystemTime { seconds: 0, nanos: 0 };

@@ -60,8 +60,8 @@ pub fn boundary(
         );
         return Err(refuse(written.paren_token.span.join(), message));
     }
-    let is_fallible = types.kind(*result) == Kind::Result
-        && types.kind(types.arg(*result, 1)) == Kind::Struct("Error");
+    let is_fallible =
+        types.kind(*result) == Kind::RESULT && types.kind(types.arg(*result, 1)) == Kind::ERROR;
     let output = if is_fallible {
         types.arg(*result, 0)
     } else {
@@ -152,10 +152,10 @@ fn registers_of(types: &Types, ty: Ty, is_result: bool) -> Option<usize> {
     };
     match types.kind(ty) {
         Kind::Int(_) | Kind::Bool => Some(1),
-        Kind::Struct("Duration") => Some(2),
-        Kind::Struct("SocketAddr") => Some(4),
+        Kind::DURATION => Some(2),
+        Kind::SOCKET_ADDR => Some(4),
         Kind::Tuple if args.len() <= limits::VALUES || parts()? > limits::VALUES => parts(),
-        Kind::Option => Some(1 + parts()?),
+        Kind::OPTION => Some(1 + parts()?),
         Kind::Array if is_result && is_plain_data(types, ty) => Some(1),
         Kind::File(_) if is_result => Some(1),
         _ => None,

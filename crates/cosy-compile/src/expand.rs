@@ -123,7 +123,7 @@ fn copy(cosy: &TokenStream, input: &Input, block: &Block) -> TokenStream {
                 let attributes = kept(attrs);
                 quote!(#attributes #const_token #ident: #ty = #expr;)
             }
-            _ => TokenStream::new(),
+            other => other.to_token_stream(),
         });
     // The macro runs on the machine that builds, whose constants may not be the target's.
     let assumed = block.checked.assumed.iter().map(|(name, value)| {

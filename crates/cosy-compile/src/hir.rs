@@ -1,5 +1,6 @@
 //! The checked tree: names resolved, types attached, and every borrow and dereference explicit.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -16,21 +17,43 @@ pub type FunctionId = usize;
 /// An index into [`Checked::callees`].
 pub type CallId = usize;
 
-/// The tag of `None` and of `Ok`.
-pub const NONE_OR_OK: u64 = 0;
-/// The tag of `Some` and of `Err`, whose payload is the type's last argument.
-pub const SOME_OR_ERR: u64 = 1;
+/// The index and the tag of `None` and of `Ok`.
+pub const NONE_OR_OK: usize = 0;
+/// The index and the tag of `Some` and of `Err`.
+pub const SOME_OR_ERR: usize = 1;
+
+/// The functions that stand for operators, by name and by the types of the operands.
+///
+/// Inference may find the type of an operand long after its operator was checked.
+pub type Operators = HashMap<(&'static str, Vec<Ty>), FunctionId>;
+
+/// The method of the trait of `std` that an operator stands for.
+pub fn method_of(op: Alu) -> &'static str {
+    match op {
+        Alu::Add => "add",
+        Alu::Sub => "sub",
+        Alu::Mul => "mul",
+        Alu::Div => "div",
+        Alu::Rem => "rem",
+        Alu::And => "bitand",
+        Alu::Or => "bitor",
+        Alu::Xor => "bitxor",
+        Alu::Shl => "shl",
+        _ => "shr",
+    }
+}
 
 /// A block that passed the checker.
 pub struct Checked {
     pub types: Types,
     pub functions: Vec<Rc<Function>>,
     pub callees: Vec<FunctionId>,
+    pub operators: Operators,
     /// The constants of `libc` that were used, with the values that were assumed.
     pub assumed: Vec<(&'static str, i64)>,
 }
 
-/// A function or constant. One of the library exists once for each list of type arguments.
+/// A function or constant. A generic one exists once for each list of type arguments.
 pub struct Function {
     pub name: String,
     /// For one of the library, the name under which its errors are reported.
@@ -54,6 +77,8 @@ pub struct Body {
     pub result: Ty,
     /// Variables before this one are captured.
     pub first_local: Local,
+    /// Those that a `move` closure copies.
+    pub moved: Vec<(Local, Ty)>,
 }
 
 pub struct Expr {
@@ -70,8 +95,10 @@ pub enum Checks {
 }
 
 pub enum ExprKind {
-    /// An integer or `bool`.
+    /// An integer, `bool` or `char`. A `u128` has the same bits.
     Int(i128),
+    /// The value of a literal as either type.
+    Float(f32, f64),
     /// A `&str` or `&[u8; N]`.
     Bytes(Vec<u8>),
 
@@ -83,9 +110,9 @@ pub enum ExprKind {
 
     /// Shared or mutable, as its type says.
     Borrow(Box<Expr>),
-    /// A tuple or struct.
-    Fields(Vec<Expr>),
-    Variant(u64, Option<Box<Expr>>),
+    /// A tuple, struct or enum: its variant, its fields in the order in which they are written, and
+    /// the value behind `..`.
+    Construct(usize, Fields<Expr>, Option<Box<Expr>>),
     Array(Vec<Expr>),
     Repeat(Box<Expr>),
 
@@ -111,7 +138,8 @@ pub enum ExprKind {
     Break(Label, Box<Expr>),
     Continue(Label),
     Return(Box<Expr>),
-    Try(Box<Expr>),
+    /// `?`, with the `from` that converts its error.
+    Try(Box<Expr>, Option<CallId>),
     Panic(String),
 
     Call(CallId, Vec<Expr>),
@@ -120,6 +148,9 @@ pub enum ExprKind {
     /// A step with its fields by name, which gives a `Result<u64>`.
     Step(Operation, Vec<(String, Expr)>),
 }
+
+/// Some fields of a variant, each with its index there.
+pub type Fields<T> = Vec<(usize, T)>;
 
 /// The ends of a range.
 #[derive(Default)]
@@ -155,8 +186,8 @@ pub struct Pattern {
 pub enum PatternKind {
     Any,
     Bind(Binding, Option<Box<Pattern>>),
-    Fields(Vec<Pattern>),
-    Variant(u64, Option<Box<Pattern>>),
+    /// A tuple, struct or enum.
+    Variant(usize, Fields<Pattern>),
     Deref(Box<Pattern>),
     Equal(Box<Expr>),
     Range(Bounds),
@@ -179,7 +210,18 @@ impl Expr {
     }
 
     pub fn unit(span: Span) -> Expr {
-        Expr::new(ExprKind::Fields(Vec::new()), Ty::UNIT, span)
+        Expr::construct(0, [], Ty::UNIT, span)
+    }
+
+    /// A variant, struct or tuple, of all its fields in order.
+    pub fn construct(
+        variant: usize,
+        fields: impl IntoIterator<Item = Expr>,
+        ty: Ty,
+        span: Span,
+    ) -> Expr {
+        let fields = fields.into_iter().enumerate().collect();
+        Expr::new(ExprKind::Construct(variant, fields, None), ty, span)
     }
 
     pub fn is_place(&self) -> bool {
@@ -208,8 +250,9 @@ impl Pattern {
         let any_in = |pattern: &Option<Box<Pattern>>| pattern.iter().any(|inner| inner.any(test));
         test(self)
             || match &self.kind {
-                PatternKind::Bind(_, inner) | PatternKind::Variant(_, inner) => any_in(inner),
-                PatternKind::Fields(patterns) | PatternKind::Or(patterns) => any_of(patterns),
+                PatternKind::Bind(_, inner) => any_in(inner),
+                PatternKind::Variant(_, fields) => fields.iter().any(|(_, field)| field.any(test)),
+                PatternKind::Or(patterns) => any_of(patterns),
                 PatternKind::Deref(inner) => inner.any(test),
                 PatternKind::Slice(before, rest, after) => {
                     any_of(before) || any_in(rest) || any_of(after)

@@ -2,11 +2,13 @@
 //!
 //! The library, in `library/`, is written in the language itself, with a few additions:
 //!
-//! - Structs, generic functions, and `I::Item`. A body is checked for each list of type arguments.
-//! - A `trait` holds the methods that a group of types shares, and a `mod` free functions.
+//! - Type parameters need no bounds, since a body is checked for each list of type arguments.
+//! - A `trait` holds the methods that a group of types shares, and a `mod` free functions. A type of
+//!   the block is in the groups that are named as the traits of `std` that it implements or derives.
 //! - A block can only name what is `pub`.
 //! - A function without a body is a primitive, which lowering knows by name.
 //! - `step::Read { fd, addr, len }` runs a step.
+//! - `derive!(clone)` is the body that `#[derive]` would write for `Self`.
 //! - Inside `unsafe`, arithmetic and indexing are not checked.
 //!
 //! Parsing all of it would double the macro's time, so it is indexed by its layout, and only what
@@ -15,9 +17,14 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-const SOURCES: [&str; 14] = [
+const SOURCES: &[&str] = &[
     include_str!("../library/sys.rs"),
     include_str!("../library/int.rs"),
+    include_str!("../library/wide.rs"),
+    include_str!("../library/float.rs"),
+    include_str!("../library/char.rs"),
+    include_str!("../library/traits.rs"),
+    include_str!("../library/fmt.rs"),
     include_str!("../library/option.rs"),
     include_str!("../library/slice.rs"),
     include_str!("../library/text.rs"),
@@ -32,10 +39,10 @@ const SOURCES: [&str; 14] = [
     include_str!("../library/time.rs"),
 ];
 
-/// The owner under which structs are listed.
-pub const STRUCTS: &str = "struct";
+/// The owner under which structs and enums are listed.
+pub const TYPES: &str = "type";
 
-/// A struct, or a function or constant of an `impl`, `trait` or `mod`.
+/// A struct or enum, or a function or constant of an `impl`, `trait` or `mod`.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub owner: &'static str,
@@ -43,13 +50,15 @@ pub struct Entry {
     pub public: bool,
     /// The first line of the item that it is in.
     pub header: &'static str,
-    /// Its text, without `pub`.
+    /// The lines of its attributes.
+    pub attributes: &'static str,
+    /// Its text, without those and `pub`.
     pub source: &'static str,
 }
 
 static INDEX: LazyLock<HashMap<(&str, &str), Entry>> = LazyLock::new(|| {
     let mut index = HashMap::with_capacity(1024);
-    for source in SOURCES {
+    for &source in SOURCES {
         scan(source, &mut |entry| {
             _ = index.insert((entry.owner, entry.name), entry)
         });
@@ -70,12 +79,12 @@ pub fn public_names(owner: &str) -> impl Iterator<Item = &'static str> {
     entries.map(|entry| entry.name)
 }
 
-fn scan(source: &'static str, found: &mut dyn FnMut(Entry)) {
+fn scan(file: &'static str, found: &mut dyn FnMut(Entry)) {
     let (mut header, mut owner) = ("", "");
     // Where the open struct or member starts, and its indentation.
     let mut open = None;
-    let mut at = 0;
-    for line in source.split_inclusive('\n') {
+    let (mut at, mut attributes) = (0, 0..0);
+    for line in file.split_inclusive('\n') {
         let (start, bytes) = (at, line.as_bytes());
         at += line.len();
         let indent = match bytes {
@@ -84,10 +93,17 @@ fn scan(source: &'static str, found: &mut dyn FnMut(Entry)) {
             _ => 0,
         };
         if open.is_none() {
-            if indent == 4 {
+            let keyword = first_word(line.strip_prefix("pub ").unwrap_or(line));
+            if bytes[indent] == b'#' {
+                attributes = if attributes.is_empty() {
+                    start
+                } else {
+                    attributes.start
+                }..at;
+            } else if indent == 4 {
                 open = Some((start + indent, indent));
-            } else if line.starts_with("struct") || line.starts_with("pub struct") {
-                (open, owner) = (Some((start, indent)), STRUCTS);
+            } else if matches!(keyword, "struct" | "enum") {
+                (open, owner) = (Some((start, indent)), TYPES);
             } else if bytes[0] != b'}' {
                 (header, owner) = (line, owner_of(line));
             }
@@ -95,7 +111,7 @@ fn scan(source: &'static str, found: &mut dyn FnMut(Entry)) {
         if let (Some((start, open_indent)), [.., b'}' | b';', b'\n']) = (open, bytes)
             && indent == open_indent
         {
-            let text = &source[start..at];
+            let text = &file[start..at];
             let public = text.strip_prefix("pub ");
             let source = public.unwrap_or(text);
             let name = first_word(source.split_once(' ').map_or("", |(_, rest)| rest));
@@ -104,6 +120,7 @@ fn scan(source: &'static str, found: &mut dyn FnMut(Entry)) {
                 name,
                 public: public.is_some(),
                 header,
+                attributes: &file[std::mem::take(&mut attributes)],
                 source,
             });
             open = None;

@@ -4,12 +4,18 @@
 pub const BRACKETS: usize = 64;
 /// Operators, keywords and brackets that lead up to one token, which bounds the parser's stack.
 pub const CHAIN: usize = 512;
-/// Helpers and constants that lead to one another.
+/// Helpers, constants and types that lead to one another.
 pub const CALLS: usize = 32;
 /// Expressions inside one another, counted through calls.
 pub const DEPTH: usize = 600;
 /// Parts of one type.
 pub const TYPE_PARTS: usize = 256;
+/// Words, arrays and tags of one value, with those of all variants of an enum counted.
+pub const LEAVES: usize = 1024;
+/// Functions of one block, with a generic one counted for each list of type arguments.
+pub const INSTANCES: usize = 20_000;
+/// Imports that lead to one another.
+pub const IMPORTS: usize = 32;
 /// Expressions of one program, with each helper counted at every call.
 pub const EXPRESSIONS: usize = 400_000;
 /// Bytes of one array.

@@ -4,35 +4,33 @@ use crate::types::{Kind, Ty, Types};
 
 pub const ANNOTATE: &str = "the type must be known here; name it, as in `let x: u64`";
 pub const BLOCKING: &str = "write blocking calls, and await `ring.run(..)` outside";
-pub const BYTE: &str = "use a byte, as in `b'a'`, or a string";
-pub const SCALE: &str = "count in smaller units with an integer";
-pub const TYPES: &str = "use integers, `bool`, tuples, arrays, slices, `Option`, `Result` or files";
+pub const CFG: &str =
+    "cosy! cannot tell whether this is configured in; put `#[cfg]` on whole blocks";
+pub const TYPES: &str = "use numbers, tuples, arrays, slices, structs, enums or files";
+const SHARE: &str =
+    "move it into the block, or mark it or its module `#[cosy::shared]` and `use` it in the block";
 pub const UNDO: &str = "an undo block is a statement of the form `let guard = undo(|| ..);`";
 pub const GUARD: &str = "an undo guard stays where it is declared; only `guard.dismiss()` uses it";
+const REFERENCE: &str = "the documentation of `cosy!` (docs/language.md) lists what there is";
 const BUFFER: &str = "use an array, or a `&mut [u8]` parameter, and a length";
 
-pub fn unknown_type(name: &str) -> String {
+pub fn unknown_type(path: &[String], is_file: bool) -> String {
+    let name = path.last().map_or("", String::as_str);
     let advice = match name {
-        "f32" | "f64" => SCALE,
-        "u128" | "i128" => "use 64 bits, with `checked_` or `wrapping_` arithmetic",
-        "char" => BYTE,
+        _ if is_file => {
+            return format!("write just `{name}`; such a parameter takes the files of any crate");
+        }
         "Vec" | "String" | "Box" | "VecDeque" => BUFFER,
         "BufReader" | "BufWriter" => "read and write through an array",
-        _ => {
-            return format!(
-                "cosy! has no type `{name}`, and cannot see those outside its block; {TYPES}"
-            );
+        _ if path
+            .first()
+            .is_some_and(|first| first == "std" || first == "core") =>
+        {
+            TYPES
         }
+        _ => return format!("cosy! cannot see the type `{}`; {SHARE}", path.join("::")),
     };
     format!("cosy! has no `{name}`; {advice}")
-}
-
-/// For a type whose path leads into another crate or module.
-pub fn foreign_type(name: &str, is_file: bool) -> String {
-    match is_file {
-        true => format!("write just `{name}`; such a parameter takes the files of any crate"),
-        false => format!("cosy! cannot see types outside its block; {TYPES}"),
-    }
 }
 
 /// What to append to a mismatch of types, if there is a likely cure.
@@ -42,12 +40,12 @@ pub fn conversion(types: &Types, found: Ty, expected: Ty) -> String {
         (Kind::Int(_), Kind::Int(int)) => {
             return format!("; convert it with `as {}` or `try_into`", int.name());
         }
-        (Kind::Result | Kind::Option, _) if holds(found, expected) => {
+        (Kind::RESULT | Kind::OPTION, _) if holds(found, expected) => {
             "take the value out with `?` or `match`"
         }
-        (_, Kind::Result) if holds(expected, found) => "wrap it in `Ok`",
-        (_, Kind::Option) if holds(expected, found) => "wrap it in `Some`",
-        (Kind::Struct("ErrorKind"), Kind::Struct("Error")) => "convert it with `.into()`",
+        (_, Kind::RESULT) if holds(expected, found) => "wrap it in `Ok`",
+        (_, Kind::OPTION) if holds(expected, found) => "wrap it in `Some`",
+        (Kind::ERROR_KIND, Kind::ERROR) => "convert it with `.into()`",
         (Kind::Ref | Kind::RefMut, _) if holds(found, expected) => "dereference it with `*`",
         (Kind::Ref, Kind::RefMut) => "borrow it with `&mut`",
         (Kind::Ref | Kind::RefMut, _) => return String::new(),
@@ -63,22 +61,21 @@ pub fn unknown_value(path: &[String]) -> String {
     let advice = match path[..] {
         ["undo"] => return UNDO.to_owned(),
         [
-            owner @ ("Vec" | "String" | "Box" | "BufReader" | "BufWriter" | "f32" | "f64" | "u128"
-            | "i128" | "char"),
+            owner @ ("Vec" | "String" | "Box" | "BufReader" | "BufWriter"),
             _,
-        ] => {
-            return unknown_type(owner);
+        ] => return unknown_type(&[owner.to_owned()], false),
+        [name] if name.starts_with(char::is_uppercase) => SHARE,
+        [_] => {
+            return format!(
+                "cosy! cannot see `{}`; make a variable a parameter. To use a function, {SHARE}",
+                path[0]
+            );
         }
-        [name] if name.starts_with(char::is_uppercase) => {
-            "move the constant into the block, from where it is visible outside too"
-        }
-        [_] => "make a variable a parameter, and move a function into the block",
+        ["crate" | "super" | "self", ..] => SHARE,
         ["fs", "read" | "read_to_string"] => "open the file, and `read` into an array in a loop",
         ["fs", "copy"] => "open both files, and use `io::copy`",
         ["fs", "create_dir_all" | "remove_dir_all"] => "handle one directory at a time",
         ["io", "stdin" | "stdout" | "stderr"] => "pass it as a `&File` parameter",
-
-        ["Default", "default"] => "write the value out",
         ["array", "from_fn"] => "fill the array in a loop",
         ["slice", "from_ref" | "from_mut"] => "use an array of one element",
         [
@@ -98,8 +95,6 @@ pub fn unknown_macro(name: &str) -> String {
         "vec" => "use an array, as in `[0u8; 4096]`",
         "format" => "`write!` into a `Cursor` over an array",
         "print" | "println" | "eprint" | "eprintln" | "dbg" => "`writeln!` to a `&File` parameter",
-        "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => "leave out `debug_`",
-        "todo" | "unimplemented" => "use `panic!`",
         _ => "it has `write!`, `writeln!`, `matches!`, `panic!`, `unreachable!` and the `assert!`s",
     };
     format!("cosy! cannot expand this macro; {advice}")
@@ -109,19 +104,13 @@ pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a 
     let advice = match name {
         "read_to_end" | "read_to_string" | "lines" => "`read` into an array in a loop".to_owned(),
         "to_vec" | "to_owned" | "to_string" | "collect" | "push" => BUFFER.to_owned(),
-        "clone" => "copy the value, or borrow it".to_owned(),
         "try_clone" => "borrow it, since a `&` to it can read and write too".to_owned(),
-        "into_iter" => "use `iter` or `iter_mut`".to_owned(),
-        "eq" | "ne" | "lt" | "le" | "gt" | "ge" => "use the operator".to_owned(),
         "permissions" => "use `mode`".to_owned(),
         "chars" => "use `bytes`".to_owned(),
         "trim" | "trim_start" | "trim_end" => {
             format!("use `{}`", name.replace("trim", "trim_ascii"))
         }
         "display" | "to_str" | "to_string_lossy" => "use `as_os_str().as_bytes()`".to_owned(),
-        "as_millis" | "as_micros" | "as_nanos" => {
-            format!("that has 128 bits, so write `{name}() as u64`")
-        }
         "bind" | "set_nonblocking" | "local_addr" | "peer_addr" => {
             "do this outside the block".to_owned()
         }
@@ -130,10 +119,17 @@ pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a 
             Some((distance, nearest)) if distance * 3 < name.len() => {
                 format!("did you mean `{nearest}`?")
             }
-            _ => "the language reference lists what there is".to_owned(),
+            Some((_, nearest)) => format!("the nearest is `{nearest}`, and {REFERENCE}"),
+            None => REFERENCE.to_owned(),
         },
     };
     format!("in cosy!, `{ty}` has no `{name}`; {advice}")
+}
+
+pub fn unknown_member_of_block(ty: &str, name: &str) -> String {
+    format!(
+        "cosy! sees no `{name}` for `{ty}`; write or derive it in the block, or in the shared module that has the type"
+    )
 }
 
 /// The number of bytes to add, remove or replace to turn one name into another.

@@ -3,47 +3,44 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 
-use super::scope::ItemScope;
+use super::names::{Meaning, Namespace};
 use super::{Check, Checker, Reported, advice, name_of, unwrapped};
 use crate::hir::{Expr, ExprKind, Statement};
 use crate::types::{Kind, Ty};
 
 impl Checker {
     pub(super) fn block(&mut self, block: &syn::Block, hint: Option<Ty>) -> Check<Expr> {
-        let item_scope = self.state.item_scope;
+        let scope = self.state.context.scope;
         self.declare_items(block);
         let checked = self.scoped(|this| this.statements(block, hint));
-        self.state.item_scope = item_scope;
+        self.state.context.scope = scope;
         checked
     }
 
-    /// Brings a block's constants and functions into scope, which they are from its start.
+    /// Brings a block's items into scope, which they are from its start.
     fn declare_items(&mut self, block: &syn::Block) {
-        let outer = self.state.item_scope;
+        let outer = self.state.context.scope;
         for statement in &block.stmts {
             let syn::Stmt::Item(item) = statement else {
                 continue;
             };
-            if self.state.item_scope == outer {
-                self.state.item_scope = self.item_scopes.len();
-                self.item_scopes.push(ItemScope {
-                    parent: Some(outer),
-                    ..ItemScope::default()
-                });
+            if self.state.context.scope == outer {
+                self.enter_scope(None);
             }
             self.state.failed |= self.declare_nested(item).is_err();
         }
     }
 
     fn declare_nested(&mut self, item: &syn::Item) -> Check<()> {
-        let id = self.declare(item)?;
-        let (ident, attributes) = match item {
-            syn::Item::Const(constant) => (&constant.ident, &constant.attrs),
-            syn::Item::Fn(function) => (&function.sig.ident, &function.attrs),
-            _ => return Err(Reported),
+        let (id, ident, attributes) = match (self.declare(item)?, item) {
+            (Some(id), syn::Item::Const(constant)) => (id, &constant.ident, &constant.attrs),
+            (Some(id), syn::Item::Fn(function)) => (id, &function.sig.ident, &function.attrs),
+            _ => return Ok(()),
         };
         let span = ident.span();
-        self.add_call(id, Vec::new(), span);
+        if !self.definitions[id].is_generic() {
+            self.add_call(id, span);
+        }
         if self.state.variables.find(&name_of(ident), span).is_some() {
             return self.error(span, "a variable has the same name; rename one of the two");
         }
@@ -165,7 +162,7 @@ impl Checker {
         });
         let otherwise = otherwise.transpose()?;
         let pattern = self.pattern(written, value.ty)?;
-        if !self.state.in_library {
+        if !self.in_library() {
             self.forbid_extension(&value, pattern.borrows());
         }
         Ok(Statement::Let {
@@ -186,11 +183,13 @@ impl Checker {
         }
         match &root.kind {
             ExprKind::Borrow(inner) => self.forbid_extension(inner, true),
-            ExprKind::Deref(inner)
-            | ExprKind::Block(_, inner)
-            | ExprKind::Labelled(_, inner)
-            | ExprKind::Variant(_, Some(inner)) => self.forbid_extension(inner, false),
-            ExprKind::Fields(parts) | ExprKind::Array(parts) => {
+            ExprKind::Deref(inner) | ExprKind::Block(_, inner) | ExprKind::Labelled(_, inner) => {
+                self.forbid_extension(inner, false)
+            }
+            ExprKind::Construct(_, fields, _) => fields
+                .iter()
+                .for_each(|(_, field)| self.forbid_extension(field, false)),
+            ExprKind::Array(parts) => {
                 parts
                     .iter()
                     .for_each(|part| self.forbid_extension(part, false));
@@ -208,7 +207,7 @@ impl Checker {
     }
 
     /// The closure of `undo(closure)`.
-    fn undo_argument<'a>(&self, value: &'a syn::Expr) -> Option<&'a syn::Expr> {
+    fn undo_argument<'a>(&mut self, value: &'a syn::Expr) -> Option<&'a syn::Expr> {
         let syn::Expr::Call(call) = unwrapped(value) else {
             return None;
         };
@@ -219,12 +218,13 @@ impl Checker {
             .path
             .get_ident()
             .filter(|name| *name == "undo" && call.args.len() == 1)?;
-        let shadowed = self
-            .state
-            .variables
-            .find("undo", name.span())
-            .or(self.find_item("undo"));
-        call.args.first().filter(|_| shadowed.is_none())
+        let is_item = matches!(
+            self.find_item("undo", Namespace::Value),
+            Some(Meaning::Value(_))
+        );
+        call.args
+            .first()
+            .filter(|_| !is_item && self.state.variables.find("undo", name.span()).is_none())
     }
 
     fn undo(&mut self, written: &syn::Pat, closure: &syn::Expr) -> Check<Statement> {
@@ -239,7 +239,7 @@ impl Checker {
         };
         let ty = self.types.make(Kind::Closure, &[Ty::UNIT]);
         let closure = self.expect(closure, ty)?;
-        let guard = self.library_struct("Undo", &[])?;
+        let guard = self.library_type("Undo", &[])?;
         Ok(Statement::Undo(
             self.variable_pattern(Some(ident), guard, true).0,
             closure,

@@ -1,14 +1,15 @@
-//! Calls of functions and closures, and the closures themselves.
-
-use std::rc::Rc;
+//! Calls of functions and closures.
 
 use proc_macro2::Span;
 
-use super::definition::{DefinitionId, Signature};
+use super::definition::{DefinitionId, Signature, Source};
+use super::member::{Member, Rank, Via};
+use super::names::Namespace;
 use super::path::{Named, span_of};
-use super::{Check, Checker, Reported, advice, unwrapped};
-use crate::hir::{Body, Expr, ExprKind, NONE_OR_OK};
-use crate::types::{Kind, Ty};
+use super::pending::{Candidate, Pending};
+use super::{Check, Checker, unwrapped};
+use crate::hir::{CallId, Expr, ExprKind};
+use crate::types::{Form, Kind, Ty};
 
 /// The functions of the library that put a value behind a `&mut`, as an assignment does.
 const STORES: [&str; 5] = ["swap", "replace", "insert", "get_or_insert", "fill"];
@@ -19,110 +20,188 @@ pub enum Argument<'a> {
     Checked(Expr),
 }
 
+/// The functions or constants that a name may mean, of which there is at least one.
+pub struct Callee {
+    pub members: Vec<Member>,
+    /// The type arguments that are written.
+    pub given: Vec<Ty>,
+}
+
+impl Callee {
+    pub fn of(id: DefinitionId, given: Vec<Ty>) -> Callee {
+        let member = Member {
+            id,
+            generics: Vec::new(),
+            pairs: Vec::new(),
+            rank: Rank::Inherent,
+        };
+        Callee {
+            members: vec![member],
+            given,
+        }
+    }
+}
+
 impl Checker {
     pub(super) fn call(&mut self, call: &syn::ExprCall, hint: Option<Ty>) -> Check<Expr> {
-        let arguments: Vec<_> = call.args.iter().map(Argument::Written).collect();
+        let mut arguments: Vec<_> = call.args.iter().map(Argument::Written).collect();
         let syn::Expr::Path(path) = unwrapped(&call.func) else {
             let closure = self.expr(&call.func, None)?;
             return self.invoke(closure, arguments);
         };
         let span = span_of(&path.path);
-        match self.resolve(path)? {
-            Named::Local(local) => {
-                let closure = self.local(local, span)?;
-                self.invoke(closure, arguments)
+        match self.resolve(&path.qself, &path.path, Namespace::Value)? {
+            Named::Callee(callee) if self.is_function(&callee) => {
+                self.apply(callee, arguments, span)
             }
-            Named::Definition(id, generics) if !self.definitions[id].is_constant() => {
-                self.apply(id, generics, arguments, span)
+            Named::Variant(ty, variant) if self.form(ty, variant) == Form::Tuple => {
+                self.tuple_variant(call, (ty, variant), hint, span)
             }
-            Named::Variant(ty, tag) if let Some(payload) = self.payload(ty, tag) => {
-                self.count_arguments(1, arguments.len(), span)?;
-                let hint = hint.filter(|&hint| self.types.kind(hint) == self.types.kind(ty));
-                let hint = hint.and_then(|hint| self.payload(hint, tag));
-                let value = self.part(&call.args[0], hint.or(Some(payload)))?;
-                let value = self.coerce(value, payload)?;
-                Ok(Expr::new(
-                    ExprKind::Variant(tag, Some(Box::new(value))),
-                    ty,
+            Named::Method(bound, name) if let Some(first) = call.args.first() => {
+                let receiver = self.expr(first, None)?;
+                arguments.remove(0);
+                self.method(
+                    receiver,
+                    (&name, Vec::new()),
+                    arguments,
                     span,
-                ))
+                    (Some(Via::Bound(bound)), None),
+                )
+            }
+            named @ (Named::Local(_) | Named::Callee(_)) => {
+                let closure = self.named_value(named, span)?;
+                self.invoke(closure, arguments)
             }
             _ => self.error_at(path, "this is no function; remove the parentheses"),
         }
     }
 
-    /// The type of what a variant of an `Option` or `Result` holds.
-    pub(super) fn payload(&self, ty: Ty, tag: u64) -> Option<Ty> {
-        match (self.types.kind(ty), tag) {
-            (Kind::Option, NONE_OR_OK) => None,
-            (Kind::Option, _) => Some(self.types.arg(ty, 0)),
-            _ => Some(self.types.arg(ty, tag as usize)),
-        }
+    pub(super) fn is_function(&self, callee: &Callee) -> bool {
+        !matches!(
+            self.definitions[callee.members[0].id].source,
+            Source::Constant(_)
+        )
     }
 
-    /// The type arguments for one use of a definition: `this` for `Self`, and `given` last.
-    pub(super) fn generics_for(
+    /// A member with all its type arguments, and its signature for them.
+    pub(super) fn candidate(
         &mut self,
-        id: DefinitionId,
-        this: Option<Ty>,
+        member: Member,
         given: &[Ty],
         span: Span,
-    ) -> Check<Vec<Ty>> {
-        let definition = self.definitions[id].clone();
-        let mut generics = Vec::from_iter(this);
-        let Some(inferred) = (definition.generics.len() - generics.len()).checked_sub(given.len())
-        else {
-            return self.error(span, "too many type arguments");
-        };
-        generics.extend((0..inferred).map(|_| self.types.unknown()));
-        generics.extend(given);
-        if let (Some(this), Some(written)) = (this, &definition.self_type) {
-            let owner = self.inside(&definition, &generics, |this| this.written_type(written))?;
-            if !self.types.unify(owner, this) {
-                let (owner, this) = (self.types.show(owner), self.types.show(this));
-                let name = &definition.name;
+    ) -> Check<Candidate> {
+        let Member {
+            id,
+            generics,
+            pairs,
+            ..
+        } = member;
+        let generics = self.generics_for(id, &generics, given, span)?;
+        let (errors, outer) = (self.errors.len(), std::mem::take(&mut self.pending));
+        let signature = self.signature(id, &generics);
+        let mut pending = std::mem::replace(&mut self.pending, outer);
+        if !self.in_library() && self.hide_library_errors(errors) {
+            let name = &self.definitions[id].name;
+            let this = generics
+                .first()
+                .map_or(String::new(), |&ty| self.types.show(ty));
+            return self.error(
+                span,
+                format!("in cosy!, `{name}` does not work on `{this}`"),
+            );
+        }
+        for pending in &mut pending {
+            if let Pending::Projection { span: own, .. } = pending {
+                *own = span;
+            }
+        }
+        Ok(Candidate {
+            id,
+            generics,
+            pairs,
+            signature: signature?,
+            pending,
+        })
+    }
+
+    /// Notes a use of a function or constant, and gives what is known of its signature so far.
+    pub(super) fn prepare(
+        &mut self,
+        Callee { mut members, given }: Callee,
+        span: Span,
+    ) -> Check<(CallId, Signature)> {
+        let call = self.add_call(members[0].id, span);
+        if let [only] = &members[..] {
+            if !self.commit(&only.pairs) {
+                let (owner, this) = (
+                    self.types.show(only.pairs[0].0),
+                    self.types.show(only.pairs[0].1),
+                );
+                let name = &self.definitions[only.id].name;
                 return self.error(
                     span,
                     format!("in cosy!, `{name}` is for `{owner}`, not `{this}`"),
                 );
             }
+            let Candidate {
+                id,
+                generics,
+                signature,
+                pending,
+                ..
+            } = self.candidate(members.remove(0), &given, span)?;
+            self.pending.extend(pending);
+            self.set_callee(call, id, generics, signature.1);
+            return Ok((call, signature));
         }
-        Ok(generics)
-    }
-
-    /// The signature for a use at `span`. One of the library can fail for want of a type.
-    pub(super) fn signature_at(
-        &mut self,
-        id: DefinitionId,
-        generics: &[Ty],
-        span: Span,
-    ) -> Check<Signature> {
-        let errors = self.errors.len();
-        let signature = self.signature(id, generics);
-        if self.definitions[id].entry.is_some() && signature.is_err() {
-            self.errors.truncate(errors);
-            return self.error(span, advice::ANNOTATE);
-        }
-        signature
+        let count = self.definitions[members[0].id].inputs.len();
+        members.retain(|member| self.definitions[member.id].inputs.len() == count);
+        let candidates = members
+            .into_iter()
+            .map(|member| self.candidate(member, &given, span));
+        let candidates = candidates.collect::<Check<Vec<_>>>()?;
+        let mut common = |pick: &dyn Fn(&Signature) -> Ty| {
+            self.types.common(&Vec::from_iter(
+                candidates.iter().map(|it| pick(&it.signature)),
+            ))
+        };
+        let parameters = (0..count)
+            .map(|at| common(&|signature| signature.0[at]))
+            .collect();
+        let signature = (parameters, common(&|signature| signature.1));
+        self.pending.push(Pending::Overload {
+            call,
+            signature: signature.clone(),
+            candidates,
+        });
+        Ok((call, signature))
     }
 
     /// Calls a function, or uses a constant.
     pub(super) fn apply(
         &mut self,
-        id: DefinitionId,
-        generics: Vec<Ty>,
+        callee: Callee,
         arguments: Vec<Argument>,
         span: Span,
     ) -> Check<Expr> {
-        let definition = self.definitions[id].clone();
-        let (parameters, result) = self.signature_at(id, &generics, span)?;
+        let prepared = self.prepare(callee, span)?;
+        self.finish_call(prepared, arguments, span)
+    }
+
+    pub(super) fn finish_call(
+        &mut self,
+        (call, (parameters, result)): (CallId, Signature),
+        arguments: Vec<Argument>,
+        span: Span,
+    ) -> Check<Expr> {
+        let definition = self.definitions[self.calls[call].definition].clone();
         if definition
             .entry
             .is_some_and(|entry| STORES.contains(&entry.name))
         {
             self.forbid_entry(span, parameters[0]);
         }
-        let is_method = matches!(definition.inputs.first(), Some(syn::FnArg::Receiver(_)))
+        let is_method = definition.receiver().is_some()
             && matches!(arguments.first(), Some(Argument::Checked(_)));
         let receivers = usize::from(is_method);
         self.count_arguments(
@@ -131,11 +210,27 @@ impl Checker {
             span,
         )?;
         let arguments = self.arguments(arguments, &parameters)?;
-        let call = self.add_call(id, generics, span);
+        self.solve()?;
         Ok(Expr::new(ExprKind::Call(call, arguments), result, span))
     }
 
-    fn count_arguments(&mut self, wanted: usize, given: usize, span: Span) -> Check<()> {
+    /// Calls a function of a module of the library.
+    pub(super) fn call_library(
+        &mut self,
+        module: &str,
+        name: &str,
+        arguments: Vec<Expr>,
+        span: Span,
+    ) -> Check<Expr> {
+        let callee = Callee::of(self.library_function(module, name)?, Vec::new());
+        self.apply(
+            callee,
+            arguments.into_iter().map(Argument::Checked).collect(),
+            span,
+        )
+    }
+
+    pub(super) fn count_arguments(&mut self, wanted: usize, given: usize, span: Span) -> Check<()> {
         let plural = if wanted == 1 { "" } else { "s" };
         match wanted == given {
             true => Ok(()),
@@ -146,13 +241,17 @@ impl Checker {
         }
     }
 
+    /// As in rustc, closures come last, when the others have told the types of their parameters.
     fn arguments(&mut self, arguments: Vec<Argument>, parameters: &[Ty]) -> Check<Vec<Expr>> {
-        let pairs = arguments.into_iter().zip(parameters);
-        let checked = pairs.map(|(argument, &ty)| match argument {
-            Argument::Written(written) => self.expect(written, ty),
-            Argument::Checked(expr) => self.coerce(expr, ty),
+        let mut arguments: Vec<_> = arguments.into_iter().enumerate().collect();
+        arguments.sort_by_key(|(_, it)| matches!(it, Argument::Written(it) if matches!(unwrapped(it), syn::Expr::Closure(_))));
+        let checked = arguments.into_iter().map(|(at, argument)| match argument {
+            Argument::Written(written) => Ok((at, self.expect(written, parameters[at])?)),
+            Argument::Checked(expr) => Ok((at, self.coerce(expr, parameters[at])?)),
         });
-        checked.collect()
+        let mut checked = checked.collect::<Check<Vec<_>>>()?;
+        checked.sort_by_key(|&(at, _)| at);
+        Ok(checked.into_iter().map(|(_, expr)| expr).collect())
     }
 
     pub(super) fn invoke(&mut self, closure: Expr, arguments: Vec<Argument>) -> Check<Expr> {
@@ -175,96 +274,5 @@ impl Checker {
             result,
             span,
         ))
-    }
-
-    pub(super) fn closure(&mut self, closure: &syn::ExprClosure, hint: Option<Ty>) -> Check<Expr> {
-        if let Some(token) = closure.capture {
-            return self.lacks(token, "`move` closures", "remove `move`");
-        }
-        if let Some(token) = closure.asyncness {
-            return self.lacks(token, "`async`", advice::BLOCKING);
-        }
-        let (count, span) = (closure.inputs.len(), closure.inputs_begin.span);
-        let parts = match hint.filter(|&hint| self.types.kind(hint) == Kind::Closure) {
-            Some(hint) => self.types.args(hint),
-            None => (0..=count).map(|_| self.types.unknown()).collect(),
-        };
-        if parts.len() != count + 1 {
-            let wanted = parts.len() - 1;
-            return self.error(
-                span,
-                format!("the number of parameters must be {wanted} here"),
-            );
-        }
-        let result = parts[count];
-        if let Some(written) = self.return_type(&closure.output)? {
-            self.unify(written, result, span)?;
-        }
-        let body = self.closure_body(result, |this| {
-            let parameters = closure.inputs.iter().zip(parts.iter());
-            let parameters = parameters.map(|(input, &ty)| this.pattern(input, ty));
-            Ok((
-                parameters.collect::<Check<_>>()?,
-                this.expect(&closure.body, result)?,
-            ))
-        })?;
-        Ok(Expr::new(
-            ExprKind::Closure(body),
-            self.types.make(Kind::Closure, &parts),
-            span,
-        ))
-    }
-
-    /// A function or variant that is named and not called, as a closure that calls it.
-    pub(super) fn function_value(&mut self, function: Named, span: Span) -> Check<Expr> {
-        let (mut parts, result) = match &function {
-            Named::Definition(id, generics) => self.signature_at(*id, generics, span)?,
-            Named::Variant(ty, tag) => (Vec::from_iter(self.payload(*ty, *tag)), *ty),
-            Named::Local(_) | Named::Int(..) => return self.error(span, "expected a function"),
-        };
-        let body = self.closure_body(result, |this| {
-            let (mut patterns, mut values) = (Vec::new(), Vec::new());
-            for &ty in &parts {
-                let (pattern, local) = this.variable_pattern(None, ty, false);
-                patterns.push(pattern);
-                values.push(this.local(local, span)?);
-            }
-            let value = match function {
-                Named::Definition(id, generics) => {
-                    let arguments = values.into_iter().map(Argument::Checked).collect();
-                    this.apply(id, generics, arguments, span)?
-                }
-                Named::Variant(ty, tag) => {
-                    Expr::new(ExprKind::Variant(tag, values.pop().map(Box::new)), ty, span)
-                }
-                Named::Local(_) | Named::Int(..) => return Err(Reported),
-            };
-            Ok((patterns, value))
-        })?;
-        parts.push(result);
-        let ty = self.types.make(Kind::Closure, &parts);
-        Ok(Expr::new(ExprKind::Closure(body), ty, span))
-    }
-
-    /// Checks code that has its own `return` and `?`, and sees no loop around it.
-    pub(super) fn closure_body(
-        &mut self,
-        result: Ty,
-        work: impl FnOnce(&mut Self) -> Check<(Vec<crate::hir::Pattern>, Expr)>,
-    ) -> Check<Rc<Body>> {
-        let first_local = self.state.variables.count();
-        let first_own = std::mem::replace(&mut self.state.variables.first_own, first_local);
-        let targets = std::mem::take(&mut self.state.targets);
-        let outer_result = self.state.result.replace(result);
-        let checked = self.scoped(work);
-        self.state.variables.first_own = first_own;
-        (self.state.targets, self.state.result) = (targets, outer_result);
-        let (parameters, value) = checked?;
-        Ok(Rc::new(Body {
-            parameters,
-            value,
-            result,
-            first_local,
-        }))
     }
 }

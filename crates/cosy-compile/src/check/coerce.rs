@@ -1,7 +1,10 @@
 //! The conversions that Rust makes without being asked.
 
+use proc_macro2::Span;
+
 use super::{Check, Checker};
 use crate::hir::{Bounds, Checks, Expr, ExprKind};
+use crate::limits;
 use crate::types::{Kind, Ty};
 
 impl Checker {
@@ -17,27 +20,68 @@ impl Checker {
         Expr::new(kind, self.types.make(Kind::Slice, &[element]), span)
     }
 
-    pub(super) fn can_deref(&self, ty: Ty) -> bool {
-        match self.types.kind(ty) {
-            Kind::Struct(_) => self.find_member(ty, "deref", true).is_some(),
-            kind => kind.is_reference(),
-        }
+    /// The type of `*value`, if there is one.
+    pub(super) fn deref_target(&mut self, ty: Ty, span: Span) -> Check<Option<Ty>> {
+        let reference = match self.types.kind(ty) {
+            Kind::Adt(_) => self.result_of(ty, "deref", span)?,
+            _ => Some(ty),
+        };
+        Ok(reference
+            .filter(|&ty| self.types.kind(ty).is_reference())
+            .map(|ty| self.types.arg(ty, 0)))
     }
 
     /// `*expr`.
-    pub(super) fn deref(&mut self, mut expr: Expr) -> Check<Expr> {
+    pub(super) fn deref(&mut self, expr: Expr) -> Check<Expr> {
         let span = expr.span;
-        if !self.can_deref(expr.ty) {
-            let found = self.types.show(expr.ty);
-            return self.error(
-                span,
-                format!("`{found}` cannot be dereferenced; remove the `*`"),
-            );
+        match self.deref_target(expr.ty, span)? {
+            Some(_) if self.types.kind(expr.ty).is_reference() => Ok(self.referent(expr)),
+            Some(_) => self.overloaded_place(expr, "deref", Vec::new(), span),
+            None => {
+                let found = self.types.show(expr.ty);
+                self.error(
+                    span,
+                    format!("`{found}` cannot be dereferenced; remove the `*`"),
+                )
+            }
         }
-        if !self.types.kind(expr.ty).is_reference() {
-            expr = self.call_method(expr, "deref", Vec::new(), span)?;
+    }
+
+    /// `*base.deref()` or `*base.index(..)`.
+    pub(super) fn overloaded_place(
+        &mut self,
+        base: Expr,
+        method: &str,
+        arguments: Vec<Expr>,
+        span: Span,
+    ) -> Check<Expr> {
+        let (ty, twin) = (base.ty, format!("{method}_mut"));
+        let reference = self.call_method(base, method, arguments, span)?;
+        if !self.types.kind(reference.ty).is_reference() {
+            return self.error(span, super::advice::ANNOTATE);
         }
-        Ok(self.referent(expr))
+        let place = self.referent(reference);
+        // Only the elements of a list can be changed through what the shared method gives.
+        let is_list = matches!(self.types.kind(place.ty), Kind::Slice | Kind::Array);
+        if !is_list && self.is_of_block(ty) && self.has_member(ty, &twin) {
+            return self.error(span, format!("cosy! cannot choose between `{method}` and `{twin}`; call the one that you mean"));
+        }
+        Ok(place)
+    }
+
+    /// Dereferences a place until `is_wanted` holds for its type, or as far as that goes.
+    pub(super) fn deref_until(
+        &mut self,
+        mut place: Expr,
+        is_wanted: impl Fn(&mut Self, Ty) -> bool,
+    ) -> Check<Expr> {
+        for _ in 0..limits::BRACKETS {
+            if is_wanted(self, place.ty) || self.deref_target(place.ty, place.span)?.is_none() {
+                break;
+            }
+            place = self.deref(place)?;
+        }
+        Ok(place)
     }
 
     fn referent(&mut self, reference: Expr) -> Expr {
@@ -50,13 +94,6 @@ impl Checker {
             expr = self.referent(expr);
         }
         expr
-    }
-
-    pub(super) fn fully_dereferenced(&mut self, mut expr: Expr) -> Check<Expr> {
-        while self.can_deref(expr.ty) {
-            expr = self.deref(expr)?;
-        }
-        Ok(expr)
     }
 
     /// Checks an expression that must have, or convert to, a type.
@@ -82,6 +119,11 @@ impl Checker {
             (Kind::Ref | Kind::RefMut, Kind::Ref) | (Kind::RefMut, Kind::RefMut) => {
                 return self.reborrow(expr, target);
             }
+            // A reference to a closure is one too.
+            (Kind::Ref | Kind::RefMut, Kind::Closure) => {
+                expr = self.through_references(expr);
+                self.unify(expr.ty, target, expr.span)?;
+            }
             (kind, _) if kind.is_unsized() => {
                 let found = self.types.show(expr.ty);
                 return self.error(
@@ -102,10 +144,8 @@ impl Checker {
         if self.types.kind(found) != self.types.kind(target)
             || !fits(self.types.kind(self.types.arg(found, 0)))
         {
-            let mut place = self.referent(expr);
-            while !fits(self.types.kind(place.ty)) && self.can_deref(place.ty) {
-                place = self.deref(place)?;
-            }
+            let place = self.referent(expr);
+            let mut place = self.deref_until(place, |this, ty| fits(this.types.kind(ty)))?;
             if (self.types.kind(place.ty), wanted) == (Kind::Array, Kind::Slice) {
                 place = self.unsize(place);
             }

@@ -1,4 +1,4 @@
-//! Evaluates the length of an array.
+//! Evaluates the constants that types need: lengths, const arguments and discriminants.
 
 use super::{Check, Checker, unwrapped};
 use crate::hir::{Expr, ExprKind, FunctionId};
@@ -8,21 +8,28 @@ use crate::limits;
 use crate::types::{Kind, Ty};
 
 impl Checker {
-    pub(super) fn array_length(&mut self, written: &syn::Expr) -> Check<Ty> {
+    /// The type that stands for `_`, or for the value of a const parameter.
+    fn open_length(&mut self, written: &syn::Expr) -> Option<Ty> {
         match unwrapped(written) {
-            syn::Expr::Infer(_) => return Ok(self.types.unknown()),
-            syn::Expr::Path(path) => {
-                let name = path.path.get_ident().map(|ident| ident.to_string());
-                if let Some(generic) = name.and_then(|name| self.generic(&name)) {
-                    return Ok(generic);
-                }
-            }
-            _ => {}
+            syn::Expr::Infer(_) => Some(self.types.unknown()),
+            syn::Expr::Path(path) => Some(self.generic(&path.path.get_ident()?.to_string())?.0),
+            _ => None,
         }
-        let (names, generics) = (
-            self.state.generic_names.clone(),
-            self.state.generics.clone(),
-        );
+    }
+
+    pub(super) fn const_argument(&mut self, written: &syn::Expr) -> Check<Ty> {
+        if let Some(ty) = self.open_length(written) {
+            return Ok(ty);
+        }
+        let any = self.types.unknown();
+        let value = self.constant_value(written, any, "argument")?;
+        Ok(self.types.make(Kind::Length(value as u64), &[]))
+    }
+
+    pub(super) fn array_length(&mut self, written: &syn::Expr) -> Check<Ty> {
+        if let Some(ty) = self.open_length(written) {
+            return Ok(ty);
+        }
         let variables = &self.state.variables;
         let variable = match unwrapped(written) {
             syn::Expr::Path(path) => path.path.get_ident(),
@@ -37,52 +44,60 @@ impl Checker {
                 format!("the length of an array is a constant; {advice}"),
             );
         }
-        let expr = self.within(
-            self.state.in_library,
-            self.state.item_scope,
-            names,
-            &generics,
-            |this| {
-                let mark = this.types.mark();
-                let expr = this.expect(written, Ty::USIZE)?;
-                this.types.fall_back(mark);
-                this.apply_rules()?;
-                this.resolve_calls(!this.state.failed).map(|()| expr)
-            },
-        )?;
-        match self.evaluate(&expr) {
-            Some(len) if len <= limits::ARRAY_BYTES.into() => {
+        match self.constant_value(written, Ty::USIZE, "length")? {
+            len if len <= limits::ARRAY_BYTES.into() => {
                 Ok(self.types.make(Kind::Length(len as u64), &[]))
             }
-            Some(_) => {
+            _ => {
                 let limit = limits::ARRAY_BYTES;
                 self.error_at(
                     written,
                     format!("an array holds at most {limit} bytes; work in pieces"),
                 )
             }
-            None => {
+        }
+    }
+
+    /// The value of an expression of type `ty`, which errors call `what`.
+    pub(super) fn constant_value(
+        &mut self,
+        written: &syn::Expr,
+        ty: Ty,
+        what: &str,
+    ) -> Check<i128> {
+        let (context, generics) = (self.state.context.clone(), self.state.generics.clone());
+        let outer = std::mem::take(&mut self.pending);
+        let expr = self.within(&context, &generics, |this| {
+            let (mark, expr) = (this.types.mark(), this.expect(written, ty));
+            if this.types.kind(ty) == Kind::UnknownInt {
+                this.types.unify(ty, Ty::int(Int::I64));
+            }
+            this.conclude(mark, expr.is_ok()).and(expr)
+        });
+        self.pending = outer;
+        self.evaluate(&expr?).map_or_else(
+            || {
                 let advice =
                     "use literals, constants, operators, `len` and `size_of`, without overflow";
                 self.error_at(
                     written,
-                    format!("cosy! cannot work out this length; {advice}"),
+                    format!("cosy! cannot work out this {what}; {advice}"),
                 )
-            }
-        }
-    }
-
-    fn int_of(&self, ty: Ty) -> Option<Int> {
-        match self.types.kind(ty) {
-            Kind::Int(int) => Some(int),
-            _ => None,
-        }
+            },
+            Ok,
+        )
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Option<i128> {
-        let int = self.int_of(expr.ty)?;
+        let int = self.native(expr.ty).or(self.types.tag(expr.ty))?;
         match &expr.kind {
             ExprKind::Int(value) => Some(*value),
+            ExprKind::Construct(variant, ..) => {
+                Some(self.types.adt(expr.ty)?.variants[*variant].discriminant)
+            }
+            ExprKind::Not(value) if self.types.kind(expr.ty) == Kind::Bool => {
+                Some(1 - self.evaluate(value)?)
+            }
             ExprKind::Not(value) => Some(int.wrap(!self.evaluate(value)?)),
             ExprKind::Negate(value) => int.fold(Alu::Sub, 0, self.evaluate(value)?),
             ExprKind::Cast(value) => Some(int.wrap(self.evaluate(value)?)),
@@ -111,12 +126,15 @@ impl Checker {
         }
     }
 
-    fn size_of(&self, ty: Ty) -> Option<i128> {
+    pub(super) fn size_of(&self, ty: Ty) -> Option<i128> {
         match self.types.kind(ty) {
             Kind::Array => self
                 .size_of(self.types.arg(ty, 0))?
                 .checked_mul(self.types.length(ty)?.into()),
-            _ => Some(self.int_of(ty)?.bytes().into()),
+            Kind::U128 | Kind::I128 => Some(16),
+            Kind::F64 => Some(8),
+            Kind::F32 => Some(4),
+            kind => Some(kind.native()?.bytes().into()),
         }
     }
 

@@ -2,9 +2,11 @@
 
 use proc_macro2::Span;
 
+use super::pending::Pending;
 use super::scope::by_hygiene;
+use super::traits::Bound;
 use super::{Check, Checker, Reported, advice, unwrapped};
-use crate::hir::{Arm, Expr, ExprKind, Label, Pattern, PatternKind, SOME_OR_ERR};
+use crate::hir::{Arm, CallId, Expr, ExprKind, Label, Pattern, PatternKind, SOME_OR_ERR};
 use crate::types::{Kind, Ty};
 
 /// A loop or labelled block that `break` can leave.
@@ -45,7 +47,7 @@ impl Checker {
 
     /// The type of the value of a `break`, which only a reference takes from the hint.
     fn break_type(&mut self, hint: Option<Ty>) -> Ty {
-        let hint = hint.filter(|&hint| self.types.contains(hint, Kind::is_reference));
+        let hint = hint.filter(|&hint| self.types.mentions(hint, Kind::is_reference));
         hint.filter(|&hint| !self.types.kind(hint).is_unsized())
             .unwrap_or_else(|| self.types.unknown())
     }
@@ -250,6 +252,11 @@ impl Checker {
         {
             let counter = self.types.make(Kind::UnknownInt, &[]);
             let bounds = self.bounds(range, counter)?;
+            self.require(span, counter, |types, ty| {
+                let message =
+                    "cosy! does not count in 128 bits here; write `(start..end).into_iter()`";
+                types.kind(ty).is_wide().then(|| message.to_owned())
+            });
             let (label, (pattern, body), _) = inside(self, counter)?;
             return Ok(Expr::new(
                 ExprKind::Count(label, pattern, bounds, Box::new(body)),
@@ -263,9 +270,12 @@ impl Checker {
         let (pattern, iterator) = self.variable_pattern(None, source.ty, true);
         let iterator = self.local(iterator, span)?;
         let next = self.call_method(iterator, "next", Vec::new(), span)?;
+        if self.types.kind(next.ty) != Kind::OPTION {
+            return self.error(span, "`next` must give an `Option`");
+        }
         let (label, (item, body), _) = inside(self, self.types.arg(next.ty, 0))?;
         let some = Pattern {
-            kind: PatternKind::Variant(SOME_OR_ERR, Some(item)),
+            kind: PatternKind::Variant(SOME_OR_ERR, vec![(0, *item)]),
             ty: next.ty,
         };
         let test = Expr::new(
@@ -355,15 +365,7 @@ impl Checker {
     }
 
     pub(super) fn question_mark(&mut self, written: &syn::ExprTry) -> Check<Expr> {
-        let (mut value, span) = (self.expr(&written.expr, None)?, written.question_token.span);
-        let result = self.result_type(span)?;
-        let fails_with = |ty, error| {
-            self.types.kind(ty) == Kind::Result
-                && self.types.kind(self.types.arg(ty, 1)) == Kind::Struct(error)
-        };
-        if fails_with(value.ty, "ErrorKind") && fails_with(result, "Error") {
-            value = self.call_method(value, "question_mark", Vec::new(), span)?;
-        }
+        let (value, span) = (self.expr(&written.expr, None)?, written.question_token.span);
         self.propagate(value, span)
     }
 
@@ -371,7 +373,7 @@ impl Checker {
     pub(super) fn propagate(&mut self, value: Expr, span: Span) -> Check<Expr> {
         let (result, kind) = (self.result_type(span)?, self.types.kind(value.ty));
         match kind {
-            Kind::Option | Kind::Result => {}
+            Kind::OPTION | Kind::RESULT => {}
             Kind::Unknown => return self.error(span, advice::ANNOTATE),
             _ => {
                 return self.error(
@@ -385,15 +387,26 @@ impl Checker {
         }
         let mut parts = self.types.args(value.ty).to_vec();
         let ty = std::mem::replace(&mut parts[0], self.types.unknown());
+        let conversion = match (kind, self.types.kind(result)) {
+            (Kind::RESULT, Kind::Unknown) if !self.in_library() => {
+                let (mut error, wanted) = (parts[1], self.types.unknown());
+                parts[1] = wanted;
+                self.conversion(&mut error, wanted, span)?
+            }
+            (Kind::RESULT, Kind::RESULT) => {
+                self.conversion(&mut parts[1], self.types.arg(result, 1), span)?
+            }
+            _ => None,
+        };
         let returned = self.types.make(kind, &parts);
         if !self.types.unify(returned, result) {
             let advice = match (kind, self.types.kind(result)) {
-                (Kind::Option, Kind::Result) => {
+                (Kind::OPTION, Kind::RESULT) => {
                     "give it an error, as in `.ok_or(ErrorKind::NotFound)`"
                 }
-                (Kind::Result, Kind::Option) => "drop the error with `.ok()`",
-                (Kind::Result, Kind::Result) => {
-                    "convert the error, as in `.map_err(|_| ErrorKind::InvalidData)`"
+                (Kind::RESULT, Kind::OPTION) => "drop the error with `.ok()`",
+                (Kind::RESULT, Kind::RESULT) => {
+                    "convert the error with `map_err`, or implement `From` for it"
                 }
                 _ => "return a `Result`, or handle the failure here",
             };
@@ -403,7 +416,45 @@ impl Checker {
                 format!("`?` on `{found}` cannot return `{result}`; {advice}"),
             );
         }
-        Ok(Expr::new(ExprKind::Try(Box::new(value)), ty, span))
+        Ok(Expr::new(
+            ExprKind::Try(Box::new(value), conversion),
+            ty,
+            span,
+        ))
+    }
+
+    /// The `from` that makes `wanted` of an error of another type, which `error` then becomes.
+    fn conversion(&mut self, error: &mut Ty, wanted: Ty, span: Span) -> Check<Option<CallId>> {
+        let is_unknown = |ty| self.types.kind(ty) == Kind::Unknown;
+        let is_open = (is_unknown(wanted) || is_unknown(*error)) && !self.in_library();
+        if !is_open && self.types.can_unify(&[(*error, wanted)]) {
+            return Ok(None);
+        }
+        let from = Bound {
+            args: vec![*error],
+            ..Bound::std("From")
+        };
+        let is_kind =
+            (self.types.kind(*error), self.types.kind(wanted)) == (Kind::ERROR_KIND, Kind::ERROR);
+        if is_open {
+            self.pending.extend([
+                Pending::Likely(wanted, *error),
+                Pending::Likely(*error, wanted),
+            ]);
+        } else if !is_kind && self.fits(wanted, &from).is_empty() {
+            return Ok(None);
+        } else {
+            self.pending.push(Pending::Implements(wanted, from));
+        }
+        let id = self.library_function("From", "from")?;
+        let call = self.add_call(id, span);
+        self.set_callee(
+            call,
+            id,
+            vec![std::mem::replace(error, wanted), wanted],
+            wanted,
+        );
+        Ok(Some(call))
     }
 }
 

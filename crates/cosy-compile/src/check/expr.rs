@@ -2,12 +2,10 @@
 
 use proc_macro2::Span;
 
-use super::method::Caller;
+use super::definition::reference_kind;
 use super::written::not_an_element;
-use super::{Check, Checker, advice, name_of, unwrapped};
+use super::{Check, Checker, advice, unwrapped};
 use crate::hir::{Bounds, Expr, ExprKind};
-use crate::int::Int;
-use crate::ir::Operation;
 use crate::limits;
 use crate::types::{Kind, Ty};
 
@@ -23,6 +21,12 @@ impl Checker {
             .attributes(attributes_of(written))
             .and_then(|()| self.dispatch(written, hint));
         self.open_expressions -= 1;
+        if expr
+            .as_ref()
+            .is_ok_and(|expr| self.types.kind(self.types.referent(expr.ty)).is_unknown())
+        {
+            self.solve()?;
+        }
         expr
     }
 
@@ -45,10 +49,11 @@ impl Checker {
             E::Cast(it) => self.cast(it),
             E::Assign(it) => self.assignment(it),
             E::Call(it) => self.call(it, hint),
-            E::MethodCall(it) => self.method_call(it, Caller::Block, hint),
+            E::MethodCall(it) => self.method_call(it, hint),
             E::Closure(it) => self.closure(it, hint),
             E::Macro(it) => self.macro_call(&it.mac),
             E::Block(it) => self.labelled_block(it, hint),
+            E::Const(it) => self.block(&it.block, hint),
             E::If(it) => self.if_else(it, hint),
             E::Match(it) => self.match_arms(it, hint),
             E::Loop(it) => self.endless_loop(it, hint),
@@ -58,8 +63,8 @@ impl Checker {
             E::Continue(it) => self.next_turn(it),
             E::Return(it) => self.return_value(it),
             E::Try(it) => self.question_mark(it),
-            E::Struct(it) if self.state.in_library => self.struct_literal(it),
-            E::Unsafe(it) if self.state.in_library => self.unchecked_block(&it.block, hint),
+            E::Struct(it) => self.struct_literal(it, hint),
+            E::Unsafe(it) if self.in_library() => self.unchecked_block(&it.block, hint),
             _ => self.refuse_expr(written),
         }
     }
@@ -67,7 +72,6 @@ impl Checker {
     fn refuse_expr(&mut self, written: &syn::Expr) -> Check<Expr> {
         use syn::Expr as E;
         match written {
-            E::Struct(it) => self.lacks(&it.path, "structs", "use a tuple"),
             E::Unsafe(it) => self.lacks(
                 it.unsafe_token,
                 "`unsafe` code",
@@ -75,7 +79,6 @@ impl Checker {
             ),
             E::Async(it) => self.lacks(it.async_token, "`async`", advice::BLOCKING),
             E::Await(it) => self.lacks(it.await_token, "`await`", advice::BLOCKING),
-            E::Const(it) => self.lacks(it.const_token, "`const` blocks", "declare a `const`"),
             E::RawAddr(it) => self.lacks(it.raw, "raw pointers", "use a slice and an index"),
             E::Let(it) => self.error_at(it.let_token, "`let` is a test only in `if` and `while`"),
             _ => self.lacks(written, "such expression", "do this outside the block"),
@@ -96,8 +99,10 @@ impl Checker {
                     self.types.make(Kind::Ref, &[text]),
                 )
             }
-            syn::Lit::Float(_) => return self.lacks(literal, "floats", advice::SCALE),
-            syn::Lit::Char(_) => return self.lacks(literal, "`char`", advice::BYTE),
+            syn::Lit::Float(it) => {
+                return self.float_literal(it.base10_digits(), it.suffix(), span);
+            }
+            syn::Lit::Char(it) => (ExprKind::Int(u32::from(it.value()).into()), Ty::CHAR),
             _ => return self.lacks(literal, "such literal", "write a string or a byte string"),
         };
         Ok(Expr::new(kind, ty, span))
@@ -110,38 +115,6 @@ impl Checker {
             self.types.make(Kind::Ref, &[array]),
             span,
         )
-    }
-
-    fn int_literal(&mut self, literal: &syn::LitInt, negative: bool) -> Check<Expr> {
-        let span = literal.span();
-        let ty = match (literal.suffix(), Int::named(literal.suffix())) {
-            ("", _) => self.types.make(Kind::UnknownInt, &[]),
-            (_, Some(int)) => Ty::int(int),
-            (suffix, None) => return self.error(span, advice::unknown_type(suffix)),
-        };
-        let value = literal
-            .base10_digits()
-            .parse::<i128>()
-            .ok()
-            .filter(|it| it.unsigned_abs() >> 64 == 0);
-        let Some(value) = value.map(|value| if negative { -value } else { value }) else {
-            return self.error(
-                span,
-                "this literal needs more than 64 bits, which cosy! does not have",
-            );
-        };
-        if !(0..=127).contains(&value) {
-            self.require(span, ty, move |types, ty| match types.kind(ty) {
-                Kind::Int(int) if !int.holds(value) => {
-                    let name = int.name();
-                    Some(format!(
-                        "{value} does not fit `{name}`; name a type that holds it, as in `1u64`"
-                    ))
-                }
-                _ => None,
-            });
-        }
-        Ok(Expr::new(ExprKind::Int(value), ty, span))
     }
 
     /// The arguments of a hint, if it is of one of these kinds.
@@ -161,7 +134,7 @@ impl Checker {
         let types: Vec<Ty> = fields.iter().map(|field| field.ty).collect();
         let ty = self.types.make(Kind::Tuple, &types);
         self.require(span, ty, |_, _| None);
-        Ok(Expr::new(ExprKind::Fields(fields), ty, span))
+        Ok(Expr::construct(0, fields, ty, span))
     }
 
     fn array(&mut self, array: &syn::ExprArray, hint: Option<Ty>) -> Check<Expr> {
@@ -213,7 +186,7 @@ impl Checker {
 
     /// A range as a value, of the `element` type if that is given.
     pub(super) fn range(&mut self, range: &syn::ExprRange, element: Option<Ty>) -> Check<Expr> {
-        let element = element.unwrap_or_else(|| self.types.make(Kind::UnknownInt, &[]));
+        let element = element.unwrap_or_else(|| self.types.unknown());
         let Bounds {
             start,
             end,
@@ -235,9 +208,15 @@ impl Checker {
         if name == "RangeInclusive" {
             fields.push(Expr::new(ExprKind::Int(0), Ty::BOOL, span));
         }
-        Ok(Expr::new(
-            ExprKind::Fields(fields),
-            self.library_struct(name, &[element])?,
+        let args = if fields.is_empty() {
+            &[][..]
+        } else {
+            &[element]
+        };
+        Ok(Expr::construct(
+            0,
+            fields,
+            self.library_type(name, args)?,
             span,
         ))
     }
@@ -249,52 +228,21 @@ impl Checker {
             .copied();
         let hint = hint.filter(|&hint| !self.types.kind(hint).is_reference());
         let place = self.expr(&reference.expr, hint)?;
-        Ok(self.borrow(
-            place,
-            if reference.mutability.is_some() {
-                Kind::RefMut
-            } else {
-                Kind::Ref
-            },
-        ))
-    }
-
-    fn field(&mut self, field: &syn::ExprField) -> Check<Expr> {
-        let base = self.expr(&field.base, None)?;
-        let base = self.through_references(base);
-        let (index, span) = match (&field.member, self.types.kind(base.ty)) {
-            (syn::Member::Unnamed(it), Kind::Tuple) => (Some(it.index as usize), it.span),
-            (syn::Member::Named(it), Kind::Struct(name)) => {
-                let mut fields = self.types.structs[name].iter();
-                let private = self.state.in_library;
-                (
-                    fields.position(|field| *it == field.name && (field.public || private)),
-                    it.span(),
-                )
-            }
-            (_, Kind::Unknown) => return self.error_at(&field.member, advice::ANNOTATE),
-            _ => (None, base.span),
-        };
-        match index.and_then(|index| Some((index, *self.types.fields(base.ty).get(index)?))) {
-            Some((index, ty)) => Ok(Expr::new(ExprKind::Field(Box::new(base), index), ty, span)),
-            None => {
-                let found = self.types.show(base.ty);
-                self.error_at(&field.member, format!("`{found}` has no such field"))
-            }
-        }
+        Ok(self.borrow(place, reference_kind(&reference.mutability)))
     }
 
     fn index(&mut self, index: &syn::ExprIndex) -> Check<Expr> {
-        let base = self.expr(&index.expr, None)?;
         let (base, span) = (
-            Box::new(self.fully_dereferenced(base)?),
+            self.expr(&index.expr, None)?,
             index.bracket_token.span.join(),
         );
+        let base = self.deref_until(base, |this, ty| this.has_member(ty, "index"))?;
         let element = match self.types.kind(base.ty) {
             Kind::Array | Kind::Slice => self.types.arg(base.ty, 0),
             Kind::Unknown => return self.error(span, advice::ANNOTATE),
-            Kind::Text("str") => {
-                return self.error(span, "cosy! does not slice a `str`; slice `as_bytes()`");
+            _ if self.has_member(base.ty, "index") => {
+                let position = self.expr(&index.index, None)?;
+                return self.index_method(base, position, span);
             }
             _ => {
                 return self.error(
@@ -304,7 +252,11 @@ impl Checker {
             }
         };
         if let syn::Expr::Range(range) = unwrapped(&index.index) {
-            let kind = ExprKind::Slice(base, self.bounds(range, Ty::USIZE)?, self.checks());
+            let kind = ExprKind::Slice(
+                Box::new(base),
+                self.bounds(range, Ty::USIZE)?,
+                self.checks(),
+            );
             return Ok(Expr::new(
                 kind,
                 self.types.make(Kind::Slice, &[element]),
@@ -312,18 +264,26 @@ impl Checker {
             ));
         }
         let position = self.expr(&index.index, Some(Ty::USIZE))?;
-        if matches!(self.types.kind(position.ty), Kind::Struct(name) if name.starts_with("Range")) {
-            return self.error(
-                span,
-                "write the range inside the brackets, as in `[r.start..r.end]`",
-            );
+        if matches!(self.types.kind(position.ty), Kind::Adt(_)) {
+            return self.index_method(base, position, span);
         }
         let position = Box::new(self.coerce(position, Ty::USIZE)?);
         Ok(Expr::new(
-            ExprKind::Index(base, position, self.checks()),
+            ExprKind::Index(Box::new(base), position, self.checks()),
             element,
             span,
         ))
+    }
+
+    fn index_method(&mut self, base: Expr, position: Expr, span: Span) -> Check<Expr> {
+        // The library is only indexed by ranges of `usize`.
+        if let (false, Some(&end)) = (
+            self.is_of_block(base.ty),
+            self.types.args(position.ty).first(),
+        ) {
+            self.unify(end, Ty::USIZE, position.span)?;
+        }
+        self.overloaded_place(base, "index", vec![position], span)
     }
 
     fn unchecked_block(&mut self, block: &syn::Block, hint: Option<Ty>) -> Check<Expr> {
@@ -331,48 +291,6 @@ impl Checker {
         let block = self.block(block, hint);
         self.state.unchecked = outer;
         block
-    }
-
-    /// In the library, a struct with its fields in order, or a step.
-    fn struct_literal(&mut self, literal: &syn::ExprStruct) -> Check<Expr> {
-        let span = literal.brace_token.span.open();
-        let name = literal
-            .path
-            .segments
-            .last()
-            .map(|it| name_of(&it.ident))
-            .unwrap_or_default();
-        if let Some(operation) = operation(&name).filter(|_| literal.path.segments.len() == 2) {
-            let fields = literal.fields.iter().map(|field| match &field.member {
-                syn::Member::Named(name) => Ok((name_of(name), self.expr(&field.expr, None)?)),
-                syn::Member::Unnamed(_) => self.error(span, "the fields of a step have names"),
-            });
-            let kind = ExprKind::Step(operation, fields.collect::<Check<_>>()?);
-            return Ok(Expr::new(kind, self.io_result(Ty::U64)?, span));
-        }
-        let ty = self.library_struct(&name, &[])?;
-        let types = self.types.fields(ty);
-        if types.len() != literal.fields.len() {
-            return self.error(span, "a field is missing");
-        }
-        let fields = literal.fields.iter().zip(types.iter());
-        let fields = fields.map(|(field, &ty)| self.expect(&field.expr, ty));
-        Ok(Expr::new(
-            ExprKind::Fields(fields.collect::<Check<_>>()?),
-            ty,
-            span,
-        ))
-    }
-}
-
-fn operation(name: &str) -> Option<Operation> {
-    macro_rules! by_name {
-        ($($step:ident)*) => { match name { $(stringify!($step) => Some(Operation::$step),)* _ => None } };
-    }
-    by_name! {
-        Read Write OpenAt OpenAt2 Statx Fstat Seek GetDents Fsync Ftruncate Fallocate Fadvise
-        CopyRange RenameAt UnlinkAt MkdirAt Pipe Socket Connect Accept Recv Send SendZc Shutdown
-        NoDelay SocketTimeout PollAdd Sleep Clock GetPid
     }
 }
 
@@ -382,6 +300,6 @@ pub(super) fn attributes_of(expr: &syn::Expr) -> &[syn::Attribute] {
     }
     of! {
         Array Assign Binary Block Break Call Cast Closure Continue Field ForLoop Group If Index Let
-        Lit Loop Macro Match MethodCall Paren Path Range Reference Repeat Return Try Tuple Unary While
+        Lit Loop Macro Match MethodCall Paren Path Range Reference Repeat Return Struct Try Tuple Unary While
     }
 }

@@ -2,17 +2,22 @@
 
 use proc_macro2::Span;
 
-use super::call::Argument;
 use super::macros::named_argument;
-use super::{Check, Checker, Reported};
+use super::{Check, Checker};
 use crate::hir::{Expr, ExprKind, Local, NONE_OR_OK, Statement};
+use crate::limits;
 use crate::types::{Kind, Ty};
-use crate::{library, limits};
 
 enum Piece {
     Text(String),
     /// The name or number of an argument, if it has one, and how to write it.
-    Value(String, Option<Style>),
+    Value(String, How),
+}
+
+enum How {
+    Display,
+    Debug,
+    Styled(Style),
 }
 
 /// How to write an integer.
@@ -59,7 +64,7 @@ impl Checker {
         }
 
         let result = self.io_result(Ty::UNIT)?;
-        let body = self.closure_body(result, |this| {
+        let body = self.closure_body(result, false, |this| {
             let (mut calls, mut next) = (Vec::new(), 0..);
             for piece in pieces {
                 let call = match piece {
@@ -83,8 +88,12 @@ impl Checker {
                 };
                 calls.push(Statement::Expr(this.propagate(call, span)?));
             }
-            let done = ExprKind::Variant(NONE_OR_OK, Some(Box::new(Expr::unit(span))));
-            let done = Box::new(Expr::new(done, result, span));
+            let done = Box::new(Expr::construct(
+                NONE_OR_OK,
+                [Expr::unit(span)],
+                result,
+                span,
+            ));
             Ok((
                 Vec::new(),
                 Expr::new(ExprKind::Block(calls, done), result, span),
@@ -139,9 +148,11 @@ impl Checker {
         Ok(self.borrow(value, Kind::Ref))
     }
 
-    fn format_value(&mut self, out: Local, value: Expr, style: Option<Style>) -> Check<Expr> {
-        let Some(style) = style else {
-            return self.format_call("value", out, vec![value]);
+    fn format_value(&mut self, out: Local, value: Expr, how: How) -> Check<Expr> {
+        let style = match how {
+            How::Display => return self.format_call("value", out, vec![value]),
+            How::Debug => return self.format_call("debug", out, vec![value]),
+            How::Styled(style) => style,
         };
         let span = value.span;
         let constant = |value: i128, ty| Expr::new(ExprKind::Int(value), ty, span);
@@ -159,15 +170,8 @@ impl Checker {
 
     fn format_call(&mut self, name: &str, out: Local, mut arguments: Vec<Expr>) -> Check<Expr> {
         let span = arguments[0].span;
-        let id = self.load(library::find("fmt", name).ok_or(Reported)?)?;
-        let generics = self.generics_for(id, None, &[], span)?;
         arguments.insert(0, self.local(out, span)?);
-        self.apply(
-            id,
-            generics,
-            arguments.into_iter().map(Argument::Checked).collect(),
-            span,
-        )
+        self.call_library("fmt", name, arguments, span)
     }
 }
 
@@ -196,9 +200,11 @@ fn pieces(mut format: &str) -> Result<Vec<Piece>, String> {
     Ok(pieces)
 }
 
-fn style(written: &str) -> Result<Option<Style>, String> {
-    if written.is_empty() {
-        return Ok(None);
+fn style(written: &str) -> Result<How, String> {
+    match written {
+        "" => return Ok(How::Display),
+        "?" => return Ok(How::Debug),
+        _ => {}
     }
     let rest = written.strip_prefix(['<', '>']).unwrap_or(written);
     let (has_prefix, rest) = rest
@@ -213,7 +219,7 @@ fn style(written: &str) -> Result<Option<Style>, String> {
     let digits = &rest[..rest.len() - usize::from(letter != 0)];
     if !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(format!(
-            "cosy! has no format `{{:{written}}}`; it has `{{}}`, and for integers the likes of `{{:5}}`, `{{:<5}}` and `{{:#06x}}`"
+            "cosy! has no format `{{:{written}}}`; it has `{{}}` and `{{:?}}`, and for integers the likes of `{{:5}}`, `{{:<5}}` and `{{:#06x}}`"
         ));
     }
     match format!("0{digits}").parse() {
@@ -223,7 +229,7 @@ fn style(written: &str) -> Result<Option<Style>, String> {
                 digits.starts_with('0'),
                 written.starts_with('<'),
             );
-            Ok(Some(Style {
+            Ok(How::Styled(Style {
                 radix,
                 prefix: if has_prefix { letter } else { 0 },
                 upper,

@@ -5,8 +5,11 @@ use std::rc::Rc;
 use proc_macro2::Span;
 
 use super::control::Target;
-use super::definition::{Definition, DefinitionId, Signature, Source};
+use super::definition::{Definition, DefinitionId, Source};
+use super::generics::Context;
+use super::pending::Pending;
 use super::scope::Variables;
+use super::traits::Bound;
 use super::{Check, Checker, Reported};
 use crate::hir::{Body, CallId, Checks, Function, FunctionId, Pattern};
 use crate::limits;
@@ -18,11 +21,12 @@ type Rule = Box<dyn Fn(&Types, Ty) -> Option<String>>;
 /// What the checker knows about the function that it is in.
 #[derive(Default)]
 pub struct State {
-    pub in_library: bool,
-    pub unchecked: bool,
-    pub item_scope: usize,
-    pub generic_names: Rc<[String]>,
+    pub context: Context,
     pub generics: Vec<Ty>,
+    /// The arguments for the `impl Trait`s that are still to come in a signature, the next last.
+    pub anonymous: Vec<Ty>,
+    pub bounds: Vec<(Ty, Bound)>,
+    pub unchecked: bool,
     pub variables: Variables,
     pub targets: Vec<Target>,
     pub labels: usize,
@@ -31,7 +35,19 @@ pub struct State {
     /// A statement was passed over after an error.
     pub failed: bool,
     rules: Vec<(Span, Ty, Rule)>,
-    calls: Vec<CallId>,
+    pub calls: Vec<CallId>,
+    /// The operators whose operands may turn out to need a function.
+    pub operators: Vec<(&'static str, Vec<Ty>, Span)>,
+}
+
+impl State {
+    pub fn new(context: Context, generics: Vec<Ty>) -> State {
+        State {
+            context,
+            generics,
+            ..State::default()
+        }
+    }
 }
 
 /// A use of a definition, whose type arguments may not be known until the caller is checked.
@@ -50,45 +66,6 @@ pub enum Instance {
 }
 
 impl Checker {
-    /// Runs `work` in the scope of another definition.
-    pub(super) fn within<T>(
-        &mut self,
-        in_library: bool,
-        item_scope: usize,
-        generic_names: Rc<[String]>,
-        generics: &[Ty],
-        work: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        let generics = generics.to_vec();
-        let state = State {
-            in_library,
-            item_scope,
-            generic_names,
-            generics,
-            ..State::default()
-        };
-        let outer = std::mem::replace(&mut self.state, state);
-        let result = work(self);
-        self.state = outer;
-        result
-    }
-
-    pub(super) fn inside<T>(
-        &mut self,
-        definition: &Definition,
-        generics: &[Ty],
-        work: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        let names = definition.generics.clone();
-        self.within(
-            definition.entry.is_some(),
-            definition.item_scope,
-            names,
-            generics,
-            work,
-        )
-    }
-
     pub(super) fn checks(&self) -> Checks {
         if self.state.unchecked {
             Checks::Off
@@ -107,16 +84,11 @@ impl Checker {
         self.state.rules.push((span, ty, Box::new(rule)));
     }
 
-    pub(super) fn add_call(
-        &mut self,
-        definition: DefinitionId,
-        generics: Vec<Ty>,
-        span: Span,
-    ) -> CallId {
-        self.definitions[definition].is_called.set(true);
+    /// Notes a call. Until [`set_callee`](Self::set_callee), `definition` is only what it may mean.
+    pub(super) fn add_call(&mut self, definition: DefinitionId, span: Span) -> CallId {
         self.calls.push(Call {
             definition,
-            generics,
+            generics: Vec::new(),
             span,
             callee: None,
         });
@@ -124,64 +96,18 @@ impl Checker {
         self.calls.len() - 1
     }
 
-    pub(super) fn signature(&mut self, id: DefinitionId, generics: &[Ty]) -> Check<Signature> {
-        let definition = self.definitions[id].clone();
-        if let Some(known) = definition.signature.borrow().clone() {
-            return known.ok_or(Reported);
+    pub(super) fn set_callee(
+        &mut self,
+        call: CallId,
+        id: DefinitionId,
+        generics: Vec<Ty>,
+        result: Ty,
+    ) {
+        self.definitions[id].is_called.set(true);
+        (self.calls[call].definition, self.calls[call].generics) = (id, generics);
+        if self.definitions[id].is_opaque {
+            self.pending.push(Pending::Opaque(call, result));
         }
-        if matches!(definition.source, Source::Refused) {
-            return Err(Reported);
-        }
-        let signature = self.deeper(definition.span, |this| {
-            this.inside(&definition, generics, |this| {
-                this.written_signature(&definition)
-            })
-        });
-        if generics.is_empty() {
-            let known = signature.as_ref().ok().cloned();
-            definition.signature.replace(Some(known));
-        }
-        signature
-    }
-
-    fn written_signature(&mut self, definition: &Definition) -> Check<Signature> {
-        let inputs = definition.inputs.iter().map(|input| match input {
-            syn::FnArg::Typed(typed) => self.sized_type(&typed.ty),
-            syn::FnArg::Receiver(receiver) => {
-                let this = self.state.generics[0];
-                Ok(match receiver.kind {
-                    syn::ReceiverKind::Reference(_, _, None) => self.types.make(Kind::Ref, &[this]),
-                    syn::ReceiverKind::Reference(..) => self.types.make(Kind::RefMut, &[this]),
-                    _ => this,
-                })
-            }
-        });
-        let inputs: Vec<_> = inputs.collect();
-        let output = definition
-            .output
-            .as_ref()
-            .map_or(Ok(Ty::UNIT), |ty| self.sized_type(ty));
-        let (inputs, output) = (inputs.into_iter().collect::<Check<Vec<_>>>()?, output?);
-        let is_open = |&ty: &Ty| self.types.contains(ty, |kind| kind == Kind::Unknown);
-        if definition.entry.is_none() && inputs.iter().chain([&output]).any(is_open) {
-            return self.error(definition.span, "write the types of this signature in full");
-        }
-        Ok((inputs, output))
-    }
-
-    /// Runs `work`, which is about another definition, unless too many lead to it.
-    fn deeper<T>(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Check<T>) -> Check<T> {
-        if self.open_functions == limits::CALLS {
-            let limit = limits::CALLS;
-            return self.error(
-                span,
-                format!("helpers and constants nest more than {limit} deep"),
-            );
-        }
-        self.open_functions += 1;
-        let result = work(self);
-        self.open_functions -= 1;
-        result
     }
 
     /// Checks a definition for some type arguments, on behalf of its use at `span`.
@@ -192,6 +118,9 @@ impl Checker {
         span: Span,
     ) -> Check<FunctionId> {
         let definition = self.definitions[id].clone();
+        generics
+            .iter()
+            .try_for_each(|&ty| self.limit_size(ty, span))?;
         let generics: Vec<Ty> = generics
             .iter()
             .map(|&ty| self.types.canonical(ty))
@@ -204,23 +133,26 @@ impl Checker {
                 let name = &definition.name;
                 return self.error(
                     span,
-                    format!("`{name}` is recursive, which cosy! is not; use a loop"),
+                    format!("`{name}` is recursive, which cosy! is not; use a loop, with an array as its stack"),
                 );
+            }
+            None if self.instances.len() == limits::INSTANCES => {
+                let limit = limits::INSTANCES;
+                return self.error(span, format!("this block has more than {limit} functions, counting a generic one for each of its types"));
             }
             None => self.instances.insert(key.clone(), Instance::Open),
         };
         let errors = self.errors.len();
-        let function = self.signature(id, &generics).and_then(|signature| {
-            self.deeper(span, |this| {
-                this.inside(&definition, &generics, |this| {
-                    this.function(&definition, signature)
-                })
+        let outer = (std::mem::take(&mut self.pending), self.projections.take());
+        let function = self.deeper(span, |this| {
+            this.within(&definition.context, &generics, |this| {
+                this.function(&definition)
             })
         });
+        (self.pending, self.projections) = outer;
         let Ok(function) = function else {
             self.instances.insert(key, Instance::Failed);
-            if definition.entry.is_some() && !self.state.in_library && self.errors.len() > errors {
-                self.errors.truncate(errors);
+            if !self.in_library() && self.hide_library_errors(errors) {
                 return self.refuse_types(&definition, &generics, span);
             }
             return Err(Reported);
@@ -245,8 +177,8 @@ impl Checker {
         let message = match (definition.entry.map(|entry| entry.owner), &types[..]) {
 (Some("fmt"), [out]) => format!("cosy! cannot `write!` to {out}; use a `Cursor`, a `&mut [u8]`, a file or a socket"),
 (Some("fmt"), [out, value]) => format!(
-"cosy! cannot `write!` {value} to {out} like this; it formats integers, `bool` and `&str`, \
- and pads only integers. Write bytes with `write_all`"),
+"cosy! cannot `write!` {value} to {out} like this; it formats integers, `bool`, `char`, text and \
+ what implements `Display`, and pads only integers. Write bytes with `write_all`"),
 (Some("TcpStream"), _) => {
     "in cosy!, a `TcpStream` connects to a `SocketAddr`; look the name up outside the block".to_owned()
 }
@@ -255,18 +187,26 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
         self.error(span, message)
     }
 
-    fn function(
-        &mut self,
-        definition: &Definition,
-        (parameters, result): Signature,
-    ) -> Check<Function> {
+    /// Makes the type arguments of the block's generic code remember that they are parameters.
+    fn name_parameters(&mut self) -> Check<()> {
+        let arguments = self.state.generics.clone().into_iter();
+        self.state.generics = arguments.map(|ty| self.types.parameter_for(ty)).collect();
+        if let Some(written) = self.state.context.self_type.clone() {
+            self.state.generics[0] = self.written_type(&written)?;
+        }
+        Ok(())
+    }
+
+    fn function(&mut self, definition: &Definition) -> Check<Function> {
         let mark = self.types.mark();
+        if !self.in_library() {
+            self.name_parameters()?;
+        }
+        let known = definition.signature.borrow().clone();
+        let (parameters, result) = known.map_or_else(|| self.written_signature(definition), Ok)?;
         self.state.result = Some(result);
         let body = self.body(definition, &parameters, result);
-        self.infer_from_traits();
-        self.types.fall_back(mark);
-        let sound = body.is_ok() && !self.state.failed && self.apply_rules().is_ok();
-        self.resolve_calls(sound)?;
+        self.conclude(mark, body.is_ok())?;
         Ok(Function {
             name: definition.name.clone(),
             operation: definition
@@ -309,7 +249,7 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
         let value = match &definition.source {
             Source::Function(block) => self.block(block, Some(result))?,
             Source::Constant(value) => self.expr(value, Some(result))?,
-            Source::Primitive | Source::Refused => return Err(Reported),
+            Source::Primitive | Source::Refused(_) => return Err(Reported),
         };
         let value = self.coerce(value, result)?;
         self.forbid_entry(definition.span, result);
@@ -318,44 +258,23 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
             value,
             result,
             first_local: 0,
+            moved: Vec::new(),
         })))
     }
 
-    /// Gives integers the types that rustc finds because only one `impl` of a trait fits.
-    fn infer_from_traits(&mut self) {
-        for index in 0..self.state.calls.len() {
-            let call = &self.calls[self.state.calls[index]];
-            let (Some(entry), &[this, other]) =
-                (self.definitions[call.definition].entry, &call.generics[..])
-            else {
-                continue;
-            };
-            let is_byte = |ty| matches!(self.types.kind(ty), Kind::Int(int) if int.bits() == 8);
-            let (source, target) = match (entry.owner, entry.name) {
-                ("Integer", "from") if is_byte(this) => (other, this),
-                ("Integer", "into") if is_byte(other) => (this, other),
-                ("Iterator", "sum" | "product") => match self.item_type(this, call.span) {
-                    Ok(item) => (self.types.referent(item), other),
-                    Err(Reported) => continue,
-                },
-                ("Iterator", "chain") => {
-                    let span = call.span;
-                    if let (Ok(a), Ok(b)) =
-                        (self.item_type(this, span), self.item_type(other, span))
-                    {
-                        self.types.unify(a, b);
-                    }
-                    continue;
-                }
-                _ => continue,
-            };
-            if self.types.kind(source) == Kind::UnknownInt {
-                self.types.unify(source, target);
-            }
+    /// Ends the checking of code whose types were made since `mark`, and checks what it calls.
+    pub(super) fn conclude(&mut self, mark: usize, is_sound: bool) -> Check<()> {
+        let is_sound = is_sound && !self.state.failed;
+        if !is_sound {
+            self.pending.clear();
         }
+        let is_sound =
+            self.finish_inference(mark).is_ok() && is_sound && self.apply_rules().is_ok();
+        self.resolve_calls(is_sound)?;
+        self.resolve_operators()
     }
 
-    pub(super) fn apply_rules(&mut self) -> Check<()> {
+    fn apply_rules(&mut self) -> Check<()> {
         let mut result = Ok(());
         for (span, ty, rule) in std::mem::take(&mut self.state.rules) {
             self.limit_size(ty, span)?;
@@ -367,7 +286,7 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
     }
 
     /// Checks the callees. In a function that is not `sound`, type arguments mean nothing.
-    pub(super) fn resolve_calls(&mut self, sound: bool) -> Check<()> {
+    fn resolve_calls(&mut self, sound: bool) -> Check<()> {
         let mut result = if sound { Ok(()) } else { Err(Reported) };
         for id in std::mem::take(&mut self.state.calls) {
             let Call {
@@ -377,15 +296,23 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
                 ..
             } = self.calls[id];
             let generics = generics.clone();
-            if sound || generics.is_empty() {
-                generics
-                    .iter()
-                    .try_for_each(|&ty| self.limit_size(ty, span))?;
+            if sound || !self.definitions[definition].is_generic() {
+                let definition = self.most_specific(definition, &generics)?;
                 self.calls[id].callee = self.instantiate(definition, generics, span).ok();
                 result = result.and(self.calls[id].callee.map(drop).ok_or(Reported));
             }
         }
         result
+    }
+
+    /// A method of all numbers was chosen for a literal, whose type may have one of its own.
+    fn most_specific(&mut self, id: DefinitionId, generics: &[Ty]) -> Check<DefinitionId> {
+        match (self.definitions[id].entry, generics.first()) {
+            (Some(entry), Some(&this)) if matches!(entry.owner, "Integer" | "Float") => {
+                self.load(self.own_entry(this, entry.name, true).unwrap_or(entry))
+            }
+            _ => Ok(id),
+        }
     }
 
     /// The name of a function of the library in errors, such as `File::open`.
@@ -394,12 +321,11 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
             .state
             .generics
             .first()
-            .filter(|_| self.state.generic_names[0] == "Self");
+            .filter(|_| self.state.context.generics[0].name == "Self");
         match this.map(|&ty| self.types.kind(self.types.referent(ty))) {
             Some(Kind::File(owner)) => format!("{owner}::{name}"),
             Some(Kind::Int(int)) => format!("{}::{name}", int.name()),
             _ if owner == "fmt" => "write!".to_owned(),
-            _ if name == "question_mark" => "?".to_owned(),
             _ => format!("{owner}::{name}"),
         }
     }
@@ -408,11 +334,12 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
     ///
     /// An entry's name lies in the buffer of its directory, which the next turn may fill again.
     pub(super) fn forbid_entry(&mut self, span: Span, ty: Ty) {
-        if self.state.in_library {
+        if self.in_library() {
             return;
         }
         self.require(span, ty, |types, ty| {
-            let is_entry = |kind| matches!(kind, Kind::Struct("DirEntry" | "OsString" | "ReadDir"));
+            let is_entry =
+                |kind| matches!(kind, Kind::DIR_ENTRY | Kind::OS_STRING | Kind::READ_DIR);
             types.contains(ty, is_entry).then(|| {
                 "in cosy!, a directory's entries last for one turn of a `for` loop over it; \
                  copy the name into a buffer, or keep `entry.path()`"

@@ -6,7 +6,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 
 use super::control::branch;
-use super::path::{span_of, without_modules};
+use super::path::span_of;
 use super::{Check, Checker, advice, name_of, unwrapped};
 use crate::hir::{Arm, Expr, ExprKind, Pattern, PatternKind, Statement};
 use crate::ir::Cond;
@@ -15,13 +15,18 @@ use crate::types::{Kind, Ty};
 impl Checker {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Check<Expr> {
         let span = span_of(&call.path);
-        let name = match without_modules(&call.path, 1)[..] {
-            [only] => name_of(&only.ident),
+        let name = match &Vec::from_iter(call.path.segments.iter().map(|it| name_of(&it.ident)))[..]
+        {
+            [only] => only.clone(),
+            [root, last] if root == "std" || root == "core" || root == "alloc" => last.clone(),
             _ => String::new(),
         };
+        // A run always checks, as it does for overflow.
+        let name = name.strip_prefix("debug_").unwrap_or(&name).to_owned();
         let operands = match name.as_str() {
             "matches" => return self.matches(call, span),
-            "panic" | "unreachable" => 0,
+            "derive" if self.in_library() => return self.derive(&call.tokens.to_string(), span),
+            "panic" | "unreachable" | "todo" | "unimplemented" => 0,
             "assert" | "write" | "writeln" => 1,
             "assert_eq" | "assert_ne" => 2,
             _ => return self.error_at(&call.path, advice::unknown_macro(&name)),

@@ -5,49 +5,74 @@
 mod advice;
 mod block;
 mod call;
+mod closure;
 mod coerce;
+mod compare;
 mod constant;
+mod construct;
 mod control;
+mod declared;
 mod definition;
+mod derive;
 mod expr;
 mod format;
 mod function;
+mod generics;
+mod items;
 mod macros;
+mod member;
 mod method;
+mod names;
+mod number;
 mod operator;
 mod path;
 mod pattern;
+mod pending;
 mod scope;
+mod traits;
 mod written;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::rc::Rc;
 
 use proc_macro2::Span;
 use quote::ToTokens;
 
-use crate::hir::{Checked, FunctionId};
+use crate::hir::{Checked, FunctionId, Operators};
 use crate::types::{Ty, Types};
+use declared::{Declared, Projections};
 use definition::{Definition, DefinitionId};
 use function::{Call, Instance, State};
-use scope::ItemScope;
+use names::Scope;
+use pending::Pending;
+use traits::{Impl, Trait};
 
 /// An error that is already in [`Checker::errors`].
 struct Reported;
 
 type Check<T> = Result<T, Reported>;
 
+#[derive(Default)]
 struct Checker {
     types: Types,
-    errors: Vec<syn::Error>,
+    /// Each with whether it is about code of the library.
+    errors: Vec<(syn::Error, bool)>,
     definitions: Vec<Rc<Definition>>,
-    /// The parts of the library that have been parsed.
-    loaded: HashMap<(&'static str, &'static str), DefinitionId>,
-    item_scopes: Vec<ItemScope>,
+    declared: Vec<Rc<Declared>>,
+    traits: Vec<Rc<Trait>>,
+    impls: Vec<Rc<Impl>>,
+    /// The parts of the library that have been parsed, as indices into `definitions` or `declared`.
+    loaded: HashMap<(&'static str, &'static str), usize>,
+    scopes: Vec<Scope>,
     instances: HashMap<(DefinitionId, Vec<Ty>), Instance>,
     functions: Vec<Rc<crate::hir::Function>>,
     calls: Vec<Call>,
+    operators: Operators,
+    pending: Vec<Pending>,
+    /// While the fields of a type are resolved, the number of its parameters and what follows them.
+    projections: Option<(usize, Projections)>,
+    has_floats: bool,
     /// The values of the integer constants that have been evaluated.
     values: HashMap<FunctionId, Option<i128>>,
     assumed: Vec<(&'static str, i64)>,
@@ -68,26 +93,14 @@ pub struct Item {
 
 /// Checks the items of a block. The tree may only be lowered if there are no errors.
 pub fn check(items: &[syn::Item]) -> (Checked, Vec<Item>, Vec<syn::Error>) {
-    let mut checker = Checker {
-        types: Types::new(),
-        errors: Vec::new(),
-        definitions: Vec::new(),
-        loaded: HashMap::new(),
-        item_scopes: vec![ItemScope::default()],
-        instances: HashMap::new(),
-        functions: Vec::new(),
-        calls: Vec::new(),
-        values: HashMap::new(),
-        assumed: Vec::new(),
-        open_functions: 0,
-        open_expressions: 0,
-        state: State::default(),
-    };
-    let definitions: Vec<_> = items
+    let mut checker = Checker::default();
+    checker.enter_scope(Some(Vec::new()));
+    let declared = items
         .iter()
-        .map(|item| checker.declare(item).ok())
-        .collect();
+        .map(|item| checker.declare(item).ok().flatten());
+    let definitions: Vec<_> = declared.collect();
     let mut items: Vec<_> = definitions.iter().map(|&id| checker.item(id)).collect();
+    checker.note_unchecked_calls(&Vec::from_iter(definitions.iter().flatten().copied()));
     for (item, id) in items.iter_mut().zip(definitions) {
         item.is_called = id.is_some_and(|id| checker.definitions[id].is_called.get());
     }
@@ -99,15 +112,28 @@ pub fn check(items: &[syn::Item]) -> (Checked, Vec<Item>, Vec<syn::Error>) {
             .iter()
             .map(|call| call.callee.unwrap_or(0))
             .collect(),
+        operators: checker.operators,
         assumed: checker.assumed,
     };
-    (checked, items, checker.errors)
+    // Generic code is checked many times, and a type's errors are reported at each use.
+    let mut seen = HashSet::new();
+    let errors = checker.errors.into_iter().map(|(error, _)| error);
+    let errors = errors.filter(|error| seen.insert((error.span().start(), error.to_string())));
+    (checked, items, errors.collect())
 }
 
 impl Checker {
     fn item(&mut self, id: Option<DefinitionId>) -> Item {
+        let id = id.filter(|&id| !self.definitions[id].is_generic());
         let signature = id.and_then(|id| self.signature(id, &[]).ok());
         let function = id.and_then(|id| self.instantiate(id, Vec::new(), Span::call_site()).ok());
+        if let (Some(id), None, []) = (id, function, &self.errors[..]) {
+            let _reported = self.error::<()>(
+                self.definitions[id].span,
+                "this uses a constant that cosy! cannot work out",
+            );
+        }
+        self.pending.clear();
         Item {
             signature,
             function,
@@ -116,19 +142,33 @@ impl Checker {
     }
 
     fn error<T>(&mut self, span: Span, message: impl Display) -> Check<T> {
-        self.errors.push(syn::Error::new(span, message));
+        self.report([syn::Error::new(span, message)])
+    }
+
+    fn report<T>(&mut self, errors: impl IntoIterator<Item = syn::Error>) -> Check<T> {
+        let in_library = self.in_library();
+        self.errors
+            .extend(errors.into_iter().map(|error| (error, in_library)));
         Err(Reported)
+    }
+
+    /// Drops the errors from `first` on that point into the library, and says if that leaves none.
+    fn hide_library_errors(&mut self, first: usize) -> bool {
+        let hidden = self
+            .errors
+            .extract_if(first.., |(_, in_library)| *in_library)
+            .count();
+        hidden > 0 && self.errors.len() == first
     }
 
     /// Reports an error that covers a whole piece of syntax.
     fn error_at<T>(&mut self, tokens: impl ToTokens, message: impl Display) -> Check<T> {
-        self.errors.push(syn::Error::new_spanned(tokens, message));
-        Err(Reported)
+        self.report([syn::Error::new_spanned(tokens, message)])
     }
 
     /// Reports something of Rust that the language lacks.
     fn lacks<T>(&mut self, tokens: impl ToTokens, what: &str, advice: &str) -> Check<T> {
-        self.error_at(tokens, format!("cosy! has no {what}; {advice}"))
+        self.report([lacking(tokens, what, advice)])
     }
 
     fn unify(&mut self, found: Ty, expected: Ty, span: Span) -> Check<()> {
@@ -158,6 +198,10 @@ impl Checker {
             false => Ok(()),
         }
     }
+}
+
+fn lacking(tokens: impl ToTokens, what: &str, advice: &str) -> syn::Error {
+    syn::Error::new_spanned(tokens, format!("cosy! has no {what}; {advice}"))
 }
 
 /// The name of an identifier, without `r#`.

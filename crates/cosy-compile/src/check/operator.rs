@@ -1,18 +1,17 @@
-//! Operators, casts and assignment.
+//! Operators and assignment.
 
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 
-use super::method::Caller;
-use super::{Check, Checker, name_of, unwrapped};
-use crate::hir::{Expr, ExprKind, Pattern, PatternKind, Statement};
+use super::{Check, Checker, unwrapped};
+use crate::hir::{Expr, ExprKind, Pattern, PatternKind, Statement, method_of};
 use crate::int::Int;
 use crate::ir::{Alu, Cond};
 use crate::types::{Kind, Ty, Types};
 
 enum Operator {
-    Arithmetic(Alu, &'static str),
-    Update(Alu, &'static str),
+    Arithmetic(Alu),
+    Update(Alu),
     Compare(Cond),
     And,
     Or,
@@ -22,26 +21,26 @@ fn operator(op: &syn::BinOp) -> Option<Operator> {
     use Operator::*;
     use syn::BinOp as B;
     Some(match op {
-        B::Add(_) => Arithmetic(Alu::Add, "add"),
-        B::Sub(_) => Arithmetic(Alu::Sub, "sub"),
-        B::Mul(_) => Arithmetic(Alu::Mul, "mul"),
-        B::Div(_) => Arithmetic(Alu::Div, "div"),
-        B::Rem(_) => Arithmetic(Alu::Rem, "rem"),
-        B::BitAnd(_) => Arithmetic(Alu::And, "bitand"),
-        B::BitOr(_) => Arithmetic(Alu::Or, "bitor"),
-        B::BitXor(_) => Arithmetic(Alu::Xor, "bitxor"),
-        B::Shl(_) => Arithmetic(Alu::Shl, "shl"),
-        B::Shr(_) => Arithmetic(Alu::Shr, "shr"),
-        B::AddAssign(_) => Update(Alu::Add, "add_assign"),
-        B::SubAssign(_) => Update(Alu::Sub, "sub_assign"),
-        B::MulAssign(_) => Update(Alu::Mul, "mul_assign"),
-        B::DivAssign(_) => Update(Alu::Div, "div_assign"),
-        B::RemAssign(_) => Update(Alu::Rem, "rem_assign"),
-        B::BitAndAssign(_) => Update(Alu::And, "bitand_assign"),
-        B::BitOrAssign(_) => Update(Alu::Or, "bitor_assign"),
-        B::BitXorAssign(_) => Update(Alu::Xor, "bitxor_assign"),
-        B::ShlAssign(_) => Update(Alu::Shl, "shl_assign"),
-        B::ShrAssign(_) => Update(Alu::Shr, "shr_assign"),
+        B::Add(_) => Arithmetic(Alu::Add),
+        B::Sub(_) => Arithmetic(Alu::Sub),
+        B::Mul(_) => Arithmetic(Alu::Mul),
+        B::Div(_) => Arithmetic(Alu::Div),
+        B::Rem(_) => Arithmetic(Alu::Rem),
+        B::BitAnd(_) => Arithmetic(Alu::And),
+        B::BitOr(_) => Arithmetic(Alu::Or),
+        B::BitXor(_) => Arithmetic(Alu::Xor),
+        B::Shl(_) => Arithmetic(Alu::Shl),
+        B::Shr(_) => Arithmetic(Alu::Shr),
+        B::AddAssign(_) => Update(Alu::Add),
+        B::SubAssign(_) => Update(Alu::Sub),
+        B::MulAssign(_) => Update(Alu::Mul),
+        B::DivAssign(_) => Update(Alu::Div),
+        B::RemAssign(_) => Update(Alu::Rem),
+        B::BitAndAssign(_) => Update(Alu::And),
+        B::BitOrAssign(_) => Update(Alu::Or),
+        B::BitXorAssign(_) => Update(Alu::Xor),
+        B::ShlAssign(_) => Update(Alu::Shl),
+        B::ShrAssign(_) => Update(Alu::Shr),
         B::Eq(_) => Compare(Cond::Eq),
         B::Ne(_) => Compare(Cond::Ne),
         B::Lt(_) => Compare(Cond::Lt),
@@ -55,10 +54,19 @@ fn operator(op: &syn::BinOp) -> Option<Operator> {
 }
 
 impl Checker {
-    /// An operand of arithmetic, which may be a reference.
+    /// An operand of arithmetic, which may be a reference. The block's `impl`s can tell that apart.
     fn operand(&mut self, written: &syn::Expr) -> Check<Expr> {
         let expr = self.part(written, None)?;
-        Ok(self.through_references(expr))
+        match self.is_of_block(self.types.referent(expr.ty)) {
+            true => Ok(expr),
+            false => Ok(self.through_references(expr)),
+        }
+    }
+
+    /// Whether an operator on this is a method, of a time or of a type of the block.
+    fn is_overloaded(&self, operand: &Expr) -> bool {
+        let kind = self.types.kind(self.types.referent(operand.ty));
+        matches!(kind, Kind::Adt(_)) && !kind.is_number()
     }
 
     fn integer(&mut self, expr: &Expr) -> Check<()> {
@@ -67,6 +75,18 @@ impl Checker {
         }
         let integer = self.types.make(Kind::UnknownInt, &[]);
         self.unify(expr.ty, integer, expr.span)
+    }
+
+    /// An operand whose type is not yet known may still turn out to be a float.
+    fn number(&mut self, expr: &Expr) -> Check<()> {
+        match self.types.kind(expr.ty) {
+            Kind::Unknown => self.require(expr.span, expr.ty, |types, ty| {
+                (!types.kind(ty).is_number()).then(|| super::advice::ANNOTATE.to_owned())
+            }),
+            kind if kind.is_float() => {}
+            _ => return self.integer(expr),
+        }
+        Ok(())
     }
 
     pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Check<Expr> {
@@ -80,9 +100,14 @@ impl Checker {
             ) => self.literal(lit, true),
             (syn::UnOp::Neg(token), _) => {
                 let value = self.operand(&unary.expr)?;
-                self.integer(&value)?;
+                if self.is_overloaded(&value) {
+                    return self.overloaded(value, "neg", None, token.span);
+                }
+                self.number(&value)?;
+                self.operator("neg", &[value.ty], token.span);
                 self.require(token.span, value.ty, |types, ty| match types.kind(ty) {
                     Kind::Int(int) if int.is_signed() => None,
+                    Kind::I128 | Kind::F32 | Kind::F64 => None,
                     _ => Some(format!(
                         "`{}` cannot be negated; use `wrapping_neg`",
                         types.show(ty)
@@ -93,7 +118,11 @@ impl Checker {
             }
             (syn::UnOp::Not(token), _) => {
                 let value = self.operand(&unary.expr)?;
-                self.require(token.span, value.ty, not_a_number);
+                if self.is_overloaded(&value) {
+                    return self.overloaded(value, "not", None, token.span);
+                }
+                self.operator("not", &[value.ty], token.span);
+                self.require(token.span, value.ty, has_no_bits);
                 let ty = value.ty;
                 Ok(Expr::new(ExprKind::Not(Box::new(value)), ty, token.span))
             }
@@ -107,16 +136,15 @@ impl Checker {
     pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Check<Expr> {
         let span = binary.op.span();
         match operator(&binary.op) {
-            Some(Operator::Arithmetic(op, method)) => {
+            Some(Operator::Arithmetic(op)) => {
                 let (a, b) = (self.operand(&binary.left)?, self.operand(&binary.right)?);
-                if op == Alu::Mul && self.types.kind(b.ty) == Kind::Struct("Duration") {
+                if self.types.kind(b.ty) == Kind::DURATION && self.types.kind(a.ty).is_integer() {
                     self.unify(a.ty, Ty::int(Int::U32), a.span)?;
-                    return self.overloaded(a, method, b, span);
                 }
-                if let Kind::Struct(_) = self.types.kind(a.ty) {
-                    return self.overloaded(a, method, b, span);
+                if self.is_overloaded(&a) || self.is_overloaded(&b) {
+                    return self.overloaded(a, method_of(op), Some(b), span);
                 }
-                self.operand_types(op, &a, &b)?;
+                self.operand_types(op, &a, &b, span)?;
                 let ty = a.ty;
                 Ok(Expr::new(
                     ExprKind::Binary(op, Box::new(a), Box::new(b), self.checks()),
@@ -124,12 +152,12 @@ impl Checker {
                     span,
                 ))
             }
-            Some(Operator::Update(op, method)) => {
+            Some(Operator::Update(op)) => {
                 let (a, b) = (self.assignee(&binary.left)?, self.operand(&binary.right)?);
-                if let Kind::Struct(_) = self.types.kind(a.ty) {
-                    return self.overloaded(a, method, b, span);
+                if self.is_overloaded(&a) || self.is_overloaded(&b) {
+                    return self.overloaded(a, &format!("{}_assign", method_of(op)), Some(b), span);
                 }
-                self.operand_types(op, &a, &b)?;
+                self.operand_types(op, &a, &b, span)?;
                 let kind = ExprKind::Update(op, Box::new(a), Box::new(b), self.checks());
                 Ok(Expr::new(kind, Ty::UNIT, span))
             }
@@ -156,7 +184,8 @@ impl Checker {
         }
     }
 
-    fn operand_types(&mut self, op: Alu, a: &Expr, b: &Expr) -> Check<()> {
+    fn operand_types(&mut self, op: Alu, a: &Expr, b: &Expr, span: Span) -> Check<()> {
+        self.operator(method_of(op), &[a.ty, b.ty], span);
         if matches!(op, Alu::Shl | Alu::Shr) {
             self.integer(b)?;
         } else {
@@ -164,112 +193,28 @@ impl Checker {
         }
         match op {
             Alu::And | Alu::Or | Alu::Xor if !self.types.kind(a.ty).is_integer() => {
-                self.require(a.span, a.ty, not_a_number);
+                self.require(a.span, a.ty, has_no_bits);
                 Ok(())
             }
-            _ => self.integer(a),
+            Alu::Shl | Alu::Shr => self.integer(a),
+            _ => self.number(a),
         }
     }
 
-    /// An operator on a time. The library tells `Instant - Instant` by the name `since`.
-    fn overloaded(&mut self, a: Expr, method: &str, b: Expr, span: Span) -> Check<Expr> {
-        let method = if self.types.kind(b.ty) == Kind::Struct("Instant") && method == "sub" {
-            "since"
-        } else {
-            method
-        };
-        if self.find_member(a.ty, method, true).is_none() {
+    /// The library tells `Instant - Instant` by the name `since`.
+    fn overloaded(&mut self, a: Expr, method: &str, b: Option<Expr>, span: Span) -> Check<Expr> {
+        let is_instant = |ty| self.types.kind(ty) == Kind::INSTANT;
+        let is_since =
+            method == "sub" && is_instant(a.ty) && b.as_ref().is_some_and(|b| is_instant(b.ty));
+        let method = if is_since { "since" } else { method };
+        if !self.has_member(a.ty, method) {
             let found = self.types.show(a.ty);
             return self.error(
                 span,
                 format!("cosy! does not have this operator for `{found}`"),
             );
         }
-        self.call_method(a, method, vec![b], span)
-    }
-
-    /// The right side of a comparison with a value of type `left`.
-    pub(super) fn comparand(&mut self, written: &syn::Expr, left: Ty) -> Check<Expr> {
-        self.expr(
-            written,
-            Some(left).filter(|&ty| !self.types.kind(ty).is_reference()),
-        )
-    }
-
-    pub(super) fn compare(&mut self, cond: Cond, a: Expr, b: Expr, span: Span) -> Check<Expr> {
-        let open = |expr: &Expr| matches!(self.types.kind(expr.ty), Kind::Unknown | Kind::Never);
-        let (a, b) = if open(&a) || open(&b) {
-            let ty = self.types.unknown();
-            (self.coerce(a, ty)?, self.coerce(b, ty)?)
-        } else {
-            (self.fully_dereferenced(a)?, self.fully_dereferenced(b)?)
-        };
-        self.comparable(a.ty, b.ty, !matches!(cond, Cond::Eq | Cond::Ne), b.span)?;
-        Ok(Expr::new(
-            ExprKind::Compare(cond, Box::new(a), Box::new(b)),
-            Ty::BOOL,
-            span,
-        ))
-    }
-
-    pub(super) fn comparable(&mut self, a: Ty, b: Ty, ordered: bool, span: Span) -> Check<()> {
-        match (self.types.kind(a), self.types.kind(b)) {
-            (Kind::Array, Kind::Slice) | (Kind::Slice, Kind::Array) => {
-                self.unify(self.types.arg(b, 0), self.types.arg(a, 0), span)?;
-            }
-            (Kind::Text("OsStr"), Kind::Text("str")) => {}
-            _ => self.unify(b, a, span)?,
-        }
-        if !self.types.kind(a).is_integer() {
-            self.require(span, a, move |types, ty| {
-                let advice = "compare its parts, or its bytes";
-                let message = || {
-                    format!(
-                        "cosy! cannot compare `{}` in this way; {advice}",
-                        types.show(ty)
-                    )
-                };
-                (!can_compare(types, ty, ordered)).then(message)
-            });
-        }
-        Ok(())
-    }
-
-    pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Check<Expr> {
-        let (target, span) = (self.written_type(&cast.ty)?, cast.as_token.span);
-        let value = match unwrapped(&cast.expr) {
-            // These give a `u128` in Rust, of which the cast keeps at most the low 64 bits.
-            syn::Expr::MethodCall(call)
-                if ["as_millis", "as_micros", "as_nanos"]
-                    .contains(&name_of(&call.method).as_str()) =>
-            {
-                self.method_call(call, Caller::Checker, None)?
-            }
-            _ => self.expr(&cast.expr, None)?,
-        };
-        let is_inferred = self.types.kind(target) == Kind::Unknown;
-        if is_inferred {
-            let integer = self.types.make(Kind::UnknownInt, &[]);
-            self.unify(target, integer, span)?;
-        } else if !matches!(self.types.kind(target), Kind::Int(_)) {
-            if self.types.kind(target).is_reference()
-                || self.types.kind(value.ty) == self.types.kind(target)
-            {
-                return self.coerce(value, target);
-            }
-            return self.error_at(
-                &cast.ty,
-                "`as` needs an integer type here; name one, or compare with 0",
-            );
-        }
-        let source = self.types.unknown();
-        let value = self.coerce(value, source)?;
-        if !is_inferred && takes_type_of_cast(&value) && self.types.kind(source) == Kind::UnknownInt
-        {
-            self.unify(source, target, span)?;
-        }
-        self.require(span, source, not_a_number);
-        Ok(Expr::new(ExprKind::Cast(Box::new(value)), target, span))
+        self.call_method(a, method, Vec::from_iter(b), span)
     }
 
     fn assignee(&mut self, written: &syn::Expr) -> Check<Expr> {
@@ -347,7 +292,7 @@ impl Checker {
                 let fields = fields.collect::<Check<Vec<_>>>()?;
                 let types: Vec<Ty> = fields.iter().map(|field| field.ty).collect();
                 Ok(Pattern {
-                    kind: PatternKind::Fields(fields),
+                    kind: PatternKind::Variant(0, fields.into_iter().enumerate().collect()),
                     ty: self.types.make(Kind::Tuple, &types),
                 })
             }
@@ -362,39 +307,7 @@ impl Checker {
     }
 }
 
-/// Whether rustc gives this operand of `as` the type behind the `as`, and not `i32`.
-fn takes_type_of_cast(value: &Expr) -> bool {
-    match &value.kind {
-        ExprKind::Int(_) => true,
-        ExprKind::Not(inner) | ExprKind::Negate(inner) | ExprKind::Block(_, inner) => {
-            takes_type_of_cast(inner)
-        }
-        _ => false,
-    }
-}
-
-fn not_a_number(types: &Types, ty: Ty) -> Option<String> {
+fn has_no_bits(types: &Types, ty: Ty) -> Option<String> {
     let message = || format!("expected an integer or `bool`, found `{}`", types.show(ty));
-    (!matches!(types.kind(ty), Kind::Int(_) | Kind::Bool)).then(message)
-}
-
-fn can_compare(types: &Types, ty: Ty, ordered: bool) -> bool {
-    let parts = || {
-        types
-            .args(ty)
-            .iter()
-            .all(|&part| can_compare(types, part, ordered))
-    };
-    match types.kind(ty) {
-        Kind::Int(_) | Kind::Bool | Kind::Text("str" | "OsStr") => true,
-        Kind::Struct("Duration" | "Instant" | "SystemTime" | "Ordering") => true,
-        Kind::Struct("ErrorKind" | "Shutdown" | "FileType" | "SocketAddr") => !ordered,
-        Kind::Tuple | Kind::Ref => parts(),
-        Kind::Option | Kind::Result => !ordered && parts(),
-        Kind::Array | Kind::Slice => match types.kind(types.arg(ty, 0)) {
-            Kind::Int(int) => !ordered || int == Int::U8,
-            kind => !ordered && kind == Kind::Bool,
-        },
-        _ => false,
-    }
+    (!types.kind(ty).is_integer() && types.kind(ty) != Kind::Bool).then(message)
 }

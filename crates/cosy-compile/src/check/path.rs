@@ -1,36 +1,17 @@
-//! Resolves a path in an expression.
+//! Resolves a path in an expression or pattern.
 
 use proc_macro2::Span;
 
-use super::definition::{DefinitionId, Source};
+use super::call::Callee;
+use super::member::{ANY, Via, best};
+use super::names::{Meaning, Namespace, names_of};
+use super::traits::{Bound, TraitName};
+use super::written::Start;
 use super::{Check, Checker, Reported, advice, name_of};
-use crate::hir::{Expr, ExprKind, Local, NONE_OR_OK, SOME_OR_ERR};
+use crate::hir::{Expr, ExprKind, Local};
 use crate::int::Int;
 use crate::library;
-use crate::types::{Kind, Ty};
-
-/// The modules of `std` that a path may go through.
-const MODULES: [&str; 19] = [
-    "std",
-    "core",
-    "cmp",
-    "ffi",
-    "fs",
-    "io",
-    "mem",
-    "net",
-    "ops",
-    "option",
-    "os",
-    "path",
-    "primitive",
-    "process",
-    "result",
-    "str",
-    "thread",
-    "time",
-    "unix",
-];
+use crate::types::{Form, Kind, Ty};
 
 /// What the prelude brings into scope from these modules.
 const IMPORTS: [(&str, &str); 5] = [
@@ -44,19 +25,13 @@ const IMPORTS: [(&str, &str); 5] = [
 /// What a path names.
 pub enum Named {
     Local(Local),
-    /// A function or constant, with its type arguments.
-    Definition(DefinitionId, Vec<Ty>),
-    /// A variant of this `Option` or `Result`.
-    Variant(Ty, u64),
+    /// A function or constant.
+    Callee(Callee),
+    /// A struct, or a variant of an enum.
+    Variant(Ty, usize),
     Int(i128, Ty),
-}
-
-/// The segments of a path behind its modules, of which there are at least `keep`.
-pub fn without_modules(path: &syn::Path, keep: usize) -> Vec<&syn::PathSegment> {
-    let spare = path.segments.len().saturating_sub(keep);
-    let modules = path.segments.iter().take(spare);
-    let modules = modules.take_while(|it| MODULES.contains(&it.ident.to_string().as_str()));
-    path.segments.iter().skip(modules.count()).collect()
+    /// A method of a trait of `std`, which its first argument must choose.
+    Method(Bound, String),
 }
 
 /// The span of the last name in a path.
@@ -67,65 +42,137 @@ pub fn span_of(path: &syn::Path) -> Span {
 }
 
 impl Checker {
-    pub(super) fn resolve(&mut self, path: &syn::ExprPath) -> Check<Named> {
-        let segments = without_modules(&path.path, 2);
-        let named = match (&path.qself, &segments[..]) {
-            (None, [only]) => self.resolve_name(only)?,
-            (None, [base, member]) => self.resolve_member(base, member)?,
-            (Some(base), [member]) if base.position == 0 => {
-                let ty = self.written_type(&base.ty)?;
-                Some(self.associated(ty, member)?)
+    /// In the namespace of types, a path leads to what is written before `{ field: .. }`.
+    pub(super) fn resolve(
+        &mut self,
+        qself: &Option<syn::QSelf>,
+        path: &syn::Path,
+        namespace: Namespace,
+    ) -> Check<Named> {
+        if let (None, Some(ident), Namespace::Value) = (qself, path.get_ident(), namespace)
+            && let Some(local) = self.state.variables.find(&name_of(ident), ident.span())
+        {
+            return Ok(Named::Local(local));
+        }
+        let (start, rest) = self.start(qself, path, namespace)?;
+        let names = match &start {
+            Start::Item(Meaning::Unseen(names), _) => names.clone(),
+            Start::Item(Meaning::Std { module, name }, _) => {
+                let start = [module, name]
+                    .into_iter()
+                    .filter(|it| !it.is_empty())
+                    .cloned();
+                start
+                    .chain(rest.iter().map(|it| name_of(&it.ident)))
+                    .collect()
+            }
+            _ => names_of(path),
+        };
+        let named = match (start, &rest[..]) {
+            (Start::Item(meaning, segment), []) => self.item_value(meaning, segment)?,
+            (Start::Item(meaning, segment), [member]) => {
+                self.item_member(&meaning, segment, member)?
+            }
+            (Start::Type(ty, _), []) => match (self.types.kind(ty), self.generic(&names[0])) {
+                (Kind::Length(value), Some((_, Some(ty)))) => Some(Named::Int(
+                    self.native(ty).unwrap_or(Int::U64).wrap(value.into()),
+                    ty,
+                )),
+                _ => self.as_struct(ty),
+            },
+            (Start::Type(mut ty, mut bound), [types @ .., member]) => {
+                for segment in types {
+                    ty = self.projection(
+                        ty,
+                        &name_of(&segment.ident),
+                        bound.take(),
+                        segment.ident.span(),
+                    )?;
+                }
+                Some(self.associated(ty, &name_of(&member.ident), member, bound)?)
             }
             _ => None,
         };
-        let names: Vec<_> = segments
-            .iter()
-            .map(|segment| name_of(&segment.ident))
-            .collect();
         named.map_or_else(|| self.error_at(path, advice::unknown_value(&names)), Ok)
     }
 
-    fn resolve_name(&mut self, segment: &syn::PathSegment) -> Check<Option<Named>> {
-        let name = name_of(&segment.ident);
-        if let Some(local) = self.state.variables.find(&name, segment.ident.span()) {
-            return Ok(Some(Named::Local(local)));
-        }
-        if let Some(id) = self.find_item(&name) {
-            return match self.definitions[id].source {
-                Source::Refused => Err(Reported),
-                _ => Ok(Some(Named::Definition(id, Vec::new()))),
-            };
-        }
-        if let Some(Kind::Length(len)) = self.generic(&name).map(|ty| self.types.kind(ty)) {
-            return Ok(Some(Named::Int(len.into(), Ty::USIZE)));
-        }
-        if let Some((kind, tag)) = variant(&name) {
-            let mut args = self.type_arguments(&segment.arguments)?;
-            args.resize_with(if kind == Kind::Option { 1 } else { 2 }, || {
-                self.types.unknown()
-            });
-            return Ok(Some(Named::Variant(self.types.make(kind, &args), tag)));
-        }
-        match IMPORTS.iter().find(|(_, import)| *import == name) {
-            Some((module, _)) => self.in_module(module, segment),
-            None => Ok(None),
-        }
+    fn as_struct(&self, ty: Ty) -> Option<Named> {
+        self.types
+            .adt(ty)
+            .filter(|adt| adt.tag.is_none())
+            .map(|_| Named::Variant(ty, 0))
     }
 
-    fn resolve_member(
+    fn item_value(&mut self, meaning: Meaning, segment: &syn::PathSegment) -> Check<Option<Named>> {
+        let (base, name) = match meaning {
+            Meaning::Value(id) => {
+                let given = self.type_arguments(&segment.arguments)?;
+                return Ok(Some(Named::Callee(Callee::of(id, given))));
+            }
+            Meaning::Variant(base, name) => (*base, name),
+            Meaning::Std {
+                ref module,
+                ref name,
+            } => {
+                let owner = match name.as_str() {
+                    "Some" | "None" => "Option",
+                    "Ok" | "Err" => "Result",
+                    _ if module == "libc" => return Ok(self.libc_constant(name)),
+                    _ if let Some(named) = self.in_module(module, name, segment)? => {
+                        return Ok(Some(named));
+                    }
+                    _ => {
+                        return Ok(self
+                            .named_type(&meaning, segment, false)?
+                            .and_then(|ty| self.as_struct(ty)));
+                    }
+                };
+                let args = self.type_arguments(&segment.arguments)?;
+                let ty = self.library_type(owner, &args)?;
+                return Ok(self.variant_named(ty, name));
+            }
+            _ => {
+                return Ok(self
+                    .named_type(&meaning, segment, false)?
+                    .and_then(|ty| self.as_struct(ty)));
+            }
+        };
+        let base = self.named_type(&base, segment, false)?;
+        base.map(|ty| self.associated(ty, &name, &segment.ident.clone().into(), None))
+            .transpose()
+    }
+
+    fn item_member(
         &mut self,
-        base: &syn::PathSegment,
+        meaning: &Meaning,
+        segment: &syn::PathSegment,
         member: &syn::PathSegment,
     ) -> Check<Option<Named>> {
-        let module = name_of(&base.ident);
-        if module == "libc" {
-            return Ok(self.libc_constant(&name_of(&member.ident)));
+        let name = name_of(&member.ident);
+        if let Some(ty) = self.named_type(meaning, segment, false)? {
+            return self.associated(ty, &name, member, None).map(Some);
         }
-        if let Some(named) = self.in_module(&module, member)? {
-            return Ok(Some(named));
+        let args = self.type_arguments(&segment.arguments)?;
+        match meaning {
+            Meaning::Trait(id) => {
+                let (ty, bound) = (
+                    self.types.unknown(),
+                    Bound {
+                        name: TraitName::Block(*id),
+                        args,
+                    },
+                );
+                self.associated(ty, &name, member, Some(bound)).map(Some)
+            }
+            Meaning::Std { name: owner, .. } => {
+                Ok(self.in_module(owner, &name, member)?.or_else(|| {
+                    let is_trait = library::find(owner, &name).is_some()
+                        || matches!(name.as_str(), "fmt" | "next" | "read" | "write" | "seek");
+                    is_trait.then(|| Named::Method(Bound::std(owner), name))
+                }))
+            }
+            _ => Ok(None),
         }
-        let base = self.named_type(base)?;
-        base.map(|ty| self.associated(ty, member)).transpose()
     }
 
     fn libc_constant(&mut self, name: &str) -> Option<Named> {
@@ -133,81 +180,124 @@ impl Checker {
         let constant = match among(library::LIBC) {
             Some(constant) if self.assumed.contains(&constant) => constant,
             Some(constant) => *self.assumed.push_mut(constant),
-            None => among(library::PRIVATE_LIBC).filter(|_| self.state.in_library)?,
+            None => among(library::PRIVATE_LIBC).filter(|_| self.in_library())?,
         };
         Some(Named::Int(constant.1.into(), Ty::I32))
     }
 
-    fn in_module(&mut self, module: &str, member: &syn::PathSegment) -> Check<Option<Named>> {
-        let entry = library::find(module, &name_of(&member.ident))
+    fn in_module(
+        &mut self,
+        module: &str,
+        name: &str,
+        segment: &syn::PathSegment,
+    ) -> Check<Option<Named>> {
+        let imported = IMPORTS
+            .iter()
+            .find(|(_, import)| module.is_empty() && *import == name);
+        let entry = library::find(imported.map_or(module, |it| it.0), name)
             .filter(|entry| entry.header.starts_with("mod"))
-            .filter(|entry| entry.public || self.state.in_library);
+            .filter(|entry| entry.public || self.in_library());
         let Some(entry) = entry else { return Ok(None) };
-        let id = self.load(entry)?;
-        let given = self.type_arguments(&member.arguments)?;
-        let generics = self.generics_for(id, None, &given, member.ident.span())?;
-        Ok(Some(Named::Definition(id, generics)))
+        let (id, given) = (self.load(entry)?, self.type_arguments(&segment.arguments)?);
+        Ok(Some(Named::Callee(Callee::of(id, given))))
     }
 
-    /// `ty::member`.
-    fn associated(&mut self, ty: Ty, member: &syn::PathSegment) -> Check<Named> {
-        let (name, span) = (name_of(&member.ident), member.ident.span());
-        match (self.types.kind(ty), name.as_str()) {
-            (Kind::Int(int), "MIN") => return Ok(Named::Int(int.lowest(), ty)),
-            (Kind::Int(int), "MAX") => return Ok(Named::Int(int.highest(), ty)),
-            (Kind::Int(int), "BITS") => {
-                return Ok(Named::Int(int.bits().into(), Ty::int(Int::U32)));
-            }
-            (kind, name) if let Some((_, tag)) = variant(name).filter(|it| it.0 == kind) => {
-                return Ok(Named::Variant(ty, tag));
-            }
-            _ => {}
-        }
-        let Some(entry) = self.find_member(ty, &name, self.state.in_library) else {
-            return self.unknown_member(ty, &name, span);
-        };
-        let id = self.load(entry)?;
-        let given = self.type_arguments(&member.arguments)?;
-        Ok(Named::Definition(
-            id,
-            self.generics_for(id, Some(ty), &given, span)?,
+    fn variant_named(&self, ty: Ty, name: &str) -> Option<Named> {
+        let adt = self.types.adt(ty).filter(|adt| adt.tag.is_some())?;
+        Some(Named::Variant(
+            ty,
+            adt.variants.iter().position(|it| it.name == name)?,
         ))
+    }
+
+    /// `<ty as bound>::name`.
+    fn associated(
+        &mut self,
+        ty: Ty,
+        name: &str,
+        segment: &syn::PathSegment,
+        bound: Option<Bound>,
+    ) -> Check<Named> {
+        let (given, span) = (
+            self.type_arguments(&segment.arguments)?,
+            segment.ident.span(),
+        );
+        if let Some(variant) = self.variant_named(ty, name).filter(|_| bound.is_none()) {
+            self.commit(&Vec::from_iter(
+                given.into_iter().zip(self.types.args(ty).iter().copied()),
+            ));
+            return Ok(variant);
+        }
+        for via in bound.map_or_else(|| self.ways(ty, name), |bound| vec![Via::Bound(bound)]) {
+            let mut members = self.members(ty, name, &via)?;
+            if !matches!(
+                via,
+                Via::Bound(Bound {
+                    name: TraitName::Block(_),
+                    ..
+                })
+            ) {
+                if let Some(limit) = self.limit_of(ty, name) {
+                    return Ok(limit);
+                }
+                // Every type is `From` itself, which the integers' own `from` covers.
+                let is_needed =
+                    members.is_empty() || (name == "from" && !self.types.kind(ty).is_number());
+                if let Some(entry) = library::find(ANY, name).filter(|_| is_needed) {
+                    members.push(self.library_member(entry, ty)?);
+                }
+            }
+            if !members.is_empty() {
+                return Ok(Named::Callee(Callee {
+                    members: best(members, |it| it.rank),
+                    given,
+                }));
+            }
+        }
+        self.unknown_member(ty, name, span)
+    }
+
+    fn limit_of(&self, ty: Ty, name: &str) -> Option<Named> {
+        match (self.types.kind(ty), name) {
+            (Kind::Int(int), "MIN") => Some(Named::Int(int.lowest(), ty)),
+            (Kind::Int(int), "MAX") => Some(Named::Int(int.highest(), ty)),
+            (Kind::Int(int), "BITS") => Some(Named::Int(int.bits().into(), Ty::int(Int::U32))),
+            _ => None,
+        }
     }
 
     /// A path that is not called.
     pub(super) fn path_value(&mut self, path: &syn::ExprPath) -> Check<Expr> {
-        let span = span_of(&path.path);
-        match self.resolve(path)? {
+        let named = self.resolve(&path.qself, &path.path, Namespace::Value)?;
+        self.named_value(named, span_of(&path.path))
+    }
+
+    pub(super) fn named_value(&mut self, named: Named, span: Span) -> Check<Expr> {
+        match named {
             Named::Local(local) => {
                 let variable = self.local(local, span)?;
-                if self.types.kind(variable.ty) == Kind::Struct("Undo") && !self.state.in_library {
+                if self.types.kind(variable.ty) == Kind::UNDO && !self.in_library() {
                     return self.error(span, advice::GUARD);
                 }
                 Ok(variable)
             }
             Named::Int(value, ty) => Ok(Expr::new(ExprKind::Int(value), ty, span)),
-            Named::Variant(ty, NONE_OR_OK) if self.types.kind(ty) == Kind::Option => {
-                Ok(Expr::new(ExprKind::Variant(NONE_OR_OK, None), ty, span))
+            Named::Variant(ty, variant) if self.form(ty, variant) == Form::Unit => {
+                Ok(Expr::construct(variant, [], ty, span))
             }
-            Named::Definition(id, generics) if self.definitions[id].is_constant() => {
-                self.apply(id, generics, Vec::new(), span)
+            Named::Callee(callee) if !self.is_function(&callee) => {
+                self.apply(callee, Vec::new(), span)
             }
             function => self.function_value(function, span),
         }
     }
 
     pub(super) fn local(&mut self, local: Local, span: Span) -> Check<Expr> {
-        let ty = self.state.variables.ty(local).ok_or(Reported)?;
+        let variables = &mut self.state.variables;
+        let ty = variables.ty(local).ok_or(Reported)?;
+        if local < variables.first_own {
+            variables.captured.push((local, ty));
+        }
         Ok(Expr::new(ExprKind::Local(local), ty, span))
-    }
-}
-
-fn variant(name: &str) -> Option<(Kind, u64)> {
-    match name {
-        "None" => Some((Kind::Option, NONE_OR_OK)),
-        "Some" => Some((Kind::Option, SOME_OR_ERR)),
-        "Ok" => Some((Kind::Result, NONE_OR_OK)),
-        "Err" => Some((Kind::Result, SOME_OR_ERR)),
-        _ => None,
     }
 }

@@ -1,11 +1,14 @@
 //! Patterns, with Rust's default binding modes.
 
 use proc_macro2::Span;
+use syn::punctuated::Punctuated;
 
+use super::definition::reference_kind;
+use super::names::{Meaning, Namespace};
 use super::path::{Named, span_of};
 use super::{Check, Checker, advice, name_of};
-use crate::hir::{Binding, Expr, Local, NONE_OR_OK, Pattern, PatternKind};
-use crate::types::{Kind, Ty};
+use crate::hir::{Binding, Expr, Fields, Local, Pattern, PatternKind};
+use crate::types::{Form, Kind, Ty};
 
 /// The variables of one pattern.
 #[derive(Default)]
@@ -48,12 +51,7 @@ impl Checker {
             syn::Pat::Or(it) => self.alternatives(it, ty, mode, bound)?,
             syn::Pat::Reference(it) => {
                 let target = self.types.unknown();
-                let kind = if it.mutability.is_some() {
-                    Kind::RefMut
-                } else {
-                    Kind::Ref
-                };
-                let reference = self.types.make(kind, &[target]);
+                let reference = self.types.make(reference_kind(&it.mutability), &[target]);
                 self.unify(reference, ty, it.and_token.span)?;
                 PatternKind::Deref(Box::new(self.subpattern(&it.pat, target, None, bound)?))
             }
@@ -84,21 +82,21 @@ impl Checker {
             }
             syn::Pat::Path(it) => self.constant_pattern(it, ty)?,
             syn::Pat::Range(it) => {
-                let integer = self.types.make(Kind::UnknownInt, &[]);
-                let bounds = self.bounds(it, integer)?;
+                let scalar = self.types.unknown();
+                let bounds = self.bounds(it, scalar)?;
                 let span = bounds
                     .start
                     .iter()
                     .chain(&bounds.end)
                     .map(|end| end.span)
                     .next();
-                self.unify(integer, ty, span.unwrap_or_else(Span::call_site))?;
+                self.comparable(ty, scalar, true, span.unwrap_or_else(Span::call_site))?;
                 PatternKind::Range(bounds)
             }
             syn::Pat::Tuple(it) => self.tuple_pattern(it, ty, mode, bound)?,
             syn::Pat::TupleStruct(it) => self.variant_pattern(it, ty, mode, bound)?,
             syn::Pat::Slice(it) => self.slice_pattern(it, ty, mode, bound)?,
-            syn::Pat::Struct(it) => return self.lacks(&it.path, "structs", "use a tuple"),
+            syn::Pat::Struct(it) => self.struct_pattern(it, ty, mode, bound)?,
             _ => {
                 return self.lacks(
                     written,
@@ -111,11 +109,18 @@ impl Checker {
     }
 
     /// Whether a lone name in a pattern is, or by its capital is meant as, a constant.
-    fn names_constant(&self, pattern: &syn::PatIdent) -> bool {
+    fn names_constant(&mut self, pattern: &syn::PatIdent) -> bool {
         let name = name_of(&pattern.ident);
         let is_lone =
             pattern.by_ref.is_none() && pattern.mutability.is_none() && pattern.subpat.is_none();
-        is_lone && (name.starts_with(char::is_uppercase) || self.is_constant(&name))
+        let is_variant = |this: &mut Self| {
+            matches!(
+                this.find_item(&name, Namespace::Value),
+                Some(Meaning::Type(_) | Meaning::Variant(..))
+            )
+        };
+        is_lone
+            && (name.starts_with(char::is_uppercase) || self.is_constant(&name) || is_variant(self))
     }
 
     fn binding(
@@ -213,16 +218,17 @@ impl Checker {
     }
 
     fn constant_pattern(&mut self, path: &syn::ExprPath, ty: Ty) -> Check<PatternKind> {
-        match self.resolve(path)? {
-            Named::Variant(option, NONE_OR_OK) if self.types.kind(option) == Kind::Option => {
-                self.unify(option, ty, span_of(&path.path))?;
-                Ok(PatternKind::Variant(NONE_OR_OK, None))
+        let span = span_of(&path.path);
+        match self.resolve(&path.qself, &path.path, Namespace::Value)? {
+            Named::Variant(found, variant) if self.form(found, variant) == Form::Unit => {
+                self.unify(found, ty, span)?;
+                Ok(PatternKind::Variant(variant, Vec::new()))
             }
             Named::Local(_) => {
                 self.error_at(path, "start the name of a variable with a small letter")
             }
-            _ => {
-                let value = self.path_value(path)?;
+            named => {
+                let value = self.named_value(named, span)?;
                 self.equal(value, ty)
             }
         }
@@ -235,31 +241,75 @@ impl Checker {
         mode: Mode,
         bound: &mut Bound,
     ) -> Check<PatternKind> {
-        let path = syn::ExprPath {
-            attrs: Vec::new(),
-            qself: written.qself.clone(),
-            path: written.path.clone(),
+        let Named::Variant(found, variant) =
+            self.resolve(&written.qself, &written.path, Namespace::Value)?
+        else {
+            return self.error_at(&written.path, "this is no struct or variant");
         };
-        let Named::Variant(found, tag) = self.resolve(&path)? else {
-            return self.lacks(
-                path,
-                "such pattern",
-                "it matches `Some`, `None`, `Ok` and `Err`",
-            );
-        };
-        self.unify(found, ty, span_of(&path.path))?;
-        match (
-            self.payload(found, tag),
-            written.elems.first(),
-            written.elems.len(),
-        ) {
-            (Some(_), Some(syn::Pat::Rest(_)), 1) => Ok(PatternKind::Variant(tag, None)),
-            (Some(payload), Some(inner), 1) => Ok(PatternKind::Variant(
-                tag,
-                Some(Box::new(self.subpattern(inner, payload, mode, bound)?)),
-            )),
-            _ => self.error_at(written, "this variant has another number of fields"),
+        self.unify(found, ty, span_of(&written.path))?;
+        let types = self.variant_fields(ty, variant);
+        let rests = written
+            .elems
+            .iter()
+            .filter(|it| matches!(it, syn::Pat::Rest(_)))
+            .count();
+        let named = written.elems.len() - rests;
+        if rests > 1 || named > types.len() || (rests == 0 && named < types.len()) {
+            return self.error_at(written, "this variant has another number of fields");
         }
+        Ok(PatternKind::Variant(
+            variant,
+            self.positional(&written.elems, &types, mode, bound)?,
+        ))
+    }
+
+    fn struct_pattern(
+        &mut self,
+        written: &syn::PatStruct,
+        ty: Ty,
+        mode: Mode,
+        bound: &mut Bound,
+    ) -> Check<PatternKind> {
+        let (found, variant) = self.braced_variant(&written.qself, &written.path)?;
+        self.unify(found, ty, span_of(&written.path))?;
+        let types = self.variant_fields(ty, variant);
+        let fields = written.fields.iter().map(|field| {
+            self.attributes(&field.attrs)?;
+            match self.field_index(ty, variant, &field.member) {
+                Some(index) => Ok((
+                    index,
+                    self.subpattern(&field.pat, types[index], mode, bound)?,
+                )),
+                None => self.no_field(ty, &field.member),
+            }
+        });
+        Ok(PatternKind::Variant(variant, fields.collect::<Check<_>>()?))
+    }
+
+    /// The patterns in a pair of parentheses, of which the first `..` stands for what they leave out.
+    fn positional(
+        &mut self,
+        written: &Punctuated<syn::Pat, syn::Token![,]>,
+        types: &[Ty],
+        mode: Mode,
+        bound: &mut Bound,
+    ) -> Check<Fields<Pattern>> {
+        let rest = written
+            .iter()
+            .position(|field| matches!(field, syn::Pat::Rest(_)));
+        let fields = written
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| Some(at) != rest)
+            .map(|(at, field)| {
+                let index = if rest.is_some_and(|rest| at > rest) {
+                    at + types.len() - written.len()
+                } else {
+                    at
+                };
+                Ok((index, self.subpattern(field, types[index], mode, bound)?))
+            });
+        fields.collect()
     }
 
     fn tuple_pattern(
@@ -282,19 +332,10 @@ impl Checker {
         let types: Vec<Ty> = (0..count).map(|_| self.types.unknown()).collect();
         let tuple = self.types.make(Kind::Tuple, &types);
         self.unify(tuple, ty, written.paren_token.span.join())?;
-        let mut fields: Vec<Pattern> = Vec::new();
-        for (index, field) in written.elems.iter().enumerate() {
-            if Some(index) == rest {
-                let skipped = &types[index..index + count - named];
-                fields.extend(skipped.iter().map(|&ty| Pattern {
-                    kind: PatternKind::Any,
-                    ty,
-                }));
-            } else {
-                fields.push(self.subpattern(field, types[fields.len()], mode, bound)?);
-            }
-        }
-        Ok(PatternKind::Fields(fields))
+        Ok(PatternKind::Variant(
+            0,
+            self.positional(&written.elems, &types, mode, bound)?,
+        ))
     }
 
     fn slice_pattern(

@@ -1,20 +1,12 @@
-//! Which variable or item a name means.
+//! Which variable a name means.
 
 use std::collections::HashMap;
 
 use proc_macro2::Span;
 
-use super::definition::DefinitionId;
 use super::{Checker, name_of};
 use crate::hir::{Binding, Local, Pattern, PatternKind};
 use crate::types::Ty;
-
-/// The functions and constants of the block, or those between a pair of braces.
-#[derive(Default)]
-pub struct ItemScope {
-    pub parent: Option<usize>,
-    pub items: HashMap<String, DefinitionId>,
-}
 
 /// The variables of a function.
 #[derive(Default)]
@@ -27,6 +19,8 @@ pub struct Variables {
     order: Vec<String>,
     /// Variables before this one belong to the code around the current closure.
     pub first_own: Local,
+    /// The uses of those.
+    pub captured: Vec<(Local, Ty)>,
 }
 
 impl Variables {
@@ -99,22 +93,6 @@ impl Checker {
         let result = work(self);
         self.state.variables.hide(mark);
         result
-    }
-
-    pub(super) fn find_item(&self, name: &str) -> Option<DefinitionId> {
-        let mut scope = (!self.state.in_library).then_some(self.state.item_scope);
-        while let Some(index) = scope {
-            if let Some(&id) = self.item_scopes[index].items.get(name) {
-                return Some(id);
-            }
-            scope = self.item_scopes[index].parent;
-        }
-        None
-    }
-
-    pub(super) fn is_constant(&self, name: &str) -> bool {
-        self.find_item(name)
-            .is_some_and(|id| self.definitions[id].is_constant())
     }
 
     /// Declares a variable, which without a name only the checker can use.

@@ -1,6 +1,11 @@
 //! Turns a type as it is written into a [`Ty`].
 
-use super::path::without_modules;
+use proc_macro2::Span;
+
+use super::definition::reference_kind;
+use super::names::{Meaning, Namespace, names_of};
+use super::path::span_of;
+use super::traits::Bound;
 use super::{Check, Checker, advice, name_of};
 use crate::int::Int;
 use crate::library;
@@ -17,6 +22,14 @@ const FILES: [&str; 8] = [
     "PipeReader",
     "PipeWriter",
 ];
+
+/// What the first segments of a path name.
+pub enum Start<'a> {
+    /// A type parameter or `<Type>`, or with a trait `<Type as Trait>`.
+    Type(Ty, Option<Bound>),
+    /// An item, with the segment that holds its type arguments.
+    Item(Meaning, &'a syn::PathSegment),
+}
 
 impl Checker {
     /// The type of a variable or result.
@@ -39,13 +52,8 @@ impl Checker {
             syn::Type::Infer(_) => Ok(self.types.unknown()),
             syn::Type::Never(_) => Ok(Ty::NEVER),
             syn::Type::Reference(it) => {
-                let kind = if it.mutability.is_some() {
-                    Kind::RefMut
-                } else {
-                    Kind::Ref
-                };
                 let target = self.written_type(&it.elem)?;
-                Ok(self.types.make(kind, &[target]))
+                Ok(self.types.make(reference_kind(&it.mutability), &[target]))
             }
             syn::Type::Slice(it) => {
                 let element = self.sized_type(&it.elem)?;
@@ -63,19 +71,20 @@ impl Checker {
                 let fields = fields.collect::<Check<Vec<_>>>()?;
                 Ok(self.types.make(Kind::Tuple, &fields))
             }
-            syn::Type::Path(it) if it.qself.is_none() => self.path_type(&it.path),
-            syn::Type::FnPtr(it) if self.state.in_library => {
-                let inputs = it.inputs.iter().map(|input| self.written_type(&input.ty));
-                let mut parts = inputs.collect::<Check<Vec<_>>>()?;
-                parts.push(self.return_type(&it.output)?.unwrap_or(Ty::UNIT));
-                Ok(self.types.make(Kind::Closure, &parts))
+            syn::Type::Path(it) => self.path_type(it),
+            syn::Type::FnPtr(it) => self.closure_type(it.inputs.iter(), &it.output),
+            syn::Type::ImplTrait(it) => {
+                let ty = self.anonymous();
+                it.bounds
+                    .iter()
+                    .try_for_each(|bound| self.assume_written(ty, bound))?;
+                Ok(ty)
             }
             syn::Type::Ptr(_) => self.lacks(written, "raw pointers", "use a slice and an index"),
-            syn::Type::ImplTrait(_) | syn::Type::TraitObject(_) => self.lacks(
-                written,
-                "traits",
-                "name one type, such as `&Path` or `&File`",
-            ),
+            syn::Type::TraitObject(_) => {
+                let advice = "take an `impl Trait` or a type parameter, or choose with an enum";
+                self.lacks(written, "`dyn`", advice)
+            }
             _ => self.lacks(written, "such type", advice::TYPES),
         }
     }
@@ -87,96 +96,143 @@ impl Checker {
         }
     }
 
-    fn path_type(&mut self, path: &syn::Path) -> Check<Ty> {
-        let segments = without_modules(path, 1);
-        match segments[..] {
-            [only] => match self.named_type(only)? {
-                Some(ty) => Ok(ty),
-                None => self.error_at(path, advice::unknown_type(&name_of(&only.ident))),
-            },
-            [base, member] if self.state.in_library => match self.named_type(base)? {
-                Some(base) => self.associated_type(base, &member.ident),
-                None => self.error_at(path, "no such type"),
-            },
-            _ => {
-                let last = segments
-                    .last()
-                    .map(|it| name_of(&it.ident))
-                    .unwrap_or_default();
-                self.error_at(
-                    path,
-                    advice::foreign_type(&last, FILES.contains(&last.as_str())),
-                )
-            }
-        }
+    /// The type of the next `impl Trait`: a type parameter among the inputs, and otherwise unknown.
+    fn anonymous(&mut self) -> Ty {
+        self.state
+            .anonymous
+            .pop()
+            .unwrap_or_else(|| self.types.unknown())
     }
 
-    fn associated_type(&mut self, base: Ty, member: &syn::Ident) -> Check<Ty> {
-        match (name_of(member).as_str(), self.types.kind(base)) {
-            ("Item", _) => self.item_type(base, member.span()),
-            ("Copied", _) => match self.item_type(base, member.span())? {
-                item if self.types.kind(item) == Kind::Ref => Ok(self.types.arg(item, 0)),
-                _ => self.error(member.span(), "the items are no references"),
-            },
-            ("Payload", _) => match self.item_type(base, member.span())? {
-                item if matches!(self.types.kind(item), Kind::Option | Kind::Result) => {
-                    Ok(self.types.arg(item, 0))
-                }
-                _ => self.error(member.span(), "the items are no `Option`s or `Result`s"),
-            },
-            ("Unsigned", Kind::Int(int)) => Ok(Ty::int(int.unsigned())),
-            ("Signed", Kind::Int(int)) => Ok(Ty::int(int.signed())),
-            ("Bytes", Kind::Int(int)) => Ok(self.types.array(Ty::U8, int.bytes())),
-            _ => self.error(member.span(), advice::ANNOTATE),
-        }
+    pub(super) fn closure_type<'a>(
+        &mut self,
+        inputs: impl Iterator<Item = &'a syn::NamedArg>,
+        output: &syn::ReturnType,
+    ) -> Check<Ty> {
+        let mut parts = inputs
+            .map(|input| self.written_type(&input.ty))
+            .collect::<Check<Vec<_>>>()?;
+        parts.push(self.return_type(output)?.unwrap_or(Ty::UNIT));
+        Ok(self.types.make(Kind::Closure, &parts))
     }
 
-    pub(super) fn generic(&self, name: &str) -> Option<Ty> {
-        let index = self
-            .state
-            .generic_names
-            .iter()
-            .position(|generic| generic == name)?;
-        self.state.generics.get(index).copied()
-    }
-
-    /// The type that one segment of a path names, if it names one.
-    pub(super) fn named_type(&mut self, segment: &syn::PathSegment) -> Check<Option<Ty>> {
-        let name = name_of(&segment.ident);
-        if let Some(ty) = self.generic(&name).or(Int::named(&name).map(Ty::int)) {
-            return Ok(Some(ty));
-        }
-        let mut args = self.type_arguments(&segment.arguments)?;
-        let among = |names: &[&'static str]| names.iter().copied().find(|&known| known == name);
-        let (kind, count) = match name.as_str() {
-            "bool" => (Kind::Bool, 0),
-            "Option" => (Kind::Option, 1),
-            "Result" => (Kind::Result, 2),
-            _ if let Some(name) = among(&TEXTS) => (Kind::Text(name), 0),
-            _ if let Some(name) = among(&FILES) => (Kind::File(name), 0),
-            _ => {
-                let entry = library::find(library::STRUCTS, &name);
-                let visible = entry.is_some_and(|entry| entry.public || self.state.in_library);
-                return visible
-                    .then(|| self.library_struct(&name, &args))
-                    .transpose();
-            }
+    /// Splits a path into what its first segments name, and the members of that.
+    pub(super) fn start<'a>(
+        &mut self,
+        qself: &Option<syn::QSelf>,
+        path: &'a syn::Path,
+        namespace: Namespace,
+    ) -> Check<(Start<'a>, Vec<&'a syn::PathSegment>)> {
+        let names = names_of(path);
+        let (start, taken) = if let Some(qself) = qself {
+            let (ty, segments) = (
+                self.written_type(&qself.ty)?,
+                path.segments.iter().take(qself.position),
+            );
+            let named = syn::Path {
+                leading_colon: None,
+                segments: segments.cloned().collect(),
+            };
+            let bound = if qself.position == 0 {
+                None
+            } else {
+                self.written_bound(&named, ty)?
+            };
+            (Start::Type(ty, bound), qself.position)
+        } else if let Some((ty, _)) = self.generic(&names[0]) {
+            (Start::Type(ty, None), 1)
+        } else {
+            let (meaning, taken) = self.follow(&names, namespace);
+            (Start::Item(meaning, &path.segments[taken - 1]), taken)
         };
-        if kind == Kind::Result && args.len() == 1 {
-            args.push(self.library_struct("Error", &[])?);
+        Ok((start, path.segments.iter().skip(taken).collect()))
+    }
+
+    fn path_type(&mut self, written: &syn::TypePath) -> Check<Ty> {
+        let (start, rest) = self.start(&written.qself, &written.path, Namespace::Type)?;
+        let (mut ty, mut bound) = match start {
+            Start::Type(ty, bound) => (ty, bound),
+            Start::Item(meaning, segment) => match self.named_type(&meaning, segment, true)? {
+                Some(ty) => (ty, None),
+                None => {
+                    let names = match meaning {
+                        Meaning::Unseen(path) => path,
+                        Meaning::Std { name, .. } if rest.is_empty() => vec![name],
+                        _ => names_of(&written.path),
+                    };
+                    let is_file = names
+                        .last()
+                        .is_some_and(|last| FILES.contains(&last.as_str()));
+                    return self.error_at(&written.path, advice::unknown_type(&names, is_file));
+                }
+            },
+        };
+        for member in rest {
+            ty = self.projection(
+                ty,
+                &name_of(&member.ident),
+                bound.take(),
+                span_of(&written.path),
+            )?;
         }
-        if args.len() > count {
-            return self.error_at(segment, format!("too many type arguments for `{name}`"));
+        Ok(ty)
+    }
+
+    /// The type that an item is, if it is one. In an expression, arguments that are left out are inferred.
+    pub(super) fn named_type(
+        &mut self,
+        meaning: &Meaning,
+        segment: &syn::PathSegment,
+        is_in_type: bool,
+    ) -> Check<Option<Ty>> {
+        let (args, span) = (
+            self.type_arguments(&segment.arguments)?,
+            segment.ident.span(),
+        );
+        match meaning {
+            Meaning::Type(id) => self
+                .declared_type(*id, &args, is_in_type || !args.is_empty(), span)
+                .map(Some),
+            Meaning::Std { module, name } => self.std_type(module, name, args, span),
+            _ => Ok(None),
         }
-        args.resize_with(count, || self.types.unknown());
-        Ok(Some(self.types.make(kind, &args)))
+    }
+
+    fn std_type(
+        &mut self,
+        module: &str,
+        name: &str,
+        mut args: Vec<Ty>,
+        span: Span,
+    ) -> Check<Option<Ty>> {
+        let among = |names: &[&'static str]| names.iter().copied().find(|&known| known == name);
+        match (name, &args[..]) {
+            _ if let Some(int) = Int::named(name) => return Ok(Some(Ty::int(int))),
+            _ if let Some(name) = among(&TEXTS) => {
+                return Ok(Some(self.types.make(Kind::Text(name), &[])));
+            }
+            _ if let Some(name) = among(&FILES) => {
+                return Ok(Some(self.types.make(Kind::File(name), &[])));
+            }
+            ("bool", _) => return Ok(Some(Ty::BOOL)),
+            ("char", _) => return Ok(Some(Ty::CHAR)),
+            // What makes a `Formatter` fail is an `io::Error`, which `fmt::Error` stands for.
+            ("Result", []) if module == "fmt" => return self.io_result(Ty::UNIT).map(Some),
+            ("Result", &[ok]) => return self.io_result(ok).map(Some),
+            ("Formatter", []) => args.push(self.anonymous()),
+            _ => {}
+        }
+        let entry = library::find(library::TYPES, name).filter(|it| it.public || self.in_library());
+        let id = entry.map(|entry| self.load_type(entry)).transpose()?;
+        id.map(|id| self.declared_type(id, &args, false, span))
+            .transpose()
     }
 
     pub(super) fn type_arguments(&mut self, arguments: &syn::PathArguments) -> Check<Vec<Ty>> {
         match arguments {
             syn::PathArguments::None => Ok(Vec::new()),
             syn::PathArguments::AngleBracketed(list) => self.turbofish(list),
-            syn::PathArguments::Parenthesized(_) => self.lacks(arguments, "traits", "name a type"),
+            syn::PathArguments::Parenthesized(_) => Ok(Vec::new()),
         }
     }
 
@@ -187,8 +243,10 @@ impl Checker {
         let mut types = Vec::new();
         for argument in &list.args {
             match argument {
-                syn::GenericArgument::Lifetime(_) => {}
-                syn::GenericArgument::Const(len) => types.push(self.array_length(len)?),
+                syn::GenericArgument::Lifetime(_)
+                | syn::GenericArgument::AssocType(_)
+                | syn::GenericArgument::Constraint(_) => {}
+                syn::GenericArgument::Const(len) => types.push(self.const_argument(len)?),
                 // The parser takes the name of a constant for a type.
                 syn::GenericArgument::Type(syn::Type::Path(it))
                     if it
@@ -196,19 +254,24 @@ impl Checker {
                         .get_ident()
                         .is_some_and(|name| self.is_constant(&name_of(name))) =>
                 {
-                    types.push(self.array_length(&syn::parse_quote!(#it))?);
+                    types.push(self.const_argument(&syn::parse_quote!(#it))?);
                 }
-                syn::GenericArgument::Type(ty) => types.push(self.sized_type(ty)?),
+                syn::GenericArgument::Type(ty) => types.push(self.written_type(ty)?),
                 _ => return self.error_at(argument, "expected a type"),
             }
         }
         Ok(types)
     }
 
+    pub(super) fn is_constant(&mut self, name: &str) -> bool {
+        let item = self.find_item(name, Namespace::Value);
+        matches!(item, Some(Meaning::Value(id)) if self.definitions[id].is_constant())
+    }
+
     /// `Result<ok>`.
     pub(super) fn io_result(&mut self, ok: Ty) -> Check<Ty> {
-        let error = self.library_struct("Error", &[])?;
-        Ok(self.types.make(Kind::Result, &[ok, error]))
+        let error = self.library_type("Error", &[])?;
+        self.library_type("Result", &[ok, error])
     }
 }
 

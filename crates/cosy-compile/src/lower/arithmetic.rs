@@ -2,7 +2,7 @@
 
 use super::flow::decide;
 use super::{Diverged, Flow, Lowerer, Value, word};
-use crate::hir::{Checks, Expr, ExprKind};
+use crate::hir::{Checks, Expr, ExprKind, method_of};
 use crate::int::Int;
 use crate::ir::{Alu, Cond, Operand, Trap, Type};
 use crate::types::{Kind, Ty};
@@ -32,12 +32,13 @@ fn operation(op: Alu) -> &'static str {
 }
 
 impl Lowerer<'_> {
-    /// The integer type of an integer or `bool`.
+    /// The integer type of an integer, `bool` or `char`, or of the tag of an enum.
     pub(super) fn int(&self, ty: Ty) -> Int {
-        match self.types.kind(ty) {
-            Kind::Int(int) => int,
-            _ => Int::U8,
-        }
+        self.types
+            .kind(ty)
+            .native()
+            .or(self.types.tag(ty))
+            .unwrap_or(Int::U8)
     }
 
     pub(super) fn exact(&mut self, op: Alu, int: Int, a: Operand, b: Operand) -> Operand {
@@ -85,6 +86,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn unary(&mut self, operand: &Expr, expr: &Expr) -> Flow<Value> {
+        if let Some(value) = self.emulated_unary(operand, expr) {
+            return value;
+        }
         let (value, from, to) = (self.word(operand)?, self.int(operand.ty), self.int(expr.ty));
         Ok(vec![word(match expr.kind {
             ExprKind::Negate(_) => {
@@ -114,6 +118,15 @@ impl Lowerer<'_> {
         checks: Checks,
         expr: &Expr,
     ) -> Flow<Value> {
+        if self.types.kind(a.ty).is_emulated() {
+            let operands = vec![self.value(a)?, self.value(b)?];
+            return self.emulate(
+                method_of(op),
+                &[a.ty, b.ty],
+                operands,
+                (expr.span, operation(op)),
+            );
+        }
         let operands = [self.word(a)?, self.word(b)?];
         Ok(vec![word(self.arithmetic(
             op,
@@ -133,6 +146,17 @@ impl Lowerer<'_> {
         checks: Checks,
         expr: &Expr,
     ) -> Flow<Value> {
+        if self.types.kind(target.ty).is_emulated() {
+            let (right, place) = (self.value(value)?, self.place(target, true)?);
+            let operands = vec![self.peek(&place), right];
+            let new = self.emulate(
+                method_of(op),
+                &[target.ty, value.ty],
+                operands,
+                (expr.span, operation(op)),
+            )?;
+            return self.write(&place, &new).map(|()| Vec::new());
+        }
         let (value, place) = (self.word(value)?, self.place(target, true)?);
         let old = self.read(place.cells[0]);
         let operands = [self.operand(old)?, value];

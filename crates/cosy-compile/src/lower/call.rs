@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::shape::DIRECT_ALIGNMENT;
+use proc_macro2::Span;
+
 use super::{Context, Diverged, Flow, Frame, Lowerer, Scalar, Site, Value, word};
-use crate::hir::{Body, Expr, ExprKind, Function, FunctionId, NONE_OR_OK, SOME_OR_ERR};
+use crate::hir::{Body, CallId, Expr, ExprKind, Function, FunctionId, NONE_OR_OK, SOME_OR_ERR};
 use crate::ir::{Cond, Trap};
-use crate::types::Kind;
+use crate::types::{Kind, Ty};
 
 impl Lowerer<'_> {
     pub(super) fn call(
@@ -29,15 +30,27 @@ impl Lowerer<'_> {
             let text = self.text_of(function, arguments.last().zip(values.last()));
             self.site(expr.span, text.as_deref().unwrap_or(operation))
         });
+        self.enter(id, values, site, raise)
+    }
+
+    /// Calls a function with arguments that are evaluated. Only one of the library has a `site`.
+    pub(super) fn enter(
+        &mut self,
+        id: FunctionId,
+        values: Vec<Value>,
+        site: Option<Site>,
+        raise: bool,
+    ) -> Flow<Value> {
+        let function = &*self.functions[id];
         let Some(body) = &function.body else {
             site.into_iter().for_each(|site| self.locate_at(site));
             return self.primitive(function, &values.concat());
         };
+        if function.is_shared && self.can_call(function)? {
+            return self.call_shared(id, body, &values.concat(), site, raise);
+        }
         if site.is_some() {
             return self.inline(function, body, values, site, raise);
-        }
-        if function.is_shared && self.can_call(function)? {
-            return self.call_shared(id, body, &values.concat(), raise);
         }
         let pool = self
             .can_share_arrays(function)
@@ -62,19 +75,16 @@ impl Lowerer<'_> {
 
     /// Whether none of a helper's arrays outlives a call, so that all calls can use the same.
     fn can_share_arrays(&self, function: &Function) -> bool {
-        let holds_address = |kind: Kind| {
-            kind.is_reference() || matches!(kind, Kind::Array | Kind::Struct("PathBuf" | "Aligned"))
+        let is_address = |kind: Kind| kind.is_reference() || kind == Kind::Closure;
+        // A closure could also call the helper again.
+        let can_keep_address = |&ty: &Ty| match self.types.kind(ty) {
+            _ if self.types.contains(ty, |kind| kind == Kind::Closure) => true,
+            Kind::RefMut => self.types.contains(self.types.arg(ty, 0), is_address),
+            _ => self.types.owns(ty, |kind| kind == Kind::RefMut),
         };
-        let can_keep_address = |&ty| {
-            self.types.kind(ty) != Kind::Ref
-                && self
-                    .types
-                    .args(ty)
-                    .iter()
-                    .any(|&part| self.types.contains(part, Kind::is_reference))
-        };
-        !self.types.contains(function.result, holds_address)
-            && !function.parameters.iter().any(can_keep_address)
+        !self.types.contains(function.result, |kind| {
+            is_address(kind) || kind == Kind::Array
+        }) && !function.parameters.iter().any(can_keep_address)
     }
 
     /// Lowers the idioms that would otherwise copy an array.
@@ -88,9 +98,14 @@ impl Lowerer<'_> {
             return None;
         };
         if let ("Aligned::new", ExprKind::Repeat(element)) = (operation, &argument.kind) {
-            return Some(self.repeat(argument.ty, element, DIRECT_ALIGNMENT));
+            return Some(
+                self.shape(expr.ty)
+                    .and_then(|shape| self.repeat(argument.ty, element, shape[0].align())),
+            );
         }
-        if !matches!(function.name.as_str(), "from_le_bytes" | "from_be_bytes") {
+        if function.body.is_some()
+            || !matches!(function.name.as_str(), "from_le_bytes" | "from_be_bytes")
+        {
             return None;
         }
         let converted = self.first_argument(argument, &["Result::unwrap", "Result::expect"]);
@@ -125,6 +140,7 @@ impl Lowerer<'_> {
         self.frames.push(Frame {
             locals,
             labels,
+            copied: 0,
             site,
         });
         self.frames.len() - 1
@@ -203,45 +219,72 @@ impl Lowerer<'_> {
     }
 
     /// Ends the run if a `Result` is an `Err`.
-    pub(super) fn settle(&mut self, mut value: Value, expr: &Expr) -> Flow<Value> {
+    pub(super) fn settle(&mut self, mut value: Value, ty: Ty, span: Span) -> Flow<Value> {
         let tag = self.operand(value[0])?;
-        self.equal_or(tag, NONE_OR_OK, |this| {
-            let error = &value[this.part(expr.ty, 1)?];
+        self.equal_or(tag, NONE_OR_OK as u64, |this| {
+            let error = &value[this.part(ty, 1)?];
             let (errno, detail) = (this.operand(error[0])?, this.operand(error[1])?);
             // After an abort an undo block could not wait, as it can after an error in Rust.
             if this.guards() > 0 {
                 this.unwind(0)?;
             }
-            this.locate(expr.span, "Err");
+            this.locate(span, "Err");
             this.builder.fail(errno, detail);
             Err(Diverged)
         })?;
-        value[0] = word(NONE_OR_OK);
+        value[0] = word(NONE_OR_OK as u64);
         Ok(value)
     }
 
-    pub(super) fn question_mark(&mut self, operand: &Expr) -> Flow<Value> {
-        let value = self.outcome(operand, self.context.raises)?;
-        let is_option = self.types.kind(operand.ty) == Kind::Option;
-        let tag = self.operand(value[0])?;
-        self.equal_or(
-            tag,
-            if is_option { SOME_OR_ERR } else { NONE_OR_OK },
-            |this| {
-                let result = this.context.result;
-                let returned = match is_option {
-                    true => this.variant(result, NONE_OR_OK, None)?,
-                    false => {
-                        let error = &value[this.part(operand.ty, 1)?];
-                        this.variant(result, SOME_OR_ERR, Some(error))?
-                    }
-                };
-                match this.context.returns {
-                    Some(done) => this.leave(done, returned),
-                    None => this.exit(returned).map(|never| match never {}),
-                }
+    pub(super) fn question_mark(
+        &mut self,
+        operand: &Expr,
+        conversion: Option<CallId>,
+        expr: &Expr,
+    ) -> Flow<Value> {
+        let (
+            Context {
+                result,
+                raises,
+                returns,
+                ..
             },
-        )?;
-        Ok(value[self.part(operand.ty, 0)?].to_vec())
+            ty,
+        ) = (self.context, operand.ty);
+        let is_option = self.types.kind(ty) == Kind::OPTION;
+        let conversion = conversion.filter(|_| {
+            !self
+                .types
+                .same(self.types.arg(ty, 1), self.types.arg(result, 1))
+        });
+        let value = self.outcome(operand, raises && conversion.is_none())?;
+        let (tag, good) = (
+            self.operand(value[0])?,
+            if is_option { SOME_OR_ERR } else { NONE_OR_OK },
+        );
+        self.equal_or(tag, good as u64, |this| {
+            let mut error = if is_option {
+                Vec::new()
+            } else {
+                value[this.part(ty, 1)?].to_vec()
+            };
+            if let Some(call) = conversion {
+                error = this.enter(
+                    this.callees[call],
+                    vec![error],
+                    Some(this.site(expr.span, "?")),
+                    false,
+                )?;
+            }
+            let mut returned = this.variant(result, 1 - good, &error)?;
+            if raises {
+                returned = this.settle(returned, result, expr.span)?;
+            }
+            match returns {
+                Some(done) => this.leave(done, returned),
+                None => this.exit(returned).map(|never| match never {}),
+            }
+        })?;
+        Ok(value[self.part(ty, 0)?].to_vec())
     }
 }

@@ -1,8 +1,8 @@
 //! Conditions and comparisons.
 
 use super::flow::{JoinId, decide};
-use super::{Flow, Lowerer, Scalar, Value, word};
-use crate::hir::{Expr, ExprKind, NONE_OR_OK, SOME_OR_ERR};
+use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use crate::hir::{Expr, ExprKind};
 use crate::int::Int;
 use crate::ir::{Cond, Endian, Operand};
 use crate::types::{Kind, Ty};
@@ -12,6 +12,13 @@ const SHORT_BYTES: u64 = 16;
 
 /// One side of a comparison.
 pub type Side<'a> = (Ty, &'a [Scalar]);
+
+/// Which trait a comparison is of. An order asks `PartialOrd` also whether two parts are the same.
+#[derive(Clone, Copy)]
+enum How {
+    Equal,
+    Order,
+}
 
 impl Lowerer<'_> {
     /// Goes on if a `bool` is true, and otherwise leaves for `fail`.
@@ -86,23 +93,63 @@ impl Lowerer<'_> {
 
     /// Goes on if `a cond b`, and otherwise leaves for `fail`.
     pub(super) fn relate(&mut self, cond: Cond, a: Side, b: Side, fail: JoinId) -> Flow<()> {
-        self.spend()?;
+        let how = if matches!(cond, Cond::Eq | Cond::Ne) {
+            How::Equal
+        } else {
+            How::Order
+        };
+        self.relate_as(how, cond, a, b, fail)
+    }
+
+    fn relate_as(&mut self, how: How, cond: Cond, a: Side, b: Side, fail: JoinId) -> Flow<()> {
         let inner = |(ty, value)| (self.types.referent(ty), value);
         let (a, b) = (inner(a), inner(b));
-        match self.types.kind(a.0) {
-            Kind::Int(_) | Kind::Bool => {
-                let (x, y) = (self.operand(a.1[0])?, self.operand(b.1[0])?);
-                self.unless(cond, self.int(a.0), x, y, fail)
+        self.nested(|this| match this.types.kind(a.0) {
+            kind if let Some(int) = kind.native() => {
+                let (x, y) = (this.operand(a.1[0])?, this.operand(b.1[0])?);
+                this.unless(cond, int, x, y, fail)
             }
-            Kind::Array | Kind::Slice | Kind::Text(_) => self.relate_bytes(cond, a, b, fail),
-            Kind::Tuple | Kind::Struct(_) if a.1.len() == 1 || cond != Cond::Ne => {
-                self.relate_fields(cond, a, b, fail)
+            _ if let Some(answer) = this.ask(how, a, b)? => {
+                let (cond, int, wanted) = match (how, cond) {
+                    (How::Equal, _) => (cond, Int::U8, 1),
+                    (How::Order, Cond::Gt) => (Cond::Eq, Int::I8, 1),
+                    (How::Order, Cond::Ge) => (Cond::Le, Int::U64, 1),
+                    (How::Order, _) => (cond, Int::I8, 0),
+                };
+                this.unless(cond, int, answer, wanted.into(), fail)
             }
-            _ if cond == Cond::Ne => {
-                self.negated(fail, |this, fail| this.relate(Cond::Eq, a, b, fail))
+            Kind::Array | Kind::Slice | Kind::Text(_) => this.relate_bytes(cond, a, b, fail),
+            _ if this.types.tag(a.0).is_some() => this.relate_variants(how, cond, a, b, fail),
+            _ if cond == Cond::Ne && this.types.fields(a.0).len() > 1 => {
+                this.negated(fail, |this, fail| this.relate_as(how, Cond::Eq, a, b, fail))
             }
-            _ => self.equal_variants(a, b, fail),
+            _ => this.relate_fields(how, cond, 0, a, b, fail),
+        })
+    }
+
+    /// Calls the function that compares these, if they have one. `library/traits.rs` has them.
+    fn ask(&mut self, how: How, a: Side, b: Side) -> Flow<Option<Operand>> {
+        let is_list = matches!(self.types.kind(a.0), Kind::Array | Kind::Slice);
+        let (name, subject) = match (how, is_list) {
+            (How::Equal, false) => ("equal", a.0),
+            (How::Order, false) => ("order", a.0),
+            (How::Equal, true) => ("equal_lists", self.types.arg(a.0, 0)),
+            (How::Order, true) => ("order_lists", self.types.arg(a.0, 0)),
+        };
+        if self.operator(name, &[subject]).is_none() {
+            return Ok(None);
         }
+        let argument = |(ty, value): Side| match self.types.kind(ty) {
+            Kind::Array => vec![value[0], word(self.types.length(ty).unwrap_or(0))],
+            _ => value.to_vec(),
+        };
+        let answer = self.emulate(
+            name,
+            &[subject],
+            vec![argument(a), argument(b)],
+            (self.span, "comparison"),
+        )?;
+        self.operand(answer[0]).map(Some)
     }
 
     fn relate_bytes(&mut self, cond: Cond, a: Side, b: Side, fail: JoinId) -> Flow<()> {
@@ -154,54 +201,108 @@ impl Lowerer<'_> {
         Ok((self.operand(value[0])?, bytes))
     }
 
-    /// Compares tuples or structs field by field, where the first difference decides an order.
-    fn relate_fields(&mut self, cond: Cond, (ty, a): Side, (_, b): Side, fail: JoinId) -> Flow<()> {
-        let (fields, done) = (self.types.fields(ty), self.join());
+    /// Compares the fields of a variant in turn, where the first difference decides an order.
+    fn relate_fields(
+        &mut self,
+        how: How,
+        cond: Cond,
+        variant: usize,
+        (ty, a): Side,
+        (_, b): Side,
+        fail: JoinId,
+    ) -> Flow<()> {
+        let (types, fields, done) = (
+            self.types.fields(ty),
+            self.types.fields_of(ty, variant),
+            self.join(),
+        );
         if fields.is_empty() {
             return self.unless(cond, Int::U8, Operand::ZERO, Operand::ZERO, fail);
         }
-        let all = fields.iter().enumerate().try_for_each(|(index, &field)| {
+        let all = fields.clone().try_for_each(|index| {
             let part = self.part(ty, index)?;
-            let (a, b) = ((field, &a[part.clone()]), (field, &b[part]));
-            if cond == Cond::Eq || index + 1 == fields.len() {
-                return self.relate(cond, a, b, fail);
+            let (a, b) = ((types[index], &a[part.clone()]), (types[index], &b[part]));
+            match cond == Cond::Eq || index + 1 == fields.end {
+                true => self.relate_as(how, cond, a, b, fail),
+                false => self.unless_same(
+                    done,
+                    |this, cond, fail| this.relate_as(how, cond, a, b, fail),
+                    cond,
+                    fail,
+                ),
             }
-            let same = self.join();
-            let decided = self
-                .relate(Cond::Ne, a, b, same)
-                .and_then(|()| self.relate(cond, a, b, fail));
-            self.arrive(done, decided.map(|()| Vec::new()));
-            self.land(same, Ty::UNIT).map(drop)
         });
         self.arrive(done, all.map(|()| Vec::new()));
         self.land(done, Ty::UNIT).map(drop)
     }
 
-    fn equal_variants(&mut self, (ty, a): Side, (_, b): Side, fail: JoinId) -> Flow<()> {
-        let (x, y) = (self.operand(a[0])?, self.operand(b[0])?);
-        self.unless(Cond::Eq, Int::U8, x, y, fail)?;
-        let known = if y.as_constant().is_some() { y } else { x };
-        let tags: &[u64] = if self.types.kind(ty) == Kind::Option {
-            &[SOME_OR_ERR]
-        } else {
-            &[NONE_OR_OK, SOME_OR_ERR]
-        };
-        for &tag in tags {
-            let (index, done) = (self.payload_index(ty, tag), self.join());
-            let (payload, part) = (self.types.arg(ty, index), self.part(ty, index)?);
-            let equal = self
-                .unless(Cond::Eq, Int::U8, known, tag.into(), done)
-                .and_then(|()| {
-                    self.relate(
-                        Cond::Eq,
-                        (payload, &a[part.clone()]),
-                        (payload, &b[part]),
-                        fail,
-                    )
-                });
-            self.arrive(done, equal.map(|()| Vec::new()));
-            self.land(done, Ty::UNIT)?;
+    /// Goes on if two parts are the same. Otherwise `cond` of them decides between `done` and `fail`.
+    fn unless_same(
+        &mut self,
+        done: JoinId,
+        relate: impl Fn(&mut Self, Cond, JoinId) -> Flow<()>,
+        cond: Cond,
+        fail: JoinId,
+    ) -> Flow<()> {
+        let same = self.join();
+        let decided = relate(self, Cond::Ne, same).and_then(|()| relate(self, cond, fail));
+        self.arrive(done, decided.map(|()| Vec::new()));
+        self.land(same, Ty::UNIT).map(drop)
+    }
+
+    /// Compares the discriminants, and if those are the same, the fields of that variant.
+    fn relate_variants(
+        &mut self,
+        how: How,
+        cond: Cond,
+        a: Side,
+        b: Side,
+        fail: JoinId,
+    ) -> Flow<()> {
+        let (ty, x, y) = (a.0, self.operand(a.1[0])?, self.operand(b.1[0])?);
+        let (int, adt, done) = (
+            self.int(ty),
+            self.types.adt(ty).ok_or(Diverged)?,
+            self.join(),
+        );
+        let tags = |this: &mut Self, cond, fail| this.unless(cond, int, x, y, fail);
+        if self.types.fields(ty).is_empty() {
+            return tags(self, cond, fail);
         }
-        Ok(())
+        if cond == Cond::Ne {
+            return self.negated(fail, |this, fail| {
+                this.relate_variants(how, Cond::Eq, a, b, fail)
+            });
+        }
+        let same = if cond == Cond::Eq {
+            tags(self, cond, fail)
+        } else {
+            self.unless_same(done, tags, cond, fail)
+        };
+        let known = if y.as_constant().is_some() { y } else { x };
+        let rest = same.and_then(|()| {
+            for (index, variant) in adt
+                .variants
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| !it.fields.is_empty())
+            {
+                let other = self.join();
+                let related = self
+                    .unless(
+                        Cond::Eq,
+                        int,
+                        known,
+                        (variant.discriminant as u64).into(),
+                        other,
+                    )
+                    .and_then(|()| self.relate_fields(how, cond, index, a, b, fail));
+                self.arrive(done, related.map(|()| Vec::new()));
+                self.land(other, Ty::UNIT)?;
+            }
+            self.unless(cond, Int::U8, Operand::ZERO, Operand::ZERO, fail)
+        });
+        self.arrive(done, rest.map(|()| Vec::new()));
+        self.land(done, Ty::UNIT).map(drop)
     }
 }

@@ -93,7 +93,7 @@ impl Lowerer<'_> {
             _ if is_inert(expr) && !self.shape(expr.ty)?.contains(&Leaf::Owns) => {
                 let mut value = self.lend(expr)?;
                 if self.context.raises {
-                    value = self.settle(value, expr)?;
+                    value = self.settle(value, expr.ty, expr.span)?;
                 }
                 self.exit(value)
             }
@@ -106,14 +106,10 @@ impl Lowerer<'_> {
     /// The value of an [inert](is_inert) expression, with its arrays left where they are.
     fn lend(&mut self, expr: &Expr) -> Flow<Value> {
         match &expr.kind {
-            ExprKind::Fields(fields) => fields
-                .iter()
-                .map(|it| self.lend(it))
-                .collect::<Flow<Vec<_>>>()
-                .map(|it| it.concat()),
-            ExprKind::Variant(tag, Some(payload)) => {
-                let payload = self.lend(payload)?;
-                self.variant(expr.ty, *tag, Some(&payload))
+            ExprKind::Construct(variant, fields, _) => {
+                let fields = fields.iter().map(|(_, field)| self.lend(field));
+                let fields = fields.collect::<Flow<Vec<_>>>()?;
+                self.variant(expr.ty, *variant, &fields.concat())
             }
             _ => self.comparand(expr),
         }
@@ -156,8 +152,10 @@ impl Lowerer<'_> {
 fn is_inert(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Int(_) | ExprKind::Local(_) => true,
-        ExprKind::Fields(fields) => fields.iter().all(is_inert),
-        ExprKind::Variant(_, payload) => payload.iter().all(|payload| is_inert(payload)),
+        ExprKind::Construct(_, fields, None) => {
+            fields.is_sorted_by_key(|(index, _)| index)
+                && fields.iter().all(|(_, field)| is_inert(field))
+        }
         _ => false,
     }
 }

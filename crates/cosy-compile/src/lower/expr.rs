@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::flow::Cleanup;
+use super::place::Place;
 use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
-use crate::hir::{Expr, ExprKind};
+use crate::hir::{Body, Expr, ExprKind, Fields};
 use crate::ir::{Operand, Trap};
 use crate::limits;
 use crate::types::Kind;
@@ -28,6 +29,16 @@ impl Lowerer<'_> {
         if self.frame().site.is_none() {
             self.span = expr.span;
         }
+        let value = self.nested(|this| this.dispatch(expr, raise))?;
+        if raise {
+            self.settle(value, expr.ty, expr.span)
+        } else {
+            Ok(value)
+        }
+    }
+
+    /// Runs `work`, which is about a part of an expression or type, unless that is past a limit.
+    pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         self.spend()?;
         if self.depth == limits::DEPTH {
             let limit = limits::DEPTH;
@@ -36,25 +47,24 @@ impl Lowerer<'_> {
             ));
         }
         self.depth += 1;
-        let value = self.dispatch(expr, raise);
+        let result = work(self);
         self.depth -= 1;
-        match value {
-            Ok(value) if raise => self.settle(value, expr),
-            value => value,
-        }
+        result
     }
 
     fn dispatch(&mut self, expr: &Expr, raise: bool) -> Flow<Value> {
         use ExprKind as E;
         match &expr.kind {
-            E::Int(value) => Ok(vec![word(*value as u64)]),
+            E::Int(value) => Ok(self.int_literal(*value, expr.ty)),
+            E::Float(single, double) => Ok(self.float_literal(*single, *double, expr.ty)),
             E::Bytes(bytes) => Ok(self.bytes(bytes, expr)),
             E::Local(_) | E::Field(..) | E::Deref(_) | E::Index(..) | E::Slice(..) => {
                 self.moved(expr)
             }
             E::Borrow(place) => self.reference(place, expr),
-            E::Fields(fields) => self.operands(fields).map(|values| values.concat()),
-            E::Variant(tag, payload) => self.construct(*tag, payload.as_deref(), expr),
+            E::Construct(variant, fields, base) => {
+                self.construct(*variant, fields, base.as_deref(), expr)
+            }
             E::Array(elements) => self.array(expr.ty, elements),
             E::Repeat(element) => self.repeat(expr.ty, element, 8),
             E::Not(value) | E::Negate(value) | E::Cast(value) => self.unary(value, expr),
@@ -73,10 +83,10 @@ impl Lowerer<'_> {
             E::Break(label, value) => self.break_out(*label, value),
             E::Continue(label) => self.next_turn(*label),
             E::Return(value) => self.return_value(value),
-            E::Try(value) => self.question_mark(value),
+            E::Try(value, conversion) => self.question_mark(value, *conversion, expr),
             E::Panic(message) => self.panic(message, expr),
             E::Call(call, arguments) => self.call(self.callees[*call], arguments, expr, raise),
-            E::Closure(body) => Ok(self.closure(body)),
+            E::Closure(body) => self.closure(body),
             E::Invoke(closure, arguments) => self.call_closure(closure, arguments, raise),
             E::Step(operation, fields) => self.step(*operation, fields, expr, raise),
         }
@@ -93,6 +103,12 @@ impl Lowerer<'_> {
     }
 
     fn moved(&mut self, expr: &Expr) -> Flow<Value> {
+        let place = self.movable(expr)?;
+        Ok(self.take(&place))
+    }
+
+    /// A place from which something is about to be moved.
+    fn movable(&mut self, expr: &Expr) -> Flow<Place> {
         let place = self.place(expr, false)?;
         let is_captured =
             matches!(expr.root().kind, ExprKind::Local(local) if local < self.context.first_local);
@@ -100,7 +116,7 @@ impl Lowerer<'_> {
             return self
                 .refuse("in cosy!, a closure cannot take over a file; borrow it, or use `match`");
         }
-        Ok(self.take(&place))
+        Ok(place)
     }
 
     fn reference(&mut self, place: &Expr, expr: &Expr) -> Flow<Value> {
@@ -108,27 +124,63 @@ impl Lowerer<'_> {
         self.borrow(place, expr.ty)
     }
 
-    fn construct(&mut self, tag: u64, payload: Option<&Expr>, expr: &Expr) -> Flow<Value> {
-        let payload = payload.map(|payload| self.value(payload)).transpose()?;
-        self.variant(expr.ty, tag, payload.as_deref())
+    fn construct(
+        &mut self,
+        variant: usize,
+        fields: &Fields<Expr>,
+        base: Option<&Expr>,
+        expr: &Expr,
+    ) -> Flow<Value> {
+        let exprs: Vec<&Expr> = fields.iter().map(|(_, field)| field).collect();
+        let (given, base) = self.operands_then(
+            &exprs,
+            base.map(|base| |this: &mut Self| this.movable(base)),
+        )?;
+        let mut values = vec![None; self.types.fields_of(expr.ty, variant).len()];
+        for ((index, _), value) in fields.iter().zip(given) {
+            values[*index] = Some(value);
+        }
+        let mut leaves = Vec::new();
+        for (index, value) in values.into_iter().enumerate() {
+            leaves.extend(match (value, &base) {
+                (None, Some(base)) => self
+                    .project(base, expr.ty, index)
+                    .map(|field| self.take(&field))?,
+                (value, _) => value.ok_or(Diverged)?,
+            });
+        }
+        self.variant(expr.ty, variant, &leaves)
     }
 
-    /// Evaluates expressions in order. If one leaves early, the files of those before it close.
     pub(super) fn operands(&mut self, exprs: &[Expr]) -> Flow<Vec<Value>> {
+        let nothing = None::<fn(&mut Self) -> Flow<()>>;
+        Ok(self.operands_then(&Vec::from_iter(exprs), nothing)?.0)
+    }
+
+    /// Evaluates expressions in order, and then `last`. If one leaves early, the files of those
+    /// before it close.
+    fn operands_then<T>(
+        &mut self,
+        exprs: &[&Expr],
+        last: Option<impl FnOnce(&mut Self) -> Flow<T>>,
+    ) -> Flow<(Vec<Value>, Option<T>)> {
         let (mut values, mut held) = (Vec::with_capacity(exprs.len()), Vec::new());
         for (index, expr) in exprs.iter().enumerate() {
             let value = self.value(expr)?;
-            if index + 1 < exprs.len() && self.shape(expr.ty)?.contains(&Leaf::Owns) {
+            if (index + 1 < exprs.len() || last.is_some())
+                && self.shape(expr.ty)?.contains(&Leaf::Owns)
+            {
                 let place = self.fixed(expr.ty, &value)?;
                 held.push(self.cleanups.len());
                 self.cleanups.push(Cleanup::Drop(Rc::new(place)));
             }
             values.push(value);
         }
+        let last = last.map(|last| last(self)).transpose()?;
         for index in held {
             self.cleanups[index] = Cleanup::Nothing;
         }
-        Ok(values)
+        Ok((values, last))
     }
 
     fn assign(&mut self, place: &Expr, value: &Expr) -> Flow<Value> {
@@ -149,8 +201,22 @@ impl Lowerer<'_> {
         Err(Diverged)
     }
 
-    fn closure(&mut self, body: &Rc<crate::hir::Body>) -> Value {
-        self.closures.push((body.clone(), self.context.frame));
-        vec![Scalar::Closure(self.closures.len() - 1)]
+    /// A closure sees the variables of its frame. With `move` it has a frame of its own, with copies.
+    fn closure(&mut self, body: &Rc<Body>) -> Flow<Value> {
+        let mut frame = self.context.frame;
+        if !body.moved.is_empty() {
+            let mut own = self.frames[frame].clone();
+            for &(local, ty) in &body.moved {
+                let value = self.take(own.locals[local].as_ref().ok_or(Diverged)?);
+                let mut copy = self.fixed(ty, &value)?;
+                copy.share_arrays();
+                own.locals[local] = Some(copy);
+            }
+            own.copied = body.first_local;
+            frame = self.frames.len();
+            self.frames.push(own);
+        }
+        self.closures.push((body.clone(), frame));
+        Ok(vec![Scalar::Closure(self.closures.len() - 1)])
     }
 }

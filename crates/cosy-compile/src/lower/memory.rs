@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::shape::Leaf;
+use super::shape::{Leaf, bytes_of};
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Expr, FunctionId};
 use crate::ir::{Alu, Cond, Endian, Operand, Type};
-use crate::types::{Kind, Ty};
+use crate::types::Ty;
 
 /// The size of the buffer that the library uses between one instruction and the next few.
 const SCRATCH_BYTES: u64 = 256;
@@ -20,6 +20,8 @@ type Layout = (u64, u64);
 pub struct Memory {
     /// The arrays that were asked for.
     pub arrays: Vec<Operand>,
+    /// Those with more than the usual alignment.
+    aligned: Vec<(Operand, u64)>,
     /// The helper that is being lowered, and how many of its arrays this call has taken.
     pub helper: Option<(FunctionId, HashMap<Layout, usize>)>,
     /// The arrays that all calls of a helper share.
@@ -31,7 +33,22 @@ impl Lowerer<'_> {
     pub(super) fn allocate(&mut self, bytes: u64, align: u64) -> Operand {
         let array = self.find_room(bytes, align);
         self.memory.arrays.push(array);
+        self.memory
+            .aligned
+            .extend((align > 8).then_some((array, align)));
         array
+    }
+
+    /// Memory for a whole value, so placed that the array that asks for the most is aligned.
+    pub(super) fn allocate_for(&mut self, shape: &[Leaf]) -> Operand {
+        let align = shape.iter().map(|leaf| leaf.align()).fold(8, u64::max);
+        let before = shape
+            .iter()
+            .position(|leaf| align > 8 && leaf.align() == align);
+        let before = bytes_of(&shape[..before.unwrap_or(0)]);
+        let padding = before.next_multiple_of(align) - before;
+        self.allocate(padding + bytes_of(shape), align)
+            .plus(padding)
     }
 
     /// Whether an address is that of an array in the window.
@@ -83,11 +100,13 @@ impl Lowerer<'_> {
 
     /// The array in `scalar`, in memory that nothing else refers to.
     pub(super) fn own_array(&mut self, scalar: Scalar, bytes: u64, align: u64) -> Operand {
-        if let Scalar::Owned(address) = scalar {
+        if let Scalar::Owned(address) = scalar
+            && (align <= 8 || self.memory.aligned.contains(&(address, align)))
+        {
             return address;
         }
         let address = self.allocate(bytes, align);
-        if let Scalar::Word(from) = scalar {
+        if let Scalar::Word(from) | Scalar::Owned(from) = scalar {
             self.copy_bytes(address, bytes.into(), from);
         }
         address
@@ -117,15 +136,14 @@ impl Lowerer<'_> {
             _ => None,
         };
         let constants: Option<Vec<u64>> = values.iter().flatten().map(constant).collect();
-        if let (Kind::Int(_) | Kind::Bool, Some(constants)) = (self.types.kind(element), constants)
-        {
+        if let (Some(_), Some(constants)) = (self.types.kind(element).native(), constants) {
             let bytes = constants
                 .iter()
                 .flat_map(|it| it.to_le_bytes().into_iter().take(size as usize));
             return Ok(vec![word(self.builder.data(&bytes.collect::<Vec<u8>>()))]);
         }
-        let bytes = self.size(ty)?;
-        let address = self.allocate(bytes, 8);
+        let shape = self.shape(ty)?;
+        let address = self.allocate_for(&shape);
         for (index, value) in (0..).zip(values) {
             let place = self.in_memory(element, address.plus(index * size))?;
             self.write(&place, &value)?;
@@ -136,6 +154,7 @@ impl Lowerer<'_> {
     /// `[element; N]`.
     pub(super) fn repeat(&mut self, ty: Ty, element: &Expr, align: u64) -> Flow<Value> {
         let (value, bytes) = (self.value(element)?, self.size(ty)?);
+        let align = align.max(self.shape(ty)?[0].align());
         let address = self.allocate(bytes, align);
         match (&*self.shape(element.ty)?, &*value) {
             ([Leaf::Word(_)], [Scalar::Word(Operand::ZERO)]) => self.builder.zero(address),

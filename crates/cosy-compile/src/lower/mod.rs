@@ -13,6 +13,7 @@ mod entry;
 mod expr;
 mod flow;
 mod memory;
+mod number;
 mod pattern;
 mod place;
 mod primitive;
@@ -28,7 +29,7 @@ use std::rc::Rc;
 use proc_macro2::Span;
 
 use crate::boundary::Boundary;
-use crate::hir::{Body, Checked, Function, FunctionId};
+use crate::hir::{Body, Checked, Function, FunctionId, Local, Operators};
 use crate::ir::{self, Builder, Module, Operand};
 use crate::types::{Ty, Types};
 use flow::{Cleanup, Join, JoinId};
@@ -78,10 +79,13 @@ struct Site {
 }
 
 /// One inlined call.
+#[derive(Clone)]
 struct Frame {
     locals: Vec<Option<Place>>,
     /// For each label, where `break` and `continue` go.
     labels: Vec<(JoinId, JoinId)>,
+    /// Variables before this one are the copies that a `move` closure has made.
+    copied: Local,
     /// In the library, the call in the block that led here.
     site: Option<Site>,
 }
@@ -102,6 +106,7 @@ struct Lowerer<'a> {
     types: &'a mut Types,
     functions: &'a [Rc<Function>],
     callees: &'a [FunctionId],
+    operators: &'a Operators,
     boundary: &'a Boundary,
     builder: Builder,
     known: &'a Facts,
@@ -153,6 +158,7 @@ pub fn lower(
             types: &mut checked.types,
             functions: &checked.functions,
             callees: &checked.callees,
+            operators: &checked.operators,
             boundary,
             builder: Builder::new(&function.name, &[]),
             known: &known,

@@ -118,21 +118,16 @@ impl Lowerer<'_> {
                 }
                 matched.push((binding, place));
             }
-            (PatternKind::Fields(fields), _) => {
-                for (index, field) in fields.iter().enumerate() {
-                    let part = self.project(&place, ty, index)?;
-                    matched.extend(self.test(field, part, fail)?);
-                }
-            }
-            (PatternKind::Variant(tag, inner), _) => {
-                if let Some(fail) = fail {
+            (PatternKind::Variant(variant, fields), _) => {
+                if let (Some((int, tag)), Some(fail)) = (self.tag(ty, *variant), fail) {
                     let found = self.read(place.cells[0]);
                     let found = self.operand(found)?;
-                    self.unless(Cond::Eq, Int::U8, found, (*tag).into(), fail)?;
+                    self.unless(Cond::Eq, int, found, tag, fail)?;
                 }
-                if let Some(inner) = inner {
-                    let payload = self.project(&place, ty, self.payload_index(ty, *tag))?;
-                    matched = self.test(inner, payload, fail)?;
+                let first = self.types.fields_of(ty, *variant).start;
+                for (index, field) in fields {
+                    let part = self.project(&place, ty, first + index)?;
+                    matched.extend(self.test(field, part, fail)?);
                 }
             }
             (PatternKind::Deref(inner), _) => {
@@ -156,13 +151,12 @@ impl Lowerer<'_> {
     }
 
     fn test_range(&mut self, bounds: &Bounds, place: &Place, ty: Ty, fail: JoinId) -> Flow<()> {
-        let found = self.read(place.cells[0]);
-        let (found, int) = (self.operand(found)?, self.int(ty));
+        let found = self.peek(place);
         let below = if bounds.inclusive { Cond::Le } else { Cond::Lt };
         for (cond, end) in [(Cond::Ge, &bounds.start), (below, &bounds.end)] {
             if let Some(end) = end {
-                let end = self.word(end)?;
-                self.unless(cond, int, found, end, fail)?;
+                let end = self.value(end)?;
+                self.relate(cond, (ty, &found), (ty, &end), fail)?;
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::shape::{Leaf, bytes_of};
+use super::shape::Leaf;
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Bounds, Checks, Expr, ExprKind};
 use crate::int::Int;
@@ -107,7 +107,7 @@ impl Lowerer<'_> {
         let place = if !self.known.escaped.is_empty() && self.known.escaped.contains(&origin) {
             // An undo block may ask at any time whether it owns a file, so it shares no memory.
             let pool = self.memory.helper.take_if(|_| shape.contains(&Leaf::Owns));
-            let address = self.allocate(bytes_of(&shape), 8);
+            let address = self.allocate_for(&shape);
             self.memory.helper = self.memory.helper.take().or(pool);
             let place = self.in_memory(ty, address)?;
             self.write(&place, value)?;
@@ -133,7 +133,7 @@ impl Lowerer<'_> {
 
     fn cell(&mut self, leaf: Leaf, scalar: Scalar, mutable: bool) -> Cell {
         match (leaf, scalar) {
-            (Leaf::Array { bytes, align }, _) if mutable => {
+            (Leaf::Array { bytes, align }, _) if mutable || align > 8 => {
                 Cell::Fixed(word(self.own_array(scalar, bytes, align)))
             }
             (_, Scalar::Word(operand)) if mutable || leaf == Leaf::Owns => {
@@ -268,7 +268,7 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A field of a tuple or struct, or a payload.
+    /// A field, which in an enum is counted through all variants.
     pub(super) fn project(&mut self, place: &Place, ty: Ty, index: usize) -> Flow<Place> {
         let part = self.part(ty, index)?;
         let before: u64 = place.cells[..part.start]
@@ -286,6 +286,9 @@ impl Lowerer<'_> {
     /// The place that an expression names, or else a temporary with its value.
     pub(super) fn place(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
         match &expr.kind {
+            ExprKind::Local(local) if mutable && *local < self.frame().copied => {
+                self.refuse("in cosy!, a `move` closure cannot change its copies; remove `move`, or keep them in a struct")
+            }
             ExprKind::Local(local) => self.frame().locals[*local].clone().ok_or(super::Diverged),
             ExprKind::Field(base, index) => {
                 let place = self.place(base, mutable)?;

@@ -35,9 +35,9 @@ impl Lowerer<'_> {
         match name {
             "cast" => return Ok(scalars.to_vec()),
             "as_byte" if self.types.canonical(ty) == Ty::U8 => {
-                return self.variant(function.result, SOME_OR_ERR, Some(scalars));
+                return self.variant(function.result, SOME_OR_ERR, scalars);
             }
-            "as_byte" => return self.variant(function.result, NONE_OR_OK, None),
+            "as_byte" => return self.variant(function.result, NONE_OR_OK, &[]),
             "len" => return Ok(vec![scalars[1]]),
             "address" | "slot" => return Ok(vec![scalars[0]]),
             "own" => return Ok(vec![scalars[0], word(1)]),
@@ -61,7 +61,7 @@ impl Lowerer<'_> {
         }
         if let Some(op) = name.strip_prefix("try_").and_then(alu) {
             return match fold(op, int, operands[0], second) {
-                Some(value) => self.variant(function.result, SOME_OR_ERR, Some(&[word(value)])),
+                Some(value) => self.variant(function.result, SOME_OR_ERR, &[word(value)]),
                 None => self.optional(function.result, |this, none| {
                     this.builder
                         .checked(op, int.ir(), operands[0], second, none)
@@ -145,22 +145,23 @@ impl Lowerer<'_> {
     ) -> Flow<Value> {
         let (done, failed) = (self.join(), self.builder.block());
         let value = attempt(self, failed);
-        let some = self.variant(option, SOME_OR_ERR, Some(&[word(value)]));
+        let some = self.variant(option, SOME_OR_ERR, &[word(value)]);
         self.arrive(done, some);
         self.builder.switch_to(failed);
-        let none = self.variant(option, NONE_OR_OK, None);
+        let none = self.variant(option, NONE_OR_OK, &[]);
         self.arrive(done, none);
         self.land(done, option)
     }
 
     fn size_of(&mut self, ty: Ty) -> Flow<Value> {
         if self.types.contains(ty, |kind| {
-            !matches!(
-                kind,
-                Kind::Int(_) | Kind::Bool | Kind::Array | Kind::Length(_)
-            )
+            !kind.is_number()
+                && !matches!(
+                    kind,
+                    Kind::Int(_) | Kind::Bool | Kind::Char | Kind::Array | Kind::Length(_)
+                )
         }) {
-            return self.refuse("in cosy!, `size_of` is for integers and arrays of them");
+            return self.refuse("in cosy!, `size_of` is for numbers and arrays of them");
         }
         Ok(vec![word(self.size(ty)?)])
     }

@@ -3,7 +3,7 @@
 //! | Type | Leaves |
 //! |---|---|
 //! | tuple, struct | those of the fields |
-//! | `Option`, `Result` | the tag, then those of every payload |
+//! | enum | the discriminant, then those of the fields of every variant |
 //! | array | one, its address |
 //! | file | its slot, and whether the value still owns it |
 //! | `&T` | those of `T`, which cannot change while it is borrowed |
@@ -16,12 +16,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::{Flow, Lowerer, Scalar, Value, word};
-use crate::ir::Type;
+use crate::int::Int;
+use crate::ir::{Operand, Type};
 use crate::limits;
 use crate::types::{Kind, Ty};
-
-/// The alignment of `Aligned`, which suits `O_DIRECT` on every device.
-pub const DIRECT_ALIGNMENT: u64 = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Leaf {
@@ -46,6 +44,14 @@ impl Leaf {
         }
     }
 
+    pub fn align(self) -> u64 {
+        if let Leaf::Array { align, .. } = self {
+            align
+        } else {
+            1
+        }
+    }
+
     pub fn bytes(self) -> u64 {
         match self {
             Leaf::Word(Type::U8 | Type::I8) | Leaf::Owns => 1,
@@ -67,7 +73,13 @@ impl Lowerer<'_> {
         if let Some(Some(shape)) = self.shapes.get(ty.index()) {
             return Ok(shape.clone());
         }
-        let shape: Rc<[Leaf]> = self.leaves(ty)?.into();
+        if self.types.is_too_large(ty) {
+            return self.refuse(format!(
+                "a type here has more than {} parts",
+                limits::TYPE_PARTS
+            ));
+        }
+        let shape: Rc<[Leaf]> = self.nested(|this| this.leaves(ty))?.into();
         if self.shapes.len() <= ty.index() {
             self.shapes.resize(ty.index() + 1, None);
         }
@@ -77,15 +89,10 @@ impl Lowerer<'_> {
 
     fn leaves(&mut self, ty: Ty) -> Flow<Vec<Leaf>> {
         Ok(match self.types.kind(ty) {
-            Kind::Int(int) => vec![Leaf::Word(int.ir())],
-            Kind::Bool => vec![Leaf::Word(Type::U8)],
+            kind if let Some(int) = kind.native() => vec![Leaf::Word(int.ir())],
             Kind::File(_) => vec![Leaf::Word(Type::U64), Leaf::Owns],
             Kind::Slice | Kind::Text(_) => vec![Leaf::Word(Type::U64), Leaf::Length],
-            Kind::Array => vec![self.array_leaf(ty, 8)?],
-            Kind::Struct("Aligned") => {
-                let array = self.types.fields(ty)[0];
-                vec![self.array_leaf(array, DIRECT_ALIGNMENT)?]
-            }
+            Kind::Array => vec![self.array_leaf(ty)?],
             Kind::RefMut if self.is_indirect(self.types.arg(ty, 0))? => vec![Leaf::Word(Type::U64)],
             Kind::Closure => vec![Leaf::Word(Type::U64)],
             Kind::Ref | Kind::RefMut => {
@@ -101,18 +108,36 @@ impl Lowerer<'_> {
                     .map(lent)
                     .collect()
             }
-            kind => {
-                let has_tag = matches!(kind, Kind::Option | Kind::Result);
-                let mut leaves = Vec::from_iter(has_tag.then_some(Leaf::Word(Type::U8)));
-                for &part in self.types.fields(ty).iter() {
-                    leaves.extend(self.shape(part)?.iter());
-                }
-                leaves
-            }
+            _ => self.field_leaves(ty)?,
         })
     }
 
-    fn array_leaf(&mut self, ty: Ty, align: u64) -> Flow<Leaf> {
+    fn field_leaves(&mut self, ty: Ty) -> Flow<Vec<Leaf>> {
+        let mut leaves = Vec::from_iter(self.types.tag(ty).map(|tag| Leaf::Word(tag.ir())));
+        for &part in self.types.fields(ty).iter() {
+            leaves.extend(self.shape(part)?.iter());
+            if leaves.len() > limits::LEAVES {
+                let (name, limit) = (self.types.show(ty), limits::LEAVES);
+                return self.refuse(format!(
+                    "`{name}` has more than {limit} fields, counting those inside them; use arrays"
+                ));
+            }
+        }
+        // Only arrays have addresses that a step could see.
+        if let (Some(adt), Some(Leaf::Array { align, .. })) = (
+            self.types.adt(ty),
+            leaves.iter_mut().find(|leaf| leaf.align() > 1),
+        ) {
+            *align = adt.align.max(*align);
+        }
+        Ok(leaves)
+    }
+
+    fn array_leaf(&mut self, ty: Ty) -> Flow<Leaf> {
+        let align = self
+            .shape(self.types.arg(ty, 0))?
+            .first()
+            .map_or(8, |leaf| leaf.align().max(8));
         let Some(len) = self.types.length(ty) else {
             return self.refuse("the length of this array is not known; write it out");
         };
@@ -137,23 +162,20 @@ impl Lowerer<'_> {
         Ok(bytes_of(&self.shape(ty)?))
     }
 
-    /// The leaves of a field of a tuple or struct, or of the payload of a type argument.
+    /// The leaves of a field, which in an enum is counted through all variants.
     pub(super) fn part(&mut self, ty: Ty, index: usize) -> Flow<Range<usize>> {
         let parts = self.types.fields(ty);
-        let mut start = usize::from(matches!(self.types.kind(ty), Kind::Option | Kind::Result));
+        let mut start = usize::from(self.types.tag(ty).is_some());
         for &before in &parts[..index] {
             start += self.shape(before)?.len();
         }
         Ok(start..start + self.shape(parts[index])?.len())
     }
 
-    /// Which type argument is the payload of a variant.
-    pub(super) fn payload_index(&self, ty: Ty, tag: u64) -> usize {
-        if self.types.kind(ty) == Kind::Option {
-            0
-        } else {
-            tag as usize
-        }
+    /// The tag of a variant, with its type, if it is of an enum.
+    pub(super) fn tag(&self, ty: Ty, variant: usize) -> Option<(Int, Operand)> {
+        let adt = self.types.adt(ty)?;
+        Some((adt.tag?, (adt.variants[variant].discriminant as u64).into()))
     }
 
     /// A value that holds nothing, and so owns no file.
@@ -168,11 +190,18 @@ impl Lowerer<'_> {
         Ok(self.shape(ty)?.iter().map(nothing).collect())
     }
 
-    pub(super) fn variant(&mut self, ty: Ty, tag: u64, payload: Option<&[Scalar]>) -> Flow<Value> {
+    /// A variant, struct or tuple, of the leaves of its fields.
+    pub(super) fn variant(&mut self, ty: Ty, variant: usize, fields: &[Scalar]) -> Flow<Value> {
+        let Some((_, tag)) = self.tag(ty, variant) else {
+            return Ok(fields.to_vec());
+        };
         let mut value = self.absent(ty)?;
         value[0] = word(tag);
-        if let Some(payload) = payload {
-            value[self.part(ty, self.payload_index(ty, tag))?].copy_from_slice(payload);
+        if !fields.is_empty() {
+            let start = self
+                .part(ty, self.types.fields_of(ty, variant).start)?
+                .start;
+            value[start..][..fields.len()].copy_from_slice(fields);
         }
         Ok(value)
     }

@@ -1,18 +1,20 @@
 //! Helpers with `#[inline(never)]`, whose calls share one copy of the code.
 
 use super::shape::Leaf;
-use super::{Flow, Lowerer, Scalar, Value, word};
+use super::{Flow, Lowerer, Scalar, Site, Value, word};
 use crate::hir::{Body, Function, FunctionId, NONE_OR_OK};
 use crate::ir::{self, Operand, Type};
-use crate::types::Ty;
+use crate::types::{Kind, Ty};
 
 impl Lowerer<'_> {
-    /// Whether a call can pass all in registers. One that moves a file or an array is inlined, and
+    /// Whether a call can pass all in registers. One with a closure, or that moves a file or an array, is inlined, and
     /// so is one under an undo guard, which must be counted and run on the helper's errors.
     pub(super) fn can_call(&mut self, function: &Function) -> Flow<bool> {
         for &ty in function.parameters.iter().chain([&function.result]) {
             let is_moved = |leaf: &Leaf| matches!(leaf, Leaf::Owns | Leaf::Array { .. });
-            if self.shape(ty)?.iter().any(is_moved) {
+            if self.shape(ty)?.iter().any(is_moved)
+                || self.types.contains(ty, |kind| kind == Kind::Closure)
+            {
                 return Ok(false);
             }
         }
@@ -24,17 +26,18 @@ impl Lowerer<'_> {
         id: FunctionId,
         body: &Body,
         arguments: &[Scalar],
+        site: Option<Site>,
         raise: bool,
     ) -> Flow<Value> {
         let arguments = self.words(arguments)?;
         let callee = match self.shared.get(&(id, raise)) {
             Some(&callee) => callee,
-            None => self.lower_shared(id, body, raise)?,
+            None => self.lower_shared(id, body, site, raise)?,
         };
         let results = self.builder.call(callee, &arguments);
         let mut value: Value = results.into_iter().map(word).collect();
         if raise {
-            value[0] = word(NONE_OR_OK);
+            value[0] = word(NONE_OR_OK as u64);
         }
         Ok(value)
     }
@@ -47,7 +50,14 @@ impl Lowerer<'_> {
         Ok(self.shape(ty)?.iter().map(|leaf| leaf.ty()).collect())
     }
 
-    fn lower_shared(&mut self, id: FunctionId, body: &Body, raise: bool) -> Flow<ir::FunctionId> {
+    /// The errors of one of the library are all blamed on the `site` of its first call.
+    fn lower_shared(
+        &mut self,
+        id: FunctionId,
+        body: &Body,
+        site: Option<Site>,
+        raise: bool,
+    ) -> Flow<ir::FunctionId> {
         let function = &*self.functions[id];
         let parameters = function.parameters.iter().map(|&ty| self.leaf_types(ty));
         let parameters = parameters.collect::<Flow<Vec<_>>>()?;
@@ -62,7 +72,7 @@ impl Lowerer<'_> {
         let (resume, cleanups) = (self.builder.current(), std::mem::take(&mut self.cleanups));
         let pool = self.memory.helper.take();
         self.builder.switch_to(self.builder.start(callee));
-        let value = self.inline(function, body, arguments.collect(), None, raise);
+        let value = self.inline(function, body, arguments.collect(), site, raise);
         if let Ok(results) = value.and_then(|value| self.words(&value)) {
             self.builder.ret(&results);
         }

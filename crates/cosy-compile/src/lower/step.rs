@@ -50,11 +50,11 @@ impl Lowerer<'_> {
         self.locate(expr.span, "");
         if raise {
             let result = word(self.builder.step(step));
-            return self.variant(expr.ty, NONE_OR_OK, Some(&[result]));
+            return self.variant(expr.ty, NONE_OR_OK, &[result]);
         }
         let (done, failed) = (self.join(), self.builder.block());
         let caught = self.builder.try_step(step, failed);
-        let success = self.variant(expr.ty, NONE_OR_OK, Some(&[word(caught.value)]));
+        let success = self.variant(expr.ty, NONE_OR_OK, &[word(caught.value)]);
         self.arrive(done, success);
         self.builder.switch_to(failed);
         // The fields of the library's `Error`.
@@ -63,7 +63,7 @@ impl Lowerer<'_> {
             word(caught.detail),
             self.has_nul(&words),
         ];
-        let failure = self.variant(expr.ty, SOME_OR_ERR, Some(&error));
+        let failure = self.variant(expr.ty, SOME_OR_ERR, &error);
         self.arrive(done, failure);
         self.land(done, expr.ty)
     }

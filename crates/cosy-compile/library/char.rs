@@ -1,0 +1,5 @@
+// Characters.
+
+impl char {
+    pub const MAX: char = '\u{10ffff}';
+}

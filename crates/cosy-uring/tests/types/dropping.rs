@@ -1,0 +1,102 @@
+//! Fields that own files, and when those close.
+
+use crate::twins::value;
+
+twins! {
+    struct Pair {
+        first: PipeWriter,
+        second: PipeWriter,
+        count: u8,
+    }
+
+    enum Held {
+        Nothing,
+        One(#[allow(dead_code, reason = "it is there to be dropped")] PipeWriter),
+        Both { pair: Pair },
+    }
+
+    struct Watch {
+        readers: (PipeReader, PipeReader),
+    }
+
+    impl Watch {
+        fn new() -> Result<(Watch, Pair)> {
+            let ((a, first), (b, second)) = (io::pipe()?, io::pipe()?);
+            Ok((Watch { readers: (a, b) }, Pair { second, first, count: 2 }))
+        }
+
+        /// A bit for each writer that has closed.
+        fn closed(&self) -> Result<u8> {
+            let bit = |reader: &PipeReader| reader.wait_readable(Some(Duration::ZERO)).map(u8::from);
+            Ok(bit(&self.readers.0)? | bit(&self.readers.1)? << 1)
+        }
+    }
+
+    impl Held {
+        fn shrink(&mut self) {
+            *self = match mem::replace(self, Held::Nothing) {
+                Held::Both { pair: Pair { second, .. } } => Held::One(second),
+                _ => Held::Nothing,
+            };
+        }
+    }
+
+    pub fn partly_moved(moves: bool) -> Result<(u8, u8, u8)> {
+        let (watch, pair) = Watch::new()?;
+        let (inside, count);
+        {
+            let pair = pair;
+            if moves {
+                drop(pair.second);
+            }
+            (inside, count) = (watch.closed()?, pair.count);
+        }
+        Ok((inside, watch.closed()?, count))
+    }
+
+    pub fn replaced() -> Result<[u8; 3]> {
+        let (watch, pair) = Watch::new()?;
+        let (mut held, mut seen) = (Held::Both { pair }, [0; 3]);
+        for closed in &mut seen {
+            *closed = watch.closed()?;
+            held.shrink();
+        }
+        Ok(seen)
+    }
+
+    /// The field that an update does not take stays in its base.
+    pub fn updated() -> Result<(u8, u8, u8)> {
+        let ((watch, old), (other, spare)) = (Watch::new()?, Watch::new()?);
+        let mut new = Pair { first: spare.first, ..old };
+        let before = watch.closed()?;
+        new.second = spare.second;
+        drop(new);
+        Ok((before, watch.closed()?, other.closed()?))
+    }
+
+    /// A literal that is left half-way closes what it has.
+    pub fn abandoned(count: Option<u8>) -> Result<u8> {
+        let (watch, pair) = Watch::new()?;
+        let make = |pair: Pair| Some(Pair { first: pair.second, count: count?, second: pair.first });
+        let _made = make(pair);
+        watch.closed()
+    }
+}
+
+#[test]
+fn a_field_that_was_moved_out_closes_by_itself() {
+    assert_eq!(agree!(partly_moved(true)), value((2, 3, 2)));
+    assert_eq!(agree!(partly_moved(false)), value((0, 3, 2)));
+}
+
+#[test]
+fn a_variant_that_is_replaced_closes_its_files() {
+    assert_eq!(agree!(replaced()), value([0, 1, 3]));
+}
+
+#[test]
+fn an_update_moves_only_the_fields_that_it_needs() {
+    assert_eq!(agree!(updated()), value((0, 2, 3)));
+    assert_eq!(agree!(abandoned(None::<u8>)), value(3));
+    assert_eq!(agree!(abandoned(Some(1))), value(0));
+}

@@ -1,0 +1,15 @@
+//! Structs, enums, traits and generics in `cosy!`, on every engine and against Rust itself.
+
+#[path = "../support/mod.rs"]
+mod support;
+#[macro_use]
+#[path = "../language/twins.rs"]
+#[allow(unused_macros, reason = "the tests of the language use the rest")]
+mod twins;
+
+mod dropping;
+mod enums;
+mod generics;
+mod modules;
+mod structs;
+mod traits;
