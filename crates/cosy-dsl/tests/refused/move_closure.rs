@@ -1,6 +1,10 @@
 cosy::cosy! {
-    fn add(a: u8, b: Option<u8>) -> Option<u8> {
-        b.map(move |b| a + b)
+    fn count(mut total: u8) -> u8 {
+        let mut next = move || {
+            total += 1;
+            total
+        };
+        next() + next()
     }
 }
 

@@ -1,11 +1,11 @@
 cosy::cosy! {
     fn first(text: &str) -> usize {
-        let pi = 3.14;
-        let letters = text.chars();
-        pi + letters.count()
+        let len = unsafe { text.len() };
+        let letters = text.letters();
+        len + letters.count()
     }
 
-    fn second() -> String {}
+    fn second() -> Missing {}
 }
 
 fn main() {}

@@ -1,7 +1,0 @@
-cosy::cosy! {
-    fn show(mut out: &File, number: u32) -> Result<()> {
-        write!(out, "{number:?}")
-    }
-}
-
-fn main() {}

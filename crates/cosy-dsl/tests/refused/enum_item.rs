@@ -1,7 +1,0 @@
-cosy::cosy! {
-    enum State {
-        Idle,
-    }
-}
-
-fn main() {}

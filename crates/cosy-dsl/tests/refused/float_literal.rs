@@ -1,7 +1,0 @@
-cosy::cosy! {
-    fn scale(bytes: u64) -> u64 {
-        (bytes * 1.5) as u64
-    }
-}
-
-fn main() {}

@@ -1,7 +1,0 @@
-cosy::cosy! {
-    fn millis(time: Duration) -> bool {
-        time.as_millis() > 5
-    }
-}
-
-fn main() {}

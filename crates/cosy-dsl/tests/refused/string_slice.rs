@@ -1,7 +1,0 @@
-cosy::cosy! {
-    fn is_get(line: &str) -> bool {
-        &line[..3] == "GET"
-    }
-}
-
-fn main() {}

@@ -1,7 +1,0 @@
-cosy::cosy! {
-    struct Header {
-        len: u32,
-    }
-}
-
-fn main() {}
