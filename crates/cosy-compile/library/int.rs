@@ -137,6 +137,20 @@ trait Integer {
         }
         log
     }
+    // Finds a bit of the root on each turn.
+    pub fn isqrt(self) -> Self {
+        assert!(!self.is_negative());
+        let (mut rest, mut root, mut bit) = (self, 0 as Self, (1 as Self) << ((self | 1).ilog2() & !1));
+        while bit != 0 {
+            let trial = root | bit;
+            root >>= 1;
+            if rest >= trial {
+                (rest, root) = (rest.wrapping_sub(trial), root | bit);
+            }
+            bit >>= 2;
+        }
+        root
+    }
     // A half is rounded towards zero.
     pub fn midpoint(self, other: Self) -> Self {
         let floor = unsafe { (self & other) + ((self ^ other) >> 1) };
@@ -152,6 +166,11 @@ trait Integer {
     pub fn rotate_left(self, bits: u32) -> Self;
     pub fn rotate_right(self, bits: u32) -> Self { self.rotate_left(bits.wrapping_neg()) }
 
+    pub fn reverse_bits(self) -> Self {
+        let exchange = |bits: u64, mask: u64, width: u32| bits >> width & mask | (bits & mask) << width;
+        let nibbles = exchange(self.swap_bytes() as u64, 0x0f0f_0f0f_0f0f_0f0f, 4);
+        exchange(exchange(nibbles, 0x3333_3333_3333_3333, 2), 0x5555_5555_5555_5555, 1) as Self
+    }
     pub fn swap_bytes(self) -> Self;
     pub fn to_be(self) -> Self { self.swap_bytes() }
     pub fn to_le(self) -> Self { self }
@@ -168,6 +187,8 @@ trait Integer {
     pub fn default() -> Self { 0 }
     pub fn cast_signed(self) -> Self::Signed { self as Self::Signed }
     pub fn cast_unsigned(self) -> Self::Unsigned { self as Self::Unsigned }
+    // Of one that is not negative.
+    fn saturating_usize(self) -> usize { self as usize }
     pub fn into<T>(self) -> T { T::from(self) }
     pub fn try_into<T>(self) -> Result<T, T::Error> { T::try_from(self) }
     pub fn try_from<T>(value: T) -> Result<Self, TryFromIntError> {

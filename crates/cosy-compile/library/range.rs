@@ -14,7 +14,7 @@ impl<T> Range<T> {
     pub fn next_back(&mut self) -> Option<T> {
         if self.start < self.end { unsafe { self.end -= 1 }; Some(self.end) } else { None }
     }
-    pub fn len(&self) -> usize { if self.start < self.end { self.end.abs_diff(self.start) as usize } else { 0 } }
+    pub fn len(&self) -> usize { if self.start < self.end { self.end.abs_diff(self.start).saturating_usize() } else { 0 } }
     pub fn is_empty(&self) -> bool { self.start >= self.end }
     pub fn contains(&self, value: &T) -> bool { self.start <= *value && *value < self.end }
     // The ends of the range as indices into `len` elements.
@@ -56,7 +56,7 @@ impl<T> RangeInclusive<T> {
     pub fn contains(&self, value: &T) -> bool { self.start <= *value && *value <= self.end && !self.exhausted }
     fn within(&self, _len: usize) -> (T, T) { (self.start, self.end.saturating_add(1)) }
     pub fn nth(&mut self, skipped: usize) -> Option<T> {
-        if self.is_empty() || skipped > self.end.abs_diff(self.start) as usize {
+        if self.is_empty() || skipped > self.end.abs_diff(self.start).saturating_usize() {
             self.exhausted = true;
             return None;
         }
@@ -64,7 +64,7 @@ impl<T> RangeInclusive<T> {
         self.next()
     }
     fn nth_back(&mut self, skipped: usize) -> Option<T> {
-        if self.is_empty() || skipped > self.end.abs_diff(self.start) as usize {
+        if self.is_empty() || skipped > self.end.abs_diff(self.start).saturating_usize() {
             self.exhausted = true;
             return None;
         }
@@ -84,7 +84,7 @@ impl<T> RangeFrom<T> {
         Some(value)
     }
     pub fn nth(&mut self, skipped: usize) -> Option<T> {
-        sys::no_overflow(skipped <= self.start.abs_diff(T::MAX) as usize);
+        sys::no_overflow(skipped <= self.start.abs_diff(T::MAX).saturating_usize());
         self.start = self.start.wrapping_add(skipped as T);
         self.next()
     }

@@ -19,10 +19,13 @@ impl Duration {
     pub fn new(seconds: u64, nanos: u32) -> Duration { Duration { seconds: seconds + nanos as u64 / 1_000_000_000, nanos: nanos % 1_000_000_000 } }
     pub fn default() -> Duration { Duration::ZERO }
     pub fn as_secs(&self) -> u64 { self.seconds }
-    // In Rust these three give a `u128`. The checker allows them only before `as`, which keeps the low bits.
-    fn as_millis(&self) -> u64 { self.seconds.wrapping_mul(1_000).wrapping_add(self.subsec_millis() as u64) }
-    fn as_micros(&self) -> u64 { self.seconds.wrapping_mul(1_000_000).wrapping_add(self.subsec_micros() as u64) }
-    fn as_nanos(&self) -> u64 { self.seconds.wrapping_mul(1_000_000_000).wrapping_add(self.nanos as u64) }
+    pub fn as_millis(&self) -> u128 { self.count(1_000, self.subsec_millis()) }
+    pub fn as_micros(&self) -> u128 { self.count(1_000_000, self.subsec_micros()) }
+    pub fn as_nanos(&self) -> u128 { self.count(1_000_000_000, self.nanos) }
+    // Nothing here branches or traps, so the upper word costs nothing where `as` drops it.
+    fn count(&self, per_second: u64, part: u32) -> u128 { wide::product(self.seconds, per_second).wrapping_add(part as u128) }
+    pub fn as_secs_f64(&self) -> f64 { self.seconds as f64 + self.nanos as f64 / 1e9 }
+    pub fn as_secs_f32(&self) -> f32 { self.seconds as f32 + self.nanos as f32 / 1e9 }
     // For a step, whose longest wait is 584 years.
     fn wait_nanos(&self) -> u64 { self.seconds.saturating_mul(1_000_000_000).saturating_add(self.nanos as u64) }
     pub fn subsec_nanos(&self) -> u32 { self.nanos }

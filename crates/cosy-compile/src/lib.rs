@@ -27,6 +27,7 @@ mod nesting;
 mod optimise;
 mod syntax;
 mod types;
+mod unicode;
 
 use std::{fmt, panic, thread};
 

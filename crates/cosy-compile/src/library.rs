@@ -22,6 +22,7 @@ const SOURCES: &[&str] = &[
     include_str!("../library/int.rs"),
     include_str!("../library/wide.rs"),
     include_str!("../library/float.rs"),
+    include_str!("../library/cast.rs"),
     include_str!("../library/char.rs"),
     include_str!("../library/traits.rs"),
     include_str!("../library/fmt.rs"),

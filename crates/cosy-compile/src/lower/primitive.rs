@@ -6,6 +6,7 @@ use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Function, NONE_OR_OK, SOME_OR_ERR};
 use crate::ir::{Alu, Cond, Endian, Label, Operand, Trap};
 use crate::types::{Kind, Ty};
+use crate::unicode;
 
 fn alu(name: &str) -> Option<Alu> {
     Some(match name {
@@ -40,6 +41,13 @@ impl Lowerer<'_> {
             "as_byte" => return self.variant(function.result, NONE_OR_OK, &[]),
             "len" => return Ok(vec![scalars[1]]),
             "address" | "slot" => return Ok(vec![scalars[0]]),
+            _ if let Some(edges) = unicode::edges(name) => {
+                let bytes = Vec::from_iter(edges.iter().flat_map(|edge| edge.to_le_bytes()));
+                return Ok(vec![
+                    word(self.builder.data(&bytes)),
+                    word(edges.len() as u64),
+                ]);
+            }
             "own" => return Ok(vec![scalars[0], word(1)]),
             "size_of" => return self.size_of(ty),
             "uninit" | "take" | "align" => return self.own_arrays(function, scalars),
