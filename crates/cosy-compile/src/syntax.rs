@@ -43,7 +43,7 @@ fn parse_input(input: ParseStream) -> Result<Input> {
     }
     while !is_expression && !input.is_empty() {
         let start = input.cursor();
-        items.push(item(input)?);
+        refuse_shared(items.push_mut(item(input)?))?;
         last_tokens.push(last_token(start, input.cursor()));
     }
     Ok(Input {
@@ -99,4 +99,67 @@ fn function_of(closure: syn::ExprClosure) -> Result<syn::Item> {
     let mut function: syn::ItemFn = parse_quote_spanned!(span=> fn #name(#inputs) #output {});
     *function.block = body.block;
     Ok(syn::Item::Fn(function))
+}
+
+fn refuse_shared(item: &syn::Item) -> Result<()> {
+    let mut attributes = declared(item).into_iter().flat_map(|it| it.attributes);
+    match attributes.find(|it| is_shared_attribute(it)) {
+        Some(attribute) => Err(Error::new_spanned(
+            attribute,
+            "a shared item stands outside the block; move it there, and `use` it here",
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Whether it is `#[cosy::shared]`, under any name of the crate.
+pub fn is_shared_attribute(attribute: &Attribute) -> bool {
+    attribute
+        .path()
+        .segments
+        .last()
+        .is_some_and(|last| last.ident == "shared")
+}
+
+/// The head of an item that has a name.
+pub struct Declared<'a> {
+    pub attributes: &'a [Attribute],
+    pub vis: &'a syn::Visibility,
+    pub name: &'a syn::Ident,
+}
+
+pub fn declared(item: &syn::Item) -> Option<Declared<'_>> {
+    let (attributes, vis, name) = match item {
+        syn::Item::Const(it) => (&it.attrs, &it.vis, &it.ident),
+        syn::Item::Enum(it) => (&it.attrs, &it.vis, &it.ident),
+        syn::Item::Fn(it) => (&it.attrs, &it.vis, &it.sig.ident),
+        syn::Item::Mod(it) => (&it.attrs, &it.vis, &it.ident),
+        syn::Item::Static(it) => (&it.attrs, &it.vis, &it.ident),
+        syn::Item::Struct(it) => (&it.attrs, &it.vis, &it.ident),
+        syn::Item::Trait(it) => (&it.attrs, &it.vis, &it.ident),
+        syn::Item::Type(it) => (&it.attrs, &it.vis, &it.ident),
+        _ => return None,
+    };
+    Some(Declared {
+        attributes,
+        vis,
+        name,
+    })
+}
+
+pub fn parameters(signature: &syn::Signature) -> impl Iterator<Item = &syn::PatType> {
+    signature.inputs.iter().filter_map(|input| match input {
+        syn::FnArg::Typed(typed) => Some(typed),
+        syn::FnArg::Receiver(_) => None,
+    })
+}
+
+/// The `mut` and the target of a type that is written as a reference.
+pub fn referent(ty: &syn::Type) -> Option<(Option<Token![mut]>, &syn::Type)> {
+    match ty {
+        syn::Type::Group(it) => referent(&it.elem),
+        syn::Type::Paren(it) => referent(&it.elem),
+        syn::Type::Reference(it) => Some((it.mutability, &it.elem)),
+        _ => None,
+    }
 }

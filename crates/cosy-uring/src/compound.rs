@@ -33,9 +33,24 @@ use crate::results::Results;
 #[must_use = "a compound does nothing until a ring runs it"]
 pub struct Compound<'a, T> {
     pub(crate) call: Call<'a>,
-    decode: fn(&mut Results<'_>) -> T,
+    decode: Decode<T>,
     pub(crate) finish_on_drop: bool,
 }
+
+/// What makes a value of a run's results.
+pub(crate) enum Decode<T> {
+    Total(fn(&mut Results<'_>) -> T),
+    /// It gives `None` for results that are no value of the type.
+    Checked(fn(&mut Results<'_>) -> Option<T>),
+}
+
+impl<T> Clone for Decode<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Decode<T> {}
 
 impl<'a, T> Compound<'a, T> {
     /// A compound whose result is what `decode` makes of the program's results.
@@ -45,6 +60,11 @@ impl<'a, T> Compound<'a, T> {
         arguments: Arguments<'a>,
         decode: fn(&mut Results<'_>) -> T,
     ) -> Self {
+        Compound::with(program, arguments, Decode::Total(decode))
+    }
+
+    #[inline]
+    pub(crate) fn with(program: &'a Program, arguments: Arguments<'a>, decode: Decode<T>) -> Self {
         let call = Call {
             program,
             is_compiled: false,
@@ -105,14 +125,14 @@ impl<'a, T> Compound<'a, T> {
 
 /// A compound whose run has started. It is cheaper to keep than the whole.
 pub(crate) struct Rest<'a, T> {
-    decode: fn(&mut Results<'_>) -> T,
+    decode: Decode<T>,
     arguments: Option<Arguments<'a>>,
 }
 
 impl<T> Rest<'_, T> {
     pub(crate) fn empty() -> Self {
         Rest {
-            decode: |_| unreachable!("no run has started"),
+            decode: Decode::Checked(|_| None),
             arguments: None,
         }
     }
@@ -132,12 +152,14 @@ impl<T> Rest<'_, T> {
 fn finish<T>(
     job: &mut Job,
     arguments: Option<&mut Arguments<'_>>,
-    decode: fn(&mut Results<'_>) -> T,
+    decode: Decode<T>,
 ) -> Result<T, Error> {
     let (memory, values) = job.frame.results(job.window.contents());
-    if let (Some(arguments), Some(program)) = (arguments.filter(|_| !job.is_in_place), &job.program)
-    {
-        arguments.copy_out(memory, &program.code, job.failure.as_ref());
+    if let (Some(arguments), Some(program)) = (arguments, &job.program) {
+        if !job.is_in_place {
+            arguments.copy_out(memory, &program.code, job.failure.as_ref());
+        }
+        arguments.unpack();
     }
     if let (Some(failure), Some(program)) = (&job.failure, &job.program) {
         return Err(program.error(*failure));
@@ -146,13 +168,23 @@ fn finish<T>(
         memory,
         values,
         files: &mut job.result_files,
+        program: &job.program,
         out_of_range: Cell::new(false),
     };
-    let value = decode(&mut results);
+    let value = match decode {
+        Decode::Total(decode) => Some(decode(&mut results)),
+        Decode::Checked(decode) => decode(&mut results),
+    };
     if results.out_of_range.get() {
         return Err(out_of_range());
     }
-    Ok(value)
+    value.ok_or_else(invalid)
+}
+
+#[cold]
+fn invalid() -> Error {
+    let cause = "the run's result is not a value of its type";
+    Error::new(ErrorKind::BadAddress, libc::EFAULT, cause.into())
 }
 
 #[cold]

@@ -66,6 +66,57 @@ mod trace;
 
 pub use arguments::Arguments;
 pub use compound::Compound;
+/// Lets [`cosy!`] blocks use a module or a constant, which stays as it is for plain Rust.
+///
+/// A block names it with `use`, from any module or crate.
+///
+/// ```
+/// use cosy::{Ring, cosy};
+///
+/// #[cosy::shared]
+/// mod header {
+///     pub const MAGIC: [u8; 4] = *b"\x7fELF";
+///
+///     #[derive(Debug, PartialEq)]
+///     pub enum Class {
+///         Bits32,
+///         Bits64,
+///     }
+///
+///     pub fn class(head: &[u8; 5]) -> Option<Class> {
+///         match head[4] {
+///             _ if head[..4] != MAGIC => None,
+///             1 => Some(Class::Bits32),
+///             2 => Some(Class::Bits64),
+///             _ => None,
+///         }
+///     }
+/// }
+///
+/// cosy! {
+///     use header::{Class, class};
+///
+///     fn class_of(path: &Path) -> Result<Option<Class>> {
+///         let mut head = [0; 5];
+///         File::open(path)?.read_exact(&mut head)?;
+///         Ok(class(&head))
+///     }
+/// }
+///
+/// fn main() -> Result<(), cosy::Error> {
+///     let found = Ring::new()?.run_blocking(class_of("/proc/self/exe".as_ref()))?;
+///     assert_eq!(found, Some(header::Class::Bits64));
+///     assert_eq!(header::class(b"#!/bi"), None);
+///     Ok(())
+/// }
+/// ```
+///
+/// The module is written in braces, and not inside a function. It may `use` other shared modules
+/// and constants. It may also hold what a block cannot compile, as long as no block uses that.
+///
+/// A crate that knows this one by another name than `cosy` gives the path, as in
+/// `#[compounds::shared(crate = ::compounds)]`.
+pub use cosy_dsl::shared;
 pub use engine::Engine;
 pub use error::{Error, ErrorKind, Location};
 pub use execution::Execution;
@@ -73,6 +124,8 @@ pub use lease::Lease;
 pub use lend::Lent;
 #[doc(hidden)]
 pub use prelude::support as __private;
+#[doc(hidden)]
+pub use prelude::support::answers::yes as __cosy_is_prelude;
 pub use program::{Program, build};
 pub use results::Results;
 #[cfg(feature = "tokio")]

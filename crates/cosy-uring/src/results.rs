@@ -5,6 +5,7 @@ use std::fmt;
 use std::os::fd::OwnedFd;
 
 use crate::frame::MAX_VALUES;
+use crate::program::Handle;
 
 /// The files that a run has returned, each with the index of its result.
 pub(crate) type ResultFiles = Vec<(usize, OwnedFd)>;
@@ -15,6 +16,7 @@ pub struct Results<'r> {
     pub(crate) memory: &'r [u8],
     pub(crate) values: &'r [[u8; 8]; MAX_VALUES],
     pub(crate) files: &'r mut ResultFiles,
+    pub(crate) program: &'r Option<Handle>,
     pub(crate) out_of_range: Cell<bool>,
 }
 

@@ -47,6 +47,7 @@ use function::{Call, Instance, State};
 use names::Scope;
 use pending::Pending;
 use traits::{Impl, Trait};
+pub use written::FILES;
 
 /// An error that is already in [`Checker::errors`].
 struct Reported;

@@ -12,7 +12,7 @@ use crate::library;
 use crate::types::{Kind, Ty, Types};
 
 const TEXTS: [&str; 3] = ["str", "Path", "OsStr"];
-const FILES: [&str; 8] = [
+pub const FILES: [&str; 8] = [
     "File",
     "TcpStream",
     "TcpListener",

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use super::shape::Leaf;
+use super::shape::{Leaf, bytes_of};
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
 use crate::boundary::Passing;
 use crate::hir::{Expr, ExprKind, Function};
@@ -39,49 +39,53 @@ impl Lowerer<'_> {
         Ok(match passing {
             Passing::Plain(_) => self.leaf_types(ty)?,
             Passing::File | Passing::OwnedFile => vec![Type::U64],
-            Passing::Memory | Passing::Files | Passing::Texts => vec![Type::U64, Type::U32],
+            Passing::Memory | Passing::Packed | Passing::Files | Passing::Texts => {
+                vec![Type::U64, Type::U32]
+            }
         })
     }
 
     fn argument(&mut self, ty: Ty, passing: Passing, variables: &[Var]) -> Flow<Value> {
         let mut value: Value = variables.iter().map(|&variable| word(variable)).collect();
-        if passing == Passing::Memory {
-            let target = self.types.arg(ty, 0);
-            let bytes = match self.types.kind(target) {
-                Kind::Text(_) | Kind::Slice => None,
-                _ => Some(self.size(target)?),
-            };
-            let is_mutable = self.types.kind(ty) == Kind::RefMut;
-            self.builder.slice(variables[0], is_mutable, bytes);
-        }
         match passing {
             Passing::Plain(_) | Passing::Texts | Passing::Files => {}
             Passing::File | Passing::OwnedFile => {
                 value.push(word(u64::from(passing == Passing::OwnedFile)));
             }
-            Passing::Memory => match (
-                self.types.arg(ty, 0),
-                self.types.kind(self.types.arg(ty, 0)),
-            ) {
-                (_, Kind::Text(_)) => {}
-                (slice, Kind::Slice) => match self.size(self.types.arg(slice, 0))? {
-                    1 => {}
-                    size => {
-                        value[1] = word(self.wrapping(
-                            Alu::Div,
-                            Int::U32,
-                            variables[1].into(),
-                            size.into(),
-                        ))
-                    }
-                },
-                (target, _) => {
-                    let place = self.in_memory(target, variables[0].into())?;
-                    value = self.borrow(place, ty)?;
-                }
-            },
+            Passing::Memory | Passing::Packed => {
+                return self.copied(ty, variables[0], variables[1]);
+            }
         }
         Ok(value)
+    }
+
+    /// An argument that is in memory, or refers to it.
+    fn copied(&mut self, ty: Ty, address: Var, bytes: Var) -> Flow<Value> {
+        let kind = self.types.kind(ty);
+        let target = if kind.is_reference() {
+            self.types.arg(ty, 0)
+        } else {
+            ty
+        };
+        let is_sized = !self.types.kind(target).is_unsized();
+        let size = is_sized.then(|| self.size(target)).transpose()?;
+        self.builder.slice(address, kind == Kind::RefMut, size);
+        if is_sized {
+            let place = self.in_memory(target, address.into())?;
+            return match kind.is_reference() {
+                true => self.borrow(place, ty),
+                false => Ok(self.peek(&place)),
+            };
+        }
+        let stride = match self.types.kind(target) {
+            Kind::Slice => self.size(self.types.arg(target, 0))?,
+            _ => 1,
+        };
+        let len = match stride {
+            1 => bytes.into(),
+            _ => self.wrapping(Alu::Div, Int::U32, bytes.into(), stride.into()),
+        };
+        Ok(vec![word(address), word(len)])
     }
 
     /// Ends the run with the value of an expression.
@@ -117,21 +121,19 @@ impl Lowerer<'_> {
 
     pub(super) fn exit(&mut self, value: Value) -> Flow<Infallible> {
         self.unwind(0)?;
-        let (shape, skipped) = (
-            self.shape(self.boundary.output)?,
-            usize::from(self.boundary.is_fallible),
-        );
+        let shape = self.shape(self.boundary.output)?;
+        let value = &value[usize::from(self.boundary.is_fallible)..];
+        let mut parts: Vec<_> = shape.iter().copied().zip(value.iter().copied()).collect();
+        if self.boundary.is_spilled {
+            parts = self.spill(&shape, value)?;
+        }
         let (mut results, mut files) = (Vec::new(), Operand::ZERO);
-        for (&leaf, &scalar) in shape.iter().zip(&value[skipped..]) {
+        for (leaf, scalar) in parts {
             let operand = self.operand(scalar)?;
             match leaf {
                 Leaf::Owns => {
-                    let bit = self.wrapping(
-                        Alu::Shl,
-                        Int::U64,
-                        operand,
-                        (results.len() as u64 - 1).into(),
-                    );
+                    let register = results.len() as u64 - 1;
+                    let bit = self.wrapping(Alu::Shl, Int::U64, operand, register.into());
                     files = self.wrapping(Alu::Or, Int::U64, files, bit);
                 }
                 // The caller cannot read the program's constants.
@@ -145,6 +147,26 @@ impl Lowerer<'_> {
         }
         self.builder.exit(&results, files);
         Err(Diverged)
+    }
+
+    /// Puts a result in memory, and gives what to return instead: its address, and then its files.
+    ///
+    /// In memory, a file has the number of its register in place of its slot.
+    fn spill(&mut self, shape: &[Leaf], value: &[Scalar]) -> Flow<Vec<(Leaf, Scalar)>> {
+        let address = match self.spilled {
+            Some(address) => address,
+            None => *self.spilled.insert(self.builder.array(bytes_of(shape), 8)),
+        };
+        let (mut parts, mut stored) =
+            (vec![(Leaf::Word(Type::U64), word(address))], value.to_vec());
+        let flags = (0..shape.len()).filter(|&at| shape[at] == Leaf::Owns);
+        for (register, at) in (1u64..).zip(flags) {
+            parts.extend([(shape[at - 1], value[at - 1]), (Leaf::Owns, value[at])]);
+            stored[at - 1] = word(register);
+        }
+        let place = self.in_memory(self.boundary.output, address)?;
+        self.write(&place, &stored)?;
+        Ok(parts)
     }
 }
 

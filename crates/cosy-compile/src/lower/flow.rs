@@ -5,7 +5,6 @@ use std::rc::Rc;
 use super::place::{Cell, Place};
 use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
-use crate::boundary::Passing;
 use crate::int::{self, Int};
 use crate::ir::{Cond, Label, Operand, Operation, Step};
 use crate::limits;
@@ -104,8 +103,7 @@ impl Lowerer<'_> {
             self.disown(owns);
         }
         // The end of the run is too late for an undo block, and for a file that the caller gave up.
-        let mut parameters = self.boundary.parameters.iter();
-        if is_guarded || parameters.any(|&(_, passing)| passing == Passing::OwnedFile) {
+        if is_guarded || self.boundary.takes_files {
             let step = Step::new(Operation::Close).fd(slot);
             self.builder.try_step(step, done);
         } else {

@@ -127,6 +127,8 @@ struct Lowerer<'a> {
     shared: HashMap<(FunctionId, bool), ir::FunctionId>,
     /// The string literals, by their addresses.
     texts: HashMap<Scalar, Rc<str>>,
+    /// The memory of a result that does not fit the registers.
+    spilled: Option<Operand>,
     in_undo: bool,
     site: Option<Site>,
     /// The last expression of the block that was lowered, for errors.
@@ -182,6 +184,7 @@ pub fn lower(
             constants: HashMap::new(),
             shared: HashMap::new(),
             texts: HashMap::new(),
+            spilled: None,
             in_undo: false,
             site: None,
             span,

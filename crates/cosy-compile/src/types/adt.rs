@@ -28,7 +28,7 @@ macro_rules! known {
 known! {
     OPTION Option RESULT Result ERROR Error ERROR_KIND ErrorKind
     U128 u128 I128 i128 F32 f32 F64 f64
-    DURATION Duration INSTANT Instant SOCKET_ADDR SocketAddr
+    DURATION Duration INSTANT Instant
     READ_DIR ReadDir DIR_ENTRY DirEntry OS_STRING OsString UNDO Undo
 }
 

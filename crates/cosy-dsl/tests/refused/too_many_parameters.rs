@@ -1,5 +1,5 @@
 cosy::cosy! {
-    fn route(a: SocketAddr, b: SocketAddr, c: SocketAddr, d: SocketAddr, port: u16) {}
+    fn route(a: &str, b: &str, c: &str, d: &str, e: &str, f: &str, g: &str, h: &str, port: u16) {}
 }
 
 fn main() {}

@@ -3,6 +3,7 @@
 mod copying;
 mod layout;
 pub(crate) mod notes;
+pub(crate) mod packed;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -13,6 +14,7 @@ use cosy_sys::COSY_MAX_SLOTS;
 
 use crate::frame::MAX_VALUES;
 use crate::shared::{Hold, Shared};
+use packed::Packed;
 
 const TABLE_ROW_BYTES: usize = 16;
 
@@ -72,6 +74,7 @@ struct Lists<'a> {
     /// Each list of slices, with the index of its first word.
     tables: Vec<(usize, Vec<&'a [u8]>)>,
     table_bytes: usize,
+    packed: Vec<Packed>,
 }
 
 /// A slice whose length suits `O_DIRECT` gets an address that suits it too.
@@ -132,11 +135,16 @@ impl<'a> Arguments<'a> {
     /// An integer, in one register.
     #[inline]
     pub fn value(mut self, value: u64) -> Self {
+        self.push(value);
+        self
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, value: u64) {
         if let Some(word) = self.words.get_mut(self.word_count as usize) {
             *word = value;
         }
         self.word_count = self.word_count.saturating_add(1);
-        self
     }
 
     /// A copy of `bytes`, in two registers: its address and its length.
@@ -150,8 +158,7 @@ impl<'a> Arguments<'a> {
     /// As [`bytes`](Self::bytes), and copied back when the run ends, also after an error.
     #[inline]
     pub fn bytes_mut(mut self, bytes: &'a mut [u8]) -> Self {
-        self.outputs |= self.next_bit();
-        self.map_bytes = self.map_bytes.saturating_add(map_bytes(bytes.len()));
+        self.mark_output(bytes.len());
         self.slice(bytes.as_mut_ptr().expose_provenance(), bytes.len())
     }
 
@@ -199,6 +206,13 @@ impl<'a> Arguments<'a> {
     #[inline]
     fn next_bit(&self) -> u16 {
         1u16.checked_shl(self.word_count).unwrap_or(0)
+    }
+
+    /// Makes the next slice mutable.
+    #[inline]
+    fn mark_output(&mut self, len: usize) {
+        self.outputs |= self.next_bit();
+        self.map_bytes = self.map_bytes.saturating_add(map_bytes(len));
     }
 
     #[inline]

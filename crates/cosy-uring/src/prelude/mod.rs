@@ -25,7 +25,8 @@ pub use std::{
     os::unix::fs::{DirEntryExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt},
     os::unix::net::{UnixListener, UnixStream},
     path::{Path, PathBuf},
-    primitive::{bool, i8, i16, i32, i64, isize, str, u8, u16, u32, u64, usize},
+    primitive::{bool, char, f32, f64, str},
+    primitive::{i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize},
     process, thread,
     time::{self, Duration, Instant, SystemTime, UNIX_EPOCH},
 };

@@ -1,0 +1,6 @@
+cosy::cosy! {
+    #[cosy::shared]
+    mod parser {}
+}
+
+fn main() {}
