@@ -188,6 +188,8 @@ codes! {
         Canceled = sys::COSY_REASON_CANCELED, "canceled";
         /// A file could not be taken as an argument or returned as a result.
         BadFile = sys::COSY_REASON_BAD_FILE, "bad file";
+        /// The kernel could not lock more of the window.
+        NoMemory = sys::COSY_REASON_NO_MEMORY, "no memory";
     }
 }
 
@@ -195,7 +197,7 @@ impl Reason {
     /// The errno that goes with this reason, unless each failure brings its own.
     pub const fn errno(self) -> Option<i32> {
         let errno = match self {
-            Self::Step | Self::Fail | Self::BadFile => return None,
+            Self::Step | Self::Fail | Self::BadFile | Self::NoMemory => return None,
             Self::Overflow => errno::EOVERFLOW,
             Self::DivideByZero => errno::EDOM,
             Self::BadIndex => errno::ERANGE,

@@ -32,6 +32,7 @@ mod builder;
 mod codes;
 mod disassemble;
 mod encode;
+mod heap;
 mod instruction;
 #[cfg(feature = "interpreter")]
 pub mod machine;
@@ -47,6 +48,8 @@ mod verify;
 pub use arithmetic::Computed;
 pub use builder::{BuildError, Builder, Label};
 pub use codes::{AluOp, Cond, Reason, Type};
+#[doc(hidden)]
+pub use heap::HeapCell;
 pub use instruction::{Catch, Endian, Instruction, Intrinsic, Overflow};
 #[doc(hidden)]
 pub use operand::argument_address;

@@ -37,6 +37,7 @@ impl Program {
         w.text(&self.file);
         w.number(self.memory_bytes);
         w.number(self.memory_align);
+        w.number(self.heap.map_or(0, |cells| cells + 1));
         w.list(&self.sqes, Writer::sqe);
         w.list(&self.operations, |w, operation| w.text(operation));
         w.list(&self.places, |w, place| {
@@ -69,6 +70,7 @@ fn unpack(bytes: &[u8]) -> Option<Program> {
             .filter(|align| align.is_power_of_two() && *align <= MAX_ALIGN)?,
         slices: [SliceUse::ANY; _],
         noted_slices: 0,
+        heap: r.number()?.checked_sub(1),
         sqes: r.list(Reader::sqe)?,
         operations: r.list(Reader::text)?,
         places: r.list(|r| {

@@ -18,6 +18,9 @@ pub struct Program {
     pub(crate) slices: [SliceUse; COSY_MAX_VALUES as usize],
     /// A bit for each of those whose writes are noted.
     pub(crate) noted_slices: u16,
+    /// The address of its [`HeapCell`](crate::HeapCell)s.
+    #[doc(hidden)]
+    pub heap: Option<u32>,
     pub(crate) sqes: Vec<Sqe>,
     /// In order of `first`. Each covers the SQEs up to the next.
     pub(crate) places: Vec<Place>,
@@ -56,6 +59,7 @@ impl Program {
             memory_align: 8,
             slices: [SliceUse::ANY; _],
             noted_slices: 0,
+            heap: None,
             sqes,
             places: Vec::new(),
             operations: Vec::new(),

@@ -48,6 +48,7 @@ pub const COSY_ERROR_END_OF_FILE: u32 = 4088;
 pub const COSY_ERROR_WRITE_ZERO: u32 = 4089;
 pub const COSY_ERROR_INVALID_DATA: u32 = 4090;
 pub const COSY_ERROR_OTHER: u32 = 4091;
+pub const COSY_ERROR_HEAP_LIMIT: u32 = 4093;
 pub const COSY_REGION_SHIFT: u32 = 32;
 pub const COSY_MODE_BIG_ENDIAN: u32 = 1;
 pub const COSY_MODE_INCLUSIVE: u32 = 2;
@@ -235,6 +236,8 @@ pub const COSY_REASON_DEADLINE: cosy_reason = 41;
 pub const COSY_REASON_CANCELED: cosy_reason = 42;
 #[doc = " an argument or a result; its errno"]
 pub const COSY_REASON_BAD_FILE: cosy_reason = 43;
+#[doc = " the window could not grow; its errno"]
+pub const COSY_REASON_NO_MEMORY: cosy_reason = 44;
 #[doc = " Why a program was refused or a run failed"]
 pub type cosy_reason = ::core::ffi::c_uint;
 #[doc = " The handshake. The caller sets magic and zeroes the rest."]
@@ -322,7 +325,8 @@ pub struct cosy_head {
     #[doc = " the registered buffer that holds the window"]
     pub buf_index: __u16,
     pub personality: __u16,
-    pub resv2: __u32,
+    #[doc = " 0, or a greater len whose rest is pinned on use"]
+    pub reach: __u32,
     #[doc = " from the run's start; 0 for none"]
     pub deadline_ns: __u64,
     #[doc = " fuel between two I/O steps; 0 for no limit"]
@@ -382,7 +386,7 @@ const _: () = {
         [::core::mem::offset_of!(cosy_head, buf_index) - 40usize];
     ["Offset of field: cosy_head::personality"]
         [::core::mem::offset_of!(cosy_head, personality) - 42usize];
-    ["Offset of field: cosy_head::resv2"][::core::mem::offset_of!(cosy_head, resv2) - 44usize];
+    ["Offset of field: cosy_head::reach"][::core::mem::offset_of!(cosy_head, reach) - 44usize];
     ["Offset of field: cosy_head::deadline_ns"]
         [::core::mem::offset_of!(cosy_head, deadline_ns) - 48usize];
     ["Offset of field: cosy_head::budget"][::core::mem::offset_of!(cosy_head, budget) - 56usize];
@@ -400,7 +404,7 @@ impl ::core::fmt::Debug for cosy_head {
     fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
         write!(
             f,
-            "cosy_head {{ opcode: {:?}, flags: {:?}, resv1: {:?}, __bindgen_anon_1: {:?}, frame: {:?}, nr_values: {:?}, nr_files: {:?}, addr: {:?}, len: {:?}, run_flags: {:?}, user_data: {:?}, buf_index: {:?}, personality: {:?}, resv2: {:?}, deadline_ns: {:?}, budget: {:?} }}",
+            "cosy_head {{ opcode: {:?}, flags: {:?}, resv1: {:?}, __bindgen_anon_1: {:?}, frame: {:?}, nr_values: {:?}, nr_files: {:?}, addr: {:?}, len: {:?}, run_flags: {:?}, user_data: {:?}, buf_index: {:?}, personality: {:?}, reach: {:?}, deadline_ns: {:?}, budget: {:?} }}",
             self.opcode,
             self.flags,
             self.resv1,
@@ -414,7 +418,7 @@ impl ::core::fmt::Debug for cosy_head {
             self.user_data,
             self.buf_index,
             self.personality,
-            self.resv2,
+            self.reach,
             self.deadline_ns,
             self.budget
         )

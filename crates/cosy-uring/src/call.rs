@@ -7,6 +7,7 @@ use crate::engine::job::Job;
 use crate::engine::pause::Pause;
 use crate::error::Error;
 use crate::frame::Frame;
+use crate::heap::Need;
 use crate::lease::{HEADROOM, Home, Lease};
 use crate::limits::Limits;
 use crate::pool::Pool;
@@ -22,6 +23,7 @@ pub(crate) struct Call<'a> {
     pub(crate) is_compiled: bool,
     pub(crate) arguments: Arguments<'a>,
     pub(crate) limits: Limits,
+    pub(crate) heap_limit: u32,
     /// The lease from which arguments are lent. It has its job unless this call's run has that.
     pub(crate) lease: Option<&'a mut Lease>,
 }
@@ -32,7 +34,7 @@ pub(crate) struct Plan<'a> {
     program: &'a Handle,
     frame: Frame,
     /// The size of a window that is aligned for the program.
-    pub(crate) bytes: usize,
+    pub(crate) need: Need,
     /// The window is that of the call's lease.
     in_place: bool,
     /// Without it the run stays in this process.
@@ -44,6 +46,8 @@ impl Plan<'_> {
     #[inline(always)]
     pub(crate) fn loaded(self, pool: &Pool) -> Result<Self, Error> {
         let kernel_fd = pool.kernel_fd(self.program)?;
+        let kernel_fd =
+            kernel_fd.filter(|_| self.need.reach == 0 || pool.may_lock(self.need.reach));
         Ok(Plan { kernel_fd, ..self })
     }
 
@@ -53,11 +57,12 @@ impl Plan<'_> {
         job.program_fd = job.origin.buffer.and(self.kernel_fd).unwrap_or(-1);
         job.program = Some(self.program.clone());
         job.frame = self.frame;
-        job.window.set_len(self.frame.window_bytes());
+        job.window
+            .set_len(self.frame.window_bytes().max(self.need.reach));
     }
 }
 
-/// Calls of equal shape have the same [plan](Call::plan).
+/// Calls of equal shape have the same [plan](Call::plan), unless they have heaps.
 #[derive(Clone, Copy)]
 pub(crate) struct Shape<'a> {
     program: &'a Program,
@@ -87,10 +92,14 @@ impl<'a> Call<'a> {
         let bytes = frame
             .window_bytes()
             .max(program.code.memory_align() as usize);
+        let need = match program.code.heap {
+            Some(_) => Need::plain(bytes).with_heap(frame, self.heap_limit),
+            None => Need::plain(bytes),
+        };
         Ok(Plan {
             program,
             frame,
-            bytes,
+            need,
             in_place: false,
             kernel_fd: None,
         })
@@ -100,7 +109,9 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn plan_at(&mut self, home: &impl Home) -> Result<Plan<'a>, Error> {
         let mut plan = self.plan()?;
-        if let Some(lease) = self.lease.as_ref().filter(|lease| lease.belongs_to(home)) {
+        if let Some(lease) = self.lease.as_ref().filter(|lease| lease.belongs_to(home))
+            && plan.need.reach == 0
+        {
             let (lent, code) = (lease.addresses(), &plan.program.code);
             let arguments = &mut self.arguments;
             if let Some(frame) = arguments.keep_in_place(lent, HEADROOM, code) {

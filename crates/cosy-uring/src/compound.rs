@@ -70,6 +70,7 @@ impl<'a, T> Compound<'a, T> {
             is_compiled: false,
             arguments,
             limits: Limits::default(),
+            heap_limit: crate::heap::DEFAULT_LIMIT,
             lease: None,
         };
         Compound {
@@ -92,6 +93,14 @@ impl<'a, T> Compound<'a, T> {
     #[inline]
     pub fn budget(mut self, fuel: u64) -> Self {
         self.call.limits.set_budget(fuel);
+        self
+    }
+
+    /// Ends the run with [`Limit`](ErrorKind::Limit) if its `Vec`s and `String`s need more than
+    /// `bytes` at once. The default is 256 MiB, and all memory of a run ends at 1 GiB.
+    #[inline]
+    pub fn heap_limit(mut self, bytes: usize) -> Self {
+        self.call.heap_limit = bytes.try_into().unwrap_or(u32::MAX);
         self
     }
 

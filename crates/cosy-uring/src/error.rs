@@ -221,6 +221,20 @@ impl Error {
         let site = site(index);
         let of = |kind, cause: &str| Error::new(kind, errno, cause.into());
         let mut error = match reason {
+            Reason::Fail if errno == cosy_sys::COSY_ERROR_HEAP_LIMIT as i32 => {
+                let cause = format!(
+                    "the run's heap would pass its limit of {progress} bytes; `heap_limit` sets that"
+                );
+                return Error::new(ErrorKind::Limit, libc::E2BIG, cause).at(
+                    index,
+                    site.operation,
+                    site.location,
+                );
+            }
+            Reason::NoMemory => of(
+                ErrorKind::OutOfMemory,
+                "cannot lock more of the run's heap, which counts against RLIMIT_MEMLOCK (see ulimit -l)",
+            ),
             Reason::Step | Reason::Fail => match site.step {
                 Some(step) => Error::of_step(step, errno),
                 None => Error::of_code(errno),

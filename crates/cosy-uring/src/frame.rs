@@ -1,5 +1,5 @@
-//! The frame: a run's arguments, and then its result record. Only the bytes of a lease lie
-//! behind it in the window.
+//! The frame: a run's arguments, and then its result record. Only a heap or the bytes of a lease
+//! lie behind it in the window.
 
 use std::mem::offset_of;
 use std::os::fd::RawFd;
@@ -63,8 +63,8 @@ impl Frame {
         let (memory, frame) = window.split_at(self.offset as usize);
         let values = frame.as_chunks().0.first_chunk();
         let values = values.expect("the window holds the frame");
-        let leased = window.len() > self.window_bytes();
-        (if leased { window } else { memory }, values)
+        let has_more = window.len() > self.window_bytes();
+        (if has_more { window } else { memory }, values)
     }
 }
 

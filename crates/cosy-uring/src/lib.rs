@@ -49,6 +49,7 @@ mod engine;
 mod error;
 mod execution;
 mod frame;
+mod heap;
 mod lease;
 mod lend;
 mod limits;

@@ -5,12 +5,14 @@ use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::sync::Arc;
 
 use rustix::process::{Resource, getrlimit};
+use rustix::thread::{CapabilitySet, capabilities};
 use slab::Slab;
 
 use crate::engine::job::Job;
 use crate::engine::origin::Origin;
 use crate::error::{Error, ErrorKind};
 use crate::execution::Execution;
+use crate::heap::{self, Need};
 use crate::os::fork::Process;
 use crate::os::register;
 use crate::os::window::Mapping;
@@ -26,14 +28,17 @@ const LARGEST_SHARE: usize = 64 << 20;
 /// A chunk is about this fraction of the pool, so that their number grows with its logarithm.
 const GROWTH_DIVISOR: usize = 32;
 const MAX_WINDOWS_PER_CHUNK: usize = 1024;
-const BUFFER_TABLE_ENTRIES: u32 = 1024;
+/// The most that Linux allows. Each window with a heap takes one.
+const BUFFER_TABLE_ENTRIES: u32 = 16384;
+/// The number of size classes. As many again follow them, for windows with heaps.
+const CLASSES: usize = class_of(cosy_sys::COSY_MAX_WINDOW as usize).0 + 1;
 /// When the free windows of one size come to more than this, their unused chunks are released.
 const IDLE_LIMIT: usize = 8 << 20;
 
 /// The size class for `bytes`, and its capacity. A window is aligned to its capacity or to a page.
 #[inline]
-pub(crate) fn class_of(bytes: usize) -> (usize, usize) {
-    let last = bytes.max(SMALLEST_WINDOW) - 1;
+pub(crate) const fn class_of(bytes: usize) -> (usize, usize) {
+    let last = bytes.saturating_sub(SMALLEST_WINDOW) + SMALLEST_WINDOW - 1;
     let bits = last.ilog2();
     if last < COARSE_LIMIT {
         return (bits as usize, 2 << bits);
@@ -49,13 +54,24 @@ pub(crate) fn class_of(bytes: usize) -> (usize, usize) {
 pub(crate) struct Pinning {
     ring: OwnedFd,
     permit: Arc<Permit>,
+    /// The largest window that the kernel is given, since a heap that it cannot lock ends its run.
+    max_reach: u64,
 }
 
 impl Pinning {
     pub(crate) fn new(ring: impl AsFd, permit: Arc<Permit>) -> io::Result<Pinning> {
         let ring = ring.as_fd().try_clone_to_owned()?;
         register::create_buffer_table(ring.as_fd(), BUFFER_TABLE_ENTRIES)?;
-        Ok(Pinning { ring, permit })
+        let is_exempt =
+            capabilities(None).is_ok_and(|it| it.effective.contains(CapabilitySet::IPC_LOCK));
+        let limit = getrlimit(Resource::Memlock)
+            .current
+            .filter(|_| permit.optional && !is_exempt);
+        Ok(Pinning {
+            ring,
+            permit,
+            max_reach: limit.unwrap_or(u64::MAX),
+        })
     }
 }
 
@@ -88,9 +104,8 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(crate) fn new(limit_bytes: usize, pinning: Option<Pinning>) -> Pool {
-        let classes = class_of(cosy_sys::COSY_MAX_WINDOW as usize).0 + 1;
         Pool {
-            classes: (0..classes).map(|_| Class::default()).collect(),
+            classes: (0..2 * CLASSES).map(|_| Class::default()).collect(),
             chunks: Slab::new(),
             limit_bytes,
             mapped_bytes: 0,
@@ -113,6 +128,14 @@ impl Pool {
         }
     }
 
+    /// Whether a run whose heap can grow to `reach` is to go to the kernel.
+    #[inline]
+    pub(crate) fn may_lock(&self, reach: usize) -> bool {
+        self.pinning
+            .as_ref()
+            .is_some_and(|it| reach as u64 <= it.max_reach)
+    }
+
     /// Loads `program` if its runs in this pool's windows would.
     pub(crate) fn execution(&self, program: &Program) -> Result<Execution, Error> {
         let loaded = program.loaded()?;
@@ -123,20 +146,39 @@ impl Pool {
         Ok(loaded.execution(self.kernel_fd(loaded)?).unwrap_or(here))
     }
 
-    /// A job with a window of at least `bytes`, or `None` if another must come back first.
+    /// A job with a window that meets `need`, or `None` if another must come back first.
     #[inline]
-    pub(crate) fn lease(&mut self, bytes: usize) -> Result<Option<Box<Job>>, Error> {
-        let (class, capacity) = class_of(bytes);
+    pub(crate) fn lease(&mut self, need: Need) -> Result<Option<Box<Job>>, Error> {
+        let (mut class, capacity) = class_of(need.bytes);
+        if need.reach > capacity {
+            class += CLASSES;
+            self.drop_if_short(class, need.reach);
+        }
         match self.classes[class].free.pop() {
             None => self
-                .grow(class, capacity)
+                .grow(class, capacity, need.reach.saturating_sub(capacity))
                 .map(|()| self.classes[class].free.pop()),
             job => Ok(job),
         }
     }
 
+    /// Leaves a class of windows with heaps so that the next has room for `reach`.
+    fn drop_if_short(&mut self, class: usize, reach: usize) {
+        while let Some(job) = self.classes[class]
+            .free
+            .pop_if(|job| job.window.capacity() < reach)
+        {
+            self.release(job.origin.chunk as usize);
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn give_back(&mut self, mut job: Box<Job>) {
+        if job.origin.has_heap
+            && let Some(cells) = job.program.as_ref().and_then(|it| it.code.heap)
+        {
+            job.origin.passing |= heap::has_swollen(job.window.contents(), cells);
+        }
         job.clear();
         let origin = job.origin;
         let class = &mut self.classes[usize::from(origin.class)];
@@ -146,30 +188,37 @@ impl Pool {
         }
     }
 
-    /// Adds windows of `capacity`, unless that has to wait.
+    /// Adds windows of `capacity`, or one with `spare` address space behind that, unless that has to wait.
     #[cold]
-    fn grow(&mut self, class: usize, capacity: usize) -> Result<(), Error> {
+    fn grow(&mut self, class: usize, capacity: usize, spare: usize) -> Result<(), Error> {
         let least = capacity.max(PAGE);
         let share = (self.mapped_bytes / GROWTH_DIVISOR).clamp(SMALLEST_CHUNK, LARGEST_SHARE);
         let usual = (share / least * least).clamp(least, capacity * MAX_WINDOWS_PER_CHUNK);
         let fits = |pool: &Pool, bytes| pool.mapped_bytes + bytes <= pool.limit_bytes;
-        if fits(self, usual) && self.add_chunk(class, capacity, usual, true).is_ok() {
+        let usual = if spare == 0 { usual } else { least };
+        if fits(self, usual)
+            && self
+                .add_chunk(class, capacity, (usual, spare), true)
+                .is_ok()
+        {
             return Ok(());
         }
+
         (0..self.classes.len()).for_each(|class| self.release_unused(class));
         // A window that is larger than the whole pool would wait for ever.
         if !fits(self, least) && least <= self.limit_bytes {
             return Ok(());
         }
-        let Err(cause) = self.add_chunk(class, capacity, least, true) else {
+        let Err(cause) = self.add_chunk(class, capacity, (least, spare), true) else {
             return Ok(());
         };
         let memlock = getrlimit(Resource::Memlock).current;
+        let unavailable = format!("cannot allocate {} bytes for the run", least + spare);
         let message = match &self.pinning {
             Some(pinning) if pinning.permit.optional => {
-                match self.add_chunk(class, capacity, least, false) {
+                match self.add_chunk(class, capacity, (least, spare), false) {
                     Ok(()) => return Ok(()),
-                    Err(_) => format!("cannot allocate {least} bytes for the run"),
+                    Err(_) => unavailable,
                 }
             }
             _ if self.mapped_bytes != 0 && memlock.is_none_or(|l| least as u64 <= l) => {
@@ -180,7 +229,7 @@ impl Pool {
                  this user's processes (see ulimit -l)",
                 memlock.map_or("unlimited".into(), |limit| format!("{limit} bytes")),
             ),
-            None => format!("cannot allocate {least} bytes for the run"),
+            None => unavailable,
         };
         Err(Error::from_io(ErrorKind::OutOfMemory, &message, &cause))
     }
@@ -189,11 +238,11 @@ impl Pool {
         &mut self,
         class: usize,
         capacity: usize,
-        bytes: usize,
+        (bytes, spare): (usize, usize),
         pin: bool,
     ) -> io::Result<()> {
         let index = self.chunks.vacant_key();
-        let mapping = Mapping::new(bytes)?;
+        let mapping = Mapping::new(bytes, spare)?;
         let mut buffer = None;
         if let Some(pinning) = self.pinning.as_ref().filter(|_| pin) {
             if index >= BUFFER_TABLE_ENTRIES as usize {
@@ -207,9 +256,14 @@ impl Pool {
             class: class as u8,
             chunk: index as u32,
             passing: !pin || bytes > self.limit_bytes,
+            has_heap: spare != 0,
             buffer,
         };
-        let count = if origin.passing { 1 } else { bytes / capacity };
+        let count = if origin.passing || origin.has_heap {
+            1
+        } else {
+            bytes / capacity
+        };
         let windows = mapping.into_windows(capacity).take(count);
         let class = &mut self.classes[class];
         class

@@ -7,7 +7,7 @@ obj-y += lower.o lower_plan.o lower_emit.o lower_alu.o lower_access.o
 
 # Runs and their place in a ring
 obj-y += access.o program.o jit.o ring.o submit.o run.o events.o park.o worker.o cancel.o
-obj-y += slots.o close.o buffer.o view.o processor.o
+obj-y += slots.o close.o buffer.o extend.o view.o processor.o
 
 # Steps
 obj-y += step.o transfer.o cached.o file_io.o device.o direct.o file.o name.o path.o net.o net_io.o

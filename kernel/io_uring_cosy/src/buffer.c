@@ -5,7 +5,7 @@
 #include "run.h"
 
 /* The buffer's pages are pinned for as long as @imu lives, and so is this map. */
-static u8 *cosy_map_buffer(struct io_mapped_ubuf *imu)
+u8 *cosy_map_buffer(struct io_mapped_ubuf *imu)
 {
 	unsigned int i, nr = 0, skip = offset_in_page(imu->ubuf);
 	unsigned int nr_pages = DIV_ROUND_UP(skip + imu->len, PAGE_SIZE);

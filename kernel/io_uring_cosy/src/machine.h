@@ -58,6 +58,7 @@ enum cosy_stop {
 	COSY_STOP_FAILED,	/* and no undo block is left */
 	COSY_STOP_SLICE,
 	COSY_STOP_STEP,		/* a step returned COSY_UNFINISHED */
+	COSY_STOP_EXTEND,	/* @op may have gone past what is pinned of the window */
 	COSY_STOP_NONE,		/* only from cosy_attend() */
 };
 
@@ -98,6 +99,7 @@ struct cosy_machine {
 	s16			error;
 	u8			lent;		/* the region that has a loan, or 0 */
 	u32			origin;
+	u32			reach;		/* the window may grow to this length */
 	u64			detail;
 };
 
@@ -190,6 +192,7 @@ static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_c
 {
 	m->base[COSY_REGION_WINDOW] = window;
 	m->flat[COSY_REGION_WINDOW] = len;
+	m->reach = 0;
 	m->base[COSY_REGION_DATA] = (u8 *)code->data;
 	m->flat[COSY_REGION_DATA] = code->data_len;
 	m->nr_views = 0;

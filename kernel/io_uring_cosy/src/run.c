@@ -95,6 +95,16 @@ static noinline enum cosy_outcome cosy_unfinished_step(struct cosy_run *run)
 	}
 }
 
+static noinline enum cosy_outcome cosy_outgrown(struct cosy_run *run)
+{
+	int ret;
+
+	if (!cosy_may_block(run))
+		return COSY_MOVES;
+	ret = cosy_extend(run);
+	return !ret || cosy_interrupt(run, COSY_REASON_NO_MEMORY, ret) ? COSY_GOES_ON : COSY_ENDED;
+}
+
 static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 {
 	enum cosy_outcome outcome = COSY_GOES_ON;
@@ -119,6 +129,9 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 		case COSY_STOP_STEP:
 			outcome = cosy_unfinished_step(run);
 			break;
+		case COSY_STOP_EXTEND:
+			outcome = cosy_outgrown(run);
+			break;
 		case COSY_STOP_NONE:
 			break;
 		}
@@ -135,6 +148,8 @@ static __always_inline bool cosy_quiesce(struct cosy_run *run)
 	/* A machine that has stopped has no loan. */
 	if (run->m.nr_views)
 		cosy_clear_views(&run->m);
+	if (unlikely(run->extension))
+		cosy_drop_extension(run);
 	if (unlikely(run->exclusive))
 		cosy_pass_on_wake(run);
 	if (run->used_slots && unlikely(!cosy_release_slots(run))) {

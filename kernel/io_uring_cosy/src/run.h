@@ -67,6 +67,7 @@ struct cosy_poll {
 struct cosy_run {
 	struct cosy_machine	m;
 	struct io_kiocb		*req;
+	struct io_mapped_ubuf	*extension;	/* holds the window, if it has grown */
 
 	/* Files, with COSY_SLOT_* in their low bits */
 	unsigned long		*slots;
@@ -208,6 +209,11 @@ static inline struct io_cosy *cosy_cmd(struct io_kiocb *req)
 static inline struct cosy_run *cosy_run_of(struct cosy_machine *m)
 {
 	return container_of(m, struct cosy_run, m);
+}
+
+static inline struct io_mapped_ubuf *cosy_buffer(const struct cosy_run *run)
+{
+	return run->extension ?: cosy_cmd(run->req)->imu;
 }
 
 static inline struct io_cosy_ring *cosy_ring(const struct cosy_run *run)
@@ -413,7 +419,12 @@ void cosy_track(struct io_kiocb *req);
 void cosy_let_go(struct io_kiocb *req);
 
 /* buffer.c */
+u8 *cosy_map_buffer(struct io_mapped_ubuf *imu);
 u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
+
+/* extend.c */
+int cosy_extend(struct cosy_run *run);
+void cosy_drop_extension(struct cosy_run *run);
 
 /* view.c */
 void cosy_views_free(struct cosy_machine *m);

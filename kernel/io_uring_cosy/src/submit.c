@@ -168,7 +168,7 @@ static u8 *cosy_read_head(struct io_kiocb *req, const struct cosy_head *head, u3
 	cmd->nr_files = READ_ONCE(head->nr_files);
 	cmd->run_flags = READ_ONCE(head->run_flags);
 	cmd->deadline = READ_ONCE(head->deadline_ns);
-	if (unlikely(READ_ONCE(head->resv2) || (cmd->run_flags & ~COSY_RUN_BLOCKING) ||
+	if (unlikely((cmd->run_flags & ~COSY_RUN_BLOCKING) ||
 		     (req->flags & REQ_F_FIXED_FILE) || (addr | frame) % 8 ||
 		     cmd->nr_values > COSY_MAX_VALUES || cmd->nr_files > COSY_MAX_SLOTS ||
 		     frame + struct_size_t(struct cosy_frame, fds, cmd->nr_files) > len ||
@@ -263,7 +263,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	struct cosy_program *program;
 	struct cosy_run *run;
 	u8 *window;
-	u32 len;
+	u32 len, reach;
 
 	cmd->run = NULL;
 	if (unlikely(!ring))
@@ -271,6 +271,9 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	if (unlikely(!cosy_submitter_allowed(ctx, ring)))
 		return -EPERM;
 	len = READ_ONCE(head->len);
+	reach = READ_ONCE(head->reach);
+	if (unlikely(reach && (reach < len || reach > COSY_MAX_WINDOW)))
+		return -EINVAL;
 	window = cosy_read_head(req, head, len);
 	if (IS_ERR(window))
 		return PTR_ERR(window);
@@ -294,6 +297,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	barrier_nospec();
 	cosy_machine_init(&run->m, &program->code, window, len, READ_ONCE(head->budget),
 			  COSY_SLICE_FUEL);
+	run->m.reach = reach;
 	run->req = req;
 	run->stop_on = COSY_EV_TIMER | COSY_EV_CANCEL | COSY_EV_DYING;
 	run->state = 0;

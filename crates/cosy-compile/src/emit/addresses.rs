@@ -14,6 +14,8 @@ pub(super) struct Addresses {
     pub of: Vec<u64>,
     /// Per view, its array and that array's range of the window.
     pub views: Vec<(Symbol, Span)>,
+    /// The cells of the heap, unless all its uses were dead code.
+    pub heap: Option<u32>,
 }
 
 impl Addresses {
@@ -40,6 +42,7 @@ impl Addresses {
             }
         }
         let mut of = vec![0; module.objects.len()];
+        let heap = module.heap.filter(|cells| named[cells.0 as usize]);
         let mut arrays = Vec::new();
         for symbol in (1..of.len()).filter(|&symbol| named[symbol]) {
             match module.objects[symbol] {
@@ -72,6 +75,7 @@ impl Addresses {
         });
         Addresses {
             views: views.collect(),
+            heap: heap.map(|cells| of[cells.0 as usize] as u32),
             of,
         }
     }

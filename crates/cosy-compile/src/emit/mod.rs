@@ -81,6 +81,7 @@ pub fn compile(mut module: Module, options: Options) -> Result<(Program, Hints),
     for &index in &order {
         allocate::remove_idle_moves(&mut module.functions[index], &allocations[index].places);
     }
+    let heap = addresses.heap;
     let mut writer = Writer::new(&module, &allocations, addresses, regions, builder);
     let keeper = writer.arm_keeper();
     for &index in order.iter().rev() {
@@ -96,6 +97,7 @@ pub fn compile(mut module: Module, options: Options) -> Result<(Program, Hints),
     for (index, slice) in uses {
         program.set_slice_use(index, slice);
     }
+    program.heap = heap;
     Ok((program, hints))
 }
 

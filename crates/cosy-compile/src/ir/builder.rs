@@ -56,6 +56,7 @@ impl Builder {
                 views: Vec::new(),
                 slices: Vec::new(),
                 keeps_arrivals: false,
+                heap: None,
             },
             current: Label {
                 function: 0,
@@ -156,6 +157,20 @@ impl Builder {
     /// before the next call.
     pub fn array(&mut self, bytes: u64, align: u64) -> Operand {
         self.object(Object::Array { bytes, align })
+    }
+
+    /// The address of the heap's cells, which the runtime fills.
+    pub fn heap(&mut self) -> Operand {
+        let bytes = cosy_isa::HeapCell::BYTES as u64;
+        let symbol = self
+            .module
+            .heap
+            .unwrap_or_else(|| self.array(bytes, 8).symbol);
+        self.module.heap = Some(symbol);
+        Operand {
+            symbol,
+            ..Operand::ZERO
+        }
     }
 
     /// The address of constant bytes. The caller of a run cannot read them.

@@ -18,6 +18,8 @@ pub struct Module {
     pub(crate) slices: Vec<Slice>,
     /// A cancel or a deadline could lose what a step has just taken into one of them.
     pub(crate) keeps_arrivals: bool,
+    /// The array that holds the [cells](cosy_isa::HeapCell) of the heap.
+    pub(crate) heap: Option<Symbol>,
 }
 
 /// A parameter of the entry that is the address of a caller's bytes. The next is their number.

@@ -12,6 +12,7 @@ use super::notes;
 use super::{Arguments, Lists, TABLE_ROW_BYTES, align_up, alignment, bits, map_bytes};
 use crate::error::{Error, ErrorKind};
 use crate::frame::Frame;
+use crate::heap;
 
 /// A slice among the arguments.
 #[derive(Clone, Copy)]
@@ -133,6 +134,9 @@ impl Arguments<'_> {
     /// [`slices`](Self::slices).
     #[inline(always)]
     pub(crate) fn lay_out(&self, window: &mut [u8], program: &Program, frame: Frame) {
+        if let Some(cells) = program.heap {
+            heap::clear(window, cells, frame);
+        }
         let (memory, mut record) = frame.split(window);
         record.set_values(&self.words);
         for index in bits(self.files) {

@@ -7,6 +7,8 @@ pub(crate) struct Origin {
     pub(crate) chunk: u32,
     /// The window is an exception. It has its chunk to itself, and is not used again.
     pub(crate) passing: bool,
+    /// It is for runs with a heap, and has its chunk to itself.
+    pub(crate) has_heap: bool,
     /// The registered buffer that holds the window.
     pub(crate) buffer: Option<u16>,
 }

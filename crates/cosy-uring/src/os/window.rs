@@ -10,6 +10,8 @@ use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
 pub(crate) struct Mapping {
     start: NonNull<u8>,
     len: usize,
+    /// The bytes that may be registered. The rest is address space for a heap.
+    front: usize,
 }
 
 // SAFETY: a mapping only owns its memory. All access goes through windows.
@@ -18,12 +20,14 @@ unsafe impl Send for Mapping {}
 unsafe impl Sync for Mapping {}
 
 impl Mapping {
-    pub(crate) fn new(len: usize) -> io::Result<Mapping> {
-        let access = ProtFlags::READ | ProtFlags::WRITE;
+    pub(crate) fn new(front: usize, spare: usize) -> io::Result<Mapping> {
+        let (len, access) = (front + spare, ProtFlags::READ | ProtFlags::WRITE);
+        let mut flags = MapFlags::PRIVATE;
+        flags.set(MapFlags::NORESERVE, spare != 0);
         // SAFETY: a new mapping at an address of the kernel's choice aliases nothing.
-        let start = unsafe { mmap_anonymous(ptr::null_mut(), len, access, MapFlags::PRIVATE) }?;
+        let start = unsafe { mmap_anonymous(ptr::null_mut(), len, access, flags) }?;
         let start = NonNull::new(start.cast()).ok_or(io::ErrorKind::OutOfMemory)?;
-        Ok(Mapping { start, len })
+        Ok(Mapping { start, len, front })
     }
 
     /// Pinning any part of a huge page counts all of it against `RLIMIT_MEMLOCK`.
@@ -36,12 +40,17 @@ impl Mapping {
     pub(super) fn iovec(&self) -> libc::iovec {
         libc::iovec {
             iov_base: self.start.as_ptr().cast(),
-            iov_len: self.len,
+            iov_len: self.front,
         }
     }
 
-    /// Cuts the mapping into as many windows of `capacity` bytes as fit.
+    /// Cuts the mapping into as many windows of `capacity` bytes as fit. One with a heap is all of it.
     pub(crate) fn into_windows(self, capacity: usize) -> impl Iterator<Item = Window> {
+        let capacity = if self.front < self.len {
+            self.len
+        } else {
+            capacity
+        };
         let mapping = Arc::new(self);
         (0..mapping.len / capacity).map(move |index| Window {
             // SAFETY: the offset is inside the mapping.
@@ -85,6 +94,17 @@ impl Window {
     }
 
     #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// How much of it may lie in a registered buffer.
+    #[inline]
+    pub(crate) fn front(&self) -> usize {
+        self.len.min(self.mapping.front)
+    }
+
+    #[inline]
     pub(crate) fn contents(&self) -> &[u8] {
         // SAFETY: as in `bytes`.
         unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.len) }
@@ -99,11 +119,11 @@ impl Window {
         Region::new(start, (self.len - offset).min(len as usize) as u32, true)
     }
 
-    /// The window's mapping, if the `len` bytes at `address` lie in the window.
+    /// The window's mapping, if the `len` bytes at `address` lie in its [`front`](Self::front).
     #[inline]
     pub(super) fn mapping_of(&self, address: usize, len: usize) -> Option<&Arc<Mapping>> {
         let start = address.checked_sub(self.start.addr().get())?;
-        (start + len <= self.len).then_some(&self.mapping)
+        (start + len <= self.front()).then_some(&self.mapping)
     }
 
     #[inline]

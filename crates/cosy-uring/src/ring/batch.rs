@@ -13,6 +13,7 @@ use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::slots::Acquaintances;
 use crate::error::Error;
+use crate::heap::Need;
 use crate::os::clock::{NEVER, now};
 use crate::pool::Pool;
 
@@ -150,12 +151,12 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
     ) -> Result<Key, Error> {
         let plan = call.plan()?.loaded(self.pool)?;
         self.give_back_idle();
-        let mut job = match self.pool.lease(plan.bytes)? {
+        let mut job = match self.pool.lease(plan.need)? {
             Some(job) => job,
-            None => self.wait_for_window(call, plan.bytes, each)?,
+            None => self.wait_for_window(call, plan.need, each)?,
         };
         plan.lay_out(&mut job);
-        let shape = shape.filter(|_| !job.origin.passing);
+        let shape = shape.filter(|_| !job.origin.passing && plan.need.reach == 0);
         let key = self.started.insert(Started {
             position: 0,
             shape,
@@ -169,7 +170,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
     fn wait_for_window(
         &mut self,
         call: &mut Call<'a>,
-        bytes: usize,
+        need: Need,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<Box<Job>, Error> {
         struct Counted<'c>(&'c AtomicUsize);
@@ -187,12 +188,12 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         while now() < deadline {
             self.finish_some(deadline, each)?;
             self.give_back_idle();
-            if let Some(job) = self.pool.lease(bytes)? {
+            if let Some(job) = self.pool.lease(need)? {
                 call.limits.end_by(deadline);
                 return Ok(job);
             }
         }
-        Err(Error::deadline_without_memory(bytes))
+        Err(Error::deadline_without_memory(need.bytes))
     }
 
     /// Waits for at least one run or `until` that time, and reports all that have ended.

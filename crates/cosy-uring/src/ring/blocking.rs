@@ -108,7 +108,7 @@ impl Lane {
         tracer: Option<Tracer<'_>>,
     ) -> Result<T, Error> {
         let plan = compound.call.plan()?.loaded(&self.pool)?;
-        let job = self.pool.lease(plan.bytes)?;
+        let job = self.pool.lease(plan.need)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.is_compiled &= tracer.is_none();
         plan.lay_out(&mut job);

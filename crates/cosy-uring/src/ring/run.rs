@@ -13,6 +13,7 @@ use crate::engine::key::Key;
 use crate::engine::leash::{Leash, Parting};
 use crate::engine::pause::Pause;
 use crate::error::{Error, ErrorKind};
+use crate::heap::Need;
 use crate::lease::{Home, Lease};
 
 /// A task gives way after this many runs in a row that ended without a wait.
@@ -118,10 +119,10 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
             if !careful {
                 plan = plan.loaded(&supply.pool)?;
             }
-            let (bytes, deadline_ns) = (plan.bytes, call.limits.or(defaults).deadline_ns);
+            let (need, deadline_ns) = (plan.need, call.limits.or(defaults).deadline_ns);
             match call.own_job(plan) {
                 None => supply.take(Demand {
-                    bytes,
+                    need,
                     deadline_ns,
                     place,
                     waker,
@@ -287,7 +288,7 @@ pub(super) async fn lease<H: Host>(host: H, len: usize) -> Result<Lease, Error> 
         host.setup().check_process()?;
         host.open(None)?;
         let demand = Demand {
-            bytes,
+            need: Need::plain(bytes),
             deadline_ns: 0,
             place,
             waker,

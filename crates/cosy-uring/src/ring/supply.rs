@@ -9,6 +9,7 @@ use std::task::Waker;
 
 use crate::engine::job::Job;
 use crate::error::Error;
+use crate::heap::Need;
 use crate::os::clock::{NEVER, now};
 use crate::os::unwind::wake;
 use crate::pool::Pool;
@@ -22,7 +23,7 @@ pub(super) struct Place {
 
 /// A window that a task wants.
 pub(super) struct Demand<'d> {
-    pub(super) bytes: usize,
+    pub(super) need: Need,
     /// How long it may wait, or 0 for ever.
     pub(super) deadline_ns: u64,
     pub(super) place: &'d mut Option<Place>,
@@ -31,7 +32,7 @@ pub(super) struct Demand<'d> {
 
 struct Waiting {
     place: Place,
-    bytes: usize,
+    need: Need,
     waker: Waker,
 }
 
@@ -67,7 +68,7 @@ impl Supply {
     pub(super) fn take(&mut self, demand: Demand<'_>) -> Result<Option<Box<Job>>, Error> {
         if self.line.is_empty()
             && demand.place.is_none()
-            && let Some(job) = self.pool.lease(demand.bytes)?
+            && let Some(job) = self.pool.lease(demand.need)?
         {
             return Ok(Some(job));
         }
@@ -76,7 +77,7 @@ impl Supply {
 
     #[cold]
     fn queue(&mut self, demand: Demand<'_>) -> Result<Option<Box<Job>>, Error> {
-        let (bytes, waker) = (demand.bytes, demand.waker.clone());
+        let (need, waker) = (demand.need, demand.waker.clone());
         let Some(place) = *demand.place else {
             self.next_turn += 1;
             let deadline = Some(demand.deadline_ns).filter(|&after| after != 0);
@@ -85,14 +86,7 @@ impl Supply {
                 turn: self.next_turn,
             };
             self.deadlines.extend(deadline.map(|_| place));
-            self.line.insert(
-                place.turn,
-                Waiting {
-                    place,
-                    bytes,
-                    waker,
-                },
-            );
+            self.line.insert(place.turn, Waiting { place, need, waker });
             *demand.place = Some(place);
             return Ok(None);
         };
@@ -127,7 +121,7 @@ impl Supply {
 
     fn serve(&mut self) {
         while let Some((&turn, first)) = self.line.first_key_value()
-            && let Some(answer) = self.pool.lease(first.bytes).transpose()
+            && let Some(answer) = self.pool.lease(first.need).transpose()
         {
             self.answer(turn, |_| answer);
         }
@@ -136,7 +130,7 @@ impl Supply {
     fn answer(&mut self, turn: u64, answer: impl FnOnce(usize) -> Result<Box<Job>, Error>) {
         if let Some(waiting) = self.line.remove(&turn) {
             self.deadlines.remove(&waiting.place);
-            self.served.insert(turn, answer(waiting.bytes));
+            self.served.insert(turn, answer(waiting.need.bytes));
             self.wakers.push((waiting.waker, true));
         }
     }

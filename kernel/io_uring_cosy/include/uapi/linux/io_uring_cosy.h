@@ -38,6 +38,7 @@
 #define COSY_ERROR_WRITE_ZERO	4089
 #define COSY_ERROR_INVALID_DATA	4090
 #define COSY_ERROR_OTHER	4091
+#define COSY_ERROR_HEAP_LIMIT	4093
 
 /* An address is (region << COSY_REGION_SHIFT) + offset. */
 #define COSY_REGION_SHIFT	32
@@ -209,6 +210,7 @@ enum cosy_reason {
 	COSY_REASON_DEADLINE,		/* ETIME */
 	COSY_REASON_CANCELED,		/* ECANCELED */
 	COSY_REASON_BAD_FILE,		/* an argument or a result; its errno */
+	COSY_REASON_NO_MEMORY,		/* the window could not grow; its errno */
 };
 
 /* The handshake. The caller sets magic and zeroes the rest. */
@@ -256,7 +258,7 @@ struct cosy_head {
 	__u64	user_data;
 	__u16	buf_index;	/* the registered buffer that holds the window */
 	__u16	personality;
-	__u32	resv2;
+	__u32	reach;		/* 0, or a greater len whose rest is pinned on use */
 	__u64	deadline_ns;	/* from the run's start; 0 for none */
 	__u64	budget;		/* fuel between two I/O steps; 0 for no limit */
 };

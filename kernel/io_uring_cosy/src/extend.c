@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A window that reaches beyond its registered buffer. The first access past what is
+ * pinned stops the machine, with no effect. The window is then pinned anew at twice the
+ * size, as a buffer that only this run knows, and the access is made again.
+ */
+#include <linux/mm.h>
+
+#include "file_io.h"
+#include "../memmap.h"
+
+#define COSY_LEAST_EXTENSION	SZ_64K
+
+/* Sets ->acct_pages, which counts all of a huge page, since a pin keeps all of it. */
+static void cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
+{
+	const struct folio *last = NULL;
+	unsigned int i;
+
+	for (i = 0; i < imu->nr_bvecs; i++) {
+		struct folio *folio = page_folio(pages[i]);
+
+		bvec_set_page(&imu->bvec[i], pages[i], PAGE_SIZE, 0);
+		if (folio != last)
+			imu->acct_pages += folio_nr_pages(folio);
+		last = folio;
+	}
+}
+
+static struct io_mapped_ubuf *cosy_pin(u64 addr, u32 len)
+{
+	struct io_mapped_ubuf *imu;
+	struct page **pages;
+	int nr;
+
+	pages = io_pin_pages(addr, len, &nr);
+	if (IS_ERR(pages))
+		return ERR_CAST(pages);
+	imu = kvzalloc(struct_size(imu, bvec, nr), COSY_GFP);
+	if (imu) {
+		imu->ubuf = addr & PAGE_MASK;
+		imu->len = nr * PAGE_SIZE;
+		imu->nr_bvecs = nr;
+		imu->folio_shift = PAGE_SHIFT;
+		cosy_fill_buffer(imu, pages);
+	} else {
+		unpin_user_pages(pages, nr);
+	}
+	kvfree(pages);
+	return imu ?: ERR_PTR(-ENOMEM);
+}
+
+static void cosy_unpin(struct io_mapped_ubuf *imu)
+{
+	unsigned int i;
+
+	io_cosy_unmap(imu);
+	for (i = 0; i < imu->nr_bvecs; i++)
+		unpin_user_page(imu->bvec[i].bv_page);
+	kvfree(imu);
+}
+
+static void cosy_move_window(struct cosy_machine *m, u8 *window, u32 len)
+{
+	unsigned int i;
+
+	/* A machine that has stopped has no loan, so each view is just its backing. */
+	for (i = 0; i < m->nr_views; i++) {
+		struct cosy_view *view = &m->views[i];
+
+		view->backing = window + (view->backing - m->base[COSY_REGION_WINDOW]);
+		m->base[COSY_REGION_VIEW + i] = view->backing;
+	}
+	m->base[COSY_REGION_WINDOW] = window;
+	m->flat[COSY_REGION_WINDOW] = len;
+	/* No access may pair the new length with the old base. */
+	barrier_nospec();
+}
+
+/* After COSY_STOP_EXTEND, where the run may block. Returns 0 or a negative errno. */
+int cosy_extend(struct cosy_run *run)
+{
+	struct io_mapped_ubuf *new, *old = run->extension;
+	unsigned long paid = old ? old->acct_pages : 0;
+	struct io_ring_ctx *ctx = run->req->ctx;
+	struct cosy_machine *m = &run->m;
+	u64 addr = cosy_user_address(run, m->base[COSY_REGION_WINDOW]);
+	u32 len = min(max_t(u32, 2 * m->flat[COSY_REGION_WINDOW], COSY_LEAST_EXTENSION), m->reach);
+
+	if (current->mm != ctx->mm_account)
+		return -EFAULT;
+	new = cosy_pin(addr, len);
+	if (IS_ERR(new))
+		return PTR_ERR(new);
+	new->acct_pages = max(new->acct_pages, paid);
+	new->cosy_map = cosy_map_buffer(new);
+	if (!new->cosy_map || io_account_mem(ctx, new->acct_pages - paid)) {
+		cosy_unpin(new);
+		return -ENOMEM;
+	}
+	cosy_move_window(m, new->cosy_map + offset_in_page(addr), len);
+	run->extension = new;
+	if (old)
+		cosy_unpin(old);
+	return 0;
+}
+
+/* For a run that has ended. Its frame is in the registered buffer. */
+void cosy_drop_extension(struct cosy_run *run)
+{
+	io_unaccount_mem(run->req->ctx, run->extension->acct_pages);
+	cosy_unpin(run->extension);
+	run->extension = NULL;
+}
