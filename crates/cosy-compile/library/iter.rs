@@ -12,7 +12,7 @@ trait Iterator {
         StepBy { inner: self, skipped: 0, gap: step - 1 }
     }
     pub fn copied(self) -> Copied<Self, Self::Copied> { Copied { inner: self } }
-    pub fn cloned(self) -> Copied<Self, Self::Copied> { self.copied() }
+    pub fn cloned(self) -> Map<Self, Self::Item, Self::Copied> { self.map(|item| item.clone()) }
     pub fn by_ref(&mut self) -> &mut Self { self }
     pub fn chain<J>(self, other: J) -> Chain<Self, J> { Chain { inner: self, other, switched: false } }
     pub fn flatten(self) -> Flatten<Self, Self::Payload> { Flatten { inner: self } }

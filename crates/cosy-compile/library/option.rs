@@ -40,6 +40,7 @@ impl<T> Option<T> {
     }
     pub fn default() -> Self { None }
     fn payload(self) -> Self { self }
+    pub fn into_iter(self) -> Once<T> { Once { item: self } }
     pub fn filter(self, test: fn(&T) -> bool) -> Self {
         let value = self?;
         if test(&value) { Some(value) } else { None }
@@ -117,4 +118,12 @@ impl<T, E> Result<T, E> {
             Err(error) => Err(change(error)),
         }
     }
+}
+
+struct Once<T> {
+    item: Option<T>,
+}
+
+impl<T> Once<T> {
+    pub fn next(&mut self) -> Option<T> { self.item.take() }
 }

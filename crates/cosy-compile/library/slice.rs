@@ -29,7 +29,8 @@ impl<T> [T] {
     pub fn split_at(&self, at: usize) -> (&[T], &[T]) { (&self[..at], unsafe { &self[at..] }) }
     pub fn split_at_mut(&mut self, at: usize) -> (&mut [T], &mut [T]) { (&mut self[..at], unsafe { &mut self[at..] }) }
 
-    pub fn fill(&mut self, value: T);
+    fn fill_bits(&mut self, value: T);
+    pub fn fill(&mut self, value: T) { if sys::is_plain::<T>() { self.fill_bits(value) } else { self.iter_mut().for_each(|item| *item = T::clone(&value)) } }
     pub fn copy_from_slice(&mut self, from: &[T]) {
         sys::in_range(self.len() == from.len());
         sys::copy(self, from);
@@ -39,7 +40,14 @@ impl<T> [T] {
         let from = &self[start..end];
         sys::copy(&mut self[to..][..from.len()], from);
     }
-    pub fn swap(&mut self, a: usize, b: usize) { (self[a], self[b]) = (self[b], self[a]); }
+
+    // An item that is moved out twice would be dropped.
+    pub fn swap(&mut self, a: usize, b: usize) {
+        if !sys::owns_heap::<T>() || a != b || a >= self.len() {
+            (self[a], self[b]) = (self[b], self[a]);
+        }
+    }
+
     pub fn reverse(&mut self) {
         for index in 0..self.len() / 2 {
             self.swap(index, unsafe { self.len() - 1 - index });

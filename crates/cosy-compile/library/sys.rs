@@ -22,6 +22,16 @@ mod sys {
     fn store<T>(address: u64, value: T);
     // Copies all of `from`, whatever the length of `to`.
     fn copy<T>(to: &mut [T], from: &[T]);
+    // Stores a value over the first element, which is not dropped.
+    fn put<T>(to: &mut [T], value: T);
+    fn stride<T>() -> usize;
+    fn owns_heap<T>() -> bool;
+    // It holds no struct or enum, so a clone is a copy.
+    fn is_plain<T>() -> bool;
+    fn is_file<T>() -> bool;
+    // The address of the heap's cells.
+    fn heap() -> u64;
+    fn fail(code: i32, detail: u64) -> !;
     fn compare(a: &[u8], b: &[u8]) -> i8;
     // These three give `usize::MAX` for none.
     fn find_byte(bytes: &[u8], byte: u8) -> usize;

@@ -29,6 +29,11 @@ const SOURCES: &[&str] = &[
     include_str!("../library/option.rs"),
     include_str!("../library/slice.rs"),
     include_str!("../library/text.rs"),
+    include_str!("../library/heap.rs"),
+    include_str!("../library/vec.rs"),
+    include_str!("../library/sort.rs"),
+    include_str!("../library/string.rs"),
+    include_str!("../library/whole.rs"),
     include_str!("../library/path.rs"),
     include_str!("../library/range.rs"),
     include_str!("../library/iter.rs"),
@@ -181,5 +186,5 @@ pub const PRIVATE_LIBC: &[(&str, i64)] = constants! {
     MSG_MORE MSG_PEEK O_ACCMODE POLLIN POLLOUT RESOLVE_BENEATH RESOLVE_NO_MAGICLINKS SEEK_CUR
     SEEK_END SEEK_SET SHUT_RD SHUT_RDWR SHUT_WR SOCK_CLOEXEC SOCK_STREAM;
     cosy_sys:
-    COSY_ERROR_END_OF_FILE COSY_ERROR_INVALID_DATA COSY_ERROR_OTHER COSY_ERROR_WRITE_ZERO
+    COSY_ERROR_END_OF_FILE COSY_ERROR_HEAP_LIMIT COSY_ERROR_INVALID_DATA COSY_ERROR_OTHER COSY_ERROR_WRITE_ZERO
 };

@@ -107,7 +107,7 @@ fn is_spilled(types: &mut Types, survey: &mut Survey, output: Ty) -> Result<bool
         return Err("a run can be cancelled; return `()` or `Result<()>`".to_owned());
     }
     let parts = survey.parts(types, output).map_err(|obstacle| {
-        let advice = "return a copy or a range of indices, or fill a `&mut [u8]` parameter";
+        let advice = "return a `Vec`, a `String` or a range of indices";
         refusal(types, "return", output, &obstacle, advice)
     })?;
     let (is_spilled, limit) = (parts.values > limits::VALUES, limits::VALUES - 1);
@@ -172,6 +172,11 @@ fn passing(types: &mut Types, survey: &mut Survey, ty: Ty) -> Result<Passing, Ob
         _ => {}
     }
     let parts = survey.parts(types, value)?;
+    if parts.has_heap {
+        return refuse(
+            "a `Vec` or `String` can only come out of a run, so take a slice or a `&str`",
+        );
+    }
     if is_mutable && (parts.files != 0 || parts.has_error) {
         return refuse(
             "a file or an error cannot be written back, so take it by value and return it",

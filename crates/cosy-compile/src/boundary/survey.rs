@@ -22,6 +22,7 @@ const LIBRARY: &[&str] = &[
     "SocketAddr",
     "Ordering",
     "Range",
+    "String",
 ];
 
 /// The most elements of a tuple that crosses.
@@ -35,6 +36,7 @@ pub struct Parts {
     pub files: usize,
     pub has_array: bool,
     pub has_error: bool,
+    pub has_heap: bool,
     pub has_bytes: bool,
 }
 
@@ -98,6 +100,15 @@ impl Survey {
                     ..element
                 });
             }
+            (Kind::VEC, _) => {
+                let items = self.parts(types, types.arg(ty, 0))?;
+                return Ok(Parts {
+                    values: 3,
+                    has_error: items.has_error,
+                    has_heap: true,
+                    ..word
+                });
+            }
             (Kind::Ref | Kind::RefMut, _) => return refuse(""),
             (Kind::Closure, _) => return refuse("say what to do with an enum"),
             (Kind::Tuple, _) if types.args(ty).len() <= TUPLE_LEN => Parts::default(),
@@ -122,6 +133,7 @@ impl Survey {
             sum.files = sum.files.saturating_add(field.files);
             sum.has_array |= field.has_array;
             sum.has_error |= field.has_error;
+            sum.has_heap |= field.has_heap;
             sum.has_bytes |= field.has_bytes;
         }
         Ok(sum)

@@ -12,7 +12,6 @@ const SHARE: &str =
 pub const UNDO: &str = "an undo block is a statement of the form `let guard = undo(|| ..);`";
 pub const GUARD: &str = "an undo guard stays where it is declared; only `guard.dismiss()` uses it";
 const REFERENCE: &str = "the documentation of `cosy!` (docs/language.md) lists what there is";
-const BUFFER: &str = "use an array, or a `&mut [u8]` parameter, and a length";
 
 pub fn unknown_type(path: &[String], is_file: bool) -> String {
     let name = path.last().map_or("", String::as_str);
@@ -20,7 +19,10 @@ pub fn unknown_type(path: &[String], is_file: bool) -> String {
         _ if is_file => {
             return format!("write just `{name}`; such a parameter takes the files of any crate");
         }
-        "Vec" | "String" | "Box" | "VecDeque" => BUFFER,
+        "Box" => "hold the value itself, or keep it in a `Vec`",
+        "VecDeque" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" => {
+            "use a `Vec`, sorted if need be"
+        }
         "BufReader" | "BufWriter" => "read and write through an array",
         _ if path
             .first()
@@ -61,7 +63,7 @@ pub fn unknown_value(path: &[String]) -> String {
     let advice = match path[..] {
         ["undo"] => return UNDO.to_owned(),
         [
-            owner @ ("Vec" | "String" | "Box" | "BufReader" | "BufWriter"),
+            owner @ ("Box" | "VecDeque" | "HashMap" | "BTreeMap" | "BufReader" | "BufWriter"),
             _,
         ] => return unknown_type(&[owner.to_owned()], false),
         [name] if name.starts_with(char::is_uppercase) => SHARE,
@@ -72,7 +74,7 @@ pub fn unknown_value(path: &[String]) -> String {
             );
         }
         ["crate" | "super" | "self", ..] => SHARE,
-        ["fs", "read" | "read_to_string"] => "open the file, and `read` into an array in a loop",
+
         ["fs", "copy"] => "open both files, and use `io::copy`",
         ["fs", "create_dir_all" | "remove_dir_all"] => "handle one directory at a time",
         ["io", "stdin" | "stdout" | "stderr"] => "pass it as a `&File` parameter",
@@ -92,18 +94,16 @@ pub fn unknown_value(path: &[String]) -> String {
 
 pub fn unknown_macro(name: &str) -> String {
     let advice = match name {
-        "vec" => "use an array, as in `[0u8; 4096]`",
-        "format" => "`write!` into a `Cursor` over an array",
         "print" | "println" | "eprint" | "eprintln" | "dbg" => "`writeln!` to a `&File` parameter",
-        _ => "it has `write!`, `writeln!`, `matches!`, `panic!`, `unreachable!` and the `assert!`s",
+        _ => {
+            "it has `vec!`, `format!`, `write!`, `writeln!`, `matches!`, `panic!`, `unreachable!` and the `assert!`s"
+        }
     };
     format!("cosy! cannot expand this macro; {advice}")
 }
 
 pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let advice = match name {
-        "read_to_end" | "read_to_string" | "lines" => "`read` into an array in a loop".to_owned(),
-        "to_vec" | "to_owned" | "to_string" | "collect" | "push" => BUFFER.to_owned(),
         "try_clone" => "borrow it, since a `&` to it can read and write too".to_owned(),
         "permissions" => "use `mode`".to_owned(),
         "chars" => "use `bytes`".to_owned(),

@@ -5,7 +5,7 @@ use quote::ToTokens;
 
 use super::names::{Meaning, Namespace};
 use super::{Check, Checker, Reported, advice, name_of, unwrapped};
-use crate::hir::{Expr, ExprKind, Statement};
+use crate::hir::{Expr, ExprKind, PatternKind, Statement};
 use crate::types::{Kind, Ty};
 
 impl Checker {
@@ -57,7 +57,7 @@ impl Checker {
                 // A lone `;`.
                 syn::Stmt::Expr(syn::Expr::Verbatim(tokens), _) if tokens.is_empty() => continue,
                 syn::Stmt::Local(local) => {
-                    match self.let_statement(local) {
+                    match self.let_statement(local, &mut statements) {
                         Ok(statement) => statements.push(statement),
                         Err(Reported) => {
                             self.poison(local.pat.to_token_stream());
@@ -72,7 +72,7 @@ impl Checker {
                 ),
                 syn::Stmt::Macro(it) => (
                     self.attributes(&it.attrs)
-                        .and_then(|()| self.macro_call(&it.mac)),
+                        .and_then(|()| self.macro_call(&it.mac, hint.filter(|_| is_last))),
                     it.semi_token.is_some(),
                 ),
             };
@@ -129,7 +129,11 @@ impl Checker {
         }
     }
 
-    fn let_statement(&mut self, local: &syn::Local) -> Check<Statement> {
+    fn let_statement(
+        &mut self,
+        local: &syn::Local,
+        before: &mut Vec<Statement>,
+    ) -> Check<Statement> {
         self.attributes(&local.attrs)?;
         let (written, ty) = match &local.pat {
             syn::Pat::Type(typed) => (&*typed.pat, Some(self.sized_type(&typed.ty)?)),
@@ -146,7 +150,7 @@ impl Checker {
         if let Some(closure) = self.undo_argument(&init.expr) {
             return self.undo(written, closure);
         }
-        let value = match ty {
+        let mut value = match ty {
             Some(ty) => self.expect(&init.expr, ty)?,
             None => self.scrutinee(&init.expr)?,
         };
@@ -163,47 +167,14 @@ impl Checker {
         let otherwise = otherwise.transpose()?;
         let pattern = self.pattern(written, value.ty)?;
         if !self.in_library() {
-            self.forbid_extension(&value, pattern.borrows());
+            let kind = if pattern.any(&|it| matches!(&it.kind, PatternKind::Bind(it, _) if it.borrows && self.types.kind(it.ty) == Kind::RefMut)) { Kind::RefMut } else { Kind::Ref };
+            self.extend(&mut value, pattern.borrows().then_some(kind), before);
         }
         Ok(Statement::Let {
             pattern,
             value: Some(value),
             otherwise,
         })
-    }
-
-    /// Refuses a `let` that keeps a temporary file alive by borrowing it.
-    fn forbid_extension(&mut self, value: &Expr, is_borrowed: bool) {
-        let root = value.root();
-        if is_borrowed && !root.is_place() {
-            self.require(root.span, root.ty, |types, ty| {
-                let message = "give this file a `let` of its own, and then borrow it";
-                types.owns_file(ty).then(|| message.to_owned())
-            });
-        }
-        match &root.kind {
-            ExprKind::Borrow(inner) => self.forbid_extension(inner, true),
-            ExprKind::Deref(inner) | ExprKind::Block(_, inner) | ExprKind::Labelled(_, inner) => {
-                self.forbid_extension(inner, false)
-            }
-            ExprKind::Construct(_, fields, _) => fields
-                .iter()
-                .for_each(|(_, field)| self.forbid_extension(field, false)),
-            ExprKind::Array(parts) => {
-                parts
-                    .iter()
-                    .for_each(|part| self.forbid_extension(part, false));
-            }
-            ExprKind::If(_, then, otherwise) => {
-                [then, otherwise]
-                    .iter()
-                    .for_each(|arm| self.forbid_extension(arm, false));
-            }
-            ExprKind::Match(_, arms) => arms
-                .iter()
-                .for_each(|arm| self.forbid_extension(&arm.value, false)),
-            _ => {}
-        }
     }
 
     /// The closure of `undo(closure)`.

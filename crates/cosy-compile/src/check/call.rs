@@ -12,7 +12,15 @@ use crate::hir::{CallId, Expr, ExprKind};
 use crate::types::{Form, Kind, Ty};
 
 /// The functions of the library that put a value behind a `&mut`, as an assignment does.
-const STORES: [&str; 5] = ["swap", "replace", "insert", "get_or_insert", "fill"];
+const STORES: [&str; 7] = [
+    "push",
+    "extend",
+    "swap",
+    "replace",
+    "insert",
+    "get_or_insert",
+    "fill",
+];
 
 /// An argument that is still to be checked, or one that the checker has made.
 pub enum Argument<'a> {

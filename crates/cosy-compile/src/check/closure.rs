@@ -41,8 +41,8 @@ impl Checker {
         })?;
         for &(_, ty) in &body.moved {
             self.require(span, ty, |types, ty| {
-                let message = "in cosy!, a closure cannot take over a file; remove `move`, or move a `&` to the file";
-                types.owns_file(ty).then(|| message.to_owned())
+                let message = "in cosy!, a closure cannot take over a file, `Vec` or `String`; remove `move`, or move a `&` to it";
+                types.needs_drop(ty).then(|| message.to_owned())
             });
         }
         Ok(Expr::new(

@@ -168,6 +168,11 @@ impl Checker {
                 ),
             );
         }
+        if self.types.kind(ty) == Kind::VEC {
+            self.state
+                .operators
+                .push(("drop", vec![self.types.arg(ty, 0)], span));
+        }
         Ok(Expr::new(
             ExprKind::Construct(variant, fields, base),
             ty,

@@ -131,6 +131,8 @@ impl Checker {
             .iter()
             .map(|fit| self.types.kind(fit.generics[0]))
             .collect();
-        !self.types.owns(ty, |kind| kinds.contains(&kind))
+        !self
+            .types
+            .owns(ty, |kind| kind == Kind::VEC || kinds.contains(&kind))
     }
 }

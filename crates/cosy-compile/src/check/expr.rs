@@ -3,7 +3,7 @@
 use proc_macro2::Span;
 
 use super::definition::reference_kind;
-use super::written::not_an_element;
+use super::written::not_in_array;
 use super::{Check, Checker, advice, unwrapped};
 use crate::hir::{Bounds, Expr, ExprKind};
 use crate::limits;
@@ -51,7 +51,7 @@ impl Checker {
             E::Call(it) => self.call(it, hint),
             E::MethodCall(it) => self.method_call(it, hint),
             E::Closure(it) => self.closure(it, hint),
-            E::Macro(it) => self.macro_call(&it.mac),
+            E::Macro(it) => self.macro_call(&it.mac, hint),
             E::Block(it) => self.labelled_block(it, hint),
             E::Const(it) => self.block(&it.block, hint),
             E::If(it) => self.if_else(it, hint),
@@ -142,16 +142,25 @@ impl Checker {
             .hints(hint, &[Kind::Array, Kind::Slice])
             .first()
             .copied();
-        let elements = array.elems.iter().map(|element| self.part(element, hint));
-        let elements = elements.collect::<Check<Vec<_>>>()?;
-        let (elements, element) = match elements.is_empty() {
-            true => (elements, self.types.unknown()),
-            false => self.unite(elements, hint)?,
-        };
+        let (elements, element) = self.elements(array, hint)?;
         let span = array.bracket_token.span.join();
-        self.require(span, element, not_an_element);
+        self.require(span, element, not_in_array);
         let ty = self.types.array(element, elements.len() as u64);
         Ok(Expr::new(ExprKind::Array(elements), ty, span))
+    }
+
+    /// The elements of an array, and their type.
+    pub(super) fn elements(
+        &mut self,
+        array: &syn::ExprArray,
+        hint: Option<Ty>,
+    ) -> Check<(Vec<Expr>, Ty)> {
+        let elements = array.elems.iter().map(|element| self.part(element, hint));
+        let elements = elements.collect::<Check<Vec<_>>>()?;
+        match elements.is_empty() {
+            true => Ok((elements, self.types.unknown())),
+            false => self.unite(elements, hint),
+        }
     }
 
     fn repeat(&mut self, repeat: &syn::ExprRepeat, hint: Option<Ty>) -> Check<Expr> {
@@ -164,7 +173,7 @@ impl Checker {
             self.array_length(&repeat.len)?,
         );
         let span = repeat.bracket_token.span.join();
-        self.require(span, element.ty, not_an_element);
+        self.require(span, element.ty, not_in_array);
         let ty = self.types.make(Kind::Array, &[element.ty, len]);
         Ok(Expr::new(ExprKind::Repeat(Box::new(element)), ty, span))
     }

@@ -179,6 +179,7 @@ impl Checker {
 (Some("fmt"), [out, value]) => format!(
 "cosy! cannot `write!` {value} to {out} like this; it formats integers, `bool`, `char`, text and \
  what implements `Display`, and pads only integers. Write bytes with `write_all`"),
+(Some("Vec" | "vec"), _) if generics.iter().any(|&ty| self.types.contains(ty, |kind| matches!(kind, Kind::File(_)))) => "cosy! has no `Vec` of files; keep each in a variable, or take a `&[File]` parameter".to_owned(),
 (Some("TcpStream"), _) => {
     "in cosy!, a `TcpStream` connects to a `SocketAddr`; look the name up outside the block".to_owned()
 }

@@ -13,7 +13,7 @@ use crate::ir::Cond;
 use crate::types::{Kind, Ty};
 
 impl Checker {
-    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Check<Expr> {
+    pub(super) fn macro_call(&mut self, call: &syn::Macro, hint: Option<Ty>) -> Check<Expr> {
         let span = span_of(&call.path);
         let name = match &Vec::from_iter(call.path.segments.iter().map(|it| name_of(&it.ident)))[..]
         {
@@ -24,6 +24,8 @@ impl Checker {
         // A run always checks, as it does for overflow.
         let name = name.strip_prefix("debug_").unwrap_or(&name).to_owned();
         let operands = match name.as_str() {
+            "vec" => return self.vec_macro(call, hint, span),
+            "format" => return self.format_macro(call, span),
             "matches" => return self.matches(call, span),
             "derive" if self.in_library() => return self.derive(&call.tokens.to_string(), span),
             "panic" | "unreachable" | "todo" | "unimplemented" => 0,

@@ -103,7 +103,7 @@ impl Checker {
 
     pub(super) fn resolve_operators(&mut self) -> Check<()> {
         for (name, operands, span) in std::mem::take(&mut self.state.operators) {
-            if operands.iter().all(|&ty| self.native(ty).is_some()) {
+            if name != "drop" && operands.iter().all(|&ty| self.native(ty).is_some()) {
                 continue;
             }
             operands
@@ -116,6 +116,10 @@ impl Checker {
             let id = match (name, self.own_entry(operands[0], name, true)) {
                 ("equal" | "order", _) => {
                     self.resolve_comparison(name, operands[0], span)?;
+                    continue;
+                }
+                ("drop", _) => {
+                    self.resolve_drop(operands[0], span)?;
                     continue;
                 }
                 ("cast", _) => self.library_function("number", name)?,

@@ -214,6 +214,15 @@ impl Checker {
                 format!("cosy! does not have this operator for `{found}`"),
             );
         }
+        // A `String` adds a reference, which an operand has lost.
+        let is_text = self.types.kind(a.ty) == Kind::STRING;
+        let b = b.map(|b| {
+            if is_text {
+                self.borrow(b, Kind::Ref)
+            } else {
+                b
+            }
+        });
         self.call_method(a, method, Vec::from_iter(b), span)
     }
 
@@ -261,7 +270,7 @@ impl Checker {
         Ok(self.assign(place, value, span))
     }
 
-    fn assign(&mut self, place: Expr, value: Expr, span: Span) -> Expr {
+    pub(super) fn assign(&mut self, place: Expr, value: Expr, span: Span) -> Expr {
         if !self.types.kind(place.ty).is_integer() {
             self.forbid_entry(span, place.ty);
         }

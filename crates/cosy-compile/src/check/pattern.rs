@@ -154,8 +154,8 @@ impl Checker {
                 let first = self.local(local, span)?.ty;
                 self.unify(ty, first, span)?;
                 self.require(span, ty, |types, ty| {
-                    let message = "cosy! cannot bind a file on both sides of `|`; write two arms";
-                    types.owns_file(ty).then(|| message.to_owned())
+                    let message = "cosy! cannot move a file, `Vec` or `String` on both sides of `|`; write two arms";
+                    types.needs_drop(ty).then(|| message.to_owned())
                 });
                 local
             }

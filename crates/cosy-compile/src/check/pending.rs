@@ -210,6 +210,7 @@ impl Checker {
                     Ok(item) => (self.types.referent(item), other),
                     Err(Reported) => continue,
                 },
+
                 ("Iterator", "chain") => {
                     let span = call.span;
                     if let (Ok(a), Ok(b)) =

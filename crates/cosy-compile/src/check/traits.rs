@@ -318,6 +318,9 @@ impl Checker {
 
     /// The associated types that the library's own types have.
     fn library_projection(&mut self, base: Ty, name: &str, span: Span) -> Check<Option<Ty>> {
+        if let Some(ty) = self.collection_type(base, name, span)? {
+            return Ok(Some(ty));
+        }
         let inside = |this: &mut Self, kinds: &[Kind]| {
             let item = this.item_type(base, span)?;
             match this.types.kind(item) {

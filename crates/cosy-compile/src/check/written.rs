@@ -61,7 +61,9 @@ impl Checker {
             }
             syn::Type::Array(it) => {
                 let (element, len) = (self.sized_type(&it.elem)?, self.array_length(&it.len)?);
-                if let Some(message) = not_an_element(&self.types, element) {
+                if let Some(message) = not_in_array(&self.types, element)
+                    && !self.in_library()
+                {
                     return self.error_at(it, message);
                 }
                 Ok(self.types.make(Kind::Array, &[element, len]))
@@ -276,6 +278,13 @@ impl Checker {
 }
 
 /// Why an array cannot have elements of this type.
+pub fn not_in_array(types: &Types, element: Ty) -> Option<String> {
+    let message =
+        "cosy! has no arrays that hold a `Vec` or `String`; use `vec![..]`, or borrow them";
+    not_an_element(types, element).or_else(|| types.owns_heap(element).then(|| message.to_owned()))
+}
+
+/// Why no array or `Vec` can.
 pub fn not_an_element(types: &Types, element: Ty) -> Option<String> {
     if types.owns_file(element) {
         let advice = "keep each in a variable, or take a `&[File]` parameter";

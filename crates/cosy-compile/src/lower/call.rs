@@ -226,7 +226,7 @@ impl Lowerer<'_> {
             let (errno, detail) = (this.operand(error[0])?, this.operand(error[1])?);
             // After an abort an undo block could not wait, as it can after an error in Rust.
             if this.guards() > 0 {
-                this.unwind(0)?;
+                this.unwind_to_end()?;
             }
             this.locate(span, "Err");
             this.builder.fail(errno, detail);

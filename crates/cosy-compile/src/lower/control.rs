@@ -2,6 +2,7 @@
 
 use super::flow::JoinId;
 use super::place::Origin;
+use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Value, word};
 use crate::hir::{Arm, Bounds, Expr, Label, Pattern, Statement};
 use crate::ir::{self, Alu, Cond, Trap};
@@ -130,8 +131,8 @@ impl Lowerer<'_> {
             let depth = this.cleanups.len();
             let value = this.outcome(body, raise)?;
             // A `break` would come to the end of the statement without that temporary.
-            match this.has_files_above(depth) {
-                true => this.refuse("before edition 2024, the last expression of a labelled block cannot have a temporary file; give the file a `let`"),
+            match this.has_above(depth, Leaf::is_owner) {
+                true => this.refuse("before edition 2024, the last expression of a labelled block cannot have a temporary file or `Vec`; give that a `let`"),
                 false => Ok(value),
             }
         });

@@ -92,7 +92,7 @@ impl Lowerer<'_> {
     pub(super) fn exit_with(&mut self, expr: &Expr) -> Flow<Infallible> {
         match &expr.kind {
             ExprKind::Block(statements, value) => {
-                self.block(statements, |this| this.exit_with(value))
+                self.block(statements, value.ty, |this| this.exit_with(value))
             }
             _ if is_inert(expr) && !self.shape(expr.ty)?.contains(&Leaf::Owns) => {
                 let mut value = self.lend(expr)?;
@@ -120,7 +120,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn exit(&mut self, value: Value) -> Flow<Infallible> {
-        self.unwind(0)?;
+        self.unwind_to_end()?;
         let shape = self.shape(self.boundary.output)?;
         let value = &value[usize::from(self.boundary.is_fallible)..];
         let mut parts: Vec<_> = shape.iter().copied().zip(value.iter().copied()).collect();

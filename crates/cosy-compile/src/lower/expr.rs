@@ -75,7 +75,7 @@ impl Lowerer<'_> {
             E::If(test, then, otherwise) => self.if_else(test, [then, otherwise], expr, raise),
             E::Match(value, arms) => self.match_arms(value, arms, expr, raise),
             E::Block(statements, value) => {
-                self.block(statements, |this| this.outcome(value, raise))
+                self.block(statements, value.ty, |this| this.outcome(value, raise))
             }
             E::Labelled(label, body) => self.labelled(*label, body, expr, raise),
             E::Loop(label, body) => self.endless_loop(*label, body, expr),
@@ -157,8 +157,8 @@ impl Lowerer<'_> {
         Ok(self.operands_then(&Vec::from_iter(exprs), nothing)?.0)
     }
 
-    /// Evaluates expressions in order, and then `last`. If one leaves early, the files of those
-    /// before it close.
+    /// Evaluates expressions in order, and then `last`. If one leaves early, those before it
+    /// are dropped.
     fn operands_then<T>(
         &mut self,
         exprs: &[&Expr],
@@ -167,9 +167,7 @@ impl Lowerer<'_> {
         let (mut values, mut held) = (Vec::with_capacity(exprs.len()), Vec::new());
         for (index, expr) in exprs.iter().enumerate() {
             let value = self.value(expr)?;
-            if (index + 1 < exprs.len() || last.is_some())
-                && self.shape(expr.ty)?.contains(&Leaf::Owns)
-            {
+            if (index + 1 < exprs.len() || last.is_some()) && self.types.needs_drop(expr.ty) {
                 let place = self.fixed(expr.ty, &value)?;
                 held.push(self.cleanups.len());
                 self.cleanups.push(Cleanup::Drop(Rc::new(place)));

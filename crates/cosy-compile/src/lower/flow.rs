@@ -6,7 +6,7 @@ use super::place::{Cell, Place};
 use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
 use crate::int::{self, Int};
-use crate::ir::{Cond, Label, Operand, Operation, Step};
+use crate::ir::{Cond, Label, Operand};
 use crate::limits;
 use crate::types::Ty;
 
@@ -56,12 +56,21 @@ impl Lowerer<'_> {
 
     /// Emits the cleanups above `depth`, the newest first.
     pub(super) fn unwind(&mut self, depth: usize) -> Flow<()> {
+        self.unwind_with(depth, Self::drop_place)
+    }
+
+    /// Emits all cleanups. The heap goes with the run, so nothing is freed.
+    pub(super) fn unwind_to_end(&mut self) -> Flow<()> {
+        self.unwind_with(0, Self::close_files)
+    }
+
+    fn unwind_with(&mut self, depth: usize, drop: fn(&mut Self, &Place) -> Flow<()>) -> Flow<()> {
         for index in (depth..self.cleanups.len()).rev() {
             self.spend()?;
             match self.cleanups[index].clone() {
-                Cleanup::Drop(place) => self.drop_place(&place)?,
+                Cleanup::Drop(place) => drop(self, &place)?,
                 Cleanup::DropAll(places) => {
-                    places.iter().rev().try_for_each(|it| self.drop_place(it))?
+                    places.iter().rev().try_for_each(|it| drop(self, it))?
                 }
                 Cleanup::Undo(guard) => {
                     self.undo_unless_dismissed(guard)?;
@@ -71,45 +80,6 @@ impl Lowerer<'_> {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn drop_place(&mut self, place: &Place) -> Flow<()> {
-        for cells in place
-            .cells
-            .windows(2)
-            .filter(|cells| cells[1].0 == Leaf::Owns)
-        {
-            if matches!(
-                cells[1].1,
-                Cell::Fixed(Scalar::Word(Operand::ZERO) | Scalar::Undefined)
-            ) {
-                continue;
-            }
-            let (slot, owns) = (self.read(cells[0]), self.read(cells[1]));
-            let (slot, owns) = (self.operand(slot)?, self.operand(owns)?);
-            let (close, done) = (self.builder.block(), self.builder.block());
-            self.builder.branch_if(owns, close, done);
-            self.builder.switch_to(close);
-            self.close(slot, cells[1], done);
-            self.builder.switch_to(done);
-        }
-        Ok(())
-    }
-
-    /// Closes a slot, whose owner has the flag `owns`, and goes to `done`.
-    fn close(&mut self, slot: Operand, owns: (Leaf, Cell), done: Label) {
-        let is_guarded = self.guards() > 0;
-        if is_guarded {
-            self.disown(owns);
-        }
-        // The end of the run is too late for an undo block, and for a file that the caller gave up.
-        if is_guarded || self.boundary.takes_files {
-            let step = Step::new(Operation::Close).fd(slot);
-            self.builder.try_step(step, done);
-        } else {
-            self.builder.release(slot);
-        }
-        self.builder.jump(done);
     }
 
     /// A join for paths that leave all scopes that begin from now on.

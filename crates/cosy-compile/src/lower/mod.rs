@@ -9,6 +9,7 @@ mod call;
 mod compare;
 mod constant;
 mod control;
+mod drop;
 mod entry;
 mod expr;
 mod flow;

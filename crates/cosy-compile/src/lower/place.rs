@@ -123,9 +123,11 @@ impl Lowerer<'_> {
                 origin: Some(origin),
             }
         };
-        if shape.contains(&Leaf::Owns) {
+        if shape.iter().any(|leaf| leaf.is_owner()) {
             let place = Rc::new(place.clone());
-            self.close_before_undo(&place);
+            if shape.contains(&Leaf::Owns) {
+                self.close_before_undo(&place);
+            }
             self.drop_later(place);
         }
         Ok(place)
@@ -136,7 +138,7 @@ impl Lowerer<'_> {
             (Leaf::Array { bytes, align }, _) if mutable || align > 8 => {
                 Cell::Fixed(word(self.own_array(scalar, bytes, align)))
             }
-            (_, Scalar::Word(operand)) if mutable || leaf == Leaf::Owns => {
+            (_, Scalar::Word(operand)) if mutable || leaf.is_owner() => {
                 Cell::Variable(self.builder.copy(leaf.ty(), operand))
             }
             (_, Scalar::Undefined) if mutable => {
@@ -201,14 +203,13 @@ impl Lowerer<'_> {
         value
     }
 
-    /// If a cell says whether its place owns a file, makes it say no.
+    /// If a cell says whether its place has something to drop, makes it say no.
     pub(super) fn disown(&mut self, (leaf, cell): (Leaf, Cell)) {
-        match (leaf, cell) {
-            (Leaf::Owns, Cell::Variable(owns)) => self.builder.assign(owns, 0),
-            (Leaf::Owns, Cell::Memory(owns)) => {
-                self.builder.store(leaf.ty(), Endian::Little, owns, 0)
-            }
-            _ => {}
+        match cell {
+            _ if !leaf.is_owner() => {}
+            Cell::Variable(owns) => self.builder.assign(owns, 0),
+            Cell::Memory(owns) => self.builder.store(leaf.ty(), Endian::Little, owns, 0),
+            Cell::Fixed(_) => {}
         }
     }
 
@@ -276,8 +277,13 @@ impl Lowerer<'_> {
             .map(|(leaf, _)| leaf.bytes())
             .sum();
         let address = place.address.map(|address| address.plus(before));
+        let mut cells = place.cells[part].to_vec();
+        // To the library, the capacity of a `Vec` is a number.
+        if let [(leaf @ Leaf::Capacity(_), _)] = &mut cells[..] {
+            *leaf = Leaf::Word(leaf.ty());
+        }
         Ok(Place {
-            cells: place.cells[part].to_vec(),
+            cells,
             address,
             origin: place.origin,
         })

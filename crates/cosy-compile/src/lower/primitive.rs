@@ -33,6 +33,7 @@ impl Lowerer<'_> {
     pub(super) fn primitive(&mut self, function: &Function, scalars: &[Scalar]) -> Flow<Value> {
         let (name, first) = (function.name.as_str(), function.generics.first().copied());
         let ty = first.unwrap_or(Ty::U8);
+        let answer = |holds: bool| Ok(vec![word(u64::from(holds))]);
         match name {
             "cast" => return Ok(scalars.to_vec()),
             "as_byte" if self.types.canonical(ty) == Ty::U8 => {
@@ -51,7 +52,22 @@ impl Lowerer<'_> {
             "own" => return Ok(vec![scalars[0], word(1)]),
             "size_of" => return self.size_of(ty),
             "uninit" | "take" | "align" => return self.own_arrays(function, scalars),
-            "fill" => {
+            "stride" => return Ok(vec![word(self.size(ty)?)]),
+            "owns_heap" => return answer(self.types.owns_heap(ty)),
+            "is_plain" => return answer(!self.types.owns(ty, |kind| matches!(kind, Kind::Adt(_)))),
+            "is_file" => {
+                return answer(matches!(
+                    self.types.kind(self.types.referent(ty)),
+                    Kind::File(_)
+                ));
+            }
+            "put" => {
+                let place = self
+                    .operand(scalars[0])
+                    .and_then(|address| self.in_memory(ty, address))?;
+                return self.write(&place, &scalars[2..]).map(|()| Vec::new());
+            }
+            "fill_bits" => {
                 let (address, bytes) = self.byte_range((ty, scalars))?;
                 return self
                     .fill(address, bytes, self.types.arg(ty, 0), &scalars[2..])
@@ -131,6 +147,11 @@ impl Lowerer<'_> {
     fn on_run(&mut self, name: &str, operands: &[Operand]) -> Flow<Value> {
         Ok(match (name, operands) {
             ("scratch", []) => vec![word(self.scratch())],
+            ("heap", []) => vec![word(self.builder.heap())],
+            ("fail", &[code, detail]) => {
+                self.builder.fail(code, detail);
+                return Err(super::Diverged);
+            }
             ("blame", []) => vec![word(self.builder.blame())],
             ("in_range" | "no_overflow", &[holds]) => {
                 let trap = if name == "in_range" {

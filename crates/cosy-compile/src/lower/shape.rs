@@ -6,6 +6,7 @@
 //! | enum | the discriminant, then those of the fields of every variant |
 //! | array | one, its address |
 //! | file | its slot, and whether the value still owns it |
+//! | `Vec` | its address, length and capacity, which is 0 once it has been moved |
 //! | `&T` | those of `T`, which cannot change while it is borrowed |
 //! | `&[T]`, `&mut [T]` | address and length; for files, first slot and count |
 //! | `&mut T` | one, which is only an address if it has to be; but a file or array as for `&T` |
@@ -28,6 +29,8 @@ pub enum Leaf {
     Length,
     /// Whether to close the slot in the leaf before.
     Owns,
+    /// Unless it is 0, the two leaves before are a `Vec` of this type to free.
+    Capacity(Ty),
     Array {
         bytes: u64,
         align: u64,
@@ -40,8 +43,13 @@ impl Leaf {
             Leaf::Word(ty) => ty,
             Leaf::Length => Type::U32,
             Leaf::Owns => Type::U8,
-            Leaf::Array { .. } => Type::U64,
+            Leaf::Capacity(_) | Leaf::Array { .. } => Type::U64,
         }
+    }
+
+    /// Whether it is 0 in a value that has nothing to drop.
+    pub fn is_owner(self) -> bool {
+        matches!(self, Leaf::Owns | Leaf::Capacity(_))
     }
 
     pub fn align(self) -> u64 {
@@ -57,7 +65,7 @@ impl Leaf {
             Leaf::Word(Type::U8 | Type::I8) | Leaf::Owns => 1,
             Leaf::Word(Type::U16 | Type::I16) => 2,
             Leaf::Word(Type::U32 | Type::I32) => 4,
-            Leaf::Word(Type::U64 | Type::I64) | Leaf::Length => 8,
+            Leaf::Word(Type::U64 | Type::I64) | Leaf::Length | Leaf::Capacity(_) => 8,
             Leaf::Array { bytes, .. } => bytes,
         }
     }
@@ -93,6 +101,11 @@ impl Lowerer<'_> {
             Kind::File(_) => vec![Leaf::Word(Type::U64), Leaf::Owns],
             Kind::Slice | Kind::Text(_) => vec![Leaf::Word(Type::U64), Leaf::Length],
             Kind::Array => vec![self.array_leaf(ty)?],
+            Kind::VEC => vec![
+                Leaf::Word(Type::U64),
+                Leaf::Length,
+                Leaf::Capacity(self.types.arg(ty, 0)),
+            ],
             Kind::RefMut if self.is_indirect(self.types.arg(ty, 0))? => vec![Leaf::Word(Type::U64)],
             Kind::Closure => vec![Leaf::Word(Type::U64)],
             Kind::Ref | Kind::RefMut => {
@@ -178,10 +191,10 @@ impl Lowerer<'_> {
         Some((adt.tag?, (adt.variants[variant].discriminant as u64).into()))
     }
 
-    /// A value that holds nothing, and so owns no file.
+    /// A value that holds nothing, and so has nothing to drop.
     pub(super) fn absent(&mut self, ty: Ty) -> Flow<Value> {
-        let nothing = |&leaf| {
-            if leaf == Leaf::Owns {
+        let nothing = |leaf: &Leaf| {
+            if leaf.is_owner() {
                 word(0)
             } else {
                 Scalar::Undefined

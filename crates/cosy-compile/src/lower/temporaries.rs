@@ -1,4 +1,4 @@
-//! Where temporaries that own a file are dropped, which depends on the edition of the user's crate.
+//! Where temporaries that need a drop are dropped, which depends on the edition of the user's crate.
 //!
 //! Before edition 2024, those of a block's last expression outlive the block's variables, and those
 //! of an `if let` outlive its `else`. A macro is not told the edition, so a function in which that
@@ -8,8 +8,10 @@ use std::rc::Rc;
 
 use super::flow::Cleanup;
 use super::place::Place;
+use super::shape::Leaf;
 use super::{Flow, Lowerer};
 use crate::hir::{Expr, ExprKind, Pattern, Statement};
+use crate::types::{Kind, Ty};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Edition {
@@ -47,10 +49,11 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Lowers a block: its statements, and then with `last` its last expression.
+    /// Lowers a block: its statements, and then with `last` its last expression, of type `ty`.
     pub(super) fn block<T>(
         &mut self,
         statements: &[Statement],
+        ty: Ty,
         last: impl FnOnce(&mut Self) -> Flow<T>,
     ) -> Flow<T> {
         let list = self.in_old_edition().then(|| {
@@ -62,7 +65,14 @@ impl Lowerer<'_> {
         self.scope(|this| {
             statements.iter().try_for_each(|it| this.statement(it))?;
             this.temporaries.list = list;
-            this.noting_files(last)
+            // Only a reference can tell when a `Vec` is freed.
+            let borrows = |this: &Self| this.types.contains(ty, |kind| kind == Kind::Ref);
+            let depth = this.cleanups.len();
+            let result = this.noting_files(last);
+            this.temporaries.depend_on_edition |= this.has_above(depth, Leaf::is_owner)
+                && this.frame().site.is_none()
+                && borrows(this);
+            result
         })
     }
 
@@ -70,15 +80,17 @@ impl Lowerer<'_> {
     pub(super) fn noting_files<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let depth = self.cleanups.len();
         let result = work(self);
-        let has_files = self.has_files_above(depth);
+        let has_files = self.has_above(depth, |leaf| leaf == Leaf::Owns);
         self.temporaries.depend_on_edition |= has_files && self.frame().site.is_none();
         result
     }
 
-    pub(super) fn has_files_above(&self, depth: usize) -> bool {
+    /// Whether a place that is to be dropped, above `depth`, has a leaf for which `test` holds.
+    pub(super) fn has_above(&self, depth: usize, test: fn(Leaf) -> bool) -> bool {
+        let has = |place: &Rc<Place>| place.cells.iter().any(|&(leaf, _)| test(leaf));
         self.cleanups[depth..].iter().any(|cleanup| match cleanup {
-            Cleanup::Drop(_) => true,
-            Cleanup::DropAll(places) => !places.is_empty(),
+            Cleanup::Drop(place) => has(place),
+            Cleanup::DropAll(places) => places.iter().any(has),
             Cleanup::Undo(_) | Cleanup::Nothing => false,
         })
     }

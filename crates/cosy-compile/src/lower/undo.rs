@@ -106,7 +106,7 @@ impl Lowerer<'_> {
             self.builder.jump(guard.arming.1);
             self.builder.switch_to(start);
             for place in guard.files.iter().rev() {
-                self.drop_place(place)?;
+                self.close_files(place)?;
             }
             self.builder.jump(guard.body);
         }

@@ -29,7 +29,7 @@ known! {
     OPTION Option RESULT Result ERROR Error ERROR_KIND ErrorKind
     U128 u128 I128 i128 F32 f32 F64 f64
     DURATION Duration INSTANT Instant
-    READ_DIR ReadDir DIR_ENTRY DirEntry OS_STRING OsString UNDO Undo
+    READ_DIR ReadDir DIR_ENTRY DirEntry OS_STRING OsString UNDO Undo VEC Vec STRING String
 }
 
 impl AdtId {
@@ -212,6 +212,14 @@ impl Types {
     /// Whether `test` holds for the type or for a part that its values own.
     pub fn owns(&self, ty: Ty, test: impl Fn(Kind) -> bool) -> bool {
         self.any_kind(ty, true, &test)
+    }
+
+    pub fn owns_heap(&self, ty: Ty) -> bool {
+        self.owns(ty, |kind| kind == Kind::VEC)
+    }
+
+    pub fn needs_drop(&self, ty: Ty) -> bool {
+        self.owns(ty, |kind| matches!(kind, Kind::VEC | Kind::File(_)))
     }
 
     /// Whether dropping a value of the type can close a file.

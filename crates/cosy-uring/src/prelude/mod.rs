@@ -27,8 +27,11 @@ pub use std::{
     path::{Path, PathBuf},
     primitive::{bool, char, f32, f64, str},
     primitive::{i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize},
-    process, thread,
+    process,
+    string::String,
+    thread,
     time::{self, Duration, Instant, SystemTime, UNIX_EPOCH},
+    vec::Vec,
 };
 
 pub use bytes::{Aligned, BytesExt, Integer};

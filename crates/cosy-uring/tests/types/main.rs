@@ -10,6 +10,7 @@ mod twins;
 mod dropping;
 mod enums;
 mod generics;
+mod heap;
 mod modules;
 mod structs;
 mod traits;

@@ -6,10 +6,10 @@ macro_rules! answer {
         #[doc(hidden)]
         #[macro_export]
         macro_rules! $name {
-                            ([$dollar($dollar next:tt)*] $dollar($dollar rest:tt)*) => {
-                                $dollar($dollar next)*! { $dollar($dollar rest)* $answer }
-                            };
-                        }
+                                    ([$dollar($dollar next:tt)*] $dollar($dollar rest:tt)*) => {
+                                        $dollar($dollar next)*! { $dollar($dollar rest)* $answer }
+                                    };
+                                }
     };
 }
 

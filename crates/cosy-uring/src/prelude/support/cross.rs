@@ -35,6 +35,15 @@ pub trait Cross: Sized {
         is_valid.then(|| elements.map(|element| element.expect("all are valid")))
     }
 
+    /// The items of a `Vec`, from a source in memory.
+    fn take_list(source: &mut impl Source, len: usize) -> Option<Vec<Self>> {
+        let mut list = Vec::with_capacity(len);
+        for _ in 0..len {
+            list.push(Self::take(source)?);
+        }
+        Some(list)
+    }
+
     /// The elements of an array or slice, to a sink in memory.
     fn put_all(elements: &[Self], sink: &mut impl Sink) {
         for element in elements {
@@ -135,6 +144,8 @@ pub trait Source: Sized {
     fn bytes(&mut self, len: usize) -> Option<&[u8]>;
     fn skip(&mut self, shape: Shape);
     fn array<T: Cross, const N: usize>(&mut self) -> Option<[T; N]>;
+    /// The run's memory from an address on.
+    fn at(&mut self, address: u64) -> Option<impl Source>;
     fn file(&mut self) -> Option<OwnedFd>;
     /// The error that the program has made, at the place that `detail` blames.
     fn made_error(&self, kind: io::ErrorKind, code: i32, detail: u64) -> io::Error;

@@ -5,6 +5,7 @@ pub mod answers;
 mod cross;
 mod generic;
 mod library;
+mod lists;
 mod scalars;
 mod sink;
 mod source;

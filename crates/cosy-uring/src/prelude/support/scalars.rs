@@ -24,6 +24,11 @@ macro_rules! numbers {
             }
 
             #[inline]
+            fn take_list(source: &mut impl Source, len: usize) -> Option<Vec<Self>> {
+                source.bytes(len * size_of::<Self>()).map(bytemuck::pod_collect_to_vec)
+            }
+
+            #[inline]
             fn put_all(elements: &[Self], sink: &mut impl Sink) {
                 sink.bytes(bytemuck::cast_slice(elements));
             }

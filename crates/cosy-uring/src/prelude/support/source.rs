@@ -36,10 +36,7 @@ impl<'r> Registers<'_, 'r> {
     #[inline]
     fn follow(&mut self) -> Option<Unpacker<'_, 'r>> {
         let address = self.word(8)?;
-        Some(Unpacker {
-            bytes: self.results.memory.get(address as usize..)?,
-            results: Some(self.results),
-        })
+        Unpacker::of(self.results, address)
     }
 }
 
@@ -65,6 +62,11 @@ impl Source for Registers<'_, '_> {
     }
 
     #[inline]
+    fn at(&mut self, address: u64) -> Option<impl Source> {
+        Unpacker::of(self.results, address)
+    }
+
+    #[inline]
     fn file(&mut self) -> Option<OwnedFd> {
         self.next += 1;
         self.results.take_file(self.next - 1)
@@ -78,6 +80,16 @@ impl Source for Registers<'_, '_> {
 struct Unpacker<'s, 'r> {
     bytes: &'r [u8],
     results: Option<&'s mut Results<'r>>,
+}
+
+impl<'s, 'r> Unpacker<'s, 'r> {
+    #[inline]
+    fn of(results: &'s mut Results<'r>, address: u64) -> Option<Self> {
+        Some(Unpacker {
+            bytes: results.memory.get(address as usize..)?,
+            results: Some(results),
+        })
+    }
 }
 
 impl Source for Unpacker<'_, '_> {
@@ -101,6 +113,10 @@ impl Source for Unpacker<'_, '_> {
     #[inline]
     fn array<T: Cross, const N: usize>(&mut self) -> Option<[T; N]> {
         T::take_array(self)
+    }
+
+    fn at(&mut self, address: u64) -> Option<impl Source> {
+        Unpacker::of(self.results.as_mut()?, address)
     }
 
     /// In place of its slot, a file has the number of the register in which it is returned.
