@@ -39,8 +39,12 @@ pub fn blocks() -> Vec<TokenStream> {
 fn split(items: &[syn::Item]) -> Vec<TokenStream> {
     let name = |item: &syn::Item| match item {
         syn::Item::Fn(function) => function.sig.ident.to_string(),
-        syn::Item::Const(constant) => constant.ident.to_string(),
-        _ => unreachable!("a block holds only functions and constants"),
+        syn::Item::Const(syn::ItemConst { ident, .. })
+        | syn::Item::Enum(syn::ItemEnum { ident, .. })
+        | syn::Item::Struct(syn::ItemStruct { ident, .. })
+        | syn::Item::Type(syn::ItemType { ident, .. }) => ident.to_string(),
+        // Every text contains this.
+        _ => String::new(),
     };
     let functions = items.iter().filter(|item| matches!(item, syn::Item::Fn(_)));
     let with_needs = functions.map(|function| {
