@@ -7,7 +7,8 @@ pub const BLOCKING: &str = "write blocking calls, and await `ring.run(..)` outsi
 pub const CFG: &str =
     "cosy! cannot tell whether this is configured in; put `#[cfg]` on whole blocks";
 pub const TYPES: &str = "use numbers, tuples, arrays, slices, structs, enums or files";
-const SHARE: &str =
+const SHARE: &str = "move it into the block, or into a module marked `#[cosy::shared]` that the block has a `use` for";
+const SHARE_CONSTANT: &str =
     "move it into the block, or mark it or its module `#[cosy::shared]` and `use` it in the block";
 pub const UNDO: &str = "an undo block is a statement of the form `let guard = undo(|| ..);`";
 pub const GUARD: &str = "an undo guard stays where it is declared; only `guard.dismiss()` uses it";
@@ -66,6 +67,9 @@ pub fn unknown_value(path: &[String]) -> String {
             owner @ ("Box" | "VecDeque" | "HashMap" | "BTreeMap" | "BufReader" | "BufWriter"),
             _,
         ] => return unknown_type(&[owner.to_owned()], false),
+        [name] | ["crate" | "super" | "self", .., name] if !name.contains(char::is_lowercase) => {
+            SHARE_CONSTANT
+        }
         [name] if name.starts_with(char::is_uppercase) => SHARE,
         [_] => {
             return format!(
