@@ -11,7 +11,8 @@ use syn::{Error, Result, Token};
 
 use super::chain::{self, Chain};
 use super::links::{Links, macro_names};
-use super::paths::{Code, is_among, is_capital};
+use super::paths::Code;
+use super::tokens::{is_among, is_capital};
 use super::{conditions, imports};
 use crate::{derive, nesting, syntax};
 

@@ -7,7 +7,8 @@ use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 
 use super::chain::{self, Chain};
-use super::paths::{Anchor, Code, Outside, Role, is_among, is_capital};
+use super::paths::{Anchor, Code, Outside, Role};
+use super::tokens::{is_among, is_capital};
 
 /// Macros, derives and attributes that are in scope everywhere, or share a name with many types.
 /// Another macro of such a name would get in their way.

@@ -20,6 +20,7 @@ pub mod define;
 pub mod imports;
 mod links;
 mod paths;
+mod tokens;
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
@@ -64,16 +65,24 @@ pub struct Linked {
 /// The paths that lead out of a block, if it has any.
 pub fn links(block: &TokenStream) -> Option<Links> {
     // Printing is rustc's work, and so far quicker than a walk over the tokens.
-    let text = block.to_string();
-    let may_leave = text.match_indices("use").any(|(at, _)| {
-        let is_part = |c: char| c.is_alphanumeric() || c == '_';
-        !text[..at].ends_with(is_part) && !text[at + 3..].starts_with(is_part)
-    }) || ["crate", "self", "super"].iter().any(|word| {
+    let links = may_leave(&block.to_string()).then(|| Links::of(Code::of_block(block.clone())));
+    links.filter(|links| !links.is_empty())
+}
+
+/// Whether a text may have a `use` item, or a path that begins with a keyword.
+fn may_leave(text: &str) -> bool {
+    let imports = text.match_indices("use").any(|(at, _)| {
+        let before = text[..at].trim_end();
+        before.is_empty()
+            || before.ends_with(['{', '}', ';', ']', ')', '/'])
+            || before.ends_with("pub")
+            || text[before.len()..at].contains('\n')
+    });
+    let starts_path = |word: &str| {
         let mut found = text.match_indices(word);
         found.any(|(at, _)| text[at + word.len()..].trim_start().starts_with("::"))
-    });
-    let links = may_leave.then(|| Links::of(Code::of_block(block.clone())));
-    links.filter(|links| !links.is_empty())
+    };
+    imports || ["crate", "self", "super"].into_iter().any(starts_path)
 }
 
 /// Takes the next step for a block, in a module of its own.

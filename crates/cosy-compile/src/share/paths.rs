@@ -4,18 +4,19 @@
 
 use std::collections::HashSet;
 
-use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 use super::imports::{self, Import};
+use super::tokens::{
+    back, is_among, is_attribute, is_capital, is_symbol, is_word, macro_name, starts_with_colons,
+};
 
 /// The first segments of paths that the checker resolves: crates, and the modules of the prelude.
 const KNOWN_ROOTS: &str = "std core alloc cmp ffi fs io libc mem net process str thread time";
 /// The macros whose arguments are expressions.
 const KNOWN_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne \
     format format_args matches panic todo unimplemented unreachable vec write writeln";
-/// The keywords behind which `!` is an operator.
-const KEYWORDS: &str = "break else if in match mut return while";
 
 /// Where a path starts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -67,54 +68,6 @@ pub struct Code {
     /// Names that may be of constants or modules.
     loose: Vec<Ident>,
     is_constant: bool,
-}
-
-pub fn is_among(word: &str, words: &str) -> bool {
-    words.split_whitespace().any(|other| other == word)
-}
-
-pub fn is_capital(name: &Ident) -> bool {
-    name.to_string().starts_with(char::is_uppercase)
-}
-
-fn is_word(token: Option<&TokenTree>, word: &str) -> bool {
-    matches!(token, Some(TokenTree::Ident(ident)) if ident == word)
-}
-
-fn is_symbol(token: Option<&TokenTree>, symbol: char) -> bool {
-    matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == symbol)
-}
-
-fn starts_with_colons(tokens: &[TokenTree]) -> bool {
-    matches!(tokens, [TokenTree::Punct(first), second, ..]
-        if first.as_char() == ':' && first.spacing() == Spacing::Joint && is_symbol(Some(second), ':'))
-}
-
-/// The token that is `distance` before the end.
-fn back(tokens: &[TokenTree], distance: usize) -> Option<&TokenTree> {
-    tokens.get(tokens.len().checked_sub(distance)?)
-}
-
-/// The name of the macro whose arguments or rules follow `before`.
-fn macro_name(before: &[TokenTree]) -> Option<String> {
-    match before {
-        [.., TokenTree::Ident(name), bang] if is_symbol(Some(bang), '!') => {
-            Some(name.to_string()).filter(|name| !is_among(name, KEYWORDS))
-        }
-        [.., rules, bang, _]
-            if is_word(Some(rules), "macro_rules") && is_symbol(Some(bang), '!') =>
-        {
-            Some(rules.to_string())
-        }
-        _ => None,
-    }
-}
-
-fn is_attribute(before: &[TokenTree]) -> bool {
-    is_symbol(
-        back(before, 1 + usize::from(is_symbol(back(before, 1), '!'))),
-        '#',
-    )
 }
 
 impl Code {
