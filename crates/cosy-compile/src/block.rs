@@ -112,7 +112,15 @@ impl Job<'_> {
             return Ok(());
         };
         let mut compile = |edition| -> syn::Result<_> {
-            let lowered = lower::lower(checked, self.entry, boundary, edition, self.span)?;
+            let uses_shared = !self.units.is_empty();
+            let lowered = lower::lower(
+                checked,
+                self.entry,
+                boundary,
+                edition,
+                self.span,
+                uses_shared,
+            )?;
             let options = emit::Options {
                 optimise: self.optimise,
             };

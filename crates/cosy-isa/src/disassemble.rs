@@ -29,8 +29,8 @@ impl Display for Program {
             let location = self.location(index);
             match location {
                 Some(at) if location != shown => {
-                    let source =
-                        format!("{}:{}:{} {}", self.file, at.line, at.column, at.operation);
+                    let file = at.file.unwrap_or(&self.file);
+                    let source = format!("{file}:{}:{} {}", at.line, at.column, at.operation);
                     writeln!(
                         f,
                         "{index:5}  {:56} ; {}",

@@ -41,12 +41,22 @@ pub(crate) struct Place {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Location<'a> {
-    /// The line in [`Program::file`], from 1.
+    /// The source file, if it is not [`Program::file`].
+    pub file: Option<&'a str>,
+    /// The line, from 1.
     pub line: u32,
     /// The column, from 1.
     pub column: u32,
     /// What the source calls the operation, such as `File::open`. It may be empty.
     pub operation: &'a str,
+}
+
+impl Location<'_> {
+    /// What to give [`Builder::locate`](crate::Builder::locate) for an operation in another file.
+    #[doc(hidden)]
+    pub fn operation_in(file: &str, operation: &str) -> String {
+        format!("\0{file}\0{operation}")
+    }
 }
 
 impl Program {
@@ -125,10 +135,15 @@ impl Program {
         self.sqes.get(index as usize)?;
         let after = self.places.partition_point(|place| place.first <= index);
         let place = self.places[..after].last()?;
+        let text = self.operations[place.operation as usize].as_str();
+        let parts = text
+            .strip_prefix('\0')
+            .and_then(|rest| rest.split_once('\0'));
         Some(Location {
+            file: parts.map(|(file, _)| file),
             line: place.line,
             column: place.column,
-            operation: &self.operations[place.operation as usize],
+            operation: parts.map_or(text, |(_, operation)| operation),
         })
     }
 }

@@ -50,6 +50,100 @@ cosy! {
     }
 }
 
+/// The start of an ELF file, for the blocks of any crate.
+#[compounds::shared(crate = ::compounds)]
+pub mod elf {
+    use super::MAGIC;
+
+    /// The size of an address.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub enum Class {
+        /// Four bytes.
+        Narrow,
+        /// Eight bytes.
+        Wide,
+    }
+
+    /// What the first bytes say.
+    #[derive(Debug)]
+    pub struct Header {
+        /// The size of its addresses.
+        pub class: Class,
+        order: u8,
+    }
+
+    impl Header {
+        /// Gives `None` for another kind of file.
+        #[must_use]
+        pub fn parse(bytes: &[u8]) -> Option<Self> {
+            let rest = bytes.strip_prefix(&MAGIC)?;
+            let class = if rest[0] == 1 {
+                Class::Narrow
+            } else {
+                Class::Wide
+            };
+            Some(Self {
+                class,
+                order: rest[1],
+            })
+        }
+
+        /// Whether its numbers begin with their low bytes.
+        #[must_use]
+        pub const fn is_little_endian(&self) -> bool {
+            self.order == 1
+        }
+    }
+}
+
+#[compounds::shared(crate = ::compounds)]
+const MAGIC: [u8; 4] = *b"\x7fELF";
+
+cosy! {
+    use elf::{Class, Header};
+
+    /// Why a file has no class.
+    #[derive(Debug)]
+    pub enum Fault {
+        /// It is of another kind.
+        Foreign,
+        /// It cannot be read.
+        Io(Error),
+    }
+
+    struct Head([u8; 6]);
+
+    impl Head {
+        fn read(path: &Path) -> Result<Self> {
+            let mut head = Self([0; 6]);
+            File::open(path)?.read_exact(&mut head.0)?;
+            Ok(head)
+        }
+    }
+
+    /// Gives the class of an ELF file.
+    pub fn class_of(path: &Path) -> Result<Class, Fault> {
+        let head = Head::read(path).map_err(Fault::Io)?;
+        Ok(Header::parse(&head.0).ok_or(Fault::Foreign)?.class)
+    }
+}
+
+cosy! {
+    /// A part of a file.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Extent {
+        /// Its offset.
+        pub start: u64,
+        len: u32,
+    }
+
+    /// Gives all of a file.
+    pub fn whole(file: &File) -> Result<Extent> {
+        let len = file.metadata()?.len().try_into().unwrap_or(u32::MAX);
+        Ok(Extent { start: 0, len })
+    }
+}
+
 /// Reads at an offset, which has the name that the macro gives to its own function.
 pub fn read_at<'a>(file: &'a File, buffer: &'a mut [u8], compound: u64) -> Compound<'a, usize> {
     cosy!(
@@ -80,5 +174,8 @@ fn the_blocks_run() -> Result<(), compounds::Error> {
     let paths = [program, Path::new("/dev/null")];
     assert_eq!(ring.run_blocking(count_filled(&paths))?, 1);
     assert!(ring.run_blocking(exists(program))?);
+    let class = ring.run_blocking(class_of(program))?;
+    assert_eq!(class.ok(), Some(elf::Class::Wide));
+    assert_ne!(ring.run_blocking(whole(&file))?.len, 0);
     Ok(())
 }

@@ -267,10 +267,10 @@ impl Loaded {
     }
 }
 
-fn locate<'a>(code: &build::Program, file: &'a str, index: u32) -> Option<Location<'a>> {
+fn locate<'a>(code: &'a build::Program, file: &'a str, index: u32) -> Option<Location<'a>> {
     let place = code.location(index)?;
     Some(Location {
-        file,
+        file: place.file.unwrap_or(file),
         line: place.line,
         column: place.column,
     })

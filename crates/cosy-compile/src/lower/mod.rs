@@ -27,6 +27,7 @@ mod undo;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use cosy_isa::Location;
 use proc_macro2::Span;
 
 use crate::boundary::Boundary;
@@ -74,6 +75,8 @@ struct Facts {
 /// A position in the source, with the name of the operation there.
 #[derive(Clone, PartialEq)]
 struct Site {
+    /// Its file, if that is not the block's.
+    file: Option<Rc<str>>,
     line: u32,
     column: u32,
     operation: Rc<str>,
@@ -132,6 +135,8 @@ struct Lowerer<'a> {
     spilled: Option<Operand>,
     in_undo: bool,
     site: Option<Site>,
+    /// The file of the block, if it uses shared code, which may be in others.
+    home: Option<String>,
     /// The last expression of the block that was lowered, for errors.
     span: Span,
     depth: usize,
@@ -153,6 +158,7 @@ pub fn lower(
     boundary: &Boundary,
     edition: Edition,
     span: Span,
+    uses_shared: bool,
 ) -> syn::Result<Lowered> {
     let function = checked.functions[entry].clone();
     let mut known = Facts::default();
@@ -188,6 +194,7 @@ pub fn lower(
             spilled: None,
             in_undo: false,
             site: None,
+            home: uses_shared.then(|| span.file()),
             span,
             depth: 0,
             work: 0,
@@ -234,7 +241,10 @@ impl Lowerer<'_> {
             .clone()
             .unwrap_or_else(|| {
                 let start = span.start();
+                let home = self.home.as_ref();
+                let file = home.and_then(|home| Some(span.file()).filter(|file| file != home));
                 Site {
+                    file: file.map(Rc::from),
                     line: start.line as u32,
                     column: start.column as u32 + 1,
                     operation: operation.into(),
@@ -249,7 +259,12 @@ impl Lowerer<'_> {
 
     fn locate_at(&mut self, site: Site) {
         if self.site.as_ref() != Some(&site) {
-            self.builder.locate(site.line, site.column, &site.operation);
+            let named = site
+                .file
+                .as_ref()
+                .map(|file| Location::operation_in(file, &site.operation));
+            let operation = named.as_deref().unwrap_or(&site.operation);
+            self.builder.locate(site.line, site.column, operation);
             self.site = Some(site);
         }
     }
