@@ -18,6 +18,7 @@ struct cosy_trial {
 	u64			patience;	/* fuel after which the run is killed */
 	u64			choices;	/* of what must not change the result */
 	u64			detail;
+	u64			bound;
 	u64			digest;		/* of the registers and the fuel at each stop */
 	u32			nr_sqes;
 	u32			nr_values;
@@ -299,6 +300,7 @@ void cosy_try(struct cosy_trial *new_trial)
 	trial->reason = m->reason;
 	trial->error = m->error;
 	trial->detail = m->reason ? m->detail : 0;
+	trial->bound = m->reason == COSY_REASON_BAD_INDEX ? m->bound : 0;
 	free(m->views);
 	free(m);
 	free(window);

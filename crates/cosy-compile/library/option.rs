@@ -78,7 +78,15 @@ impl<T, E> Result<T, E> {
     pub fn is_err_and(self, test: fn(E) -> bool) -> bool { if let Err(error) = self { test(error) } else { false } }
     pub fn ok(self) -> Option<T> { if let Ok(value) = self { Some(value) } else { None } }
     pub fn err(self) -> Option<E> { if let Err(error) = self { Some(error) } else { None } }
-    pub fn unwrap(self) -> T { if let Ok(value) = self { value } else { panic!() } }
+    pub fn unwrap(self) -> T {
+        match self {
+            Ok(value) => value,
+            Err(error) => {
+                panic::with_error(&error);
+                panic!()
+            }
+        }
+    }
     pub fn expect(self, _text: &str) -> T { self.unwrap() }
     pub fn unwrap_or(self, other: T) -> T { if let Ok(value) = self { value } else { other } }
     pub fn map<U>(self, change: fn(T) -> U) -> Result<U, E> { Ok(change(self?)) }

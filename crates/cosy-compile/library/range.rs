@@ -19,6 +19,7 @@ impl<T> Range<T> {
     pub fn contains(&self, value: &T) -> bool { self.start <= *value && *value < self.end }
     // The ends of the range as indices into `len` elements.
     fn within(&self, _len: usize) -> (T, T) { (self.start, self.end) }
+    fn part_of<U>(&self, list: &[U]) -> &[U] { &list[self.start..self.end] }
     pub fn nth(&mut self, skipped: usize) -> Option<T> {
         self.start = if skipped < self.len() { self.start.wrapping_add(skipped as T) } else { self.start.max(self.end) };
         self.next()
@@ -55,6 +56,7 @@ impl<T> RangeInclusive<T> {
     pub fn is_empty(&self) -> bool { self.exhausted || self.start > self.end }
     pub fn contains(&self, value: &T) -> bool { self.start <= *value && *value <= self.end && !self.exhausted }
     fn within(&self, _len: usize) -> (T, T) { (self.start, self.end.saturating_add(1)) }
+    fn part_of<U>(&self, list: &[U]) -> &[U] { &list[self.start..=self.end] }
     pub fn nth(&mut self, skipped: usize) -> Option<T> {
         if self.is_empty() || skipped > self.end.abs_diff(self.start).saturating_usize() {
             self.exhausted = true;
@@ -90,6 +92,7 @@ impl<T> RangeFrom<T> {
     }
     pub fn contains(&self, value: &T) -> bool { self.start <= *value }
     fn within(&self, len: usize) -> (T, usize) { (self.start, len) }
+    fn part_of<U>(&self, list: &[U]) -> &[U] { &list[self.start..] }
 }
 
 pub struct RangeTo<T> {
@@ -99,6 +102,7 @@ pub struct RangeTo<T> {
 impl<T> RangeTo<T> {
     pub fn contains(&self, value: &T) -> bool { *value < self.end }
     fn within(&self, _len: usize) -> (usize, T) { (0, self.end) }
+    fn part_of<U>(&self, list: &[U]) -> &[U] { &list[..self.end] }
 }
 
 pub struct RangeToInclusive<T> {
@@ -108,10 +112,12 @@ pub struct RangeToInclusive<T> {
 impl<T> RangeToInclusive<T> {
     pub fn contains(&self, value: &T) -> bool { *value <= self.end }
     fn within(&self, _len: usize) -> (usize, T) { (0, self.end.saturating_add(1)) }
+    fn part_of<U>(&self, list: &[U]) -> &[U] { &list[..=self.end] }
 }
 
 pub struct RangeFull {}
 
 impl RangeFull {
     fn within(&self, len: usize) -> (usize, usize) { (0, len) }
+    fn part_of<U>(&self, list: &[U]) -> &[U] { &list[..] }
 }

@@ -8,10 +8,7 @@ impl<T> [T] {
         let (start, end) = range.within(self.len());
         if start <= end && end <= self.len() { Some(unsafe { &self[start..end] }) } else { None }
     }
-    fn index<R>(&self, range: R) -> &[T] {
-        let (start, end) = range.within(self.len());
-        &self[start..end]
-    }
+    fn index<R>(&self, range: R) -> &[T] { range.part_of(self) }
     pub fn as_ref(&self) -> &[T] { self }
     pub fn as_mut(&mut self) -> &mut [T] { self }
     pub fn first(&self) -> Option<&T> { self.get(0) }
@@ -32,13 +29,13 @@ impl<T> [T] {
     fn fill_bits(&mut self, value: T);
     pub fn fill(&mut self, value: T) { if sys::is_plain::<T>() { self.fill_bits(value) } else { self.iter_mut().for_each(|item| *item = T::clone(&value)) } }
     pub fn copy_from_slice(&mut self, from: &[T]) {
-        sys::in_range(self.len() == from.len());
+        sys::same_len(from.len(), self.len());
         sys::copy(self, from);
     }
     pub fn copy_within<R>(&mut self, range: R, to: usize) {
-        let (start, end) = range.within(self.len());
-        let from = &self[start..end];
-        sys::copy(&mut self[to..][..from.len()], from);
+        let from = self.index(range);
+        sys::in_range(to <= unsafe { self.len() - from.len() });
+        sys::copy(unsafe { &mut self[to..] }, from);
     }
 
     // An item that is moved out twice would be dropped.

@@ -43,6 +43,7 @@ mod sys {
 
     // Each ends the run with its own trap.
     fn in_range(holds: bool);
+    fn same_len(from: usize, to: usize);
     fn no_overflow(holds: bool);
     // The detail of an error that blames the current call.
     fn blame() -> u64;

@@ -112,7 +112,7 @@ impl str {
         let (bytes, (start, end)) = (self.as_bytes(), range.within(self.len()));
         let is_inside = |at| matches!(bytes.get(at), Some(0x80..0xc0));
         sys::in_range(!is_inside(start) && !is_inside(end));
-        sys::cast(&bytes[start..end])
+        sys::cast(range.part_of(bytes))
     }
 
     // Table 3-7 of the Unicode standard: the first byte gives the length and the range of the second.

@@ -111,13 +111,14 @@ impl Job<'_> {
         let Some(boundary) = &item.boundary else {
             return Ok(());
         };
-        let mut compile = |edition| -> syn::Result<_> {
+        let mut attempt = |edition, explains| -> syn::Result<_> {
             let uses_shared = !self.units.is_empty();
             let lowered = lower::lower(
                 checked,
                 self.entry,
                 boundary,
                 edition,
+                explains,
                 self.span,
                 uses_shared,
             )?;
@@ -128,6 +129,8 @@ impl Job<'_> {
             let program = program.map_err(|error| syn::Error::new(self.span, error))?;
             Ok((program, lowered.depends_on_edition))
         };
+        // The code for the values of panics may be what has passed a limit.
+        let mut compile = |edition| attempt(edition, true).or_else(|_| attempt(edition, false));
         let (program, depends_on_edition) = compile(Edition::Since2024)?;
         let old = depends_on_edition.then(|| Ok(compile(Edition::Before2024)?.0));
         let Some(old) = old.filter(|old| old.as_ref().ok() != Some(&program)) else {

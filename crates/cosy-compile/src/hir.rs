@@ -140,7 +140,8 @@ pub enum ExprKind {
     Return(Box<Expr>),
     /// `?`, with the `from` that converts its error.
     Try(Box<Expr>, Option<CallId>),
-    Panic(String),
+    /// Its text, and the code that writes its values and gives a bit for each part that it wrote.
+    Panic(String, Option<Box<Expr>>),
 
     Call(CallId, Vec<Expr>),
     Closure(Rc<Body>),

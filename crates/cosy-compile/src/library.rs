@@ -26,6 +26,7 @@ const SOURCES: &[&str] = &[
     include_str!("../library/char.rs"),
     include_str!("../library/traits.rs"),
     include_str!("../library/fmt.rs"),
+    include_str!("../library/panic.rs"),
     include_str!("../library/option.rs"),
     include_str!("../library/slice.rs"),
     include_str!("../library/text.rs"),

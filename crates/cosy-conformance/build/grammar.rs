@@ -103,7 +103,8 @@ pub const STATEMENTS: &[&str] = &[
     "if $a $? $k && $c $? $a { hash ^= ($c.wrapping_sub($#) $? $k) as u64 + 2 * ($c $? $k) as u64; }",
     "{ let (mut page, len) = ([0u8; 600], $j % 601); file.read_exact_at(&mut page[..len], 9)?; \
      if len $? 300 { hash ^= page[299 + $# / 6] as u64; } }",
-    "!assert!($b);", "!assert_ne!($[$e, $l$]);", "!if $b { $r }", "if $b { $J }", "if $b { $J }",
+    "!assert!($b);", "!assert!($b, \"values {} {}\", $e, $[$o$]);",
+    "!assert_ne!($[$e, $l$]);", "!if $b { $r }", "if $b { $J }", "if $b { $J }",
     "$A[$i % $N] = $o as $E;", "!$A[$i] = $o as $E;", "$A[$#] ^= 0x55;", "if $j < $N { $A[$j] = $o as $E; }",
     "$A = [0; $N];", "$A.reverse();", "$A.swap($#, $j % $N);", "$A[$#..].fill($#);",
     "$A.copy_within($#..10, $j % 4);", "!$A.copy_within($j.., $#);", "for item in $A.iter_mut() { *item ^= $#; }",

@@ -140,6 +140,10 @@ impl Run {
             reason,
             errno: -res,
             detail: self.detail(window),
+            bound: match reason {
+                Reason::BadIndex => self.field(window, offset_of!(cosy_frame, values), 8),
+                _ => 0,
+            },
         })
     }
 }

@@ -2,7 +2,7 @@
 //! in the interpreter.
 //!
 //! They must agree in their result or in the kind of their failure, and in what they wrote first.
-//! The compounds must also name the same place in the source.
+//! The compounds must also name the same place in the source, and give the numbers of Rust's panic.
 
 #[path = "../build/inputs.rs"]
 mod inputs;
@@ -87,7 +87,38 @@ fn trap_of(message: &str) -> ErrorKind {
     }
 }
 
-fn run_plain(plain: Plain, input: &Input, file: &File) -> (End, Output) {
+/// What the generator writes in a panic that has values.
+const MARK: &str = "values";
+
+fn numbers(text: &str) -> Vec<&str> {
+    let words = text.split([' ', '\n', ',', ':', '(', ')', '[', ']']);
+    words
+        .filter(|word| word.parse::<i128>().is_ok() || word.parse::<u128>().is_ok())
+        .collect()
+}
+
+/// Whether the message of a trap has the numbers that Rust's has.
+fn has_numbers_of(message: &str, rust: &str) -> bool {
+    let text = message.rsplit_once(", at ").map_or(message, |it| it.0);
+    let (got, want) = (numbers(text), numbers(rust));
+    match text {
+        _ if got == want || want.is_empty() => true,
+        // Of a range that starts past the length, a compound reports the end, or the order.
+        _ if rust.starts_with("range start") && text.contains("range end") => got[1] == want[1],
+        _ if rust.starts_with("range start") && text.contains("starts at") => got[0] == want[0],
+        // The assertions inside `std` have messages of their own.
+        _ => {
+            text.ends_with(": panicked")
+                && got.is_empty()
+                && !rust.contains(MARK)
+                && !rust.contains("left")
+        }
+    }
+}
+
+/// Also gives the message of a panic.
+fn run_plain(plain: Plain, input: &Input, file: &File) -> ((End, Output), String) {
+    let mut message = String::new();
     let ([a, b, c], mut out) = (input.values, input.output());
     let end = match panic::catch_unwind(AssertUnwindSafe(|| {
         plain(a, b, c, &input.data, &mut out, file)
@@ -96,12 +127,11 @@ fn run_plain(plain: Plain, input: &Input, file: &File) -> (End, Output) {
         Ok(Err(error)) => End::Error(error.kind()),
         Err(payload) => {
             let text = payload.downcast_ref::<String>().map(String::as_str);
-            End::Trap(trap_of(
-                text.or(payload.downcast_ref::<&str>().copied()).unwrap(),
-            ))
+            message += text.or(payload.downcast_ref::<&str>().copied()).unwrap();
+            End::Trap(trap_of(&message))
         }
     };
-    (end, out)
+    ((end, out), message)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -189,7 +219,7 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
         for _ in 0..INPUTS_PER_PROGRAM {
             let input = input(&mut rng);
             COMPILED.set(None);
-            let expected = run_plain(case.plain, &input, &file);
+            let (expected, panic) = run_plain(case.plain, &input, &file);
             COMPILED.set(Some(case.seed));
             values += usize::from(matches!(expected.0, End::Value(_)));
             runs += 1;
@@ -198,11 +228,11 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
                 for &(ring, way) in &ways {
                     let (got, message) = run_compiled(compiled, (ring, way), &input, &file);
                     let wanted = first.get_or_insert(message.clone());
-                    if got != expected || message != *wanted {
+                    if got != expected || message != *wanted || !has_numbers_of(&message, &panic) {
                         let (seed, engine, Input { values, data }) =
                             (case.seed, ring.engine(), &input);
                         disagreements.push(format!(
-                            "{name}_{seed} on {engine}, {way:?}, with {values:?}, {data:?}:\n   got {got:?} {message}\n  want {expected:?} {wanted}"
+                            "{name}_{seed} on {engine}, {way:?}, with {values:?}, {data:?}:\n   got {got:?} {message}\n  want {expected:?} {wanted} {panic}"
                         ));
                         continue 'cases;
                     }

@@ -28,6 +28,7 @@ struct Trial {
     patience: u64,
     choices: u64,
     detail: u64,
+    bound: u64,
     digest: u64,
     nr_sqes: u32,
     nr_values: u32,
@@ -71,6 +72,7 @@ fn try_once(case: &Case, choices: u64, budget: u64, patience: u64, compile: bool
         patience,
         choices,
         detail: 0,
+        bound: 0,
         digest: 0,
         nr_sqes: case.sqes.len() as u32,
         nr_values: case.values.len() as u32,
@@ -97,6 +99,7 @@ fn try_once(case: &Case, choices: u64, budget: u64, patience: u64, compile: bool
             reason,
             errno: -trial.error,
             detail: trial.detail,
+            bound: trial.bound,
         }),
     };
     window.truncate(case.specified_bytes);

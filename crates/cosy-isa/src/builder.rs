@@ -99,6 +99,12 @@ impl Builder {
         self.program.sqes.len() as u32
     }
 
+    /// Says what the next instruction, an `ASSERT`, checks.
+    #[doc(hidden)]
+    pub fn describe(&mut self, check: crate::BoundsCheck) {
+        self.program.bounds_checks.push((self.next_index(), check));
+    }
+
     /// Makes a label, to be bound later.
     pub fn label(&mut self) -> Label {
         self.labels.push(None);

@@ -28,6 +28,7 @@
 #![deny(missing_docs)]
 
 mod arithmetic;
+mod bounds;
 mod builder;
 mod codes;
 mod disassemble;
@@ -38,6 +39,8 @@ mod instruction;
 pub mod machine;
 mod operand;
 mod pack;
+#[doc(hidden)]
+pub mod panic;
 mod program;
 mod slices;
 mod sqe;
@@ -46,6 +49,8 @@ mod verify;
 
 #[doc(hidden)]
 pub use arithmetic::Computed;
+#[doc(hidden)]
+pub use bounds::{Bound, BoundsCheck};
 pub use builder::{BuildError, Builder, Label};
 pub use codes::{AluOp, Cond, Reason, Type};
 #[doc(hidden)]

@@ -6,7 +6,7 @@
 use crate::builder::MAX_ALIGN;
 use crate::program::Place;
 use crate::slices::{SliceUse, Writes};
-use crate::{Program, Sqe};
+use crate::{Bound, BoundsCheck, Program, Sqe};
 use std::fmt;
 
 const MAGIC: &[u8] = concat!("cosy", env!("CARGO_PKG_VERSION"), "\0").as_bytes();
@@ -45,6 +45,7 @@ impl Program {
                 w.number(number);
             }
         });
+        w.list(&self.bounds_checks, Writer::bounds_check);
         w.list(&Vec::from_iter(self.known_slices()), Writer::slice);
         w.0
     }
@@ -81,6 +82,7 @@ fn unpack(bytes: &[u8]) -> Option<Program> {
                 operation: r.number()?,
             })
         })?,
+        bounds_checks: r.list(Reader::bounds_check)?,
     };
     for (index, slice) in r.list(Reader::slice)? {
         program.slices.get(index)?;
@@ -131,6 +133,13 @@ impl Writer {
         });
     }
 
+    fn bounds_check(&mut self, &(index, check): &(u32, BoundsCheck)) {
+        self.number(index);
+        self.number((check.bound as u32) << 1 | u32::from(check.is_swapped));
+        self.number(check.shift as u32);
+        self.number((check.shift >> 32) as u32);
+    }
+
     fn sqe(&mut self, sqe: &Sqe) {
         let words = sqe.0.as_chunks::<8>().0;
         self.0
@@ -177,6 +186,16 @@ impl Reader<'_> {
             number => Writes::Noted(number - 2),
         };
         Some((index as usize, SliceUse { read_bytes, writes }))
+    }
+
+    fn bounds_check(&mut self) -> Option<(u32, BoundsCheck)> {
+        let (index, form) = (self.number()?, self.number()?);
+        let check = BoundsCheck {
+            bound: *Bound::ALL.get(form as usize >> 1)?,
+            is_swapped: form & 1 == 1,
+            shift: u64::from(self.number()?) | u64::from(self.number()?) << 32,
+        };
+        Some((index, check))
     }
 
     fn sqe(&mut self) -> Option<Sqe> {

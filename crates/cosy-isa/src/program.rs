@@ -2,8 +2,8 @@
 
 use cosy_sys::COSY_MAX_VALUES;
 
-use crate::Sqe;
 use crate::slices::{SliceUse, Writes};
+use crate::{BoundsCheck, Sqe};
 
 /// An array of SQEs, with its name, its need for memory and its source map.
 ///
@@ -25,6 +25,8 @@ pub struct Program {
     /// In order of `first`. Each covers the SQEs up to the next.
     pub(crate) places: Vec<Place>,
     pub(crate) operations: Vec<String>,
+    /// Each with the index of its `ASSERT`.
+    pub(crate) bounds_checks: Vec<(u32, BoundsCheck)>,
 }
 
 /// Where a stretch of SQEs came from.
@@ -73,6 +75,7 @@ impl Program {
             sqes,
             places: Vec::new(),
             operations: Vec::new(),
+            bounds_checks: Vec::new(),
         }
     }
 
@@ -127,6 +130,13 @@ impl Program {
     pub(crate) fn known_slices(&self) -> impl Iterator<Item = (usize, SliceUse)> {
         let slices = self.slices.into_iter().enumerate();
         slices.filter(|&(_, slice)| slice != SliceUse::ANY)
+    }
+
+    /// What the `ASSERT` at `index` checks, if that is known.
+    #[doc(hidden)]
+    pub fn bounds_check(&self, index: u32) -> Option<BoundsCheck> {
+        let found = self.bounds_checks.iter().find(|(at, _)| *at == index);
+        found.map(|&(_, check)| check)
     }
 
     /// The source of the SQE at `index`.

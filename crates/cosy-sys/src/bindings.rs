@@ -48,6 +48,7 @@ pub const COSY_ERROR_END_OF_FILE: u32 = 4088;
 pub const COSY_ERROR_WRITE_ZERO: u32 = 4089;
 pub const COSY_ERROR_INVALID_DATA: u32 = 4090;
 pub const COSY_ERROR_OTHER: u32 = 4091;
+pub const COSY_ERROR_PANIC: u32 = 4092;
 pub const COSY_ERROR_HEAP_LIMIT: u32 = 4093;
 pub const COSY_REGION_SHIFT: u32 = 32;
 pub const COSY_MODE_BIG_ENDIAN: u32 = 1;

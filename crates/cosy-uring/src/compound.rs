@@ -171,7 +171,7 @@ fn finish<T>(
         arguments.unpack();
     }
     if let (Some(failure), Some(program)) = (&job.failure, &job.program) {
-        return Err(program.error(*failure));
+        return Err(program.error(*failure, memory));
     }
     let mut results = Results {
         memory,

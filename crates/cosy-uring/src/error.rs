@@ -3,12 +3,13 @@
 use std::{fmt, io};
 
 use cosy_isa::machine::Failure;
-use cosy_isa::{Reason, Step};
+use cosy_isa::{BoundsCheck, Reason, Step, panic};
 
 pub(crate) const END_OF_FILE: i32 = cosy_sys::COSY_ERROR_END_OF_FILE as i32;
 pub(crate) const WRITE_ZERO: i32 = cosy_sys::COSY_ERROR_WRITE_ZERO as i32;
 const INVALID_DATA: i32 = cosy_sys::COSY_ERROR_INVALID_DATA as i32;
 const OTHER: i32 = cosy_sys::COSY_ERROR_OTHER as i32;
+pub(crate) const PANIC: i32 = cosy_sys::COSY_ERROR_PANIC as i32;
 
 /// Why a run failed or could not start, or why a ring or a program could not be made.
 ///
@@ -104,6 +105,7 @@ impl fmt::Display for Location<'_> {
 /// What a program has at one of its SQEs.
 pub(crate) struct Site<'a> {
     pub(crate) step: Option<&'a Step>,
+    pub(crate) bounds_check: Option<BoundsCheck>,
     pub(crate) operation: Option<&'a str>,
     pub(crate) location: Option<Location<'a>>,
 }
@@ -216,6 +218,7 @@ impl Error {
         // A program that raises a caught error again blames the step in the high half.
         let (index, progress) = match (reason, (detail >> 32) as u32) {
             (Reason::Fail, blamed @ 1..) => (blamed - 1, detail & u64::from(u32::MAX)),
+            (Reason::BadIndex, _) => (failure.index, 0),
             _ => (failure.index, detail),
         };
         let site = site(index);
@@ -241,7 +244,10 @@ impl Error {
             },
             Reason::Overflow => of(ErrorKind::Overflow, "arithmetic overflow"),
             Reason::DivideByZero => of(ErrorKind::DivideByZero, "division by zero"),
-            Reason::BadIndex => of(ErrorKind::BadIndex, "index out of range"),
+            Reason::BadIndex => match site.bounds_check {
+                Some(check) => of(ErrorKind::BadIndex, &check.message(detail, failure.bound)),
+                None => of(ErrorKind::BadIndex, "index out of range"),
+            },
             Reason::Panic => of(ErrorKind::Panic, "panicked"),
             Reason::BadAddress => of(ErrorKind::BadAddress, "address outside of the run's memory"),
             Reason::Limit => of(
@@ -256,6 +262,23 @@ impl Error {
         };
         error.0.progress = progress;
         error.at(index, site.operation, site.location)
+    }
+
+    /// The error of a run that has failed with [`PANIC`], and has left its values in `window`.
+    #[cold]
+    pub(crate) fn of_panic(failure: Failure, site: Site<'_>, window: &[u8]) -> Error {
+        let text = |part| panic::text(window, failure.detail, part);
+        let code = (failure.detail >> panic::ERROR_SHIFT) as i32;
+        let cause = match (text(panic::LEFT), text(panic::RIGHT)) {
+            (Some(left), Some(right)) => format!("panicked with left: {left}, right: {right}"),
+            (Some(error), None) => format!("panicked on the error {error}"),
+            _ if code != 0 => format!("panicked on the error {}", Error::of_code(code)),
+            _ => "panicked".to_owned(),
+        };
+        let message = text(panic::MESSAGE);
+        let operation = message.as_deref().or(site.operation);
+        let error = Error::new(ErrorKind::Panic, libc::ENOTRECOVERABLE, cause);
+        error.at(failure.index, operation, site.location)
     }
 
     fn of_errno(errno: i32) -> Error {

@@ -11,7 +11,7 @@ use cosy_isa::machine::compiled::Code;
 use cosy_isa::{Instruction, Reason, Step, Verified};
 
 use crate::engine::profile::Profile;
-use crate::error::{Error, ErrorKind, Location, Site};
+use crate::error::{Error, ErrorKind, Location, PANIC, Site};
 use crate::execution::Execution;
 use crate::os::register;
 use crate::permit::Permit;
@@ -234,12 +234,17 @@ impl Loaded {
 
     /// The error of a run that has ended with `failure`.
     #[cold]
-    pub(crate) fn error(&self, failure: Failure) -> Error {
-        Error::of_run(failure, |index| Site {
+    pub(crate) fn error(&self, failure: Failure, window: &[u8]) -> Error {
+        let site = |index| Site {
             step: self.step(index),
+            bounds_check: self.code.bounds_check(index),
             operation: self.operation(index),
             location: self.location(index),
-        })
+        };
+        match (failure.reason, failure.errno) {
+            (Reason::Fail, PANIC) => Error::of_panic(failure, site(failure.index), window),
+            _ => Error::of_run(failure, site),
+        }
     }
 
     pub(crate) fn location(&self, index: u32) -> Option<Location<'_>> {

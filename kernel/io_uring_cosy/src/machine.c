@@ -45,7 +45,6 @@ bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason)
 	static const u8 errors[] = {
 		[COSY_REASON_OVERFLOW]		= EOVERFLOW,
 		[COSY_REASON_DIVIDE_BY_ZERO]	= EDOM,
-		[COSY_REASON_BAD_INDEX]		= ERANGE,
 		[COSY_REASON_PANIC]		= ENOTRECOVERABLE,
 		[COSY_REASON_BAD_ADDRESS]	= EFAULT,
 		[COSY_REASON_LIMIT]		= E2BIG,
@@ -67,6 +66,15 @@ static bool cosy_fail(struct cosy_machine *m)
 	return cosy_abort(m, COSY_REASON_FAIL, -(int)error, cosy_arg(m, args, COSY_B));
 }
 
+static bool cosy_bad_index(struct cosy_machine *m)
+{
+	const struct cosy_op *op = m->op;
+
+	if (!cosy_undoing(m))
+		m->bound = m->regs[op->b] + op->imm;
+	return cosy_abort(m, COSY_REASON_BAD_INDEX, -ERANGE, m->regs[op->a]);
+}
+
 /* m->op has given @result, which is negative. */
 static bool cosy_recover(struct cosy_machine *m, s64 result)
 {
@@ -74,6 +82,8 @@ static bool cosy_recover(struct cosy_machine *m, s64 result)
 
 	if (result == COSY_TRAP(COSY_REASON_FAIL))
 		return cosy_fail(m);
+	if (result == COSY_TRAP(COSY_REASON_BAD_INDEX))
+		return cosy_bad_index(m);
 	if (result < COSY_TRAP(0))
 		return cosy_trap(m, COSY_TRAP(0) - result);
 	if (result != COSY_TAKE_JUMP) {

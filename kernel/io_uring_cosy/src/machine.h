@@ -101,6 +101,7 @@ struct cosy_machine {
 	u32			origin;
 	u32			reach;		/* the window may grow to this length */
 	u64			detail;
+	u64			bound;		/* operand B of a BAD_INDEX */
 };
 
 static inline u64 cosy_fit(u64 value, u8 type)

@@ -194,6 +194,8 @@ static __always_inline void cosy_finish(struct cosy_run *run)
 	ring->nr_shared += run->nr_shared;
 	io_req_set_res(req, m->error, 0);
 	if (unlikely(m->error)) {
+		if (m->reason == COSY_REASON_BAD_INDEX)
+			WRITE_ONCE(frame->values[0], m->bound);
 		ring->nr_failed++;
 		req_set_fail(req);
 		cosy_machine_recover(m);

@@ -4,24 +4,24 @@ use proc_macro2::Span;
 
 use super::macros::named_argument;
 use super::{Check, Checker};
-use crate::hir::{Expr, ExprKind, Local, NONE_OR_OK, Statement};
+use crate::hir::{Arm, Expr, ExprKind, Local, NONE_OR_OK, Pattern, Statement};
 use crate::limits;
 use crate::types::{Kind, Ty};
 
-enum Piece {
+pub enum Piece {
     Text(String),
-    /// The name or number of an argument, if it has one, and how to write it.
-    Value(String, How),
+    /// The name or number of an argument, if it has one, and how to write it or why not.
+    Value(String, Result<How, String>),
 }
 
-enum How {
+pub enum How {
     Display,
     Debug,
     Styled(Style),
 }
 
 /// How to write an integer.
-struct Style {
+pub struct Style {
     radix: u32,
     /// The letter of the prefix that `#` asks for, or 0.
     prefix: u8,
@@ -29,6 +29,17 @@ struct Style {
     zeros: bool,
     left: bool,
     width: usize,
+}
+
+/// References that have been given variables.
+pub type Kept = Vec<(Pattern, Expr)>;
+
+/// The arguments of a format.
+pub struct Values {
+    /// Each with its name, if it has one.
+    all: Vec<(Option<String>, Span, Local)>,
+    /// The one that the next `{}` means.
+    next: usize,
 }
 
 impl Checker {
@@ -52,38 +63,19 @@ impl Checker {
         let mut statements = Vec::new();
         let out = self.expr(out, None)?;
         let out = self.keep(out, Kind::RefMut, &mut statements);
-        let mut values = Vec::new();
-        for argument in arguments.iter().skip(1) {
-            let (name, value) = named_argument(argument);
-            let value = self.expr(value, None)?;
-            values.push((
-                name,
-                value.span,
-                self.keep(value, Kind::Ref, &mut statements),
-            ));
-        }
+        let rest = arguments.get(1..).unwrap_or_default();
+        let mut values = self.format_arguments(rest, &mut statements)?;
 
         let result = self.io_result(Ty::UNIT)?;
         let body = self.closure_body(result, false, |this| {
-            let (mut calls, mut next) = (Vec::new(), 0..);
+            let mut calls = Vec::new();
             for piece in pieces {
                 let call = match piece {
-                    Piece::Text(text) => {
-                        let text = this.byte_string(text.into_bytes(), span);
-                        this.format_call("text", out, vec![text])?
-                    }
-                    Piece::Value(name, style) => {
-                        let index = if name.is_empty() {
-                            next.next()
-                        } else {
-                            name.parse().ok()
-                        };
-                        let named = || values.iter().find(|value| value.0.as_ref() == Some(&name));
-                        let value = match index.map_or_else(named, |index| values.get(index)) {
-                            Some(&(_, span, local)) => this.local(local, span)?,
-                            None => this.captured(&name, format_span)?,
-                        };
-                        this.format_value(out, value, style)?
+                    Piece::Text(text) => this.format_text(out, text, span)?,
+                    Piece::Value(name, how) => {
+                        let how = how.or_else(|message| this.error(format_span, message))?;
+                        let value = this.format_argument(&name, &mut values, format_span)?;
+                        this.format_value(out, value, how)?
                     }
                 };
                 calls.push(Statement::Expr(this.propagate(call, span)?));
@@ -104,30 +96,49 @@ impl Checker {
             self.types.make(Kind::Closure, &[result]),
             span,
         );
-        let mut value = self.invoke(closure, Vec::new())?;
-        // A `match` and not a `let`, so that temporaries live to the end of the statement.
-        for (pattern, scrutinee) in statements.into_iter().rev() {
-            let arm = crate::hir::Arm {
-                pattern,
-                guard: None,
-                value,
-            };
-            value = Expr::new(
-                ExprKind::Match(Box::new(scrutinee), vec![arm]),
-                result,
-                span,
-            );
+        Ok(with_kept(statements, self.invoke(closure, Vec::new())?))
+    }
+
+    pub(super) fn format_arguments(
+        &mut self,
+        arguments: &[&syn::Expr],
+        kept: &mut Kept,
+    ) -> Check<Values> {
+        let mut all = Vec::new();
+        for argument in arguments {
+            let (name, value) = named_argument(argument);
+            let value = self.expr(value, None)?;
+            all.push((name, value.span, self.keep(value, Kind::Ref, kept)));
         }
-        Ok(value)
+        Ok(Values { all, next: 0 })
+    }
+
+    /// A reference to what `{name}` means.
+    pub(super) fn format_argument(
+        &mut self,
+        name: &str,
+        values: &mut Values,
+        span: Span,
+    ) -> Check<Expr> {
+        let index = match name {
+            "" => Some(values.next),
+            _ => name.parse().ok(),
+        };
+        values.next += usize::from(name.is_empty());
+        let named = || values.all.iter().find(|it| it.0.as_deref() == Some(name));
+        match index.map_or_else(named, |index| values.all.get(index)) {
+            Some(&(_, span, local)) => self.local(local, span),
+            None => self.captured(name, span),
+        }
+    }
+
+    pub(super) fn format_text(&mut self, out: Local, text: String, span: Span) -> Check<Expr> {
+        let text = self.byte_string(text.into_bytes(), span);
+        self.format_call("text", out, vec![text])
     }
 
     /// Borrows a value under a new variable.
-    fn keep(
-        &mut self,
-        value: Expr,
-        kind: Kind,
-        kept: &mut Vec<(crate::hir::Pattern, Expr)>,
-    ) -> Local {
+    pub(super) fn keep(&mut self, value: Expr, kind: Kind, kept: &mut Kept) -> Local {
         let reference = self.borrow(value, kind);
         let (pattern, local) = self.variable_pattern(None, reference.ty, false);
         kept.push((pattern, reference));
@@ -148,7 +159,7 @@ impl Checker {
         Ok(self.borrow(value, Kind::Ref))
     }
 
-    fn format_value(&mut self, out: Local, value: Expr, how: How) -> Check<Expr> {
+    pub(super) fn format_value(&mut self, out: Local, value: Expr, how: How) -> Check<Expr> {
         let style = match how {
             How::Display => return self.format_call("value", out, vec![value]),
             How::Debug => return self.format_call("debug", out, vec![value]),
@@ -175,7 +186,22 @@ impl Checker {
     }
 }
 
-fn pieces(mut format: &str) -> Result<Vec<Piece>, String> {
+/// `value`, in the scope of variables. A `match` and not a `let`, so that temporaries live to the end
+/// of the statement.
+pub fn with_kept(kept: Kept, mut value: Expr) -> Expr {
+    let (ty, span) = (value.ty, value.span);
+    for (pattern, scrutinee) in kept.into_iter().rev() {
+        let arm = Arm {
+            pattern,
+            guard: None,
+            value,
+        };
+        value = Expr::new(ExprKind::Match(Box::new(scrutinee), vec![arm]), ty, span);
+    }
+    value
+}
+
+pub fn pieces(mut format: &str) -> Result<Vec<Piece>, String> {
     let (mut pieces, mut text) = (Vec::new(), String::new());
     while let Some(at) = format.find(['{', '}']) {
         text.push_str(&format[..at]);
@@ -192,7 +218,7 @@ fn pieces(mut format: &str) -> Result<Vec<Piece>, String> {
             pieces.push(Piece::Text(std::mem::take(&mut text)));
         }
         let (name, written) = inside.split_once(':').unwrap_or((inside, ""));
-        pieces.push(Piece::Value(name.trim_end().to_owned(), style(written)?));
+        pieces.push(Piece::Value(name.trim_end().to_owned(), style(written)));
         format = rest;
     }
     text.push_str(format);

@@ -56,6 +56,8 @@ pub struct Call {
     pub generics: Vec<Ty>,
     pub span: Span,
     pub callee: Option<FunctionId>,
+    /// It writes a value of a panic, and is replaced if it does not suit that.
+    pub is_optional: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +93,7 @@ impl Checker {
             generics: Vec::new(),
             span,
             callee: None,
+            is_optional: false,
         });
         self.state.calls.push(self.calls.len() - 1);
         self.calls.len() - 1
@@ -299,7 +302,11 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
             let generics = generics.clone();
             if sound || !self.definitions[definition].is_generic() {
                 let definition = self.most_specific(definition, &generics)?;
-                self.calls[id].callee = self.instantiate(definition, generics, span).ok();
+                let callee = match self.substitute_for(id) {
+                    Some(other) => self.instantiate_or(definition, generics, other, span),
+                    None => self.instantiate(definition, generics, span),
+                };
+                self.calls[id].callee = callee.ok();
                 result = result.and(self.calls[id].callee.map(drop).ok_or(Reported));
             }
         }

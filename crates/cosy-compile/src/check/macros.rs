@@ -8,9 +8,8 @@ use syn::punctuated::Punctuated;
 use super::control::branch;
 use super::path::span_of;
 use super::{Check, Checker, advice, name_of, unwrapped};
-use crate::hir::{Arm, Expr, ExprKind, Pattern, PatternKind, Statement};
-use crate::ir::Cond;
-use crate::types::{Kind, Ty};
+use crate::hir::{Arm, Expr, ExprKind, Pattern, PatternKind};
+use crate::types::Ty;
 
 impl Checker {
     pub(super) fn macro_call(&mut self, call: &syn::Macro, hint: Option<Ty>) -> Check<Expr> {
@@ -39,53 +38,21 @@ impl Checker {
         let Some((operands, message)) = arguments.split_at_checked(operands) else {
             return self.error(span, format!("`{name}!` needs more arguments"));
         };
-        let test = match (name.as_str(), operands) {
-            ("write" | "writeln", [out]) => {
-                return self.write(out, message, name == "writeln", span);
+        match (name.as_str(), operands) {
+            ("write" | "writeln", [out]) => self.write(out, message, name == "writeln", span),
+            (_, [test]) => {
+                let test = self.expect(test, Ty::BOOL)?;
+                let panic = self.panic(&name, message, None, span)?;
+                Ok(branch(test, Expr::unit(span), panic, Ty::UNIT, span))
             }
-            (_, [test]) => self.expect(test, Ty::BOOL)?,
-            (_, [a, b]) => {
-                let a = self.expr(a, None)?;
-                let b = self.comparand(b, a.ty)?;
-                self.compare(
-                    if name == "assert_eq" {
-                        Cond::Eq
-                    } else {
-                        Cond::Ne
-                    },
-                    a,
-                    b,
-                    span,
-                )?
-            }
-            _ => return self.panic(&name, message, span),
-        };
-        let panic = self.panic(&name, message, span)?;
-        Ok(branch(test, Expr::unit(span), panic, Ty::UNIT, span))
+            (_, &[left, right]) => self.assert_comparison(&name, [left, right], message, span),
+            _ => self.panic(&name, message, None, span),
+        }
     }
 
     fn parse_macro<P: Parser>(&mut self, call: &syn::Macro, parser: P) -> Check<P::Output> {
         call.parse_body_with(parser)
             .or_else(|error| self.error(error.span(), error))
-    }
-
-    /// A panic whose message is the format string as it stands. The arguments are only evaluated.
-    fn panic(&mut self, name: &str, message: &[&syn::Expr], span: Span) -> Check<Expr> {
-        let text = match message.first() {
-            Some(format) => self.format_string(format)?.value(),
-            None => format!("{name}!"),
-        };
-        let arguments = message.iter().skip(1).map(|argument| {
-            let value = self.expr(named_argument(argument).1, None)?;
-            Ok(Statement::Expr(self.borrow(value, Kind::Ref)))
-        });
-        let arguments = arguments.collect::<Check<_>>()?;
-        let panic = Expr::new(ExprKind::Panic(text), Ty::NEVER, span);
-        Ok(Expr::new(
-            ExprKind::Block(arguments, Box::new(panic)),
-            Ty::NEVER,
-            span,
-        ))
     }
 
     pub(super) fn format_string<'a>(&mut self, written: &'a syn::Expr) -> Check<&'a syn::LitStr> {

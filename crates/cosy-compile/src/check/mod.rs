@@ -27,6 +27,7 @@ mod method;
 mod names;
 mod number;
 mod operator;
+mod panic;
 mod path;
 mod pattern;
 mod pending;

@@ -19,8 +19,10 @@ fn layout(function: &Function, dominators: &Dominators) -> Vec<usize> {
             && depth[blocks[block].next[1]] > depth[blocks[block].next[0]]
     });
     let mut order = loops.close_gaps(&order);
-    order[1..]
-        .sort_by_key(|&block| matches!(blocks[block].terminator().op, Op::Fail | Op::Trap(_)));
+    let panicking = crate::ir::panicking(blocks);
+    order[1..].sort_by_key(|&block| {
+        panicking[block] || matches!(blocks[block].terminator().op, Op::Fail | Op::Trap(_))
+    });
     order
 }
 

@@ -57,6 +57,10 @@ impl Writer<'_> {
             }
             Op::Assert(cond, signed, trap) => {
                 let (cond, a, b) = self.comparison(cond, args);
+                if let Trap::Bounds(mut check) = trap {
+                    check.is_swapped ^= turns_round(args);
+                    self.builder.describe(check);
+                }
                 Instruction::Assert {
                     cond,
                     ty: word(signed),
@@ -122,7 +126,7 @@ impl Writer<'_> {
 
     /// `a cond b`, turned round if that puts a register alone on the left.
     pub fn comparison(&mut self, cond: Cond, args: &[Operand]) -> (Cond, Reg, isa::Operand) {
-        if args[0].as_var().is_none() && args[1].as_var().is_some() {
+        if turns_round(args) {
             (
                 mirrored(cond),
                 self.register(args[1]),
@@ -237,6 +241,10 @@ impl Writer<'_> {
     }
 }
 
+fn turns_round(args: &[Operand]) -> bool {
+    args[0].as_var().is_none() && args[1].as_var().is_some()
+}
+
 fn wrapping(op: AluOp, ty: Type, dst: Reg, a: Reg, b: isa::Operand) -> Instruction {
     Instruction::Alu {
         op,
@@ -262,8 +270,7 @@ fn comparing(cond: Cond) -> AluOp {
 pub(super) fn reason(trap: Trap) -> Reason {
     match trap {
         Trap::Overflow => Reason::Overflow,
-
-        Trap::BadIndex => Reason::BadIndex,
+        Trap::BadIndex | Trap::Bounds(_) => Reason::BadIndex,
         Trap::Panic => Reason::Panic,
     }
 }

@@ -173,6 +173,13 @@ impl Builder {
         }
     }
 
+    /// Makes an array at least this large.
+    pub fn enlarge(&mut self, array: Operand, least: u64) {
+        if let Object::Array { bytes, .. } = &mut self.module.objects[array.symbol.0 as usize] {
+            *bytes = least.max(*bytes);
+        }
+    }
+
     /// The address of constant bytes. The caller of a run cannot read them.
     pub fn data(&mut self, bytes: &[u8]) -> Operand {
         if let Some(&address) = self.data.get(bytes) {

@@ -192,6 +192,17 @@ impl Inst {
         if let Op::Compare(cond, _) | Op::Assert(cond, ..) | Op::Branch(cond, _) = &mut self.op {
             *cond = mirrored(*cond);
         }
+        if let Some(check) = self.bounds_check() {
+            check.is_swapped ^= true;
+        }
+    }
+
+    /// How the arguments of an assertion give the numbers of its message, if it has any.
+    pub fn bounds_check(&mut self) -> Option<&mut cosy_isa::BoundsCheck> {
+        match &mut self.op {
+            Op::Assert(.., Trap::Bounds(check)) => Some(check),
+            _ => None,
+        }
     }
 
     /// The comparison of an instruction that makes one, and whether it is signed.

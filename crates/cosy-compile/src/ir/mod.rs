@@ -20,6 +20,7 @@ pub(crate) mod graph;
 mod inst;
 pub(crate) mod liveness;
 mod operand;
+mod panics;
 pub(crate) mod range;
 mod step;
 mod undo;
@@ -34,6 +35,7 @@ pub(crate) use code::{Block, Function, Location, Object, Slice, Slices, Writes};
 pub(crate) use evaluate::integer_of;
 pub(crate) use inst::{Inst, Intrinsic, Op, Overflow, mirrored, word};
 pub(crate) use operand::Symbol;
+pub(crate) use panics::panicking;
 pub(crate) use step::{StepKind, field};
 
 /// Why a failed assertion ends the run.
@@ -41,6 +43,8 @@ pub(crate) use step::{StepKind, field};
 pub enum Trap {
     Overflow,
     BadIndex,
+    /// A bad index whose message has the arguments. A pass that changes those must say so here.
+    Bounds(cosy_isa::BoundsCheck),
     Panic,
 }
 

@@ -1,5 +1,7 @@
 //! Operators on integers.
 
+use cosy_isa::{Bound, BoundsCheck};
+
 use super::flow::decide;
 use super::{Diverged, Flow, Lowerer, Value, word};
 use crate::hir::{Checks, Expr, ExprKind, method_of};
@@ -63,6 +65,26 @@ impl Lowerer<'_> {
                 return Err(Diverged);
             }
             None => self.builder.assert(cond, Type::U64, a, b, trap),
+        }
+        Ok(())
+    }
+
+    /// As [`assert`](Self::assert), for a failure that gives both numbers.
+    pub(super) fn assert_bound(
+        &mut self,
+        bound: Bound,
+        cond: Cond,
+        value: Operand,
+        limit: Operand,
+    ) -> Flow<()> {
+        let holds = decide(cond, Int::U64, value, limit);
+        if holds != Some(true) {
+            let trap = Trap::Bounds(BoundsCheck::of(bound));
+            self.builder.assert(cond, Type::U64, value, limit, trap);
+        }
+        if holds == Some(false) {
+            self.builder.trap(Trap::BadIndex);
+            return Err(Diverged);
         }
         Ok(())
     }

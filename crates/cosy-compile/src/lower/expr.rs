@@ -7,7 +7,7 @@ use super::place::Place;
 use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Body, Expr, ExprKind, Fields};
-use crate::ir::{Operand, Trap};
+use crate::ir::Operand;
 use crate::limits;
 use crate::types::Kind;
 
@@ -84,7 +84,7 @@ impl Lowerer<'_> {
             E::Continue(label) => self.next_turn(*label),
             E::Return(value) => self.return_value(value),
             E::Try(value, conversion) => self.question_mark(value, *conversion, expr),
-            E::Panic(message) => self.panic(message, expr),
+            E::Panic(text, values) => self.panic(text, values.as_deref(), expr),
             E::Call(call, arguments) => self.call(self.callees[*call], arguments, expr, raise),
             E::Closure(body) => self.closure(body),
             E::Invoke(closure, arguments) => self.call_closure(closure, arguments, raise),
@@ -186,17 +186,6 @@ impl Lowerer<'_> {
         self.drop_place(&place)?;
         self.write(&place, &value)?;
         Ok(Vec::new())
-    }
-
-    fn panic(&mut self, message: &str, expr: &Expr) -> Flow<Value> {
-        let mut site = self.site(expr.span, message);
-        // A panic in the library is named after the block's call, unless it has a text of its own.
-        if !message.ends_with('!') {
-            site.operation = message.into();
-        }
-        self.locate_at(site);
-        self.builder.trap(Trap::Panic);
-        Err(Diverged)
     }
 
     /// A closure sees the variables of its frame. With `move` it has a frame of its own, with copies.

@@ -15,6 +15,7 @@ mod expr;
 mod flow;
 mod memory;
 mod number;
+mod panic;
 mod pattern;
 mod place;
 mod primitive;
@@ -36,6 +37,7 @@ use crate::ir::{self, Builder, Module, Operand};
 use crate::types::{Ty, Types};
 use flow::{Cleanup, Join, JoinId};
 use memory::Memory;
+use panic::Panics;
 use place::Place;
 use shape::Leaf;
 pub use temporaries::Edition;
@@ -134,6 +136,7 @@ struct Lowerer<'a> {
     /// The memory of a result that does not fit the registers.
     spilled: Option<Operand>,
     in_undo: bool,
+    panics: Panics,
     site: Option<Site>,
     /// The file of the block, if it uses shared code, which may be in others.
     home: Option<String>,
@@ -157,6 +160,7 @@ pub fn lower(
     entry: FunctionId,
     boundary: &Boundary,
     edition: Edition,
+    explains_panics: bool,
     span: Span,
     uses_shared: bool,
 ) -> syn::Result<Lowered> {
@@ -193,6 +197,7 @@ pub fn lower(
             texts: HashMap::new(),
             spilled: None,
             in_undo: false,
+            panics: Panics::new(explains_panics),
             site: None,
             home: uses_shared.then(|| span.file()),
             span,

@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use cosy_isa::Bound;
+
 use super::shape::Leaf;
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Bounds, Checks, Expr, ExprKind};
 use crate::int::Int;
-use crate::ir::{Alu, Cond, Endian, Operand, Trap, Type, Var};
+use crate::ir::{Alu, Cond, Endian, Operand, Type, Var};
 use crate::types::{Kind, Ty};
 
 /// The optimiser needs no help with the reads of a slice of up to this many elements.
@@ -309,7 +311,7 @@ impl Lowerer<'_> {
                 let ((start, len), index) = (self.extent(&place, base.ty)?, self.word(index)?);
                 if *checks == Checks::On {
                     self.locate(expr.span, "index");
-                    self.assert(Cond::Lt, index, len, Trap::BadIndex)?;
+                    self.assert_bound(Bound::Index, Cond::Lt, index, len)?;
                 }
                 self.element(start, index, expr.ty)
             }
@@ -367,18 +369,15 @@ impl Lowerer<'_> {
             self.locate(expr.span, "index");
         }
         if checks == Checks::On && bounds.end.is_some() {
-            self.assert(
-                if bounds.inclusive { Cond::Lt } else { Cond::Le },
-                end,
-                len,
-                Trap::BadIndex,
-            )?;
+            let cond = if bounds.inclusive { Cond::Lt } else { Cond::Le };
+            self.assert_bound(Bound::End, cond, end, len)?;
         }
         if bounds.inclusive {
             end = self.exact(Alu::Add, Int::U64, end, 1.into());
         }
         if checks == Checks::On && bounds.start.is_some() {
-            self.assert(Cond::Le, start, end, Trap::BadIndex)?;
+            let bound = bounds.end.as_ref().map_or(Bound::Start, |_| Bound::Order);
+            self.assert_bound(bound, Cond::Le, start, end)?;
         }
         self.subslice(address, start, end, expr.ty)
     }

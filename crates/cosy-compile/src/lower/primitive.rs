@@ -35,6 +35,13 @@ impl Lowerer<'_> {
         let ty = first.unwrap_or(Ty::U8);
         let answer = |holds: bool| Ok(vec![word(u64::from(holds))]);
         match name {
+            _ if function
+                .operation
+                .as_deref()
+                .is_some_and(|it| it.starts_with("panic::")) =>
+            {
+                return self.panic_primitive(name, scalars);
+            }
             "cast" => return Ok(scalars.to_vec()),
             "as_byte" if self.types.canonical(ty) == Ty::U8 => {
                 return self.variant(function.result, SOME_OR_ERR, scalars);
@@ -153,6 +160,10 @@ impl Lowerer<'_> {
                 return Err(super::Diverged);
             }
             ("blame", []) => vec![word(self.builder.blame())],
+            ("same_len", &[from, to]) => {
+                self.assert_bound(cosy_isa::Bound::Copy, Cond::Eq, from, to)?;
+                Vec::new()
+            }
             ("in_range" | "no_overflow", &[holds]) => {
                 let trap = if name == "in_range" {
                     Trap::BadIndex

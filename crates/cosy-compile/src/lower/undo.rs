@@ -57,9 +57,12 @@ impl Lowerer<'_> {
         };
         self.undos.push(guard);
         self.builder.switch_to(body);
+        // After an abort the run has its error, whose text must stay as it is.
+        let are_explained = std::mem::take(&mut self.panics.are_explained);
         if self.undo_unless_dismissed(index).is_ok() {
             self.builder.ret(&[]);
         }
+        self.panics.are_explained = are_explained;
         self.builder.switch_to(onward);
         self.cleanups.push(Cleanup::Undo(index));
         Ok(())

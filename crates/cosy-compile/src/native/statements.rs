@@ -120,8 +120,20 @@ impl Statements<'_> {
 
     fn trap_if(&mut self, condition: &str, trap: &str, pc: u32) {
         put!(self.text, "if {condition}{{");
+        self.end_with_trap(trap, pc);
+    }
+
+    fn end_with_trap(&mut self, trap: &str, pc: u32) {
         self.store_note();
         put!(self.text, "return m.{trap}({pc});}}");
+    }
+
+    /// Leaves the registers that an instruction reads where the machine finds them.
+    fn save_operands(&mut self, placed: &Placed) {
+        for number in numbers(placed.effect.reads) {
+            let value = self.value(Reg::new(number as u8));
+            put!(self.text, "s.r{number}={value};");
+        }
     }
 
     /// Puts registers back in memory.
@@ -154,7 +166,11 @@ impl Statements<'_> {
                 reason,
             } => {
                 let fails = self.condition(cond.negated(), ty, a, b);
-                self.trap_if(&fails, trap(reason), pc);
+                put!(self.text, "if {fails}{{");
+                if reason == Reason::BadIndex {
+                    self.save_operands(placed);
+                }
+                self.end_with_trap(trap(reason), pc);
             }
             Instruction::Load {
                 ty,

@@ -2,6 +2,7 @@
 
 use super::cursor::{Cursor, Stacks, Stop};
 use super::event::{Event, Exit, Failure};
+use super::op::Op;
 use super::request::{Request, StepError, Wait};
 use super::{dispatch, memory::Memory, registers::Registers, resolve::Resolver};
 use crate::verify::Placed;
@@ -159,6 +160,7 @@ impl Control {
                 }
                 Stop::Spent(target) | Stop::Goto(target) => self.go_on(self.cursor.pc, target, 0),
                 Stop::PastTheEnd => self.exit(0, 0),
+                Stop::Trap(Reason::BadIndex) => self.fail_at_index(program),
                 Stop::Trap(reason) => self.fail(Failure::new(self.cursor.pc, reason)),
             }
         }
@@ -226,6 +228,7 @@ impl Control {
                 reason: Reason::Step,
                 errno,
                 detail: progress,
+                bound: 0,
             });
         };
         self.regs.set(pending.dst, -i64::from(errno) as u64);
@@ -293,6 +296,7 @@ impl Control {
                     reason: Reason::Fail,
                     errno,
                     detail,
+                    bound: 0,
                 });
                 return Ok(());
             }
@@ -354,6 +358,22 @@ impl Control {
                 }));
             }
         }
+    }
+
+    /// Fails with the operands of the `ASSERT` that the run is at.
+    #[cold]
+    fn fail_at_index(&mut self, program: &Verified) {
+        let index = self.cursor.pc;
+        let (Op::AssertLt(pair, _, imm) | Op::AssertLe(pair, _, imm) | Op::Assert(pair, .., imm)) =
+            &program.ops[index as usize]
+        else {
+            unreachable!("only an assertion finds a bad index")
+        };
+        self.fail(Failure {
+            detail: self.regs[pair.a],
+            bound: self.regs[pair.b].wrapping_add(*imm),
+            ..Failure::new(index, Reason::BadIndex)
+        });
     }
 
     /// Ends the main program or the current undo block, and starts the next undo block if there is one.

@@ -34,8 +34,10 @@ pub struct Failure {
     pub reason: Reason,
     /// The positive errno.
     pub errno: i32,
-    /// The bytes that a step had moved, or the operand of `FAIL`.
+    /// The bytes that a step had moved, the operand of `FAIL`, or operand `a` of a `BadIndex`.
     pub detail: u64,
+    /// Operand B of a `BadIndex`, and otherwise 0.
+    pub bound: u64,
 }
 
 impl Failure {
@@ -45,6 +47,7 @@ impl Failure {
             reason,
             errno: reason.errno().unwrap_or_default(),
             detail: 0,
+            bound: 0,
         }
     }
 }

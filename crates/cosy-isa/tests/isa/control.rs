@@ -2,7 +2,7 @@
 
 use crate::*;
 use cosy_isa::machine::{Abort, Action, Exit, Wait};
-use cosy_isa::{Cond, Instruction, Intrinsic, Span, Step, Type};
+use cosy_isa::{Cond, Instruction, Intrinsic, Operand, Span, Step, Type};
 use linux_raw_sys::errno::{EBADF, ECANCELED, EINVAL, EIO, ELOOP};
 
 fn close(b: &mut Builder, file: u32) {
@@ -89,6 +89,21 @@ fn calls_nest_sixteen_deep() {
 }
 
 #[test]
+fn a_bad_index_reports_its_operands() {
+    let program = build(|b| {
+        b.push(Instruction::Assert {
+            cond: Cond::Lt,
+            ty: Type::U64,
+            a: R1,
+            b: Operand { reg: R2, imm: 3 },
+            reason: Reason::BadIndex,
+        })
+    });
+    let (failure, _) = undone(&mut Machine::new(&[u64::MAX, 1 << 40], 0), &program);
+    assert_eq!((failure.detail, failure.bound), (u64::MAX, (1 << 40) + 3));
+}
+
+#[test]
 fn fail_takes_only_real_errnos() {
     for (given, errno) in [(0, EINVAL), (1, 1), (4095, 4095), (4096, EINVAL)] {
         let (failure, _) = undone(&mut Machine::new(&[], 0), &build(|b| fail(b, given)));
@@ -98,7 +113,8 @@ fn fail_takes_only_real_errnos() {
                 index: 0,
                 reason: Reason::Fail,
                 errno: errno as i32,
-                detail: 5
+                detail: 5,
+                bound: 0,
             }
         );
     }
@@ -129,7 +145,8 @@ fn the_budget_counts_what_a_loop_runs_across_slices() {
             index: 101,
             reason: Reason::OutOfFuel,
             errno: ELOOP as i32,
-            detail: 0
+            detail: 0,
+            bound: 0,
         })
     );
     assert_eq!(
@@ -248,6 +265,7 @@ fn a_cancel_is_not_caught_and_does_not_stop_undo() {
         reason: Reason::Canceled,
         errno: ECANCELED as i32,
         detail: 3,
+        bound: 0,
     };
     assert_eq!(undone(&mut machine, &program), (canceled, vec![1]));
 }

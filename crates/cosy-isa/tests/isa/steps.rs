@@ -164,7 +164,8 @@ fn a_failure_is_caught_or_reported_with_its_progress() {
             index: 1,
             reason: Reason::Step,
             errno: EPIPE as i32,
-            detail: 3
+            detail: 3,
+            bound: 0,
         })
     );
 }

@@ -180,6 +180,7 @@ impl Job {
                 reason,
                 errno,
                 detail: 0,
+                bound: 0,
             });
             self.phase = Phase::Ended;
         }

@@ -77,6 +77,10 @@ impl Job {
             reason,
             errno: -result,
             detail: record.detail(),
+            bound: match reason {
+                Reason::BadIndex => record.value(0),
+                _ => 0,
+            },
         });
     }
 }

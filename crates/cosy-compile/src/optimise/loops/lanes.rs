@@ -25,7 +25,7 @@ pub(super) fn are_independent(function: &Function, shape: &Shape) -> bool {
             return adds_up && inst.defs == [total] && totals.eq([total]);
         }
         let (is_fit, stays_even) = match inst.op {
-            Op::Load(..) | Op::Store(..) | Op::Assert(..) => (is_even(2), false),
+            Op::Load(..) | Op::Store(..) | Op::Assert(..) | Op::Branch(..) => (is_even(2), false),
             Op::Alu(_, _, Overflow::Trap | Overflow::Jump) => (is_even(2), true),
             Op::Move | Op::Alu(Alu::Add | Alu::Sub | Alu::Mul, ..) => {
                 (true, is_even(inst.args.len()))

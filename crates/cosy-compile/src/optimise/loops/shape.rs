@@ -2,7 +2,7 @@
 
 use crate::ir::graph::{Dominators, Loops, NONE};
 use crate::ir::liveness::Liveness;
-use crate::ir::{Alu, Function, Inst, Op, Symbol, Var};
+use crate::ir::{Alu, Function, Inst, Op, Symbol, Var, panicking};
 
 /// The most counters that are followed in one loop.
 const MAX_COUNTERS: usize = 8;
@@ -22,6 +22,8 @@ pub(super) struct Shape {
     pub blocks: Vec<usize>,
     /// Per block, the position in `blocks` of each successor that is there.
     pub edges: Vec<Vec<Option<usize>>>,
+    /// Per block, whether it is an assertion: its way out leads to a panic.
+    pub asserts: Vec<bool>,
     pub depth: u32,
     /// In instructions.
     pub size: usize,
@@ -51,7 +53,9 @@ pub(super) fn increment(inst: &Inst) -> Option<u64> {
 pub(super) fn innermost(function: &Function, max_size: usize) -> Vec<Shape> {
     let dominators = Dominators::new(function);
     let loops = Loops::new(&dominators);
-    let lists = loops.that_only_compute(function);
+    let panicking = panicking(&function.blocks);
+    let mut lists = loops.that_only_compute(function);
+    lists.retain(|blocks| !panicking[blocks[0]]);
     let mut shapes = Vec::from_iter(
         lists
             .into_iter()
@@ -66,6 +70,8 @@ pub(super) fn innermost(function: &Function, max_size: usize) -> Vec<Shape> {
     );
     for shape in &mut shapes {
         let header = shape.blocks[0];
+        let asserts = |&at: &usize| function.blocks[at].next.iter().any(|&next| panicking[next]);
+        shape.asserts = shape.blocks.iter().map(asserts).collect();
         let is_temporary = |&var: &Var| {
             homes[var.0 as usize] == Some(header) && !liveness.at_start(function, header, var)
         };
@@ -126,6 +132,7 @@ impl Shape {
         let mut shape = Shape {
             blocks,
             edges,
+            asserts: Vec::new(),
             depth,
             size,
             counters: Vec::new(),
@@ -170,10 +177,12 @@ impl Shape {
         turns.min()
     }
 
+    /// How many ways out it has, apart from panics.
     pub fn exits(&self) -> usize {
-        self.edges
-            .iter()
-            .flatten()
+        let blocks = self.edges.iter().zip(&self.asserts);
+        blocks
+            .filter(|(_, asserts)| !**asserts)
+            .flat_map(|(edges, _)| edges)
             .filter(|to| to.is_none())
             .count()
     }

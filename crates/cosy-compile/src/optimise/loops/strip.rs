@@ -113,7 +113,7 @@ pub(super) fn guard(
 pub(super) fn searches(function: &Function, shape: &Shape) -> bool {
     let is_exit = |test: &&Test<'_>| {
         let (position, index) = test.at;
-        index + 1 == function.blocks[shape.blocks[position]].insts.len()
+        !shape.asserts[position] && index + 1 == function.blocks[shape.blocks[position]].insts.len()
     };
     tests(function, shape).iter().filter(is_exit).count() < shape.exits()
 }

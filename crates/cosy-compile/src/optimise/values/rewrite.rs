@@ -144,6 +144,9 @@ impl Walk<'_, '_> {
         {
             inst.args = vec![sum.var.into(), Operand::constant(limit.offset)];
             args.copy_from_slice(&[x, limit]);
+            if let Some(check) = inst.bounds_check() {
+                check.shift = check.shift.wrapping_add(sum.offset);
+            }
         }
     }
 
@@ -164,7 +167,8 @@ impl Walk<'_, '_> {
     }
 
     pub(super) fn absorb_flag(&self, inst: &mut Inst, args: &mut Vec<Linear>) {
-        if let Some(inner) = self.inner_comparison(self.comparison(inst, args))
+        if inst.bounds_check().is_none()
+            && let Some(inner) = self.inner_comparison(self.comparison(inst, args))
             && let [Some(a), Some(b)] = [inner.a, inner.b].map(|arg| self.knowledge.operand(arg))
         {
             inst.set_condition((inner.cond, inner.signed));

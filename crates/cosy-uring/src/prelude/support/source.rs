@@ -142,6 +142,7 @@ fn made_error(results: &Results<'_>, kind: io::ErrorKind, code: i32, detail: u64
         errno: code,
         index: 0,
         detail,
+        bound: 0,
     };
-    io::Error::new(kind, program.error(failure))
+    io::Error::new(kind, program.error(failure, &[]))
 }

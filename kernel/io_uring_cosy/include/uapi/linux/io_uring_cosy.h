@@ -38,6 +38,7 @@
 #define COSY_ERROR_WRITE_ZERO	4089
 #define COSY_ERROR_INVALID_DATA	4090
 #define COSY_ERROR_OTHER	4091
+#define COSY_ERROR_PANIC	4092
 #define COSY_ERROR_HEAP_LIMIT	4093
 
 /* An address is (region << COSY_REGION_SHIFT) + offset. */
@@ -263,7 +264,10 @@ struct cosy_head {
 	__u64	budget;		/* fuel between two I/O steps; 0 for no limit */
 };
 
-/* A run's arguments, and then its result record. nr_files fds follow it. */
+/*
+ * A run's arguments, and then its result record. nr_files fds follow it. After
+ * COSY_REASON_BAD_INDEX, @detail and @values[0] are the operands of the ASSERT.
+ */
 struct cosy_frame {
 	__u64	values[COSY_MAX_VALUES];
 	__u32	insn;		/* out: the SQE at which the run failed */
