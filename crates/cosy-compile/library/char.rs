@@ -6,8 +6,9 @@ impl char {
     pub const REPLACEMENT_CHARACTER: char = '\u{fffd}';
     pub fn default() -> char { '\0' }
     pub fn from<T>(value: T) -> char { value as char }
-    pub fn try_from(code: u32) -> Result<char, CharTryFromError> { char::from_u32(code).ok_or(CharTryFromError {}) }
+    pub fn try_from(code: u32) -> Result<char, CharTryFromError> { char::from_u32(code).ok_or(CharTryFromError(())) }
     pub fn from_u32(code: u32) -> Option<char> { (code <= 0x10ffff && code >> 11 != 0xd800 >> 11).then_some(sys::cast(code)) }
+    pub fn decode_utf16<I>(units: I) -> DecodeUtf16<I::IntoIter> { DecodeUtf16 { units: units.into_iter().peekable() } }
     // For `u8::try_from`.
     fn is_negative(self) -> bool { false }
 
@@ -73,8 +74,31 @@ impl char {
     }
 }
 
-#[derive(PartialEq)]
-pub struct CharTryFromError {}
+#[derive(PartialEq, Debug)]
+pub struct CharTryFromError(());
+
+#[derive(PartialEq, Debug)]
+pub struct DecodeUtf16Error {
+    code: u16,
+}
+
+impl DecodeUtf16Error {
+    pub fn unpaired_surrogate(&self) -> u16 { self.code }
+}
+
+struct DecodeUtf16<I> {
+    units: Peekable<I>,
+}
+
+impl<I> DecodeUtf16<I> {
+    pub fn next(&mut self) -> Option<Result<char, DecodeUtf16Error>> {
+        let code: u16 = self.units.next()?;
+        if code >> 10 == 0xd800 >> 10 && let Some(low) = self.units.next_if(|unit| unit >> 10 == 0xdc00 >> 10) {
+            return Some(Ok(sys::cast(0x10000 + ((code as u32 & 0x3ff) << 10 | low as u32 & 0x3ff))));
+        }
+        Some(char::from_u32(code as u32).ok_or(DecodeUtf16Error { code }))
+    }
+}
 
 // Each gives the characters at which a property begins and ends, in turn, as the compiler's own `std` has them.
 mod unicode {

@@ -38,6 +38,14 @@ pub struct ErrorKind {
 
 impl ErrorKind {
     pub fn into(self) -> Error { Error::from(self) }
+    fn debug<W, S>(self, out: &mut W, _style: S) -> Result<()> { out.write_all(self.words().0.as_bytes()) }
+    fn show<W, S>(self, out: &mut W, _style: S) -> Result<()> { out.write_all(self.words().1.as_bytes()) }
+    // Its name and its description.
+    #[inline(never)]
+    fn words(self) -> (&str, &str) {
+        let row = sys::error_kinds().split_terminator('\n').find_map(|row| row.split_once(' ').filter(|row| i32::from_str(row.0) == Ok(self.errno)));
+        row.and_then(|row| row.1.split_once(' ')).unwrap_or(("Uncategorized", "uncategorized error"))
+    }
     // Whether an errno stands for a kind.
     fn has_own(errno: i32) -> bool {
         let low: u64 = 1 << libc::E2BIG | 1 << libc::EACCES | 1 << libc::EAGAIN | 1 << libc::EBUSY | 1 << libc::EDEADLK | 1 << libc::EEXIST

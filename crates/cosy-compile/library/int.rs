@@ -36,6 +36,10 @@ trait Integer {
     pub fn checked_add_signed(self, other: Self::Signed) -> Option<Self> {
         if other < 0 { self.try_sub(other.unsigned_abs()) } else { self.try_add(other as Self) }
     }
+    pub fn wrapping_add_signed(self, other: Self::Signed) -> Self { self.wrapping_add(other as Self) }
+    pub fn saturating_add_signed(self, other: Self::Signed) -> Self { self.checked_add_signed(other).unwrap_or(if other < 0 { 0 } else { Self::MAX }) }
+    pub fn checked_abs(self) -> Option<Self> { if self < 0 { self.checked_neg() } else { Some(self) } }
+    pub fn checked_ilog2(self) -> Option<u32> { (self > 0).then(|| self.ilog2()) }
     pub fn checked_next_multiple_of(self, other: Self) -> Option<Self> {
         match self.checked_rem(other)? {
             0 => Some(self),
@@ -187,17 +191,13 @@ trait Integer {
     pub fn default() -> Self { 0 }
     pub fn cast_signed(self) -> Self::Signed { self as Self::Signed }
     pub fn cast_unsigned(self) -> Self::Unsigned { self as Self::Unsigned }
-    // Of one that is not negative.
-    fn saturating_usize(self) -> usize { self as usize }
     pub fn into<T>(self) -> T { T::from(self) }
     pub fn try_into<T>(self) -> Result<T, T::Error> { T::try_from(self) }
     pub fn try_from<T>(value: T) -> Result<Self, TryFromIntError> {
         let result = value as Self;
-        if result as T == value && result.is_negative() == value.is_negative() { Ok(result) } else { Err(TryFromIntError {}) }
+        if result as T == value && result.is_negative() == value.is_negative() { Ok(result) } else { Err(TryFromIntError(())) }
     }
 }
-
-pub struct TryFromIntError {}
 
 impl u8 {
     fn is_between(self, first: u8, last: u8) -> bool { self.wrapping_sub(first) <= last - first }
@@ -234,6 +234,7 @@ pub enum Ordering {
 impl Ordering {
     pub fn reverse(self) -> Ordering { sys::cast(-(self as i8)) }
     pub fn then(self, other: Ordering) -> Ordering { if self.is_eq() { other } else { self } }
+    pub fn then_with(self, other: fn() -> Ordering) -> Ordering { if self.is_eq() { other() } else { self } }
     pub fn is_eq(self) -> bool { (self as i8) == 0 }
     pub fn is_ne(self) -> bool { (self as i8) != 0 }
     pub fn is_lt(self) -> bool { (self as i8) < 0 }

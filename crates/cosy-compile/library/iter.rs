@@ -12,11 +12,17 @@ trait Iterator {
         StepBy { inner: self, skipped: 0, gap: step - 1 }
     }
     pub fn copied(self) -> Copied<Self, Self::Copied> { Copied { inner: self } }
-    pub fn cloned(self) -> Map<Self, Self::Item, Self::Copied> { self.map(|item| item.clone()) }
+    pub fn cloned(self) -> Map<Self, Self::Item, Self::Copied> { self.map(|item| Self::Copied::clone(item)) }
     pub fn by_ref(&mut self) -> &mut Self { self }
     pub fn chain<J>(self, other: J) -> Chain<Self, J> { Chain { inner: self, other, switched: false } }
-    pub fn flatten(self) -> Flatten<Self, Self::Payload> { Flatten { inner: self } }
-    pub fn filter_map<U>(self, change: fn(Self::Item) -> Option<U>) -> Flatten<Map<Self, Self::Item, Option<U>>, U> { self.map(change).flatten() }
+    pub fn flatten(self) -> Flatten<Self, Self::Item::IntoIter> { Flatten { inner: self, current: None } }
+    pub fn flat_map<U>(self, change: fn(Self::Item) -> U) -> Flatten<Map<Self, Self::Item, U>, U::IntoIter> { self.map(change).flatten() }
+    pub fn filter_map<U>(self, change: fn(Self::Item) -> Option<U>) -> Flatten<Map<Self, Self::Item, Option<U>>, Once<U>> { self.map(change).flatten() }
+    pub fn map_while<U>(self, change: fn(Self::Item) -> Option<U>) -> Scan<Self, (), Self::Item, U> { self.scan((), move |_, item| change(item)) }
+    pub fn scan<S, U>(self, state: S, step: fn(&mut S, Self::Item) -> Option<U>) -> Scan<Self, S, Self::Item, U> { Scan { inner: self, state, step } }
+    pub fn inspect(self, look: fn(&Self::Item)) -> Filter<Self, Self::Item> { self.filter(move |item| { look(item); true }) }
+    pub fn peekable(self) -> Peekable<Self> { Peekable { inner: self, peeked: None } }
+    pub fn fuse(self) -> Chain<Self, Once<Self::Item>> { self.chain(None) }
     pub fn skip_while(self, test: fn(&Self::Item) -> bool) -> SkipWhile<Self, Self::Item> { SkipWhile { inner: self, test, done: false } }
     pub fn map<U>(self, change: fn(Self::Item) -> U) -> Map<Self, Self::Item, U> { Map { inner: self, change } }
     pub fn filter(self, test: fn(&Self::Item) -> bool) -> Filter<Self, Self::Item> { Filter { inner: self, test } }
@@ -49,6 +55,11 @@ trait Iterator {
             }
         }
     }
+    pub fn rfind(&mut self, test: fn(&Self::Item) -> bool) -> Option<Self::Item> { self.rev().find(test) }
+    pub fn rposition(&mut self, test: fn(Self::Item) -> bool) -> Option<usize> {
+        while !test(self.next_back()?) {}
+        Some(self.len())
+    }
     pub fn any(&mut self, test: fn(Self::Item) -> bool) -> bool { !self.all(|item| !test(item)) }
     pub fn all(&mut self, test: fn(Self::Item) -> bool) -> bool {
         while let Some(item) = self.next() {
@@ -71,15 +82,30 @@ trait Iterator {
             }
         }
     }
-    pub fn try_for_each<E>(&mut self, work: fn(Self::Item) -> Result<(), E>) -> Result<(), E> {
+    pub fn rfold<U>(self, total: U, add: fn(U, Self::Item) -> U) -> U { self.rev().fold(total, add) }
+    pub fn try_fold<U, R>(&mut self, mut total: U, add: fn(U, Self::Item) -> R) -> R {
         while let Some(item) = self.next() {
-            work(item)?;
+            match add(total, item).output() {
+                Ok(next) => total = next,
+                Err(stop) => return stop,
+            }
         }
-        Ok(())
+        R::of_output(total)
     }
+    pub fn try_for_each<R>(&mut self, work: fn(Self::Item) -> R) -> R { self.try_fold((), |_, item| work(item)) }
+    pub fn reduce(mut self, add: fn(Self::Item, Self::Item) -> Self::Item) -> Option<Self::Item> {
+        let first = self.next()?;
+        Some(self.fold(first, add))
+    }
+    pub fn eq<J>(mut self, other: J) -> bool {
+        let mut other = other.into_iter();
+        self.all(|item| other.next().is_some_and(|its| item == its)) && other.next().is_none()
+    }
+    pub fn ne<J>(self, other: J) -> bool { !self.eq(other) }
+    pub fn is_sorted(mut self) -> bool { self.next().is_none_or(|first| self.try_fold(first, |last, item| (last <= item).then_some(item)).is_some()) }
     pub fn for_each(self, work: fn(Self::Item)) { self.fold((), |_, item| work(item)) }
     pub fn last(self) -> Option<Self::Item> { self.fold(None, |_, item| Some(item)) }
-    pub fn product<U>(self) -> U { self.fold(1, |total: U, item| total * item) }
+    pub fn product<U>(self) -> U { self.fold(1u8 as U, |total: U, item| total * item) }
     pub fn min_by_key<K>(self, key: fn(&Self::Item) -> K) -> Option<Self::Item> { self.best(key, false) }
     pub fn max_by_key<K>(self, key: fn(&Self::Item) -> K) -> Option<Self::Item> { self.best(key, true) }
     // The first of the least, or the last of the greatest.
@@ -89,167 +115,95 @@ trait Iterator {
         Some(pairs.fold(first, |best, pair| if (pair.0 >= best.0) == greatest { pair } else { best }).1)
     }
     pub fn count(self) -> usize { self.fold(0, |count: usize, _| unsafe { count + 1 }) }
-    pub fn sum<U>(self) -> U { self.fold(0, |total: U, item| total + item) }
-    pub fn min(mut self) -> Option<Self::Item> {
-        let first = self.next()?;
-        Some(self.fold(first, |best, item| if item < best { item } else { best }))
-    }
-    pub fn max(mut self) -> Option<Self::Item> {
-        let first = self.next()?;
-        Some(self.fold(first, |best, item| if item >= best { item } else { best }))
-    }
-}
+    pub fn sum<U>(self) -> U { U::sum_of(self) }
+    pub fn min(self) -> Option<Self::Item> { self.reduce(|best, item| if item < best { item } else { best }) }
+    pub fn max(self) -> Option<Self::Item> { self.reduce(|best, item| if item >= best { item } else { best }) }
+    pub fn min_by(self, order: fn(&Self::Item, &Self::Item) -> Ordering) -> Option<Self::Item> { self.reduce(|best, item| if order(&best, &item).is_gt() { item } else { best }) }
+    pub fn max_by(self, order: fn(&Self::Item, &Self::Item) -> Ordering) -> Option<Self::Item> { self.reduce(|best, item| if order(&best, &item).is_gt() { best } else { item }) }
 
-struct Enumerate<I> {
-    inner: I,
-    count: usize,
-}
-
-impl<I> Enumerate<I> {
-    pub fn next(&mut self) -> Option<(usize, I::Item)> {
-        let (index, item) = (self.count, self.inner.next()?);
-        self.count = unsafe { index + 1 };
-        Some((index, item))
-    }
-    pub fn nth(&mut self, skipped: usize) -> Option<(usize, I::Item)> {
-        let item = self.inner.nth(skipped)?;
-        let index = self.count + skipped;
-        self.count = index + 1;
-        Some((index, item))
-    }
-    pub fn next_back(&mut self) -> Option<(usize, I::Item)> {
-        let item = self.inner.next_back()?;
-        Some((self.count + self.inner.len(), item))
-    }
-}
-
-struct Rev<I> {
-    inner: I,
-}
-
-impl<I> Rev<I> {
-    pub fn next(&mut self) -> Option<I::Item> { self.inner.next_back() }
-    pub fn next_back(&mut self) -> Option<I::Item> { self.inner.next() }
-    pub fn nth(&mut self, skipped: usize) -> Option<I::Item> { self.inner.nth_back(skipped) }
-}
-
-struct Zip<I, J> {
-    inner: I,
-    other: J,
-}
-
-impl<I, J> Zip<I, J> {
-    pub fn next(&mut self) -> Option<(I::Item, J::Item)> { Some((self.inner.next()?, self.other.next()?)) }
-}
-
-// What `Iterator::take` gives.
-struct First<I> {
-    inner: I,
-    count: usize,
-}
-
-impl<I> First<I> {
-    pub fn next(&mut self) -> Option<I::Item> {
-        self.count = self.count.checked_sub(1)?;
-        self.inner.next()
-    }
-}
-
-struct StepBy<I> {
-    inner: I,
-    skipped: usize,
-    gap: usize,
-}
-
-impl<I> StepBy<I> {
-    pub fn next(&mut self) -> Option<I::Item> {
-        let skipped = self.skipped;
-        self.skipped = self.gap;
-        self.inner.nth(skipped)
-    }
-}
-
-struct Copied<I, T> {
-    inner: I,
-}
-
-impl<I, T> Copied<I, T> {
-    pub fn next(&mut self) -> Option<T> { self.inner.next().copied() }
-    pub fn next_back(&mut self) -> Option<T> { self.inner.next_back().copied() }
-    pub fn len(&self) -> usize { self.inner.len() }
-}
-
-struct Map<I, T, U> {
-    inner: I,
-    change: fn(T) -> U,
-}
-
-impl<I, T, U> Map<I, T, U> {
-    pub fn next(&mut self) -> Option<U> { self.inner.next().map(self.change) }
-    pub fn next_back(&mut self) -> Option<U> { self.inner.next_back().map(self.change) }
-}
-
-struct Filter<I, T> {
-    inner: I,
-    test: fn(&T) -> bool,
-}
-
-impl<I, T> Filter<I, T> {
-    pub fn next(&mut self) -> Option<T> { self.inner.find(self.test) }
-}
-
-struct TakeWhile<I, T> {
-    inner: I,
-    test: fn(&T) -> bool,
-    done: bool,
-}
-
-impl<I, T> TakeWhile<I, T> {
-    pub fn next(&mut self) -> Option<T> {
-        if self.done {
-            return None;
+    // The next item of a `Flatten` whose parts are of this type.
+    fn next_flat<I>(parts: &mut I, current: &mut Option<Self>) -> Option<Self::Item> {
+        loop {
+            if let Some(part) = current && let Some(item) = part.next() {
+                return Some(item);
+            }
+            *current = None;
+            *current = Some(parts.next()?.into_iter());
         }
-        let item = self.inner.next()?;
-        self.done = !(self.test)(&item);
-        if self.done { None } else { Some(item) }
     }
 }
 
-struct SkipWhile<I, T> {
-    inner: I,
-    test: fn(&T) -> bool,
-    done: bool,
+trait Integer {
+    fn sum_of<I>(items: I) -> Self { items.fold(0, |total: Self, item| total + item) }
 }
 
-impl<I, T> SkipWhile<I, T> {
+trait Float {
+    fn sum_of<I>(items: I) -> Self { items.fold(-0.0, |total: Self, item| total + item) }
+}
+
+impl Duration {
+    fn sum_of<I>(items: I) -> Self { items.fold(Duration::ZERO, |total, item| total + item) }
+}
+
+impl<T> Option<T> {
+    fn sum_of<I>(items: I) -> Self { Result::<T, ()>::sum_of(items.map(|item| item.ok_or(()))).ok() }
+}
+
+impl<T, E> Result<T, E> {
+    fn sum_of<I>(items: I) -> Self {
+        let mut failure = Ok(());
+        let total = T::sum_of(items.map_while(|item| item.map_err(|error| failure = Err(error)).ok()));
+        failure.map(|()| total)
+    }
+}
+
+mod iter {
+    pub fn empty<T>() -> Once<T> { Once { item: None } }
+    pub fn once<T>(item: T) -> Once<T> { Once { item: Some(item) } }
+    pub fn repeat<T>(item: T) -> Repeat<T> { Repeat { item } }
+    pub fn repeat_n<T>(item: T, count: usize) -> First<Repeat<T>> { iter::repeat(item).take(count) }
+    pub fn repeat_with<T>(make: fn() -> T) -> FromFn<T> { FromFn { make: move || Some(make()) } }
+    pub fn from_fn<T>(make: fn() -> Option<T>) -> FromFn<T> { FromFn { make } }
+    pub fn successors<T>(first: Option<T>, step: fn(&T) -> Option<T>) -> Successors<T> { Successors { next: first, step } }
+    pub fn zip<I, J>(inner: I, other: J) -> Zip<I::IntoIter, J::IntoIter> { inner.into_iter().zip(other) }
+}
+
+pub struct Once<T> {
+    item: Option<T>,
+}
+
+impl<T> Once<T> {
+    pub fn next(&mut self) -> Option<T> { self.item.take() }
+    pub fn next_back(&mut self) -> Option<T> { self.item.take() }
+    // Nothing is left of a part for the next call.
+    fn next_flat<I>(parts: &mut I, _current: &mut Option<Self>) -> Option<T> { parts.find_map(|part| part.into_iter().item) }
+}
+
+struct Repeat<T> {
+    item: T,
+}
+
+impl<T> Repeat<T> {
+    pub fn next(&mut self) -> Option<T> { Some(T::clone(&self.item)) }
+}
+
+struct FromFn<T> {
+    make: fn() -> Option<T>,
+}
+
+impl<T> FromFn<T> {
+    pub fn next(&mut self) -> Option<T> { (self.make)() }
+}
+
+struct Successors<T> {
+    next: Option<T>,
+    step: fn(&T) -> Option<T>,
+}
+
+impl<T> Successors<T> {
     pub fn next(&mut self) -> Option<T> {
-        let item = self.inner.find(|item| self.done || !(self.test)(item))?;
-        self.done = true;
+        let item = self.next.take()?;
+        self.next = (self.step)(&item);
         Some(item)
-    }
-}
-
-// Over `Option`s or `Result`s.
-struct Flatten<I, T> {
-    inner: I,
-}
-
-impl<I, T> Flatten<I, T> {
-    pub fn next(&mut self) -> Option<T> { self.inner.find_map(|item| item.payload()) }
-}
-
-struct Chain<I, J> {
-    inner: I,
-    other: J,
-    switched: bool,
-}
-
-impl<I, J> Chain<I, J> {
-    pub fn next(&mut self) -> Option<I::Item> {
-        if !self.switched && let Some(item) = self.inner.next() {
-            return Some(item);
-        }
-        self.switched = true;
-        self.other.next()
     }
 }

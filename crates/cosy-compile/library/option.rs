@@ -39,8 +39,25 @@ impl<T> Option<T> {
         self.as_mut().unwrap()
     }
     pub fn default() -> Self { None }
-    fn payload(self) -> Self { self }
     pub fn into_iter(self) -> Once<T> { Once { item: self } }
+    pub fn iter(&self) -> Once<&T> { self.as_ref().into_iter() }
+    pub fn iter_mut(&mut self) -> Once<&mut T> { self.as_mut().into_iter() }
+    pub fn and<U>(self, other: Option<U>) -> Option<U> { if self.is_some() { other } else { None } }
+    pub fn xor(self, other: Self) -> Self { if self.is_none() { other } else if other.is_none() { self } else { None } }
+    pub fn take_if(&mut self, test: fn(&mut T) -> bool) -> Self { if self.as_mut().is_some_and(test) { self.take() } else { None } }
+    pub fn get_or_insert_with(&mut self, make: fn() -> T) -> &mut T {
+        if self.is_none() {
+            *self = Some(make());
+        }
+        self.as_mut().unwrap()
+    }
+    pub fn inspect(self, look: fn(&T)) -> Self {
+        self.as_ref().map(look);
+        self
+    }
+    // What `try_fold` needs of a type that `?` works on.
+    fn of_output(value: T) -> Self { Some(value) }
+    fn output(self) -> Result<T, Self> { self.ok_or(None) }
     pub fn filter(self, test: fn(&T) -> bool) -> Self {
         let value = self?;
         if test(&value) { Some(value) } else { None }
@@ -55,6 +72,10 @@ impl<T> Option<T> {
 impl<T> Option<&T> {
     pub fn copied(self) -> Option<T> { Some(*self?) }
     pub fn cloned(self) -> Option<T> { Some(self?.clone()) }
+}
+
+impl<T, U> Option<(T, U)> {
+    pub fn unzip(self) -> (Option<T>, Option<U>) { if let Some((first, second)) = self { (Some(first), Some(second)) } else { (None, None) } }
 }
 
 impl<T> Option<Option<T>> {
@@ -95,7 +116,23 @@ impl<T, E> Result<T, E> {
     pub fn unwrap_or_default(self) -> T { self.unwrap_or(T::default()) }
     pub fn and<U>(self, other: Result<U, E>) -> Result<U, E> { if let Err(error) = self { Err(error) } else { other } }
     pub fn unwrap_err(self) -> E { self.err().unwrap() }
-    fn payload(self) -> Option<T> { self.ok() }
+    pub fn expect_err(self, _text: &str) -> E { self.unwrap_err() }
+    pub fn or<F>(self, other: Result<T, F>) -> Result<T, F> { if let Ok(value) = self { Ok(value) } else { other } }
+    pub fn map_or_else<U>(self, make: fn(E) -> U, change: fn(T) -> U) -> U { self.map(change).unwrap_or_else(make) }
+    pub fn into_iter(self) -> Once<T> { self.ok().into_iter() }
+    pub fn iter(&self) -> Once<&T> { self.as_ref().into_iter() }
+    fn of_output(value: T) -> Self { Ok(value) }
+    fn output(self) -> Result<T, Self> { self.map_err(Err) }
+    pub fn inspect(self, look: fn(&T)) -> Self {
+        self.as_ref().map(look);
+        self
+    }
+    pub fn as_mut(&mut self) -> Result<&mut T, &mut E> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(error) => Err(error),
+        }
+    }
     pub fn inspect_err(self, look: fn(&E)) -> Self {
         if let Err(error) = &self {
             look(error);
@@ -128,10 +165,15 @@ impl<T, E> Result<T, E> {
     }
 }
 
-struct Once<T> {
-    item: Option<T>,
+impl<T, E> Result<&T, E> {
+    pub fn copied(self) -> Result<T, E> { Ok(*self?) }
+    pub fn cloned(self) -> Result<T, E> { Ok(self?.clone()) }
 }
 
-impl<T> Once<T> {
-    pub fn next(&mut self) -> Option<T> { self.item.take() }
+impl<T, E> Result<Option<T>, E> {
+    pub fn transpose(self) -> Option<Result<T, E>> { self.map_or_else(|error| Some(Err(error)), |value| value.map(Ok)) }
+}
+
+impl<T, E> Result<Result<T, E>, E> {
+    pub fn flatten(self) -> Result<T, E> { self? }
 }

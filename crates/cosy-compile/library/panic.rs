@@ -51,7 +51,7 @@ mod panic {
     #[inline(never)]
     fn describe<E>(error: &E) {
         let mut text = panic::open(1);
-        let _ = error.debug(&mut text);
+        let _ = error.debug(&mut text, Plain {});
         panic::close(&mut text);
     }
 }

@@ -5,6 +5,7 @@ impl OsStr {
     pub fn from_bytes(bytes: &[u8]) -> &OsStr { sys::cast(bytes) }
     pub fn as_bytes(&self) -> &[u8] { sys::cast(self) }
     pub fn as_encoded_bytes(&self) -> &[u8] { sys::cast(self) }
+    pub fn to_str(&self) -> Option<&str> { str::from_utf8(self.as_bytes()).ok() }
     pub fn len(&self) -> usize;
     pub fn is_empty(&self) -> bool { self.len() == 0 }
     fn path_bytes(&self) -> &[u8] { sys::cast(self) }
@@ -23,6 +24,7 @@ impl OsString {
 impl Path {
     pub fn new<P>(text: &P) -> &Path { sys::cast(text.path_bytes()) }
     pub fn as_os_str(&self) -> &OsStr { sys::cast(self.text()) }
+    pub fn to_str(&self) -> Option<&str> { self.as_os_str().to_str() }
     pub fn as_ref(&self) -> &Path { self }
     // For a step, which refuses what stands for an overlong path just as it would that path.
     fn path_bytes(&self) -> &[u8] { sys::cast(self) }

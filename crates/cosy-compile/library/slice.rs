@@ -19,6 +19,11 @@ impl<T> [T] {
     pub fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> { self.get(..N)?.try_into().ok() }
     pub fn last_chunk<const N: usize>(&self) -> Option<&[T; N]> { self[self.len().checked_sub(N)?..].first_chunk() }
     pub fn split_first_chunk<const N: usize>(&self) -> Option<(&[T; N], &[T])> { Some((self.first_chunk()?, unsafe { &self[N..] })) }
+    pub fn split_last_chunk<const N: usize>(&self) -> Option<(&[T], &[T; N])> { self.last_chunk().map(|last| (unsafe { &self[..self.len() - N] }, last)) }
+    pub fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]) {
+        let whole = unsafe { &self[..self.len() / N] };
+        (sys::cast(whole), unsafe { &self[whole.len() * N..] })
+    }
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> { if index < self.len() { Some(unsafe { &mut self[index] }) } else { None } }
     fn get_mut_range<R>(&mut self, range: R) -> Option<&mut [T]> { sys::cast(self.get_range(range)) }
     pub fn first_mut(&mut self) -> Option<&mut T> { self.get_mut(0) }
@@ -69,20 +74,6 @@ impl<T> [T] {
     pub fn strip_suffix(&self, suffix: &[T]) -> Option<&[T]> {
         if self.ends_with(suffix) { Some(unsafe { &self[..self.len() - suffix.len()] }) } else { None }
     }
-    // Of equal elements it finds the last, as `std` does.
-    pub fn binary_search(&self, key: &T) -> Result<usize, usize> {
-        let key = T::from(*key);
-        let behind = sys::search_le(sys::address(sys::cast(self)), self.len(), size_of::<T>(), key, true);
-        unsafe { if behind > 0 && self[behind - 1] == key { Ok(behind - 1) } else { Err(behind) } }
-    }
-    pub fn partition_point(&self, is_before: fn(&T) -> bool) -> usize {
-        let (mut low, mut high) = (0, self.len());
-        while low < high {
-            let middle = unsafe { (low + high) >> 1 };
-            if is_before(unsafe { &self[middle] }) { low = unsafe { middle + 1 }; } else { high = middle; }
-        }
-        low
-    }
 
     pub fn try_into<A>(&self) -> Result<A, A::Error> { A::try_from(self) }
     pub fn iter(&self) -> Iter<T> { Iter { elements: self, next: 0, end: self.len() } }
@@ -93,16 +84,33 @@ impl<T> [T] {
     pub fn chunks_mut(&mut self, size: usize) -> ChunksMut<T> { ChunksMut { chunks: self.chunks(size) } }
     pub fn chunks_exact_mut(&mut self, size: usize) -> ChunksMut<T> { ChunksMut { chunks: self.chunks_exact(size) } }
     pub fn split(&self, is_separator: fn(&T) -> bool) -> Split<T> { Split { rest: Some(self), is_separator } }
-    pub fn splitn(&self, count: usize, is_separator: fn(&T) -> bool) -> SplitN<T> { SplitN { inner: self.split(is_separator), count } }
+    pub fn splitn(&self, count: usize, is_separator: fn(&T) -> bool) -> SplitN<Split<T>> { SplitN { inner: self.split(is_separator), count } }
+    pub fn rsplit(&self, is_separator: fn(&T) -> bool) -> Rev<Split<T>> { self.split(is_separator).rev() }
+    pub fn rsplitn(&self, count: usize, is_separator: fn(&T) -> bool) -> SplitN<Rev<Split<T>>> { SplitN { inner: self.rsplit(is_separator), count } }
+    pub fn split_inclusive(&self, is_separator: fn(&T) -> bool) -> SplitInclusive<T> { SplitInclusive { rest: self, is_separator } }
     fn pieces(&self, least: usize, most: usize, stride: usize) -> Chunks<T> {
         assert!(most != 0);
-        Chunks { rest: self, least, most, stride }
+        Chunks { whole: self, rest: self, least, most, stride }
     }
 }
 
-pub struct TryFromSliceError {}
+impl<T> &[T] {
+    pub fn default() -> Self { &sys::uninit::<[T; 0]>() }
+    pub fn split_off_first(&mut self) -> Option<&T> { self.split_off(..1)?.first() }
+    pub fn split_off_last(&mut self) -> Option<&T> { self.split_off(self.len().checked_sub(1)?..)?.first() }
+    pub fn split_off<R>(&mut self, range: R) -> Option<&[T]> {
+        let (taken, (start, end)) = (self.get_range(range)?, range.within(self.len()));
+        *self = unsafe { if R::IS_TO_THE_END { &self[..start] } else { &self[end..] } };
+        Some(taken)
+    }
+}
+
+mod array {
+    pub fn from_fn<T, const N: usize>(make: fn(usize) -> T) -> [T; N] { <[T; N]>::of_each(make) }
+}
 
 impl<T, const N: usize> [T; N] {
+    pub fn map<U>(self, change: fn(T) -> U) -> [U; N] { array::from_fn(|index| change(self[index])) }
     fn of_each(make: fn(usize) -> T) -> Self {
         let mut array: Self = sys::uninit();
         for index in 0..N {
@@ -118,11 +126,11 @@ impl<T, const N: usize> [T; N] {
 
 impl<T, const N: usize> &[T; N] {
     pub fn try_from(slice: &[T]) -> Result<Self, TryFromSliceError> {
-        if slice.len() == N { Ok(sys::cast(sys::address(sys::cast(slice)))) } else { Err(TryFromSliceError {}) }
+        if slice.len() == N { Ok(sys::cast(sys::address(sys::cast(slice)))) } else { Err(TryFromSliceError(())) }
     }
 }
 
-struct Iter<T> {
+pub struct Iter<T> {
     elements: &[T],
     next: usize,
     end: usize,
@@ -136,10 +144,7 @@ impl<T> Iter<T> {
         unsafe { if self.next < self.end { self.end -= 1; Some(&self.elements[self.end]) } else { None } }
     }
     pub fn len(&self) -> usize { unsafe { self.end - self.next } }
-    pub fn rposition(&mut self, test: fn(&T) -> bool) -> Option<usize> {
-        while !test(self.next_back()?) {}
-        Some(self.len())
-    }
+    pub fn as_slice(&self) -> &[T] { unsafe { &self.elements[self.next..self.end] } }
 }
 
 struct IterMut<T> {
@@ -171,6 +176,7 @@ impl<T, const N: usize> IntoIter<T, N> {
 
 // Pieces of `least` to `most` elements, `stride` apart.
 struct Chunks<T> {
+    whole: &[T],
     rest: &[T],
     least: usize,
     most: usize,
@@ -178,7 +184,7 @@ struct Chunks<T> {
 }
 
 impl<T> Chunks<T> {
-    pub fn remainder(&self) -> &[T] { &self.rest[self.rest.len() - self.rest.len() % self.most..] }
+    pub fn remainder(&self) -> &[T] { &self.whole[self.whole.len() - self.whole.len() % self.most..] }
     pub fn next(&mut self) -> Option<&[T]> {
         let rest = self.rest;
         if rest.len() < self.least {
@@ -186,6 +192,13 @@ impl<T> Chunks<T> {
         }
         self.rest = unsafe { &rest[self.stride.min(rest.len())..] };
         Some(unsafe { &rest[..self.most.min(rest.len())] })
+    }
+    pub fn len(&self) -> usize { self.rest.len().checked_sub(self.least).map_or(0, |spare| spare / self.stride + 1) }
+    pub fn next_back(&mut self) -> Option<&[T]> {
+        let start = self.len().checked_sub(1)? * self.stride;
+        let last = &self.rest[start..];
+        self.rest = &self.rest[..start + self.least.saturating_sub(self.stride)];
+        Some(&last[..self.most.min(last.len())])
     }
 }
 
@@ -209,16 +222,35 @@ impl<T> Split<T> {
         self.rest = Some(unsafe { &rest[at + 1..] });
         Some(unsafe { &rest[..at] })
     }
+    pub fn next_back(&mut self) -> Option<&[T]> {
+        let rest = self.rest.take()?;
+        let Some(at) = rest.iter().rposition(self.is_separator) else { return Some(rest) };
+        self.rest = Some(unsafe { &rest[..at] });
+        Some(unsafe { &rest[at + 1..] })
+    }
+    fn remainder(&mut self) -> Option<&[T]> { self.rest.take() }
 }
 
-struct SplitN<T> {
-    inner: Split<T>,
+struct SplitInclusive<T> {
+    rest: &[T],
+    is_separator: fn(&T) -> bool,
+}
+
+impl<T> SplitInclusive<T> {
+    pub fn next(&mut self) -> Option<&[T]> {
+        let end = self.rest.iter().position(self.is_separator).map_or(self.rest.len(), |at| at + 1);
+        self.rest.split_off(..end).filter(|piece| !piece.is_empty())
+    }
+}
+
+struct SplitN<I> {
+    inner: I,
     count: usize,
 }
 
-impl<T> SplitN<T> {
-    pub fn next(&mut self) -> Option<&[T]> {
+impl<I> SplitN<I> {
+    pub fn next(&mut self) -> Option<I::Item> {
         self.count = self.count.checked_sub(1)?;
-        if self.count == 0 { self.inner.rest.take() } else { self.inner.next() }
+        if self.count == 0 { self.inner.remainder() } else { self.inner.next() }
     }
 }

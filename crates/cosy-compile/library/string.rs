@@ -34,26 +34,7 @@ impl String {
         if str::from_utf8(&bytes).is_ok() { Ok(String { bytes }) } else { Err(FromUtf8Error {}) }
     }
 
-    // As in `std`, each longest start of a sequence that is not finished becomes one U+FFFD.
-    pub fn from_utf8_lossy(mut bytes: &[u8]) -> Cow {
-        let mut text = String::with_capacity(bytes.len());
-        while let [first, ..] = *bytes {
-            let (len, low, high) = match first {
-                ..0x80 => (1, 0, 0),
-                0xc2..=0xdf => (2, 0x80, 0xbf),
-                0xe0..=0xef => (3, if first == 0xe0 { 0xa0 } else { 0x80 }, if first == 0xed { 0x9f } else { 0xbf }),
-                0xf0..=0xf4 => (4, if first == 0xf0 { 0x90 } else { 0x80 }, if first == 0xf4 { 0x8f } else { 0xbf }),
-                _ => (0, 0, 0),
-            };
-            let mut valid = 1;
-            while valid < len.min(bytes.len()) && if valid == 1 { low <= bytes[1] && bytes[1] <= high } else { bytes[valid] >> 6 == 2 } {
-                valid += 1;
-            }
-            text.bytes.adopt(if valid == len { &bytes[..len] } else { b"\xef\xbf\xbd" });
-            bytes = &bytes[valid..];
-        }
-        Cow { text }
-    }
+    pub fn from_utf8_lossy(bytes: &[u8]) -> Cow { Cow { text: String::from_iter(Lossy { bytes }) } }
 
     pub fn push(&mut self, letter: char) {
         if letter.is_ascii() { self.bytes.push(letter as u8) } else { self.push_wide(letter) }
@@ -80,7 +61,7 @@ impl String {
         }
     }
 
-    fn add_item<T>(&mut self, item: T) { item.show(self).unwrap() }
+    fn add_item<T>(&mut self, item: T) { item.show(self, Plain {}).unwrap() }
     fn add_part(&mut self, part: &str) { self.push_str(part) }
     fn add_assign(&mut self, text: &str) { self.push_str(text) }
 
@@ -158,6 +139,11 @@ trait Integer {
 
 trait Display {
     pub fn to_string(&self) -> String { String::of(self) }
+}
+
+// For the other types of the library, which own nothing.
+trait Any {
+    pub fn to_string(self) -> String { String::of(&self) }
 }
 
 impl OsStr {

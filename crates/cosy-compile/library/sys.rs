@@ -41,6 +41,9 @@ mod sys {
     fn search_le<T>(first: u64, count: usize, stride: usize, key: T, inclusive: bool) -> usize;
     fn search_be<T>(first: u64, count: usize, stride: usize, key: T, inclusive: bool) -> usize;
 
+    // A line for each errno that has a kind: its number, and the name and description of that.
+    fn error_kinds() -> &str;
+
     // Each ends the run with its own trap.
     fn in_range(holds: bool);
     fn same_len(from: usize, to: usize);

@@ -23,6 +23,9 @@ mod Default {
     pub fn default<T>() -> T { T::default() }
 }
 
+#[derive(PartialEq, PartialOrd, Ord, Default)]
+pub struct PhantomData<T>;
+
 trait Defaults {
     pub fn default() -> Self { derive!(default) }
 }
@@ -75,7 +78,24 @@ mod cmp {
 trait Read {
     pub fn read_exact(&mut self, buffer: &mut [u8]) -> Result<()> { io::read_exact_in_parts(self, buffer) }
     pub fn take(self, limit: u64) -> Take<Self> { Take { inner: self, limit } }
+    pub fn bytes(self) -> Bytes<Self> { Bytes { inner: self } }
     pub fn by_ref(&mut self) -> &mut Self { self }
+}
+
+trait BufRead {
+    pub fn skip_until(&mut self, delimiter: u8) -> Result<usize> {
+        let mut total = 0;
+        loop {
+            let bytes = self.fill_buf()?;
+            let found = bytes.find_byte(delimiter);
+            let count = found.map_or(bytes.len(), |at| at + 1);
+            self.consume(count);
+            total += count;
+            if found.is_some() || count == 0 {
+                return Ok(total);
+            }
+        }
+    }
 }
 
 trait Write {
@@ -90,16 +110,13 @@ trait Write {
         }
         Ok(())
     }
-    // The block's `write` may itself use the scratch.
-    fn write_decimal<T>(&mut self, value: T) -> Result<()> {
-        let mut digits = [0; 20];
-        let len = sys::format(&mut digits, value);
-        self.write_all(&digits[..len])
-    }
+    fn write_decimal<T>(&mut self, value: T) -> Result<()> { io::write_decimal_apart(self, value) }
+    fn write_scratch(&mut self, bytes: &[u8]) -> Result<()> { io::write_scratch_apart(self, bytes) }
     fn copy_from_file(&mut self, from: &File, left: &mut u64) -> Result<()> { io::copy_through(from, self, left) }
 }
 
 trait Seek {
     pub fn stream_position(&mut self) -> Result<u64> { self.seek(SeekFrom::Current(0)) }
+    pub fn seek_relative(&mut self, offset: i64) -> Result<()> { io::done(self.seek(SeekFrom::Current(offset))?) }
     pub fn rewind(&mut self) -> Result<()> { io::done(self.seek(SeekFrom::Start(0))?) }
 }

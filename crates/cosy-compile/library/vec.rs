@@ -189,7 +189,7 @@ impl<T> Vec<T> {
     pub fn eq(&self, other: &[T]) -> bool { self.as_slice() == other }
     pub fn partial_cmp(&self, other: &Self) -> Option<Ordering> { <[T] as PartialOrd>::partial_cmp(self.items, other.items) }
     pub fn cmp(&self, other: &Self) -> Ordering { self.partial_cmp(other).unwrap() }
-    fn debug<W>(&self, out: &mut W) -> Result<()> { self.items.debug(out) }
+    fn debug<W, S>(&self, out: &mut W, style: S) -> Result<()> { self.items.debug(out, style) }
 }
 
 impl Vec<u8> {

@@ -50,13 +50,3 @@ trait Read {
     pub fn read_to_end(&mut self, to: &mut Vec<u8>) -> Result<usize> { io::read_to_end(self, to) }
     pub fn read_to_string(&mut self, to: &mut String) -> Result<usize> { io::read_to_string(self, to) }
 }
-
-impl<R> Take<R> {
-    pub fn read_to_end(&mut self, to: &mut Vec<u8>) -> Result<usize> { io::read_to_end(self, to) }
-    pub fn read_to_string(&mut self, to: &mut String) -> Result<usize> { io::read_to_string(self, to) }
-}
-
-impl &[u8] {
-    pub fn read_to_end(&mut self, to: &mut Vec<u8>) -> Result<usize> { io::read_to_end(self, to) }
-    pub fn read_to_string(&mut self, to: &mut String) -> Result<usize> { io::read_to_string(self, to) }
-}

@@ -104,7 +104,6 @@ trait Wide {
     pub fn is_negative(self) -> bool { self.high.is_negative() }
     pub fn min(self, other: Self) -> Self { if other < self { other } else { self } }
     pub fn max(self, other: Self) -> Self { if other < self { self } else { other } }
-    fn saturating_usize(self) -> usize { if self.high == 0 { self.low as usize } else { usize::MAX } }
 
     pub fn count_ones(self) -> u32 { unsafe { self.high.count_ones() + self.low.count_ones() } }
     pub fn leading_zeros(self) -> u32 { if self.high == 0 { unsafe { 64 + self.low.leading_zeros() } } else { self.high.leading_zeros() } }

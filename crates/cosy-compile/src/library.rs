@@ -8,6 +8,7 @@
 //! - A block can only name what is `pub`.
 //! - A function without a body is a primitive, which lowering knows by name.
 //! - `step::Read { fd, addr, len }` runs a step.
+//! - `trait Any` is for every type that has no member of that name.
 //! - `derive!(clone)` is the body that `#[derive]` would write for `Self`.
 //! - Inside `unsafe`, arithmetic and indexing are not checked.
 //!
@@ -26,10 +27,16 @@ const SOURCES: &[&str] = &[
     include_str!("../library/char.rs"),
     include_str!("../library/traits.rs"),
     include_str!("../library/fmt.rs"),
+    include_str!("../library/formatter.rs"),
+    include_str!("../library/show.rs"),
+    include_str!("../library/decimal.rs"),
+    include_str!("../library/parse.rs"),
     include_str!("../library/panic.rs"),
     include_str!("../library/option.rs"),
     include_str!("../library/slice.rs"),
-    include_str!("../library/text.rs"),
+    include_str!("../library/search.rs"),
+    include_str!("../library/bytes.rs"),
+    include_str!("../library/str.rs"),
     include_str!("../library/heap.rs"),
     include_str!("../library/vec.rs"),
     include_str!("../library/sort.rs"),
@@ -38,11 +45,14 @@ const SOURCES: &[&str] = &[
     include_str!("../library/path.rs"),
     include_str!("../library/range.rs"),
     include_str!("../library/iter.rs"),
+    include_str!("../library/adapters.rs"),
     include_str!("../library/error.rs"),
     include_str!("../library/io.rs"),
+    include_str!("../library/cursor.rs"),
     include_str!("../library/file.rs"),
     include_str!("../library/fs.rs"),
     include_str!("../library/net.rs"),
+    include_str!("../library/ip.rs"),
     include_str!("../library/time.rs"),
 ];
 
@@ -146,6 +156,7 @@ fn owner_of(header: &'static str) -> &'static str {
         [b'[', ..] if subject.contains(';') => "array",
         [b'[', ..] => "slice",
         [b'&', b'm', ..] => "&mut",
+        [b'&', b's', ..] => "&str",
         [b'&', ..] if subject.contains(';') => "&array",
         [b'&', ..] => "&slice",
         _ => first_word(subject),
@@ -189,3 +200,23 @@ pub const PRIVATE_LIBC: &[(&str, i64)] = constants! {
     cosy_sys:
     COSY_ERROR_END_OF_FILE COSY_ERROR_HEAP_LIMIT COSY_ERROR_INVALID_DATA COSY_ERROR_OTHER COSY_ERROR_WRITE_ZERO
 };
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_entry_hides_another() {
+        let mut seen = std::collections::HashSet::new();
+        for source in SOURCES {
+            scan(source, &mut |it| {
+                assert!(
+                    seen.insert((it.owner, it.name)),
+                    "{}::{}",
+                    it.owner,
+                    it.name
+                )
+            });
+        }
+    }
+}

@@ -24,5 +24,3 @@ pub const ARRAY_BYTES: u64 = cosy_sys::COSY_MAX_WINDOW as u64;
 pub const VALUES: usize = cosy_sys::COSY_MAX_VALUES as usize;
 /// Undo blocks that are armed at once.
 pub const UNDOS: usize = cosy_sys::COSY_MAX_UNDOS as usize;
-/// The width in a format string.
-pub const FORMAT_WIDTH: usize = 128;

@@ -82,18 +82,26 @@ pub fn unknown_value(path: &[String]) -> String {
         ["fs", "copy"] => "open both files, and use `io::copy`",
         ["fs", "create_dir_all" | "remove_dir_all"] => "handle one directory at a time",
         ["io", "stdin" | "stdout" | "stderr"] => "pass it as a `&File` parameter",
-        ["array", "from_fn"] => "fill the array in a loop",
         ["slice", "from_ref" | "from_mut"] => "use an array of one element",
         [
             "Read" | "Write" | "Seek" | "Iterator" | "From" | "Into" | "TryFrom",
             _,
         ] => "call it as a method, or name the type",
+        ["f32" | "f64", "consts", _] => "write its digits",
         ["mem", "forget"] => "return the file to keep it open",
         ["thread", "spawn"] => "start several runs instead",
         ["libc", _] => "it has errno values, `O_` flags and `POSIX_FADV_` advice",
         _ => "do this outside the block, and pass the result in",
     };
     format!("cosy! cannot see `{}`; {advice}", path.join("::"))
+}
+
+/// Both types come quoted.
+pub fn unformattable(value: &str, out: &str) -> String {
+    format!(
+        "cosy! cannot `write!` {value} to {out} like this; it formats numbers, text, and what implements or derives \
+         the trait. Write bytes with `write_all`, a path's `display()`, and an `io::Error`'s `kind()`"
+    )
 }
 
 pub fn unknown_macro(name: &str) -> String {
@@ -109,12 +117,11 @@ pub fn unknown_macro(name: &str) -> String {
 pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let advice = match name {
         "try_clone" => "borrow it, since a `&` to it can read and write too".to_owned(),
-        "permissions" => "use `mode`".to_owned(),
-        "chars" => "use `bytes`".to_owned(),
-        "trim" | "trim_start" | "trim_end" => {
-            format!("use `{}`", name.replace("trim", "trim_ascii"))
+        "sin" | "cos" | "tan" | "exp" | "ln" | "log2" | "log10" | "powf" | "powi" | "mul_add" => {
+            "a run has `+ - * / %` and `sqrt`, so do this outside the block".to_owned()
         }
-        "display" | "to_str" | "to_string_lossy" => "use `as_os_str().as_bytes()`".to_owned(),
+        "permissions" => "use `mode`".to_owned(),
+        "to_string_lossy" => "use `display` or `to_str`".to_owned(),
         "bind" | "set_nonblocking" | "local_addr" | "peer_addr" => {
             "do this outside the block".to_owned()
         }

@@ -7,18 +7,20 @@ use super::member::{Member, Rank, Via};
 use super::names::Namespace;
 use super::path::{Named, span_of};
 use super::pending::{Candidate, Pending};
+use super::traits::TraitName;
 use super::{Check, Checker, unwrapped};
 use crate::hir::{CallId, Expr, ExprKind};
 use crate::types::{Form, Kind, Ty};
 
 /// The functions of the library that put a value behind a `&mut`, as an assignment does.
-const STORES: [&str; 7] = [
+const STORES: [&str; 8] = [
     "push",
     "extend",
     "swap",
     "replace",
     "insert",
     "get_or_insert",
+    "get_or_insert_with",
     "fill",
 ];
 
@@ -60,7 +62,9 @@ impl Checker {
         let span = span_of(&path.path);
         match self.resolve(&path.qself, &path.path, Namespace::Value)? {
             Named::Callee(callee) if self.is_function(&callee) => {
-                self.apply(callee, arguments, span)
+                let prepared = self.prepare(callee, span)?;
+                self.expect_slices(prepared.1.1, hint);
+                self.finish_call(prepared, arguments, span)
             }
             Named::Variant(ty, variant) if self.form(ty, variant) == Form::Tuple => {
                 self.tuple_variant(call, (ty, variant), hint, span)
@@ -68,6 +72,14 @@ impl Checker {
             Named::Method(bound, name) if let Some(first) = call.args.first() => {
                 let receiver = self.expr(first, None)?;
                 arguments.remove(0);
+                if let (TraitName::Std(owner), "fmt", Some(formatter), false) = (
+                    &bound.name,
+                    name.as_str(),
+                    call.args.get(1),
+                    self.in_library(),
+                ) {
+                    return self.delegate_format(owner, receiver, formatter, span);
+                }
                 self.method(
                     receiver,
                     (&name, Vec::new()),
@@ -81,6 +93,22 @@ impl Checker {
                 self.invoke(closure, arguments)
             }
             _ => self.error_at(path, "this is no function; remove the parentheses"),
+        }
+    }
+
+    /// As in rustc, a wanted `Cursor<&[u8]>` makes a slice of the array in `Cursor::new(&array)`.
+    fn expect_slices(&mut self, result: Ty, hint: Option<Ty>) {
+        let Some(hint) = hint.filter(|&hint| self.types.kind(hint) == self.types.kind(result))
+        else {
+            return;
+        };
+        for (&open, &wanted) in self.types.args(result).iter().zip(&*self.types.args(hint)) {
+            if self.types.kind(wanted).is_reference()
+                && self.types.kind(self.types.arg(wanted, 0)).is_unsized()
+                && self.types.kind(open) == Kind::Unknown
+            {
+                self.types.unify(open, wanted);
+            }
         }
     }
 

@@ -232,6 +232,21 @@ impl Checker {
         Ok(repeat_while(label, test, body, written.while_token.span))
     }
 
+    /// Whether a loop over a range of this type counts in a register, and needs no iterator.
+    fn can_count(&mut self, counter: Ty, span: Span) -> Check<bool> {
+        let kind = self.types.kind(counter);
+        if kind == Kind::Char || kind.is_wide() {
+            return Ok(false);
+        }
+        self.require(span, counter, |types, ty| {
+            let message =
+                "cosy! must know here that this counts in 128 bits; write `0u128` or the like";
+            types.kind(ty).is_wide().then(|| message.to_owned())
+        });
+        let integer = self.types.make(Kind::UnknownInt, &[]);
+        self.unify(counter, integer, span).map(|()| true)
+    }
+
     pub(super) fn for_loop(&mut self, written: &syn::ExprForLoop) -> Check<Expr> {
         let span = written.for_token.span;
         let inside = |this: &mut Self, item| {
@@ -242,30 +257,20 @@ impl Checker {
                 ))
             })
         };
-        if let syn::Expr::Range(
-            range @ syn::ExprRange {
-                start: Some(_),
-                end: Some(_),
-                ..
-            },
-        ) = unwrapped(&written.expr)
-        {
-            let counter = self.types.make(Kind::UnknownInt, &[]);
-            let bounds = self.bounds(range, counter)?;
-            self.require(span, counter, |types, ty| {
-                let message =
-                    "cosy! does not count in 128 bits here; write `(start..end).into_iter()`";
-                types.kind(ty).is_wide().then(|| message.to_owned())
-            });
-            let (label, (pattern, body), _) = inside(self, counter)?;
-            return Ok(Expr::new(
-                ExprKind::Count(label, pattern, bounds, Box::new(body)),
-                Ty::UNIT,
-                span,
-            ));
-        }
+        let source = match unwrapped(&written.expr) {
+            syn::Expr::Range(range) if range.start.is_some() && range.end.is_some() => {
+                let counter = self.types.unknown();
+                let bounds = self.bounds(range, counter)?;
+                if self.can_count(counter, span)? {
+                    let (label, (pattern, body), _) = inside(self, counter)?;
+                    let kind = ExprKind::Count(label, pattern, bounds, Box::new(body));
+                    return Ok(Expr::new(kind, Ty::UNIT, span));
+                }
+                self.range_of(range, bounds, counter)?
+            }
+            _ => self.expr(&written.expr, None)?,
+        };
         // match into_iter(source) { mut iterator => while let Some(pattern) = iterator.next() { body } }
-        let source = self.expr(&written.expr, None)?;
         let source = self.iterator(source)?;
         let (pattern, iterator) = self.variable_pattern(None, source.ty, true);
         let iterator = self.local(iterator, span)?;

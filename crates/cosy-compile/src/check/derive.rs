@@ -31,26 +31,30 @@ impl Case {
     }
 
     fn debug(&self) -> String {
-        let label = |name: &String| {
-            if self.form == Form::Named {
-                format!("{name}: ")
+        let (opening, closing) = match (&self.path, self.fields.len()) {
+            (None, 0) => return "style.pad(out, \"()\")".to_owned(),
+            (None, 1) => ("(", ",)"),
+            (Some(_), 0) => ("", ""),
+            _ if self.form == Form::Named => (" { ", " }"),
+            _ => ("(", ")"),
+        };
+        let (mut code, mut text) = (String::new(), format!("{}{opening}", self.name));
+        for (at, name) in self.fields.iter().enumerate() {
+            if at == 0 {
+                code += "style.refuse_pretty();";
             } else {
-                String::new()
+                text += ", ";
             }
-        };
-        let fields = self
-            .fields
-            .iter()
-            .enumerate()
-            .map(|(at, name)| format!("{}{{field{at}:?}}", label(name)));
-        let (name, fields) = (&self.name, fields.collect::<Vec<_>>().join(", "));
-        let format = match (&self.path, self.fields.len()) {
-            (None, 1) => format!("({fields},)"),
-            (Some(_), 0) => name.clone(),
-            _ if self.form == Form::Named => format!("{name} {{{{ {fields} }}}}"),
-            _ => format!("{name}({fields})"),
-        };
-        format!("write!(out, {format:?})")
+            if self.form == Form::Named {
+                text += &format!("{name}: ");
+            }
+            let text = std::mem::take(&mut text);
+            code += &format!("out.write_all({text:?}.as_bytes())?; field{at}.debug(out, style)?;");
+        }
+        format!(
+            "{{ {code} out.write_all({:?}.as_bytes()) }}",
+            text + closing
+        )
     }
 }
 
@@ -78,12 +82,9 @@ impl Checker {
             ("clone", _) => arms(&|case| case.spell(|at| format!("field{at}.clone()"))),
             ("default", Kind::Array) => "Self::of_each(|_| Default::default())".to_owned(),
             ("debug", Kind::Adt(_)) if self.has_impl(ty, "Debug") => {
-                "Debug::fmt(self, &mut Formatter { out })".to_owned()
+                "out.judge(Debug::fmt(self, &mut Formatter { parts: (out, style) }))".to_owned()
             }
-            ("debug", Kind::Array | Kind::Slice) => "fmt::debug_list(out, self)".to_owned(),
-            ("debug", Kind::Int(_) | Kind::Bool | Kind::U128 | Kind::I128) => {
-                "self.show(out)".to_owned()
-            }
+            ("debug", Kind::Array) => "self[..].debug(out, style)".to_owned(),
             ("debug", Kind::Tuple | Kind::Adt(_)) => arms(&Case::debug),
             ("default", _) if let Some(case) = cases.iter().find(|case| case.is_default) => {
                 case.spell(|_| "Default::default()".to_owned())

@@ -196,11 +196,22 @@ impl Checker {
     /// A range as a value, of the `element` type if that is given.
     pub(super) fn range(&mut self, range: &syn::ExprRange, element: Option<Ty>) -> Check<Expr> {
         let element = element.unwrap_or_else(|| self.types.unknown());
+        let bounds = self.bounds(range, element)?;
+        self.range_of(range, bounds, element)
+    }
+
+    /// A range as a value, whose ends are checked.
+    pub(super) fn range_of(
+        &mut self,
+        range: &syn::ExprRange,
+        bounds: Bounds,
+        element: Ty,
+    ) -> Check<Expr> {
         let Bounds {
             start,
             end,
             inclusive,
-        } = self.bounds(range, element)?;
+        } = bounds;
         let span = match range.limits {
             syn::RangeLimits::HalfOpen(dots) => dots.spans[0],
             syn::RangeLimits::Closed(dots) => dots.spans[0],

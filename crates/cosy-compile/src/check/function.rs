@@ -179,9 +179,7 @@ impl Checker {
             .collect();
         let message = match (definition.entry.map(|entry| entry.owner), &types[..]) {
 (Some("fmt"), [out]) => format!("cosy! cannot `write!` to {out}; use a `Cursor`, a `&mut [u8]`, a file or a socket"),
-(Some("fmt"), [out, value]) => format!(
-"cosy! cannot `write!` {value} to {out} like this; it formats integers, `bool`, `char`, text and \
- what implements `Display`, and pads only integers. Write bytes with `write_all`"),
+(Some("fmt"), [out, value, ..]) => super::advice::unformattable(value, out),
 (Some("Vec" | "vec"), _) if generics.iter().any(|&ty| self.types.contains(ty, |kind| matches!(kind, Kind::File(_)))) => "cosy! has no `Vec` of files; keep each in a variable, or take a `&[File]` parameter".to_owned(),
 (Some("TcpStream"), _) => {
     "in cosy!, a `TcpStream` connects to a `SocketAddr`; look the name up outside the block".to_owned()

@@ -33,10 +33,16 @@ impl Checker {
                 &it.ident,
                 &it.vis,
             ),
+            // Nothing in the language can change one, or tell its address.
+            syn::Item::Static(it) if matches!(it.mutability, syn::StaticMutability::None) => (
+                Definition::constant(&context, &it.ident, &it.ty, &it.expr),
+                &it.ident,
+                &it.vis,
+            ),
             syn::Item::Static(it) => {
                 let refusal = lacking(
                     it.static_token,
-                    "statics",
+                    "`static mut`",
                     "use a `const`, or a `&mut` parameter",
                 );
                 (

@@ -27,7 +27,7 @@ impl Checker {
             "format" => return self.format_macro(call, span),
             "matches" => return self.matches(call, span),
             "derive" if self.in_library() => return self.derive(&call.tokens.to_string(), span),
-            "panic" | "unreachable" | "todo" | "unimplemented" => 0,
+            "panic" | "unreachable" | "todo" | "unimplemented" | "format_args" => 0,
             "assert" | "write" | "writeln" => 1,
             "assert_eq" | "assert_ne" => 2,
             _ => return self.error_at(&call.path, advice::unknown_macro(&name)),
@@ -45,6 +45,7 @@ impl Checker {
                 let panic = self.panic(&name, message, None, span)?;
                 Ok(branch(test, Expr::unit(span), panic, Ty::UNIT, span))
             }
+            ("format_args", _) => self.format_args(message, span),
             (_, &[left, right]) => self.assert_comparison(&name, [left, right], message, span),
             _ => self.panic(&name, message, None, span),
         }

@@ -13,6 +13,7 @@ const GROUPS: &[&str] = &[
     "Iterator",
     "Read",
     "BufRead",
+    "TextWrite",
     "Write",
     "Seek",
     "Clone",
@@ -22,6 +23,10 @@ const GROUPS: &[&str] = &[
     "Ord",
     "Display",
     "Debug",
+    "LowerHex",
+    "UpperHex",
+    "Octal",
+    "Binary",
 ];
 
 /// The group of the library for every type, such as `into`. It is the last resort.
@@ -78,6 +83,9 @@ impl Checker {
             Kind::Char => vec!["char"],
             Kind::Ref if is_slice() => vec!["&slice"],
             Kind::Ref if self.types.kind(self.types.arg(ty, 0)) == Kind::Array => vec!["&array"],
+            Kind::Ref if self.types.kind(self.types.arg(ty, 0)) == Kind::Text("str") => {
+                vec!["&str"]
+            }
             Kind::RefMut if is_slice() => vec!["&mut"],
             Kind::Slice => vec!["slice"],
             Kind::Array => vec!["array"],
@@ -112,13 +120,15 @@ impl Checker {
         );
         match self.types.kind(ty) {
             Kind::Adt(_) if group == "Clone" && !self.is_of_block(ty) => !self.types.owns_file(ty),
+            // It is `fmt::Write`, which has the name of `io::Write`.
+            Kind::Adt(_) if group == "TextWrite" => self.has_member(ty, "write_str"),
             kind if kind.is_wide() => is_derivable,
             kind if kind.is_float() => matches!(group, "PartialEq" | "PartialOrd" | "Clone"),
             Kind::Adt(_) => {
                 self.types.adt(ty).is_some_and(|adt| adt.derives(group)) || self.has_impl(ty, group)
             }
+            Kind::Ref if matches!(group, "Read" | "BufRead") => self.owners(ty) == ["&slice"],
             Kind::Ref | Kind::Closure => group == "Clone",
-            Kind::Slice if group == "Debug" => true,
             Kind::Slice | Kind::Text(_) => matches!(group, "PartialEq" | "PartialOrd" | "Ord"),
             Kind::RefMut | Kind::File(_) | Kind::Unknown => false,
             _ => is_derivable,
@@ -158,10 +168,11 @@ impl Checker {
         if let Some(written) = &context.self_type {
             let count = context.generics.len() - self.definitions[id].own_generics;
             generics.resize_with(count, || self.types.unknown());
-            pairs.push((
-                self.within(&context, &generics, |this| this.written_type(written))?,
-                ty,
-            ));
+            // The associated types in its fields come from `ty`, if this member is chosen at all.
+            let pending = std::mem::take(&mut self.pending);
+            let owner = self.within(&context, &generics, |this| this.written_type(written));
+            self.pending = pending;
+            pairs.push((owner?, ty));
         }
         Ok(Member {
             id,

@@ -43,13 +43,22 @@ impl Checker {
                 let other = self.expr(other, None)?;
                 arguments[0] = Argument::Checked(self.iterator(other)?);
             }
-            ("get" | "get_mut" | "copy_within", Some(syn::Expr::Range(range)))
+            ("get" | "get_mut" | "copy_within" | "split_off", Some(index))
                 if self.is_of_library(referent, &name) =>
             {
-                arguments[0] = Argument::Checked(self.range(range, Some(Ty::USIZE))?);
-                if name != "copy_within" {
-                    (name, via) = (format!("{name}_range"), Some(Via::Library));
+                let index = self.expr(index, Some(Ty::USIZE))?;
+                if matches!(self.types.kind(index.ty), Kind::Adt(_)) {
+                    if let Some(&end) = self.types.args(index.ty).first() {
+                        self.unify(end, Ty::USIZE, index.span)?;
+                    }
+                    if name.starts_with("get") {
+                        (name, via) = (format!("{name}_range"), Some(Via::Library));
+                    }
                 }
+                arguments[0] = Argument::Checked(index);
+            }
+            ("fmt", Some(formatter)) if let Some(name) = self.format_trait_for(receiver.ty) => {
+                return self.delegate_format(name, receiver, formatter, span);
             }
             ("into_iter", None) if self.is_of_library(referent, &name) => {
                 return self.iterator(receiver);
@@ -329,15 +338,21 @@ impl Checker {
         Ok(Some(name))
     }
 
-    /// `<ty as IntoIterator>::Item`.
-    pub(super) fn item_type(&mut self, mut ty: Ty, span: Span) -> Check<Ty> {
+    /// `<ty as IntoIterator>::IntoIter`.
+    pub(super) fn iterator_type(&mut self, ty: Ty, span: Span) -> Check<Ty> {
         if let Some(name) = self.way_to_iterate(ty, span)?
             && let Some(mut found) = self.probe(ty, (name, ty), &Via::Library, span)?
         {
             let member = found.members.swap_remove(0);
             self.commit(&member.pairs);
-            ty = self.candidate(member, &[], span)?.signature.1;
+            return Ok(self.candidate(member, &[], span)?.signature.1);
         }
+        Ok(ty)
+    }
+
+    /// `<ty as IntoIterator>::Item`.
+    pub(super) fn item_type(&mut self, ty: Ty, span: Span) -> Check<Ty> {
+        let ty = self.iterator_type(ty, span)?;
         match self.result_of(self.types.referent(ty), "next", span)? {
             Some(option) if self.types.kind(option) == Kind::OPTION => {
                 Ok(self.types.arg(option, 0))

@@ -17,6 +17,7 @@ mod derive;
 mod expr;
 mod extension;
 mod format;
+mod format_string;
 mod function;
 mod generics;
 mod heap;

@@ -10,7 +10,7 @@ use crate::int::Int;
 use crate::limits;
 
 /// The crates and modules with which a path into `std` may begin.
-const MODULES: &str = "std core alloc cosy array cmp convert ffi fmt fs io iter libc mem net ops os \
+const MODULES: &str = "std core alloc cosy array cmp convert ffi fmt fs io iter libc marker mem net num ops os \
                        process slice thread time";
 
 /// An index into [`Checker::scopes`].

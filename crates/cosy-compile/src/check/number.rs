@@ -134,7 +134,7 @@ impl Checker {
                     return self.error(
                         span,
                         format!(
-                            "cosy! does not have this operator for {}",
+                            "cosy! does not have this operator for {}; convert an operand with `as`",
                             types.join(" with ")
                         ),
                     );

@@ -9,20 +9,16 @@ use proc_macro2::Span;
 
 use super::control::branch;
 use super::definition::DefinitionId;
-use super::format::{How, Kept, Piece, Values, pieces, with_kept};
+use super::format::{Kept, Values, Writing, with_kept};
+use super::format_string::{Piece, pieces};
 use super::function::Instance;
 use super::{Check, Checker};
 use crate::hir::{CallId, Expr, ExprKind, FunctionId, Local, Statement};
 use crate::ir::Cond;
 use crate::types::{Kind, Ty};
 
-/// What goes into one part of a panic's text.
-enum Content {
-    Text(String),
-    /// A reference to the value.
-    Value(Expr, How),
-    Placeholder,
-}
+/// A piece of one part of a panic's text. `None` is a placeholder.
+type Content = Option<Writing>;
 
 impl Checker {
     /// `match (&left, &right) { (left, right) => if *left == *right {} else { panic } }`
@@ -63,14 +59,13 @@ impl Checker {
         let (mut text, mut kept, mut parts) = (format!("{name}!"), Kept::new(), Vec::new());
         if let Some((format, arguments)) = message.split_first() {
             let format = self.format_string(format)?;
-            let mut values = self.format_arguments(arguments, &mut kept)?;
+            let values = self.format_arguments(arguments, &mut kept, format.span())?;
             text = format.value();
             match pieces(&text) {
                 Ok(ref pieces) if let [Piece::Text(only)] = &pieces[..] => text = only.clone(),
-                // A precision of `*` takes an argument, which would shift the others.
-                Ok(pieces) if !pieces.is_empty() && !text.contains(".*") => {
+                Ok(pieces) if !pieces.is_empty() => {
                     let contents = pieces.into_iter();
-                    let contents = contents.map(|it| self.content(it, &mut values, format.span()));
+                    let contents = contents.map(|it| self.content(it, &values, span));
                     parts.push((MESSAGE, contents.collect()));
                 }
                 _ => {}
@@ -78,26 +73,19 @@ impl Checker {
         }
         for (part, side) in [LEFT, RIGHT].into_iter().zip(sides.into_iter().flatten()) {
             let side = self.local(side, span)?;
-            parts.push((part, vec![Content::Value(side, How::Debug)]));
+            parts.push((part, vec![Some(self.debugging(side)?)]));
         }
         let values = (!parts.is_empty()).then(|| self.write_parts(parts, span).map(Box::new));
         let panic = Expr::new(ExprKind::Panic(text, values.transpose()?), Ty::NEVER, span);
         Ok(with_kept(kept, panic))
     }
 
-    fn content(&mut self, piece: Piece, values: &mut Values, span: Span) -> Content {
-        let (name, how) = match piece {
-            Piece::Text(text) => return Content::Text(text),
-            Piece::Value(name, how) => (name, how),
-        };
+    fn content(&mut self, piece: Piece, values: &Values, span: Span) -> Content {
         let errors = self.errors.len();
-        let value = self.format_argument(&name, values, span);
-        // If the name means nothing at all, rustc says so.
+        let writing = self.writing(piece, values, span);
+        // If a name means nothing at all, rustc says so.
         self.errors.truncate(errors);
-        match (value, how) {
-            (Ok(value), Ok(how)) => Content::Value(value, how),
-            _ => Content::Placeholder,
-        }
+        writing.ok()
     }
 
     /// For each part `let out = &mut open(part); text(out, ".."); value(out, a); close(out);`
@@ -123,15 +111,14 @@ impl Checker {
 
     fn write_content(&mut self, out: Local, content: Content, span: Span) -> Check<Expr> {
         match content {
-            Content::Text(text) => self.format_text(out, text, span),
-            Content::Value(value, how) => {
-                let written = self.format_value(out, value, how)?;
+            Some(writing) => {
+                let written = self.format_call(out, writing)?;
                 if let ExprKind::Call(call, _) = written.kind {
                     self.calls[call].is_optional = true;
                 }
                 Ok(written)
             }
-            Content::Placeholder => {
+            None => {
                 let out = self.local(out, span)?;
                 self.call_library("panic", "placeholder", vec![out], span)
             }

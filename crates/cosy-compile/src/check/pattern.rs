@@ -353,6 +353,10 @@ impl Checker {
         };
         let rest_at = written.elems.iter().position(is_rest);
         let named = (written.elems.len() - usize::from(rest_at.is_some())) as u64;
+        if self.types.kind(ty) == Kind::Array && rest_at.is_none() {
+            let len = self.types.make(Kind::Length(named), &[]);
+            self.types.unify(self.types.arg(ty, 1), len);
+        }
         let rest_ty = match self.types.kind(ty) {
             Kind::Slice => ty,
             Kind::Array => match self.types.length(ty).and_then(|len| len.checked_sub(named)) {

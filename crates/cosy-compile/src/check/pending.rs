@@ -207,6 +207,13 @@ impl Checker {
                 ("Integer", "from") if is_byte(this) => (other, this),
                 ("Integer", "into") if is_byte(other) => (this, other),
                 ("Iterator", "sum" | "product") => match self.item_type(this, call.span) {
+                    Ok(item)
+                        if [item, other].map(|ty| self.types.kind(ty)) == [Kind::RESULT; 2] =>
+                    {
+                        self.types
+                            .unify(self.types.arg(item, 1), self.types.arg(other, 1));
+                        (self.types.arg(item, 0), self.types.arg(other, 0))
+                    }
                     Ok(item) => (self.types.referent(item), other),
                     Err(Reported) => continue,
                 },

@@ -316,6 +316,18 @@ impl Checker {
         pairs.iter().all(|&(a, b)| self.types.unify(a, b))
     }
 
+    /// The error of the library's `try_from` or `from_str` for a type.
+    fn library_error(&mut self, base: Ty, name: &str, span: Span) -> Check<Option<Ty>> {
+        let function = if name == "Err" {
+            "from_str"
+        } else {
+            "try_from"
+        };
+        Ok(self
+            .result_of(base, function, span)?
+            .map(|result| self.types.arg(result, 1)))
+    }
+
     /// The associated types that the library's own types have.
     fn library_projection(&mut self, base: Ty, name: &str, span: Span) -> Check<Option<Ty>> {
         if let Some(ty) = self.collection_type(base, name, span)? {
@@ -339,7 +351,11 @@ impl Checker {
             (_, Kind::UnknownInt | Kind::UnknownFloat) => return Ok(None),
             ("Item", _) => self.item_type(base, span)?,
             ("Copied", _) => return inside(self, &[Kind::Ref]),
-            ("Payload", _) => return inside(self, &[Kind::OPTION, Kind::RESULT]),
+            ("Element", _) => match self.types.kind(self.types.referent(base)) {
+                Kind::Array | Kind::Slice => self.types.arg(self.types.referent(base), 0),
+                _ => Ty::U8,
+            },
+            ("IntoIter", _) => self.iterator_type(base, span)?,
             ("Unsigned", Kind::Int(int)) => Ty::int(int.unsigned()),
             ("Signed", Kind::Int(int)) => Ty::int(int.signed()),
             ("Unsigned", kind) if kind.is_wide() => self.library_type("u128", &[])?,
@@ -348,9 +364,9 @@ impl Checker {
                 self.types.array(Ty::U8, bytes as u64)
             }
             ("Output", kind) if kind.is_number() => base,
-            ("Error", kind) if kind.is_integer() => self.library_type("TryFromIntError", &[])?,
-            ("Error", Kind::Array | Kind::Ref) => self.library_type("TryFromSliceError", &[])?,
-            ("Err", kind) if kind.is_integer() => self.library_type("ParseIntError", &[])?,
+            ("Error" | "Err", _) if let Some(error) = self.library_error(base, name, span)? => {
+                error
+            }
             _ => {
                 return self.error(
                     span,

@@ -26,6 +26,9 @@ impl Lowerer<'_> {
             return self.constant(id, expr);
         }
         let values = self.operands(arguments)?;
+        if function.operation.as_deref() == Some("Clone::clone") {
+            self.forbid_state(&values[0])?;
+        }
         let site = function.operation.as_ref().map(|operation| {
             let text = self.text_of(function, arguments.last().zip(values.last()));
             self.site(expr.span, text.as_deref().unwrap_or(operation))
@@ -67,9 +70,15 @@ impl Lowerer<'_> {
         let is_cause = matches!(operation, Some("Error::new" | "Error::other"));
         let (argument, value) = last.filter(|_| is_cause || function.name == "expect")?;
         let text = value.first().and_then(|address| self.texts.get(address));
-        // The errors of conversions hold nothing but their type.
-        let of_type =
-            || (is_cause && value.is_empty()).then(|| self.types.show(argument.ty).into());
+        // The errors of conversions are named by their type.
+        let is_of_library = self
+            .types
+            .adt(argument.ty)
+            .is_some_and(|adt| adt.path.is_none());
+        let of_type = || {
+            (is_cause && (is_of_library || value.is_empty()))
+                .then(|| self.types.show(argument.ty).into())
+        };
         text.cloned().or_else(of_type)
     }
 
@@ -140,7 +149,7 @@ impl Lowerer<'_> {
         self.frames.push(Frame {
             locals,
             labels,
-            copied: 0,
+            copied: None,
             site,
         });
         self.frames.len() - 1

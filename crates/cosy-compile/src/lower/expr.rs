@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::flow::Cleanup;
-use super::place::Place;
+use super::place::{Origin, Place};
 use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Body, Expr, ExprKind, Fields};
 use crate::ir::Operand;
 use crate::limits;
-use crate::types::Kind;
+use crate::types::{Kind, Ty};
 
 impl Lowerer<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Flow<Value> {
@@ -104,7 +104,33 @@ impl Lowerer<'_> {
 
     fn moved(&mut self, expr: &Expr) -> Flow<Value> {
         let place = self.movable(expr)?;
-        Ok(self.take(&place))
+        let value = self.take(&place);
+        self.forbid_copy(expr.ty, &value)?;
+        Ok(value)
+    }
+
+    /// Applies [`forbid_state`](Self::forbid_state) where the block may use a value again after taking it.
+    fn forbid_copy(&mut self, ty: Ty, value: &[Scalar]) -> Flow<()> {
+        if self.known.stateful.is_empty() || self.frame().site.is_some() {
+            return Ok(());
+        }
+        let kind = self.types.kind(ty);
+        let may_be_copy = matches!(kind, Kind::OPTION | Kind::RESULT)
+            || self.types.adt(ty).is_none_or(|adt| adt.derives("Copy"));
+        if may_be_copy && !kind.is_reference() {
+            self.forbid_state(value)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A closure's variables exist once, so one that changes them cannot be copied.
+    pub(super) fn forbid_state(&mut self, value: &[Scalar]) -> Flow<()> {
+        let has_state = |scalar: &Scalar| matches!(*scalar, Scalar::Closure(index) if self.known.stateful.contains(&Origin::of(&*self.closures[index].0)));
+        match value.iter().any(has_state) {
+            true => self.refuse("cosy! cannot copy a `move` closure that changes its variables; pass it as `&mut`, or write it where it is used"),
+            false => Ok(()),
+        }
     }
 
     /// A place from which something is about to be moved.
@@ -193,13 +219,15 @@ impl Lowerer<'_> {
         let mut frame = self.context.frame;
         if !body.moved.is_empty() {
             let mut own = self.frames[frame].clone();
-            for &(local, ty) in &body.moved {
+            let origin = Origin::of(&**body);
+            for moved @ &(local, ty) in &body.moved {
                 let value = self.take(own.locals[local].as_ref().ok_or(Diverged)?);
-                let mut copy = self.fixed(ty, &value)?;
+                self.forbid_copy(ty, &value)?;
+                let mut copy = self.keep(ty, &value, true, Origin::of(moved))?;
                 copy.share_arrays();
                 own.locals[local] = Some(copy);
             }
-            own.copied = body.first_local;
+            own.copied = Some((body.first_local, origin));
             frame = self.frames.len();
             self.frames.push(own);
         }

@@ -72,6 +72,8 @@ type Flow<T> = Result<T, Diverged>;
 struct Facts {
     /// The variables that must be in memory, because a `&mut` to them is needed at run time.
     escaped: HashSet<place::Origin>,
+    /// The `move` closures that change their copies.
+    stateful: HashSet<place::Origin>,
 }
 
 /// A position in the source, with the name of the operation there.
@@ -90,8 +92,8 @@ struct Frame {
     locals: Vec<Option<Place>>,
     /// For each label, where `break` and `continue` go.
     labels: Vec<(JoinId, JoinId)>,
-    /// Variables before this one are the copies that a `move` closure has made.
-    copied: Local,
+    /// Variables before this one are the copies that this `move` closure has made.
+    copied: Option<(Local, place::Origin)>,
     /// In the library, the call in the block that led here.
     site: Option<Site>,
 }

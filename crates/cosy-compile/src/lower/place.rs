@@ -294,10 +294,15 @@ impl Lowerer<'_> {
     /// The place that an expression names, or else a temporary with its value.
     pub(super) fn place(&mut self, expr: &Expr, mutable: bool) -> Flow<Place> {
         match &expr.kind {
-            ExprKind::Local(local) if mutable && *local < self.frame().copied => {
-                self.refuse("in cosy!, a `move` closure cannot change its copies; remove `move`, or keep them in a struct")
+            ExprKind::Local(local) => {
+                if let Some((first_own, closure)) = self.frame().copied
+                    && mutable
+                    && *local < first_own
+                {
+                    self.learned.stateful.insert(closure);
+                }
+                self.frame().locals[*local].clone().ok_or(super::Diverged)
             }
-            ExprKind::Local(local) => self.frame().locals[*local].clone().ok_or(super::Diverged),
             ExprKind::Field(base, index) => {
                 let place = self.place(base, mutable)?;
                 self.project(&place, base.ty, *index)

@@ -1,5 +1,7 @@
 //! The functions of the library that have no body. `library/sys.rs` describes most of them.
 
+use std::io::{self, ErrorKind};
+
 use super::arithmetic::fold;
 use super::shape::Leaf;
 use super::{Flow, Lowerer, Scalar, Value, word};
@@ -28,6 +30,24 @@ fn alu(name: &str) -> Option<Alu> {
     })
 }
 
+/// The words of `std` for the kinds of errors, as `library/sys.rs` describes them.
+fn error_kinds() -> String {
+    let own = [
+        (cosy_sys::COSY_ERROR_END_OF_FILE, ErrorKind::UnexpectedEof),
+        (cosy_sys::COSY_ERROR_INVALID_DATA, ErrorKind::InvalidData),
+        (cosy_sys::COSY_ERROR_WRITE_ZERO, ErrorKind::WriteZero),
+        (cosy_sys::COSY_ERROR_OTHER, ErrorKind::Other),
+    ];
+    let kind_of = |errno| io::Error::from_raw_os_error(errno).kind();
+    let known = (1..=libc::EDQUOT).map(|errno| (errno as u32, kind_of(errno)));
+    let rows = own
+        .into_iter()
+        .chain(known)
+        .filter(|row| row.1 != kind_of(libc::EPROTO));
+    rows.map(|(errno, kind)| format!("{errno} {kind:?} {kind}\n"))
+        .collect()
+}
+
 impl Lowerer<'_> {
     /// Lowers a primitive, given the scalars of all its arguments in a row.
     pub(super) fn primitive(&mut self, function: &Function, scalars: &[Scalar]) -> Flow<Value> {
@@ -54,6 +74,13 @@ impl Lowerer<'_> {
                 return Ok(vec![
                     word(self.builder.data(&bytes)),
                     word(edges.len() as u64),
+                ]);
+            }
+            "error_kinds" => {
+                let text = error_kinds();
+                return Ok(vec![
+                    word(self.builder.data(text.as_bytes())),
+                    word(text.len() as u64),
                 ]);
             }
             "own" => return Ok(vec![scalars[0], word(1)]),

@@ -4,7 +4,8 @@ cosy::cosy! {
             total += 1;
             total
         };
-        next() + next()
+        let mut copy = next;
+        next() + copy()
     }
 }
 

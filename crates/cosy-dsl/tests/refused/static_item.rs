@@ -1,5 +1,5 @@
 cosy::cosy! {
-    static COUNT: u32 = 0;
+    static mut COUNT: u32 = 0;
 }
 
 fn main() {}

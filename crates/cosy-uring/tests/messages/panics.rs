@@ -175,7 +175,7 @@ fn what_cannot_be_formatted_is_a_placeholder() {
         for (which, expected) in [
             (0, "_ at 0"),
             (1, "_ then 1"),
-            (2, "{:.*} and {}"),
+            (2, "te and 2"),
             (3, "Result::unwrap"),
             (200, "_ is large"),
         ] {

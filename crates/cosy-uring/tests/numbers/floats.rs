@@ -56,8 +56,9 @@ macro_rules! methods {
                 ])
             }
 
+            const THIRD: $ty = 1.0 / 3.0;
+
             pub fn constants() -> Result<([$bits; 13], [i32; 7])> {
-                const THIRD: $ty = 1.0 / 3.0;
                 Ok(([
                     exact($ty::MAX), exact($ty::MIN), exact($ty::MIN_POSITIVE), exact($ty::EPSILON), exact($ty::NAN),
                     exact($ty::INFINITY), exact($ty::NEG_INFINITY), exact($ty::default()), exact(THIRD),

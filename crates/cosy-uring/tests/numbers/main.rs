@@ -1,4 +1,4 @@
-//! 128-bit integers, floats and characters, on every engine and against Rust itself.
+//! 128-bit integers and floats, on every engine and against Rust itself.
 //!
 //! `COSY_NUMBER_CASES` sets how many random cases each test tries.
 

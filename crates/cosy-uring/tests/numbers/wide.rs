@@ -102,6 +102,14 @@ twins! {
         Ok(((factor as u128 * 0x1_0000_0001 % MODULUS >> 30) as u64, (THIRD >> 40) as u64))
     }
 
+    pub fn looped(start: u128) -> Result<u128> {
+        let mut last = 0;
+        for value in start..=start.saturating_add(2) {
+            last = value;
+        }
+        Ok(last)
+    }
+
     pub fn counts(time: Duration) -> Result<[u64; 6]> {
         let (millis, micros, nanos) = (time.as_millis(), time.as_micros(), time.as_nanos());
         Ok([millis as u64, (millis >> 64) as u64, micros as u64, (micros >> 64) as u64, nanos as u64, (nanos >> 64) as u64])
@@ -115,6 +123,12 @@ fn constants_are_worked_out() {
         value((0x1_0000_0001_u64, (1_u64 << 49) / 3))
     );
     assert_ne!(agree!(constants(u64::MAX)), Ending::Trap);
+}
+
+#[test]
+fn a_loop_counts_past_64_bits() {
+    assert_eq!(agree!(looped(u64::MAX.into())), value((1u128 << 64) + 1));
+    assert_eq!(agree!(looped(u128::MAX - 1)), value(u128::MAX));
 }
 
 #[test]
