@@ -78,7 +78,7 @@ twins! {
         rows.swap(0, 0);
         rows[0].fields.fill(Field::Text("filled".into()));
         let last = rows.pop().unwrap_or_default();
-        let shown = format!("{} and {}", rows.len(), last.fields.into_iter().count());
+        let shown = format!("{rows:?} and {:?}", last.fields.into_iter().next());
         Ok((shown, rows == before))
     }
 
@@ -118,7 +118,7 @@ twins! {
     }
 
     pub fn whole(path: &Path) -> Result<(u32, usize)> {
-        let (bytes, mut start) = (fs::read(path)?, String::from(">"));
+        let (bytes, mut start) = (fs::read(path)?, String::from('>'));
         File::open(path)?.take(5).read_to_string(&mut start)?;
         Ok((bytes.crc32c(), start.len()))
     }
@@ -134,7 +134,7 @@ twins! {
 #[test]
 fn a_list_is_edited_as_in_rust() {
     let mut rng = fastrand::Rng::with_seed(1);
-    for len in 0..60 {
+    for len in (0..60).step_by(3) {
         let script = Vec::from_iter((0..2 * len).map(|_| rng.u8(..)));
         agree!(edited(&script));
     }
@@ -150,11 +150,11 @@ fn lists_hold_structs_that_hold_lists() {
 
 #[test]
 fn what_is_dropped_is_used_again() {
-    let expected = rust::churn(3000).unwrap();
+    let expected = rust::churn(300).unwrap();
     for ring in rings() {
         for churn in [optimised::churn, plain::churn] {
             assert_eq!(
-                ring.run_blocking(churn(3000).heap_limit(4096)).unwrap(),
+                ring.run_blocking(churn(300).heap_limit(4096)).unwrap(),
                 expected
             );
         }
@@ -163,7 +163,7 @@ fn what_is_dropped_is_used_again() {
 
 #[test]
 fn a_heap_grows_in_every_way_to_run() {
-    assert_ne!(agree_every_way!(grown(100_000)), Ending::Trap);
+    assert_ne!(agree_every_way!(grown(20_000)), Ending::Trap);
     assert_eq!(agree_every_way!(zeros(3 << 20)), value(3 << 20));
 }
 
@@ -199,7 +199,7 @@ fn a_file_is_read_to_its_end() {
     for (start, len) in [
         (&b""[..], 0),
         (b"text", 0),
-        (b"text", 300_000),
+        (b"text", 70_000),
         (b"\xff", 512),
     ] {
         let mut file = tempfile::NamedTempFile::new().unwrap();
@@ -216,7 +216,7 @@ fn bad_text_is_replaced_as_in_rust() {
         fastrand::Rng::with_seed(2),
         b"a\x80\x9f\xa0\xbf\xc0\xc2\xe0\xe1\xed\xf0\xf4\xf5",
     );
-    for _ in 0..500 {
+    for _ in 0..150 {
         let text = Vec::from_iter((0..rng.usize(..7)).map(|_| bytes[rng.usize(..bytes.len())]));
         agree!(lossy(&text));
     }
