@@ -121,7 +121,7 @@ cosy! {
         }
     }
 
-    /// Gives the class of an ELF file.
+    /// Gives the class of an ELF file that [`exists`], or else a [`Fault`].
     pub fn class_of(path: &Path) -> Result<Class, Fault> {
         let head = Head::read(path).map_err(Fault::Io)?;
         Ok(Header::parse(&head.0).ok_or(Fault::Foreign)?.class)
@@ -129,7 +129,7 @@ cosy! {
 }
 
 cosy! {
-    /// A part of a file.
+    /// A part of a file, such as the [`whole`].
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Extent {
         /// Its offset.

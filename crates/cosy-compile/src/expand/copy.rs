@@ -4,9 +4,9 @@ use proc_macro2::{Delimiter, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::VisitMut;
 
-use super::{Expansion, only, visibility};
+use super::{Expansion, manual, only, visibility};
 use crate::boundary::TypePath;
-use crate::derive;
+use crate::{derive, syntax};
 
 impl Expansion<'_> {
     /// The module, which `is_named` if the code outside needs something of it.
@@ -79,6 +79,9 @@ impl Expansion<'_> {
     fn moved(&self, item: &syn::Item) -> syn::Item {
         let mut item = item.clone();
         visibility::move_item(&mut item, 0, self.depth() + 1);
+        syntax::attributes(&mut item)
+            .into_iter()
+            .for_each(manual::withhold);
         self.derive(&mut item, &mut Vec::new());
         item
     }

@@ -5,13 +5,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{only, visibility};
+use super::{manual, only, visibility};
 use crate::share::imports;
 use crate::syntax;
 
 pub struct Export<'a> {
     /// Its `#[cfg]`s.
     conditions: TokenStream,
+    attributes: &'a [syn::Attribute],
     vis: &'a syn::Visibility,
     name: Ident,
 }
@@ -30,6 +31,7 @@ impl Export<'_> {
         };
         let export = |name| Export {
             conditions: only(attributes, &["cfg"]),
+            attributes,
             vis,
             name,
         };
@@ -48,8 +50,9 @@ impl Export<'_> {
             },
             vis,
         ) = (self, visibility::moved(self.vis, 0, depth));
+        let manual = (depth == 0).then(|| manual::text(self.attributes));
         quote! {
-            #conditions
+            #conditions #manual
             #[allow(unused_imports, unreachable_pub, deprecated, clippy::redundant_pub_crate)]
             #vis use #module::#name;
         }

@@ -8,6 +8,7 @@
 
 mod copy;
 mod exports;
+mod manual;
 mod program;
 mod visibility;
 mod wrapper;

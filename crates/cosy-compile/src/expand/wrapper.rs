@@ -3,7 +3,7 @@
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
-use super::{Expansion, is_one_of, only, visibility};
+use super::{Expansion, is_one_of, manual, only, visibility};
 use crate::boundary::{Boundary, Passing, has_user_type};
 use crate::syntax::{self, referent};
 use crate::types::{Kind, Ty};
@@ -53,20 +53,21 @@ impl Expansion<'_> {
             parameters.push(quote!(#name: #ty));
             arguments = quote!(#cosy::__private::#push(#arguments, #name));
         }
-        let attributes = attrs
-            .iter()
-            .filter(|it| !is_one_of(it, &["expect"]))
-            .map(|it| &it.meta);
+        let mut attributes = attrs.clone();
+        attributes.retain(|it| !is_one_of(it, &["expect"]));
+        if self.links.is_some() {
+            manual::withhold(&mut attributes);
+            attributes
+                .push(syn::parse_quote!(#[allow(unreachable_pub, clippy::redundant_pub_crate)]));
+        }
+        let attributes = attributes.iter().map(|it| &it.meta);
         let (vis, output) = (
             visibility::moved(vis, 0, self.depth()),
             speller.output(boundary),
         );
         let (token, name) = (sig.fn_token, &sig.ident);
-        let lint = self
-            .links
-            .map(|_| quote!(#[allow(unreachable_pub, clippy::redundant_pub_crate)]));
         let function = quote! {
-            #(#[#attributes])* #lint
+            #(#[#attributes])*
             #[allow(clippy::too_many_arguments, clippy::type_complexity, clippy::used_underscore_binding)]
             #vis #token #name<'run>(#(#parameters),*) -> #cosy::Compound<'run, #output> {
                 static __PROGRAM: #cosy::Program = #program;

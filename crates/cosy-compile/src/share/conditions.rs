@@ -4,33 +4,14 @@ use proc_macro2::TokenStream;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 
+use crate::syntax::attributes;
+
 /// Leaves out the parts for whose predicates `holds` says no, all documentation, and the items that
 /// the checker would refuse even if no run used them.
 pub fn apply(item: &mut syn::Item, holds: &mut dyn FnMut(&TokenStream) -> bool) {
     let mut filter = Filter(holds);
     filter.keeps(attributes(item));
     filter.visit_item_mut(item);
-}
-
-/// Those of an item that a block can use.
-pub fn attributes(item: &mut syn::Item) -> Option<&mut Vec<syn::Attribute>> {
-    Some(match item {
-        syn::Item::Const(item) => &mut item.attrs,
-        syn::Item::Enum(item) => &mut item.attrs,
-        syn::Item::ExternCrate(item) => &mut item.attrs,
-        syn::Item::Fn(item) => &mut item.attrs,
-        syn::Item::ForeignMod(item) => &mut item.attrs,
-        syn::Item::Impl(item) => &mut item.attrs,
-        syn::Item::Macro(item) => &mut item.attrs,
-        syn::Item::Mod(item) => &mut item.attrs,
-        syn::Item::Static(item) => &mut item.attrs,
-        syn::Item::Struct(item) => &mut item.attrs,
-        syn::Item::Trait(item) => &mut item.attrs,
-        syn::Item::Type(item) => &mut item.attrs,
-        syn::Item::Union(item) => &mut item.attrs,
-        syn::Item::Use(item) => &mut item.attrs,
-        _ => return None,
-    })
 }
 
 fn is_foreign(item: &syn::Item) -> bool {

@@ -184,7 +184,7 @@ impl Marker<'_> {
         dropped: &HashSet<String>,
     ) -> TokenStream {
         let mut conditions = TokenStream::new();
-        if let Some(attributes) = conditions::attributes(item) {
+        if let Some(attributes) = syntax::attributes(item) {
             attributes.retain(|attribute| !syntax::is_shared_attribute(attribute));
             let cfgs = attributes
                 .iter()

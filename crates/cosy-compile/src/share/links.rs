@@ -248,6 +248,7 @@ fn spell(anchor: Anchor, segments: &[Ident], depth: usize, scope: &TokenStream) 
             quote!(#scope::#alias #(::#rest)*)
         }
         (Anchor::Scope | Anchor::Extern, _) => quote!(#(::#segments)*),
+        (Anchor::Macro, _) => quote!(#(#segments)::*),
         (Anchor::Crate, _) => quote!(crate #(::#segments)*),
         (Anchor::Above(levels), _) => {
             let up = (0..levels + depth).map(|_| quote!(super));

@@ -22,6 +22,8 @@ const KNOWN_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Anchor {
     Crate,
+    /// At the `$crate` of a macro, which is the first segment.
+    Macro,
     /// At `::`.
     Extern,
     /// This many levels above the module that holds the code.
@@ -131,7 +133,7 @@ impl Code {
             ) => _ = self.declared.insert(name.to_string()),
             _ if is_symbol(before.last(), '.') && !is_symbol(back(before, 2), '.') => {}
             _ if before.len() >= 2 && starts_with_colons(&before[before.len() - 2..]) => {}
-            ("self" | "Self" | "super" | "crate", _) => {}
+            ("self" | "Self" | "super" | "crate" | "$crate", _) => {}
             _ => {
                 let is_loose = match is_capital(word) {
                     true => self.is_constant || (text.len() > 1 && text == text.to_uppercase()),
@@ -177,7 +179,7 @@ impl Code {
                 }
                 TokenTree::Ident(word)
                     if starts_with_colons(rest)
-                        && is_among(&word.to_string(), "crate self super") =>
+                        && is_among(&word.to_string(), "crate $crate self super") =>
                 {
                     self.path(word, rest, depth, replace)
                 }
@@ -325,6 +327,7 @@ impl Code {
             .count();
         let (anchor, segments) = match &*first {
             "crate" => (Anchor::Crate, &path[1..]),
+            "$crate" => (Anchor::Macro, path),
             "self" | "super" => {
                 let (above, segments) = (supers.checked_sub(depth)?, &path[skipped + supers..]);
                 let next = segments.first().map(Ident::to_string);

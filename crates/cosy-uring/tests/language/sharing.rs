@@ -159,6 +159,20 @@ cosy! {
     }
 }
 
+macro_rules! sized {
+    ($name:ident) => {
+        cosy! {
+            use $crate::sharing::PAGE_BYTES;
+
+            fn $name() -> usize {
+                PAGE_BYTES + $crate::sharing::PAGES_BYTES
+            }
+        }
+    };
+}
+
+sized!(three_pages);
+
 mod inner {
     cosy::cosy! {
         pub use super::record::Record as Row;
@@ -217,6 +231,7 @@ fn conditions_circles_and_constants_mean_what_they_do_in_rust() {
     for ring in rings() {
         let expected = (record::mode(), varint::is_tag(b'R'), PAGES_BYTES);
         assert_eq!(ring.run_blocking(facts(b'R')).unwrap(), expected);
+        assert_eq!(ring.run_blocking(three_pages()).unwrap(), 3 * PAGE_BYTES);
     }
 }
 

@@ -1,20 +1,18 @@
 //! The answers that no shared item gives. The compiler's module `share` asks the questions.
+//!
+//! Each macro adds its answer to its input, and calls the macro that heads the input.
 
-/// Defines a macro that adds an answer to its input, and calls the macro that heads the input.
-macro_rules! answer {
-    ($dollar:tt $name:ident $answer:tt) => {
-        #[doc(hidden)]
-        #[macro_export]
-        macro_rules! $name {
-                                    ([$dollar($dollar next:tt)*] $dollar($dollar rest:tt)*) => {
-                                        $dollar($dollar next)*! { $dollar($dollar rest)* $answer }
-                                    };
-                                }
-    };
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cosy_answer_no {
+    ([$($next:tt)*] $($rest:tt)*) => { $($next)*! { $($rest)* (no) } };
 }
 
-answer!($ __cosy_answer_no (no));
-answer!($ __cosy_answer_yes (yes));
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __cosy_answer_yes {
+    ([$($next:tt)*] $($rest:tt)*) => { $($next)*! { $($rest)* (yes) } };
+}
 
 pub use {__cosy_answer_no as no, __cosy_answer_yes as yes};
 
