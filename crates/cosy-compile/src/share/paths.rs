@@ -121,9 +121,11 @@ impl Code {
         match (&*text, rest.first()) {
             ("use", _) => {
                 let imports = imports::parse(rest).into_iter().flat_map(|it| it.0);
-                // `use parser;` does not make `parser` a name of the code's own.
-                let names = imports
-                    .filter_map(|it| it.name().filter(|&name| *name != it.segments[0]).cloned());
+                // `use parser;` and `use self::parser;` do not make that a name of the code's own.
+                let names = imports.filter_map(|it| {
+                    let first = it.segments.iter().find(|segment| *segment != "self");
+                    it.name().filter(|&name| Some(name) != first).cloned()
+                });
                 self.declared.extend(names.map(|name| name.to_string()));
             }
             (

@@ -113,7 +113,7 @@ mod varint {
 
 cosy! {
     use record::{Fault, Record};
-    use PAGE_BYTES;
+    use self::PAGE_BYTES;
 
     fn page(file: &File) -> Result<[u8; PAGE_BYTES]> {
         let mut page = [0; PAGE_BYTES];
