@@ -81,12 +81,12 @@ fn get(ring: &Ring, path: &OsStr, keys: &[OsString]) -> Result<()> {
 }
 
 fn print_values(ring: &Ring, tree: &File, path: &OsStr, keys: &[u64]) -> Result<()> {
-    let mut values = vec![Ok(None); keys.len()];
-    let lookups = keys.iter().map(|&key| btree::lookup(tree, key, true));
+    let mut values = Vec::from_iter(keys.iter().map(|_| Ok(Ok(None))));
+    let lookups = keys.iter().map(|&key| btree::lookup(tree, key));
     ring.run_batch(lookups, IN_FLIGHT, |index, value| values[index] = value)?;
     let mut out = BufWriter::new(io::stdout().lock());
     for (key, value) in keys.iter().zip(values) {
-        match value.about(path)? {
+        match value.about(path)?.about(path)? {
             Some(value) => writeln!(out, "{key} {value}").about(STDOUT)?,
             None => Failure::because(path, format!("no key {key}")).report(),
         }

@@ -1,8 +1,7 @@
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::fs;
 
 use cosy::{Engine, Ring};
-use cosy_examples::btree;
+use cosy_examples::btree::{self, page};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -39,6 +38,29 @@ fn gets_what_was_built() {
     }
 }
 
+/// The fixture is from the `kv` of commit 6a00fca:
+/// `seq 300 | awk '{ print 3 * $1, $1 * $1 }' | kv build squares.kv`
+#[test]
+fn reads_and_writes_the_files_of_its_first_version() {
+    let (dir, fixture) = (TempDir::new().unwrap(), include_bytes!("squares.kv"));
+    fs::write(dir.path().join("old"), fixture).unwrap();
+    let keys: String = (1..=300).map(|n| format!("{}\n", 3 * n)).collect();
+    let lines: String = (1..=300)
+        .map(|n| format!("{} {}\n", 3 * n, n * n))
+        .collect();
+    for engine in engines() {
+        let got = example("kv", engine, &dir)
+            .args(["get", "old"])
+            .feed(keys.as_bytes());
+        assert!(got.printed() == lines.as_bytes());
+    }
+    let built = example("kv", Engine::Syscall, &dir)
+        .args(["build", "new"])
+        .feed(lines.as_bytes());
+    assert_eq!(built.printed(), b"300 keys, depth 2\n");
+    assert!(fs::read(dir.path().join("new")).unwrap() == fixture);
+}
+
 #[test]
 fn a_tree_of_any_shape_holds_its_keys_and_no_others() {
     for engine in engines() {
@@ -52,7 +74,9 @@ fn a_tree_of_any_shape_holds_its_keys_and_no_others() {
             for key in 0..2 * count + 2 {
                 let expected = (key % 2 == 1 && key < 2 * count).then_some(key / 2);
                 assert_eq!(
-                    ring.run_blocking(btree::lookup(&tree, key, true)).unwrap(),
+                    ring.run_blocking(btree::lookup(&tree, key))
+                        .unwrap()
+                        .unwrap(),
                     expected
                 );
             }
@@ -77,19 +101,16 @@ fn damage_is_an_error_and_a_failed_build_destroys_nothing() {
         kv(&["build", "tree"], "1 3\n4 -5\n").failed_with(failure);
         assert_eq!(kv(&["get", "tree", "1"], "").printed(), b"1 2\n");
 
-        // The root becomes a branch that is its own child.
-        let tree = File::options()
-            .read(true)
-            .write(true)
-            .open(dir.path().join("tree"))
-            .unwrap();
-        tree.write_all_at(&[1], btree::LEVEL as u64).unwrap();
-        tree.write_all_at(&[0], btree::VALUES as u64).unwrap();
-        kv(&["get", "tree", "1"], "").failed_with("kv: tree: a page has a wrong checksum");
-        let ring = Ring::builder().engine(engine).build().unwrap();
-        let circle = ring
-            .run_blocking(btree::lookup(&tree, 1, false))
-            .unwrap_err();
-        assert_eq!(circle.operation(), Some("a page is malformed"));
+        let branch_to = |value| page::encode(1, &[page::Entry { key: 0, value }]);
+        let mut flipped = branch_to(1);
+        flipped[100] ^= 1;
+        for (root, cause) in [
+            (flipped, "a page has a wrong checksum"),
+            (branch_to(0), "a page is malformed"),
+            (branch_to(u64::MAX), "a page is malformed"),
+        ] {
+            fs::write(dir.path().join("tree"), root).unwrap();
+            kv(&["get", "tree", "1"], "").failed_with(&format!("kv: tree: {cause}"));
+        }
     }
 }
