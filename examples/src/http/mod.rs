@@ -1,14 +1,17 @@
 //! A static HTTP server. A compound serves each busy connection, and Rust does the rest.
 
 mod compounds;
+mod parser;
 mod request;
+mod response;
+mod uri;
 
 use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::rc::Rc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use cosy::{LocalRing, Shared};
 use rustix::net::SendFlags;
@@ -16,8 +19,11 @@ use tokio::io::Interest;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use self::compounds::{HEAD_BYTES, REQUEST_BYTES};
-use self::request::{Request, Status};
+use self::compounds::{Opened, REQUEST_BYTES, Served};
+use self::parser::head::{Method, Version};
+use self::request::Request;
+use self::response::Refusal;
+use self::response::found::{self, Date};
 use crate::net;
 
 /// How many connections may have a run at once. Their windows take half of the usual locked memory.
@@ -102,52 +108,55 @@ impl Connection {
             linger,
             server.idle,
         );
-        let unanswered = Box::pin(server.ring.run(run)).await?;
-        let (start, end) = unanswered.ok_or(ErrorKind::UnexpectedEof)?;
-        self.input.truncate(end);
-        self.input.drain(..start);
+        let Served::Left(unanswered) = Box::pin(server.ring.run(run)).await? else {
+            return Err(ErrorKind::UnexpectedEof.into());
+        };
+        self.input.truncate(unanswered.end);
+        self.input.drain(..unanswered.start);
         Ok(())
     }
 
     /// Answers one request of any kind, and returns whether another may follow.
     async fn answer_next(&mut self) -> io::Result<bool> {
         let deadline = Instant::now() + self.server.idle;
-        let status = loop {
+        let refusal = loop {
             match Request::parse(&self.input) {
-                Ok(Some((request, len))) => {
-                    self.input.drain(..len);
+                Ok(Some(request)) => {
                     self.answer(&request).await?;
-                    return Ok(request.keep_alive);
+                    let (len, keep_alive) = (request.len, request.keep_alive);
+                    self.input.drain(..len);
+                    return Ok(keep_alive);
                 }
                 Ok(None) => match timeout_at(deadline, self.read()).await {
                     Ok(read) => read?,
-                    Err(_) => break "408 Request Timeout",
+                    Err(_) => break Refusal::Timeout,
                 },
-                Err(status) => break status,
+                Err(refusal) => break refusal,
             }
         };
         let with_body = !self.input.starts_with(b"HEAD ");
-        self.refuse(status, "Connection: close\r\n", with_body)
-            .await?;
+        let response = refusal.response("Connection: close\r\n", with_body);
+        self.send(response.as_bytes(), SendFlags::empty()).await?;
         Ok(false)
     }
 
-    async fn answer(&self, request: &Request) -> io::Result<()> {
-        let connection = match (request.keep_alive, request.old) {
+    async fn answer(&self, request: &Request<'_>) -> io::Result<()> {
+        let connection = match (request.keep_alive, request.line.version) {
             (false, _) => "Connection: close\r\n",
-            (true, true) => "Connection: keep-alive\r\n",
-            (true, false) => "",
+            (true, Version::Http10) => "Connection: keep-alive\r\n",
+            (true, Version::Http11) => "",
         };
-        let with_body = request.method != "HEAD";
-        let mut head = vec![0; HEAD_BYTES];
-        let (file, size, head_len) = match self.open(request, &mut head).await {
-            Ok(opened) => opened,
-            Err((status, field)) => {
-                return self.refuse(status, &(field + connection), with_body).await;
+        let with_body = request.line.method != Method::Head;
+        let (path, Opened { file, size }) = match self.open(request).await {
+            Ok(found) => found,
+            Err(refusal) => {
+                let response = refusal.response(connection, with_body);
+                return self.send(response.as_bytes(), SendFlags::empty()).await;
             }
         };
-        head.truncate(head_len - "\r\n".len());
-        head.extend(connection.bytes().chain(*b"\r\n"));
+        let mut head = Vec::new();
+        found::write_start(&mut head, Date::now())?;
+        found::write_rest(&mut head, size, &path, connection)?;
         if !with_body || size == 0 {
             return self.send(&head, SendFlags::empty()).await;
         }
@@ -163,38 +172,21 @@ impl Connection {
         }
     }
 
-    /// Opens the file that `request` asks for, or gives a status and the field that goes with it.
-    async fn open(
-        &self,
-        request: &Request,
-        head: &mut [u8],
-    ) -> Result<(File, u64, usize), (Status, String)> {
-        if !matches!(&*request.method, "GET" | "HEAD") {
-            return Err(("405 Method Not Allowed", "Allow: GET, HEAD\r\n".into()));
+    /// Opens the file that `request` asks for, and gives its path too.
+    async fn open(&self, request: &Request<'_>) -> Result<(Vec<u8>, Opened), Refusal> {
+        if !matches!(request.line.method, Method::Get | Method::Head) {
+            return Err(Refusal::MethodNotAllowed);
         }
-        let path = request.file().map_err(|status| (status, String::new()))?;
-        let run = compounds::open(&self.server.root, &path, head);
-        self.server.ring.run(run).await.map_err(|error| {
-            if error.errno() == libc::EISDIR && !request.is_for_index() {
-                let location = format!("Location: /{}/{}\r\n", request.path, request.query);
-                return ("301 Moved Permanently", location);
+        let path = request.file()?;
+        let run = compounds::open(&self.server.root, &path);
+        match self.server.ring.run(run).await {
+            Ok(opened) => Ok((path, opened)),
+            Err(error) if error.errno() == libc::EISDIR && !request.is_for_index() => {
+                let location = request.as_folder();
+                Err(Refusal::Moved { location })
             }
-            (status_of(error.errno()), String::new())
-        })
-    }
-
-    async fn refuse(&self, status: Status, fields: &str, with_body: bool) -> io::Result<()> {
-        let (date, body) = (
-            httpdate::fmt_http_date(SystemTime::now()),
-            format!("{status}\n"),
-        );
-        let response = format!(
-            "HTTP/1.1 {status}\r\nDate: {date}\r\nContent-Length: {}\r\n\
-             Content-Type: text/plain\r\n{fields}\r\n{}",
-            body.len(),
-            if with_body { &body } else { "" },
-        );
-        self.send(response.as_bytes(), SendFlags::empty()).await
+            Err(error) => Err(Refusal::of_errno(error.errno())),
+        }
     }
 
     /// Closing with unread input would reset the connection, and could lose the last response.
@@ -248,16 +240,5 @@ impl Connection {
             net::ready(&self.client, Interest::WRITABLE),
         )
         .await?
-    }
-}
-
-fn status_of(errno: i32) -> Status {
-    match errno {
-        // `EXDEV` is a path that leaves the root.
-        libc::ENOENT | libc::ENOTDIR | libc::EISDIR | libc::EXDEV => "404 Not Found",
-        libc::ELOOP | libc::ENAMETOOLONG => "404 Not Found",
-        libc::EACCES | libc::EPERM | libc::ENXIO => "403 Forbidden",
-        libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EAGAIN => "503 Service Unavailable",
-        _ => "500 Internal Server Error",
     }
 }

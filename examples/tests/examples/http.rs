@@ -1,6 +1,6 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{Ipv6Addr, TcpStream};
 use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -257,6 +257,15 @@ fn refuses_what_rfc_9112_calls_invalid() {
         "a b", "a:b", "a:1:2", "a/b", "u@a", "[::1", "[a]", "::1", "a%4", "\u{e9}",
     ];
     cases.extend(hosts.map(|name| (host(name), "400")));
+    let addresses = ":: 1:: ::: 1::2::3 :1::2 12345:: 1:2:3:4:5:6:7 1:2:3:4:5:6:7:f 1:2:3:4::5:6:7:8 \
+                     ::1.2.3.4 ::f:1.2.3.255 1:2:3:4:5:6:1.2.3.4 ::1.2.3.256 ::01.2.3.4 1.2.3.4 1.2.3.4::";
+    cases.extend(addresses.split(' ').map(|address| {
+        let is_valid = address.parse::<Ipv6Addr>().is_ok();
+        (
+            host(&format!("[{address}]")),
+            if is_valid { "200" } else { "400" },
+        )
+    }));
     let fields = [
         "Transfer-Encoding: gzip",
         "Transfer-Encoding:",
