@@ -2,41 +2,30 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::os::fd::{AsFd, AsRawFd};
+use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cosy::Ring;
+use crate::error::Damage;
+use crate::format::page::{FILE_HEADER_BYTES, MAX_PAGE_BYTES};
+use crate::tree::walk::{Geometry, Tree};
 
-use crate::rows;
-
-const HEADER_BYTES: usize = 100;
 const MAGIC: &[u8] = b"SQLite format 3\0";
 const WAL_HEADER_BYTES: u64 = 32;
 
 // The ranges of the file on which SQLite's connections take their locks.
-const PENDING: (i64, i64) = (1 << 30, 1);
-const RESERVED: (i64, i64) = ((1 << 30) + 1, 1);
-const SHARED: (i64, i64) = ((1 << 30) + 2, 510);
+const LOCKS: i64 = 1 << 30;
+const PENDING: Range<i64> = LOCKS..LOCKS + 1;
+const RESERVED: Range<i64> = LOCKS + 1..LOCKS + 2;
+const SHARED: Range<i64> = LOCKS + 2..LOCKS + 512;
 
 pub struct Database {
     file: File,
     path: PathBuf,
     modified: SystemTime,
-    /// The size of a page, the part of it that is used, and the number of pages.
-    geometry: (usize, usize, u32),
-}
-
-/// What it takes to print a table's rows.
-pub struct Table {
-    pub root: u32,
-    /// For each column, one of the kinds in [`rows`].
-    pub kinds: Vec<u8>,
-    /// For each column, what to print for a row that is older than it. Empty if that is not known.
-    pub defaults: Vec<Vec<u8>>,
-    /// A column that is called `rowid` is printed in the rowid's place.
-    pub named_rowid: Option<usize>,
+    geometry: Geometry,
 }
 
 fn refuse<T>(cause: &str) -> io::Result<T> {
@@ -59,12 +48,14 @@ impl Database {
             return refuse("the database is locked");
         }
         let (metadata, mut header) = (file.metadata()?, Vec::new());
-        (&file).take(HEADER_BYTES as u64).read_to_end(&mut header)?;
+        (&file)
+            .take(FILE_HEADER_BYTES as u64)
+            .read_to_end(&mut header)?;
         let mut database = Database {
             file,
             path: path.canonicalize()?,
             modified: metadata.modified()?,
-            geometry: (0, 0, 0),
+            geometry: Geometry::default(),
         };
         if database.has_hot_journal()? {
             return refuse("it has a hot journal; open it once with sqlite3 to roll that back");
@@ -80,35 +71,17 @@ impl Database {
 
     /// An empty file is a database that has no tables.
     pub fn is_empty(&self) -> bool {
-        self.geometry.2 == 0
+        self.geometry.page_count == 0
     }
 
-    /// Prints the rows from the first rowid of `range` to the last. Gives their number, and the
-    /// errno with which `out` has failed or 0.
-    pub fn print(
-        &self,
-        ring: &Ring,
-        table: &Table,
-        range: (i64, i64),
-        out: &impl AsFd,
-    ) -> Result<(u64, i32), cosy::Error> {
-        let Table {
+    /// The tree that begins at page `root`, for plain Rust to read.
+    pub fn tree(&self, root: u32) -> Tree<'_> {
+        Tree {
+            file: &self.file,
+            geometry: self.geometry,
             root,
-            kinds,
-            defaults,
-            named_rowid,
-        } = table;
-        let (file, geometry) = (&self.file, self.geometry);
-        ring.run_blocking(rows::print(
-            file,
-            geometry,
-            *root,
-            range,
-            kinds,
-            defaults,
-            *named_rowid,
-            out,
-        ))
+            max_record_bytes: u64::MAX,
+        }
     }
 
     /// In WAL mode the lock does not stop a checkpoint.
@@ -148,20 +121,20 @@ impl Database {
     }
 }
 
-fn geometry(header: &[u8], file_bytes: u64) -> io::Result<(usize, usize, u32)> {
+fn geometry(header: &[u8], file_bytes: u64) -> io::Result<Geometry> {
     if !header.starts_with(MAGIC) {
         return refuse("not an SQLite database");
     }
-    let Some(header) = header.first_chunk::<HEADER_BYTES>() else {
-        return refuse("the file is damaged: it is cut short");
+    let Some(header) = header.first_chunk::<FILE_HEADER_BYTES>() else {
+        return Err(Damage::CutShort.into());
     };
     let word = |at: usize| u32::from_be_bytes(header.as_chunks().0[at / 4]);
     // A size of 65,536 is stored as 1.
     let page_bytes = usize::from(header[16]) << 8 | usize::from(header[17]) << 16;
-    let usable = page_bytes.saturating_sub(header[20].into());
-    let is_size = page_bytes.is_power_of_two() && (512..=rows::MAX_PAGE).contains(&page_bytes);
-    if !is_size || usable < 480 || header[21..24] != [64, 32, 32] || word(56) > 3 {
-        return refuse("the file is damaged: its header is malformed");
+    let usable_bytes = page_bytes.saturating_sub(header[20].into());
+    let is_size = page_bytes.is_power_of_two() && (512..=MAX_PAGE_BYTES).contains(&page_bytes);
+    if !is_size || usable_bytes < 480 || header[21..24] != [64, 32, 32] || word(56) > 3 {
+        return Err(Damage::MalformedHeader.into());
     }
     if header[19] > 2 || word(44) > 4 {
         return refuse("its format is newer than this tool");
@@ -173,8 +146,12 @@ fn geometry(header: &[u8], file_bytes: u64) -> io::Result<(usize, usize, u32)> {
     // Old versions of SQLite do not keep the count, which shows in two counters that differ.
     let counted = Some(word(28)).filter(|&pages| pages != 0 && word(24) == word(92));
     match counted.unwrap_or(present.max(1)) {
-        pages if pages > present => refuse("the file is damaged: it is cut short"),
-        pages => Ok((page_bytes, usable, pages)),
+        pages if pages > present => Err(Damage::CutShort.into()),
+        page_count => Ok(Geometry {
+            page_bytes,
+            usable_bytes,
+            page_count,
+        }),
     }
 }
 
@@ -183,7 +160,7 @@ fn is_busy(error: io::Error) -> bool {
 }
 
 /// Whether a writer has `range`. On a file system without locks none has.
-fn is_locked(file: &File, range: (i64, i64)) -> io::Result<bool> {
+fn is_locked(file: &File, range: Range<i64>) -> io::Result<bool> {
     match lock(file, libc::F_OFD_GETLK, range) {
         Err(error) if error.raw_os_error() == Some(libc::ENOLCK) => Ok(false),
         found => Ok(found? != libc::F_UNLCK),
@@ -191,13 +168,13 @@ fn is_locked(file: &File, range: (i64, i64)) -> io::Result<bool> {
 }
 
 /// Takes a read lock, or asks for what is in its way.
-fn lock(file: &File, command: i32, (l_start, l_len): (i64, i64)) -> io::Result<i32> {
+fn lock(file: &File, command: i32, range: Range<i64>) -> io::Result<i32> {
     let (l_type, l_whence) = (libc::F_RDLCK as _, libc::SEEK_SET as _);
     let mut lock = libc::flock {
         l_type,
         l_whence,
-        l_start,
-        l_len,
+        l_start: range.start,
+        l_len: range.end - range.start,
         l_pid: 0,
     };
     // SAFETY: both commands take one `struct flock`.

@@ -1,17 +1,26 @@
 //! Prints rows of an SQLite table. Walking its tree, decoding its cells and printing them is one run.
 
 mod database;
-mod rows;
+mod error;
+mod format;
+mod quote;
+mod real;
 mod schema;
+mod table;
+mod tree;
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io;
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use cosy::Ring;
 use cosy_examples::tool::{self, About, Failure, Result, STDOUT};
 
 use self::database::Database;
+use self::error::Error;
+use self::tree::walk::Rowids;
 
 const USAGE: &str = "sqlite scan FILE TABLE
        sqlite get FILE TABLE ROWID...";
@@ -35,21 +44,17 @@ fn print(ring: &Ring, path: &OsStr, name: &OsStr, rowids: Option<&[OsString]>) -
     let rowids = rowids.map(|rowids| rowids.iter().map(number).collect::<Result<Vec<_>>>());
     let rowids = rowids.transpose()?;
     let database = Database::open(path.as_ref()).about(path)?;
-    let table = schema::find(ring, &database, name).about(path)?;
-    let print_range = |range| {
-        let (count, errno) = database
-            .print(ring, &table, range, &io::stdout())
-            .about(path)?;
-        match errno {
-            0 => Ok(count),
-            errno => Err(Failure::new(STDOUT, io::Error::from_raw_os_error(errno))),
-        }
+    let table = schema::find(&database, name).about(path)?;
+    let out = File::from(io::stdout().as_fd().try_clone_to_owned().about(STDOUT)?);
+    let print_rows = |rowids| match table.print(ring, &database, rowids, &out) {
+        Err(Error::Write(error)) => Err(Failure::new(STDOUT, error)),
+        found => found.about(path),
     };
     if rowids.is_none() {
-        print_range((i64::MIN, i64::MAX))?;
+        print_rows(Rowids::ALL)?;
     }
     for rowid in rowids.into_iter().flatten() {
-        if print_range((rowid, rowid))? == 0 {
+        if !print_rows(Rowids::only(rowid))? {
             Failure::because(path, format!("no row {rowid}")).report();
         }
     }

@@ -1,12 +1,9 @@
 //! From a table's name to its root page and its columns.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 
-use cosy::Ring;
-use rustix::fs::{MemfdFlags, memfd_create};
 use sqlite3_parser::ast::{
     Cmd, ColFlags, ColumnConstraint, ColumnDefinition, CreateTableBody, Expr, Literal,
     NamedTableConstraint, SortOrder, Stmt, TabFlags, TableConstraint, UnaryOperator,
@@ -14,20 +11,26 @@ use sqlite3_parser::ast::{
 use sqlite3_parser::lexer::sql::Parser;
 use sqlite3_parser::{Bump, FallibleIterator};
 
-use crate::database::{Database, Table};
-use crate::rows::{self, MAX_COLUMNS};
+use crate::database::Database;
+use crate::format::record::Value;
+use crate::quote::rows::Kind;
+use crate::real::decimal::{self, Decimal};
+use crate::table::Table;
+use crate::tree::walk::Rowids;
+
+const SCHEMA_ROOT: u32 = 1;
 
 /// The table of tables: type, name, table's name, root page and SQL.
 fn schema_table() -> Table {
     Table {
-        root: 1,
-        kinds: vec![rows::PLAIN; 5],
+        root: SCHEMA_ROOT,
+        kinds: vec![Kind::Plain; 5],
         defaults: vec![b"NULL".to_vec(); 5],
         named_rowid: None,
     }
 }
 
-pub fn find(ring: &Ring, database: &Database, name: &OsStr) -> io::Result<Table> {
+pub fn find(database: &Database, name: &OsStr) -> io::Result<Table> {
     let refuse = |cause: &str| io::Error::other(format!("{name:?} {cause}"));
     let is = |other: &[u8]| name.as_bytes().eq_ignore_ascii_case(other);
     if database.is_empty() {
@@ -36,44 +39,22 @@ pub fn find(ring: &Ring, database: &Database, name: &OsStr) -> io::Result<Table>
     if is(b"sqlite_schema") || is(b"sqlite_master") {
         return Ok(schema_table());
     }
-    for row in read_schema(ring, database)? {
-        match &row[..] {
-            [_, kind, found, ..] if kind == b"view" && is(found) => {
-                return Err(refuse("is a view, which cannot be read"));
+    let (schema, mut table) = (database.tree(SCHEMA_ROOT), None);
+    schema.for_each_row(Rowids::ALL, |_, record| {
+        use Value::{Integer, Text};
+        match Vec::from_iter(record)[..] {
+            [Text(b"view"), Text(found), ..] if is(found) => {
+                table = Some(Err("is a view, which cannot be read".into()));
             }
-            [_, kind, found, _, root, sql] if kind == b"table" && is(found) => {
-                let root = String::from_utf8_lossy(root).parse().unwrap_or(0);
-                return parse(root, sql).map_err(|cause| refuse(&cause));
+            [Text(b"table"), Text(found), _, Integer(root), Text(sql)] if is(found) => {
+                table = Some(parse(root.try_into().unwrap_or(0), sql));
             }
             _ => {}
         }
-    }
-    Err(refuse("is no table of this database"))
-}
-
-/// Prints the schema as any other table, and takes that text apart.
-fn read_schema(ring: &Ring, database: &Database) -> io::Result<Vec<Vec<Vec<u8>>>> {
-    let mut file = File::from(memfd_create("schema", MemfdFlags::CLOEXEC)?);
-    if let (_, errno @ 1..) = database.print(ring, &schema_table(), (i64::MIN, i64::MAX), &file)? {
-        return Err(io::Error::from_raw_os_error(errno));
-    }
-    let mut text = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut text)?;
-    let (mut rows, mut row, mut value) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut bytes, mut quoted) = (text.into_iter().peekable(), false);
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\'' if quoted && bytes.next_if_eq(&b'\'').is_some() => value.push(byte),
-            b'\'' => quoted = !quoted,
-            b',' | b'\n' if !quoted => {
-                row.push(std::mem::take(&mut value));
-                rows.extend((byte == b'\n').then(|| std::mem::take(&mut row)));
-            }
-            _ => value.push(byte),
-        }
-    }
-    Ok(rows)
+        Ok(())
+    })?;
+    let table = table.ok_or_else(|| refuse("is no table of this database"))?;
+    table.map_err(|cause| refuse(&cause))
 }
 
 /// An error goes behind the table's name.
@@ -97,9 +78,6 @@ fn parse(root: u32, sql: &[u8]) -> Result<Table, String> {
     if flags.contains(TabFlags::WithoutRowid) {
         return Err("is a WITHOUT ROWID table, which cannot be read".into());
     }
-    if columns.len() > MAX_COLUMNS {
-        return Err(format!("has more than {MAX_COLUMNS} columns"));
-    }
     let is_computed =
         |column: &ColumnDefinition<'_>| column.flags & ColFlags::GENERATED == ColFlags::VIRTUAL;
     if columns.iter().any(is_computed) {
@@ -107,9 +85,9 @@ fn parse(root: u32, sql: &[u8]) -> Result<Table, String> {
     }
     let strict = flags.contains(TabFlags::Strict);
     let kind = |column: &ColumnDefinition<'_>| match Affinity::of(column, strict) {
-        _ if is_rowid(column, constraints) => rows::ROWID,
-        Affinity::Real => rows::REAL,
-        _ => rows::PLAIN,
+        _ if is_rowid(column, constraints) => Kind::Rowid,
+        Affinity::Real => Kind::Real,
+        _ => Kind::Plain,
     };
     let default = |column: &ColumnDefinition<'_>| {
         default(column, Affinity::of(column, strict)).unwrap_or_default()
@@ -198,7 +176,7 @@ impl Affinity {
     }
 }
 
-/// A column's default as it is printed, unless it is a real or has to be computed.
+/// A column's default as it is printed, unless it has to be computed.
 fn default(column: &ColumnDefinition<'_>, affinity: Affinity) -> Option<String> {
     let mut given = column
         .constraints
@@ -214,31 +192,28 @@ fn default(column: &ColumnDefinition<'_>, affinity: Affinity) -> Option<String> 
 }
 
 fn constant(value: &Expr<'_>, affinity: Affinity) -> Option<String> {
-    let integer = |number: i64| match affinity {
-        Affinity::Text => Some(format!("'{number}'")),
-        Affinity::Real => None,
-        _ => Some(number.to_string()),
-    };
-    // Other spellings of a number stay as they are written in a column of text.
-    let digits = |text: String| {
-        text.parse()
-            .ok()
-            .filter(|n: &i64| n.to_string() == text)
-            .and_then(integer)
+    let number = |text: &str| match affinity {
+        // An integer of 32 bits loses its spelling, and any other number keeps it.
+        Affinity::Text if text.contains(['x', 'X']) => None,
+        Affinity::Text => match text.parse::<i32>() {
+            Ok(integer) if integer != i32::MIN => Some(format!("'{integer}'")),
+            _ => Some(format!("'{text}'")),
+        },
+        _ => numeric(text, affinity),
     };
     let text = |text: String| match affinity {
-        Affinity::Numeric | Affinity::Real if text.trim_ascii().parse::<f64>().is_ok() => {
-            text.trim_ascii().parse().ok().and_then(integer)
+        Affinity::Numeric | Affinity::Real if is_number(text.trim_ascii()) => {
+            numeric(text.trim_ascii(), affinity)
         }
         _ => Some(format!("'{}'", text.replace('\'', "''"))),
     };
     match value {
         Expr::Parenthesized(values) if let [value] = &values[..] => constant(value, affinity),
         Expr::Unary(UnaryOperator::Positive, value) => constant(value, affinity),
-        Expr::Unary(UnaryOperator::Negative, Expr::Literal(Literal::Numeric(number))) => {
-            digits(format!("-{number}"))
+        Expr::Unary(UnaryOperator::Negative, Expr::Literal(Literal::Numeric(digits))) => {
+            number(&format!("-{digits}"))
         }
-        Expr::Literal(Literal::Numeric(number)) => digits(number.to_string()),
+        Expr::Literal(Literal::Numeric(digits)) => number(digits),
         Expr::Literal(Literal::Null) => Some("NULL".into()),
         Expr::Literal(Literal::String(quoted)) => text(unquote(quoted)),
         Expr::Literal(Literal::Blob(hex)) => {
@@ -247,10 +222,29 @@ fn constant(value: &Expr<'_>, affinity: Affinity) -> Option<String> {
         }
         Expr::Id(word) => match (word.0.to_ascii_lowercase().as_str(), affinity) {
             ("true" | "false", Affinity::Text) => None,
-            ("true", _) => integer(1),
-            ("false", _) => integer(0),
+            ("true", _) => number("1"),
+            ("false", _) => number("0"),
             _ => text(unquote(word.0)),
         },
         _ => None,
     }
+}
+
+fn is_number(text: &str) -> bool {
+    text.parse::<f64>().is_ok() && text.contains(|it: char| it.is_ascii_digit())
+}
+
+/// A number as it is printed. It is an integer if it can be, but for a column of reals.
+fn numeric(text: &str, affinity: Affinity) -> Option<String> {
+    let real = match text.parse::<i64>() {
+        Ok(integer) if affinity != Affinity::Real => return Some(integer.to_string()),
+        Ok(integer) => integer as f64,
+        Err(_) => decimal::parse(text)?,
+    };
+    if affinity != Affinity::Real && real.fract() == 0.0 && real.abs() < i64::MAX as f64 {
+        return Some((real as i64).to_string());
+    }
+    let mut printed = [0; Decimal::MAX_TEXT_BYTES];
+    let len = Decimal::print(real, &mut printed).ok()?;
+    String::from_utf8(printed[..len].into()).ok()
 }

@@ -3,6 +3,7 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use cosy::Engine;
+use rustix::process::Resource;
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -94,6 +95,57 @@ fn prints_what_sqlite3_prints_at_every_page_size() {
     }
 }
 
+/// Later versions of SQLite, and other processors, give other digits behind the 17th.
+#[test]
+fn prints_reals_with_the_digits_that_sqlite3_gives_them() {
+    let (dir, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(1));
+    let special = "0.0 -0.0 1 -7 100.5 0.1 1e999 -1e999 5e-324 2.2250738585072014e-308 \
+                   1.7976931348623157e308 140737488355327 9007199254740993 9223372036854775807";
+    let mut reals = Vec::from_iter(special.split(' ').map(String::from));
+    reals.extend((-323..=308).map(|power| format!("1e{power}")));
+    for _ in 0..size(100_000, 300) {
+        let (bits, power) = (random.i64(..) >> 10, random.i32(-1074..971));
+        reals.push(format!("ieee754({bits}, {power})"));
+        reals.push(format!("{}e{}", bits >> random.u32(..53), power % 20));
+    }
+    let rows = Vec::from_iter(reals.iter().map(|real| format!("({real}, {real})")));
+    let script = format!(
+        "create table t(a, b real); insert into t values {};",
+        rows.join(",")
+    );
+    let expected = sql(&dir, &(script + "select rowid, * from t;"));
+    for engine in engines() {
+        let run = example("sqlite", engine, &dir)
+            .args(["scan", "db", "t"])
+            .run();
+        let printed = run.printed();
+        assert_eq!(printed.len(), expected.len());
+        assert!(printed == expected);
+    }
+}
+
+#[test]
+fn prints_rows_that_are_larger_than_the_memory_that_it_may_lock() {
+    let dir = TempDir::new().unwrap();
+    let expected = sql(
+        &dir,
+        "create table t(x); insert into t values(1), (printf('%.*c', 9000000, 'a')), (3);
+         insert into t values(printf('%.*c', 1000000, 'b')), (5);
+         insert into t(rowid, x) values(9223372036854775807, printf('%.*c', 2000000, 'c'));
+         select rowid, * from t;",
+    );
+    let second = expected.split_inclusive(|&byte| byte == b'\n').nth(1);
+    for engine in engines() {
+        let sqlite = |arguments: &[&str]| {
+            let mut command = example("sqlite", engine, &dir);
+            command.unprivileged().limit(Resource::Memlock, 8 << 20);
+            command.args(arguments).run().printed()
+        };
+        assert!(sqlite(&["scan", "db", "t"]) == expected);
+        assert!(sqlite(&["get", "db", "t", "2"]) == second.unwrap());
+    }
+}
+
 #[test]
 fn knows_the_rules_for_rowids_added_columns_and_wide_rows() {
     let dir = TempDir::new().unwrap();
@@ -132,6 +184,16 @@ fn knows_the_rules_for_rowids_added_columns_and_wide_rows() {
         "h int default 'word'",
         "i default (null)",
         "j default word",
+        "k default 0.1",
+        "l default 2.0",
+        "m real default 2",
+        "n real default ' -2.5e-7'",
+        "o text default -2.50",
+        "p int default '1e3'",
+        "q default 6.02214076e23",
+        "r int default 'inf'",
+        "s text default 007",
+        "t real default true",
     ];
     script.extend(added.map(|column| format!("alter table later add {column};")));
     sql(&dir, &(script + "insert into later(x) values(1);"));
@@ -153,40 +215,27 @@ fn names_what_it_cannot_read() {
         &dir,
         "create table keyed(x primary key) without rowid; create view seen as select 1;
          create table computed(x, y as (x + 1)); create virtual table words using fts5(x);
-         create table reals(x, y real); insert into reals values(1, null), (2, 3);
-         create table later(x); insert into later values(1); alter table later add y default 0.5;",
+         create table later(x); insert into later values(1); alter table later add y default (cast(1 as text));",
     );
-    for (table, cause, rows) in [
-        ("absent", "\"absent\" is no table of this database", ""),
+    for (table, cause) in [
+        ("absent", "\"absent\" is no table of this database"),
         (
             "keyed",
             "\"keyed\" is a WITHOUT ROWID table, which cannot be read",
-            "",
         ),
-        ("seen", "\"seen\" is a view, which cannot be read", ""),
+        ("seen", "\"seen\" is a view, which cannot be read"),
         (
             "words",
             "\"words\" is a virtual table, which cannot be read",
-            "",
         ),
         (
             "computed",
             "\"computed\" has a virtual generated column, which cannot be read",
-            "",
         ),
-        (
-            "reals",
-            "a row holds a real, which cannot be printed",
-            "1,1,NULL\n",
-        ),
-        (
-            "later",
-            "a column's default is a real or is computed, which cannot be printed",
-            "",
-        ),
+        ("later", "a column's default has to be computed"),
     ] {
         let printed = scan(&dir, table).failed_with(&format!("sqlite: db: {cause}"));
-        assert_eq!(printed, rows.as_bytes());
+        assert_eq!(printed, b"");
     }
 }
 
