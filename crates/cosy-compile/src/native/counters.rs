@@ -108,7 +108,7 @@ fn test(graph: &Graph, latch: usize, header: usize, assigned: u32) -> Option<Cou
 }
 
 /// What every way through the loop adds to `reg`. Each block comes before those that it leads to.
-fn step(graph: &Graph, blocks: &[usize], reg: Reg) -> Option<i64> {
+pub(super) fn step(graph: &Graph, blocks: &[usize], reg: Reg) -> Option<i64> {
     // The header's entry is for the end of the turn.
     let mut added: HashMap<usize, u64> = HashMap::new();
     for (position, &block) in blocks.iter().enumerate() {

@@ -13,6 +13,7 @@ use super::graph::Graph;
 use super::liveness::Liveness;
 use super::nest::{Item, Nest, Place};
 use super::operands::{Set, numbers};
+use super::replay::Replay;
 use super::statements::{Statements, Used, put};
 
 /// `go` is 0, or an SQE's index plus 1, or plus this if the registers are in their variables already.
@@ -78,6 +79,7 @@ impl<'w> Function<'w> {
                     .fold(0, |set, &it| set | whole.liveness.at_start(it)),
                 roomy: 0,
                 note: None,
+                replay: None,
                 views: whole.views,
             },
             named: reads | assigned,
@@ -215,9 +217,17 @@ impl<'w> Function<'w> {
         let header = self.nest.front(Item::Loop(scope));
         self.out.state = *self.whole.constants.at_start(header);
         let start = stretch.start(&mut self.out, scope, self.graph.instructions(header));
+        self.out.replay = Replay::new(
+            self.graph,
+            &stretch.blocks,
+            &self.out.state,
+            self.out.undone,
+        );
         let body = self.scope(scope);
         (self.out.roomy, self.out.note) = (0, None);
-        format!("'l{scope}:loop{{{start}{body}}}}}")
+        let kept = self.out.replay.take().map_or(0, |replay| replay.kept);
+        let keep = String::from_iter(numbers(kept).map(|it| format!("s.r{it}=r{it};")));
+        format!("'l{scope}:loop{{{keep}{start}{body}}}}}")
     }
 
     pub fn charge(&mut self, amount: usize) {

@@ -14,6 +14,7 @@ mod latches;
 mod liveness;
 mod nest;
 mod operands;
+mod replay;
 mod statements;
 mod stretch;
 

@@ -14,6 +14,7 @@ use cosy_sys as sys;
 use super::constants::{State, Value};
 use super::graph::always_traps;
 use super::operands::{Placed, Set, numbers};
+use super::replay::Replay;
 use crate::emit::Hint;
 
 /// Appends formatted text to a `String`.
@@ -45,6 +46,8 @@ pub(super) struct Statements<'w> {
     pub roomy: Set,
     /// The cell that is kept in `note` in this stretch.
     pub note: Option<u64>,
+    /// That of this stretch.
+    pub replay: Option<Replay>,
     /// See [`Graph::views`](super::graph::Graph::views).
     pub views: &'w [(u32, u64)],
 }
@@ -128,14 +131,6 @@ impl Statements<'_> {
         put!(self.text, "return m.{trap}({pc});}}");
     }
 
-    /// Leaves the registers that an instruction reads where the machine finds them.
-    fn save_operands(&mut self, placed: &Placed) {
-        for number in numbers(placed.effect.reads) {
-            let value = self.value(Reg::new(number as u8));
-            put!(self.text, "s.r{number}={value};");
-        }
-    }
-
     /// Puts registers back in memory.
     pub fn save(&mut self, registers: Set) {
         numbers(registers).for_each(|number| put!(self.text, "s.r{number}=r{number};"));
@@ -168,7 +163,7 @@ impl Statements<'_> {
                 let fails = self.condition(cond.negated(), ty, a, b);
                 put!(self.text, "if {fails}{{");
                 if reason == Reason::BadIndex {
-                    self.save_operands(placed);
+                    self.save_operands(placed, &fails);
                 }
                 self.end_with_trap(trap(reason), pc);
             }
@@ -216,6 +211,7 @@ impl Statements<'_> {
             Instruction::Intrinsic(intrinsic) => self.intrinsic(intrinsic, pc),
             _ => unreachable!("the instruction ends a block"),
         }
+        self.follow(placed);
         self.state.pass(placed);
     }
 
@@ -247,21 +243,28 @@ impl Statements<'_> {
     }
 
     pub fn end_arithmetic(&mut self, placed: &Placed) {
+        if let Some((dst, value)) = self.arithmetic(placed) {
+            self.assign(dst, &value);
+        }
+    }
+
+    /// The register that an `ALU` assigns, and its value.
+    pub fn arithmetic(&mut self, placed: &Placed) -> Option<(Reg, String)> {
         let Instruction::Alu {
             op, ty, dst, a, b, ..
         } = placed.instruction
         else {
-            return;
+            return None;
         };
         use AluOp::{Eq, Ge, Gt, Le, Lt, Mov, Ne};
         let (a, b, name) = (self.value(a), self.value(b), module(ty));
         let value = match op {
-            _ if dst == Reg::ZERO => return,
+            _ if dst == Reg::ZERO => return None,
             Mov if ty.bits() == 64 => b,
             Eq | Ne | Lt | Le | Gt | Ge => format!("{name}::{op}({a},{b}) as u64"),
             _ => format!("{name}::{op}({a},{b})"),
         };
-        self.assign(dst, &value);
+        Some((dst, value))
     }
 
     /// What an access is made through, and two operands whose sum is its offset there.

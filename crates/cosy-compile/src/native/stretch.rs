@@ -17,6 +17,7 @@ use super::statements::{Statements, comparison, module, put};
 const MAX_TURNS: u64 = 1 << 19;
 
 pub(super) struct Stretch {
+    pub blocks: Vec<usize>,
     counter: Counter,
     /// The fuel of a turn.
     cost: usize,
@@ -62,6 +63,7 @@ impl Stretch {
             _ => Default::default(),
         };
         Stretch {
+            blocks: blocks.to_vec(),
             counter,
             cost,
             sums,

@@ -48,6 +48,17 @@ thrice! {
             2 => for at in 0..8 {
                 hash += table[count as u8 as usize + at] as u32;
             },
+            3 => for at in 0..count {
+                hash = hash.wrapping_add(data[at] as u32);
+            },
+            4 => for at in 1..count {
+                hash ^= (data[2 * at] as u32) << 8 | data[2 * at + 1] as u32;
+            },
+            5 => for at in 0..count {
+                if at % 5 == 4 {
+                    hash ^= data[at] as u32;
+                }
+            },
             _ => for at in (0..count).rev() {
                 hash += data[at] as u32;
             },
@@ -104,7 +115,17 @@ fn a_check_gives_its_numbers() {
 
 #[test]
 fn a_loop_gives_the_numbers_of_the_turn_that_failed() {
-    for (which, count) in [(0, 38), (0, 5000), (1, 20), (2, 45), (2, 70), (3, 50)] {
+    for (which, count) in [
+        (0, 38),
+        (0, 5000),
+        (1, 20),
+        (2, 45),
+        (2, 70),
+        (3, 99),
+        (4, 99),
+        (5, 99),
+        (6, 50),
+    ] {
         let error = error_of!(in_loop(which, &DATA, count));
         let message = rust_message(|| plain::in_loop(which, &DATA, count));
         assert_eq!(text(&error), format!("index: {message}"), "{which}");

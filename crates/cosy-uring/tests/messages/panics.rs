@@ -1,5 +1,11 @@
 //! A panic gives its values.
 
+#![allow(
+    clippy::needless_range_loop,
+    clippy::unnecessary_literal_unwrap,
+    reason = "these are what is tested"
+)]
+
 use cosy::{ErrorKind, cosy};
 
 use crate::{error, rust_message, text};
