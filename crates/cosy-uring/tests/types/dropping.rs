@@ -74,6 +74,16 @@ twins! {
         Ok((before, watch.closed()?, other.closed()?))
     }
 
+    /// A `let` keeps the temporary that it borrows.
+    pub fn extended(is_first: bool) -> Result<(u8, u8)> {
+        let (watch, Pair { first, second, .. }) = Watch::new()?;
+        let inside = {
+            let _held = if is_first { &Held::One(first) } else { &Held::One(second) };
+            watch.closed()?
+        };
+        Ok((inside, watch.closed()?))
+    }
+
     /// A literal that is left half-way closes what it has.
     pub fn abandoned(count: Option<u8>) -> Result<u8> {
         let (watch, pair) = Watch::new()?;
@@ -99,4 +109,10 @@ fn an_update_moves_only_the_fields_that_it_needs() {
     assert_eq!(agree!(updated()), value((0, 2, 3)));
     assert_eq!(agree!(abandoned(None::<u8>)), value(3));
     assert_eq!(agree!(abandoned(Some(1))), value(0));
+}
+
+#[test]
+fn a_borrowed_temporary_lasts_as_long_as_its_variable() {
+    assert_eq!(agree!(extended(true)), value((0, 1)));
+    assert_eq!(agree!(extended(false)), value((0, 2)));
 }

@@ -1,0 +1,7 @@
+cosy::cosy! {
+    fn count(names: Vec<String>) -> usize {
+        names.len()
+    }
+}
+
+fn main() {}
