@@ -44,6 +44,11 @@ struct Zip<I, J> {
 impl<I, J> Zip<I, J> {
     pub fn next(&mut self) -> Option<(I::Item, J::Item)> { Some((self.inner.next()?, self.other.next()?)) }
     pub fn len(&self) -> usize { self.inner.len().min(self.other.len()) }
+    pub fn next_back(&mut self) -> Option<(I::Item, J::Item)> {
+        let len = self.len();
+        let (item, other) = (self.inner.nth_back(self.inner.len() - len), self.other.nth_back(self.other.len() - len));
+        item.zip(other)
+    }
 }
 
 // What `Iterator::take` gives.
@@ -56,6 +61,12 @@ impl<I> First<I> {
     pub fn next(&mut self) -> Option<I::Item> {
         self.count = self.count.checked_sub(1)?;
         self.inner.next()
+    }
+    pub fn len(&self) -> usize { self.inner.len().min(self.count) }
+    pub fn next_back(&mut self) -> Option<I::Item> {
+        let beyond = self.inner.len().saturating_sub(self.count);
+        self.count = self.count.checked_sub(1)?;
+        self.inner.nth_back(beyond)
     }
 }
 
@@ -70,6 +81,11 @@ impl<I> StepBy<I> {
         let skipped = self.skipped;
         self.skipped = self.gap;
         self.inner.nth(skipped)
+    }
+    pub fn len(&self) -> usize { self.inner.len().saturating_sub(self.skipped).div_ceil(self.gap + 1) }
+    pub fn next_back(&mut self) -> Option<I::Item> {
+        let behind_first = self.inner.len().checked_sub(self.skipped)?.checked_sub(1)?;
+        self.inner.nth_back(behind_first % (self.gap + 1))
     }
 }
 

@@ -87,7 +87,7 @@ pub fn unknown_value(path: &[String]) -> String {
             "Read" | "Write" | "Seek" | "Iterator" | "From" | "Into" | "TryFrom",
             _,
         ] => "call it as a method, or name the type",
-        ["f32" | "f64", "consts", _] => "write its digits",
+        [.., "f32" | "f64", "consts", _] => "write its digits",
         ["mem", "forget"] => "return the file to keep it open",
         ["thread", "spawn"] => "start several runs instead",
         ["libc", _] => "it has errno values, `O_` flags and `POSIX_FADV_` advice",

@@ -15,6 +15,8 @@ twins! {
         text.list(bytes.iter().cloned().fuse().chain(iter::once(1)).chain(iter::empty()).chain(Some(2)));
         text.list(iter::successors(bytes.first().copied(), |n| n.checked_mul(3).filter(|&n| n > 0)));
         text.list(iter::zip(bytes, iter::repeat('x')));
+        text.list(items().skip(2).rev().chain(items().take(3).rev()).chain((0..bytes.len() as u8).step_by(3).rev()));
+        text.list(items().zip(&bytes[bytes.len() / 2..]).enumerate().rev());
         let mut count = 0;
         text.list(iter::repeat_with(move || { count += 2; count }).take(3).inspect(|n| assert!(*n > count)));
         let mut peekable = items().peekable();
