@@ -127,7 +127,10 @@ fn constants_are_worked_out() {
 
 #[test]
 fn a_loop_counts_past_64_bits() {
-    assert_eq!(agree!(looped(u64::MAX.into())), value((1u128 << 64) + 1));
+    assert_eq!(
+        agree!(looped(u128::from(u64::MAX))),
+        value((1u128 << 64) + 1)
+    );
     assert_eq!(agree!(looped(u128::MAX - 1)), value(u128::MAX));
 }
 

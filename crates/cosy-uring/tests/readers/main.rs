@@ -50,6 +50,10 @@ macro_rules! reader_tests {
 }
 
 pub mod csv;
+#[allow(
+    clippy::manual_repeat_n,
+    reason = "the reader stays as it was first written"
+)]
 pub mod dns;
 pub mod elf;
 pub mod git;

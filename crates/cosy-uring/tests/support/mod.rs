@@ -32,7 +32,10 @@ fn on_debug_kernel() -> bool {
 
 /// The host has run these long targets on the other engines already.
 fn is_for_kernel_alone() -> bool {
-    let is_long = matches!(env!("CARGO_CRATE_NAME"), "language" | "library" | "numbers" | "readers" | "threads");
+    let is_long = matches!(
+        env!("CARGO_CRATE_NAME"),
+        "language" | "library" | "numbers" | "readers" | "threads"
+    );
     on_debug_kernel() || in_guest() && is_long
 }
 
