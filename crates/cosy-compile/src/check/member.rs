@@ -124,6 +124,7 @@ impl Checker {
             Kind::Adt(_) if group == "TextWrite" => self.has_member(ty, "write_str"),
             kind if kind.is_wide() => is_derivable,
             kind if kind.is_float() => matches!(group, "PartialEq" | "PartialOrd" | "Clone"),
+            Kind::Adt(_) if group == "Ord" && self.own_entry(ty, "cmp", true).is_some() => true,
             Kind::Adt(_) => {
                 self.types.adt(ty).is_some_and(|adt| adt.derives(group)) || self.has_impl(ty, group)
             }

@@ -113,6 +113,10 @@ twins! {
         Ok((digest(&numbers), bytes.len()))
     }
 
+    pub fn least(a: &[u8], b: &[u8]) -> Result<(Vec<u8>, String)> {
+        Ok((a.to_vec().min(b.to_vec()), a.len().to_string().max(b.len().to_string())))
+    }
+
     pub fn zeros(len: usize) -> Result<usize> {
         Ok(vec![0u8; len].len())
     }
@@ -146,6 +150,11 @@ fn lists_hold_structs_that_hold_lists() {
         agree!(table(text));
         agree_every_way!(returned(text));
     }
+}
+
+#[test]
+fn lists_and_strings_have_the_methods_of_ord() {
+    assert_eq!(agree!(least(b"\x02", b"\x01\x03")), value(([1, 3], "2")));
 }
 
 #[test]
