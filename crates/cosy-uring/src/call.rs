@@ -33,7 +33,7 @@ pub(crate) struct Call<'a> {
 pub(crate) struct Plan<'a> {
     program: &'a Handle,
     frame: Frame,
-    /// The size of a window that is aligned for the program.
+    /// Its `bytes` make a window that is aligned for the program.
     pub(crate) need: Need,
     /// The window is that of the call's lease.
     in_place: bool,

@@ -15,14 +15,16 @@ impl Job {
     /// The SQE that runs the job, if it is for the kernel engine.
     #[inline]
     pub(crate) fn head(&self, user_data: u64, run_flags: u32) -> Option<Entry> {
+        let (len, reach) = (self.window.front() as u32, self.window.len() as u32);
         let mut head = cosy_head {
             opcode: IORING_OP_COSY_RUN as u8,
             frame: self.frame.offset,
             nr_values: self.frame.value_count,
             nr_files: self.frame.file_count,
             addr: self.window.address(),
-            len: self.window.front() as u32,
-            reach: self.window.len() as u32,
+            len,
+            // A kernel that cannot extend windows refuses any other value than 0.
+            reach: if reach > len { reach } else { 0 },
             run_flags,
             user_data,
             buf_index: self.origin.buffer.filter(|_| self.is_for_kernel())?,
