@@ -11,7 +11,11 @@
 
 #define COSY_LEAST_EXTENSION	SZ_64K
 
-/* Sets ->acct_pages, which counts all of a huge page, since a pin keeps all of it. */
+/*
+ * Sets ->acct_pages, which counts all of a huge page, since a pin keeps all of it. A folio
+ * that is mapped again and again takes pins and page tables each time, so it is at least
+ * the length.
+ */
 static void cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
 {
 	const struct folio *last = NULL;
@@ -25,6 +29,7 @@ static void cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
 			imu->acct_pages += folio_nr_pages(folio);
 		last = folio;
 	}
+	imu->acct_pages = max_t(unsigned long, imu->acct_pages, imu->nr_bvecs);
 }
 
 static struct io_mapped_ubuf *cosy_pin(u64 addr, u32 len)

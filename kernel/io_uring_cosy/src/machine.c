@@ -121,7 +121,7 @@ enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause)
 		if (cosy_spent(m) > m->slice_end)
 			return COSY_STOP_SLICE;
 		cosy_refuel(m);
-	} else if (pause == COSY_BAD_ADDRESS && m->flat[COSY_REGION_WINDOW] < m->reach) {
+	} else if (cosy_outgrows(m, pause)) {
 		return COSY_STOP_EXTEND;
 	} else if (pause != COSY_UNFINISHED) {
 		alive = cosy_recover(m, pause);

@@ -152,6 +152,12 @@ static inline bool cosy_undoing(const struct cosy_machine *m)
 	return m->reason != COSY_REASON_NONE;
 }
 
+/* Whether an op that has given @result is made again, once more of the window is pinned */
+static inline bool cosy_outgrows(const struct cosy_machine *m, s64 result)
+{
+	return result == COSY_BAD_ADDRESS && m->flat[COSY_REGION_WINDOW] < m->reach;
+}
+
 /* Keeps sums of fuel far from overflow; it lasts for years. */
 #define COSY_MAX_BUDGET		BIT_ULL(56)
 

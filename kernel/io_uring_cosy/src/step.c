@@ -189,7 +189,7 @@ static __always_inline s64 cosy_step(struct cosy_machine *m, const struct cosy_a
 	else
 		ret = def->run(run, step);
 	if (unlikely(ret < 0)) {
-		if (ret == COSY_UNFINISHED)
+		if (ret == COSY_UNFINISHED || cosy_outgrows(m, ret))
 			return ret;
 		ret = io_fixup_restart_res(ret);
 		/* Task work interrupts as a signal does, and the program sees neither. */

@@ -2,7 +2,8 @@
 /*
  * Steps. One returns its result, a negative errno, COSY_BAD_ADDRESS, or
  * COSY_UNFINISHED to be run again from the start once its need is met. What it
- * has already moved is then in m.done.
+ * has already moved is then in m.done. COSY_BAD_ADDRESS must come before any effect,
+ * since the step is run again if the window can grow.
  */
 #ifndef IOU_COSY_STEP_H
 #define IOU_COSY_STEP_H
