@@ -38,6 +38,8 @@ impl Ending for Outcome {
 pub struct Run {
     pub user_data: u64,
     pub window_bytes: u32,
+    /// 0, or the size to which the window may grow.
+    pub reach: u32,
     /// The frame's offset in the window.
     pub frame: u32,
     pub values: Vec<u64>,
@@ -58,6 +60,7 @@ impl Run {
         Self {
             user_data: number,
             window_bytes: frame + Self::FRAME_ROOM,
+            reach: 0,
             frame,
             values: Vec::new(),
             files: Vec::new(),
@@ -94,6 +97,7 @@ impl Run {
             nr_files: self.files.len() as u16,
             addr: window.pointer(0, 0) as u64,
             len: self.window_bytes,
+            reach: self.reach,
             run_flags,
             user_data: self.user_data,
             deadline_ns: self.deadline_ns,

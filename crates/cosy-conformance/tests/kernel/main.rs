@@ -16,6 +16,7 @@ mod observing;
 mod odd_files;
 mod opening;
 mod queueing;
+mod reach;
 mod reuse;
 mod rights;
 mod scale;

@@ -161,6 +161,7 @@ impl<'a> Submitter<'a> {
         Run {
             user_data: self.next_user_data,
             window_bytes: WINDOW_BYTES as u32,
+            reach: 0,
             frame: (lane * LANE_BYTES + WINDOW_BYTES) as u32 - Run::FRAME_ROOM,
             values: Vec::new(),
             files: self
