@@ -6,6 +6,8 @@ pub const BRACKETS: usize = 64;
 pub const CHAIN: usize = 512;
 /// Helpers, constants and types that lead to one another.
 pub const CALLS: usize = 32;
+/// Aliases, associated types and `impl`s that are looked into for one expression or item.
+pub const LOOKUPS: usize = 30_000;
 /// Expressions inside one another, counted through calls.
 pub const DEPTH: usize = 600;
 /// Parts of one type.

@@ -16,6 +16,7 @@ impl Checker {
             let limit = limits::DEPTH;
             return self.error_at(written, format!("expressions nest more than {limit} deep"));
         }
+        self.renew_lookups();
         self.open_expressions += 1;
         let expr = self
             .attributes(attributes_of(written))

@@ -111,6 +111,13 @@ fn primitive(written: &syn::Type) -> Ty {
     }
 }
 
+pub fn too_many_lookups() -> String {
+    let limit = limits::LOOKUPS;
+    format!(
+        "finding one type takes more than {limit} steps through aliases and impls; write it out"
+    )
+}
+
 impl Checker {
     pub(super) fn in_library(&self) -> bool {
         self.state.context.scope.is_none()
@@ -138,10 +145,13 @@ impl Checker {
     ) -> Check<T> {
         if self.open_functions == limits::CALLS {
             let limit = limits::CALLS;
-            return self.error(
-                span,
-                format!("helpers, constants and types nest more than {limit} deep"),
-            );
+            let message = format!("helpers, constants and types nest more than {limit} deep");
+            self.note_limit(&message);
+            return self.error(span, message);
+        }
+        self.lookups += 1;
+        if self.lookups > limits::LOOKUPS {
+            return self.error(span, too_many_lookups());
         }
         self.open_functions += 1;
         let result = work(self);

@@ -280,10 +280,12 @@ impl Checker {
             ty = match kind {
                 Kind::Array => self.types.make(Kind::Slice, &[self.types.arg(ty, 0)]),
                 _ if let Some(target) = self.deref_target(ty, span)? => target,
-                _ => break,
+                _ => return Ok(None),
             };
             own = inner.map_or_else(|| methods(self, ty), Ok)?;
         }
+        let limit = limits::BRACKETS;
+        self.note_limit(&format!("a receiver takes more than {limit} dereferences"));
         Ok(None)
     }
 

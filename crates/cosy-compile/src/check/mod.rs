@@ -84,6 +84,10 @@ struct Checker {
     /// Functions that are being checked, one for the sake of another.
     open_functions: usize,
     open_expressions: usize,
+    /// How often [`deeper`](Self::deeper) was called since the last expression or item began.
+    lookups: usize,
+    /// The first limit that cut a search short, whose own error may have been dropped.
+    limit_met: Option<String>,
     state: State,
 }
 
@@ -109,6 +113,7 @@ pub fn check(items: &[syn::Item]) -> (Checked, Vec<Item>, Vec<syn::Error>) {
     for (item, id) in items.iter_mut().zip(definitions) {
         item.is_called = id.is_some_and(|id| checker.definitions[id].is_called.get());
     }
+    checker.report_limit();
     let checked = Checked {
         types: checker.types,
         functions: checker.functions,
@@ -129,6 +134,7 @@ pub fn check(items: &[syn::Item]) -> (Checked, Vec<Item>, Vec<syn::Error>) {
 
 impl Checker {
     fn item(&mut self, id: Option<DefinitionId>) -> Item {
+        self.renew_lookups();
         let id = id.filter(|&id| !self.definitions[id].is_generic());
         let signature = id.and_then(|id| self.signature(id, &[]).ok());
         let function = id.and_then(|id| self.instantiate(id, Vec::new(), Span::call_site()).ok());
@@ -143,6 +149,34 @@ impl Checker {
             signature,
             function,
             is_called: false,
+        }
+    }
+
+    /// Once they have run out they stay so, which bounds the time for all of the block.
+    fn renew_lookups(&mut self) {
+        if self.lookups <= crate::limits::LOOKUPS {
+            self.lookups = 0;
+        }
+    }
+
+    fn note_limit(&mut self, message: &str) {
+        self.limit_met.get_or_insert_with(|| message.to_owned());
+    }
+
+    /// Puts the limit that other errors may follow from in front of them.
+    fn report_limit(&mut self) {
+        let message = match self.limit_met.take() {
+            _ if self.lookups > crate::limits::LOOKUPS => generics::too_many_lookups(),
+            Some(message) if !self.errors.is_empty() => message,
+            _ => return,
+        };
+        if self.errors.iter().all(|it| it.0.to_string() != message) {
+            let span = self
+                .errors
+                .first()
+                .map_or_else(Span::call_site, |it| it.0.span());
+            self.errors
+                .insert(0, (syn::Error::new(span, message), false));
         }
     }
 

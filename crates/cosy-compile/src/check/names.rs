@@ -181,6 +181,8 @@ impl Checker {
             return found.clone();
         }
         if search.depth == limits::IMPORTS {
+            let limit = limits::IMPORTS;
+            self.note_limit(&format!("more than {limit} imports lead to one another"));
             return Some(Visible(Meaning::Unseen(vec![key.2]), true));
         }
         search.seen.insert(key.clone(), None);

@@ -28,7 +28,7 @@ fn repeated(template: &str, count: usize) -> String {
 }
 
 /// Items of which each names the next. `@` is an item's number, and `+` that of the next.
-fn linked(item: &str, last: &str, count: usize) -> String {
+pub fn linked(item: &str, last: &str, count: usize) -> String {
     let number = |text: &str, at: usize| {
         text.replace('@', &at.to_string())
             .replace('+', &(at + 1).to_string())
@@ -36,7 +36,7 @@ fn linked(item: &str, last: &str, count: usize) -> String {
     (0..count).map(|at| number(item, at)).collect::<String>() + &number(last, count)
 }
 
-fn outcome(source: String) -> Result<(), String> {
+pub fn outcome(source: String) -> Result<(), String> {
     let shown: String = source.chars().take(200).collect();
     guarded(move || compile(&source, true)).unwrap_or_else(|fault| panic!("{shown}... {fault}"))
 }

@@ -4,6 +4,7 @@
 
 mod corpus;
 mod extremes;
+mod items;
 mod mutate;
 
 use std::sync::mpsc::{self, RecvTimeoutError};
