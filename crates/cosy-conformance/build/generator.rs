@@ -90,7 +90,7 @@ pub fn program(seed: u64) -> String {
         items: PRELUDE.to_owned(),
     };
     let (attribute, body) = (generator.attribute(), generator.entry());
-    let parameters = "a: u64, b: u64, c: u64, data: &[u8], out: &mut [u8], file: &File";
+    let parameters = "a: u64, b: u64, c: u64, data: &[u8], out: &mut [u8], file: &File, _: usize";
     format!(
         "{attribute}{}pub fn run({parameters}) -> Result<u64> {{\n{body}}}\n",
         generator.items

@@ -1,49 +1,78 @@
 //! Writes the programs of `tests/generated.rs`, each as plain Rust and as a `cosy!` block.
 //!
-//! `COSY_SEEDS=FIRST..END` chooses the programs.
+//! `COSY_SEEDS=FIRST..END` chooses the programs about integers and slices, and `COSY_TYPED_SEEDS` those
+//! about types and ownership. If only one is set, there are none of the other kind.
 
 mod generator;
 mod grammar;
 mod placeholders;
+mod typed;
 
+use std::error::Error;
 use std::fmt::Write;
-use std::{env, fs, path::Path};
+use std::{env, fs, path::PathBuf};
 
-const DEFAULT_SEEDS: &str = "0..40";
+struct Kind {
+    name: &'static str,
+    variable: &'static str,
+    default_seeds: &'static str,
+    program: fn(u64) -> String,
+}
+
+const KINDS: [Kind; 2] = [
+    Kind {
+        name: "flat",
+        variable: "COSY_SEEDS",
+        default_seeds: "0..40",
+        program: generator::program,
+    },
+    Kind {
+        name: "typed",
+        variable: "COSY_TYPED_SEEDS",
+        default_seeds: "0..40",
+        program: typed::program,
+    },
+];
+
 /// A program that is not optimised takes rustc several times as long.
 const UNOPTIMISED_EVERY: u64 = 16;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build");
-    println!("cargo::rerun-if-env-changed=COSY_SEEDS");
-    let seeds = env::var("COSY_SEEDS").unwrap_or_else(|_| DEFAULT_SEEDS.to_owned());
-    let (first, end) = seeds
-        .split_once("..")
-        .ok_or("COSY_SEEDS must look like 0..40")?;
-    let (mut code, mut cases) = (String::new(), String::new());
-    for seed in first.parse()?..end.parse::<u64>()? {
-        let source = generator::program(seed);
-        writeln!(
-            code,
-            "mod plain_{seed} {{\nuse crate::std_names::*;\n{source}}}"
-        )?;
-        writeln!(
-            code,
-            "mod optimised_{seed} {{\ncosy::cosy! {{\n{source}}}\n}}"
-        )?;
-        write!(cases, "case!({seed}, plain_{seed}, optimised_{seed}")?;
-        if seed % UNOPTIMISED_EVERY == 0 {
-            writeln!(
-                code,
-                "mod unoptimised_{seed} {{\ncosy::cosy! {{\n#![optimize(false)]\n{source}}}\n}}"
-            )?;
-            write!(cases, ", unoptimised_{seed}")?;
+    let folder = PathBuf::from(env::var("OUT_DIR")?);
+    let is_chosen = KINDS.iter().any(|kind| env::var(kind.variable).is_ok());
+    let (mut modules, mut cases) = (String::new(), String::new());
+    for kind in KINDS {
+        println!("cargo::rerun-if-env-changed={}", kind.variable);
+        let default = if is_chosen {
+            "0..0"
+        } else {
+            kind.default_seeds
+        };
+        let seeds = env::var(kind.variable).unwrap_or_else(|_| default.to_owned());
+        let (first, end) = seeds.split_once("..").ok_or("seeds look like 0..40")?;
+        for seed in first.parse()?..end.parse::<u64>()? {
+            let name = format!("{}_{seed}", kind.name);
+            let (code, versions) = versions(&(kind.program)(seed), seed);
+            fs::write(folder.join(format!("{name}.rs")), code)?;
+            writeln!(modules, "mod {name} {{ include!(\"{name}.rs\"); }}")?;
+            writeln!(cases, "case!({seed}, {name}, {versions}),")?;
         }
-        writeln!(cases, "),")?;
     }
-    writeln!(code, "pub const CASES: &[crate::Case] = &[\n{cases}];")?;
-    Ok(fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("programs.rs"),
-        code,
-    )?)
+    let code = format!("{modules}pub const CASES: &[crate::Case] = &[\n{cases}];\n");
+    Ok(fs::write(folder.join("programs.rs"), code)?)
+}
+
+/// A module for each version of a program, and the names of those that are compounds.
+fn versions(source: &str, seed: u64) -> (String, &'static str) {
+    let code = format!(
+        "pub mod plain {{ use cosy::prelude::*;\n{source}}}\n\
+         pub mod optimised {{ cosy::cosy! {{\n{source}}} }}\n"
+    );
+    if !seed.is_multiple_of(UNOPTIMISED_EVERY) {
+        return (code, "optimised");
+    }
+    let more =
+        format!("pub mod unoptimised {{ cosy::cosy! {{ #![optimize(false)]\n{source}}} }}\n");
+    (code + &more, "optimised, unoptimised")
 }

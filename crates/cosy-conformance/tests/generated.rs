@@ -1,9 +1,12 @@
 //! Runs generated programs as plain Rust and as compounds, optimised and not: on every engine, and
 //! in the interpreter.
 //!
-//! They must agree in their result or in the kind of their failure, and in what they wrote first.
-//! The compounds must also name the same place in the source, and give the numbers of Rust's panic.
+//! They must agree in their result or in the kind of their failure, in what they wrote first, and in
+//! the order in which their files close. The compounds must also name the same place in the source,
+//! and give the numbers of Rust's panic.
 
+#[path = "../build/folder.rs"]
+mod folder;
 #[path = "../build/inputs.rs"]
 mod inputs;
 
@@ -16,12 +19,18 @@ use std::time::Duration;
 
 use cosy::__private::compiled::COMPILED_SLICE;
 use cosy::{Compound, Engine, ErrorKind, Ring};
+use folder::Folder;
 use inputs::{INPUTS_PER_PROGRAM, Input, Output, input};
 
-type Plain = fn(u64, u64, u64, &[u8], &mut [u8], &File) -> io::Result<u64>;
-type Compiled = for<'a> fn(&'a Input, &'a mut Output, &'a File) -> Compound<'a, u64>;
+/// The blocks of 32 bytes that fill what is left of a heap of `TIGHT_HEAP_BYTES` beside their list.
+const BALLAST: usize = 512;
+const TIGHT_HEAP_BYTES: usize = 2 * 32 * BALLAST;
+
+type Plain = fn(u64, u64, u64, &[u8], &mut [u8], &File, usize) -> io::Result<u64>;
+type Compiled = for<'a> fn(&'a Input, &'a mut Output, &'a File, usize) -> Compound<'a, u64>;
 
 pub struct Case {
+    name: &'static str,
     seed: u64,
     plain: Plain,
     /// The optimised one comes first, so as not to find the right bytes in its window.
@@ -29,25 +38,17 @@ pub struct Case {
 }
 
 macro_rules! case {
-    ($seed:literal, $plain:ident, $($module:ident),*) => {
+    ($seed:literal, $name:ident, $($version:ident),*) => {
         crate::Case {
+            name: stringify!($name),
             seed: $seed,
-            plain: $plain::run,
-            compiled: &[$(|input, out, file| {
+            plain: $name::plain::run,
+            compiled: &[$(|input, out, file, ballast| {
                 let [a, b, c] = input.values;
-                $module::run(a, b, c, &input.data, out, file)
+                $name::$version::run(a, b, c, &input.data, out, file, ballast)
             }),*],
         }
     };
-}
-
-/// What a `cosy!` block has in scope.
-#[allow(unused_imports, reason = "that depends on the seeds")]
-mod std_names {
-    pub use std::cmp::{Ordering, min};
-    pub use std::fs::File;
-    pub use std::io::{Cursor, ErrorKind, Read, Result, Seek, SeekFrom, Write};
-    pub use std::os::unix::fs::FileExt;
 }
 
 #[allow(
@@ -121,7 +122,7 @@ fn run_plain(plain: Plain, input: &Input, file: &File) -> ((End, Output), String
     let mut message = String::new();
     let ([a, b, c], mut out) = (input.values, input.output());
     let end = match panic::catch_unwind(AssertUnwindSafe(|| {
-        plain(a, b, c, &input.data, &mut out, file)
+        plain(a, b, c, &input.data, &mut out, file, 0)
     })) {
         Ok(Ok(value)) => End::Value(value),
         Ok(Err(error)) => End::Error(error.kind()),
@@ -142,6 +143,8 @@ enum Way {
     AtSteps,
     /// The same whenever it has spent this much fuel.
     InLoops(u64),
+    /// With a heap in which a leak of any size leaves no room for the ballast.
+    Tight,
 }
 
 /// Also gives the error's message.
@@ -152,10 +155,16 @@ fn run_compiled(
     file: &File,
 ) -> ((End, Output), String) {
     let mut out = input.output();
-    let compound = compiled(input, &mut out, file);
+    let ballast = if matches!(way, Way::Tight) {
+        BALLAST
+    } else {
+        0
+    };
+    let compound = compiled(input, &mut out, file, ballast);
     let result = match way {
         Way::Interpreted => ring.trace(compound, |_| {}),
         Way::Blocking => ring.run_blocking(compound),
+        Way::Tight => ring.run_blocking(compound.heap_limit(TIGHT_HEAP_BYTES)),
         Way::AtSteps => ring.run_blocking(compound.deadline(Duration::from_secs(3600))),
         Way::InLoops(fuel) => {
             let usual = COMPILED_SLICE.swap(fuel, Ordering::Relaxed);
@@ -177,6 +186,15 @@ fn run_compiled(
     ((end, out), message)
 }
 
+/// Adds the files that a run has closed. One that fails closes all that is open at once.
+fn with_closes((end, out): (End, Output), folder: &Folder) -> (End, Vec<u64>, Output) {
+    let mut closes = folder.closes();
+    if !matches!(end, End::Value(_)) {
+        closes.sort_unstable();
+    }
+    (end, closes, out)
+}
+
 fn rings() -> Vec<Ring> {
     let mut engines = vec![Engine::Uring, Engine::Syscall];
     engines.extend(std::env::var_os("COSY_GUEST").map(|_| Engine::Kernel));
@@ -187,8 +205,37 @@ fn rings() -> Vec<Ring> {
 }
 
 thread_local! {
-    /// The seed, except while plain Rust runs, whose panics are expected.
-    static COMPILED: Cell<Option<u64>> = const { Cell::new(None) };
+    /// The program, except while plain Rust runs, whose panics are expected.
+    static COMPILED: Cell<Option<&'static str>> = const { Cell::new(None) };
+}
+
+/// How a program ends on one input, or else how a compound differs from plain Rust.
+fn compare(
+    case: &Case,
+    ways: &[(&Ring, Way)],
+    input: &Input,
+    file: &File,
+    folder: &Folder,
+) -> Result<End, String> {
+    COMPILED.set(None);
+    let (expected, panic) = run_plain(case.plain, input, file);
+    let expected = with_closes(expected, folder);
+    COMPILED.set(Some(case.name));
+    for (&compiled, version) in case.compiled.iter().zip(["optimised", "unoptimised"]) {
+        let mut first = None;
+        for &(ring, way) in ways {
+            let (got, message) = run_compiled(compiled, (ring, way), input, file);
+            let got = with_closes(got, folder);
+            let wanted = first.get_or_insert(message.clone());
+            if got != expected || message != *wanted || !has_numbers_of(&message, &panic) {
+                let (name, engine, Input { values, data }) = (case.name, ring.engine(), input);
+                return Err(format!(
+                    "{name}, {version}, on {engine}, {way:?}, with {values:?}, {data:?}:\n   got {got:?} {message}\n  want {expected:?} {wanted} {panic}"
+                ));
+            }
+        }
+    }
+    Ok(expected.0)
 }
 
 #[test]
@@ -199,43 +246,33 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
         Way::AtSteps,
         Way::InLoops(1),
         Way::InLoops(40),
+        Way::Tight,
     ]
     .map(|way| (&rings[0], way));
     let ways = Vec::from_iter(
         ways.into_iter()
             .chain(rings.iter().map(|ring| (ring, Way::Blocking))),
     );
-    let file = inputs::file();
+    let (file, folder) = (inputs::file(), Folder::new());
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
-        if let Some(seed) = COMPILED.get() {
-            eprintln!("at or after seed {seed}:");
+        if let Some(name) = COMPILED.get() {
+            eprintln!("at or after {name}:");
             report(info);
         }
     }));
     let (mut values, mut runs, mut disagreements) = (0, 0, Vec::new());
-    'cases: for case in programs::CASES {
+    for case in programs::CASES {
+        let is_typed = case.name.starts_with("typed");
+        let file = if is_typed { &folder.dir } else { &file };
         let mut rng = fastrand::Rng::with_seed(case.seed);
         for _ in 0..INPUTS_PER_PROGRAM {
-            let input = input(&mut rng);
-            COMPILED.set(None);
-            let (expected, panic) = run_plain(case.plain, &input, &file);
-            COMPILED.set(Some(case.seed));
-            values += usize::from(matches!(expected.0, End::Value(_)));
             runs += 1;
-            for (&compiled, name) in case.compiled.iter().zip(["optimised", "unoptimised"]) {
-                let mut first = None;
-                for &(ring, way) in &ways {
-                    let (got, message) = run_compiled(compiled, (ring, way), &input, &file);
-                    let wanted = first.get_or_insert(message.clone());
-                    if got != expected || message != *wanted || !has_numbers_of(&message, &panic) {
-                        let (seed, engine, Input { values, data }) =
-                            (case.seed, ring.engine(), &input);
-                        disagreements.push(format!(
-                            "{name}_{seed} on {engine}, {way:?}, with {values:?}, {data:?}:\n   got {got:?} {message}\n  want {expected:?} {wanted} {panic}"
-                        ));
-                        continue 'cases;
-                    }
+            match compare(case, &ways, &input(&mut rng), file, &folder) {
+                Ok(end) => values += usize::from(matches!(end, End::Value(_))),
+                Err(disagreement) => {
+                    disagreements.push(disagreement);
+                    break;
                 }
             }
         }
@@ -244,7 +281,7 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
         "{} programs, {runs} inputs, {values} without a failure",
         programs::CASES.len()
     );
-    let source = concat!(env!("OUT_DIR"), "/programs.rs");
+    let source = env!("OUT_DIR");
     assert!(
         disagreements.is_empty(),
         "in {source}:\n{}",

@@ -37,7 +37,8 @@ fn run(
     let arguments = arguments
         .bytes(&input.data)
         .bytes_mut(&mut out)
-        .file(file.as_fd());
+        .file(file.as_fd())
+        .value(0);
     // A traced run works on copies of its slices, and so shows what was left out of those.
     let compound = Compound::new(program, arguments, |results| results.value(0));
     let end = ring.trace(compound, |_| {});

@@ -1,0 +1,135 @@
+//! Programs about types and ownership: structs, enums, traits, closures, lists and files.
+//!
+//! They are small, since rustc's time for the emitted code limits how many can be tried. Each uses
+//! only some of the features that take much code.
+
+mod control;
+mod definitions;
+mod expressions;
+mod placeholders;
+mod scope;
+mod statements;
+mod support;
+mod types;
+mod values;
+
+use std::rc::Rc;
+
+use fastrand::Rng;
+
+use scope::Scope;
+use types::{Definition, Ty};
+
+/// How many pieces a program has before only the simplest are added.
+const BUDGET: u32 = 9;
+
+struct Generator {
+    rng: Rng,
+    scope: Scope,
+    /// The types without parts, of which the others are made.
+    leaves: Vec<Ty>,
+    float: &'static str,
+    has_heap: bool,
+    definitions: Vec<Rc<Definition>>,
+    /// The types that the program is about.
+    types: Vec<Ty>,
+    /// What the program's error type can hold.
+    fault: Ty,
+    budget: u32,
+    names: u32,
+    items: String,
+}
+
+/// The source of `pub fn run` and all that it needs.
+pub fn program(seed: u64) -> String {
+    let mut generator = Generator {
+        rng: Rng::with_seed(seed),
+        scope: Scope::default(),
+        leaves: Vec::new(),
+        float: "f64",
+        has_heap: false,
+        definitions: Vec::new(),
+        types: Vec::new(),
+        fault: Ty::Bool,
+        budget: BUDGET,
+        names: 0,
+        items: String::new(),
+    };
+    let narrow = generator.choose_features();
+    generator.choose_types();
+    let round = generator.round();
+    let code = generator.items + &support::fault(&generator.fault.to_string()) + &round;
+    let mut scalars = Vec::from_iter([narrow, "u8", "u64", "bool", "char"].map(str::to_owned));
+    scalars.sort();
+    scalars.dedup();
+    support::items(&code, &scalars) + &code + &support::entry(generator.has_heap)
+}
+
+impl Generator {
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())].clone()
+    }
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    /// Gives the program's own type of integer.
+    fn choose_features(&mut self) -> &'static str {
+        let narrow = self.pick(&["u8", "i8", "u16", "i16", "u32", "i32", "i64", "usize"]);
+        let wide = self.pick(&["u128", "i128"]);
+        self.float = self.pick(&["f32", "f64"]);
+        self.has_heap = self.chance(45);
+        let heap = 100 * u32::from(self.has_heap);
+        for (ty, percent, copies) in [
+            (Ty::Int(narrow), 100, 1),
+            (Ty::Int("u8"), heap, 1),
+            (Ty::Bool, 25, 1),
+            (Ty::Char, 20, 1),
+            (Ty::Int(wide), 15, 2),
+            (Ty::Float(self.float), 15, 2),
+            (Ty::String, heap * 2 / 3, 2),
+            (Ty::File, 40, 4),
+        ] {
+            if self.chance(percent) {
+                self.leaves.extend(vec![ty; copies]);
+            }
+        }
+        narrow
+    }
+
+    fn choose_types(&mut self) {
+        for _ in 0..self.rng.usize(1..4) {
+            let ty = self.define();
+            self.types.push(ty);
+        }
+        let other = match self.has_heap && self.chance(35) {
+            true => Ty::Vec(Box::new(Ty::Int("u8"))),
+            false => self.new_type(1, false),
+        };
+        self.types.push(other);
+        self.fault = self.pick(&self.leaves.clone());
+    }
+
+    /// The function that does the work.
+    fn round(&mut self) -> String {
+        let (result, mut body) = (self.usual_type(), String::new());
+        (self.scope.result, self.scope.has_out) = (Some(result.clone()), true);
+        for ty in self.types.clone().iter().rev().take(2) {
+            body += &(self.declaration_of(ty, 0) + "\n");
+        }
+        while self.budget > 0 {
+            body += &self.statement();
+        }
+        body += &self.look_at_block();
+        let last = self.value(&result, 0);
+        format!(
+            "fn round(env: Env, out: &mut [u8], log: &mut Log) -> Outcome<{result}> {{\n{body}Ok({last})\n}}\n"
+        )
+    }
+}
