@@ -220,17 +220,17 @@ pub mod record {
 mod varint {
     /// Takes a number off the start of `bytes`: up to eight bytes of seven bits, and one of eight.
     pub fn take(bytes: &mut &[u8]) -> Option<u64> {
-        let (mut value, mut len) = (0, 0);
-        loop {
-            let (&byte, rest) = bytes.split_first()?;
-            (*bytes, len) = (rest, len + 1);
-            if len == 9 {
-                return Some(value << 8 | u64::from(byte));
-            }
+        let mut value = 0;
+        for len in 1..9 {
+            let byte = *bytes.get(len - 1)?;
             value = value << 7 | u64::from(byte & 0x7f);
             if byte < 0x80 {
+                *bytes = &bytes[len..];
                 return Some(value);
             }
         }
+        let last = *bytes.get(8)?;
+        *bytes = &bytes[9..];
+        Some(value << 8 | u64::from(last))
     }
 }

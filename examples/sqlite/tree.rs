@@ -99,7 +99,7 @@ pub mod walk {
             let page = &mut buffer[..self.geometry.page_bytes];
             let offset = u64::from(number - 1) * page.len() as u64;
             self.file.read_exact_at(page, offset).map_err(Error::Read)?;
-            Ok(&buffer[..self.geometry.usable_bytes])
+            Ok(&page[..self.geometry.usable_bytes])
         }
 
         /// Puts a row's record together, from its cell and its chain of overflow pages.
@@ -121,10 +121,10 @@ pub mod walk {
             }
             let mut missing = cell.size as usize - record.len();
             while next != 0 && missing != 0 {
-                let page = self.read(next, buffer)?;
-                let len = missing.min(page.len() - 4);
-                record.extend_from_slice(&page[4..4 + len]);
-                (next, missing) = (page::link(page)?, missing - len);
+                let (link, content) = self.read(next, buffer)?.split_at(4);
+                let content = &content[..missing.min(content.len())];
+                record.extend_from_slice(content);
+                (next, missing) = (page::link(link)?, missing - content.len());
             }
             if next != 0 || missing != 0 {
                 return Err(Damage::MalformedRow.into());

@@ -63,10 +63,10 @@ pub mod page {
     impl Header {
         /// Reads the start of `bytes`, if that is a header.
         pub fn parse(bytes: &[u8]) -> Option<Header> {
-            let bytes: &[u8; HEADER_BYTES] = bytes.first_chunk()?;
-            (bytes[8..] == *MAGIC).then(|| Header {
-                level: u16::from_le_bytes([bytes[4], bytes[5]]),
-                count: u16::from_le_bytes([bytes[6], bytes[7]]).into(),
+            let u16_at = |at: usize| u16::from_le_bytes(bytes[at..at + 2].try_into().unwrap());
+            (bytes.get(8..HEADER_BYTES)? == MAGIC).then(|| Header {
+                level: u16_at(4),
+                count: u16_at(6).into(),
             })
         }
     }
