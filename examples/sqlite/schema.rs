@@ -59,6 +59,8 @@ pub fn find(database: &Database, name: &OsStr) -> io::Result<Table> {
 
 /// An error goes behind the table's name.
 fn parse(root: u32, sql: &[u8]) -> Result<Table, String> {
+    // The parser panics at a name that is not UTF-8.
+    str::from_utf8(sql).map_err(|_| "has a definition that is not UTF-8")?;
     let arena = Bump::new();
     let (columns, constraints, flags) = match Parser::new(&arena, sql).next() {
         Ok(Some(Cmd::Stmt(Stmt::CreateTable {

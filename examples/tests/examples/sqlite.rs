@@ -215,7 +215,9 @@ fn names_what_it_cannot_read() {
         &dir,
         "create table keyed(x primary key) without rowid; create view seen as select 1;
          create table computed(x, y as (x + 1)); create virtual table words using fts5(x);
-         create table later(x); insert into later values(1); alter table later add y default (cast(1 as text));",
+         create table later(x); insert into later values(1); alter table later add y default (cast(1 as text));
+         create table latin(x); pragma writable_schema = 1;
+         update sqlite_master set sql = 'create table latin(' || x'e9' || ')' where name = 'latin';",
     );
     for (table, cause) in [
         ("absent", "\"absent\" is no table of this database"),
@@ -232,6 +234,7 @@ fn names_what_it_cannot_read() {
             "computed",
             "\"computed\" has a virtual generated column, which cannot be read",
         ),
+        ("latin", "\"latin\" has a definition that is not UTF-8"),
         ("later", "a column's default has to be computed"),
     ] {
         let printed = scan(&dir, table).failed_with(&format!("sqlite: db: {cause}"));
