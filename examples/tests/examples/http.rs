@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::support::*;
 
 /// Around the sizes at which the server changes its way of sending.
-const SIZES: [usize; 7] = [0, 4096, 12_700, 40_000, 262_144, 262_145, 6_000_000];
+const SIZES: [usize; 7] = [0, 4096, 12_450, 40_000, 262_144, 262_145, 6_000_000];
 
 fn site() -> TempDir {
     let dir = TempDir::new().unwrap();
