@@ -446,3 +446,25 @@ fn its_pages_are_pinned_only_until_the_run_ends() {
         }
     });
 }
+
+#[test]
+fn a_page_that_is_mapped_many_times_counts_each_time() {
+    in_own_process(|| {
+        become_user(4247, FRONT + 8 * FIRST);
+        let (mut rig, page) = (reaching(Rig::new(Mode::Plain, 1)), shared_memory(PAGE));
+        for at in (FRONT..MAPPED).step_by(PAGE) {
+            remap(&rig.window, at, PAGE, Some(&page));
+        }
+        let run = growing().value(REACH as u64 - 1);
+        let failure = rig.run_inline(&run, &build(touch)).failure();
+        assert_eq!(failure, (0, Reason::NoMemory, ENOMEM));
+    });
+}
+
+#[test]
+fn a_step_that_grows_it_is_counted_once() {
+    let (mut rig, file) = (reaching(Rig::new(Mode::Plain, 1)), file_with(b"x"));
+    let program = build(|b| b.step(R0, Step::read_at(0, Span::new(REACH - 1, 1), 0)));
+    rig.run(&growing().file(&file), &program).unwrap();
+    assert_eq!(rig.counter("CosySteps"), 1);
+}
