@@ -12,7 +12,7 @@ pub(crate) const DEFAULT_LIMIT: u32 = 256 << 20;
 /// This much of a heap is locked before its run starts.
 const FIRST_BYTES: usize = 8 << 10;
 /// A window whose heap has grown past this is unmapped, and not used again.
-const KEPT_BYTES: u32 = 1 << 20;
+pub(crate) const KEPT_BYTES: u32 = 1 << 20;
 
 /// What a run needs of a window.
 #[derive(Clone, Copy)]

@@ -70,7 +70,8 @@ impl Pinning {
         Ok(Pinning {
             ring,
             permit,
-            max_reach: limit.unwrap_or(u64::MAX),
+            // The registered buffers and the programs' machine code count against the limit too.
+            max_reach: limit.map_or(u64::MAX, |limit| limit / 2),
         })
     }
 }
@@ -270,7 +271,8 @@ impl Pool {
             .free
             .extend(windows.map(|window| Job::new(window, origin)));
         class.regrown += if class.trimmed { count } else { 0 };
-        class.plenty = (IDLE_LIMIT / capacity).max(1) + class.regrown;
+        let kept = capacity + spare.min(heap::KEPT_BYTES as usize);
+        class.plenty = (IDLE_LIMIT / kept).max(1) + class.regrown;
         self.mapped_bytes += bytes;
         self.chunks.insert(Chunk {
             bytes,

@@ -4,6 +4,7 @@ mod copying;
 mod layout;
 pub(crate) mod notes;
 pub(crate) mod packed;
+mod packing;
 
 use std::fmt;
 use std::marker::PhantomData;
