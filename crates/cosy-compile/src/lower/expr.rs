@@ -184,8 +184,19 @@ impl Lowerer<'_> {
     }
 
     /// Evaluates expressions in order, and then `last`. If one leaves early, those before it
-    /// are dropped.
+    /// are dropped, and then the temporaries of all.
     fn operands_then<T>(
+        &mut self,
+        exprs: &[&Expr],
+        last: Option<impl FnOnce(&mut Self) -> Flow<T>>,
+    ) -> Flow<(Vec<Value>, Option<T>)> {
+        let outer = self.temporaries.list;
+        let result = self.held_operands(exprs, last);
+        self.temporaries.list = outer;
+        result
+    }
+
+    fn held_operands<T>(
         &mut self,
         exprs: &[&Expr],
         last: Option<impl FnOnce(&mut Self) -> Flow<T>>,
@@ -195,6 +206,9 @@ impl Lowerer<'_> {
             let value = self.value(expr)?;
             if (index + 1 < exprs.len() || last.is_some()) && self.types.needs_drop(expr.ty) {
                 let place = self.fixed(expr.ty, &value)?;
+                if self.types.owns_file(expr.ty) {
+                    self.temporaries.list = Some(self.list_of_temporaries());
+                }
                 held.push(self.cleanups.len());
                 self.cleanups.push(Cleanup::Drop(Rc::new(place)));
             }

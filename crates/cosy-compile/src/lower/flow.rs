@@ -25,7 +25,7 @@ pub struct Join {
 #[derive(Clone)]
 pub enum Cleanup {
     Drop(Rc<Place>),
-    /// The temporaries that outlive the block that made them.
+    /// The temporaries that outlive the block that made them, or an operand before them.
     DropAll(Vec<Rc<Place>>),
     /// One of [`Lowerer::undos`].
     Undo(usize),

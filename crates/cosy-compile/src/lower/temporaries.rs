@@ -49,6 +49,14 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The list that takes temporaries, or else a new one, which is dropped after all that follows.
+    pub(super) fn list_of_temporaries(&mut self) -> usize {
+        self.temporaries.list.unwrap_or_else(|| {
+            self.cleanups.push(Cleanup::DropAll(Vec::new()));
+            self.cleanups.len() - 1
+        })
+    }
+
     /// Lowers a block: its statements, and then with `last` its last expression, of type `ty`.
     pub(super) fn block<T>(
         &mut self,
@@ -56,12 +64,7 @@ impl Lowerer<'_> {
         ty: Ty,
         last: impl FnOnce(&mut Self) -> Flow<T>,
     ) -> Flow<T> {
-        let list = self.in_old_edition().then(|| {
-            self.temporaries.list.unwrap_or_else(|| {
-                self.cleanups.push(Cleanup::DropAll(Vec::new()));
-                self.cleanups.len() - 1
-            })
-        });
+        let list = self.in_old_edition().then(|| self.list_of_temporaries());
         self.scope(|this| {
             statements.iter().try_for_each(|it| this.statement(it))?;
             this.temporaries.list = list;

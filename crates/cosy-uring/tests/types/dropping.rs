@@ -1,5 +1,12 @@
 //! Fields that own files, and when those close.
 
+use std::fs::File;
+
+use rustix::buffer::spare_capacity;
+use rustix::event::epoll;
+use rustix::fs::{CWD, FileType, Mode, mknodat};
+
+use crate::support::rings;
 use crate::twins::value;
 
 twins! {
@@ -90,6 +97,56 @@ twins! {
         let make = |pair: Pair| Some(Pair { first: pair.second, count: count?, second: pair.first });
         let _made = make(pair);
         watch.closed()
+    }
+
+    pub fn left(dir: &File, count: Option<u8>) -> Result<bool> {
+        let open = |name: &str| dir.open_at(name).unwrap();
+        let make = || {
+            let _all = (open("a"), open("b"), Some(open("c")).is_some(), count?);
+            Some(())
+        };
+        Ok(make().is_some())
+    }
+}
+
+#[test]
+fn an_exit_closes_the_operands_before_the_temporaries() {
+    let (dir, watcher) = (
+        tempfile::tempdir().unwrap(),
+        epoll::create(epoll::CreateFlags::CLOEXEC).unwrap(),
+    );
+    // epoll lists the writers of FIFOs in the order in which they lost their readers.
+    let _writers = [b'a', b'b', b'c'].map(|name| {
+        let path = dir.path().join(char::from(name).to_string());
+        mknodat(CWD, &path, FileType::Fifo, Mode::RWXU, 0).unwrap();
+        let _reader = File::options().read(true).write(true).open(&path).unwrap();
+        let writer = File::create(&path).unwrap();
+        epoll::add(
+            &watcher,
+            &writer,
+            epoll::EventData::new_u64(name.into()),
+            epoll::EventFlags::ET,
+        )
+        .unwrap();
+        writer
+    });
+    let closes = || {
+        let mut events = Vec::with_capacity(3);
+        epoll::wait(
+            &watcher,
+            spare_capacity(&mut events),
+            Some(&Default::default()),
+        )
+        .unwrap();
+        Vec::from_iter(events.iter().map(|event| event.data.u64() as u8))
+    };
+    let dir = File::open(&dir).unwrap();
+    assert_eq!(closes(), b"abc");
+    rust::left(&dir, None).unwrap();
+    assert_eq!(closes(), b"bac");
+    for ring in rings() {
+        ring.run_blocking(optimised::left(&dir, None)).unwrap();
+        assert_eq!(closes(), b"bac", "on {}", ring.engine());
     }
 }
 
