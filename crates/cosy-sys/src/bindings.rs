@@ -425,7 +425,7 @@ impl ::core::fmt::Debug for cosy_head {
         )
     }
 }
-#[doc = " A run's arguments, and then its result record. nr_files fds follow it. After\n COSY_REASON_BAD_INDEX, @detail and @values[0] are the operands of the ASSERT."]
+#[doc = " A run's arguments, and then its result record. nr_files fds follow it. After\n COSY_REASON_BAD_INDEX, @detail and the first of @values are the operands of the ASSERT."]
 #[repr(C)]
 #[derive(Debug, Default)]
 pub struct cosy_frame {

@@ -266,7 +266,7 @@ struct cosy_head {
 
 /*
  * A run's arguments, and then its result record. nr_files fds follow it. After
- * COSY_REASON_BAD_INDEX, @detail and @values[0] are the operands of the ASSERT.
+ * COSY_REASON_BAD_INDEX, @detail and the first of @values are the operands of the ASSERT.
  */
 struct cosy_frame {
 	__u64	values[COSY_MAX_VALUES];
