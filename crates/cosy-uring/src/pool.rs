@@ -28,8 +28,9 @@ const LARGEST_SHARE: usize = 64 << 20;
 /// A chunk is about this fraction of the pool, so that their number grows with its logarithm.
 const GROWTH_DIVISOR: usize = 32;
 const MAX_WINDOWS_PER_CHUNK: usize = 1024;
-/// The most that Linux allows. Each window with a heap takes one.
-const BUFFER_TABLE_ENTRIES: u32 = 16384;
+/// The size of the table of buffers follows the limit on files, since each window with a heap takes an
+/// entry and a server has a run for each connection. Linux allows no more, and takes time for each.
+const BUFFER_TABLE_ENTRIES: (u64, u64) = (1024, 16384);
 /// The number of size classes. As many again follow them, for windows with heaps.
 const CLASSES: usize = class_of(cosy_sys::COSY_MAX_WINDOW as usize).0 + 1;
 /// When the free windows of one size come to more than this, their unused chunks are released.
@@ -56,12 +57,15 @@ pub(crate) struct Pinning {
     permit: Arc<Permit>,
     /// The largest window that the kernel is given, since a heap that it cannot lock ends its run.
     max_reach: u64,
+    entries: u32,
 }
 
 impl Pinning {
     pub(crate) fn new(ring: impl AsFd, permit: Arc<Permit>) -> io::Result<Pinning> {
         let ring = ring.as_fd().try_clone_to_owned()?;
-        register::create_buffer_table(ring.as_fd(), BUFFER_TABLE_ENTRIES)?;
+        let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let entries = files.clamp(BUFFER_TABLE_ENTRIES.0, BUFFER_TABLE_ENTRIES.1) as u32;
+        register::create_buffer_table(ring.as_fd(), entries)?;
         let is_exempt =
             capabilities(None).is_ok_and(|it| it.effective.contains(CapabilitySet::IPC_LOCK));
         let limit = getrlimit(Resource::Memlock)
@@ -70,6 +74,7 @@ impl Pinning {
         Ok(Pinning {
             ring,
             permit,
+            entries,
             // The registered buffers and the programs' machine code count against the limit too.
             max_reach: limit.map_or(u64::MAX, |limit| limit / 2),
         })
@@ -246,7 +251,7 @@ impl Pool {
         let mapping = Mapping::new(bytes, spare)?;
         let mut buffer = None;
         if let Some(pinning) = self.pinning.as_ref().filter(|_| pin) {
-            if index >= BUFFER_TABLE_ENTRIES as usize {
+            if index >= pinning.entries as usize {
                 return Err(io::Error::from_raw_os_error(libc::ENOBUFS));
             }
             mapping.avoid_huge_pages();

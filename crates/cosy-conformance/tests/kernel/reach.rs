@@ -268,14 +268,16 @@ fn views_keep_their_place_and_what_they_were_lent() {
         }
         b.exit(2);
     });
-    let stored = [&[0], &bytes[1..]].concat();
+    let (stored, lent) = ([&[0], &bytes[1..]].concat(), std::cell::Cell::new(0));
     in_every_way(&growing().file(&file), &program, &[], |rig, outcome| {
         assert_eq!(outcome.values(), [bytes[5], bytes[6]].map(u64::from));
-        assert_ne!(rig.counter("CosySharedReads"), 0);
+        lent.update(|sum| sum + rig.counter("CosySharedReads"));
         for at in [2 * FIRST, 3 * FIRST] {
             assert!(rig.window.read(at, PAGE) == stored);
         }
     });
+    // Writeback can hold the page during any one run, which then rightly copies it.
+    assert_ne!(lent.get(), 0);
     assert!(contents(&file) == bytes);
 }
 
