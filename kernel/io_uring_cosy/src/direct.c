@@ -37,7 +37,7 @@ s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 		return -EAGAIN;
 	run->direct_refused = false;
 	init_sync_kiocb(kiocb, io->file);
-	ret = io_import_fixed(write ? ITER_SOURCE : ITER_DEST, &iter, cosy_buffer(run),
+	ret = io_import_fixed(write ? ITER_SOURCE : ITER_DEST, &iter, cosy_cmd(run->req)->imu,
 			      cosy_user_address(run, cosy_poke(&run->m, io->addr)), io->len);
 	if (unlikely(ret))
 		return ret;

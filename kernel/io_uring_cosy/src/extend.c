@@ -11,6 +11,17 @@
 
 #define COSY_LEAST_EXTENSION	SZ_64K
 
+/* A run that may block already holds its reference to @registered. */
+struct cosy_extension {
+	struct io_mapped_ubuf	*registered;
+	struct io_mapped_ubuf	imu;
+};
+
+static struct cosy_extension *cosy_extension_of(const struct io_cosy *cmd)
+{
+	return container_of(cmd->imu, struct cosy_extension, imu);
+}
+
 /*
  * Sets ->acct_pages, which counts all of a huge page, since a pin keeps all of it. A folio
  * that is mapped again and again takes pins and page tables each time, so it is at least
@@ -32,17 +43,19 @@ static void cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
 	imu->acct_pages = max_t(unsigned long, imu->acct_pages, imu->nr_bvecs);
 }
 
-static struct io_mapped_ubuf *cosy_pin(u64 addr, u32 len)
+static struct cosy_extension *cosy_pin(u64 addr, u32 len)
 {
-	struct io_mapped_ubuf *imu;
+	struct cosy_extension *extension;
 	struct page **pages;
 	int nr;
 
 	pages = io_pin_pages(addr, len, &nr);
 	if (IS_ERR(pages))
 		return ERR_CAST(pages);
-	imu = kvzalloc(struct_size(imu, bvec, nr), COSY_GFP);
-	if (imu) {
+	extension = kvzalloc(struct_size(extension, imu.bvec, nr), COSY_GFP);
+	if (extension) {
+		struct io_mapped_ubuf *imu = &extension->imu;
+
 		imu->ubuf = addr & PAGE_MASK;
 		imu->len = nr * PAGE_SIZE;
 		imu->nr_bvecs = nr;
@@ -52,17 +65,18 @@ static struct io_mapped_ubuf *cosy_pin(u64 addr, u32 len)
 		unpin_user_pages(pages, nr);
 	}
 	kvfree(pages);
-	return imu ?: ERR_PTR(-ENOMEM);
+	return extension ?: ERR_PTR(-ENOMEM);
 }
 
-static void cosy_unpin(struct io_mapped_ubuf *imu)
+static void cosy_unpin(struct cosy_extension *extension)
 {
+	struct io_mapped_ubuf *imu = &extension->imu;
 	unsigned int i;
 
 	io_cosy_unmap(imu);
 	for (i = 0; i < imu->nr_bvecs; i++)
 		unpin_user_page(imu->bvec[i].bv_page);
-	kvfree(imu);
+	kvfree(extension);
 }
 
 static void cosy_move_window(struct cosy_machine *m, u8 *window, u32 len)
@@ -85,26 +99,31 @@ static void cosy_move_window(struct cosy_machine *m, u8 *window, u32 len)
 /* After COSY_STOP_EXTEND, where the run may block. Returns 0 or a negative errno. */
 int cosy_extend(struct cosy_run *run)
 {
-	struct io_mapped_ubuf *new, *old = run->extension;
-	unsigned long paid = old ? old->acct_pages : 0;
+	struct io_cosy *cmd = cosy_cmd(run->req);
 	struct io_ring_ctx *ctx = run->req->ctx;
 	struct cosy_machine *m = &run->m;
+	struct cosy_extension *new, *old = run->extended ? cosy_extension_of(cmd) : NULL;
+	unsigned long paid = old ? old->imu.acct_pages : 0;
 	u64 addr = cosy_user_address(run, m->base[COSY_REGION_WINDOW]);
-	u32 len = min(max_t(u32, 2 * m->flat[COSY_REGION_WINDOW], COSY_LEAST_EXTENSION), m->reach);
+	u32 len = max_t(u32, 2 * m->flat[COSY_REGION_WINDOW], COSY_LEAST_EXTENSION);
 
 	if (current->mm != ctx->mm_account)
 		return -EFAULT;
+	len = min(len, cmd->reach);
 	new = cosy_pin(addr, len);
 	if (IS_ERR(new))
 		return PTR_ERR(new);
-	new->acct_pages = max(new->acct_pages, paid);
-	new->cosy_map = cosy_map_buffer(new);
-	if (!new->cosy_map || io_account_mem(ctx, new->acct_pages - paid)) {
+	new->imu.acct_pages = max(new->imu.acct_pages, paid);
+	new->imu.cosy_map = cosy_map_buffer(&new->imu);
+	if (!new->imu.cosy_map || io_account_mem(ctx, new->imu.acct_pages - paid)) {
 		cosy_unpin(new);
 		return -ENOMEM;
 	}
-	cosy_move_window(m, new->cosy_map + offset_in_page(addr), len);
-	run->extension = new;
+	cosy_move_window(m, new->imu.cosy_map + offset_in_page(addr), len);
+	m->extensible = len < cmd->reach;
+	new->registered = old ? old->registered : cmd->imu;
+	cmd->imu = &new->imu;
+	run->extended = true;
 	if (old)
 		cosy_unpin(old);
 	return 0;
@@ -113,7 +132,11 @@ int cosy_extend(struct cosy_run *run)
 /* For a run that has ended. Its frame is in the registered buffer. */
 void cosy_drop_extension(struct cosy_run *run)
 {
-	io_unaccount_mem(run->req->ctx, run->extension->acct_pages);
-	cosy_unpin(run->extension);
-	run->extension = NULL;
+	struct io_cosy *cmd = cosy_cmd(run->req);
+	struct cosy_extension *extension = cosy_extension_of(cmd);
+
+	cmd->imu = extension->registered;
+	run->extended = false;
+	io_unaccount_mem(run->req->ctx, extension->imu.acct_pages);
+	cosy_unpin(extension);
 }

@@ -102,7 +102,7 @@ static __always_inline s64 cosy_kernel_io(struct cosy_run *run, struct cosy_io *
 /* Where user space has the window's byte @at */
 static inline u64 cosy_user_address(const struct cosy_run *run, const u8 *at)
 {
-	const struct io_mapped_ubuf *imu = cosy_buffer(run);
+	const struct io_mapped_ubuf *imu = cosy_cmd(run->req)->imu;
 
 	return imu->ubuf + (at - imu->cosy_map);
 }

@@ -98,8 +98,8 @@ struct cosy_machine {
 
 	s16			error;
 	u8			lent;		/* the region that has a loan, or 0 */
+	bool			extensible;	/* the window may still grow */
 	u32			origin;
-	u32			reach;		/* the window may grow to this length */
 	u64			detail;
 	u64			bound;		/* operand B of a BAD_INDEX */
 };
@@ -155,7 +155,7 @@ static inline bool cosy_undoing(const struct cosy_machine *m)
 /* Whether an op that has given @result is made again, once more of the window is pinned */
 static inline bool cosy_outgrows(const struct cosy_machine *m, s64 result)
 {
-	return result == COSY_BAD_ADDRESS && m->flat[COSY_REGION_WINDOW] < m->reach;
+	return result == COSY_BAD_ADDRESS && m->extensible;
 }
 
 /* Keeps sums of fuel far from overflow; it lasts for years. */
@@ -199,7 +199,7 @@ static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_c
 {
 	m->base[COSY_REGION_WINDOW] = window;
 	m->flat[COSY_REGION_WINDOW] = len;
-	m->reach = 0;
+	m->extensible = false;
 	m->base[COSY_REGION_DATA] = (u8 *)code->data;
 	m->flat[COSY_REGION_DATA] = code->data_len;
 	m->nr_views = 0;

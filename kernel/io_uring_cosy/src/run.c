@@ -148,7 +148,7 @@ static __always_inline bool cosy_quiesce(struct cosy_run *run)
 	/* A machine that has stopped has no loan. */
 	if (run->m.nr_views)
 		cosy_clear_views(&run->m);
-	if (unlikely(run->extension))
+	if (unlikely(run->extended))
 		cosy_drop_extension(run);
 	if (unlikely(run->exclusive))
 		cosy_pass_on_wake(run);

@@ -67,7 +67,6 @@ struct cosy_poll {
 struct cosy_run {
 	struct cosy_machine	m;
 	struct io_kiocb		*req;
-	struct io_mapped_ubuf	*extension;	/* holds the window, if it has grown */
 
 	/* Files, with COSY_SLOT_* in their low bits */
 	unsigned long		*slots;
@@ -88,6 +87,7 @@ struct cosy_run {
 			u8	drained:1;	/* the last receive emptied its socket */
 			u8	moving:1;	/* is issued only to be queued for a worker */
 			u8	personality:1;
+			u8	extended:1;	/* the request's @imu is in a struct cosy_extension */
 			u8	sent_some:1;	/* since the request's @expiry was set */
 		};
 	};
@@ -122,8 +122,8 @@ struct cosy_run {
 		struct callback_head	stand_in;
 		struct cosy_run		*next_free;
 	};
-	u64			nr_steps;
-	u64			nr_shared;	/* reads that shared pages */
+	u32			nr_steps;
+	u32			nr_shared;	/* reads that shared pages */
 };
 
 /* The rest of a run lives in its request, to keep the two under 1 KiB. */
@@ -145,6 +145,7 @@ struct io_cosy {
 	/* Of a socket's own timeout; 0 until the step has waited with one */
 	ktime_t			expiry;
 	u32			done_at_wait;	/* m.done, if there is an @expiry */
+	u32			reach;		/* the window may grow to this length */
 };
 
 #define COSY_CANCEL_BITS	9
@@ -209,11 +210,6 @@ static inline struct io_cosy *cosy_cmd(struct io_kiocb *req)
 static inline struct cosy_run *cosy_run_of(struct cosy_machine *m)
 {
 	return container_of(m, struct cosy_run, m);
-}
-
-static inline struct io_mapped_ubuf *cosy_buffer(const struct cosy_run *run)
-{
-	return run->extension ?: cosy_cmd(run->req)->imu;
 }
 
 static inline struct io_cosy_ring *cosy_ring(const struct cosy_run *run)

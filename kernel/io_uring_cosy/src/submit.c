@@ -297,7 +297,8 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	barrier_nospec();
 	cosy_machine_init(&run->m, &program->code, window, len, READ_ONCE(head->budget),
 			  COSY_SLICE_FUEL);
-	run->m.reach = reach;
+	run->m.extensible = reach > len;
+	cmd->reach = reach;
 	run->req = req;
 	run->stop_on = COSY_EV_TIMER | COSY_EV_CANCEL | COSY_EV_DYING;
 	run->state = 0;
