@@ -35,6 +35,8 @@ impl Path {
     }
     fn is_overlong(&self) -> bool { self.path_bytes().len() == 4096 && sys::load::<u64>(sys::address(self.path_bytes())) == PathBuf::OVERLONG }
 
+    pub fn to_path_buf(&self) -> PathBuf { PathBuf::of(self.path_bytes(), None, b"") }
+
     pub fn join<P>(&self, tail: P) -> PathBuf {
         let tail = tail.path_bytes();
         let head = if matches!(tail, [b'/', ..]) { &tail[..0] } else { self.path_bytes() };
@@ -118,6 +120,7 @@ impl PathBuf {
         }
         PathBuf { bytes: sys::take(&mut bytes), len: len.min(4096) }
     }
+    pub fn from<P>(path: P) -> PathBuf { PathBuf::of(path.path_bytes(), None, b"") }
     pub fn as_path(&self) -> &Path { sys::cast(unsafe { &self.bytes[..self.len] }) }
     fn deref(&self) -> &Path { self.as_path() }
 }

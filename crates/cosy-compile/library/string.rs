@@ -55,6 +55,25 @@ impl String {
         self.bytes.truncate(len)
     }
 
+    pub fn split_off(&mut self, at: usize) -> String {
+        assert!(self.is_char_boundary(at));
+        String { bytes: self.bytes.split_off(at) }
+    }
+
+    pub fn insert(&mut self, at: usize, letter: char) { self.insert_str(at, letter.encode_utf8(&mut [0; 4])) }
+
+    pub fn insert_str(&mut self, at: usize, text: &str) {
+        assert!(self.is_char_boundary(at));
+        self.push_str(text);
+        self.bytes[at..].rotate_right(text.len());
+    }
+
+    pub fn remove(&mut self, at: usize) -> char {
+        let letter = self[at..].chars().next().unwrap();
+        self.bytes.close(at, unsafe { at + letter.len_utf8() });
+        letter
+    }
+
     pub fn extend<I>(&mut self, items: I) {
         for item in items {
             self.add_item(item);

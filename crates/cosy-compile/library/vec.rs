@@ -141,7 +141,7 @@ impl<T> Vec<T> {
     }
 
     // The items may be references to a `Copy` type, which have the same leaves.
-    pub fn extend<I>(&mut self, items: I) {
+    pub fn extend<I>(&mut self, items: I) where (T, I::Item): Extend<Owned = T> {
         for item in items {
             self.push(sys::cast(item));
         }
@@ -182,6 +182,8 @@ impl<T> Vec<T> {
     }
 
     pub fn retain(&mut self, test: fn(&T) -> bool) { self.sift(|_, index| test(unsafe { &self.items[index] })) }
+    pub fn retain_mut(&mut self, test: fn(&mut T) -> bool) { self.sift(|_, index| test(unsafe { &mut self.items[index] })) }
+    pub fn dedup_by_key<K>(&mut self, key: fn(&mut T) -> K) { self.sift(|kept, index| kept == 0 || unsafe { key(&mut self.items[index]) != key(&mut self.items[kept - 1]) }) }
     pub fn dedup(&mut self) { self.sift(|kept, index| kept == 0 || unsafe { self.items[index] != self.items[kept - 1] }) }
     pub fn into_iter(self) -> Drain<T> { Drain { rest: 0..self.len(), list: self } }
 
@@ -273,9 +275,27 @@ impl<T> Vec<T> {
 
 trait Iterator {
     pub fn collect<C: FromIterator<Collects = Self::Item>>(self) -> C { C::from_iter(self) }
+
+    pub fn unzip<A, B, C, D>(self) -> (C, D) where Self: Iterator<Item = (A, B)>, C: FromIterator<Collects = A>, D: FromIterator<Collects = B> {
+        let mut both = (C::default(), D::default());
+        for (a, b) in self {
+            both.0.add_item(a);
+            both.1.add_item(b);
+        }
+        both
+    }
+
+    pub fn partition<C>(self, test: fn(&Self::Item) -> bool) -> (C, C) where (C::Collects, Self::Item): Extend<Owned = C::Collects> {
+        let mut both = (C::default(), C::default());
+        for item in self {
+            if test(&item) { both.0.extend(Some(item)) } else { both.1.extend(Some(item)) }
+        }
+        both
+    }
 }
 
 impl<C> Option<C> {
+    pub fn as_deref(&self) -> Option<&C::Target> { if let Some(owner) = self { Some(&**owner) } else { None } }
     fn from_iter<I>(items: I) -> Self { Result::<C, ()>::from_iter(items.map(|item| item.ok_or(()))).ok() }
 }
 

@@ -64,6 +64,7 @@ pub fn unknown_value(path: &[String]) -> String {
     let advice = match path[..] {
         ["undo"] => return UNDO.to_owned(),
         [
+            ..,
             owner @ ("Box" | "VecDeque" | "HashMap" | "BTreeMap" | "BufReader" | "BufWriter"),
             _,
         ] => return unknown_type(&[owner.to_owned()], false),

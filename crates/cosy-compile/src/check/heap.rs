@@ -64,6 +64,28 @@ impl Checker {
         }
     }
 
+    /// For `(T, Item)`, what `T` must be for a `Vec<T>` to be extended by such items, once that is known.
+    pub(super) fn owned_item(&self, pair: Ty) -> Option<Ty> {
+        let (own, item) = (self.types.arg(pair, 0), self.types.arg(pair, 1));
+        let is_known = |ty| self.types.kind(self.types.referent(ty)) != Kind::Unknown;
+        let depth = |ty| {
+            let inner = |&ty: &Ty| {
+                self.types
+                    .kind(ty)
+                    .is_reference()
+                    .then(|| self.types.arg(ty, 0))
+            };
+            std::iter::successors(Some(ty), inner).count()
+        };
+        match self.types.kind(item) {
+            Kind::Unknown => None,
+            Kind::Ref if self.types.kind(self.types.arg(item, 0)).is_unsized() => Some(item),
+            Kind::Ref if !is_known(own) || !is_known(item) => None,
+            Kind::Ref if depth(item) > depth(own) => Some(self.types.arg(item, 0)),
+            _ => Some(item),
+        }
+    }
+
     /// The associated types by which the library ties a collection to what it is made of.
     pub(super) fn collection_type(
         &mut self,

@@ -43,9 +43,10 @@ impl Checker {
                 let other = self.expr(other, None)?;
                 arguments[0] = Argument::Checked(self.iterator(other)?);
             }
-            ("get" | "get_mut" | "copy_within" | "split_off", Some(index))
-                if self.is_of_library(referent, &name) =>
-            {
+            (
+                "get" | "get_mut" | "copy_within" | "split_off" | "drain" | "extend_from_within",
+                Some(index),
+            ) if self.is_of_library(referent, &name) => {
                 let index = self.expr(index, Some(Ty::USIZE))?;
                 if matches!(self.types.kind(index.ty), Kind::Adt(_)) {
                     if let Some(&end) = self.types.args(index.ty).first() {

@@ -349,6 +349,8 @@ impl Checker {
         };
         Ok(Some(match (name, self.types.kind(base)) {
             (_, Kind::UnknownInt | Kind::UnknownFloat) => return Ok(None),
+            ("Owned", Kind::Tuple) => return Ok(self.owned_item(base)),
+            ("Target", Kind::Adt(_)) => return self.deref_target(base, span),
             ("Item", _) => self.item_type(base, span)?,
             ("Copied", _) => return inside(self, &[Kind::Ref]),
             ("Element", _) => match self.types.kind(self.types.referent(base)) {

@@ -117,6 +117,24 @@ twins! {
         Ok((a.to_vec().min(b.to_vec()), a.len().to_string().max(b.len().to_string())))
     }
 
+    /// The types of the lists and of the literals are found through `extend`.
+    pub fn inferred(bytes: &[u8], text: &str) -> Result<(u64, Vec<u8>, Vec<u8>, String, usize)> {
+        let (mut wide, mut shifted) = (Vec::new(), Vec::<u64>::new());
+        wide.extend(bytes.iter().map(|&byte| u64::from(byte) << 40));
+        shifted.extend((0..3).map(|by| 1 << (40 + by)));
+        wide.retain_mut(|item| { *item += 1; *item > 1 });
+        wide.dedup_by_key(|item| *item >> 41);
+        let (even, odd): (Vec<u8>, _) = bytes.iter().partition(|byte| *byte % 2 == 0);
+        let (mut letters, lens): (String, Vec<_>) = text.chars().map(|it| (it, it.len_utf8())).unzip();
+        shifted.extend_from_within(1..2);
+        shifted.drain(..1);
+        let first = letters.remove(0);
+        letters.insert(lens[1], first);
+        let rest = Some(letters.split_off(lens[1]));
+        let len = rest.as_deref().map_or(0, str::len) + PathBuf::from(text).as_os_str().len();
+        Ok((wide.iter().chain(&shifted).map(|item| item >> 1).sum(), even, odd, letters, len))
+    }
+
     pub fn zeros(len: usize) -> Result<usize> {
         Ok(vec![0u8; len].len())
     }
@@ -229,4 +247,10 @@ fn bad_text_is_replaced_as_in_rust() {
         let text = Vec::from_iter((0..rng.usize(..7)).map(|_| bytes[rng.usize(..bytes.len())]));
         agree!(lossy(&text));
     }
+}
+
+#[test]
+fn extending_and_collecting_tell_the_types() {
+    assert_ne!(agree!(inferred(&[0, 2, 3, 200], "é€x")), Ending::Trap);
+    assert_eq!(agree!(inferred(&[1], "")), Ending::Trap);
 }
