@@ -268,7 +268,15 @@ fn compounds_do_what_rustc_makes_of_the_same_source() {
         let mut rng = fastrand::Rng::with_seed(case.seed);
         for _ in 0..INPUTS_PER_PROGRAM {
             runs += 1;
-            match compare(case, &ways, &input(&mut rng), file, &folder) {
+            let input = input(&mut rng);
+            let attempt = || compare(case, &ways, &input, file, &folder);
+            // A process that looks at this one's fds in /proc holds a file for a moment, and so delays its close.
+            let again = |_| {
+                std::thread::sleep(Duration::from_millis(100));
+                folder.closes();
+                attempt()
+            };
+            match attempt().or_else(again) {
                 Ok(end) => values += usize::from(matches!(end, End::Value(_))),
                 Err(disagreement) => {
                     disagreements.push(disagreement);
