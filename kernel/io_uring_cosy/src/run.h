@@ -87,7 +87,7 @@ struct cosy_run {
 			u8	drained:1;	/* the last receive emptied its socket */
 			u8	moving:1;	/* is issued only to be queued for a worker */
 			u8	personality:1;
-			u8	extended:1;	/* the request's @imu is in a struct cosy_extension */
+			u8	extended:1;	/* @imu is in a struct cosy_extension */
 			u8	sent_some:1;	/* since the request's @expiry was set */
 		};
 	};
