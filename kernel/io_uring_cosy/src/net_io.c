@@ -69,8 +69,9 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 		return cosy_need(run, COSY_NEED_CHECK);
 	ret = sock_recvmsg(sock, &msg, step->op_flags | MSG_DONTWAIT);
 	cosy_end_attempt(run);
+	/* At urgent data TCP gives -EAGAIN for a signal or task work, and more may follow. */
 	if (ret == -EAGAIN && shut && !(step->op_flags & MSG_DONTWAIT))
-		return 0;
+		return sk_is_tcp(sock->sk) && signal_pending(current) ? -EINTR : 0;
 	run->drained = ret > 0 && ret < io->len;
 	io->more = ret > 0 && run->m.done + ret < READ_ONCE(sock->sk->sk_rcvlowat) &&
 		   sock->type == SOCK_STREAM && cosy_goes_on(step, sock) &&
