@@ -1,6 +1,7 @@
 //! What the tests of the raw kernel ABI share. Nothing here uses `cosy-uring`, so a fault that they find is the
 //! kernel's.
 
+mod lending;
 mod mapping;
 mod mount;
 mod outside;
@@ -12,6 +13,7 @@ mod spans;
 mod threadless;
 mod window;
 
+pub use lending::{assert_lent, with_loans};
 pub use mapping::Mapping;
 pub use mount::Mount;
 pub use outside::*;

@@ -35,88 +35,95 @@ const CHANGES: [Change; 5] = [
 
 #[test]
 fn a_peer_that_changes_the_file_during_a_wait_leaves_the_view_alone() {
-    let bytes = pattern(VIEW_BYTES);
-    for mut rig in Rig::all() {
-        for (dir, len) in [("/tmp", PAGE), ("/tmp", VIEW_BYTES), ("/dev/shm", PAGE)] {
-            let program = build(|b| {
-                bind(b, 0, PAGE);
-                b.step(R0, Step::read_at(1, Span::new(VIEW, len), 0));
-                say(b, "!");
-                listen(b);
-                b.step(R0, Step::write_all(0, Span::new(VIEW, len)));
-            });
-            for (number, change) in CHANGES.into_iter().enumerate() {
-                let named = tempfile::NamedTempFile::new_in(dir).unwrap();
-                fs::write(&named, &bytes).unwrap();
-                let (ours, mut peer) = socket_pair();
-                let before = rig.counter("CosySharedReads");
-                std::thread::scope(|scope| {
-                    scope.spawn(|| {
-                        peer.read_exact(&mut [0]).unwrap();
-                        change(&named);
-                        peer.write_all(b"!").unwrap();
-                    });
-                    let run = Run::new(0).file(&ours).file(&named);
-                    rig.run(&run, &program).unwrap();
+    cosy_conformance::with_loans(|| {
+        let bytes = pattern(VIEW_BYTES);
+        for mut rig in Rig::all() {
+            for (dir, len) in [("/tmp", PAGE), ("/tmp", VIEW_BYTES), ("/dev/shm", PAGE)] {
+                let program = build(|b| {
+                    bind(b, 0, PAGE);
+                    b.step(R0, Step::read_at(1, Span::new(VIEW, len), 0));
+                    say(b, "!");
+                    listen(b);
+                    b.step(R0, Step::write_all(0, Span::new(VIEW, len)));
                 });
-                assert_ne!(fs::read(&named).unwrap(), bytes);
-                assert!(received(ours, peer) == bytes[..len], "{dir}, {number}");
-                assert_eq!(rig.counter("CosySharedReads"), before + 1);
+                for (number, change) in CHANGES.into_iter().enumerate() {
+                    let named = tempfile::NamedTempFile::new_in(dir).unwrap();
+                    fs::write(&named, &bytes).unwrap();
+                    let (ours, mut peer) = socket_pair();
+                    let before = rig.counter("CosySharedReads");
+                    std::thread::scope(|scope| {
+                        scope.spawn(|| {
+                            peer.read_exact(&mut [0]).unwrap();
+                            change(&named);
+                            peer.write_all(b"!").unwrap();
+                        });
+                        let run = Run::new(0).file(&ours).file(&named);
+                        rig.run(&run, &program).unwrap();
+                    });
+                    assert_ne!(fs::read(&named).unwrap(), bytes);
+                    assert!(received(ours, peer) == bytes[..len], "{dir}, {number}");
+                    cosy_conformance::assert_lent(rig.counter("CosySharedReads") - before, 1);
+                }
             }
         }
-    }
+    });
 }
 
 #[test]
 fn a_write_through_overlayfs_leaves_a_view_of_the_upper_file_alone() {
-    let (bytes, dir) = (pattern(VIEW_BYTES), tempfile::tempdir_in("/tmp").unwrap());
-    let [lower, upper, work, merged] = ["lower", "upper", "work", "merged"].map(|name| {
-        let path = format!("{}/{name}", dir.path().display());
-        fs::create_dir(&path).map(|()| path).unwrap()
-    });
-    let options = format!("lowerdir={lower},upperdir={upper},workdir={work}");
-    let rigs: Vec<_> = Rig::all().collect();
-    let _mounted = Mount::new(c"overlay", merged.as_ref(), 0, &options);
-    for mut rig in rigs {
-        fs::write(format!("{merged}/a"), &bytes).unwrap();
-        let from = File::open(format!("{upper}/a")).unwrap();
-        let to = File::options().write(true).open(format!("{merged}/a"));
-        let (.., shared) = through_view(&mut rig, &[&from, &to.unwrap()], |b| {
-            read(b, 0, VIEW_BYTES);
-            let header = b.data(b"header");
-            b.step(R0, Step::write_all(1, header));
-            b.step(R0, Step::write_all(1, Span::new(VIEW, R1)));
+    cosy_conformance::with_loans(|| {
+        let (bytes, dir) = (pattern(VIEW_BYTES), tempfile::tempdir_in("/tmp").unwrap());
+        let [lower, upper, work, merged] = ["lower", "upper", "work", "merged"].map(|name| {
+            let path = format!("{}/{name}", dir.path().display());
+            fs::create_dir(&path).map(|()| path).unwrap()
         });
-        assert!(contents(&from) == [b"header", &bytes[..]].concat() && shared == 1);
-    }
+        let options = format!("lowerdir={lower},upperdir={upper},workdir={work}");
+        let rigs: Vec<_> = Rig::all().collect();
+        let _mounted = Mount::new(c"overlay", merged.as_ref(), 0, &options);
+        for mut rig in rigs {
+            fs::write(format!("{merged}/a"), &bytes).unwrap();
+            let from = File::open(format!("{upper}/a")).unwrap();
+            let to = File::options().write(true).open(format!("{merged}/a"));
+            let (.., shared) = through_view(&mut rig, &[&from, &to.unwrap()], |b| {
+                read(b, 0, VIEW_BYTES);
+                let header = b.data(b"header");
+                b.step(R0, Step::write_all(1, header));
+                b.step(R0, Step::write_all(1, Span::new(VIEW, R1)));
+            });
+            assert!(contents(&from) == [b"header", &bytes[..]].concat());
+            cosy_conformance::assert_lent(shared, 1);
+        }
+    });
 }
 
 #[test]
 fn pages_that_can_change_without_their_lock_are_copied() {
-    let bytes = pattern(VIEW_BYTES);
-    for mut rig in Rig::all() {
-        let file = tempfile::tempfile_in("/dev/shm").unwrap();
-        file.write_all_at(&bytes, 0).unwrap();
-        let mut shared_reads = || {
-            [PAGE, VIEW_BYTES].map(|len| {
-                let (_, shown, shared) = through_view(&mut rig, &[&file], |b| read(b, 0, len));
-                assert!(shown[..len] == bytes[..len]);
-                shared
-            })
-        };
-        let mapping = Mapping::new(&file, VIEW_BYTES);
-        mapping.store(&bytes);
-        assert_eq!(shared_reads(), [0, 0], "mapped");
+    cosy_conformance::with_loans(|| {
+        let bytes = pattern(VIEW_BYTES);
+        for mut rig in Rig::all() {
+            let file = tempfile::tempfile_in("/dev/shm").unwrap();
+            file.write_all_at(&bytes, 0).unwrap();
+            let mut shared_reads = || {
+                [PAGE, VIEW_BYTES].map(|len| {
+                    let (_, shown, shared) = through_view(&mut rig, &[&file], |b| read(b, 0, len));
+                    assert!(shown[..len] == bytes[..len]);
+                    shared
+                })
+            };
+            let mapping = Mapping::new(&file, VIEW_BYTES);
+            mapping.store(&bytes);
+            assert_eq!(shared_reads(), [0, 0], "mapped");
 
-        let ring = io_uring::IoUring::new(1).unwrap();
-        // SAFETY: the kernel pins the pages, and no request uses them.
-        unsafe { ring.submitter().register_buffers(&[mapping.iovec()]) }.unwrap();
-        drop(mapping);
-        assert_eq!(shared_reads(), [0, 0], "pinned");
+            let ring = io_uring::IoUring::new(1).unwrap();
+            // SAFETY: the kernel pins the pages, and no request uses them.
+            unsafe { ring.submitter().register_buffers(&[mapping.iovec()]) }.unwrap();
+            drop(mapping);
+            assert_eq!(shared_reads(), [0, 0], "pinned");
 
-        ring.submitter().unregister_buffers().unwrap();
-        assert_eq!(shared_reads(), [1, 1]);
-    }
+            ring.submitter().unregister_buffers().unwrap();
+            cosy_conformance::assert_lent(shared_reads().iter().sum(), 2);
+        }
+    });
 }
 
 #[test]
@@ -182,23 +189,25 @@ fn a_failed_read_leaves_the_view_for_an_undo_block() {
 
 #[test]
 fn a_view_that_is_bound_again_before_a_step_is_never_copied() {
-    let file = file_with(&pattern(VIEW_BYTES));
-    let program = build(|b| {
-        for len in [PAGE, VIEW_BYTES] {
-            bind(b, 0, 0);
-            read(b, 0, len);
-            read(b, 0, len);
-            bind(b, 0, 0);
-            b.step(R0, Step::write_all_at(1, Span::new(COPY, 1), 0));
+    cosy_conformance::with_loans(|| {
+        let file = file_with(&pattern(VIEW_BYTES));
+        let program = build(|b| {
+            for len in [PAGE, VIEW_BYTES] {
+                bind(b, 0, 0);
+                read(b, 0, len);
+                read(b, 0, len);
+                bind(b, 0, 0);
+                b.step(R0, Step::write_all_at(1, Span::new(COPY, 1), 0));
+            }
+        });
+        for mut rig in Rig::all() {
+            let other = file_with(b"");
+            rig.run(&Run::new(0).file(&file).file(&other), &program)
+                .unwrap();
+            assert!(rig.window.read(0, VIEW_BYTES) == [0; VIEW_BYTES]);
+            cosy_conformance::assert_lent(rig.counter("CosySharedReads"), 4);
         }
     });
-    for mut rig in Rig::all() {
-        let other = file_with(b"");
-        rig.run(&Run::new(0).file(&file).file(&other), &program)
-            .unwrap();
-        assert!(rig.window.read(0, VIEW_BYTES) == [0; VIEW_BYTES]);
-        assert_eq!(rig.counter("CosySharedReads"), 4);
-    }
 }
 
 #[test]

@@ -66,25 +66,30 @@ fn padded(bytes: &[u8]) -> Vec<u8> {
 
 #[test]
 fn cached_reads_of_ext4_and_tmpfs_are_not_copied() {
-    let bytes = pattern(5 * PAGE + 100);
-    for mut rig in Rig::all() {
-        for dir in ["/tmp", "/dev/shm"] {
-            let file = tempfile::tempfile_in(dir).unwrap();
-            file.write_all_at(&bytes, 0).unwrap();
-            for (offset, len) in [
-                (0, 1),
-                (0, PAGE),
-                (PAGE - 1, 2),
-                (7, VIEW_BYTES),
-                (4 * PAGE, VIEW_BYTES),
-            ] {
-                assert_eq!(check_read(&mut rig, &file, &bytes, offset, len), 1, "{dir}");
-                // The ABI leaves these bytes unspecified. That they are untouched shows that nothing was copied.
-                assert!(rig.window.read(0, VIEW_BYTES) == padded(&[]));
+    cosy_conformance::with_loans(|| {
+        let bytes = pattern(5 * PAGE + 100);
+        for mut rig in Rig::all() {
+            for dir in ["/tmp", "/dev/shm"] {
+                let file = tempfile::tempfile_in(dir).unwrap();
+                file.write_all_at(&bytes, 0).unwrap();
+                for (offset, len) in [
+                    (0, 1),
+                    (0, PAGE),
+                    (PAGE - 1, 2),
+                    (7, VIEW_BYTES),
+                    (4 * PAGE, VIEW_BYTES),
+                ] {
+                    cosy_conformance::assert_lent(
+                        check_read(&mut rig, &file, &bytes, offset, len),
+                        1,
+                    );
+                    // The ABI leaves these bytes unspecified. That they are untouched shows that nothing was copied.
+                    assert!(rig.window.read(0, VIEW_BYTES) == padded(&[]));
+                }
+                assert_eq!(check_read(&mut rig, &file, &bytes, bytes.len(), PAGE), 0);
             }
-            assert_eq!(check_read(&mut rig, &file, &bytes, bytes.len(), PAGE), 0);
         }
-    }
+    });
 }
 
 #[test]
@@ -189,87 +194,94 @@ fn a_file_that_is_not_open_for_reading_shows_nothing() {
 
 #[test]
 fn changing_a_view_leaves_the_file_alone() {
-    let bytes = pattern(VIEW_BYTES);
-    let file = file_with(&bytes);
-    let changes: [Body; 3] = [
-        |b| b.store(Type::U16, VIEW + PAGE as u64 - 1, R0),
-        |b| {
-            b.intrinsic(Intrinsic::Fill {
-                to: Span::new(VIEW + PAGE as u64 - 1, 2),
-                byte: 0.into(),
-            })
-        },
-        |b| {
-            b.step(
-                R0,
-                Step::read_at(1, Span::new(VIEW + PAGE as u64 - 1, 2), 0),
-            )
-        },
-    ];
-    let mut changed = bytes.clone();
-    changed[PAGE - 1..][..2].fill(0);
-    for mut rig in Rig::all() {
-        for change in changes {
-            let (_, shown, shared) = through_view(&mut rig, &[&file, &file_with(&[0; 2])], |b| {
-                (read(b, 0, VIEW_BYTES), change(b)).1
-            });
-            assert!(shown == changed && contents(&file) == bytes && shared == 1);
+    cosy_conformance::with_loans(|| {
+        let bytes = pattern(VIEW_BYTES);
+        let file = file_with(&bytes);
+        let changes: [Body; 3] = [
+            |b| b.store(Type::U16, VIEW + PAGE as u64 - 1, R0),
+            |b| {
+                b.intrinsic(Intrinsic::Fill {
+                    to: Span::new(VIEW + PAGE as u64 - 1, 2),
+                    byte: 0.into(),
+                })
+            },
+            |b| {
+                b.step(
+                    R0,
+                    Step::read_at(1, Span::new(VIEW + PAGE as u64 - 1, 2), 0),
+                )
+            },
+        ];
+        let mut changed = bytes.clone();
+        changed[PAGE - 1..][..2].fill(0);
+        for mut rig in Rig::all() {
+            for change in changes {
+                let (_, shown, shared) =
+                    through_view(&mut rig, &[&file, &file_with(&[0; 2])], |b| {
+                        (read(b, 0, VIEW_BYTES), change(b)).1
+                    });
+                assert!(shown == changed && contents(&file) == bytes);
+                cosy_conformance::assert_lent(shared, 1);
+            }
         }
-    }
+    });
 }
 
 #[test]
 fn changing_the_file_leaves_a_view_alone() {
-    let bytes = pattern(VIEW_BYTES);
-    let (file, offset, len) = (
-        Operand::from(1),
-        Operand::from(PAGE + 1),
-        Operand::from(PAGE),
-    );
-    let punch = (libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE) as u32;
-    let changes = [
-        Step::write_all_at(file, Span::new(COPY, PAGE), offset),
-        Step::write_all(file, Span::new(COPY, 10)),
-        Step::Truncate { file, len: offset },
-        Step::Fallocate {
-            file,
-            offset,
-            len,
-            mode: punch,
-        },
-        Step::CopyRange {
-            from: file,
-            from_offset: Some(0.into()),
-            to: file,
-            to_offset: Some(offset),
-            len,
-        },
-        Step::open(
-            Path::new(Span::new(2 * VIEW_BYTES, R2)),
-            (libc::O_WRONLY | libc::O_TRUNC) as u32,
-        ),
-    ];
-    for mut rig in Rig::all() {
-        for change in changes {
-            let named = tempfile::NamedTempFile::new_in("/tmp").unwrap();
-            let name = named.path().as_os_str().as_encoded_bytes();
-            fs::write(&named, &bytes).unwrap();
-            rig.window.write(2 * VIEW_BYTES, name);
-            let (_, shown, shared) = through_view(
-                &mut rig,
-                &[&File::open(&named).unwrap(), named.as_file()],
-                |b| {
-                    read(b, 0, VIEW_BYTES);
-                    b.mov(R2, name.len());
-                    b.step(R0, change);
-                },
-            );
-            assert!(
-                shown == bytes && contents(named.as_file()) != bytes && shared == 1,
-                "{change}"
-            );
+    cosy_conformance::with_loans(|| {
+        let bytes = pattern(VIEW_BYTES);
+        let (file, offset, len) = (
+            Operand::from(1),
+            Operand::from(PAGE + 1),
+            Operand::from(PAGE),
+        );
+        let punch = (libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_KEEP_SIZE) as u32;
+        let changes = [
+            Step::write_all_at(file, Span::new(COPY, PAGE), offset),
+            Step::write_all(file, Span::new(COPY, 10)),
+            Step::Truncate { file, len: offset },
+            Step::Fallocate {
+                file,
+                offset,
+                len,
+                mode: punch,
+            },
+            Step::CopyRange {
+                from: file,
+                from_offset: Some(0.into()),
+                to: file,
+                to_offset: Some(offset),
+                len,
+            },
+            Step::open(
+                Path::new(Span::new(2 * VIEW_BYTES, R2)),
+                (libc::O_WRONLY | libc::O_TRUNC) as u32,
+            ),
+        ];
+        for mut rig in Rig::all() {
+            for change in changes {
+                let named = tempfile::NamedTempFile::new_in("/tmp").unwrap();
+                let name = named.path().as_os_str().as_encoded_bytes();
+                fs::write(&named, &bytes).unwrap();
+                rig.window.write(2 * VIEW_BYTES, name);
+                let (_, shown, shared) = through_view(
+                    &mut rig,
+                    &[&File::open(&named).unwrap(), named.as_file()],
+                    |b| {
+                        read(b, 0, VIEW_BYTES);
+                        b.mov(R2, name.len());
+                        b.step(R0, change);
+                    },
+                );
+                assert!(
+                    shown == bytes && contents(named.as_file()) != bytes,
+                    "{change}"
+                );
+                cosy_conformance::assert_lent(shared, 1);
+            }
         }
-    }
+    });
 }
 
 #[test]
@@ -287,53 +299,57 @@ fn a_view_can_be_written_over_the_range_that_it_shows() {
 
 #[test]
 fn a_short_read_keeps_the_rest_of_the_one_before() {
-    let bytes = pattern(VIEW_BYTES + 10);
-    let file = file_with(&bytes);
-    for mut rig in Rig::all() {
-        let (count, shown, shared) = through_view(&mut rig, &[&file], |b| {
-            read(b, 0, VIEW_BYTES);
-            read(b, VIEW_BYTES, VIEW_BYTES);
-        });
-        assert!(
-            (count, shared) == (10, 2)
-                && shown == [&bytes[VIEW_BYTES..], &bytes[10..VIEW_BYTES]].concat()
-        );
-    }
+    cosy_conformance::with_loans(|| {
+        let bytes = pattern(VIEW_BYTES + 10);
+        let file = file_with(&bytes);
+        for mut rig in Rig::all() {
+            let (count, shown, shared) = through_view(&mut rig, &[&file], |b| {
+                read(b, 0, VIEW_BYTES);
+                read(b, VIEW_BYTES, VIEW_BYTES);
+            });
+            assert!(
+                count == 10 && shown == [&bytes[VIEW_BYTES..], &bytes[10..VIEW_BYTES]].concat()
+            );
+            cosy_conformance::assert_lent(shared, 2);
+        }
+    });
 }
 
 #[test]
 fn a_view_is_sent_and_survives_a_wait_in_which_its_file_is_truncated() {
-    let bytes = pattern(VIEW_BYTES + 1);
-    for (mut rig, zero_copy) in Rig::asynchronous().zip([false, true, true]) {
-        let (file, (ours, mut peer)) = (file_with(&bytes), socket_pair());
-        let send = Step::Send {
-            file: 0.into(),
-            buffer: Span::new(VIEW, R1),
-            flags: 0,
-            all: true,
-            zero_copy,
-        };
-        let program = build(|b| {
-            b.push(Instruction::View {
-                view: 0,
-                range: Span::new(PAGE, VIEW_BYTES),
+    cosy_conformance::with_loans(|| {
+        let bytes = pattern(VIEW_BYTES + 1);
+        for (mut rig, zero_copy) in Rig::asynchronous().zip([false, true, true]) {
+            let (file, (ours, mut peer)) = (file_with(&bytes), socket_pair());
+            let send = Step::Send {
+                file: 0.into(),
+                buffer: Span::new(VIEW, R1),
+                flags: 0,
+                all: true,
+                zero_copy,
+            };
+            let program = build(|b| {
+                b.push(Instruction::View {
+                    view: 0,
+                    range: Span::new(PAGE, VIEW_BYTES),
+                });
+                b.step(R1, Step::read_at(1, Span::new(VIEW, VIEW_BYTES), 1));
+                b.step(R0, send);
+                listen(b);
+                b.step(R0, send);
             });
-            b.step(R1, Step::read_at(1, Span::new(VIEW, VIEW_BYTES), 1));
-            b.step(R0, send);
-            listen(b);
-            b.step(R0, send);
-        });
-        let (run, mut sent) = (Run::new(0).file(&ours).file(&file), vec![0; VIEW_BYTES]);
-        rig.start(&run, &program);
-        peer.read_exact(&mut sent).unwrap();
-        assert!(sent == bytes[1..]);
-        rig.until("the run waits", |rig| rig.counter("CosyParks") > 0);
-        file.set_len(0).unwrap();
-        peer.write_all(b"x").unwrap();
-        rig.finish(&run).unwrap();
-        assert!(received(ours, peer) == bytes[1..]);
-        assert_eq!(rig.counter("CosySharedReads"), 1);
-    }
+            let (run, mut sent) = (Run::new(0).file(&ours).file(&file), vec![0; VIEW_BYTES]);
+            rig.start(&run, &program);
+            peer.read_exact(&mut sent).unwrap();
+            assert!(sent == bytes[1..]);
+            rig.until("the run waits", |rig| rig.counter("CosyParks") > 0);
+            file.set_len(0).unwrap();
+            peer.write_all(b"x").unwrap();
+            rig.finish(&run).unwrap();
+            assert!(received(ours, peer) == bytes[1..]);
+            cosy_conformance::assert_lent(rig.counter("CosySharedReads"), 1);
+        }
+    });
 }
 
 #[test]
