@@ -166,9 +166,10 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = "Date,Payee,Amount\r\n2024-03-01,\"Smith, \"\"Jo\"\"\",$12.345\n# refund\n\n\
+pub(crate) const SAMPLE: &[u8] =
+    "Date,Payee,Amount\r\n2024-03-01,\"Smith, \"\"Jo\"\"\",$12.345\n# refund\n\n\
     2023-12-24; Café Zoë ;€-0.1\n2024-03-01,The Longest Name,1e3"
-    .as_bytes();
+        .as_bytes();
 
 const LISTING: &str = r#"2023/12     -0.10 Café Zoë
 2024/03  +1000.00 The Longest 

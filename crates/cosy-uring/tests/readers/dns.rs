@@ -209,7 +209,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("samples/answer.dns");
+pub(crate) const SAMPLE: &[u8] = include_bytes!("samples/answer.dns");
 
 const LISTING: &str = "\
 id 0xbeef flags 1000000100000000

@@ -191,7 +191,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("samples/object.elf");
+pub(crate) const SAMPLE: &[u8] = include_bytes!("samples/object.elf");
 
 const LISTING: &str = "\
 .symtab.....  SYMTAB  --- 0x0058 72

@@ -165,7 +165,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("samples/index");
+pub(crate) const SAMPLE: &[u8] = include_bytes!("samples/index");
 
 const LISTING: &str = "\
 docs/hello.txt false Entry { id: Id(ce013625), mode: File { executable: false }, size: 6, .. }

@@ -190,7 +190,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("samples/table.ldb");
+pub(crate) const SAMPLE: &[u8] = include_bytes!("samples/table.ldb");
 
 const LISTING: &str = "\
 a is absent

@@ -59,6 +59,7 @@ pub mod elf;
 pub mod git;
 pub mod json;
 pub mod leveldb;
+pub mod owned;
 pub mod png;
 pub mod resp;
 pub mod tar;

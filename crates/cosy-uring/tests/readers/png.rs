@@ -181,7 +181,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("samples/pixel.png");
+pub(crate) const SAMPLE: &[u8] = include_bytes!("samples/pixel.png");
 
 const LISTING: &str = "\
 IHDR! Header { width: 2, height: 1, depth: 8, colour: Rgba }

@@ -150,7 +150,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] =
+pub(crate) const SAMPLE: &[u8] =
     b"*3\r\n$3\r\nSET\r\n%1\r\n+caf\xc3\xa9\r\n*2\r\n:-42\r\n,1.5e-7\r\n$4\r\n\"\0\xff\n\r\n\
     -ERR no\tsuch key\r\n(-170141183460469231731687303715884105728\r\n#t\r\n$-1\r\n*0\r\n,inf\r\n";
 

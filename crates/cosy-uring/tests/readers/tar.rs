@@ -151,7 +151,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("samples/files.tar");
+pub(crate) const SAMPLE: &[u8] = include_bytes!("samples/files.tar");
 
 const LISTING: &str = "\
 0755 alice      0 docs Directory

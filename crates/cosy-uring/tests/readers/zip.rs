@@ -166,7 +166,7 @@ pub mod reader {
     }
 }
 
-const SAMPLE: &[u8] = include_bytes!("samples/files.zip");
+pub(crate) const SAMPLE: &[u8] = include_bytes!("samples/files.zip");
 
 const LISTING: &str = "\
 docs/hello.txt     6 Stored 0.0% 2024-02-29 13:37 363a3020
