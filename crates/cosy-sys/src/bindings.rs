@@ -31,7 +31,7 @@ impl<T> ::core::fmt::Debug for __IncompleteArrayField<T> {
     }
 }
 pub const COSY_MAGIC: u32 = 2037608291;
-pub const COSY_ABI_VERSION: u32 = 2;
+pub const COSY_ABI_VERSION: u32 = 3;
 pub const COSY_MAX_INSNS: u32 = 65536;
 pub const COSY_MAX_REGS: u32 = 32;
 pub const COSY_MAX_VALUES: u32 = 16;
@@ -41,6 +41,9 @@ pub const COSY_MAX_CALLS: u32 = 16;
 pub const COSY_MAX_UNDOS: u32 = 8;
 pub const COSY_MAX_TEXT: u32 = 4096;
 pub const COSY_MAX_WINDOW: u32 = 1073741824;
+pub const COSY_MAX_STRANDS: u32 = 4096;
+pub const COSY_MAX_SHARED: u32 = 6;
+pub const COSY_MAX_LOCKS: u32 = 4096;
 pub const COSY_BYTES_PER_FUEL: u32 = 16;
 pub const COSY_UNDO_BUDGET: u32 = 1048576;
 pub const COSY_UNDO_STEP_FUEL: u32 = 4096;
@@ -50,11 +53,18 @@ pub const COSY_ERROR_INVALID_DATA: u32 = 4090;
 pub const COSY_ERROR_OTHER: u32 = 4091;
 pub const COSY_ERROR_PANIC: u32 = 4092;
 pub const COSY_ERROR_HEAP_LIMIT: u32 = 4093;
+pub const COSY_ERROR_STOPPED: u32 = 4094;
 pub const COSY_REGION_SHIFT: u32 = 32;
+pub const COSY_REGION_SHARED: u32 = 7;
+pub const COSY_MUTEX_LOCKED: u32 = 1;
+pub const COSY_MUTEX_CONTENDED: u32 = 2;
+pub const COSY_MUTEX_POISONED: u32 = 4;
 pub const COSY_MODE_BIG_ENDIAN: u32 = 1;
 pub const COSY_MODE_INCLUSIVE: u32 = 2;
 pub const COSY_MODE_CATCH: u32 = 4;
 pub const COSY_STEP_ALL: u32 = 1;
+pub const COSY_STEP_STOPPABLE: u32 = 2;
+pub const COSY_LOCK_TRY: u32 = 1;
 pub const COSY_RUN_BLOCKING: u32 = 1;
 pub const COSY_DATA_BYTES: u32 = 56;
 pub type __u8 = ::core::ffi::c_uchar;
@@ -73,6 +83,8 @@ pub type cosy_region = ::core::ffi::c_uint;
 pub const IORING_REGISTER_COSY_INFO: cosy_register_op = 255;
 #[doc = " struct cosy_load"]
 pub const IORING_REGISTER_COSY_LOAD: cosy_register_op = 254;
+#[doc = " struct cosy_share"]
+pub const IORING_REGISTER_COSY_SHARE: cosy_register_op = 253;
 #[doc = " io_uring_register(2) opcodes. nr_args is 1."]
 pub type cosy_register_op = ::core::ffi::c_uint;
 #[doc = " Heads, which start a run: struct cosy_head"]
@@ -105,6 +117,8 @@ pub const COSY_OP_STORE: cosy_opcode = 243;
 pub const COSY_OP_INTRINSIC: cosy_opcode = 242;
 #[doc = " Computation and control: struct cosy_insn"]
 pub const COSY_OP_VIEW: cosy_opcode = 241;
+#[doc = " Computation and control: struct cosy_insn"]
+pub const COSY_OP_STRAND: cosy_opcode = 236;
 #[doc = " struct cosy_insn"]
 pub const COSY_OP_TIMEOUT: cosy_opcode = 240;
 #[doc = " struct cosy_forward"]
@@ -133,6 +147,16 @@ pub const COSY_OP_PIPE: cosy_opcode = 216;
 pub const COSY_OP_NODELAY: cosy_opcode = 215;
 #[doc = " Steps that io_uring lacks: struct io_uring_sqe"]
 pub const COSY_OP_SOCKET_TIMEOUT: cosy_opcode = 214;
+#[doc = " Steps that wait for strands, other runs and threads"]
+pub const COSY_OP_JOIN: cosy_opcode = 228;
+#[doc = " Steps that wait for strands, other runs and threads"]
+pub const COSY_OP_LOCK: cosy_opcode = 227;
+#[doc = " Steps that wait for strands, other runs and threads"]
+pub const COSY_OP_UNLOCK: cosy_opcode = 226;
+#[doc = " Steps that wait for strands, other runs and threads"]
+pub const COSY_OP_WAIT: cosy_opcode = 225;
+#[doc = " Steps that wait for strands, other runs and threads"]
+pub const COSY_OP_WAKE: cosy_opcode = 224;
 pub type cosy_opcode = ::core::ffi::c_uint;
 pub const COSY_U8: cosy_type = 0;
 pub const COSY_U16: cosy_type = 1;
@@ -193,8 +217,23 @@ pub const COSY_INTRINSIC_SEARCH: cosy_intrinsic = 5;
 pub const COSY_INTRINSIC_CRC32C: cosy_intrinsic = 6;
 pub const COSY_INTRINSIC_FORMAT: cosy_intrinsic = 7;
 pub const COSY_INTRINSIC_PARSE: cosy_intrinsic = 8;
+pub const COSY_INTRINSIC_ATOMIC: cosy_intrinsic = 9;
 #[doc = " cosy_insn.op of COSY_OP_INTRINSIC"]
 pub type cosy_intrinsic = ::core::ffi::c_uint;
+pub const COSY_ATOMIC_LOAD: cosy_atomic = 0;
+pub const COSY_ATOMIC_SWAP: cosy_atomic = 1;
+pub const COSY_ATOMIC_ADD: cosy_atomic = 2;
+pub const COSY_ATOMIC_AND: cosy_atomic = 3;
+pub const COSY_ATOMIC_OR: cosy_atomic = 4;
+pub const COSY_ATOMIC_XOR: cosy_atomic = 5;
+#[doc = " compare and exchange"]
+pub const COSY_ATOMIC_EXCHANGE: cosy_atomic = 6;
+#[doc = " cosy_insn.mode of COSY_INTRINSIC_ATOMIC"]
+pub type cosy_atomic = ::core::ffi::c_uint;
+pub const COSY_STRAND_SPAWN: cosy_strand_op = 0;
+pub const COSY_STRAND_STOP: cosy_strand_op = 1;
+#[doc = " cosy_insn.op of COSY_OP_STRAND"]
+pub type cosy_strand_op = ::core::ffi::c_uint;
 pub const COSY_UNDO_ARM: cosy_undo = 0;
 pub const COSY_UNDO_DISARM: cosy_undo = 1;
 #[doc = " cosy_insn.op of COSY_OP_UNDO"]
@@ -303,13 +342,34 @@ const _: () = {
     ["Offset of field: cosy_load::execution"]
         [::core::mem::offset_of!(cosy_load, execution) - 28usize];
 };
+#[doc = " Pins memory for runs to share, and returns a close-on-exec fd that holds it."]
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct cosy_share {
+    #[doc = " COSY_MAGIC"]
+    pub magic: __u32,
+    pub len: __u32,
+    #[doc = " a multiple of the page size"]
+    pub addr: __u64,
+    pub resv: [__u64; 2usize],
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cosy_share"][::core::mem::size_of::<cosy_share>() - 32usize];
+    ["Alignment of cosy_share"][::core::mem::align_of::<cosy_share>() - 8usize];
+    ["Offset of field: cosy_share::magic"][::core::mem::offset_of!(cosy_share, magic) - 0usize];
+    ["Offset of field: cosy_share::len"][::core::mem::offset_of!(cosy_share, len) - 4usize];
+    ["Offset of field: cosy_share::addr"][::core::mem::offset_of!(cosy_share, addr) - 8usize];
+    ["Offset of field: cosy_share::resv"][::core::mem::offset_of!(cosy_share, resv) - 16usize];
+};
 #[repr(C)]
 #[derive(Copy, Clone)]
 pub struct cosy_head {
     pub opcode: __u8,
     #[doc = " IOSQE_ flags"]
     pub flags: __u8,
-    pub resv1: __u16,
+    #[doc = " fds of shared memory, behind the frame's nr_files"]
+    pub nr_shared: __u16,
     pub __bindgen_anon_1: cosy_head__bindgen_ty_1,
     #[doc = " offset in the window, a multiple of 8"]
     pub frame: __u32,
@@ -371,7 +431,8 @@ const _: () = {
     ["Alignment of cosy_head"][::core::mem::align_of::<cosy_head>() - 8usize];
     ["Offset of field: cosy_head::opcode"][::core::mem::offset_of!(cosy_head, opcode) - 0usize];
     ["Offset of field: cosy_head::flags"][::core::mem::offset_of!(cosy_head, flags) - 1usize];
-    ["Offset of field: cosy_head::resv1"][::core::mem::offset_of!(cosy_head, resv1) - 2usize];
+    ["Offset of field: cosy_head::nr_shared"]
+        [::core::mem::offset_of!(cosy_head, nr_shared) - 2usize];
     ["Offset of field: cosy_head::frame"][::core::mem::offset_of!(cosy_head, frame) - 8usize];
     ["Offset of field: cosy_head::nr_values"]
         [::core::mem::offset_of!(cosy_head, nr_values) - 12usize];
@@ -405,10 +466,10 @@ impl ::core::fmt::Debug for cosy_head {
     fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
         write!(
             f,
-            "cosy_head {{ opcode: {:?}, flags: {:?}, resv1: {:?}, __bindgen_anon_1: {:?}, frame: {:?}, nr_values: {:?}, nr_files: {:?}, addr: {:?}, len: {:?}, run_flags: {:?}, user_data: {:?}, buf_index: {:?}, personality: {:?}, reach: {:?}, deadline_ns: {:?}, budget: {:?} }}",
+            "cosy_head {{ opcode: {:?}, flags: {:?}, nr_shared: {:?}, __bindgen_anon_1: {:?}, frame: {:?}, nr_values: {:?}, nr_files: {:?}, addr: {:?}, len: {:?}, run_flags: {:?}, user_data: {:?}, buf_index: {:?}, personality: {:?}, reach: {:?}, deadline_ns: {:?}, budget: {:?} }}",
             self.opcode,
             self.flags,
-            self.resv1,
+            self.nr_shared,
             self.__bindgen_anon_1,
             self.frame,
             self.nr_values,

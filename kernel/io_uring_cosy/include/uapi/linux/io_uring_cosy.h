@@ -12,7 +12,7 @@
 #include <linux/types.h>
 
 #define COSY_MAGIC		0x79736f63	/* "cosy" */
-#define COSY_ABI_VERSION	2
+#define COSY_ABI_VERSION	3
 
 /* Limits */
 #define COSY_MAX_INSNS		65536		/* SQEs in a program */
@@ -23,7 +23,10 @@
 #define COSY_MAX_CALLS		16		/* depth of the call stack */
 #define COSY_MAX_UNDOS		8		/* armed undo blocks */
 #define COSY_MAX_TEXT		4096		/* a needle, or digits to parse */
-#define COSY_MAX_WINDOW		0x40000000	/* bytes */
+#define COSY_MAX_WINDOW		0x40000000	/* bytes, also of shared memory */
+#define COSY_MAX_STRANDS	4096		/* alive at once, besides the first */
+#define COSY_MAX_SHARED		6		/* memories of a run; each takes a view */
+#define COSY_MAX_LOCKS		4096		/* mutexes that a run holds */
 
 /* Fuel */
 #define COSY_BYTES_PER_FUEL	16		/* that an intrinsic works on */
@@ -32,7 +35,8 @@
 
 /*
  * Errors that are no syscall's, and so have numbers that no errno has. The first
- * two end a COSY_STEP_ALL. Only a program's own COSY_OP_FAIL gives the others.
+ * two end a COSY_STEP_ALL, and the last a COSY_STEP_STOPPABLE. Only a program's own
+ * COSY_OP_FAIL gives the others.
  */
 #define COSY_ERROR_END_OF_FILE	4088
 #define COSY_ERROR_WRITE_ZERO	4089
@@ -40,6 +44,7 @@
 #define COSY_ERROR_OTHER	4091
 #define COSY_ERROR_PANIC	4092
 #define COSY_ERROR_HEAP_LIMIT	4093
+#define COSY_ERROR_STOPPED	4094
 
 /* An address is (region << COSY_REGION_SHIFT) + offset. */
 #define COSY_REGION_SHIFT	32
@@ -50,10 +55,19 @@ enum cosy_region {
 	COSY_REGION_VIEW,	/* the first of COSY_MAX_VIEWS views */
 };
 
+/* The region of a run's first shared memory. The next has the one before it. */
+#define COSY_REGION_SHARED	7
+
+/* The bits of a mutex, which is a 32-bit futex word */
+#define COSY_MUTEX_LOCKED	(1U << 0)
+#define COSY_MUTEX_CONTENDED	(1U << 1)
+#define COSY_MUTEX_POISONED	(1U << 2)
+
 /* io_uring_register(2) opcodes. nr_args is 1. */
 enum cosy_register_op {
 	IORING_REGISTER_COSY_INFO = 255,	/* struct cosy_info */
 	IORING_REGISTER_COSY_LOAD = 254,	/* struct cosy_load */
+	IORING_REGISTER_COSY_SHARE = 253,	/* struct cosy_share */
 };
 
 enum cosy_opcode {
@@ -75,6 +89,7 @@ enum cosy_opcode {
 	COSY_OP_STORE		= 243,
 	COSY_OP_INTRINSIC	= 242,
 	COSY_OP_VIEW		= 241,
+	COSY_OP_STRAND		= 236,
 
 	/* Around a step, in the order TIMEOUT, FORWARD, the step, CAPTURE */
 	COSY_OP_TIMEOUT		= 240,		/* struct cosy_insn */
@@ -95,6 +110,13 @@ enum cosy_opcode {
 	COSY_OP_PIPE		= 216,
 	COSY_OP_NODELAY		= 215,
 	COSY_OP_SOCKET_TIMEOUT	= 214,
+
+	/* Steps that wait for strands, other runs and threads */
+	COSY_OP_JOIN		= 228,
+	COSY_OP_LOCK		= 227,
+	COSY_OP_UNLOCK		= 226,
+	COSY_OP_WAIT		= 225,
+	COSY_OP_WAKE		= 224,
 };
 
 /* Bits 0 and 1 are log2 of the size in bytes. Bit 2 is the sign. */
@@ -165,6 +187,24 @@ enum cosy_intrinsic {
 	COSY_INTRINSIC_CRC32C,
 	COSY_INTRINSIC_FORMAT,
 	COSY_INTRINSIC_PARSE,
+	COSY_INTRINSIC_ATOMIC,
+};
+
+/* cosy_insn.mode of COSY_INTRINSIC_ATOMIC */
+enum cosy_atomic {
+	COSY_ATOMIC_LOAD,
+	COSY_ATOMIC_SWAP,
+	COSY_ATOMIC_ADD,
+	COSY_ATOMIC_AND,
+	COSY_ATOMIC_OR,
+	COSY_ATOMIC_XOR,
+	COSY_ATOMIC_EXCHANGE,	/* compare and exchange */
+};
+
+/* cosy_insn.op of COSY_OP_STRAND */
+enum cosy_strand_op {
+	COSY_STRAND_SPAWN,
+	COSY_STRAND_STOP,
 };
 
 /* cosy_insn.op of COSY_OP_UNDO */
@@ -180,6 +220,10 @@ enum cosy_undo {
 
 /* cosy_forward.step_flags */
 #define COSY_STEP_ALL		(1U << 0)	/* repeat until len bytes moved */
+#define COSY_STEP_STOPPABLE	(1U << 1)	/* fail if the strand is stopped */
+
+/* The flags of COSY_OP_LOCK */
+#define COSY_LOCK_TRY		(1U << 0)
 
 /* cosy_head.run_flags */
 #define COSY_RUN_BLOCKING	(1U << 0)	/* run in the submitting thread */
@@ -242,10 +286,18 @@ struct cosy_load {
 	__u32	execution;	/* out: enum cosy_execution */
 };
 
+/* Pins memory for runs to share, and returns a close-on-exec fd that holds it. */
+struct cosy_share {
+	__u32	magic;		/* COSY_MAGIC */
+	__u32	len;
+	__u64	addr;		/* a multiple of the page size */
+	__u64	resv[2];
+};
+
 struct cosy_head {
 	__u8	opcode;
 	__u8	flags;		/* IOSQE_ flags */
-	__u16	resv1;
+	__u16	nr_shared;	/* fds of shared memory, behind the frame's nr_files */
 	union {
 		__s32	program_fd;	/* IORING_OP_COSY_RUN */
 		__u32	nr_insns;	/* IORING_OP_COSY_CHAIN: SQEs that follow */
