@@ -62,6 +62,7 @@ pub struct Builder {
     operations: HashMap<String, u32>,
     /// The line, column and operation that [`Builder::locate`] gave.
     located: Option<(u32, u32, u32)>,
+    is_stoppable: bool,
     error: Option<BuildError>,
 }
 
@@ -79,6 +80,7 @@ impl Builder {
             data_offsets: HashMap::new(),
             operations: HashMap::new(),
             located: None,
+            is_stoppable: false,
             error: None,
         }
     }
@@ -103,6 +105,12 @@ impl Builder {
     #[doc(hidden)]
     pub fn describe(&mut self, check: crate::BoundsCheck) {
         self.program.bounds_checks.push((self.next_index(), check));
+    }
+
+    /// Says whether the steps from here on fail with `COSY_ERROR_STOPPED` once their strand has been
+    /// [stopped](Instruction::Stop). At first they do not.
+    pub fn stoppable(&mut self, is_stoppable: bool) {
+        self.is_stoppable = is_stoppable;
     }
 
     /// Makes a label, to be bound later.
@@ -164,7 +172,9 @@ impl Builder {
     #[track_caller]
     pub fn push(&mut self, instruction: Instruction) {
         let first = self.program.sqes.len() as u32;
-        if let Err(message) = encode::instruction(&instruction, &mut self.program.sqes) {
+        if let Err(message) =
+            encode::instruction(&instruction, self.is_stoppable, &mut self.program.sqes)
+        {
             return self.refuse(message);
         }
         if let Some(label) = instruction.target() {

@@ -229,6 +229,7 @@ codes! {
         Store = sys::COSY_OP_STORE, "STORE";
         Intrinsic = sys::COSY_OP_INTRINSIC, "INTRINSIC";
         View = sys::COSY_OP_VIEW, "VIEW";
+        Strand = sys::COSY_OP_STRAND, "STRAND";
         Timeout = sys::COSY_OP_TIMEOUT, "TIMEOUT";
         Forward = sys::COSY_OP_FORWARD, "FORWARD";
         Capture = sys::COSY_OP_CAPTURE, "CAPTURE";
@@ -247,6 +248,28 @@ codes! {
         Crc32c = sys::COSY_INTRINSIC_CRC32C, "crc32c";
         Format = sys::COSY_INTRINSIC_FORMAT, "format";
         Parse = sys::COSY_INTRINSIC_PARSE, "parse";
+        Atomic = sys::COSY_INTRINSIC_ATOMIC, "atomic";
+    }
+}
+
+codes! {
+    /// What an atomic instruction stores.
+    #[non_exhaustive]
+    pub enum AtomicOp {
+        /// Nothing.
+        Load = sys::COSY_ATOMIC_LOAD, "load";
+        /// The operand.
+        Swap = sys::COSY_ATOMIC_SWAP, "swap";
+        /// The sum, which wraps.
+        Add = sys::COSY_ATOMIC_ADD, "add";
+        /// The bits that both have.
+        And = sys::COSY_ATOMIC_AND, "and";
+        /// The bits that either has.
+        Or = sys::COSY_ATOMIC_OR, "or";
+        /// The bits that only one has.
+        Xor = sys::COSY_ATOMIC_XOR, "xor";
+        /// The operand, if the old value is the expected one.
+        Exchange = sys::COSY_ATOMIC_EXCHANGE, "exchange";
     }
 }
 
@@ -287,5 +310,10 @@ codes! {
         Sleep = sys::COSY_OP_SLEEP, "sleep";
         Clock = sys::COSY_OP_CLOCK, "clock";
         Getpid = sys::COSY_OP_GETPID, "getpid";
+        Join = sys::COSY_OP_JOIN, "join";
+        Lock = sys::COSY_OP_LOCK, "lock";
+        Unlock = sys::COSY_OP_UNLOCK, "unlock";
+        Wait = sys::COSY_OP_WAIT, "wait";
+        Wake = sys::COSY_OP_WAKE, "wake";
     }
 }

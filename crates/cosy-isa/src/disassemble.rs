@@ -1,8 +1,8 @@
 //! Programs and instructions as text.
 
 use crate::{
-    AluOp, Catch, DATA_ADDRESS, Endian, Instruction, Intrinsic, Operand, Overflow, Path, Program,
-    Reg, Step, verify,
+    AluOp, AtomicOp, Catch, DATA_ADDRESS, Endian, Instruction, Intrinsic, Operand, Overflow, Path,
+    Program, Reg, Step, verify,
 };
 use std::fmt::{self, Display, Formatter};
 
@@ -25,18 +25,17 @@ impl Display for Program {
             Err(refusal) => return writeln!(f, "  refused: {refusal}"),
         };
         let mut shown = None;
-        for (index, instruction) in verified.instructions() {
+        for placed in &verified.code {
+            let (index, mut instruction) = (placed.first, placed.instruction.to_string());
+            if placed.is_stoppable {
+                instruction += " (stoppable)";
+            }
             let location = self.location(index);
             match location {
                 Some(at) if location != shown => {
                     let file = at.file.unwrap_or(&self.file);
                     let source = format!("{file}:{}:{} {}", at.line, at.column, at.operation);
-                    writeln!(
-                        f,
-                        "{index:5}  {:56} ; {}",
-                        instruction.to_string(),
-                        source.trim_end()
-                    )?;
+                    writeln!(f, "{index:5}  {instruction:56} ; {}", source.trim_end())?;
                 }
                 _ => writeln!(f, "{index:5}  {instruction}")?,
             }
@@ -109,6 +108,8 @@ impl Display for Instruction<u32> {
             Self::Fail { errno, detail } => write!(f, "fail {errno:?}, {detail:?}"),
             Self::Arm { target } => write!(f, "arm {target}"),
             Self::Disarm => f.write_str("disarm"),
+            Self::Spawn { tag, target } => write!(f, "spawn {target}, {tag:?}"),
+            Self::Stop { tag } => write!(f, "stop {tag:?}"),
             Self::Load {
                 ty,
                 endian,
@@ -211,6 +212,21 @@ impl Display for Intrinsic<u32> {
                 text,
                 invalid,
             } => write!(f, "{dst:?} = parse.{ty} {text:?} else goto {invalid}"),
+            Self::Atomic {
+                dst,
+                op,
+                ty,
+                address,
+                value,
+                expected,
+            } => {
+                write!(f, "{dst:?} = atomic.{op}.{ty} [{address:?}]")?;
+                match op {
+                    AtomicOp::Load => Ok(()),
+                    AtomicOp::Exchange => write!(f, ", {value:?} if {expected:?}"),
+                    _ => write!(f, ", {value:?}"),
+                }
+            }
         }
     }
 }
@@ -222,7 +238,7 @@ impl Display for Step {
         let flag = |on, text| if on { text } else { "" };
         f.write_str(self.name())?;
         match *self {
-            Self::Nop | Self::Pipe | Self::Getpid => Ok(()),
+            Self::Nop | Self::Pipe | Self::Getpid | Self::Join => Ok(()),
             Self::Read {
                 file,
                 buffer,
@@ -339,6 +355,23 @@ impl Display for Step {
             Self::Poll { file, events } => write!(f, " {file:?}, {events:#x}"),
             Self::Sleep { nanoseconds } => write!(f, " {nanoseconds:?}"),
             Self::Clock { clock } => write!(f, " {clock}"),
+            Self::Lock {
+                address,
+                waits: true,
+            } => write!(f, " [{address:?}]"),
+            Self::Lock { address, .. } => write!(f, " [{address:?}], try"),
+            Self::Unlock {
+                address,
+                poison: operand,
+            }
+            | Self::Wait {
+                address,
+                value: operand,
+            }
+            | Self::Wake {
+                address,
+                count: operand,
+            } => write!(f, " [{address:?}], {operand:?}"),
         }
     }
 }

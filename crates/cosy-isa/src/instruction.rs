@@ -2,7 +2,7 @@
 //!
 //! `T` is the type of a jump's target: a [`Label`] while a program is built, and an SQE's index once it is verified.
 
-use crate::{AluOp, Cond, Label, Operand, Reason, Reg, Span, Step, Type};
+use crate::{AluOp, AtomicOp, Cond, Label, Operand, Reason, Reg, Span, Step, Type};
 
 /// What an arithmetic instruction does when it overflows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -75,7 +75,7 @@ pub enum Instruction<T = Label> {
     },
     /// Calls the function at `target`, which shares the caller's registers.
     Call { target: T },
-    /// Returns from a function, or ends an undo block.
+    /// Returns from a function, or ends an undo block or a spawned strand.
     Return,
     /// Succeeds with registers 1 to `results`. If bit `i` of `files` is set, result `i` is a slot to return as an fd.
     Exit { results: u8, files: Operand },
@@ -85,6 +85,10 @@ pub enum Instruction<T = Label> {
     Arm { target: T },
     /// Disarms the newest undo block.
     Disarm,
+    /// Starts a strand at `target`, with the low 32 bits of `tag` in register 1. [`Step::Join`] gives them back.
+    Spawn { tag: Operand, target: T },
+    /// Has the [stoppable](crate::Builder::stoppable) steps of the strands with this `tag` fail.
+    Stop { tag: Operand },
     /// Loads `dst` from the address `base + offset`.
     Load {
         ty: Type,
@@ -170,6 +174,16 @@ pub enum Intrinsic<T = Label> {
         text: Span,
         invalid: T,
     },
+    /// `dst` = the integer at `address`, which `op` changes with `value` in the same instant. `value` is zero for
+    /// [`AtomicOp::Load`], and `expected` for all but [`AtomicOp::Exchange`].
+    Atomic {
+        dst: Reg,
+        op: AtomicOp,
+        ty: Type,
+        address: Operand,
+        value: Operand,
+        expected: Operand,
+    },
 }
 
 impl<T: Copy> Instruction<T> {
@@ -185,6 +199,7 @@ impl<T: Copy> Instruction<T> {
             | Self::Loop { target, .. }
             | Self::Call { target }
             | Self::Arm { target }
+            | Self::Spawn { target, .. }
             | Self::Intrinsic(Intrinsic::Parse {
                 invalid: target, ..
             })

@@ -52,13 +52,13 @@ pub use arithmetic::Computed;
 #[doc(hidden)]
 pub use bounds::{Bound, BoundsCheck};
 pub use builder::{BuildError, Builder, Label};
-pub use codes::{AluOp, Cond, Reason, Type};
+pub use codes::{AluOp, AtomicOp, Cond, Reason, Type};
 #[doc(hidden)]
 pub use heap::HeapCell;
 pub use instruction::{Catch, Endian, Instruction, Intrinsic, Overflow};
 #[doc(hidden)]
 pub use operand::argument_address;
-pub use operand::{DATA_ADDRESS, Operand, Path, Reg, Span, view_address};
+pub use operand::{DATA_ADDRESS, Operand, Path, Reg, Span, shared_address, view_address};
 #[doc(hidden)]
 pub use pack::FormatError;
 #[doc(hidden)]

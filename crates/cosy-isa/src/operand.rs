@@ -11,6 +11,11 @@ pub const fn view_address(view: u8) -> u64 {
     (sys::COSY_REGION_VIEW as u64 + view as u64) << sys::COSY_REGION_SHIFT
 }
 
+/// The address of the first byte of a run's shared memory number `index`, which is below 6.
+pub const fn shared_address(index: u8) -> u64 {
+    (sys::COSY_REGION_SHARED as u64 - index as u64) << sys::COSY_REGION_SHIFT
+}
+
 /// The region of the first slice among the arguments of compiled code. The kernel has no such regions.
 pub(crate) const FIRST_ARGUMENT: u32 = sys::COSY_REGION_VIEW + sys::COSY_MAX_VIEWS;
 

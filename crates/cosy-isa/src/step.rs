@@ -145,6 +145,16 @@ pub enum Step {
     Clock { clock: u32 },
     /// `getpid`.
     Getpid,
+    /// Waits until a child of this strand has ended. The result is its tag. With no child left it fails with `ECHILD`.
+    Join,
+    /// Locks the mutex at `address`. The result is 1 if that is poisoned. Unless it `waits`, a locked one gives `EAGAIN`.
+    Lock { address: Operand, waits: bool },
+    /// Unlocks a mutex that the run holds, and poisons it unless `poison` is 0.
+    Unlock { address: Operand, poison: Operand },
+    /// `futex`, to wait for a wake-up if the 32 bits at `address` are `value`. It may also end for no reason.
+    Wait { address: Operand, value: Operand },
+    /// `futex`, to wake up to `count` of those who wait at `address`.
+    Wake { address: Operand, count: Operand },
 }
 
 impl Step {
@@ -252,6 +262,11 @@ impl Step {
             Self::Sleep { .. } => StepCode::Sleep,
             Self::Clock { .. } => StepCode::Clock,
             Self::Getpid => StepCode::Getpid,
+            Self::Join => StepCode::Join,
+            Self::Lock { .. } => StepCode::Lock,
+            Self::Unlock { .. } => StepCode::Unlock,
+            Self::Wait { .. } => StepCode::Wait,
+            Self::Wake { .. } => StepCode::Wake,
         }
     }
 }

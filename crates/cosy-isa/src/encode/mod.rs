@@ -12,6 +12,7 @@ use cosy_sys as sys;
 /// Appends the SQEs of `instruction`, or says which immediate does not fit its field.
 pub(crate) fn instruction<T: Copy>(
     instruction: &Instruction<T>,
+    is_stoppable: bool,
     out: &mut Vec<Sqe>,
 ) -> Result<(), String> {
     let new = |opcode: Opcode| Sqe::new(opcode as u8);
@@ -66,6 +67,12 @@ pub(crate) fn instruction<T: Copy>(
             .set_operand(B, detail),
         Instruction::Arm { .. } => *new(Opcode::Undo).set(OP, sys::COSY_UNDO_ARM),
         Instruction::Disarm => *new(Opcode::Undo).set(OP, sys::COSY_UNDO_DISARM),
+        Instruction::Spawn { tag, .. } => *new(Opcode::Strand)
+            .set(OP, sys::COSY_STRAND_SPAWN)
+            .set_operand(A, tag),
+        Instruction::Stop { tag } => *new(Opcode::Strand)
+            .set(OP, sys::COSY_STRAND_STOP)
+            .set_operand(A, tag),
         Instruction::Load {
             ty,
             endian,
@@ -95,7 +102,7 @@ pub(crate) fn instruction<T: Copy>(
             dst,
             catch,
         } => {
-            let (forward, sqe) = step::encode(step)?;
+            let (forward, sqe) = step::encode(step, is_stoppable)?;
             out.extend(timeout.map(|timeout| *new(Opcode::Timeout).set_operand(A, timeout)));
             out.extend(forward);
             if dst == Reg::ZERO && catch.is_none() {
@@ -173,6 +180,16 @@ fn intrinsic<T>(intrinsic: Intrinsic<T>) -> Sqe {
         Intrinsic::Format { dst, ty, to, value } => {
             *new(Code::Format, dst, to, value).set(TYPE, ty as u8)
         }
+        Intrinsic::Atomic {
+            dst,
+            op,
+            ty,
+            address,
+            value,
+            expected,
+        } => *new(Code::Atomic, dst, Span::new(address, value), expected)
+            .set(TYPE, ty as u8)
+            .set(MODE, op as u8),
         Intrinsic::Parse { dst, ty, text, .. } => {
             *new(Code::Parse, dst, text, Operand::ZERO).set(TYPE, ty as u8)
         }

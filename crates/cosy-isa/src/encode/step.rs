@@ -7,7 +7,7 @@ use cosy_sys as sys;
 use linux_raw_sys::{general::AT_REMOVEDIR, io_uring::IORING_FSYNC_DATASYNC};
 
 /// The `FORWARD` that the step needs, if any, and the step's own SQE.
-pub(super) fn encode(step: &Step) -> Result<(Option<Sqe>, Sqe), String> {
+pub(super) fn encode(step: &Step, is_stoppable: bool) -> Result<(Option<Sqe>, Sqe), String> {
     let empty = Sqe::new(Opcode::Forward as u8);
     let mut w = Writer {
         forward: empty,
@@ -15,7 +15,7 @@ pub(super) fn encode(step: &Step) -> Result<(Option<Sqe>, Sqe), String> {
         misfit: None,
     };
     match *step {
-        Step::Nop | Step::Pipe | Step::Getpid => &mut w,
+        Step::Nop | Step::Pipe | Step::Getpid | Step::Join => &mut w,
         Step::Read {
             file,
             buffer,
@@ -137,7 +137,21 @@ pub(super) fn encode(step: &Step) -> Result<(Option<Sqe>, Sqe), String> {
         Step::Poll { file, events } => w.file(file).set(OP_FLAGS, events),
         Step::Sleep { nanoseconds } => w.operand(OFF, nanoseconds),
         Step::Clock { clock } => w.set(LEN.imm, clock),
+        Step::Lock { address, waits } => w.operand(ADDR, address).flag(!waits, sys::COSY_LOCK_TRY),
+        Step::Unlock {
+            address,
+            poison: len,
+        }
+        | Step::Wake {
+            address,
+            count: len,
+        } => w.operand(ADDR, address).operand(LEN, len),
+        Step::Wait { address, value } => w.operand(ADDR, address).operand(OFF, value),
     };
+    if is_stoppable && step.is_io() {
+        let flags = w.forward.get(STEP_FLAGS) | u64::from(sys::COSY_STEP_STOPPABLE);
+        w.forward.set(STEP_FLAGS, flags);
+    }
     match w.misfit {
         Some((field, operand)) => Err(format!(
             "the immediate of {operand:?} does not fit `{}` of {}; put the value in a register",

@@ -66,7 +66,7 @@ fn every_instruction_survives_a_round_trip() {
             if instruction.target().is_some_and(|target| target != 0) {
                 continue;
             }
-            super::instruction(&instruction, &mut encoded).unwrap();
+            super::instruction(&instruction, false, &mut encoded).unwrap();
             assert_eq!(decode(&encoded), instruction);
             seen.insert(instruction.to_string());
 

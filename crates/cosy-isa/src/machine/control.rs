@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, Stacks, Stop};
 use super::event::{Event, Exit, Failure};
 use super::op::Op;
-use super::request::{Request, StepError, Wait};
+use super::request::{Action, Request, StepError, Wait};
 use super::{dispatch, memory::Memory, registers::Registers, resolve::Resolver};
 use crate::verify::Placed;
 use crate::{Catch, Instruction, Operand, Overflow, Reason, Reg, Step, Verified};
@@ -69,6 +69,7 @@ pub(super) struct Control {
     cursor: Cursor,
     stacks: Stacks,
     is_compiled: bool,
+    is_spawned: bool,
     /// The instruction that compiled code has left to the machine when the slice was over.
     due: Option<u32>,
 }
@@ -83,6 +84,7 @@ impl Control {
             cursor: first_cursor(budget, false),
             stacks: Stacks::EMPTY,
             is_compiled: false,
+            is_spawned: false,
             due: None,
         }
     }
@@ -95,6 +97,15 @@ impl Control {
         (self.cursor, self.is_compiled) = (first_cursor(budget, is_compiled), is_compiled);
         self.stacks.calls.clear();
         self.stacks.undos.clear();
+        self.is_spawned = false;
+    }
+
+    #[inline]
+    pub fn spawn(&mut self, parent: &Control, target: u32, tag: u32) {
+        let (fuel, reserve) = parent.cursor.refill.expect("no undo block spawns");
+        self.reset(reserve + fuel as u64, parent.is_compiled);
+        (self.cursor.pc, self.is_spawned) = (target, true);
+        self.regs.0[1] = tag.into();
     }
 
     /// The SQE that the run is at.
@@ -147,9 +158,16 @@ impl Control {
                                 dst,
                                 catch,
                             };
-                            match self.request(step, timeout, pending, memory) {
+                            match self.request(step, timeout, pending, placed.is_stoppable, memory)
+                            {
                                 Ok(Some(request)) => return Event::Step(request),
                                 other => other.map(drop),
+                            }
+                        }
+                        Instruction::Spawn { .. } | Instruction::Stop { .. } => {
+                            match self.ask_for_strand(placed) {
+                                Ok(request) => return Event::Step(request),
+                                Err(reason) => Err(reason),
                             }
                         }
                         _ => self.other(placed, memory),
@@ -160,6 +178,7 @@ impl Control {
                 }
                 Stop::Spent(target) | Stop::Goto(target) => self.go_on(self.cursor.pc, target, 0),
                 Stop::PastTheEnd => self.exit(0, 0),
+                Stop::Returned => self.end_strand(),
                 Stop::Trap(Reason::BadIndex) => self.fail_at_index(program),
                 Stop::Trap(reason) => self.fail(Failure::new(self.cursor.pc, reason)),
             }
@@ -173,6 +192,7 @@ impl Control {
         step: &Step,
         timeout: Option<Operand>,
         pending: Pending,
+        is_stoppable: bool,
         memory: &Memory,
     ) -> Result<Option<Request>, Reason> {
         let mut resolver = Resolver {
@@ -205,8 +225,51 @@ impl Control {
         Ok(Some(Request {
             index: pending.main,
             wait,
+            is_stoppable,
             action,
         }))
+    }
+
+    fn ask_for_strand(&mut self, placed: &Placed) -> Result<Request, Reason> {
+        let action = match placed.instruction {
+            _ if self.failure.is_some() => return Err(Reason::Limit),
+            Instruction::Spawn { tag, target } => Action::Spawn {
+                tag: self.regs.value(tag) as u32,
+                target,
+            },
+            Instruction::Stop { tag } => Action::Stop {
+                tag: self.regs.value(tag) as u32,
+            },
+            _ => unreachable!("the instruction is about strands"),
+        };
+        let (main, last) = (placed.main, placed.last);
+        self.state = State::Waiting(Pending {
+            main,
+            last,
+            dst: Reg::ZERO,
+            catch: None,
+        });
+        Ok(Request {
+            index: main,
+            wait: Wait::Forever,
+            is_stoppable: false,
+            action,
+        })
+    }
+
+    /// For a `RETURN` with nothing to pop. It also ends an undo block, as any failure does.
+    fn end_strand(&mut self) {
+        let index = self.cursor.pc;
+        match self.is_spawned && self.failure.is_none() {
+            true => {
+                self.state = State::Ended(Ok(Exit {
+                    index,
+                    results: 0,
+                    files: 0,
+                }))
+            }
+            false => self.fail(Failure::new(index, Reason::Limit)),
+        }
     }
 
     #[inline(always)]
@@ -278,8 +341,13 @@ impl Control {
                 self.stacks.calls.push(next)?;
                 next = target;
             }
-            // With nothing to pop this ends an undo block, as any failure does.
-            Instruction::Return => next = self.stacks.calls.pop().ok_or(Reason::Limit)?,
+            Instruction::Return => match self.stacks.calls.pop() {
+                Some(after_call) => next = after_call,
+                None => {
+                    self.end_strand();
+                    return Ok(());
+                }
+            },
             Instruction::Arm { .. } | Instruction::Disarm if undoing => return Err(Reason::Limit),
             Instruction::Arm { target } => self.stacks.undos.push(target)?,
             Instruction::Disarm => _ = self.stacks.undos.pop().ok_or(Reason::Limit)?,
@@ -349,6 +417,7 @@ impl Control {
     fn exit(&mut self, results: u8, files: u64) {
         match self.failure {
             Some(first) => self.fail(first),
+            None if self.is_spawned => self.fail(Failure::new(self.cursor.pc, Reason::Limit)),
             None => {
                 let files = (files & ((1 << results) - 1)) as u16;
                 self.state = State::Ended(Ok(Exit {

@@ -24,6 +24,8 @@ pub enum Stop {
     Spent(u32),
     /// Compiled code goes on at this target, in another of its functions.
     Goto(u32),
+    /// The instruction is a `RETURN` with nothing to pop.
+    Returned,
     /// It is past the last instruction.
     PastTheEnd,
     /// The instruction has failed.

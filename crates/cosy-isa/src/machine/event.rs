@@ -61,4 +61,8 @@ pub enum Abort {
     Deadline,
     /// It exited, but a file among its results could not be returned. This is the errno.
     BadFile(i32),
+    /// It has too many strands, or one of them has ended before its children.
+    Limit,
+    /// There is no memory for a strand.
+    NoMemory,
 }

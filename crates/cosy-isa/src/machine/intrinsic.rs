@@ -2,7 +2,7 @@
 
 use super::memory::{BadAddress, Memory};
 use super::{find, registers::Registers, search::Search};
-use crate::{Endian, Intrinsic, Reason, Type};
+use crate::{AtomicOp, Endian, Intrinsic, Reason, Type};
 use cosy_sys as sys;
 use std::cmp::Ordering;
 
@@ -102,6 +102,17 @@ pub(super) fn run(
         Intrinsic::Format { dst, ty, to, value } => {
             (dst, format(memory, ty, of(to.addr), of(to.len), of(value))?)
         }
+        Intrinsic::Atomic {
+            dst,
+            op,
+            ty,
+            address,
+            value,
+            expected,
+        } => (
+            dst,
+            atomic(memory, op, ty, of(address), of(value), of(expected))?,
+        ),
         Intrinsic::Parse {
             dst,
             ty,
@@ -118,6 +129,28 @@ pub(super) fn run(
     };
     regs.set(dst, work.value);
     Ok((work.fuel, None))
+}
+
+#[inline(always)]
+pub(super) fn atomic(
+    memory: &mut Memory,
+    op: AtomicOp,
+    ty: Type,
+    address: u64,
+    value: u64,
+    expected: u64,
+) -> Worked {
+    let extent = memory.atomic(address, ty.bytes())?;
+    let old = memory.regions.update(extent, |old| match op {
+        AtomicOp::Load => None,
+        AtomicOp::Swap => Some(value),
+        AtomicOp::Add => Some(old.wrapping_add(value)),
+        AtomicOp::And => Some(old & value),
+        AtomicOp::Or => Some(old | value),
+        AtomicOp::Xor => Some(old ^ value),
+        AtomicOp::Exchange => (ty.fit(old) == ty.fit(expected)).then_some(value),
+    });
+    worked(ty.fit(old), 0)
 }
 
 #[inline(always)]

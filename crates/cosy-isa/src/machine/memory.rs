@@ -19,7 +19,7 @@ impl From<BadAddress> for Reason {
 #[derive(Debug, Default)]
 pub(super) struct Notes {
     /// The start and the length of each view in the window.
-    views: [(u32, u32); sys::COSY_MAX_VIEWS as usize],
+    pub views: [(u32, u32); sys::COSY_MAX_VIEWS as usize],
     pub finder: Finder,
 }
 
@@ -35,8 +35,8 @@ impl Memory<'_, '_> {
         let region = (address >> sys::COSY_REGION_SHIFT) as u32;
         let view = region.wrapping_sub(sys::COSY_REGION_VIEW) as usize;
         let (region, (start, len)) = match self.notes.views.get(view) {
-            Some(&range) => (WINDOW, range),
-            None => (region, (0, self.regions.len(region, writes))),
+            Some(&range) if !self.regions.is_shared(region) => (WINDOW, range),
+            _ => (region, (0, self.regions.len(region, writes))),
         };
         Extent { region, start, len }
     }
@@ -69,6 +69,18 @@ impl Memory<'_, '_> {
     #[inline(always)]
     pub fn destination(&self, address: u64, len: u64) -> Result<Extent, BadAddress> {
         self.extent(address, len, true)
+    }
+
+    /// An integer of `size` bytes that can be changed atomically.
+    #[inline]
+    pub fn atomic(&self, address: u64, size: u32) -> Result<Extent, BadAddress> {
+        let region = (address >> sys::COSY_REGION_SHIFT) as u32;
+        match region == WINDOW
+            || (self.regions.is_shared(region) && address.is_multiple_of(size.into()))
+        {
+            true => self.destination(address, size.into()),
+            false => Err(BadAddress),
+        }
     }
 
     #[inline(always)]
@@ -127,7 +139,10 @@ impl Memory<'_, '_> {
 
     #[inline]
     pub fn bind(&mut self, view: u8, address: u64, len: u64) -> Result<(), BadAddress> {
-        if len != 0 && address >> sys::COSY_REGION_SHIFT != 0 {
+        let is_taken = self
+            .regions
+            .is_shared(sys::COSY_REGION_VIEW + u32::from(view));
+        if is_taken || (len != 0 && address >> sys::COSY_REGION_SHIFT != 0) {
             return Err(BadAddress);
         }
         let range = match len {

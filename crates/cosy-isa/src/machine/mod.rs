@@ -1,6 +1,6 @@
 //! The machine that the user-space engines share. It interprets a program, or runs the code that rustc has made of it.
 //!
-//! A [`Machine`] is one run. It does no I/O and allocates nothing. It computes until it needs its engine, and says why
+//! A [`Machine`] is one run, or one strand of it. It does no I/O and allocates nothing. It computes until it needs its engine, and says why
 //! in an [`Event`]. The engine owns the window and the slots. Views are plain aliases of the window.
 //!
 //! ```
@@ -55,7 +55,7 @@ use control::{Control, State};
 use cosy_sys as sys;
 use memory::{Memory, Notes};
 
-/// The state of one run.
+/// The state of one run, or of one of its strands.
 #[derive(Debug)]
 pub struct Machine {
     control: Control,
@@ -83,6 +83,20 @@ impl Machine {
     pub fn reset(&mut self, budget: u64, is_compiled: bool) {
         self.control.reset(budget, is_compiled);
         self.notes = Notes::default();
+    }
+
+    /// Starts the strand that `parent` has asked for with [`Action::Spawn`]. It ends with an [`Exit`] of no results.
+    #[inline]
+    pub fn spawn(&mut self, parent: &Machine, target: u32, tag: u32) {
+        self.control.spawn(&parent.control, target, tag);
+        self.notes = Notes::default();
+        self.take_views(parent);
+    }
+
+    /// Takes the run's views from the strand that has had the last turn.
+    #[inline]
+    pub fn take_views(&mut self, last: &Machine) {
+        self.notes.views = last.notes.views;
     }
 
     /// The registers in which a run that has not begun gets its arguments.
@@ -151,6 +165,11 @@ impl Machine {
                 errno,
                 ..Failure::new(index, Reason::BadFile)
             },
+            Abort::Limit => Failure::new(index, Reason::Limit),
+            Abort::NoMemory => Failure {
+                errno: linux_raw_sys::errno::ENOMEM as i32,
+                ..Failure::new(index, Reason::NoMemory)
+            },
         };
         if !self.has_failed() || matches!(self.control.state, State::Waiting(_)) {
             self.control.fail(Failure {
@@ -158,6 +177,18 @@ impl Machine {
                 ..failure
             });
         }
+    }
+
+    /// Fails a strand because another has, with that one's [`failure`](Self::failure).
+    pub fn abort_with(&mut self, failure: Failure) {
+        if !self.has_failed() {
+            self.control.fail(failure);
+        }
+    }
+
+    /// The run's first failure, as soon as it has come.
+    pub fn failure(&self) -> Option<Failure> {
+        self.control.failure
     }
 
     /// Whether the run has failed, so that all that is left are undo blocks.

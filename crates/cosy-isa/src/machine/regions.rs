@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 use cosy_sys as sys;
+use std::sync::atomic::{self, Ordering::SeqCst};
 use std::{marker::PhantomData, ptr, ptr::NonNull, slice};
 
 pub(super) const WINDOW: u32 = sys::COSY_REGION_WINDOW;
 pub(super) const DATA: u32 = sys::COSY_REGION_DATA;
+pub(super) const SHARED: u32 = sys::COSY_REGION_SHARED;
 
-/// A checked range of the window, the data or an argument.
+/// A checked range of the window, the data, shared memory or an argument.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Extent {
     /// The region, which is never a view.
@@ -68,6 +70,7 @@ pub struct Regions<'a> {
     window: Region,
     data: Region,
     arguments: &'a [Region],
+    shared: &'a [Region],
     borrows: PhantomData<&'a mut [u8]>,
 }
 
@@ -79,6 +82,7 @@ impl<'a> Regions<'a> {
             window: Region::of(window.into(), true),
             data: Region::of(data.into(), false),
             arguments: &[],
+            shared: &[],
             borrows: PhantomData,
         }
     }
@@ -94,7 +98,60 @@ impl<'a> Regions<'a> {
             window,
             data: Region::of(data.into(), false),
             arguments,
+            shared: &[],
             borrows: PhantomData,
+        }
+    }
+
+    /// Gives the run up to six shared memories.
+    ///
+    /// # Safety
+    /// For `'a`, each must be initialised, mutable and aligned to 8 bytes. While the program or one of its steps uses
+    /// some of their bytes other than atomically, nothing else may write those, nor read them if it writes.
+    #[inline]
+    pub unsafe fn with_shared(self, shared: &'a [Region]) -> Self {
+        Regions { shared, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_shared(&self, region: u32) -> bool {
+        (SHARED.wrapping_sub(region) as usize) < self.shared.len()
+    }
+
+    /// Where the `word` of an action is. It is aligned if it is not in the window.
+    #[inline]
+    pub fn word(&self, word: Extent) -> *mut u32 {
+        let region = self.get(word.region);
+        region.at(word, region.writable).cast()
+    }
+
+    /// Replaces the integer at `extent` with what `change` makes of it, if anything, and gives the old one.
+    #[inline(always)]
+    pub(super) fn update(&mut self, extent: Extent, change: impl Fn(u64) -> Option<u64>) -> u64 {
+        if !self.is_shared(extent.region) {
+            let (bytes, mut old) = (self.bytes_mut(extent), [0; 8]);
+            old[..bytes.len()].copy_from_slice(bytes);
+            if let Some(new) = change(u64::from_le_bytes(old)) {
+                bytes.copy_from_slice(&new.to_le_bytes()[..extent.len as usize]);
+            }
+            return u64::from_le_bytes(old);
+        }
+        assert!(extent.len.is_power_of_two() && extent.start.is_multiple_of(extent.len));
+        let at = self.word(extent);
+        macro_rules! update {
+            ($atomic:ident) => {{
+                // SAFETY: it is an aligned part of shared memory, which lasts for `'a`.
+                let atomic = unsafe { atomic::$atomic::from_ptr(at.cast()) };
+                let change = |old| change(u64::from(old)).map(|new| new as _);
+                let (Ok(old) | Err(old)) = atomic.fetch_update(SeqCst, SeqCst, change);
+                u64::from(old)
+            }};
+        }
+        match extent.len {
+            1 => update!(AtomicU8),
+            2 => update!(AtomicU16),
+            4 => update!(AtomicU32),
+            _ => update!(AtomicU64),
         }
     }
 
@@ -104,6 +161,11 @@ impl<'a> Regions<'a> {
         match region {
             WINDOW => self.window,
             DATA => self.data,
+            ..=SHARED => self
+                .shared
+                .get((SHARED - region) as usize)
+                .copied()
+                .unwrap_or(Region::EMPTY),
             _ => {
                 let index = region.wrapping_sub(crate::operand::FIRST_ARGUMENT) as usize;
                 self.arguments.get(index).copied().unwrap_or(Region::EMPTY)

@@ -164,6 +164,32 @@ pub enum Action {
     },
     Getpid,
     Nop,
+    /// This and the next are no steps of the program, and no strand gives way at them.
+    Spawn {
+        tag: u32,
+        target: u32,
+    },
+    Stop {
+        tag: u32,
+    },
+    Join,
+    /// Each `word` is 4 bytes long. In the window it may be unaligned.
+    Lock {
+        word: Extent,
+        waits: bool,
+    },
+    Unlock {
+        word: Extent,
+        poison: bool,
+    },
+    Wait {
+        word: Extent,
+        value: u32,
+    },
+    Wake {
+        word: Extent,
+        count: u32,
+    },
 }
 
 /// How long a step may wait for a socket, pipe or timer.
@@ -184,6 +210,8 @@ pub struct Request {
     pub index: u32,
     /// How long it may wait.
     pub wait: Wait,
+    /// It fails with `COSY_ERROR_STOPPED` if its strand has been stopped.
+    pub is_stoppable: bool,
     /// What to do.
     pub action: Action,
 }

@@ -254,7 +254,33 @@ impl Resolver<'_, '_, '_> {
             },
             Step::Clock { clock } => Action::Clock { clock },
             Step::Getpid => Action::Getpid,
+            Step::Join => Action::Join,
+            Step::Lock { address, waits } => Action::Lock {
+                word: self.futex(address)?,
+                waits,
+            },
+            Step::Unlock { address, poison } => Action::Unlock {
+                word: self.futex(address)?,
+                poison: value(poison) != 0,
+            },
+            Step::Wait {
+                address,
+                value: expected,
+            } => Action::Wait {
+                word: self.futex(address)?,
+                value: value(expected) as u32,
+            },
+            Step::Wake { address, count } => Action::Wake {
+                word: self.futex(address)?,
+                count: value(count).min(i32::MAX as u64) as u32,
+            },
         })
+    }
+
+    #[inline]
+    fn futex(&self, address: Operand) -> Result<Extent, BadAddress> {
+        self.memory
+            .atomic(self.regs.value(address), size_of::<u32>() as u32)
     }
 
     #[inline]

@@ -4,7 +4,8 @@ use super::reader::{Fault, Reader};
 use crate::codes::{IntrinsicCode, Opcode};
 use crate::sqe::{OperandFields, insn::*};
 use crate::{
-    AluOp, Cond, Endian, Instruction, Intrinsic, Operand, Overflow, Reason, Reg, Span, Type,
+    AluOp, AtomicOp, Cond, Endian, Instruction, Intrinsic, Operand, Overflow, Reason, Reg, Span,
+    Type,
 };
 use cosy_sys as sys;
 
@@ -57,6 +58,13 @@ pub(super) fn decode(opcode: Opcode, r: &mut Reader) -> Result<Instruction<u32>,
         Opcode::Undo => match op_below(r, sys::COSY_UNDO_DISARM + 1)?.into() {
             sys::COSY_UNDO_ARM => Instruction::Arm { target: target(r) },
             _ => Instruction::Disarm,
+        },
+        Opcode::Strand => match op_below(r, sys::COSY_STRAND_STOP + 1)?.into() {
+            sys::COSY_STRAND_SPAWN => Instruction::Spawn {
+                tag: r.operand(A),
+                target: target(r),
+            },
+            _ => Instruction::Stop { tag: r.operand(A) },
         },
         Opcode::Load => Instruction::Load {
             ty: ty(r)?,
@@ -115,8 +123,13 @@ fn alu(r: &mut Reader) -> Result<Instruction<u32>, Fault> {
 
 fn intrinsic(r: &mut Reader) -> Result<Intrinsic<u32>, Fault> {
     use IntrinsicCode as Code;
+    let code = r.checked(OP, Code::from_code)?;
+    if code == Code::Atomic {
+        return atomic(r);
+    }
     let range = span(r, A, B);
-    Ok(match r.checked(OP, Code::from_code)? {
+    Ok(match code {
+        Code::Atomic => unreachable!("it has no range"),
         Code::Copy => Intrinsic::Copy {
             to: range,
             from: r.operand(C),
@@ -170,6 +183,25 @@ fn intrinsic(r: &mut Reader) -> Result<Intrinsic<u32>, Fault> {
             text: range,
             invalid: target(r),
         },
+    })
+}
+
+fn atomic(r: &mut Reader) -> Result<Intrinsic<u32>, Fault> {
+    let op = r.checked(MODE, AtomicOp::from_code)?;
+    let mut operand_if = |is_used, fields| {
+        if is_used {
+            r.operand(fields)
+        } else {
+            Operand::ZERO
+        }
+    };
+    Ok(Intrinsic::Atomic {
+        op,
+        value: operand_if(op != AtomicOp::Load, B),
+        expected: operand_if(op == AtomicOp::Exchange, C),
+        address: r.operand(A),
+        dst: r.reg(DST),
+        ty: ty(r)?,
     })
 }
 

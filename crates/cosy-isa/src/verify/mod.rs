@@ -42,6 +42,7 @@ pub(crate) struct Placed {
     #[cfg_attr(not(feature = "interpreter"), expect(dead_code))]
     pub main: u32,
     pub last: u32,
+    pub is_stoppable: bool,
 }
 
 /// A program that has passed the verifier, in decoded form.
@@ -59,6 +60,11 @@ impl Verified {
         self.code
             .iter()
             .map(|placed| (placed.first, &placed.instruction))
+    }
+
+    /// Whether a run may have more than one strand.
+    pub fn has_strands(&self) -> bool {
+        (self.code.iter()).any(|placed| matches!(placed.instruction, Instruction::Spawn { .. }))
     }
 
     /// The data region.
@@ -191,29 +197,37 @@ impl<'a> Pass<'a> {
                 match opcode {
                     Opcode::Timeout => self.timeout = Some(r.operand(layout::A)),
                     Opcode::Capture => self.capture(&mut r)?,
-                    _ => self.push(index, 0, insn::decode(opcode, &mut r)?),
+                    _ => self.push(index, 0, false, insn::decode(opcode, &mut r)?),
                 }
                 r.finish(layout::FIELDS)
             }
         }
     }
 
-    fn push(&mut self, index: u32, parts_before: u32, instruction: Instruction<u32>) {
+    fn push(
+        &mut self,
+        index: u32,
+        parts_before: u32,
+        is_stoppable: bool,
+        instruction: Instruction<u32>,
+    ) {
         self.code.push(Placed {
             instruction,
             first: index - parts_before,
             main: index,
             last: index,
+            is_stoppable,
         });
     }
 
     fn step(&mut self, index: u32, code: StepCode, sqe: &Sqe) -> Result<(), Fault> {
         let (timeout, forward) = (self.timeout.take(), self.forward.take());
-        let step = step::decode(code, forward.unwrap_or(&Sqe::new(0)), sqe)?;
+        let (step, is_stoppable) = step::decode(code, *forward.unwrap_or(&Sqe::new(0)), sqe)?;
         let parts_before = u32::from(timeout.is_some()) + u32::from(forward.is_some());
         self.push(
             index,
             parts_before,
+            is_stoppable,
             Instruction::Step {
                 step,
                 timeout,

@@ -17,17 +17,19 @@ const POLL_EVENTS: u32 = POLLIN | POLLPRI | POLLOUT | POLLERR | POLLHUP | POLLRD
 /// Checks a `FORWARD` by itself.
 pub(super) fn check_forward(forward: &Sqe) -> Result<(), Fault> {
     let mut r = Reader::new(forward);
-    r.flags(STEP_FLAGS, sys::COSY_STEP_ALL)?;
+    r.flags(STEP_FLAGS, sys::COSY_STEP_ALL | sys::COSY_STEP_STOPPABLE)?;
     for fields in FORWARDED {
         r.reg(fields.reg);
     }
     r.finish(&[])
 }
 
-/// `forward` has passed [`check_forward`].
-pub(super) fn decode(code: Code, forward: &Sqe, sqe: &Sqe) -> Result<Step, Fault> {
+/// `forward` has passed [`check_forward`]. Also says whether the step is stoppable.
+pub(super) fn decode(code: Code, mut forward: Sqe, sqe: &Sqe) -> Result<(Step, bool), Fault> {
+    let flags = forward.get(STEP_FLAGS) as u32;
+    let is_stoppable = flags & sys::COSY_STEP_STOPPABLE != 0;
     let mut r = StepReader {
-        forward: Reader::new(forward),
+        forward: Reader::new(forward.set(STEP_FLAGS, flags & sys::COSY_STEP_ALL)),
         sqe: Reader::new(sqe),
     };
     // liburing sets these fields, which mean nothing here.
@@ -53,7 +55,13 @@ pub(super) fn decode(code: Code, forward: &Sqe, sqe: &Sqe) -> Result<Step, Fault
             "does not support COSY_STEP_ALL".to_owned(),
         ));
     }
-    Ok(step)
+    if is_stoppable && !step.is_io() {
+        return Err((
+            Reason::BadField,
+            "does not support COSY_STEP_STOPPABLE".to_owned(),
+        ));
+    }
+    Ok((step, is_stoppable))
 }
 
 fn fields(code: Code, r: &mut StepReader) -> Result<Step, Fault> {
@@ -214,6 +222,23 @@ fn fields(code: Code, r: &mut StepReader) -> Result<Step, Fault> {
             }
         }
         Code::Getpid => Step::Getpid,
+        Code::Join => Step::Join,
+        Code::Lock => Step::Lock {
+            address: r.operand(ADDR),
+            waits: r.flags(sys::COSY_LOCK_TRY)? == 0,
+        },
+        Code::Unlock => Step::Unlock {
+            address: r.operand(ADDR),
+            poison: r.operand(LEN),
+        },
+        Code::Wait => Step::Wait {
+            address: r.operand(ADDR),
+            value: r.operand(OFF),
+        },
+        Code::Wake => Step::Wake {
+            address: r.operand(ADDR),
+            count: r.operand(LEN),
+        },
     })
 }
 

@@ -66,6 +66,7 @@ fn registers_are_added_and_views_resolved() {
     let request = Request {
         index: 3,
         wait: Wait::Nanoseconds((1 << 40) + 1),
+        is_stoppable: false,
         action,
     };
     assert_eq!(

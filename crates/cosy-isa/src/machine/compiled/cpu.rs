@@ -4,10 +4,10 @@ use super::steps::{self, Begun, Checked, NOT_DONE, Steps, Syscalls, Transfer};
 use crate::machine::cursor::{Cursor, Stacks, Stop};
 use crate::machine::intrinsic::{self, Keys, Work};
 use crate::machine::memory::{BadAddress, Memory, Notes};
-use crate::machine::regions::{Cells, DATA, Named, Shared, WINDOW, outside};
+use crate::machine::regions::{Cells, DATA, Named, SHARED, Shared, WINDOW, outside};
 use crate::machine::registers::Registers;
 use crate::operand::FIRST_ARGUMENT;
-use crate::{Endian, Instruction, Reason, Type, Verified};
+use crate::{AtomicOp, Endian, Instruction, Reason, Type, Verified};
 use std::hint::cold_path;
 
 /// A program as machine code. It runs from the instruction that it is given.
@@ -176,6 +176,10 @@ impl<'r> Cpu<'_, 'r, '_> {
             work.value
         }
 
+        pub fn atomic(&mut self, op: AtomicOp, ty: Type, address: u64, value: u64, expected: u64) -> u64 {
+            self.run.sound(|memory| intrinsic::atomic(memory, op, ty, address, value, expected)).value
+        }
+
         /// Also says whether it is no number.
         pub fn parse(&mut self, ty: Type, text: u64, len: u64) -> (u64, bool) {
             self.charge(intrinsic::fuel(len));
@@ -189,6 +193,11 @@ impl<'r> Cpu<'_, 'r, '_> {
 
         pub fn data(&self, len: u32) -> Cells<'r> {
             self.run.regions.cells(DATA).first(len, false)
+        }
+
+        pub fn shared(&self, index: u32) -> Cells<'r> {
+            let cells = self.run.regions.cells(SHARED - index);
+            cells.first(cells.size() as u32, true)
         }
 
         pub fn input(&self, index: u32) -> Cells<'r> {
@@ -281,9 +290,8 @@ impl<'r> Cpu<'_, 'r, '_> {
         }
 
         pub fn back(&mut self, pc: u32) -> Stop {
-            // With nothing to pop this ends an undo block, as any failure does.
             let target = self.run.stacks.calls.pop();
-            self.stop(pc, target.map_or(Stop::Trap(Reason::Limit), Stop::Goto))
+            self.stop(pc, target.map_or(Stop::Returned, Stop::Goto))
         }
 
         /// Says whether it has failed.

@@ -159,6 +159,13 @@ impl Attempt<'_, '_> {
             Action::Clock { clock } => Ok(read_clock(clock)),
             Action::Getpid => Ok(std::process::id().into()),
             Action::Nop => Ok(0),
+            Action::Join => Err(libc::ECHILD.into()),
+            Action::Spawn { .. }
+            | Action::Stop { .. }
+            | Action::Lock { .. }
+            | Action::Unlock { .. }
+            | Action::Wait { .. }
+            | Action::Wake { .. } => Err(libc::ENOSYS.into()),
         }
     }
 
