@@ -87,7 +87,7 @@ mod heap {
     }
 
     fn drop_items<T>(items: &mut [T]) {
-        if sys::owns_heap::<T>() {
+        if sys::needs_drop::<T>() {
             heap::drop_each(items);
         }
     }

@@ -45,7 +45,7 @@ impl<T> [T] {
 
     // An item that is moved out twice would be dropped.
     pub fn swap(&mut self, a: usize, b: usize) {
-        if !sys::owns_heap::<T>() || a != b || a >= self.len() {
+        if !sys::needs_drop::<T>() || a != b || a >= self.len() {
             (self[a], self[b]) = (self[b], self[a]);
         }
     }

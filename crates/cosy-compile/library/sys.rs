@@ -25,7 +25,13 @@ mod sys {
     // Stores a value over the first element, which is not dropped.
     fn put<T>(to: &mut [T], value: T);
     fn stride<T>() -> usize;
-    fn owns_heap<T>() -> bool;
+    fn needs_drop<T>() -> bool;
+    // Its drop can call an `on_drop`.
+    fn owns_glue<T>() -> bool;
+    // In an `on_drop`: the value is dropped because its strand was stopped, as the loser of a race is.
+    fn is_stopping() -> bool;
+    // Takes a value and does not drop it.
+    fn forget<T>(value: T);
     // It holds no struct or enum, so a clone is a copy.
     fn is_plain<T>() -> bool;
     fn is_file<T>() -> bool;

@@ -223,6 +223,9 @@ mod vec {
     fn of<T, const N: usize>(items: [T; N]) -> Vec<T> {
         let mut list = Vec::new();
         list.adopt(&items);
+        if sys::owns_glue::<T>() {
+            sys::forget(items);
+        }
         list
     }
 

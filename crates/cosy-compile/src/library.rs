@@ -8,6 +8,8 @@
 //! - A block can only name what is `pub`.
 //! - A function without a body is a primitive, which lowering knows by name.
 //! - `step::Read { fd, addr, len }` runs a step.
+//! - A struct with a method `fn on_drop(&self)` has **glue**: a drop calls that, and then drops the
+//!   fields. A struct expression makes a value that is owed the call, and `sys::forget` waives it.
 //! - `trait Any` is for every type that has no member of that name.
 //! - `derive!(clone)` is the body that `#[derive]` would write for `Self`.
 //! - Inside `unsafe`, arithmetic and indexing are not checked.

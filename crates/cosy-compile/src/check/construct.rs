@@ -173,6 +173,9 @@ impl Checker {
                 .operators
                 .push(("drop", vec![self.types.arg(ty, 0)], span));
         }
+        if self.types.has_glue(self.types.kind(ty)) {
+            self.operator("on_drop", &[ty], span);
+        }
         Ok(Expr::new(
             ExprKind::Construct(variant, fields, base),
             ty,

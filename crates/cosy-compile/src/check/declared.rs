@@ -262,7 +262,11 @@ impl Checker {
                 .filter(|list| list.path.is_ident("align"))?;
             list.parse_args::<syn::LitInt>().ok()?.base10_parse().ok()
         });
+        let has_glue = self.in_library()
+            && tag.is_none()
+            && library::find(&variants[0].name, "on_drop").is_some();
         Ok(Adt {
+            has_glue,
             path: self.module_path(),
             tag,
             variants,

@@ -119,7 +119,9 @@ impl Checker {
             "Clone" | "Default" | "PartialEq" | "PartialOrd" | "Ord" | "Debug"
         );
         match self.types.kind(ty) {
-            Kind::Adt(_) if group == "Clone" && !self.is_of_block(ty) => !self.types.owns_file(ty),
+            Kind::Adt(_) if group == "Clone" && !self.is_of_block(ty) => {
+                !self.types.owns_file(ty) && !self.types.owns_glue(ty)
+            }
             // It is `fmt::Write`, which has the name of `io::Write`.
             Kind::Adt(_) if group == "TextWrite" => self.has_member(ty, "write_str"),
             kind if kind.is_wide() => is_derivable,

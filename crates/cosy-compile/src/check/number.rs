@@ -122,6 +122,13 @@ impl Checker {
                     self.resolve_drop(operands[0], span)?;
                     continue;
                 }
+                ("on_drop", Some(entry)) => {
+                    let member = self.library_member(entry, operands[0])?;
+                    self.commit(&member.pairs);
+                    let function = self.instantiate(member.id, member.generics, span)?;
+                    self.operators.insert((name, operands), function);
+                    continue;
+                }
                 ("cast", _) => self.library_function("number", name)?,
                 (_, Some(entry)) if self.types.kind(operands[0]).is_emulated() => {
                     self.load(entry)?

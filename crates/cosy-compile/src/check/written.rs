@@ -281,7 +281,8 @@ impl Checker {
 pub fn not_in_array(types: &Types, element: Ty) -> Option<String> {
     let message =
         "cosy! has no arrays that hold a `Vec` or `String`; use `vec![..]`, or borrow them";
-    not_an_element(types, element).or_else(|| types.owns_heap(element).then(|| message.to_owned()))
+    let would_leak = types.owns_heap(element) && !types.owns_glue(element);
+    not_an_element(types, element).or_else(|| would_leak.then(|| message.to_owned()))
 }
 
 /// Why no array or `Vec` can.

@@ -50,6 +50,7 @@ impl Lowerer<'_> {
             return self.primitive(function, &values.concat());
         };
         if function.is_shared && self.can_call(function)? {
+            let raise = raise && !self.must_unwind();
             return self.call_shared(id, body, &values.concat(), site, raise);
         }
         if site.is_some() {
@@ -233,8 +234,9 @@ impl Lowerer<'_> {
         self.equal_or(tag, NONE_OR_OK as u64, |this| {
             let error = &value[this.part(ty, 1)?];
             let (errno, detail) = (this.operand(error[0])?, this.operand(error[1])?);
-            // After an abort an undo block could not wait, as it can after an error in Rust.
-            if this.guards() > 0 {
+            // After an abort an undo block could not wait, as it can after an error in Rust,
+            // and a mutex would be poisoned.
+            if this.must_unwind() {
                 this.unwind_to_end()?;
             }
             this.locate(span, "Err");

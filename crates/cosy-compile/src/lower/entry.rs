@@ -137,7 +137,7 @@ impl Lowerer<'_> {
                     files = self.wrapping(Alu::Or, Int::U64, files, bit);
                 }
                 // The caller cannot read the program's constants.
-                Leaf::Array { bytes, align }
+                Leaf::Array { bytes, align, .. }
                     if scalar != Scalar::Undefined && !self.is_array(operand) =>
                 {
                     results.push(self.own_array(scalar, bytes, align));

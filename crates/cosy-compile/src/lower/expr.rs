@@ -142,6 +142,11 @@ impl Lowerer<'_> {
             return self
                 .refuse("in cosy!, a closure cannot take over a file; borrow it, or use `match`");
         }
+        if is_captured && self.frame().site.is_none() && self.types.owns_glue(expr.ty) {
+            return self.refuse(
+                "in cosy!, a closure cannot take over a guard or a handle; borrow it, or use `match`",
+            );
+        }
         Ok(place)
     }
 
@@ -206,7 +211,7 @@ impl Lowerer<'_> {
             let value = self.value(expr)?;
             if (index + 1 < exprs.len() || last.is_some()) && self.types.needs_drop(expr.ty) {
                 let place = self.fixed(expr.ty, &value)?;
-                if self.types.owns_file(expr.ty) {
+                if self.types.owns_file(expr.ty) || self.types.owns_glue(expr.ty) {
                     self.temporaries.list = Some(self.list_of_temporaries());
                 }
                 held.push(self.cleanups.len());

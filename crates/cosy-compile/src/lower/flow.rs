@@ -61,7 +61,7 @@ impl Lowerer<'_> {
 
     /// Emits all cleanups. The heap goes with the run, so nothing is freed.
     pub(super) fn unwind_to_end(&mut self) -> Flow<()> {
-        self.unwind_with(0, Self::close_files)
+        self.unwind_with(0, Self::drop_visible)
     }
 
     fn unwind_with(&mut self, depth: usize, drop: fn(&mut Self, &Place) -> Flow<()>) -> Flow<()> {
@@ -193,7 +193,7 @@ impl Lowerer<'_> {
     }
 
     fn new_cell(&mut self, leaf: Leaf) -> (Scalar, Cell) {
-        if let Leaf::Array { bytes, align } = leaf {
+        if let Leaf::Array { bytes, align, .. } = leaf {
             let array = Scalar::Owned(self.allocate(bytes, align));
             return (array, Cell::Fixed(array));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::place::Place;
 use super::shape::{Leaf, bytes_of};
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Expr, FunctionId};
@@ -112,6 +113,13 @@ impl Lowerer<'_> {
         address
     }
 
+    /// A new array of zeros.
+    pub(super) fn zeros(&mut self, bytes: u64, align: u64) -> Scalar {
+        let address = self.allocate(bytes, align);
+        self.builder.zero(address);
+        Scalar::Owned(address)
+    }
+
     /// `count * size`, for a count of elements that exist.
     pub(super) fn scale(&mut self, count: Operand, size: u64) -> Operand {
         match count.as_constant() {
@@ -178,7 +186,18 @@ impl Lowerer<'_> {
             self.builder.fill(address, bytes, operand);
             return Ok(());
         }
-        let at = self.builder.copy(Type::U64, 0);
+        self.each_element(address, bytes, ty, |this, place| this.write(place, value))
+    }
+
+    /// Emits a loop that does `work` on each value in `bytes` bytes.
+    pub(super) fn each_element(
+        &mut self,
+        address: Operand,
+        bytes: Operand,
+        ty: Ty,
+        work: impl FnOnce(&mut Self, &Place) -> Flow<()>,
+    ) -> Flow<()> {
+        let (size, at) = (self.size(ty)?, self.builder.copy(Type::U64, 0));
         let [test, body, done] = [(); 3].map(|()| self.builder.block());
         self.builder.jump(test);
         self.builder.switch_to(test);
@@ -187,7 +206,7 @@ impl Lowerer<'_> {
         self.builder.switch_to(body);
         let element = self.offset(address, at.into());
         let place = self.in_memory(ty, element)?;
-        self.write(&place, value)?;
+        work(self, &place)?;
         let next = self.builder.exact(Alu::Add, Type::U64, at, size);
         self.builder.assign(at, next);
         self.builder.jump(test);

@@ -138,6 +138,8 @@ struct Lowerer<'a> {
     /// The memory of a result that does not fit the registers.
     spilled: Option<Operand>,
     in_undo: bool,
+    /// The drops that are being lowered are those of a strand that was stopped.
+    is_stopping: bool,
     panics: Panics,
     site: Option<Site>,
     /// The file of the block, if it uses shared code, which may be in others.
@@ -199,6 +201,7 @@ pub fn lower(
             texts: HashMap::new(),
             spilled: None,
             in_undo: false,
+            is_stopping: false,
             panics: Panics::new(explains_panics),
             site: None,
             home: uses_shared.then(|| span.file()),

@@ -137,7 +137,7 @@ impl Lowerer<'_> {
 
     fn cell(&mut self, leaf: Leaf, scalar: Scalar, mutable: bool) -> Cell {
         match (leaf, scalar) {
-            (Leaf::Array { bytes, align }, _) if mutable || align > 8 => {
+            (Leaf::Array { bytes, align, .. }, _) if mutable || align > 8 || leaf.is_owner() => {
                 Cell::Fixed(word(self.own_array(scalar, bytes, align)))
             }
             (_, Scalar::Word(operand)) if mutable || leaf.is_owner() => {
@@ -194,13 +194,14 @@ impl Lowerer<'_> {
         let mut value = self.peek(place);
         for (scalar, &(leaf, cell)) in value.iter_mut().zip(&place.cells) {
             match (leaf, cell) {
-                (Leaf::Array { bytes, align }, Cell::Fixed(array))
+                (Leaf::Array { bytes, align, .. }, Cell::Fixed(array))
                     if array != Scalar::Undefined =>
                 {
                     *scalar = Scalar::Owned(self.own_array(array, bytes, align));
                 }
-                _ => self.disown((leaf, cell)),
+                _ => {}
             }
+            self.disown((leaf, cell));
         }
         value
     }
@@ -211,6 +212,9 @@ impl Lowerer<'_> {
             _ if !leaf.is_owner() => {}
             Cell::Variable(owns) => self.builder.assign(owns, 0),
             Cell::Memory(owns) => self.builder.store(leaf.ty(), Endian::Little, owns, 0),
+            Cell::Fixed(Scalar::Word(array)) if matches!(leaf, Leaf::Array { .. }) => {
+                self.builder.fill(array, leaf.bytes(), 0);
+            }
             Cell::Fixed(_) => {}
         }
     }
@@ -281,7 +285,7 @@ impl Lowerer<'_> {
         let address = place.address.map(|address| address.plus(before));
         let mut cells = place.cells[part].to_vec();
         // To the library, the capacity of a `Vec` is a number.
-        if let [(leaf @ Leaf::Capacity(_), _)] = &mut cells[..] {
+        if let [(leaf @ Leaf::Capacity { .. }, _)] = &mut cells[..] {
             *leaf = Leaf::Word(leaf.ty());
         }
         Ok(Place {

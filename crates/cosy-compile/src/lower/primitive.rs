@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use super::arithmetic::fold;
+use super::place::{Cell, Place};
 use super::shape::Leaf;
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Function, NONE_OR_OK, SOME_OR_ERR};
@@ -87,7 +88,10 @@ impl Lowerer<'_> {
             "size_of" => return self.size_of(ty),
             "uninit" | "take" | "align" => return self.own_arrays(function, scalars),
             "stride" => return Ok(vec![word(self.size(ty)?)]),
-            "owns_heap" => return answer(self.types.owns_heap(ty)),
+            "needs_drop" => return answer(self.types.needs_drop(ty)),
+            "owns_glue" => return answer(self.types.owns_glue(ty)),
+            "is_stopping" => return answer(self.is_stopping),
+            "forget" => return Ok(Vec::new()),
             "is_plain" => return answer(!self.types.owns(ty, |kind| matches!(kind, Kind::Adt(_)))),
             "is_file" => {
                 return answer(matches!(
@@ -235,10 +239,14 @@ impl Lowerer<'_> {
 
     /// The primitives that give an array: a new one, that of a dying variable, or an aligned copy.
     fn own_arrays(&mut self, function: &Function, scalars: &[Scalar]) -> Flow<Value> {
-        let [Leaf::Array { bytes, align }] = *self.shape(function.result)? else {
+        let [leaf @ Leaf::Array { bytes, align, .. }] = *self.shape(function.result)? else {
             return self.refuse("expected an array");
         };
         let scalar = match (function.name.as_str(), scalars) {
+            ("uninit", _) if leaf.is_owner() => self.zeros(bytes, align),
+            ("take", &[array]) if leaf.is_owner() => {
+                return Ok(self.take(&Place::of_cell(leaf, Cell::Fixed(array))));
+            }
             ("take", &[array]) => Scalar::Owned(self.operand(array)?),
             (_, &[array]) => word(self.operand(array)?),
             _ => Scalar::Undefined,

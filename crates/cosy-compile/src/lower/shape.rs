@@ -7,6 +7,7 @@
 //! | array | one, its address |
 //! | file | its slot, and whether the value still owns it |
 //! | `Vec` | its address, length and capacity, which is 0 once it has been moved |
+//! | struct with glue | those of the fields, and whether its `on_drop` is still to be called |
 //! | `&T` | those of `T`, which cannot change while it is borrowed |
 //! | `&[T]`, `&mut [T]` | address and length; for files, first slot and count |
 //! | `&mut T` | one, which is only an address if it has to be; but a file or array as for `&T` |
@@ -30,10 +31,17 @@ pub enum Leaf {
     /// Whether to close the slot in the leaf before.
     Owns,
     /// Unless it is 0, the two leaves before are a `Vec` of this type to free.
-    Capacity(Ty),
+    Capacity {
+        item: Ty,
+        has_glue: bool,
+    },
+    /// Whether to call `on_drop` for the struct of this type, whose last leaf it is.
+    Glue(Ty),
     Array {
         bytes: u64,
         align: u64,
+        /// The type of its elements, if they have glue. A move leaves zeros, which own nothing.
+        drops: Option<Ty>,
     },
 }
 
@@ -42,14 +50,24 @@ impl Leaf {
         match self {
             Leaf::Word(ty) => ty,
             Leaf::Length => Type::U32,
-            Leaf::Owns => Type::U8,
-            Leaf::Capacity(_) | Leaf::Array { .. } => Type::U64,
+            Leaf::Owns | Leaf::Glue(_) => Type::U8,
+            Leaf::Capacity { .. } | Leaf::Array { .. } => Type::U64,
         }
     }
 
     /// Whether it is 0 in a value that has nothing to drop.
     pub fn is_owner(self) -> bool {
-        matches!(self, Leaf::Owns | Leaf::Capacity(_))
+        matches!(self, Leaf::Owns | Leaf::Capacity { .. }) || self.has_glue()
+    }
+
+    /// Whether its drop can call an `on_drop`.
+    pub fn has_glue(self) -> bool {
+        match self {
+            Leaf::Glue(_) => true,
+            Leaf::Capacity { has_glue, .. } => has_glue,
+            Leaf::Array { drops, .. } => drops.is_some(),
+            Leaf::Word(_) | Leaf::Length | Leaf::Owns => false,
+        }
     }
 
     pub fn align(self) -> u64 {
@@ -62,10 +80,10 @@ impl Leaf {
 
     pub fn bytes(self) -> u64 {
         match self {
-            Leaf::Word(Type::U8 | Type::I8) | Leaf::Owns => 1,
+            Leaf::Word(Type::U8 | Type::I8) | Leaf::Owns | Leaf::Glue(_) => 1,
             Leaf::Word(Type::U16 | Type::I16) => 2,
             Leaf::Word(Type::U32 | Type::I32) => 4,
-            Leaf::Word(Type::U64 | Type::I64) | Leaf::Length | Leaf::Capacity(_) => 8,
+            Leaf::Word(Type::U64 | Type::I64) | Leaf::Length | Leaf::Capacity { .. } => 8,
             Leaf::Array { bytes, .. } => bytes,
         }
     }
@@ -104,7 +122,10 @@ impl Lowerer<'_> {
             Kind::VEC => vec![
                 Leaf::Word(Type::U64),
                 Leaf::Length,
-                Leaf::Capacity(self.types.arg(ty, 0)),
+                Leaf::Capacity {
+                    item: self.types.arg(ty, 0),
+                    has_glue: self.types.owns_glue(ty),
+                },
             ],
             Kind::RefMut if self.is_indirect(self.types.arg(ty, 0))? => vec![Leaf::Word(Type::U64)],
             Kind::Closure => vec![Leaf::Word(Type::U64)],
@@ -136,6 +157,11 @@ impl Lowerer<'_> {
                 ));
             }
         }
+        leaves.extend(
+            self.types
+                .has_glue(self.types.kind(ty))
+                .then_some(Leaf::Glue(ty)),
+        );
         // Only arrays have addresses that a step could see.
         if let (Some(adt), Some(Leaf::Array { align, .. })) = (
             self.types.adt(ty),
@@ -154,8 +180,13 @@ impl Lowerer<'_> {
         let Some(len) = self.types.length(ty) else {
             return self.refuse("the length of this array is not known; write it out");
         };
+        let drops = self.types.owns_glue(ty).then(|| self.types.arg(ty, 0));
         match self.size(self.types.arg(ty, 0))?.checked_mul(len) {
-            Some(bytes @ ..=limits::ARRAY_BYTES) => Ok(Leaf::Array { bytes, align }),
+            Some(bytes @ ..=limits::ARRAY_BYTES) => Ok(Leaf::Array {
+                bytes,
+                align,
+                drops,
+            }),
             _ => self.refuse(format!(
                 "an array holds at most {} bytes; work in pieces",
                 limits::ARRAY_BYTES
@@ -193,20 +224,20 @@ impl Lowerer<'_> {
 
     /// A value that holds nothing, and so has nothing to drop.
     pub(super) fn absent(&mut self, ty: Ty) -> Flow<Value> {
-        let nothing = |leaf: &Leaf| {
-            if leaf.is_owner() {
-                word(0)
-            } else {
-                Scalar::Undefined
-            }
+        let shape = self.shape(ty)?;
+        let nothing = |leaf: &Leaf| match *leaf {
+            _ if !leaf.is_owner() => Scalar::Undefined,
+            Leaf::Array { bytes, align, .. } => self.zeros(bytes, align),
+            _ => word(0),
         };
-        Ok(self.shape(ty)?.iter().map(nothing).collect())
+        Ok(shape.iter().map(nothing).collect())
     }
 
     /// A variant, struct or tuple, of the leaves of its fields.
     pub(super) fn variant(&mut self, ty: Ty, variant: usize, fields: &[Scalar]) -> Flow<Value> {
         let Some((_, tag)) = self.tag(ty, variant) else {
-            return Ok(fields.to_vec());
+            let glue = self.types.has_glue(self.types.kind(ty)).then(|| word(1));
+            return Ok(fields.iter().copied().chain(glue).collect());
         };
         let mut value = self.absent(ty)?;
         value[0] = word(tag);

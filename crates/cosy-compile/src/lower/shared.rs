@@ -18,7 +18,7 @@ impl Lowerer<'_> {
                 return Ok(false);
             }
         }
-        Ok(self.guards() == 0 && !self.in_undo)
+        Ok(self.guards() == 0 && !self.in_undo && !self.is_stopping)
     }
 
     pub(super) fn call_shared(

@@ -16,7 +16,7 @@ impl Lowerer<'_> {
         mut raise: bool,
     ) -> Flow<Value> {
         let (mut step, mut words) = (Step::new(operation), HashMap::new());
-        raise &= self.guards() == 0;
+        raise &= !self.must_unwind();
         for (name, value) in fields {
             let value = self.word(value)?;
             words.insert(name.as_str(), value);

@@ -83,7 +83,7 @@ impl Lowerer<'_> {
     pub(super) fn noting_files<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let depth = self.cleanups.len();
         let result = work(self);
-        let has_files = self.has_above(depth, |leaf| leaf == Leaf::Owns);
+        let has_files = self.has_above(depth, |leaf| leaf == Leaf::Owns || leaf.has_glue());
         self.temporaries.depend_on_edition |= has_files && self.frame().site.is_none();
         result
     }

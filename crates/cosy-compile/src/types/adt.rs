@@ -51,6 +51,8 @@ pub struct Adt {
     pub derives: Vec<String>,
     /// What its `#[repr(align)]` asks for, or 1.
     pub align: u64,
+    /// It is a struct of the library with a method `on_drop`.
+    pub has_glue: bool,
 }
 
 pub struct Variant {
@@ -180,6 +182,10 @@ impl Types {
             return;
         }
         let inside = match kind {
+            Kind::VEC if only_owned => {
+                self.visit(self.arg(ty, 0), only_owned, found);
+                Some(&self.adts[Known::Vec as usize].owned)
+            }
             Kind::Adt(id) if only_owned => Some(&self.adts[id.0 as usize].owned),
             Kind::Adt(id) => Some(&self.adts[id.0 as usize].kinds),
             _ => None,
@@ -219,7 +225,19 @@ impl Types {
     }
 
     pub fn needs_drop(&self, ty: Ty) -> bool {
-        self.owns(ty, |kind| matches!(kind, Kind::VEC | Kind::File(_)))
+        self.owns(ty, |kind| {
+            matches!(kind, Kind::VEC | Kind::File(_)) || self.has_glue(kind)
+        })
+    }
+
+    /// Whether a drop of this very struct calls its `on_drop`.
+    pub fn has_glue(&self, kind: Kind) -> bool {
+        matches!(kind, Kind::Adt(id) if self.adts[id.0 as usize].adt.as_ref().is_some_and(|it| it.has_glue))
+    }
+
+    /// Whether dropping a value of the type can call an `on_drop`.
+    pub fn owns_glue(&self, ty: Ty) -> bool {
+        self.owns(ty, |kind| self.has_glue(kind))
     }
 
     /// Whether dropping a value of the type can close a file.
