@@ -44,10 +44,13 @@ pub(crate) struct Plan<'a> {
 impl Plan<'_> {
     /// The plan for a run that goes to the kernel, if one in a window of `pool` can.
     #[inline(always)]
-    pub(crate) fn loaded(self, pool: &Pool) -> Result<Self, Error> {
+    pub(crate) fn loaded(self, pool: &Pool, arguments: &Arguments<'_>) -> Result<Self, Error> {
         let kernel_fd = pool.kernel_fd(self.program)?;
-        let kernel_fd =
+        let mut kernel_fd =
             kernel_fd.filter(|_| self.need.reach == 0 || pool.may_lock(self.need.reach));
+        if self.frame.shared_count != 0 && kernel_fd.is_some() && !pool.pin(arguments.memories())? {
+            kernel_fd = None;
+        }
         Ok(Plan { kernel_fd, ..self })
     }
 
@@ -149,7 +152,7 @@ impl<'a> Call<'a> {
             true => unsafe { job.borrow_arguments(&self.arguments, false) },
             false => job.copy_arguments(&self.arguments),
         }
-        self.hand_over_files(job);
+        self.hand_over(job);
         if plan.in_place {
             job.window.set_len(leased_bytes);
         }
@@ -174,7 +177,7 @@ impl<'a> Call<'a> {
             true => unsafe { job.borrow_arguments(&self.arguments, true) },
             false => job.copy_arguments(&self.arguments),
         }
-        self.hand_over_files(job);
+        self.hand_over(job);
     }
 
     #[inline(always)]
@@ -184,7 +187,10 @@ impl<'a> Call<'a> {
     }
 
     #[inline(always)]
-    fn hand_over_files(&mut self, job: &mut Job) {
+    fn hand_over(&mut self, job: &mut Job) {
+        if job.frame.shared_count != 0 {
+            job.hold_memories(&mut self.arguments);
+        }
         if let Some(_owned) = self.arguments.take_owned() {
             job.hold_files();
             job.closes_arguments = job.profile().closes;

@@ -15,27 +15,36 @@ pub(crate) const MAX_VALUES: usize = COSY_MAX_VALUES as usize;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Frame {
     pub(crate) offset: u32,
-    pub(crate) value_count: u16,
+    pub(crate) value_count: u8,
+    /// The fds of so many memories follow those of the files.
+    pub(crate) shared_count: u8,
     pub(crate) file_count: u16,
 }
 
 impl Frame {
     #[inline]
-    pub(crate) fn new(offset: usize, value_count: u16, file_count: u16) -> Result<Frame, Error> {
-        let need = offset.saturating_add(HEADER_BYTES + usize::from(file_count) * 4);
+    pub(crate) fn new(offset: usize, value_count: u8, file_count: u16, shared_count: u8) -> Result<Frame, Error> {
+        let fds = usize::from(file_count) + usize::from(shared_count);
+        let need = offset.saturating_add(HEADER_BYTES + fds * 4);
         if need > COSY_MAX_WINDOW as usize {
             return Err(too_large(need));
         }
         Ok(Frame {
             offset: offset as u32,
             value_count,
+            shared_count,
             file_count,
         })
     }
 
     #[inline]
     pub(crate) fn window_bytes(self) -> usize {
-        self.offset as usize + HEADER_BYTES + usize::from(self.file_count) * 4
+        self.shared_fd_offset(self.shared_count.into())
+    }
+
+    #[inline]
+    pub(crate) fn shared_fd_offset(self, index: usize) -> usize {
+        self.offset as usize + HEADER_BYTES + (usize::from(self.file_count) + index) * 4
     }
 
     /// The bytes before the frame, and the frame.

@@ -61,6 +61,7 @@ mod program;
 mod results;
 mod ring;
 mod shared;
+pub mod sync;
 #[cfg(feature = "tokio-uring")]
 mod tokio_uring_file;
 mod trace;

@@ -18,6 +18,7 @@ use crate::os::register;
 use crate::os::window::Mapping;
 use crate::permit::Permit;
 use crate::program::{Loaded, Program};
+use crate::sync::pages::Lendable;
 
 const SMALLEST_WINDOW: usize = 256;
 const PAGE: usize = 4096;
@@ -140,6 +141,20 @@ impl Pool {
         self.pinning
             .as_ref()
             .is_some_and(|it| reach as u64 <= it.max_reach)
+    }
+
+    /// Gives the kernel those of `memories` that it lacks. Returns whether it has them all.
+    #[inline(never)]
+    pub(crate) fn pin(&self, memories: &[Arc<dyn Lendable>]) -> Result<bool, Error> {
+        let Some(Pinning { ring, permit, .. }) = &self.pinning else {
+            return Ok(false);
+        };
+        for memory in memories {
+            if !memory.pages().pin(ring.as_fd(), permit.optional)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Loads `program` if its runs in this pool's windows would.

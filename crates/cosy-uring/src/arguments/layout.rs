@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::fd::RawFd;
 
 use cosy_isa::{Program, Writes};
-use cosy_sys::{COSY_MAX_SLOTS, COSY_MAX_VALUES};
+use cosy_sys::{COSY_MAX_SHARED, COSY_MAX_SLOTS, COSY_MAX_VALUES};
 
 use super::notes;
 use super::{Arguments, Lists, TABLE_ROW_BYTES, align_up, alignment, bits, map_bytes};
@@ -45,11 +45,15 @@ impl Arguments<'_> {
 
     #[inline(always)]
     fn frame_within(&self, program: &Program, limit: usize) -> Result<Frame, Error> {
-        if self.word_count > COSY_MAX_VALUES || self.file_count > COSY_MAX_SLOTS {
-            return Err(too_many(self.word_count));
+        let memories = self.memories().len();
+        if self.word_count > COSY_MAX_VALUES
+            || self.file_count > COSY_MAX_SLOTS
+            || memories > COSY_MAX_SHARED as usize
+        {
+            return Err(too_many(self.word_count, memories));
         }
-        let counts = (self.word_count as u16, self.file_count as u16);
-        let mut frame = Frame::new(self.maps_start(program), counts.0, counts.1)?;
+        let (values, files) = (self.word_count as u8, self.file_count as u16);
+        let mut frame = Frame::new(self.maps_start(program), values, files, memories as u8)?;
         if program.noted_slices() != 0
             && self.map_bytes <= limit.saturating_sub(frame.window_bytes())
         {
@@ -185,9 +189,11 @@ impl Arguments<'_> {
 }
 
 #[cold]
-fn too_many(registers: u32) -> Error {
+fn too_many(registers: u32, memories: usize) -> Error {
     let message = if registers > COSY_MAX_VALUES {
         format!("the arguments take {registers} registers, and the limit is {COSY_MAX_VALUES}")
+    } else if memories > COSY_MAX_SHARED as usize {
+        format!("the arguments have {memories} shared memories and channel ends, and the limit is {COSY_MAX_SHARED}")
     } else {
         format!("the arguments hold more files than the limit of {COSY_MAX_SLOTS}")
     };

@@ -2,6 +2,7 @@
 
 mod copying;
 mod layout;
+mod memories;
 pub(crate) mod notes;
 pub(crate) mod packed;
 mod packing;
@@ -9,19 +10,21 @@ mod packing;
 use std::fmt;
 use std::marker::PhantomData;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::sync::Arc;
 
 use cosy_isa::SMALL_SLICE_BYTES;
 use cosy_sys::COSY_MAX_SLOTS;
 
 use crate::frame::MAX_VALUES;
 use crate::shared::{Hold, Shared};
+use crate::sync::pages::Lendable;
 use packed::Packed;
 
 const TABLE_ROW_BYTES: usize = 16;
 
 /// The arguments of a [`Compound`](crate::Compound). Each takes the next registers, from 1 up.
 ///
-/// There is room for 16 registers and 1,024 files. A compound with more is refused when it is run.
+/// There is room for 16 registers, 1,024 files and 6 shared memories. A compound with more is refused when it is run.
 /// A program that is given these works on copies of the bytes, in the run's window.
 ///
 /// `cosy!` makes them itself. They are for programs from [`build`](crate::build):
@@ -76,6 +79,7 @@ struct Lists<'a> {
     tables: Vec<(usize, Vec<&'a [u8]>)>,
     table_bytes: usize,
     packed: Vec<Packed>,
+    memories: Vec<Arc<dyn Lendable>>,
 }
 
 /// A slice whose length suits `O_DIRECT` gets an address that suits it too.

@@ -115,7 +115,7 @@ impl Job {
             self.open_slices();
             let (frame, (_, record)) = (self.frame, self.frame.split(self.window.bytes()));
             let runner = self.runner.get_or_insert_with(Runner::new);
-            runner.begin(&record, frame.value_count, self.limits, self.compiled);
+            runner.begin(&record, frame.value_count.into(), self.limits, self.compiled);
             self.phase = Phase::Running;
         }
     }

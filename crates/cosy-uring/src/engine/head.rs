@@ -19,7 +19,8 @@ impl Job {
         let mut head = cosy_head {
             opcode: IORING_OP_COSY_RUN as u8,
             frame: self.frame.offset,
-            nr_values: self.frame.value_count,
+            nr_values: self.frame.value_count.into(),
+            nr_shared: self.frame.shared_count.into(),
             nr_files: self.frame.file_count,
             addr: self.window.address(),
             len,

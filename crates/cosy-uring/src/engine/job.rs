@@ -9,7 +9,9 @@ use super::leash::Leash;
 use super::origin::Origin;
 use super::profile::Profile;
 use super::runner::Runner;
+use super::sharing::Sharing;
 use super::slots::Slots;
+use crate::arguments::Arguments;
 use crate::frame::Frame;
 use crate::limits::Limits;
 use crate::os::closing;
@@ -33,6 +35,7 @@ pub(crate) struct Job {
     pub(crate) is_in_place: bool,
     pub(crate) limits: Limits,
     pub(crate) slots: Slots,
+    pub(super) sharing: Sharing,
     /// The shared files of an async run that needs no `slots`.
     holds: Vec<Hold>,
     /// The run has been given files, and may close them before it ends.
@@ -66,6 +69,7 @@ impl Job {
             is_in_place: false,
             limits: Limits::default(),
             slots: Slots::default(),
+            sharing: Sharing::default(),
             holds: Vec::new(),
             closes_arguments: false,
             turn: None,
@@ -86,6 +90,9 @@ impl Job {
     /// As [`clear`](Self::clear), for another run of the same program.
     #[inline(always)]
     pub(crate) fn reset(&mut self) {
+        if self.frame.shared_count != 0 {
+            self.sharing.release(self.failure.is_some());
+        }
         self.failure = None;
         self.phase = Phase::Unstarted;
         if self.runner.is_some() || !self.slots.is_empty() || !self.result_files.is_empty() {
@@ -137,6 +144,17 @@ impl Job {
 
     pub(crate) fn is_careful(&self) -> bool {
         (self.runner.as_ref()).is_some_and(|runner| runner.leash.is_careful())
+    }
+
+    /// Takes the counts on the run's shared memories, and names them in the frame.
+    #[inline(never)]
+    pub(crate) fn hold_memories(&mut self, arguments: &mut Arguments<'_>) {
+        for (index, memory) in arguments.take_memories().enumerate() {
+            let fd = memory.pages().kernel_fd().unwrap_or(-1).to_ne_bytes();
+            let offset = self.frame.shared_fd_offset(index);
+            self.window.bytes()[offset..][..fd.len()].copy_from_slice(&fd);
+            self.sharing.add(memory);
+        }
     }
 
     /// Puts the frame's files in slots, and holds those that are shared.

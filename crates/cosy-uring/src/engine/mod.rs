@@ -13,6 +13,7 @@ pub(crate) mod origin;
 pub(crate) mod pause;
 pub(crate) mod profile;
 mod runner;
+mod sharing;
 mod slices;
 pub(crate) mod slots;
 mod staging;

@@ -26,6 +26,10 @@ impl Process {
         Process(FORKS.load(Ordering::Relaxed))
     }
 
+    pub(crate) fn number(self) -> u32 {
+        self.0
+    }
+
     #[inline]
     pub(crate) fn is_current(self) -> bool {
         self.0 == FORKS.load(Ordering::Relaxed)

@@ -5,6 +5,7 @@ pub(crate) mod clock;
 pub(crate) mod closing;
 pub(crate) mod duplicate;
 pub(crate) mod fork;
+pub(crate) mod futex;
 pub(crate) mod pins;
 pub(crate) mod poller;
 pub(crate) mod queue;

@@ -1,4 +1,4 @@
-//! The calls of `io_uring_register`: the handshake, loading a program, and the buffer table.
+//! The calls of `io_uring_register`: the handshake, loading a program, sharing memory, and the buffer table.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
@@ -6,7 +6,7 @@ use std::ptr;
 
 use cosy_isa::Sqe;
 use cosy_sys::{
-    COSY_MAGIC, IORING_REGISTER_COSY_INFO, IORING_REGISTER_COSY_LOAD, cosy_info, cosy_load,
+    COSY_MAGIC, IORING_REGISTER_COSY_INFO, IORING_REGISTER_COSY_LOAD, IORING_REGISTER_COSY_SHARE, cosy_info, cosy_load, cosy_share,
 };
 use rustix::io_uring::{
     IoringRegisterOp, IoringRsrcFlags, io_uring_ptr, io_uring_rsrc_register, io_uring_rsrc_update2,
@@ -63,6 +63,23 @@ pub(crate) fn load(
     let fd = unsafe { register(ring, IORING_REGISTER_COSY_LOAD, &raw mut request, 1) };
     // SAFETY: the result is a new fd.
     (fd.map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }), request)
+}
+
+/// Pins `mapping` for runs in the kernel to share.
+pub(crate) fn share(ring: BorrowedFd<'_>, mapping: &Mapping) -> io::Result<OwnedFd> {
+    let iovec = mapping.iovec();
+    let mut request = cosy_share {
+        magic: COSY_MAGIC,
+        len: iovec.iov_len as u32,
+        addr: iovec.iov_base.expose_provenance() as u64,
+        ..Default::default()
+    };
+    // SAFETY: the call takes one `cosy_share`, and its result is a new fd. The kernel keeps its own
+    // references to the pages, and touches them only for a run that names that fd.
+    unsafe {
+        let fd = register(ring, IORING_REGISTER_COSY_SHARE, &raw mut request, 1)?;
+        Ok(OwnedFd::from_raw_fd(fd))
+    }
 }
 
 pub(crate) fn create_buffer_table(ring: BorrowedFd<'_>, entries: u32) -> io::Result<()> {

@@ -14,7 +14,7 @@ pub(crate) struct Mapping {
     front: usize,
 }
 
-// SAFETY: a mapping only owns its memory. All access goes through windows.
+// SAFETY: a mapping only owns its memory. All access goes through windows, or shared memory.
 unsafe impl Send for Mapping {}
 // SAFETY: as above.
 unsafe impl Sync for Mapping {}
@@ -35,6 +35,11 @@ impl Mapping {
         let start = self.start.as_ptr().cast();
         // SAFETY: the advice changes no content. It fails only where there are no huge pages.
         let _ = unsafe { madvise(start, self.len, Advice::LinuxNoHugepage) };
+    }
+
+    #[inline]
+    pub(crate) fn start(&self) -> NonNull<u8> {
+        self.start
     }
 
     pub(super) fn iovec(&self) -> libc::iovec {

@@ -34,6 +34,8 @@ pub use std::{
     vec::Vec,
 };
 
+#[doc(no_inline)]
+pub use crate::sync::{Memory, Mutex, MutexGuard, Shareable};
 pub use bytes::{Aligned, BytesExt, Integer};
 pub use files::{DescriptorExt, DirectoryExt, RangeExt};
 pub use sockets::SocketExt;

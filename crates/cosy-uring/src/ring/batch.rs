@@ -149,7 +149,7 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         shape: Option<Shape<'a>>,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<Key, Error> {
-        let plan = call.plan()?.loaded(self.pool)?;
+        let plan = call.plan()?.loaded(self.pool, &call.arguments)?;
         self.give_back_idle();
         let mut job = match self.pool.lease(plan.need)? {
             Some(job) => job,

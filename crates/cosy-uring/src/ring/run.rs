@@ -117,7 +117,7 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
         let (mut plan, defaults) = (host.plan(call)?, host.setup().limits);
         let taken = host.supply(|supply| {
             if !careful {
-                plan = plan.loaded(&supply.pool)?;
+                plan = plan.loaded(&supply.pool, &call.arguments)?;
             }
             let (need, deadline_ns) = (plan.need, call.limits.or(defaults).deadline_ns);
             match call.own_job(plan) {
