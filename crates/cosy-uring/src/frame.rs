@@ -23,7 +23,12 @@ pub(crate) struct Frame {
 
 impl Frame {
     #[inline]
-    pub(crate) fn new(offset: usize, value_count: u8, file_count: u16, shared_count: u8) -> Result<Frame, Error> {
+    pub(crate) fn new(
+        offset: usize,
+        value_count: u8,
+        file_count: u16,
+        shared_count: u8,
+    ) -> Result<Frame, Error> {
         let fds = usize::from(file_count) + usize::from(shared_count);
         let need = offset.saturating_add(HEADER_BYTES + fds * 4);
         if need > COSY_MAX_WINDOW as usize {

@@ -19,7 +19,7 @@ use crate::permit::Permit;
 /// Builds programs at run time.
 ///
 /// ```
-/// use cosy::build::{AluOp, Builder, Reg, Type};
+/// use cosy::build::{AluOp, AtomicOp, Builder, Reg, Type};
 /// use cosy::{Arguments, Compound, Program, Ring};
 ///
 /// let mut builder = Builder::new("double");
@@ -34,7 +34,7 @@ use crate::permit::Permit;
 pub mod build {
     pub use cosy_isa::{
         AluOp, BuildError, Builder, Catch, Cond, Endian, Instruction, Intrinsic, Label, Operand,
-        Overflow, Path, Program, Reason, Reg, Span, Sqe, Step, Type, view_address,
+        Overflow, Path, Program, Reason, Reg, Span, Sqe, Step, Type, shared_address, view_address,
     };
     pub use cosy_sys::{
         COSY_ERROR_END_OF_FILE, COSY_ERROR_INVALID_DATA, COSY_ERROR_OTHER, COSY_ERROR_WRITE_ZERO,

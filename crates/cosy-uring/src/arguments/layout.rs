@@ -193,7 +193,9 @@ fn too_many(registers: u32, memories: usize) -> Error {
     let message = if registers > COSY_MAX_VALUES {
         format!("the arguments take {registers} registers, and the limit is {COSY_MAX_VALUES}")
     } else if memories > COSY_MAX_SHARED as usize {
-        format!("the arguments have {memories} shared memories and channel ends, and the limit is {COSY_MAX_SHARED}")
+        format!(
+            "the arguments have {memories} shared memories and channel ends, and the limit is {COSY_MAX_SHARED}"
+        )
     } else {
         format!("the arguments hold more files than the limit of {COSY_MAX_SLOTS}")
     };

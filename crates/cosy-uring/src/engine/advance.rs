@@ -12,6 +12,7 @@ use crate::error::{Error, ErrorKind};
 use crate::os::clock::{NEVER, now};
 use crate::os::request::Request;
 use crate::os::syscalls;
+use crate::sync::ticket::Ticket;
 use crate::trace::Tracer;
 
 impl Job {
@@ -30,6 +31,10 @@ impl Job {
                 Pause::Ended => return,
                 Pause::Poll(interest) => (interest.fd, interest.events),
                 Pause::Sleep => (-1, 0),
+                Pause::Ticket => {
+                    self.ticket().sleep(self.wake_time());
+                    continue;
+                }
                 _ => continue,
             };
             let until = Some(self.wake_time()).filter(|&time| time != NEVER);
@@ -94,6 +99,7 @@ impl Job {
             Ok(outcome) => outcome,
             Err(pause) => return pause,
         };
+        self.sharing.held.abandon();
         let (_, mut record) = frame.split(self.window.bytes());
         let results = self.runner.as_ref().map_or(&[][..], |it| it.results());
         for (index, &value) in results.iter().enumerate() {
@@ -115,7 +121,12 @@ impl Job {
             self.open_slices();
             let (frame, (_, record)) = (self.frame, self.frame.split(self.window.bytes()));
             let runner = self.runner.get_or_insert_with(Runner::new);
-            runner.begin(&record, frame.value_count.into(), self.limits, self.compiled);
+            runner.begin(
+                &record,
+                frame.value_count.into(),
+                self.limits,
+                self.compiled,
+            );
             self.phase = Phase::Running;
         }
     }
@@ -128,13 +139,18 @@ impl Job {
             program,
             code: self.compiled.map(|compiled| compiled.code),
             // SAFETY: the window is the job's, which stays borrowed. The slices are parts of it, or
-            // else are the caller's for as long as `is_in_place` says so.
-            regions: unsafe { Regions::with_arguments(window, data, &self.slices) },
+            // else are the caller's for as long as `is_in_place` says so. The job has a count
+            // on each memory, and whoever passed that has vouched for the program's use of it.
+            regions: unsafe {
+                Regions::with_arguments(window, data, &self.slices)
+                    .with_shared(&self.sharing.regions)
+            },
             room: (self.compiled.filter(|_| self.is_in_place)).map(|it| Room {
                 frame: self.frame,
                 slices: it.slices,
             }),
             slots: &mut self.slots,
+            held: &mut self.sharing.held,
         };
         (self.runner.get_or_insert_with(Runner::new), around)
     }
@@ -148,6 +164,15 @@ impl Job {
             .expect("the run has begun")
             .scratch
             .request
+    }
+
+    /// The ticket that the run has paused for.
+    pub(crate) fn ticket(&self) -> &Ticket {
+        let ticket = self
+            .runner
+            .as_ref()
+            .and_then(|it| it.scratch.ticket.as_ref());
+        ticket.expect("the step has taken a ticket")
     }
 
     /// Takes the completion of the request that the run has paused for.

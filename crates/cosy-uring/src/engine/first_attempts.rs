@@ -7,6 +7,7 @@ use cosy_isa::machine::{Action, Regions};
 
 use super::leash::Leash;
 use super::pause::Context;
+use super::sharing::Held;
 use super::slots::Slots;
 use super::steps::attempt::{Attempt, Scratch};
 use super::steps::bare::Sequel;
@@ -22,6 +23,7 @@ pub(super) struct FirstAttempts<'a> {
     pub(super) leash: &'a Leash,
     pub(super) opens_remotely: &'a AtomicBool,
     pub(super) slots: &'a mut Slots,
+    pub(super) held: &'a mut Held,
     pub(super) progress: &'a mut Progress,
     pub(super) scratch: &'a mut Scratch,
     /// That of the bare syscall that is being made.
@@ -57,10 +59,12 @@ impl Steps for FirstAttempts<'_> {
             may_sleep: context == Context::Caller,
             may_request: context == Context::Queue,
             may_wait: true,
+            is_undoing: false,
             leash: (context == Context::Worker).then_some(self.leash),
             opens_remotely: self.opens_remotely,
             memory: regions,
             slots: self.slots,
+            held: self.held,
             progress: &mut progress,
             scratch: self.scratch,
         };

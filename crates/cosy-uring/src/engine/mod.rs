@@ -19,6 +19,7 @@ pub(crate) mod slots;
 mod staging;
 pub(crate) mod steps;
 mod timers;
+mod wakes;
 mod workers;
 
 use std::fmt;

@@ -30,6 +30,8 @@ pub(crate) enum Pause {
     Request,
     Poll(Interest),
     Sleep,
+    /// The step waits for the wake of the ticket that the job now has.
+    Ticket,
     /// The run needs a thread that may block.
     Block,
     /// The same, unless the step can be made again as a request.

@@ -75,6 +75,8 @@ impl Profile {
                         | Step::Accept { .. }
                         | Step::Poll { .. }
                         | Step::Sleep { .. }
+                        | Step::Lock { .. }
+                        | Step::Wait { .. }
                 )
             }),
             undoes: undoes(&code),

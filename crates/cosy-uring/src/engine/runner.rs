@@ -9,6 +9,7 @@ use cosy_isa::machine::{Abort, Event, Exit, Failure, Machine, Regions, Request, 
 use super::first_attempts::FirstAttempts;
 use super::leash::Leash;
 use super::pause::{Context, Pause};
+use super::sharing::Held;
 use super::slots::Slots;
 use super::staging::{Room, Staged};
 use super::steps::attempt::{Attempt, Scratch};
@@ -40,6 +41,7 @@ pub(super) struct Surroundings<'j> {
     /// It is there if the run works on the caller's slices.
     pub(super) room: Option<Room>,
     pub(super) slots: &'j mut Slots,
+    pub(super) held: &'j mut Held,
 }
 
 pub(super) struct Runner {
@@ -220,6 +222,7 @@ impl Runner {
             leash: &self.leash,
             opens_remotely: &around.program.opens_remotely,
             slots: around.slots,
+            held: around.held,
             progress: &mut self.progress,
             scratch: &mut self.scratch,
             sequel: Sequel::Nothing,
@@ -254,8 +257,12 @@ impl Runner {
             }
             Err(Stop::Again | Stop::Errno(libc::EINTR)) => return Ok(None),
             Err(Stop::Errno(errno)) => return Ok(Some(Err(errno))),
-            Err(Stop::Disk(Pause::Poll(_))) if self.is_past_grace() => {
+            Err(Stop::Disk(Pause::Poll(_) | Pause::Ticket)) if self.is_past_grace() => {
                 return Ok(Some(Err(libc::EAGAIN)));
+            }
+            Err(Stop::Disk(Pause::Ticket)) => {
+                self.timeout = self.grace;
+                return Err(Pause::Ticket);
             }
             Err(Stop::Disk(pause)) => return Err(pause),
             Err(Stop::Wait(pause)) => pause,
@@ -297,10 +304,12 @@ impl Runner {
             may_sleep: may_sleep && unlimited,
             may_request: may_request && may_wait && loans.is_none(),
             may_wait,
+            is_undoing: undoing,
             leash: (context == Context::Worker && !undoing).then_some(&self.leash),
             opens_remotely: &around.program.opens_remotely,
             memory: &mut around.regions,
             slots: around.slots,
+            held: around.held,
             progress: &mut self.progress,
             scratch: &mut self.scratch,
         };
@@ -393,6 +402,9 @@ impl Runner {
         (self.request, self.timeout) = (None, NEVER);
         if self.scratch.opening.is_some() {
             self.scratch.opening = None;
+        }
+        if self.scratch.ticket.is_some() {
+            self.scratch.ticket = None;
         }
         let moved = std::mem::replace(&mut self.progress, Progress::NONE).moved();
         if let Some(staged) = &mut self.staged {

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use cosy_isa::machine::Region;
+use cosy_sys::COSY_MAX_LOCKS;
 
 use crate::sync::pages::Lendable;
 use crate::sync::ticket;
 use crate::sync::word::Word;
 
 #[derive(Default)]
-pub(crate) struct Sharing {
+pub(super) struct Sharing {
     memories: Vec<Arc<dyn Lendable>>,
-    regions: Vec<Region>,
-    /// They lie in the window or in `memories`. An undo block may have taken one a second time.
-    pub(super) held: Vec<Word<'static>>,
+    /// Those of `memories`.
+    pub(super) regions: Vec<Region>,
+    pub(super) held: Held,
 }
 
 impl Sharing {
@@ -22,38 +23,10 @@ impl Sharing {
         self.memories.push(memory);
     }
 
-    /// They are valid until [`release`](Self::release).
-    #[inline]
-    pub(super) fn regions(&self) -> &[Region] {
-        &self.regions
-    }
-
-    /// Gives up the mutex that the run has taken at this index of `held`.
-    #[inline]
-    pub(super) fn unlock(&mut self, index: usize, poisons: bool, may_repeat: bool) {
-        let word = self.held.remove(index);
-        if may_repeat && self.held.contains(&word) {
-            if poisons {
-                word.set_poisoned(true);
-            }
-        } else if word.unlock(poisons) {
-            ticket::wake(word, 1);
-        }
-    }
-
-    /// Poisons and unlocks the mutexes of a run that has ended.
-    #[inline]
-    pub(super) fn abandon_mutexes(&mut self) {
-        while let Some(last) = self.held.len().checked_sub(1) {
-            std::hint::cold_path();
-            self.unlock(last, true, true);
-        }
-    }
-
     /// Lets the memories go, once nothing can use them for the run.
     #[inline(never)]
     pub(super) fn release(&mut self, has_failed: bool) {
-        self.abandon_mutexes();
+        self.held.abandon();
         self.regions.clear();
         for memory in self.memories.drain(..) {
             if has_failed {
@@ -66,7 +39,56 @@ impl Sharing {
 impl Drop for Sharing {
     /// A panic can drop a job in the middle of its run. The window may be gone already.
     fn drop(&mut self) {
-        self.held.retain(|word| word.is_shared());
+        self.held.0.retain(|(word, _)| word.is_shared());
         self.release(true);
+    }
+}
+
+/// Mutexes in the run's window or memories, each with how many more times undo blocks have taken it.
+#[derive(Default)]
+pub(super) struct Held(Vec<(Word<'static>, u32)>);
+
+impl Held {
+    #[inline]
+    pub(super) fn is_full(&self) -> bool {
+        self.0.len() == COSY_MAX_LOCKS as usize
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, word: Word<'static>) {
+        self.0.push((word, 0));
+    }
+
+    /// Returns false unless the run holds `word`.
+    pub(super) fn take_again(&mut self, word: Word<'static>) -> bool {
+        let found = self.0.iter_mut().rfind(|held| held.0 == word);
+        found.map(|held| held.1 += 1).is_some()
+    }
+
+    /// Returns false unless the run holds `word`.
+    #[inline]
+    pub(super) fn unlock(&mut self, word: Word<'static>, poisons: bool) -> bool {
+        let Some(index) = self.0.iter().rposition(|held| held.0 == word) else {
+            return false;
+        };
+        if self.0[index].1 == 0 {
+            self.0.remove(index);
+            ticket::unlock(word, poisons);
+        } else {
+            self.0[index].1 -= 1;
+            if poisons {
+                word.set_poisoned(true);
+            }
+        }
+        true
+    }
+
+    /// Poisons and unlocks the mutexes of a run that has ended.
+    #[inline]
+    pub(super) fn abandon(&mut self) {
+        while let Some((word, _)) = self.0.pop() {
+            std::hint::cold_path();
+            ticket::unlock(word, true);
+        }
     }
 }

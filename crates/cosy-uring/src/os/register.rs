@@ -6,7 +6,8 @@ use std::ptr;
 
 use cosy_isa::Sqe;
 use cosy_sys::{
-    COSY_MAGIC, IORING_REGISTER_COSY_INFO, IORING_REGISTER_COSY_LOAD, IORING_REGISTER_COSY_SHARE, cosy_info, cosy_load, cosy_share,
+    COSY_MAGIC, IORING_REGISTER_COSY_INFO, IORING_REGISTER_COSY_LOAD, IORING_REGISTER_COSY_SHARE,
+    cosy_info, cosy_load, cosy_share,
 };
 use rustix::io_uring::{
     IoringRegisterOp, IoringRsrcFlags, io_uring_ptr, io_uring_rsrc_register, io_uring_rsrc_update2,

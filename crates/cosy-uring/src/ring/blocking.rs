@@ -107,7 +107,10 @@ impl Lane {
         compound: &mut Compound<'_, T>,
         tracer: Option<Tracer<'_>>,
     ) -> Result<T, Error> {
-        let plan = compound.call.plan()?.loaded(&self.pool, &compound.call.arguments)?;
+        let plan = compound
+            .call
+            .plan()?
+            .loaded(&self.pool, &compound.call.arguments)?;
         let job = self.pool.lease(plan.need)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.is_compiled &= tracer.is_none();

@@ -206,10 +206,8 @@ impl<T: ?Sized> DerefMut for MutexGuard<'_, T> {
 impl<T: ?Sized> Drop for MutexGuard<'_, T> {
     #[inline]
     fn drop(&mut self) {
-        let word = self.mutex.word();
-        if word.unlock(!self.was_panicking && thread::panicking()) {
-            ticket::wake(word, 1);
-        }
+        let poisons = !self.was_panicking && thread::panicking();
+        ticket::unlock(self.mutex.word(), poisons);
     }
 }
 

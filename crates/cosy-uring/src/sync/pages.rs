@@ -119,7 +119,10 @@ impl Pages {
     }
 
     fn refusal(&self, cause: &io::Error) -> Error {
-        let what = format!("cannot give {} bytes of shared memory to the kernel", self.len);
+        let what = format!(
+            "cannot give {} bytes of shared memory to the kernel",
+            self.len
+        );
         if cause.raw_os_error() != Some(libc::ENOMEM) {
             return Error::from_io(ErrorKind::Io, &what, cause);
         }

@@ -35,6 +35,14 @@ pub(crate) fn wake(word: Word<'_>, count: u32) {
     wake_at(word.address(), word.is_shared(), count);
 }
 
+/// Unlocks a mutex, and wakes one who waits for it.
+#[inline]
+pub(crate) fn unlock(word: Word<'_>, poisons: bool) {
+    if word.unlock(poisons) {
+        wake(word, 1);
+    }
+}
+
 #[cold]
 fn wake_at(address: usize, is_shared: bool, mut count: u32) {
     if is_shared && count != 0 {

@@ -6,8 +6,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 
 use cosy_sys::{
-    COSY_MUTEX_CONTENDED as CONTENDED, COSY_MUTEX_LOCKED as LOCKED,
-    COSY_MUTEX_POISONED as POISONED,
+    COSY_MUTEX_CONTENDED as CONTENDED, COSY_MUTEX_LOCKED as LOCKED, COSY_MUTEX_POISONED as POISONED,
 };
 
 /// How often a locker looks at a mutex for which nobody waits yet.
@@ -39,7 +38,9 @@ impl<'w> From<&'w AtomicU32> for Word<'w> {
 
 /// What has come of an attempt to lock.
 pub(crate) enum Locking {
-    Locked { is_poisoned: bool },
+    Locked {
+        is_poisoned: bool,
+    },
     /// The mutex is marked as contended, and the locker is to wait while the word has this value.
     Wait(u32),
 }
@@ -116,7 +117,7 @@ impl Word<'_> {
     /// Returns whether a waiter is to be woken.
     #[inline]
     #[must_use]
-    pub(crate) fn unlock(self, poisons: bool) -> bool {
+    pub(super) fn unlock(self, poisons: bool) -> bool {
         let poison = if poisons { POISONED } else { 0 };
         let old = self.update(|old| Some(old & !(LOCKED | CONTENDED) | poison));
         old.is_ok_and(|old| old & CONTENDED != 0)

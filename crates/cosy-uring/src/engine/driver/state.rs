@@ -13,6 +13,7 @@ use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::leash::Leash;
 use crate::engine::timers::Timers;
+use crate::engine::wakes::Wakes;
 use crate::engine::workers::Workers;
 use crate::os::fork::Process;
 use crate::os::pins::Pins;
@@ -69,6 +70,7 @@ pub(crate) struct Driver {
     /// Whether the queue has a request that waits for the poller.
     pub(super) poller_watched: bool,
     pub(super) poller_due: bool,
+    pub(super) wakes: Wakes,
     pub(super) workers: Workers,
     pub(super) timers: Timers,
     /// By key.
@@ -94,6 +96,7 @@ impl Driver {
             poller: Poller::new(&bell)?,
             poller_watched: false,
             poller_due: false,
+            wakes: Wakes::new(&bell),
             workers: Workers::new(bell),
             timers: Timers::default(),
             runs: Vec::new(),

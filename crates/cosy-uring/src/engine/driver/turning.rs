@@ -126,6 +126,11 @@ impl Driver {
             (run.state, run.turn) = (State::Ready, turn);
             self.ready.push_back(key);
         });
+        for key in self.wakes.take().into_iter().flatten() {
+            if matches!(self.runs[key as usize].state, State::Sleeping) {
+                self.interrupt(key);
+            }
+        }
         if self.timers.is_set() {
             let now = now();
             while let Some(key) = self.timers.next_due(now, &self.poller) {
@@ -183,6 +188,13 @@ impl Driver {
                 }
             },
             Pause::Sleep => (State::Sleeping, until),
+            Pause::Ticket => {
+                let job = run.job.as_ref().expect("a paused run has its job");
+                match job.ticket().poll(&self.wakes.waker(key)).is_ready() {
+                    true => (State::Ready, until),
+                    false => (State::Sleeping, until),
+                }
+            }
             Pause::Yield => (State::Ready, until),
             Pause::Block | Pause::BlockOrRequest => {
                 self.send_away(key);

@@ -10,10 +10,12 @@ use super::progress::Progress;
 use super::stop::{Stop, Tried};
 use crate::engine::file::File;
 use crate::engine::leash::Leash;
+use crate::engine::sharing::Held;
 use crate::engine::slots::Slots;
 use crate::os::poller::Identity;
 use crate::os::request::Request;
 use crate::os::syscalls::{self, ADDRESS_BYTES, CPath, Outcome, STATX_BYTES};
+use crate::sync::ticket::Ticket;
 
 /// Memory that a syscall or a request points to, apart from the window.
 pub(in crate::engine) struct Scratch {
@@ -24,6 +26,8 @@ pub(in crate::engine) struct Scratch {
     pub(super) peer_len: libc::socklen_t,
     /// A FIFO whose open waits for a writer.
     pub(in crate::engine) opening: Option<File>,
+    /// The wait of a step on a word.
+    pub(in crate::engine) ticket: Option<Ticket>,
     /// The socket from which a receive has come back short since the run last paused.
     pub(in crate::engine) drained: Option<Identity>,
     /// The file that the last step has opened, if `status` is what that found.
@@ -39,6 +43,7 @@ impl Scratch {
             peer: [0; ADDRESS_BYTES],
             peer_len: 0,
             opening: None,
+            ticket: None,
             drained: None,
             just_opened: None,
             status: [0; STATX_BYTES],
@@ -55,12 +60,14 @@ pub(in crate::engine) struct Attempt<'a, 'm> {
     pub(in crate::engine) may_request: bool,
     /// The step has neither timed out nor is it in an undo block.
     pub(in crate::engine) may_wait: bool,
+    pub(in crate::engine) is_undoing: bool,
     /// It is there if another thread may cancel the run during the attempt.
     pub(in crate::engine) leash: Option<&'a Leash>,
     /// The program has opened a file on a server before.
     pub(in crate::engine) opens_remotely: &'a AtomicBool,
     pub(in crate::engine) memory: &'a mut Regions<'m>,
     pub(in crate::engine) slots: &'a mut Slots,
+    pub(in crate::engine) held: &'a mut Held,
     pub(in crate::engine) progress: &'a mut Progress,
     pub(in crate::engine) scratch: &'a mut Scratch,
 }

@@ -7,6 +7,7 @@ pub(super) mod attempt;
 pub(crate) mod bare;
 pub(super) mod careful;
 mod files;
+mod futexes;
 mod messages;
 mod open;
 mod perform;

@@ -160,12 +160,11 @@ impl Attempt<'_, '_> {
             Action::Getpid => Ok(std::process::id().into()),
             Action::Nop => Ok(0),
             Action::Join => Err(libc::ECHILD.into()),
-            Action::Spawn { .. }
-            | Action::Stop { .. }
-            | Action::Lock { .. }
-            | Action::Unlock { .. }
-            | Action::Wait { .. }
-            | Action::Wake { .. } => Err(libc::ENOSYS.into()),
+            Action::Spawn { .. } | Action::Stop { .. } => Err(libc::ENOSYS.into()),
+            Action::Lock { word, waits } => self.lock(word, waits),
+            Action::Unlock { word, poison } => self.unlock(word, poison),
+            Action::Wait { word, value } => self.wait(word, value),
+            Action::Wake { word, count } => self.wake(word, count),
         }
     }
 
