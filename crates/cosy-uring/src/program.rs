@@ -33,8 +33,9 @@ use crate::permit::Permit;
 /// ```
 pub mod build {
     pub use cosy_isa::{
-        AluOp, BuildError, Builder, Catch, Cond, Endian, Instruction, Intrinsic, Label, Operand,
-        Overflow, Path, Program, Reason, Reg, Span, Sqe, Step, Type, shared_address, view_address,
+        AluOp, AtomicOp, BuildError, Builder, Catch, Cond, Endian, Instruction, Intrinsic, Label,
+        Operand, Overflow, Path, Program, Reason, Reg, Span, Sqe, Step, Type, shared_address,
+        view_address,
     };
     pub use cosy_sys::{
         COSY_ERROR_END_OF_FILE, COSY_ERROR_INVALID_DATA, COSY_ERROR_OTHER, COSY_ERROR_WRITE_ZERO,

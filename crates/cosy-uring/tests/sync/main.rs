@@ -1,0 +1,9 @@
+//! Shared memory, mutexes and channels, between runs of every engine, threads and tasks.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod kit;
+mod memories;
+mod mutexes;
+mod steps;
