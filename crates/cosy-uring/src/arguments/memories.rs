@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Arguments;
-use crate::sync::Memory;
+use crate::sync::memory::Memory;
 use crate::sync::pages::Lendable;
 
 impl<'a> Arguments<'a> {

@@ -108,7 +108,10 @@ impl Job {
         match outcome {
             Ok(files) if files.is_empty() => {}
             Ok(files) => self.result_files = files,
-            Err(failure) => self.failure = Some(failure),
+            Err(failure) => {
+                self.failure = Some(failure);
+                self.sharing.recover();
+            }
         }
         self.slots.close_made_by_run();
         self.phase = Phase::Ended;

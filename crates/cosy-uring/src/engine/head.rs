@@ -85,5 +85,6 @@ impl Job {
                 _ => 0,
             },
         });
+        self.sharing.recover();
     }
 }

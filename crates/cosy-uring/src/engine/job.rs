@@ -91,7 +91,7 @@ impl Job {
     #[inline(always)]
     pub(crate) fn reset(&mut self) {
         if self.frame.shared_count != 0 {
-            self.sharing.release(self.failure.is_some());
+            self.sharing.release();
         }
         self.failure = None;
         self.phase = Phase::Unstarted;

@@ -25,14 +25,16 @@ impl Sharing {
 
     /// Lets the memories go, once nothing can use them for the run.
     #[inline(never)]
-    pub(super) fn release(&mut self, has_failed: bool) {
+    pub(super) fn release(&mut self) {
         self.held.abandon();
         self.regions.clear();
-        for memory in self.memories.drain(..) {
-            if has_failed {
-                memory.recover();
-            }
-        }
+        self.memories.clear();
+    }
+
+    /// Follows the end of a run that has failed.
+    #[cold]
+    pub(super) fn recover(&self) {
+        self.memories.iter().for_each(|memory| memory.recover());
     }
 }
 
@@ -40,7 +42,8 @@ impl Drop for Sharing {
     /// A panic can drop a job in the middle of its run. The window may be gone already.
     fn drop(&mut self) {
         self.held.0.retain(|(word, _)| word.is_shared());
-        self.release(true);
+        self.held.abandon();
+        self.recover();
     }
 }
 

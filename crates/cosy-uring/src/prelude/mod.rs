@@ -35,7 +35,10 @@ pub use std::{
 };
 
 #[doc(no_inline)]
-pub use crate::sync::{Memory, Mutex, MutexGuard, Shareable};
+pub use crate::sync::{
+    Memory, Mutex, MutexGuard, Receiver, RecvError, RecvTimeoutError, SendError, Sender, Shareable,
+    TryRecvError, TrySendError, channel,
+};
 pub use bytes::{Aligned, BytesExt, Integer};
 pub use files::{DescriptorExt, DirectoryExt, RangeExt};
 pub use sockets::SocketExt;

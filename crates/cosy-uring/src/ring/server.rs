@@ -11,6 +11,7 @@ use crate::engine::driver::turning::sleep_on;
 use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::os::unwind::lock;
+use crate::sync::deferral::Deferral;
 
 /// How often the thread gives way to those who wait for the driver, before it takes that again.
 const COURTESIES: u32 = 16;
@@ -38,20 +39,21 @@ impl Server {
     pub(super) fn serve(mut self) {
         let hub = self.hub.clone();
         loop {
+            let deferral = Deferral::new();
             let mut locked = lock(&hub.driver);
             let Some(driver) = &mut *locked else {
                 return;
             };
             if !self.fetch(driver) {
                 let driver = locked.take();
-                drop(locked);
+                drop((locked, deferral));
                 return drop(driver);
             }
             driver.turn(false);
             driver.submit_all();
             let idle = self.hand_back(driver);
             let fd = driver.as_fd().as_raw_fd();
-            drop(locked);
+            drop((locked, deferral));
 
             self.line = None;
             self.endings.settle(&hub);

@@ -10,7 +10,7 @@ use std::{fmt, thread};
 
 use super::ticket::{self, Ticket};
 use super::word::{Locking, Word};
-use crate::os::clock::NEVER;
+use crate::os::clock::{NEVER, now};
 use crate::os::futex;
 
 /// A mutex with the methods of [`std::sync::Mutex`], which runs can take too.
@@ -100,7 +100,15 @@ impl<T: ?Sized> Mutex<T> {
     #[inline]
     pub fn lock(&self) -> LockResult<MutexGuard<'_, T>> {
         let word = self.word();
-        self.guard(word.try_lock().unwrap_or_else(|| lock_contended(word)))
+        let locked = word.try_lock().or_else(|| lock_contended(word, NEVER));
+        self.guard(locked.expect("the wait has no limit"))
+    }
+
+    /// As [`lock`](Self::lock), for up to `patience_ns`, and whether it is poisoned or not.
+    pub(super) fn lock_within(&self, patience_ns: u64) -> Option<MutexGuard<'_, T>> {
+        let word = self.word();
+        (word.try_lock()).or_else(|| lock_contended(word, now() + patience_ns))?;
+        self.guard(false).ok()
     }
 
     /// Takes the mutex without blocking the thread, on any executor. The future may be dropped at any time.
@@ -154,14 +162,16 @@ impl<T: ?Sized> Mutex<T> {
     }
 }
 
-/// Returns whether the mutex is poisoned.
+/// Gives whether the mutex is poisoned, if it was taken by the time `until`.
 #[cold]
-fn lock_contended(word: Word<'_>) -> bool {
+fn lock_contended(word: Word<'_>, until: u64) -> Option<bool> {
     let mut has_waited = false;
     loop {
         match word.lock(has_waited) {
-            Locking::Locked { is_poisoned } => return is_poisoned,
-            Locking::Wait(value) => futex::wait(word.address(), value, NEVER),
+            Locking::Locked { is_poisoned } => return Some(is_poisoned),
+            // It has marked the word again, so the next unlock makes up for a wake that it has had.
+            Locking::Wait(_) if until != NEVER && now() >= until => return None,
+            Locking::Wait(value) => futex::wait(word.address(), value, until),
         }
         has_waited = true;
     }

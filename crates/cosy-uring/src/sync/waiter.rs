@@ -4,7 +4,8 @@ use std::mem;
 use std::sync::Mutex;
 use std::task::{Poll, Waker};
 
-use crate::os::unwind::{lock, wake};
+use super::deferral;
+use crate::os::unwind::lock;
 
 enum State {
     Waiting(Option<Waker>),
@@ -40,7 +41,7 @@ impl Waiter {
         let State::Waiting(waker) = before else {
             return false;
         };
-        waker.into_iter().for_each(wake);
+        waker.into_iter().for_each(deferral::wake);
         true
     }
 

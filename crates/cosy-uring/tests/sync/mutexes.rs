@@ -1,8 +1,9 @@
 //! One mutex, and all who can take it.
 
 use std::pin::pin;
-use std::sync::TryLockError;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, TryLockError};
+use std::task::{Context, Waker};
 use std::thread;
 use std::time::Duration;
 
@@ -216,5 +217,30 @@ fn a_task_that_waits_from_before_the_first_run_is_woken_by_it() {
         drop(guard);
         let both = futures_util::future::join(run, futures_util::future::join_all(tasks));
         runner.block_on(both).0.unwrap();
+    }
+}
+
+#[test]
+fn a_waker_that_a_run_wakes_may_drop_a_run_of_the_same_ring() {
+    struct Dropping(std::sync::Mutex<Option<cosy::Run<'static, u64>>>);
+    impl std::task::Wake for Dropping {
+        fn wake(self: Arc<Self>) {
+            drop(self.0.lock().unwrap().take());
+        }
+    }
+    for ring in support::rings() {
+        let (ring, [state, other]) = &*Box::leak(Box::new((ring, [state(), state()])));
+        let [mut holder, mut victim] = [state, other].map(|it| ring.run(on(holding(), it, 0)));
+        assert!(poll_once(&mut holder).is_pending() && poll_once(&mut victim).is_pending());
+        wait_until(|| state.hits() + other.hits() == 2);
+        let waker = Waker::from(Arc::new(Dropping(Some(victim).into())));
+        let mut task = pin!(state.total.lock_async());
+        assert!(
+            task.as_mut()
+                .poll(&mut Context::from_waker(&waker))
+                .is_pending()
+        );
+        drop(holder);
+        wait_until(|| other.total.is_poisoned());
     }
 }

@@ -57,21 +57,40 @@ pub trait Cross: Sized {
 pub struct Shape {
     pub(super) values: usize,
     pub(super) bytes: usize,
+    /// The value holds no file, and nothing in a heap.
+    pub(super) is_whole: bool,
 }
 
 impl Shape {
     pub(super) const fn word(bytes: usize) -> Shape {
-        Shape { values: 1, bytes }
+        Shape {
+            values: 1,
+            bytes,
+            is_whole: true,
+        }
+    }
+
+    /// For a value that refers to something which its run has.
+    pub(super) const fn referring(self) -> Shape {
+        Shape {
+            is_whole: false,
+            ..self
+        }
     }
 
     pub const fn sum(parts: &[Shape]) -> Shape {
-        let (mut values, mut bytes, mut index) = (0, 0, 0);
+        let (mut values, mut bytes, mut is_whole, mut index) = (0, 0, true, 0);
         while index < parts.len() {
             values += parts[index].values;
             bytes += parts[index].bytes;
+            is_whole &= parts[index].is_whole;
             index += 1;
         }
-        Shape { values, bytes }
+        Shape {
+            values,
+            bytes,
+            is_whole,
+        }
     }
 }
 

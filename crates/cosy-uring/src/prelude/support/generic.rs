@@ -49,7 +49,10 @@ tuples!(A a B b C c D d E e F f G g H h I i J j K k L l M m N n O o P p);
 
 /// In a register, an array is its address. None holds a file.
 impl<T: Cross, const N: usize> Cross for [T; N] {
-    const SHAPE: Shape = Shape::word(T::SHAPE.bytes * N);
+    const SHAPE: Shape = Shape {
+        is_whole: T::SHAPE.is_whole,
+        ..Shape::word(T::SHAPE.bytes * N)
+    };
 
     #[inline]
     fn take(source: &mut impl Source) -> Option<Self> {

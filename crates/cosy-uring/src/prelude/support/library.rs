@@ -21,7 +21,7 @@ macro_rules! files {
     ($($ty:ty)*) => {$(
         impl Cross for $ty {
             /// In memory, a flag for its owner follows the slot.
-            const SHAPE: Shape = Shape::word(9);
+            const SHAPE: Shape = Shape::word(9).referring();
 
             #[inline]
             fn take(source: &mut impl Source) -> Option<Self> {

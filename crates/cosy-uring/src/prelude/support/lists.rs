@@ -3,7 +3,7 @@
 use super::cross::{Cross, Shape, Sink, Source};
 
 impl<T: Cross> Cross for Vec<T> {
-    const SHAPE: Shape = <(u64, u64, u64)>::SHAPE;
+    const SHAPE: Shape = <(u64, u64, u64)>::SHAPE.referring();
 
     #[inline]
     fn take(source: &mut impl Source) -> Option<Self> {

@@ -3,6 +3,7 @@
 pub mod answers;
 
 mod cross;
+pub(crate) mod flat;
 mod generic;
 mod library;
 mod lists;
@@ -22,6 +23,7 @@ use crate::arguments::Arguments;
 use crate::arguments::packed::{Target, Unpack};
 use crate::compound::{Compound, Decode};
 use crate::program::Program;
+use crate::sync::{Receiver, Sender};
 use sink::Packer;
 
 pub use cosy_dsl::{Cross, compile, resume};
@@ -123,6 +125,14 @@ pub fn shared_memory<'a, T: ?Sized>(
 ) -> Arguments<'a> {
     // SAFETY: rustc has checked the block, in which the memory is a `&Memory<T>`.
     unsafe { arguments.memory(memory) }
+}
+
+pub fn sender<'a, T>(arguments: Arguments<'a>, sender: &'a Sender<T>) -> Arguments<'a> {
+    arguments.lent(sender.lend())
+}
+
+pub fn receiver<'a, T>(arguments: Arguments<'a>, receiver: &'a mut Receiver<T>) -> Arguments<'a> {
+    arguments.lent(receiver.lend())
 }
 
 pub fn owned_file(

@@ -19,6 +19,7 @@ use crate::ring::returns::Returns;
 use crate::ring::run::{Host, Stage, Started, leave_task};
 use crate::ring::setup::Setup;
 use crate::ring::supply::Supply;
+use crate::sync::deferral::Deferral;
 
 pub(super) struct Local {
     pub(super) setup: Setup,
@@ -66,7 +67,10 @@ impl Local {
     /// [`Host::start`] for any job.
     #[inline(never)]
     fn start_any(&self, mut job: Box<Job>, may_borrow: bool, waker: &Waker) -> Started {
-        let to_driver = |job, _| self.with(|state| state.start(job, waker));
+        let to_driver = |job, _| {
+            let _deferral = Deferral::new();
+            self.with(|state| state.start(job, waker))
+        };
         loop {
             if self.state.borrow().closed {
                 job.part(Parting::Cancel);

@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use tokio::io::unix::AsyncFd;
 
 use super::state::{Local, State};
+use crate::sync::deferral::Deferral;
 
 /// The driver's task gives way after this many turns.
 const TURNS_PER_POLL: u32 = 16;
@@ -35,6 +36,7 @@ impl Future for Task {
             was_readable = true;
         }
         let is_first = ring.returns.watch(cx.waker());
+        let _deferral = Deferral::new();
         ring.with(|state| {
             ring.returns.collect(|job| state.supply.give_back(job));
             state.task = Some(cx.waker().clone());
