@@ -54,6 +54,11 @@ impl Plan<'_> {
         Ok(Plan { kernel_fd, ..self })
     }
 
+    #[inline(always)]
+    pub(crate) fn has_strands(self) -> bool {
+        self.program.profile.has_strands
+    }
+
     /// Readies `job` for any call of this plan's [`Shape`].
     #[inline(always)]
     pub(crate) fn lay_out(self, job: &mut Job) {
@@ -145,7 +150,9 @@ impl<'a> Call<'a> {
         // A list of slices is always copied, and may be borrowed from the rest of a lease's window.
         plan.lay_out(job);
         self.describe(job, defaults);
+        // Only the latest step of a run is known when it moves to copies.
         let borrows = job.can_borrow(&self.arguments)
+            && !plan.has_strands()
             && self.arguments.bytes_to_copy(&plan.program.code) > WORTH_BORROWING_BYTES;
         match borrows {
             // SAFETY: the borrowing ends below, and a task makes no request and wakes no worker.

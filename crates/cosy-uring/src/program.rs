@@ -38,7 +38,8 @@ pub mod build {
         view_address,
     };
     pub use cosy_sys::{
-        COSY_ERROR_END_OF_FILE, COSY_ERROR_INVALID_DATA, COSY_ERROR_OTHER, COSY_ERROR_WRITE_ZERO,
+        COSY_ERROR_END_OF_FILE, COSY_ERROR_INVALID_DATA, COSY_ERROR_OTHER, COSY_ERROR_STOPPED,
+        COSY_ERROR_WRITE_ZERO,
     };
 }
 

@@ -70,6 +70,7 @@ pub(super) struct Control {
     stacks: Stacks,
     is_compiled: bool,
     is_spawned: bool,
+    has_spawned: bool,
     /// The instruction that compiled code has left to the machine when the slice was over.
     due: Option<u32>,
 }
@@ -85,6 +86,7 @@ impl Control {
             stacks: Stacks::EMPTY,
             is_compiled: false,
             is_spawned: false,
+            has_spawned: false,
             due: None,
         }
     }
@@ -97,7 +99,7 @@ impl Control {
         (self.cursor, self.is_compiled) = (first_cursor(budget, is_compiled), is_compiled);
         self.stacks.calls.clear();
         self.stacks.undos.clear();
-        self.is_spawned = false;
+        (self.is_spawned, self.has_spawned) = (false, false);
     }
 
     #[inline]
@@ -242,6 +244,7 @@ impl Control {
             },
             _ => unreachable!("the instruction is about strands"),
         };
+        self.has_spawned |= matches!(action, Action::Spawn { .. });
         let (main, last) = (placed.main, placed.last);
         self.state = State::Waiting(Pending {
             main,
@@ -448,6 +451,8 @@ impl Control {
     /// Ends the main program or the current undo block, and starts the next undo block if there is one.
     #[cold]
     pub fn fail(&mut self, failure: Failure) {
+        // The undo blocks of other strands may come first.
+        let yields = self.failure.is_none() && (self.is_spawned || self.has_spawned);
         if self.failure.is_none() {
             self.refuel(sys::COSY_UNDO_BUDGET.into());
             self.cursor.refill = None;
@@ -458,7 +463,7 @@ impl Control {
         self.state = match self.stacks.undos.pop() {
             Some(block) if self.cursor.fuel >= 0 => {
                 self.cursor.pc = block;
-                State::Running
+                if yields { State::Spent } else { State::Running }
             }
             _ => State::Ended(Err(first)),
         };

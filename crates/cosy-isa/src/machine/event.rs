@@ -8,7 +8,8 @@ use crate::Reason;
 pub enum Event {
     /// The engine must do a step, and then call [`Machine::complete`](super::Machine::complete) or [`Machine::abort`](super::Machine::abort).
     Step(Request),
-    /// A slice of fuel is spent. The engine may let others run, and check for a cancel or the deadline.
+    /// A slice of fuel is spent. The engine may let others run, and check for a cancel or the deadline. One of
+    /// several strands also yields between its failure and its undo blocks.
     Yield,
     /// The run is over, and so are its undo blocks.
     End(Result<Exit, Failure>),

@@ -113,6 +113,23 @@ impl<'a> Regions<'a> {
         Regions { shared, ..self }
     }
 
+    /// The same regions, for a step that another thread makes while the run goes on.
+    ///
+    /// # Safety
+    /// They must not be used after `'a` has ended, unless all that they were made of is still there.
+    #[inline]
+    pub unsafe fn alias<'b>(&self) -> Regions<'b> {
+        Regions {
+            window: self.window,
+            data: self.data,
+            // SAFETY: the caller's promise.
+            arguments: unsafe { &*ptr::from_ref(self.arguments) },
+            // SAFETY: as above.
+            shared: unsafe { &*ptr::from_ref(self.shared) },
+            borrows: PhantomData,
+        }
+    }
+
     #[inline(always)]
     pub(super) fn is_shared(&self, region: u32) -> bool {
         (SHARED.wrapping_sub(region) as usize) < self.shared.len()

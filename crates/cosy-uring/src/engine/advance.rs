@@ -8,6 +8,7 @@ use super::leash::Parting;
 use super::pause::{Context, Pause};
 use super::runner::{Runner, Surroundings};
 use super::staging::Room;
+use super::strands::table::Strands;
 use crate::error::{Error, ErrorKind};
 use crate::os::clock::{NEVER, now};
 use crate::os::request::Request;
@@ -16,7 +17,8 @@ use crate::sync::ticket::Ticket;
 use crate::trace::Tracer;
 
 impl Job {
-    /// Takes the run to its end in this thread.
+    /// Takes the run to its end in this thread, or to where its strands need a driver. Those of a
+    /// cancelled run never do.
     pub(crate) fn run_blocking(&mut self, mut tracer: Option<Tracer<'_>>) {
         if self.has_ended() {
             return;
@@ -28,7 +30,7 @@ impl Job {
         let _stay = leash.as_ref().map(|leash| leash.stay(time));
         loop {
             let (fd, events) = match self.go_on(Context::Caller, &mut tracer) {
-                Pause::Ended => return,
+                Pause::Ended | Pause::Strands => return,
                 Pause::Poll(interest) => (interest.fd, interest.events),
                 Pause::Sleep => (-1, 0),
                 Pause::Ticket => {
@@ -58,7 +60,7 @@ impl Job {
         }
         match self.slots.secure_borrows(may_borrow) {
             Ok(loans) if loans.is_empty() => {}
-            Ok(loans) => *self.leash().loans() = loans,
+            Ok(loans) => self.leash().set_loans(loans),
             Err(cause) => {
                 // The steps so far may have armed undo blocks, and the borrows still hold.
                 self.part(Parting::Cancel);
@@ -94,8 +96,15 @@ impl Job {
         }
         self.begin();
         let frame = self.frame;
-        let (runner, mut around) = self.parts();
-        let outcome = match runner.advance(&mut around, context, tracer) {
+        let (runner, strands, mut around) = self.all_parts();
+        let advanced = match around.program.profile.has_strands {
+            false => runner.advance(&mut around, context, tracer),
+            true => {
+                let strands = strands.get_or_insert_with(Strands::new);
+                strands.advance(runner, &mut around, context, tracer)
+            }
+        };
+        let outcome = match advanced {
             Ok(outcome) => outcome,
             Err(pause) => return pause,
         };
@@ -136,6 +145,18 @@ impl Job {
 
     #[inline]
     fn parts(&mut self) -> (&mut Runner, Surroundings<'_>) {
+        let (runner, _, around) = self.all_parts();
+        (runner, around)
+    }
+
+    #[inline]
+    fn all_parts(
+        &mut self,
+    ) -> (
+        &mut Box<Runner>,
+        &mut Option<Box<Strands>>,
+        Surroundings<'_>,
+    ) {
         let program = self.program.as_ref().expect("the job has been filled");
         let (window, data) = (self.window.region(0, u64::MAX), program.verified.data());
         let around = Surroundings {
@@ -155,7 +176,11 @@ impl Job {
             slots: &mut self.slots,
             held: &mut self.sharing.held,
         };
-        (self.runner.get_or_insert_with(Runner::new), around)
+        (
+            self.runner.get_or_insert_with(Runner::new),
+            &mut self.strands,
+            around,
+        )
     }
 
     /// The request that the run has paused for.
@@ -197,6 +222,14 @@ impl Job {
             .as_ref()
             .filter(|_| self.phase == Phase::Running);
         running.map_or(NEVER, |runner| runner.wake_time())
+    }
+
+    /// The same for a run that has paused for its strands, which have times of their own.
+    #[inline]
+    pub(super) fn deadline_of_strands(&mut self) -> u64 {
+        let is_working = self.strands().is_working();
+        let runner = self.runner.as_ref().filter(|_| is_working);
+        runner.map_or(NEVER, |runner| runner.deadline)
     }
 
     /// Tells a run that the kernel does not have what its owner wants.

@@ -116,6 +116,8 @@ pub(crate) struct File {
     pub(crate) fd: RawFd,
     pub(super) traits: Traits,
     pub(super) owner: Owner,
+    /// It is there while strands have paused in steps on it.
+    pub(super) grip: Option<u16>,
     /// For receiving and for sending: a socket's timeout, and until when that is believed.
     timeouts: [(u64, u64); 2],
 }
@@ -128,6 +130,7 @@ impl File {
             fd,
             traits,
             owner,
+            grip: None,
             timeouts,
         }
     }
@@ -153,6 +156,15 @@ impl File {
             accepted: traits == Traits::ACCEPTED,
         };
         File::new(number, traits, Owner::Run(made))
+    }
+
+    /// The same fd, which `self` keeps open.
+    pub(super) fn alias(&self) -> File {
+        let owner = match self.owner {
+            Owner::Loan(inode) => Owner::Loan(inode),
+            _ => Owner::Borrow,
+        };
+        File::new(self.fd, self.traits, owner)
     }
 
     #[inline]

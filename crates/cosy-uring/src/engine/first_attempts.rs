@@ -49,7 +49,7 @@ impl FirstAttempts<'_> {
 impl Steps for FirstAttempts<'_> {
     #[inline(always)]
     fn begin(&mut self, regions: &mut Regions<'_>, action: &Action) -> Begun {
-        if self.rounds == 0 || self.leash.is_canceled() {
+        if self.rounds == 0 || self.leash.is_canceled() || matches!(action, Action::Join) {
             return Begun::Tried(None);
         }
         self.rounds -= 1;
@@ -57,7 +57,7 @@ impl Steps for FirstAttempts<'_> {
         let mut attempt = Attempt {
             may_block: context.may_block(),
             may_sleep: context == Context::Caller,
-            may_request: context == Context::Queue,
+            may_request: context.may_request(action),
             may_wait: true,
             is_undoing: false,
             leash: (context == Context::Worker).then_some(self.leash),

@@ -11,6 +11,7 @@ use super::profile::Profile;
 use super::runner::Runner;
 use super::sharing::Sharing;
 use super::slots::Slots;
+use super::strands::table::Strands;
 use crate::arguments::Arguments;
 use crate::frame::Frame;
 use crate::limits::Limits;
@@ -45,7 +46,9 @@ pub(crate) struct Job {
     pub(crate) failure: Option<Failure>,
     pub(crate) result_files: ResultFiles,
     pub(super) phase: Phase,
+    /// That of the strand which has had the last turn.
     pub(super) runner: Option<Box<Runner>>,
+    pub(super) strands: Option<Box<Strands>>,
 }
 
 /// How far the run has come. In the kernel it goes from its start straight to its end.
@@ -77,6 +80,7 @@ impl Job {
             result_files: Vec::new(),
             phase: Phase::Unstarted,
             runner: None,
+            strands: None,
         })
     }
 
@@ -107,7 +111,7 @@ impl Job {
         if let Some(runner) = &self.runner {
             runner.leash.reset();
             if self.slots.has_loans() {
-                runner.leash.loans().clear();
+                runner.leash.set_loans(Vec::new());
             }
         }
         self.slots.clear();
@@ -140,6 +144,11 @@ impl Job {
     #[inline]
     pub(crate) fn leash(&mut self) -> &Arc<Leash> {
         &self.runner.get_or_insert_with(Runner::new).leash
+    }
+
+    #[inline]
+    pub(super) fn strands(&mut self) -> &mut Strands {
+        self.strands.get_or_insert_with(Strands::new)
     }
 
     pub(crate) fn is_careful(&self) -> bool {

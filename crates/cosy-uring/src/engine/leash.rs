@@ -2,7 +2,7 @@
 
 use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, TryLockError};
 use std::time::Duration;
 
 use crate::os::alarm::Alarm;
@@ -38,18 +38,18 @@ pub(crate) struct Leash {
     canceled: AtomicBool,
     /// The run takes its data only inside a poll of its future.
     careful: AtomicBool,
-    /// That of the thread which has the run, if it may sleep in a step.
-    alarm: Mutex<Option<Arc<Alarm>>>,
-    /// A worker holds it from its look at `canceled` until it has tried a socket or pipe.
-    attempt: Mutex<()>,
-    /// It is held during each attempt of a run that has loans.
-    loans: Mutex<Vec<Loan>>,
+    /// Those of the threads that have the run or one of its steps, if they may sleep there.
+    alarms: Mutex<Vec<Arc<Alarm>>>,
+    /// A worker reads it from its look at `canceled` until it has tried a socket or pipe.
+    attempt: RwLock<()>,
+    /// It is read during each attempt of a run that has loans.
+    loans: RwLock<Vec<Loan>>,
     /// The owner waits for `loans`.
     loans_wanted: AtomicBool,
 }
 
 /// The time in which a thread that may sleep has a run.
-pub(crate) struct Stay<'l>(&'l Leash);
+pub(crate) struct Stay<'l>(&'l Leash, Arc<Alarm>);
 
 impl Leash {
     #[inline]
@@ -78,15 +78,15 @@ impl Leash {
         if parting == Parting::Detach {
             return self.set_careful(false);
         }
-        let alarm = lock(&self.alarm);
+        let alarms = lock(&self.alarms);
         if !self.canceled.swap(true, Ordering::Relaxed) {
-            (alarm.iter()).for_each(|alarm| alarm.ring_by(now() + INTERRUPT_AFTER_NS));
+            (alarms.iter()).for_each(|alarm| alarm.ring_by(now() + INTERRUPT_AFTER_NS));
         }
     }
 
     /// The run has begun to undo, and its steps may sleep until `time`.
     pub(crate) fn grant_grace(&self, time: u64) {
-        if let Some(alarm) = &*lock(&self.alarm) {
+        for alarm in &*lock(&self.alarms) {
             alarm.stop();
             alarm.ring_by(time);
         }
@@ -97,7 +97,7 @@ impl Leash {
     /// fd. Returns false if a run that `goes_on`, be it to undo, has lost a file.
     pub(crate) fn let_go(&self, goes_on: bool) -> bool {
         if self.is_canceled() {
-            drop(lock(&self.attempt));
+            drop(self.attempt.write());
         }
         let mut complete = true;
         for loan in self.seize_loans().iter_mut().filter(|loan| !loan.ended) {
@@ -111,44 +111,54 @@ impl Leash {
     }
 
     /// Interrupts a step that sleeps, which is then tried again.
-    fn seize_loans(&self) -> MutexGuard<'_, Vec<Loan>> {
+    fn seize_loans(&self) -> RwLockWriteGuard<'_, Vec<Loan>> {
         self.loans_wanted.store(true, Ordering::Relaxed);
         let loans = loop {
-            match self.loans.try_lock() {
+            match self.loans.try_write() {
                 Ok(loans) => break loans,
                 Err(TryLockError::Poisoned(poisoned)) => break poisoned.into_inner(),
                 Err(TryLockError::WouldBlock) => {}
             }
             std::thread::sleep(Duration::from_nanos(INTERRUPT_AFTER_NS));
-            lock(&self.alarm).iter().for_each(|alarm| alarm.ring());
+            lock(&self.alarms).iter().for_each(|alarm| alarm.ring());
         };
         self.loans_wanted.store(false, Ordering::Relaxed);
         loans
     }
 
     /// Lets a worker try a socket or pipe, unless the run is cancelled.
-    pub(crate) fn begin_attempt(&self) -> Option<MutexGuard<'_, ()>> {
-        Some(lock(&self.attempt)).filter(|_| !self.is_canceled())
+    pub(crate) fn begin_attempt(&self) -> Option<RwLockReadGuard<'_, ()>> {
+        Some(read(&self.attempt)).filter(|_| !self.is_canceled())
     }
 
-    pub(crate) fn loans(&self) -> MutexGuard<'_, Vec<Loan>> {
+    pub(crate) fn set_loans(&self, loans: Vec<Loan>) {
+        *self.loans.write().unwrap_or_else(PoisonError::into_inner) = loans;
+    }
+
+    pub(crate) fn loans(&self) -> RwLockReadGuard<'_, Vec<Loan>> {
         while self.loans_wanted.load(Ordering::Relaxed) {
             std::thread::yield_now();
         }
-        lock(&self.loans)
+        read(&self.loans)
     }
 
     /// Has a cancel end this thread's sleep in a step, and so `time`. One that has come already is
     /// seen before the next step.
     pub(crate) fn stay(&self, time: u64) -> Stay<'_> {
-        let mut alarm = lock(&self.alarm);
-        alarm.insert(Alarm::of_this_thread()).ring_by(time);
-        Stay(self)
+        let (mut alarms, alarm) = (lock(&self.alarms), Alarm::of_this_thread());
+        alarm.ring_by(time);
+        alarms.push(alarm.clone());
+        Stay(self, alarm)
     }
+}
+
+fn read<T>(lock: &RwLock<T>) -> RwLockReadGuard<'_, T> {
+    lock.read().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Drop for Stay<'_> {
     fn drop(&mut self) {
-        lock(&self.0.alarm).take().inspect(|alarm| alarm.stop());
+        lock(&self.0.alarms).retain(|alarm| !Arc::ptr_eq(alarm, &self.1));
+        self.1.stop();
     }
 }

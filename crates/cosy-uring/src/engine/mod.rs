@@ -18,6 +18,7 @@ mod slices;
 pub(crate) mod slots;
 mod staging;
 pub(crate) mod steps;
+mod strands;
 mod timers;
 mod wakes;
 mod workers;

@@ -1,5 +1,7 @@
 //! Where in this process a run is, and why it stops there.
 
+use cosy_isa::machine::Action;
+
 use crate::os::poller::Interest;
 
 /// Where a run is being advanced, which decides what it may block on.
@@ -15,11 +17,24 @@ pub(crate) enum Context {
     Inline,
     /// A driver with an io_uring: on nothing, but it can make requests.
     Queue,
+    /// The same, for a strand that is not alone. Its requests are only those that end by themselves,
+    /// so a stopped step takes nothing from a socket.
+    Strands,
 }
 
 impl Context {
     pub(super) fn may_block(self) -> bool {
         matches!(self, Context::Caller | Context::Worker)
+    }
+
+    #[inline(always)]
+    pub(super) fn may_request(self, action: &Action) -> bool {
+        match action {
+            Action::Read { offset, .. } | Action::Write { offset, .. } if offset.is_some() => {
+                matches!(self, Context::Queue | Context::Strands)
+            }
+            _ => self == Context::Queue,
+        }
     }
 }
 
@@ -40,4 +55,6 @@ pub(crate) enum Pause {
     Yield,
     /// The run is careful, and goes on only inside a poll of its future.
     Task,
+    /// The run's strands need its driver, for which they may have orders.
+    Strands,
 }

@@ -17,6 +17,9 @@ pub(crate) struct Profile {
     /// It has an undo block that may take a step.
     pub(crate) undoes: bool,
     pub(crate) closes: bool,
+    pub(crate) has_strands: bool,
+    /// It has a `STOP`.
+    pub(crate) stops: bool,
 }
 
 /// What a step means for [`Profile::takes_once`].
@@ -65,7 +68,7 @@ impl Profile {
             code.iter().any(|(_, instruction)| passes(*instruction))
         };
         Profile {
-            takes_once: takes_once(&code),
+            takes_once: !program.has_strands() && takes_once(&code),
             idles: any_step(|step| {
                 matches!(
                     step,
@@ -81,6 +84,8 @@ impl Profile {
             }),
             undoes: undoes(&code),
             closes: any_step(|step| matches!(step, Step::Close { .. })),
+            has_strands: program.has_strands(),
+            stops: (code.iter()).any(|(_, each)| matches!(each, Instruction::Stop { .. })),
         }
     }
 }

@@ -45,17 +45,17 @@ pub(super) struct Surroundings<'j> {
 }
 
 pub(super) struct Runner {
-    machine: Machine,
+    pub(super) machine: Machine,
     /// The step that has begun and not ended.
-    request: Option<Request>,
-    progress: Progress,
+    pub(super) request: Option<Request>,
+    pub(super) progress: Progress,
     /// Its bytes go to the caller before the run goes on.
     staged: Option<Staged>,
     /// When that step times out, once it has waited.
-    timeout: u64,
-    deadline: u64,
+    pub(super) timeout: u64,
+    pub(super) deadline: u64,
     /// When a step of an undo block gives up its sleep.
-    grace: u64,
+    pub(super) grace: u64,
     /// A careful run has taken its data, and so is not to leave its task.
     has_taken: bool,
     pub(super) scratch: Scratch,
@@ -64,7 +64,12 @@ pub(super) struct Runner {
 
 impl Runner {
     pub(super) fn new() -> Box<Runner> {
-        Box::new(Runner {
+        Box::new(Runner::on(Arc::default()))
+    }
+
+    /// The strands of a run share a leash.
+    pub(super) fn on(leash: Arc<Leash>) -> Runner {
+        Runner {
             machine: Machine::new(&[], 0),
             request: None,
             progress: Progress::NONE,
@@ -74,8 +79,8 @@ impl Runner {
             grace: NEVER,
             has_taken: false,
             scratch: Scratch::new(),
-            leash: Arc::default(),
-        })
+            leash,
+        }
     }
 
     #[inline]
@@ -201,7 +206,7 @@ impl Runner {
 
     /// Runs the machine, whose first attempts use up `rounds`. A step that was attempted comes with its stop.
     #[inline(always)]
-    fn run(
+    pub(super) fn run(
         &mut self,
         around: &mut Surroundings<'_>,
         context: Context,
@@ -237,7 +242,7 @@ impl Runner {
 
     /// Tries a step once, unless that has given `stop` already. With `None` it is to be tried again.
     #[inline(always)]
-    fn attempt(
+    pub(super) fn attempt(
         &mut self,
         request: &Request,
         stop: Option<Stop>,
@@ -290,7 +295,7 @@ impl Runner {
         let undoing = matches!(wait, Wait::Never);
         let unlimited = matches!(wait, Wait::Forever) && self.deadline == NEVER;
         let may_wait = !expired && !undoing;
-        let (may_sleep, may_request) = self.progress.liberties(context);
+        let (may_sleep, may_request) = self.progress.liberties(context, action);
         let loans = around.slots.has_loans().then(|| self.leash.loans());
         if let Some(loans) = &loans {
             // The future's drop may have ended the loans since the last look.
@@ -324,7 +329,7 @@ impl Runner {
 
     /// Has a step that was refused made again in the window, if that may help.
     #[cold]
-    fn stage(&mut self, mut request: Request, around: &mut Surroundings<'_>) -> bool {
+    pub(super) fn stage(&mut self, mut request: Request, around: &mut Surroundings<'_>) -> bool {
         let room = around.room.filter(|_| self.progress.moved() == 0);
         let Some(staged) =
             room.and_then(|room| room.stage(&mut request.action, &mut around.regions))
@@ -369,14 +374,18 @@ impl Runner {
         self.abort(Abort::BadFile(errno));
     }
 
+    #[inline(always)]
+    pub(super) fn reason_to_abort(&self) -> Option<Abort> {
+        if self.leash.is_canceled() {
+            return Some(Abort::Canceled);
+        }
+        (self.deadline != NEVER && now() >= self.deadline).then_some(Abort::Deadline)
+    }
+
     /// Fails a run that is cancelled or past its deadline. Undo blocks are left to finish.
     #[inline(always)]
-    fn abort_if_due(&mut self) -> bool {
-        let why = if self.leash.is_canceled() {
-            Abort::Canceled
-        } else if self.deadline != NEVER && now() >= self.deadline {
-            Abort::Deadline
-        } else {
+    pub(super) fn abort_if_due(&mut self) -> bool {
+        let Some(why) = self.reason_to_abort() else {
             return false;
         };
         if self.grace == NEVER {
@@ -391,14 +400,14 @@ impl Runner {
     }
 
     #[cold]
-    fn abort(&mut self, why: Abort) {
+    pub(super) fn abort(&mut self, why: Abort) {
         let progress = self.forget_step();
         self.machine.abort(why, progress);
     }
 
     /// Returns the bytes that the step had moved.
     #[inline]
-    fn forget_step(&mut self) -> u64 {
+    pub(super) fn forget_step(&mut self) -> u64 {
         (self.request, self.timeout) = (None, NEVER);
         if self.scratch.opening.is_some() {
             self.scratch.opening = None;
@@ -422,7 +431,12 @@ impl Runner {
 }
 
 #[cold]
-fn trace(tracer: &mut Tracer<'_>, program: &Loaded, &request: &Request, outcome: Outcome) {
+pub(super) fn trace(
+    tracer: &mut Tracer<'_>,
+    program: &Loaded,
+    &request: &Request,
+    outcome: Outcome,
+) {
     let result = outcome.map_err(StepError::new);
     tracer(&Trace {
         program,

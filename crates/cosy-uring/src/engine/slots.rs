@@ -4,6 +4,7 @@ use std::io;
 use std::os::fd::{OwnedFd, RawFd};
 
 use cosy_sys::COSY_MAX_SLOTS;
+use slab::Slab;
 
 use super::file::{File, Kind, Owner, Traits};
 use super::leash::Loan;
@@ -41,9 +42,20 @@ impl Acquaintances {
     }
 }
 
+/// Keeps a file open for a step of a strand, whatever happens to its slot.
+pub(crate) struct Grip(u16);
+
+struct Gripped {
+    slot: u32,
+    grips: u32,
+    /// The file, once it has left the slot.
+    retired: Option<File>,
+}
+
 #[derive(Default)]
 pub(crate) struct Slots {
     files: Vec<Option<File>>,
+    gripped: Slab<Gripped>,
     /// Whether a slot may have `Owner::Borrow`.
     borrows: bool,
     /// The same for `Owner::Loan`.
@@ -198,7 +210,56 @@ impl Slots {
     #[inline]
     pub(crate) fn take(&mut self, slot: u64) -> Outcome<File> {
         let file = self.files.get_mut(slot as usize);
-        file.and_then(Option::take).ok_or(libc::EBADF)
+        match file.and_then(Option::take) {
+            Some(file) if file.grip.is_some() => Ok(self.retire(file)),
+            file => file.ok_or(libc::EBADF),
+        }
+    }
+
+    /// Keeps a file that has left its slot for the steps that grip it, and gives an alias of it.
+    #[cold]
+    fn retire(&mut self, file: File) -> File {
+        let (alias, grip) = (file.alias(), file.grip.expect("the file is gripped"));
+        self.gripped[grip.into()].retired = Some(file);
+        alias
+    }
+
+    #[inline]
+    pub(super) fn grip(&mut self, slot: u32) -> Option<Grip> {
+        let file = self.files.get_mut(slot as usize)?.as_mut()?;
+        let (grips, retired) = (0, None);
+        // No run has more than two for each strand.
+        let new = || {
+            self.gripped.insert(Gripped {
+                slot,
+                grips,
+                retired,
+            }) as u16
+        };
+        let index = *file.grip.get_or_insert_with(new);
+        self.gripped[index.into()].grips += 1;
+        Some(Grip(index))
+    }
+
+    /// Returns whether the file is still in its slot. If not, the last grip closes it.
+    #[inline]
+    pub(super) fn release(&mut self, Grip(index): Grip) -> bool {
+        let gripped = &mut self.gripped[index.into()];
+        let (slot, is_in_slot) = (gripped.slot, gripped.retired.is_none());
+        gripped.grips -= 1;
+        if gripped.grips == 0 {
+            self.gripped.remove(index.into());
+            if let (true, Some(file)) = (is_in_slot, &mut self.files[slot as usize]) {
+                file.grip = None;
+            }
+        }
+        is_in_slot
+    }
+
+    /// Puts a file of another table in `slot`.
+    pub(super) fn admit(&mut self, slot: u32, file: File) -> u32 {
+        self.loans |= matches!(file.owner, Owner::Loan(_));
+        self.install(slot as usize, file) as u32
     }
 
     /// The lowest free slot that is not below `first`.
@@ -219,7 +280,11 @@ impl Slots {
         if slot >= self.files.len() {
             self.files.resize_with(slot + 1, || None);
         }
-        self.files[slot] = Some(file);
+        if let Some(replaced) = self.files[slot].replace(file)
+            && replaced.grip.is_some()
+        {
+            self.retire(replaced);
+        }
         slot as u64
     }
 

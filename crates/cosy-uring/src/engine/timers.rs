@@ -21,6 +21,12 @@ const UNSET: Timer = Timer {
     entry: NEVER,
 };
 
+/// Keys and [tokens](super::key::TOKEN) alternate.
+#[inline]
+fn index(key: Key) -> usize {
+    key.rotate_left(1) as usize
+}
+
 #[derive(Default)]
 pub(crate) struct Timers {
     by_key: Vec<Timer>,
@@ -32,10 +38,10 @@ impl Timers {
     /// Replaces the time of `key`. Returns whether it has one.
     #[inline]
     pub(crate) fn set(&mut self, key: Key, due: u64, poller: &Poller) -> bool {
-        if key as usize >= self.by_key.len() {
-            self.by_key.resize(key as usize + 1, UNSET);
+        if index(key) >= self.by_key.len() {
+            self.by_key.resize(index(key) + 1, UNSET);
         }
-        let timer = &mut self.by_key[key as usize];
+        let timer = &mut self.by_key[index(key)];
         timer.due = due;
         if due < timer.entry {
             self.entries.remove(&(timer.entry, key));
@@ -62,7 +68,7 @@ impl Timers {
     pub(crate) fn next_due(&mut self, now: u64, poller: &Poller) -> Option<Key> {
         while let Some(&(_, key)) = self.entries.first().filter(|entry| entry.0 <= now) {
             self.entries.pop_first();
-            let due = std::mem::replace(&mut self.by_key[key as usize], UNSET).due;
+            let due = std::mem::replace(&mut self.by_key[index(key)], UNSET).due;
             if due <= now {
                 return Some(key);
             }

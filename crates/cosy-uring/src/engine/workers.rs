@@ -1,7 +1,8 @@
 //! Threads for runs that would block a driver's thread, on a disk or by computing.
 //!
 //! A worker takes the whole run and keeps it until it ends or waits for a socket, pipe or timer,
-//! so a run pays for the hand-off once and not for each step.
+//! so a run pays for the hand-off once and not for each step. Of a run whose other strands go on,
+//! it takes one step.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -13,6 +14,7 @@ use std::time::Duration;
 use super::job::Job;
 use super::key::Key;
 use super::pause::Pause;
+use super::strands::errand::Errand;
 use crate::os::clock::now;
 use crate::os::fork::Process;
 use crate::os::poller::Bell;
@@ -29,12 +31,28 @@ const LOOKOUT_NS: u64 = 30_000;
 const MAX_RESTS: u32 = 1024;
 const IDLE_LIFE: Duration = Duration::from_secs(5);
 
-type Errand = (Key, Box<Job>);
+pub(super) enum Load {
+    Run(Box<Job>),
+    Step(Box<Errand>),
+}
+
+impl Load {
+    /// Returns whether it wants a worker again.
+    fn work(&mut self) -> bool {
+        match self {
+            Load::Run(job) => matches!(job.advance_on_worker(), Pause::Yield),
+            Load::Step(errand) => {
+                errand.perform();
+                false
+            }
+        }
+    }
+}
 
 #[derive(Default)]
 struct State {
-    waiting: VecDeque<Errand>,
-    done: Vec<Errand>,
+    waiting: VecDeque<(Key, Load)>,
+    done: Vec<(Key, Load)>,
     threads: usize,
     idle: usize,
     /// The threads that are waking the listener, and will look at `waiting` next.
@@ -117,10 +135,10 @@ impl Workers {
         state.waiting.len() < state.idle + state.returning()
     }
 
-    pub(crate) fn send(&mut self, key: Key, job: Box<Job>) -> Option<Call> {
+    pub(super) fn send(&mut self, key: Key, load: Load) -> Option<Call> {
         self.away += 1;
         let mut state = lock(&self.common.state);
-        state.waiting.push_back((key, job));
+        state.waiting.push_back((key, load));
         self.common.sent.fetch_add(1, Ordering::Relaxed);
         let unserved = state.waiting.len().saturating_sub(state.returning());
         if unserved <= state.idle {
@@ -134,8 +152,8 @@ impl Workers {
             // With no thread to be had, blocking this one for a while is better than failing.
             let mut errands = std::mem::take(&mut state.waiting);
             drop(state);
-            for (_, job) in &mut errands {
-                job.advance_on_worker();
+            for (_, load) in &mut errands {
+                load.work();
             }
             lock(&self.common.state).done.extend(errands);
             self.bell.ring();
@@ -144,7 +162,7 @@ impl Workers {
     }
 
     /// Takes back a job that no worker has begun.
-    pub(crate) fn recall(&mut self, key: Key) -> Option<Box<Job>> {
+    pub(super) fn recall(&mut self, key: Key) -> Option<Load> {
         let waiting = &mut lock(&self.common.state).waiting;
         let index = waiting.iter().position(|errand| errand.0 == key)?;
         self.away -= 1;
@@ -153,11 +171,11 @@ impl Workers {
 
     /// Gives `back` the jobs that the workers are done with.
     #[inline]
-    pub(crate) fn collect(&mut self, mut back: impl FnMut(Key, Box<Job>)) {
+    pub(super) fn collect(&mut self, mut back: impl FnMut(Key, Load)) {
         if self.away != 0 {
-            for (key, job) in lock(&self.common.state).done.drain(..) {
+            for (key, load) in lock(&self.common.state).done.drain(..) {
                 self.away -= 1;
-                back(key, job);
+                back(key, load);
             }
         }
     }
@@ -226,15 +244,15 @@ impl Common {
         state.threads -= 1;
     }
 
-    fn run(&self, (key, mut job): Errand) -> MutexGuard<'_, State> {
-        let pause = job.advance_on_worker();
+    fn run(&self, (key, mut load): (Key, Load)) -> MutexGuard<'_, State> {
+        let goes_on = load.work();
         let mut state = lock(&self.state);
         // A long run takes turns with those that have no worker.
-        if matches!(pause, Pause::Yield) {
-            state.waiting.push_back((key, job));
+        if goes_on {
+            state.waiting.push_back((key, load));
             return state;
         }
-        state.done.push((key, job));
+        state.done.push((key, load));
         if state.done.len() != 1 {
             return state;
         }

@@ -108,8 +108,17 @@ impl Queue {
         let needed = count != 0 || wait || queue.taskrun() || queue.cq_overflow();
         drop(queue);
         if needed {
-            self.enter_or_retry_later(count, wait, EnterFlags::GETEVENTS);
+            self.enter_or_retry_later(count, wait.into(), EnterFlags::GETEVENTS);
         }
+    }
+
+    /// As a [`submit`](Self::submit) that waits. If just `count` entries are queued, and no others are
+    /// in flight, it waits for them all.
+    pub(crate) fn submit_and_await(&mut self, count: usize) {
+        if self.polled || !self.spilled.is_empty() || self.ring.submission().len() != count {
+            return self.submit(true);
+        }
+        self.enter_or_retry_later(count as u32, count as u32, EnterFlags::GETEVENTS);
     }
 
     fn submit_polled(&mut self, wait: bool) {
@@ -119,7 +128,7 @@ impl Queue {
         drop(queue);
         if asleep || overflowed {
             let flags = EnterFlags::SQ_WAKEUP | EnterFlags::GETEVENTS;
-            self.enter_or_retry_later(0, false, flags);
+            self.enter_or_retry_later(0, 0, flags);
         }
         if wait {
             for _ in 0..SPINS {
@@ -128,7 +137,7 @@ impl Queue {
                 }
                 std::hint::spin_loop();
             }
-            self.enter_or_retry_later(0, true, EnterFlags::GETEVENTS);
+            self.enter_or_retry_later(0, 1, EnterFlags::GETEVENTS);
         }
     }
 
@@ -141,9 +150,9 @@ impl Queue {
 
     /// What a passing failure leaves undone stays in the queues for the next call.
     #[inline]
-    fn enter_or_retry_later(&self, count: u32, wait: bool, flags: EnterFlags) {
+    fn enter_or_retry_later(&self, count: u32, wanted: u32, flags: EnterFlags) {
         const PASSING: [i32; 4] = [libc::EINTR, libc::EAGAIN, libc::EBUSY, libc::ENOMEM];
-        if let Err(error) = self.enter(count, wait.into(), flags) {
+        if let Err(error) = self.enter(count, wanted, flags) {
             let passing = error.raw_os_error().is_some_and(|e| PASSING.contains(&e));
             assert!(passing, "io_uring_enter stopped working: {error}");
         }

@@ -51,6 +51,11 @@ impl Request {
         }
     }
 
+    #[inline]
+    pub(crate) fn fd(&self) -> RawFd {
+        self.fd
+    }
+
     /// `buffer` is asked for the registered buffer that holds the address and length of direct I/O.
     #[inline(always)]
     pub(crate) fn entry(&self, buffer: impl FnOnce(usize, usize) -> Option<u16>) -> Entry {

@@ -17,7 +17,7 @@ use crate::trace::Tracer;
 
 /// What one blocking caller uses. Nothing is in flight between calls, so any thread can be next.
 pub(super) struct Lane {
-    /// A blocking run outside the kernel needs none.
+    /// A blocking run outside the kernel needs none, unless it has strands.
     driver: Option<Driver>,
     pub(super) pool: Pool,
     streak: Streak,
@@ -107,10 +107,11 @@ impl Lane {
         compound: &mut Compound<'_, T>,
         tracer: Option<Tracer<'_>>,
     ) -> Result<T, Error> {
-        let plan = compound
-            .call
-            .plan()?
-            .loaded(&self.pool, &compound.call.arguments)?;
+        let plan = compound.call.plan()?;
+        if plan.has_strands() {
+            self.equipped(setup)?;
+        }
+        let plan = plan.loaded(&self.pool, &compound.call.arguments)?;
         let job = self.pool.lease(plan.need)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.is_compiled &= tracer.is_none();
@@ -123,8 +124,10 @@ impl Lane {
         {
             job = driver.run_blocking(job);
         }
-        if !job.has_ended() {
-            job.run_blocking(tracer);
+        match &mut self.driver {
+            _ if job.has_ended() => {}
+            Some(driver) if plan.has_strands() => job = driver.run_strands(job, tracer),
+            _ => job.run_blocking(tracer),
         }
         let result = compound.finish(&mut job);
         self.pool.give_back(job);

@@ -4,8 +4,9 @@ use io_uring::opcode;
 
 use super::state::{Driver, IGNORED, POLLER, Run, State};
 use crate::engine::job::Job;
-use crate::engine::key::Key;
+use crate::engine::key::{Key, TOKEN};
 use crate::engine::leash::Parting;
+use crate::engine::strands::table::News;
 use crate::permit::Permit;
 
 impl Driver {
@@ -23,6 +24,9 @@ impl Driver {
             else {
                 if user_data == POLLER {
                     (self.poller_watched, self.poller_due) = (false, true);
+                } else if let Ok(token @ TOKEN..) = Key::try_from(user_data) {
+                    let runs = (&mut self.runs[..], &mut self.ready);
+                    self.waits.end(token, News::Completed(result), runs);
                 }
                 return;
             };

@@ -5,5 +5,6 @@ mod completions;
 mod heads;
 mod parting;
 pub(crate) mod state;
+mod strands;
 pub(crate) mod turning;
 mod turns;

@@ -6,8 +6,9 @@ use io_uring::opcode;
 
 use super::state::{Driver, IGNORED, State};
 use crate::engine::job::Job;
-use crate::engine::key::Key;
+use crate::engine::key::{Key, TOKEN};
 use crate::engine::leash::{Leash, Parting};
+use crate::engine::workers::Load;
 use crate::os::clock::NEVER;
 
 impl Driver {
@@ -25,6 +26,7 @@ impl Driver {
         if parting != Parting::Detach || matches!(run.state, State::Polling(_)) {
             self.interrupt(key);
         }
+        self.recall_polls(key);
         leash
     }
 
@@ -50,6 +52,9 @@ impl Driver {
 
     /// Ends a run's wait. The job itself finds out why.
     pub(super) fn interrupt(&mut self, key: Key) {
+        if key >= TOKEN {
+            return self.recall(key);
+        }
         let run = &mut self.runs[key as usize];
         match run.state {
             State::Submitted => {
@@ -59,7 +64,7 @@ impl Driver {
             }
             State::Polling(fd) => self.poller.forget(fd, key),
             State::Sleeping => {}
-            State::Away if let Some(job) = self.workers.recall(key) => {
+            State::Away if let Some(Load::Run(job)) = self.workers.recall(key) => {
                 (run.job, run.leash) = (Some(job), None);
             }
             _ => return,

@@ -9,6 +9,7 @@ use std::task::Waker;
 use io_uring::squeue::Entry;
 use io_uring::{opcode, types};
 
+use super::strands::Waits;
 use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::leash::Leash;
@@ -34,6 +35,7 @@ pub(super) enum State {
     Submitted,
     Ready,
     Polling(RawFd),
+    /// It waits for its time, or for one of its strands' waits to end.
     Sleeping,
     /// A worker has the job.
     Away,
@@ -55,6 +57,11 @@ pub(super) struct Run {
 
 impl Run {
     #[inline]
+    pub(super) fn job(&mut self) -> &mut Job {
+        self.job.as_mut().expect("no worker has the job")
+    }
+
+    #[inline]
     pub(super) fn ended(&mut self) -> &mut Job {
         match (self.state, &mut self.job) {
             (State::Ended, Some(job)) => job,
@@ -75,6 +82,7 @@ pub(crate) struct Driver {
     pub(super) timers: Timers,
     /// By key.
     pub(super) runs: Vec<Run>,
+    pub(super) waits: Waits,
     pub(super) ready: VecDeque<Key>,
     pub(super) ended: VecDeque<Key>,
     /// The files that are left to a task, each with when that ends.
@@ -100,6 +108,7 @@ impl Driver {
             workers: Workers::new(bell),
             timers: Timers::default(),
             runs: Vec::new(),
+            waits: Waits::default(),
             ready: VecDeque::new(),
             ended: VecDeque::new(),
             turns: VecDeque::new(),

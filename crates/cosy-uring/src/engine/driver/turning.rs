@@ -7,7 +7,8 @@ use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::leash::Parting;
 use crate::engine::pause::{Context, Pause};
-use crate::engine::workers::Call;
+use crate::engine::strands::table::News;
+use crate::engine::workers::{Call, Load};
 use crate::os::clock::{NEVER, now};
 use crate::os::syscalls;
 
@@ -35,13 +36,20 @@ impl Driver {
         let run = &mut self.runs[key as usize];
         let mut job = run.job.take()?;
         (run.leash, run.state) = (Some(job.leash().clone()), State::Away);
-        self.workers.send(key, job)
+        self.workers.send(key, Load::Run(job))
     }
 
     /// Takes back the jobs that workers are done with. It queues nothing, so any thread may do it.
     #[inline]
     pub(crate) fn collect_workers(&mut self) {
-        self.workers.collect(|key, job| {
+        self.workers.collect(|key, load| {
+            let job = match load {
+                Load::Run(job) => job,
+                Load::Step(errand) => {
+                    let runs = (&mut self.runs[..], &mut self.ready);
+                    return self.waits.end(key, News::Errand(errand), runs);
+                }
+            };
             let run = &mut self.runs[key as usize];
             if job.has_ended() {
                 self.timers.set(key, NEVER, &self.poller);
@@ -79,12 +87,19 @@ impl Driver {
         if !self.handing_over.is_empty() {
             self.submit_all();
         }
+        self.gather(wait, self.idles);
+        self.advance_ready();
+    }
+
+    /// Submits what is queued, and readies the runs whose waits have ended, but for those on workers.
+    #[inline(always)]
+    pub(super) fn gather(&mut self, wait: bool, idles: bool) {
         let wait = wait && self.ready.is_empty() && self.ended.is_empty() && !self.poller_due;
         match &mut self.queue {
             Some(queue) => {
                 // A sleep in `io_uring_enter` counts as a wait for a disk.
-                queue.submit(wait && !self.idles);
-                if wait && self.idles && !queue.has_work() {
+                queue.submit(wait && !idles);
+                if wait && idles && !queue.has_work() {
                     sleep_on(queue.as_fd().as_raw_fd());
                     queue.submit(false);
                 }
@@ -95,7 +110,6 @@ impl Driver {
             }
             None => self.collect(wait),
         }
-        self.advance_ready();
     }
 
     /// As a [`turn`](Self::turn) that does not wait, for an owner who watches the edges of the driver's
@@ -117,17 +131,20 @@ impl Driver {
                 self.advance(key);
             }
         }
+        self.pass_on_for_strands();
     }
 
     /// Readies the runs whose files have events or whose time has come.
     fn collect(&mut self, wait: bool) {
         self.poller_due = self.poller.collect(wait, |key, turn| {
-            let run = &mut self.runs[key as usize];
-            (run.state, run.turn) = (State::Ready, turn);
-            self.ready.push_back(key);
+            (self.waits).polled(key, turn, (&mut self.runs, &mut self.ready));
         });
         for key in self.wakes.take().into_iter().flatten() {
-            if matches!(self.runs[key as usize].state, State::Sleeping) {
+            let sleeps = match self.runs.get(key as usize) {
+                Some(run) => matches!(run.state, State::Sleeping),
+                None => self.waits.sleeps(key),
+            };
+            if sleeps {
                 self.interrupt(key);
             }
         }
@@ -178,6 +195,10 @@ impl Driver {
         let (state, until) = match pause {
             Pause::Ended | Pause::Task => (State::Ended, NEVER),
             Pause::Request => return self.request(key, until),
+            Pause::Strands => {
+                self.follow_strands(key);
+                return;
+            }
             Pause::Poll(interest) => match self.poller.watch(interest, key) {
                 Ok(()) => (State::Polling(interest.fd), until),
                 Err(errno) => {
@@ -234,9 +255,14 @@ impl Drop for Driver {
         struct Leak<'d>(&'d mut Driver);
         impl Drop for Leak<'_> {
             fn drop(&mut self) {
-                let runs = self.0.runs.iter_mut();
-                let submitted = runs.filter(|run| matches!(run.state, State::Submitted));
-                submitted.for_each(|run| std::mem::forget(run.job.take()));
+                for run in &mut self.0.runs {
+                    let strands = run.job.as_ref().and_then(|job| job.strands.as_ref());
+                    if matches!(run.state, State::Submitted)
+                        || strands.is_some_and(|it| it.has_waits())
+                    {
+                        std::mem::forget(run.job.take());
+                    }
+                }
             }
         }
         let guard = Leak(self);

@@ -3,7 +3,7 @@
 
 use std::os::fd::RawFd;
 
-use super::state::{Driver, Run, State};
+use super::state::{Driver, Run};
 use crate::engine::key::Key;
 use crate::os::clock::now;
 
@@ -14,8 +14,7 @@ impl Driver {
     /// The job that a task took from the driver with this [turn](crate::engine::job::Job::turn) has had its chance.
     pub(crate) fn pass_on(&mut self, fd: RawFd) {
         self.poller.pass_on(fd, |key| {
-            self.runs[key as usize].state = State::Ready;
-            self.ready.push_back(key);
+            (self.waits).polled(key, None, (&mut self.runs, &mut self.ready));
         });
     }
 

@@ -1,7 +1,7 @@
 //! What an attempt at a step may do, and what it works on.
 
 use std::os::fd::RawFd;
-use std::sync::MutexGuard;
+use std::sync::RwLockReadGuard;
 use std::sync::atomic::AtomicBool;
 
 use cosy_isa::machine::{Name, Regions, Slot};
@@ -49,6 +49,12 @@ impl Scratch {
             status: [0; STATX_BYTES],
         }
     }
+
+    /// The steps of other strands have come between that and the next.
+    #[inline]
+    pub(in crate::engine) fn forget_last_step(&mut self) {
+        (self.drained, self.just_opened) = (None, None);
+    }
 }
 
 pub(in crate::engine) struct Attempt<'a, 'm> {
@@ -92,7 +98,7 @@ impl Attempt<'_, '_> {
 
     /// Keeps the drop of the run's future waiting while the step may move bytes of a socket or pipe.
     #[inline(always)]
-    pub(super) fn fence(leash: Option<&Leash>) -> Tried<Option<MutexGuard<'_, ()>>> {
+    pub(super) fn fence(leash: Option<&Leash>) -> Tried<Option<RwLockReadGuard<'_, ()>>> {
         leash
             .map(|leash| leash.begin_attempt().ok_or(Stop::Again))
             .transpose()

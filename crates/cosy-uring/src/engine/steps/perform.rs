@@ -160,7 +160,7 @@ impl Attempt<'_, '_> {
             Action::Getpid => Ok(std::process::id().into()),
             Action::Nop => Ok(0),
             Action::Join => Err(libc::ECHILD.into()),
-            Action::Spawn { .. } | Action::Stop { .. } => Err(libc::ENOSYS.into()),
+            Action::Spawn { .. } | Action::Stop { .. } => Ok(0),
             Action::Lock { word, waits } => self.lock(word, waits),
             Action::Unlock { word, poison } => self.unlock(word, poison),
             Action::Wait { word, value } => self.wait(word, value),

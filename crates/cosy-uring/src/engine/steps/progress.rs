@@ -1,5 +1,7 @@
 //! What a step remembers from one attempt to the next.
 
+use cosy_isa::machine::Action;
+
 use super::stop::{Stop, Tried};
 use crate::engine::file::File;
 use crate::engine::pause::Context;
@@ -58,10 +60,10 @@ impl Progress {
 
     /// Whether a step may sleep in its syscall, and whether it may become a request.
     #[inline(always)]
-    pub(in crate::engine) fn liberties(&self, context: Context) -> (bool, bool) {
+    pub(in crate::engine) fn liberties(&self, context: Context, action: &Action) -> (bool, bool) {
         (
             context == Context::Caller && !self.wakeful,
-            context == Context::Queue && !self.unrequestable,
+            context.may_request(action) && !self.unrequestable,
         )
     }
 
