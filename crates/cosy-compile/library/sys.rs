@@ -47,6 +47,18 @@ mod sys {
     fn search_le<T>(first: u64, count: usize, stride: usize, key: T, inclusive: bool) -> usize;
     fn search_be<T>(first: u64, count: usize, stride: usize, key: T, inclusive: bool) -> usize;
 
+    // Each gives the old value. The address is in the window, or aligned and in shared memory.
+    fn atomic_load<T>(address: u64) -> T;
+    fn atomic_swap<T>(address: u64, value: T) -> T;
+    fn atomic_add<T>(address: u64, value: T) -> T;
+    fn atomic_and<T>(address: u64, value: T) -> T;
+    fn atomic_or<T>(address: u64, value: T) -> T;
+    fn atomic_xor<T>(address: u64, value: T) -> T;
+    fn atomic_exchange<T>(address: u64, value: T, expected: T) -> T;
+    // Waits for a `wake` if the 32 bits at the address are `value`. It may also end for no reason.
+    fn wait(address: u64, value: u32) { let _ = step::Wait { addr: address, off: value, certain: true }; }
+    fn wake(address: u64, count: u32) { let _ = step::Wake { addr: address, len: count, certain: true }; }
+
     // A line for each errno that has a kind: its number, and the name and description of that.
     fn error_kinds() -> &str;
 

@@ -1,4 +1,5 @@
-//! Implements `Cross` for a struct or enum, where its private fields are in sight.
+//! Implements `Cross` for a struct or enum, where its private fields are in sight, and for a
+//! `#[repr(C)]` struct also `Shareable`.
 //!
 //! The types of the fields are bounds of the implementation. So it also compiles for a type that
 //! cannot cross, and then does not apply.
@@ -57,20 +58,41 @@ pub fn cross(item: &syn::DeriveInput) -> TokenStream {
         private: quote!(#cosy::__private),
         is_enum: matches!(item.data, syn::Data::Enum(_)),
         is_packed: arguments(item, "repr").any(|word| word.to_string() == "packed"),
+        is_c: matches!(item.data, syn::Data::Struct(_)) && crate::syntax::has_c_layout(&item.attrs),
         variants: &variants,
     };
     let (private, name) = (&writer.private, &item.ident);
     let (parameters, arguments, clause) = item.generics.split_for_impl();
-    let predicates = clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates = Vec::from_iter(clause.iter().flat_map(|clause| &clause.predicates));
     let mut seen = HashSet::new();
     let types = fields().map(|field| field.ty.to_token_stream());
-    let types = types.filter(|ty| seen.insert(ty.to_string()));
+    let types = Vec::from_iter(types.filter(|ty| seen.insert(ty.to_string())));
     let copy = writer.is_packed.then(|| quote!(+ ::core::marker::Copy));
     // Without the `for`, a bound that has no parameters must hold.
-    let bounds = types.map(|ty| quote!(for<'__cosy> #ty: #private::Cross #copy));
+    let bounds = types
+        .iter()
+        .map(|ty| quote!(for<'__cosy> #ty: #private::Cross #copy));
     let (shape, take, put) = (writer.shape(item), writer.take(), writer.put(false));
     let give = found.may_own_files.then(|| writer.put(true));
+    // The fields are in C's order and all shareable, so zeros are a value and nothing points anywhere.
+    let shareable = writer.is_c.then(|| {
+        let (members, all) = (variants[0].fields.members(), fields().map(|field| &field.ty));
+        quote! {
+            #[automatically_derived]
+            unsafe impl #parameters #cosy::sync::Shareable for #name #arguments
+            where #(#predicates,)* #(for<'__cosy> #types: #cosy::sync::Shareable,)* {}
+
+            #[automatically_derived]
+            impl #parameters #private::Laid for #name #arguments
+            where #(#predicates,)* #(for<'__cosy> #types: #private::Laid,)* {
+                const PRINT: u64 = #private::print::<Self>(&[
+                    #(::core::mem::offset_of!(Self, #members) as u64, <#all as #private::Laid>::PRINT),*
+                ]);
+            }
+        }
+    });
     quote! {
+        #shareable
         #[automatically_derived]
         impl #parameters #private::Cross for #name #arguments where #(#predicates,)* #(#bounds,)* {
             #shape #take #put #give
@@ -111,6 +133,8 @@ struct Writer<'a> {
     is_enum: bool,
     /// The fields cannot be borrowed.
     is_packed: bool,
+    /// It has C's padding if all its fields are shareable.
+    is_c: bool,
     variants: &'a [Variant<'a>],
 }
 
@@ -121,6 +145,13 @@ impl Writer<'_> {
             let types = variant.fields.iter().map(|field| &field.ty);
             quote!(#private::Shape::sum(&[#(<#types as #private::Cross>::SHAPE),*]))
         });
+        if self.is_c {
+            let types = self.variants[0].fields.iter().map(|field| &field.ty);
+            return quote! {
+                const FIELDS: &'static [#private::Shape] = &[#(<#types as #private::Cross>::SHAPE),*];
+                const SHAPE: #private::Shape = #private::Shape::of_struct::<Self>();
+            };
+        }
         if !self.is_enum {
             return quote!(const SHAPE: #private::Shape = #(#shapes)*;);
         }
@@ -137,12 +168,23 @@ impl Writer<'_> {
         }
     }
 
+    /// Has a source or sink skip the padding behind a field.
+    fn gap(&self, stream: &syn::Ident, field: usize) -> Option<TokenStream> {
+        let private = &self.private;
+        self.is_c
+            .then(|| quote!(#stream.skip(const { #private::Shape::gap::<Self>(#field) });))
+    }
+
     fn take(&self) -> TokenStream {
         let (private, [source, index, value]) =
             (&self.private, ["source", "index", "value"].map(local));
         let values = self.variants.iter().map(|Variant { path, fields, .. }| {
             let members = fields.members();
-            quote!(#path { #(#members: #source.take()?),* })
+            if !self.is_c {
+                return quote!(#path { #(#members: #source.take()?),* });
+            }
+            let gaps = (0..fields.len()).map(|index| self.gap(&source, index));
+            quote!(#path { #(#members: { let #value = #source.take()?; #gaps #value }),* })
         });
         let (indices, variants) = (
             0..self.variants.len(),
@@ -179,7 +221,8 @@ impl Writer<'_> {
             let (path, members) = (&it.path, it.fields.members());
             let names = (0..it.fields.len()).map(|index| local(&format!("field{index}")));
             let names: Vec<_> = names.collect();
-            let mut body = quote!(#(#sink.#method(#borrow #names);)*);
+            let gaps = (0..names.len()).map(|index| self.gap(&sink, index));
+            let mut body = quote!(#(#sink.#method(#borrow #names); #gaps)*);
             if self.is_enum {
                 body = quote! {
                     let #variant = &<Self as #private::Cross>::VARIANTS[#index];

@@ -56,6 +56,8 @@ const SOURCES: &[&str] = &[
     include_str!("../library/net.rs"),
     include_str!("../library/ip.rs"),
     include_str!("../library/time.rs"),
+    include_str!("../library/atomic.rs"),
+    include_str!("../library/mutex.rs"),
 ];
 
 /// The owner under which structs and enums are listed.
@@ -200,6 +202,7 @@ pub const PRIVATE_LIBC: &[(&str, i64)] = constants! {
     MSG_MORE MSG_PEEK O_ACCMODE POLLIN POLLOUT RESOLVE_BENEATH RESOLVE_NO_MAGICLINKS SEEK_CUR
     SEEK_END SEEK_SET SHUT_RD SHUT_RDWR SHUT_WR SOCK_CLOEXEC SOCK_STREAM;
     cosy_sys:
+    COSY_LOCK_TRY COSY_MUTEX_POISONED
     COSY_ERROR_END_OF_FILE COSY_ERROR_HEAP_LIMIT COSY_ERROR_INVALID_DATA COSY_ERROR_OTHER COSY_ERROR_WRITE_ZERO
 };
 

@@ -26,3 +26,7 @@ pub const ARRAY_BYTES: u64 = cosy_sys::COSY_MAX_WINDOW as u64;
 pub const VALUES: usize = cosy_sys::COSY_MAX_VALUES as usize;
 /// Undo blocks that are armed at once.
 pub const UNDOS: usize = cosy_sys::COSY_MAX_UNDOS as usize;
+/// Shared memories of one run.
+pub const MEMORIES: usize = cosy_sys::COSY_MAX_SHARED as usize;
+/// Bytes of one of them.
+pub const SHARED_BYTES: u64 = 1 << 30;

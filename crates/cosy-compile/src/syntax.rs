@@ -183,3 +183,13 @@ pub fn attributes(item: &mut syn::Item) -> Option<&mut Vec<syn::Attribute>> {
         _ => return None,
     })
 }
+
+/// Whether a struct with these attributes has `#[repr(C)]`, and is not `packed`.
+pub fn has_c_layout(attributes: &[syn::Attribute]) -> bool {
+    let has = |name: &str| {
+        let reprs = attributes.iter().filter(|it| it.path().is_ident("repr"));
+        let lists = reprs.filter_map(|it| it.meta.require_list().ok());
+        (lists.flat_map(|list| list.tokens.clone())).any(|word| word.to_string() == name)
+    };
+    has("C") && !has("packed")
+}

@@ -41,6 +41,7 @@ mod operand;
 mod pack;
 #[doc(hidden)]
 pub mod panic;
+mod print;
 mod program;
 mod slices;
 mod sqe;
@@ -61,6 +62,8 @@ pub use operand::argument_address;
 pub use operand::{DATA_ADDRESS, Operand, Path, Reg, Span, shared_address, view_address};
 #[doc(hidden)]
 pub use pack::FormatError;
+#[doc(hidden)]
+pub use print::layout_print;
 #[doc(hidden)]
 pub use program::Location;
 pub use program::Program;

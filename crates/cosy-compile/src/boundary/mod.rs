@@ -1,5 +1,6 @@
 //! Which types can go into a run and come out of it, and how.
 
+mod memory;
 mod survey;
 
 use std::collections::HashSet;
@@ -25,6 +26,11 @@ pub enum Passing {
     Files,
     /// A list of paths, strings or byte strings.
     Texts,
+    /// As a shared memory, and the length of a slice in a register. `print` is that of its layout.
+    Shared {
+        is_slice: bool,
+        print: u64,
+    },
 }
 
 /// The outside of a function that can be run.
@@ -122,6 +128,16 @@ fn is_spilled(types: &mut Types, survey: &mut Survey, output: Ty) -> Result<bool
 
 /// Packs the largest values until all parameters fit the registers.
 fn fit(parameters: &mut [(Ty, Passing)]) -> Result<(), String> {
+    let is_shared = |it: &&(Ty, Passing)| matches!(it.1, Passing::Shared { .. });
+    let (memories, limit) = (
+        parameters.iter().filter(is_shared).count(),
+        limits::MEMORIES,
+    );
+    if memories > limit {
+        return Err(format!(
+            "these parameters are {memories} shared memories, and a run has {limit}; put some in one struct"
+        ));
+    }
     let limit = limits::VALUES;
     loop {
         let registers = parameters.iter().map(|(_, passing)| passing.registers());
@@ -143,6 +159,7 @@ impl Passing {
     fn registers(self) -> usize {
         match self {
             Passing::Plain(registers) => registers,
+            Passing::Shared { is_slice, .. } => is_slice.into(),
             Passing::File | Passing::OwnedFile => 1,
             Passing::Memory | Passing::Packed | Passing::Files | Passing::Texts => 2,
         }
@@ -162,6 +179,7 @@ fn passing(types: &mut Types, survey: &mut Survey, ty: Ty) -> Result<Passing, Ob
     let refuse = |advice| Err(Obstacle { ty: target, advice });
     match types.kind(value) {
         _ if types.is_too_large(ty) => return refuse("it nests too deeply; use an array"),
+        Kind::MEMORY if !is_slice => return memory::passing(types, ty),
         Kind::File(_) if is_slice => return Ok(Passing::Files),
         Kind::File(_) if is_reference => return Ok(Passing::File),
         Kind::File(_) => return Ok(Passing::OwnedFile),

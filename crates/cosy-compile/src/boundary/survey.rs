@@ -110,6 +110,10 @@ impl Survey {
                 });
             }
             (Kind::Ref | Kind::RefMut, _) => return refuse(""),
+            (Kind::ATOMIC | Kind::MUTEX, _) => {
+                return refuse("share it in a `Memory`, or pass the value that it holds");
+            }
+            (Kind::MEMORY, _) => return refuse("make each `&Memory` a parameter of its own"),
             (Kind::Closure, _) => return refuse("say what to do with an enum"),
             (Kind::Tuple, _) if types.args(ty).len() <= TUPLE_LEN => Parts::default(),
             (Kind::Tuple, _) => return refuse("use a struct, or tuples of up to 16 elements"),

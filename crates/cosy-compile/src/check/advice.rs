@@ -24,6 +24,8 @@ pub fn unknown_type(path: &[String], is_file: bool) -> String {
         "VecDeque" | "HashMap" | "BTreeMap" | "HashSet" | "BTreeSet" => {
             "use a `Vec`, sorted if need be"
         }
+        "Arc" | "Rc" => "borrow the value, or between runs take a `&Memory<T>`",
+        "RwLock" | "Condvar" | "Cell" | "RefCell" => "use a `Mutex` or an atomic",
         "BufReader" | "BufWriter" => "read and write through an array",
         _ if path
             .first()
@@ -65,7 +67,8 @@ pub fn unknown_value(path: &[String]) -> String {
         ["undo"] => return UNDO.to_owned(),
         [
             ..,
-            owner @ ("Box" | "VecDeque" | "HashMap" | "BTreeMap" | "BufReader" | "BufWriter"),
+            owner @ ("Box" | "VecDeque" | "HashMap" | "BTreeMap" | "BufReader" | "BufWriter"
+            | "Arc" | "Rc" | "RwLock" | "Condvar" | "Cell" | "RefCell"),
             _,
         ] => return unknown_type(&[owner.to_owned()], false),
         [name] | ["crate" | "super" | "self", .., name] if !name.contains(char::is_lowercase) => {
@@ -125,6 +128,12 @@ pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a 
         "to_string_lossy" => "use `display` or `to_str`".to_owned(),
         "bind" | "set_nonblocking" | "local_addr" | "peer_addr" => {
             "do this outside the block".to_owned()
+        }
+        "new" | "zeroed" | "zeroed_slice" if ty.starts_with("Memory<") => {
+            "make it outside the block, and take a `&Memory<T>`".to_owned()
+        }
+        "Relaxed" | "Release" | "Acquire" | "AcqRel" | "SeqCst" if ty == "Ordering" => {
+            format!("that is the one of `cmp`, so write `atomic::Ordering::{name}`")
         }
         "next" if ty == "ReadDir" => "use a `for` loop".to_owned(),
         _ => match known.map(|known| (distance(name, known), known)).min() {

@@ -255,7 +255,7 @@ impl Checker {
         };
         let derives = listed(attributes, "derive")
             .filter_map(|it| Some(name_of(&it.path().segments.last()?.ident)));
-        let align = listed(attributes, "repr").find_map(|it| {
+        let align = listed(attributes, "repr").filter_map(|it| {
             let list = it
                 .require_list()
                 .ok()
@@ -266,12 +266,13 @@ impl Checker {
             && tag.is_none()
             && library::find(&variants[0].name, "on_drop").is_some();
         Ok(Adt {
+            is_c: tag.is_none() && crate::syntax::has_c_layout(attributes),
             has_glue,
             path: self.module_path(),
             tag,
             variants,
             derives: derives.collect(),
-            align: align.unwrap_or(1),
+            align: align.max().unwrap_or(1),
         })
     }
 

@@ -10,7 +10,7 @@ use crate::int::Int;
 use crate::limits;
 
 /// The crates and modules with which a path into `std` may begin.
-const MODULES: &str = "std core alloc cosy array cmp convert ffi fmt fs io iter libc marker mem net num ops os \
+const MODULES: &str = "std core alloc cosy array atomic cmp convert ffi fmt fs io iter libc marker mem net num ops os \
                        process slice thread time";
 
 /// An index into [`Checker::scopes`].
@@ -134,9 +134,11 @@ impl Checker {
                 Meaning::Std { module, name }
                     if is_module(&module, &name, next, scope.is_none()) =>
                 {
+                    // The library has one namespace, where `Ordering` is that of `cmp`.
+                    let is_renamed = name == "atomic" && next == "Ordering";
                     Meaning::Std {
                         module: name,
-                        name: next.clone(),
+                        name: if is_renamed { "AtomicOrdering" } else { next }.to_owned(),
                     }
                 }
                 Meaning::Unseen(start) => {

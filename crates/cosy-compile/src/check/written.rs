@@ -216,6 +216,18 @@ impl Checker {
             _ if let Some(name) = among(&FILES) => {
                 return Ok(Some(self.types.make(Kind::File(name), &[])));
             }
+            _ if let Some(value) = atomic_value(name) => {
+                return self.library_type("Atomic", &[value]).map(Some);
+            }
+            ("LockResult" | "TryLockResult", &[guard]) => {
+                let error = if name == "LockResult" {
+                    "PoisonError"
+                } else {
+                    "TryLockError"
+                };
+                let error = self.library_type(error, &[guard])?;
+                return self.library_type("Result", &[guard, error]).map(Some);
+            }
             ("bool", _) => return Ok(Some(Ty::BOOL)),
             ("char", _) => return Ok(Some(Ty::CHAR)),
             // What makes a `Formatter` fail is an `io::Error`, which `fmt::Error` stands for.
@@ -274,6 +286,14 @@ impl Checker {
     pub(super) fn io_result(&mut self, ok: Ty) -> Check<Ty> {
         let error = self.library_type("Error", &[])?;
         self.library_type("Result", &[ok, error])
+    }
+}
+
+/// The type of the value in the atomic of this name.
+fn atomic_value(name: &str) -> Option<Ty> {
+    match name.strip_prefix("Atomic")? {
+        "Bool" => Some(Ty::BOOL),
+        int => Int::named(&int.to_lowercase()).map(Ty::int),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use cosy_isa::{Builder, Span, view_address};
+use cosy_isa::{Builder, Span, shared_address, view_address};
 
 use crate::ir::{Module, Object, Op, Operation, Symbol, Writes};
 
@@ -50,6 +50,7 @@ impl Addresses {
                     arrays.push((symbol, bytes, align.max(alignment(bytes, reads))))
                 }
                 Object::Data(ref data) => of[symbol] = builder.data(data).addr.imm,
+                Object::Shared(number) => of[symbol] = shared_address(number),
                 Object::Blame(_) => {}
             }
         }

@@ -57,7 +57,11 @@ impl Regions {
         let address = |address: u64| Content::Address((address >> COSY_REGION_SHIFT) as u32);
         let of_symbol =
             (module.objects.iter().zip(addresses).enumerate()).map(|(symbol, it)| match it {
-                (Object::Array { .. } | Object::Data(_), &at) if symbol != 0 => address(at),
+                (Object::Array { .. } | Object::Data(_) | Object::Shared(_), &at)
+                    if symbol != 0 =>
+                {
+                    address(at)
+                }
                 _ => Content::Other,
             });
         let of_var = (module.functions.iter()).map(|it| vec![Content::Nothing; it.types.len()]);

@@ -228,6 +228,14 @@ impl Writer<'_> {
                 to: first,
                 value: c,
             },
+            Intrinsic::Atomic(op, ty) => isa::Intrinsic::Atomic {
+                dst,
+                op,
+                ty,
+                address: a,
+                value: b,
+                expected: c,
+            },
             Intrinsic::Parse(ty) => {
                 let invalid = otherwise.unwrap_or_else(|| unreachable!("parsing ends a block"));
                 isa::Intrinsic::Parse {

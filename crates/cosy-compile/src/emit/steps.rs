@@ -263,5 +263,21 @@ fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {
         Operation::Sleep => Step::Sleep { nanoseconds: off },
         Operation::Clock => Step::Clock { clock: number },
         Operation::GetPid => Step::Getpid,
+        Operation::Lock => Step::Lock {
+            address: addr,
+            waits: flags & cosy_sys::COSY_LOCK_TRY == 0,
+        },
+        Operation::Unlock => Step::Unlock {
+            address: addr,
+            poison: len,
+        },
+        Operation::Wait => Step::Wait {
+            address: addr,
+            value: off,
+        },
+        Operation::Wake => Step::Wake {
+            address: addr,
+            count: len,
+        },
     }
 }

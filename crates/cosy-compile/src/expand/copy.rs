@@ -86,7 +86,7 @@ impl Expansion<'_> {
         item
     }
 
-    /// Derives `Cross` for the types that go into a run or come out of one.
+    /// Derives `Cross` for the types that go into a run or come out of one, and for those that may be shared.
     fn derive(&self, item: &mut syn::Item, path: &mut TypePath) {
         use syn::ext::IdentExt;
         match item {
@@ -94,7 +94,9 @@ impl Expansion<'_> {
             | syn::Item::Enum(syn::ItemEnum { attrs, ident, .. }) => {
                 let path = [&path[..], &[ident.unraw().to_string()]].concat();
                 let mut boundaries = self.block.items.iter().flat_map(|it| &it.boundary);
-                if boundaries.any(|boundary| boundary.user_types.contains(&path)) {
+                if syntax::has_c_layout(attrs)
+                    || boundaries.any(|boundary| boundary.user_types.contains(&path))
+                {
                     attrs.extend(derive::attributes(self.cosy));
                 }
             }

@@ -173,6 +173,11 @@ impl Builder {
         }
     }
 
+    /// The address of the run's next shared memory.
+    pub fn shared(&mut self) -> Operand {
+        self.object(Object::Shared(self.module.memories() as u8))
+    }
+
     /// Makes an array at least this large.
     pub fn enlarge(&mut self, array: Operand, least: u64) {
         if let Object::Array { bytes, .. } = &mut self.module.objects[array.symbol.0 as usize] {
@@ -428,6 +433,13 @@ impl Builder {
     pub fn format(&mut self, ty: Type, at: impl Input, len: impl Input, value: impl Input) -> Var {
         let args = vec![at.into(), len.into(), value.into()];
         self.value(Op::Intrinsic(Intrinsic::Format(ty)), Type::U64, args)
+    }
+
+    /// The integer at the first operand, which `op` changes with the second, and for an exchange the third.
+    pub fn atomic(&mut self, op: cosy_isa::AtomicOp, ty: Type, operands: &[Operand]) -> Var {
+        let mut args = operands.to_vec();
+        args.resize(3, Operand::ZERO);
+        self.value(Op::Intrinsic(Intrinsic::Atomic(op, ty)), ty, args)
     }
 
     /// Reads a decimal number, or goes to `invalid`.

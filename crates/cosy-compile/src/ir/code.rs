@@ -54,6 +54,8 @@ pub(crate) enum Object {
         align: u64,
     },
     Data(Vec<u8>),
+    /// The shared memory with this number.
+    Shared(u8),
     /// Not an address, but the `detail` that blames a location.
     Blame(u32),
 }
@@ -145,12 +147,18 @@ impl Object {
         match self {
             Object::Array { bytes, .. } => *bytes,
             Object::Data(data) => data.len() as u64,
-            Object::Blame(_) => 0,
+            Object::Shared(_) | Object::Blame(_) => 0,
         }
     }
 }
 
 impl Module {
+    /// How many shared memories a run gets. Each takes the region of a view.
+    pub(crate) fn memories(&self) -> usize {
+        let is_shared = |object: &&Object| matches!(object, Object::Shared(_));
+        self.objects.iter().filter(is_shared).count()
+    }
+
     /// The functions that a run can reach, each after those that it calls or arms.
     pub(crate) fn callees_first(&self) -> Vec<usize> {
         let mut seen = vec![false; self.functions.len()];

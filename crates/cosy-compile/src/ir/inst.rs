@@ -36,6 +36,8 @@ pub(crate) enum Intrinsic {
     Search(Type, Endian, bool),
     Crc32c,
     Format(Type),
+    /// No load or store moves across it, and it stays if its result is not used.
+    Atomic(cosy_isa::AtomicOp, Type),
     /// A terminator.
     Parse(Type),
 }

@@ -36,6 +36,10 @@ pub enum Operation {
     Sleep,
     Clock,
     GetPid,
+    Lock,
+    Unlock,
+    Wait,
+    Wake,
 }
 
 /// The positions of a step's operands among an instruction's arguments.

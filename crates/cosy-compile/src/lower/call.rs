@@ -89,6 +89,10 @@ impl Lowerer<'_> {
         // A closure could also call the helper again.
         let can_keep_address = |&ty: &Ty| match self.types.kind(ty) {
             _ if self.types.contains(ty, |kind| kind == Kind::Closure) => true,
+            Kind::Ref if self.types.has_cell(self.types.arg(ty, 0)) => {
+                self.types.contains(self.types.arg(ty, 0), is_address)
+            }
+            _ if self.types.owns_glue(ty) => true,
             Kind::RefMut => self.types.contains(self.types.arg(ty, 0), is_address),
             _ => self.types.owns(ty, |kind| kind == Kind::RefMut),
         };

@@ -109,6 +109,9 @@ impl Lowerer<'_> {
                 let (x, y) = (this.operand(a.1[0])?, this.operand(b.1[0])?);
                 this.unless(cond, int, x, y, fail)
             }
+            Kind::Adt(_) | Kind::Tuple if this.types.has_cell(a.0) => this.refuse(
+                "cosy! has no operators for a value that holds an atomic or a `Mutex`; call `eq` or `cmp`",
+            ),
             _ if let Some(answer) = this.ask(how, a, b)? => {
                 let (cond, int, wanted) = match (how, cond) {
                     (How::Equal, _) => (cond, Int::U8, 1),

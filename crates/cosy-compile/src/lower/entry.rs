@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use super::shape::{Leaf, bytes_of};
+use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
 use crate::boundary::Passing;
 use crate::hir::{Expr, ExprKind, Function};
@@ -39,6 +39,7 @@ impl Lowerer<'_> {
         Ok(match passing {
             Passing::Plain(_) => self.leaf_types(ty)?,
             Passing::File | Passing::OwnedFile => vec![Type::U64],
+            Passing::Shared { is_slice, .. } => Vec::from_iter(is_slice.then_some(Type::U32)),
             Passing::Memory | Passing::Packed | Passing::Files | Passing::Texts => {
                 vec![Type::U64, Type::U32]
             }
@@ -52,6 +53,7 @@ impl Lowerer<'_> {
             Passing::File | Passing::OwnedFile => {
                 value.push(word(u64::from(passing == Passing::OwnedFile)));
             }
+            Passing::Shared { .. } => value.insert(0, word(self.builder.shared())),
             Passing::Memory | Passing::Packed => {
                 return self.copied(ty, variables[0], variables[1]);
             }
@@ -153,9 +155,10 @@ impl Lowerer<'_> {
     ///
     /// In memory, a file has the number of its register in place of its slot.
     fn spill(&mut self, shape: &[Leaf], value: &[Scalar]) -> Flow<Vec<(Leaf, Scalar)>> {
+        let bytes = self.size(self.boundary.output)?;
         let address = match self.spilled {
             Some(address) => address,
-            None => *self.spilled.insert(self.builder.array(bytes_of(shape), 8)),
+            None => *self.spilled.insert(self.builder.array(bytes, 8)),
         };
         let (mut parts, mut stored) =
             (vec![(Leaf::Word(Type::U64), word(address))], value.to_vec());

@@ -1,9 +1,10 @@
 //! Arrays: where they live, and how they are made and copied.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use super::place::Place;
-use super::shape::{Leaf, bytes_of};
+use super::shape::Leaf;
 use super::{Flow, Lowerer, Scalar, Value, word};
 use crate::hir::{Expr, FunctionId};
 use crate::ir::{Alu, Cond, Endian, Operand, Type};
@@ -28,6 +29,8 @@ pub struct Memory {
     /// The arrays that all calls of a helper share.
     pools: HashMap<(FunctionId, Layout), Vec<Operand>>,
     scratch: Option<Operand>,
+    /// By type.
+    pub layouts: Vec<Option<Rc<super::layout::Layout>>>,
 }
 
 impl Lowerer<'_> {
@@ -41,15 +44,15 @@ impl Lowerer<'_> {
     }
 
     /// Memory for a whole value, so placed that the array that asks for the most is aligned.
-    pub(super) fn allocate_for(&mut self, shape: &[Leaf]) -> Operand {
+    pub(super) fn allocate_for(&mut self, ty: Ty) -> Flow<Operand> {
+        let (shape, layout) = (self.shape(ty)?, self.layout(ty)?);
         let align = shape.iter().map(|leaf| leaf.align()).fold(8, u64::max);
         let before = shape
             .iter()
             .position(|leaf| align > 8 && leaf.align() == align);
-        let before = bytes_of(&shape[..before.unwrap_or(0)]);
+        let before = before.map_or(0, |leaf| layout.leaves[leaf]);
         let padding = before.next_multiple_of(align) - before;
-        self.allocate(padding + bytes_of(shape), align)
-            .plus(padding)
+        Ok(self.allocate(padding + layout.bytes, align).plus(padding))
     }
 
     /// Whether an address is that of an array in the window.
@@ -150,8 +153,7 @@ impl Lowerer<'_> {
                 .flat_map(|it| it.to_le_bytes().into_iter().take(size as usize));
             return Ok(vec![word(self.builder.data(&bytes.collect::<Vec<u8>>()))]);
         }
-        let shape = self.shape(ty)?;
-        let address = self.allocate_for(&shape);
+        let address = self.allocate_for(ty)?;
         for (index, value) in (0..).zip(values) {
             let place = self.in_memory(element, address.plus(index * size))?;
             self.write(&place, &value)?;

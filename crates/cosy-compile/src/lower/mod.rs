@@ -13,6 +13,7 @@ mod drop;
 mod entry;
 mod expr;
 mod flow;
+mod layout;
 mod memory;
 mod number;
 mod panic;

@@ -76,11 +76,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn in_memory(&mut self, ty: Ty, address: Operand) -> Flow<Place> {
-        let mut next = address;
-        let shape = self.shape(ty)?;
-        let cells = shape.iter().map(|&leaf| {
-            let at = next;
-            next = at.plus(leaf.bytes());
+        let (shape, layout) = (self.shape(ty)?, self.layout(ty)?);
+        let cells = shape.iter().zip(&layout.leaves).map(|(&leaf, &offset)| {
+            let at = address.plus(offset);
             (
                 leaf,
                 if matches!(leaf, Leaf::Array { .. }) {
@@ -109,12 +107,13 @@ impl Lowerer<'_> {
         let place = if !self.known.escaped.is_empty() && self.known.escaped.contains(&origin) {
             // An undo block may ask at any time whether it owns a file, so it shares no memory.
             let pool = self.memory.helper.take_if(|_| shape.contains(&Leaf::Owns));
-            let address = self.allocate_for(&shape);
+            let address = self.allocate_for(ty)?;
             self.memory.helper = self.memory.helper.take().or(pool);
             let place = self.in_memory(ty, address)?;
             self.write(&place, value)?;
             place
         } else {
+            let mutable = mutable || self.types.has_cell(ty);
             let cells = shape
                 .iter()
                 .zip(value)
@@ -251,7 +250,7 @@ impl Lowerer<'_> {
 
     /// A reference of type `ty` to a place.
     pub(super) fn borrow(&mut self, place: Place, ty: Ty) -> Flow<Value> {
-        if self.types.kind(ty) == Kind::Ref || !self.is_indirect(self.types.arg(ty, 0))? {
+        if !self.is_indirect(ty)? {
             return Ok(self.peek(&place));
         }
         if let Some(address) = place.address {
@@ -264,7 +263,7 @@ impl Lowerer<'_> {
     /// What a reference of type `ty` refers to.
     pub(super) fn referent(&mut self, reference: &[Scalar], ty: Ty) -> Flow<Place> {
         let target = self.types.arg(ty, 0);
-        if self.types.kind(ty) == Kind::Ref || !self.is_indirect(target)? {
+        if !self.is_indirect(ty)? {
             return self.fixed(target, reference);
         }
         match reference[0] {
@@ -278,11 +277,10 @@ impl Lowerer<'_> {
     /// A field, which in an enum is counted through all variants.
     pub(super) fn project(&mut self, place: &Place, ty: Ty, index: usize) -> Flow<Place> {
         let part = self.part(ty, index)?;
-        let before: u64 = place.cells[..part.start]
-            .iter()
-            .map(|(leaf, _)| leaf.bytes())
-            .sum();
-        let address = place.address.map(|address| address.plus(before));
+        let address = match place.address {
+            Some(address) => Some(address.plus(self.layout(ty)?.fields[index])),
+            None => None,
+        };
         let mut cells = place.cells[part].to_vec();
         // To the library, the capacity of a `Vec` is a number.
         if let [(leaf @ Leaf::Capacity { .. }, _)] = &mut cells[..] {

@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind};
 
+use cosy_isa::AtomicOp;
+
 use super::arithmetic::fold;
 use super::place::{Cell, Place};
 use super::shape::Leaf;
@@ -27,6 +29,19 @@ fn alu(name: &str) -> Option<Alu> {
         "trailing_zeros" => Alu::Ctz,
         "count_ones" => Alu::Popcount,
         "swap_bytes" => Alu::Bswap,
+        _ => return None,
+    })
+}
+
+fn atomic(name: &str) -> Option<AtomicOp> {
+    Some(match name.strip_prefix("atomic_")? {
+        "load" => AtomicOp::Load,
+        "swap" => AtomicOp::Swap,
+        "add" => AtomicOp::Add,
+        "and" => AtomicOp::And,
+        "or" => AtomicOp::Or,
+        "xor" => AtomicOp::Xor,
+        "exchange" => AtomicOp::Exchange,
         _ => return None,
     })
 }
@@ -177,6 +192,7 @@ impl Lowerer<'_> {
                     this.builder.parse(int.ir(), at, len, none).into()
                 });
             }
+            (name, _) if let Some(op) = atomic(name) => builder.atomic(op, int.ir(), operands),
             (name, _) => return self.on_run(name, operands),
         };
         Ok(vec![word(result)])

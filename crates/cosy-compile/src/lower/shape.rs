@@ -8,11 +8,9 @@
 //! | file | its slot, and whether the value still owns it |
 //! | `Vec` | its address, length and capacity, which is 0 once it has been moved |
 //! | struct with glue | those of the fields, and whether its `on_drop` is still to be called |
-//! | `&T` | those of `T`, which cannot change while it is borrowed |
+//! | `&T` | those of `T`, which cannot change while it is borrowed; but as for `&mut T` if it holds an atomic or a mutex |
 //! | `&[T]`, `&mut [T]` | address and length; for files, first slot and count |
 //! | `&mut T` | one, which is only an address if it has to be; but a file or array as for `&T` |
-//!
-//! In memory the leaves follow one another without padding.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -89,10 +87,6 @@ impl Leaf {
     }
 }
 
-pub fn bytes_of(leaves: &[Leaf]) -> u64 {
-    leaves.iter().map(|leaf| leaf.bytes()).sum()
-}
-
 impl Lowerer<'_> {
     pub(super) fn shape(&mut self, ty: Ty) -> Flow<Rc<[Leaf]>> {
         let ty = self.types.canonical(ty);
@@ -127,7 +121,7 @@ impl Lowerer<'_> {
                     has_glue: self.types.owns_glue(ty),
                 },
             ],
-            Kind::RefMut if self.is_indirect(self.types.arg(ty, 0))? => vec![Leaf::Word(Type::U64)],
+            Kind::Ref | Kind::RefMut if self.is_indirect(ty)? => vec![Leaf::Word(Type::U64)],
             Kind::Closure => vec![Leaf::Word(Type::U64)],
             Kind::Ref | Kind::RefMut => {
                 let lent = |&leaf: &Leaf| {
@@ -194,16 +188,15 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Whether a `&mut` to this type is one leaf that leads to the value's.
-    pub(super) fn is_indirect(&mut self, ty: Ty) -> Flow<bool> {
+    /// Whether a reference is one leaf that leads to those of the value.
+    pub(super) fn is_indirect(&mut self, reference: Ty) -> Flow<bool> {
+        let ty = self.types.arg(reference, 0);
+        if self.types.kind(reference) == Kind::Ref && !self.types.has_cell(ty) {
+            return Ok(false);
+        }
         let kind = self.types.kind(ty);
         let is_array = matches!(*self.shape(ty)?, [Leaf::Array { .. }]);
         Ok(!(is_array || kind.is_unsized() || matches!(kind, Kind::File(_))))
-    }
-
-    /// The bytes that a value takes in memory.
-    pub(super) fn size(&mut self, ty: Ty) -> Flow<u64> {
-        Ok(bytes_of(&self.shape(ty)?))
     }
 
     /// The leaves of a field, which in an enum is counted through all variants.

@@ -110,6 +110,7 @@ impl<'w> Function<'w> {
             let kind = ["input", "output"][(used.outputs >> slice & 1) as usize];
             put!(text, "let a{slice}=m.{kind}({slice});");
         }
+        numbers(used.shared).for_each(|number| put!(text, "let h{number}=m.shared({number});"));
         numbers(self.named).for_each(|number| put!(text, "let mut r{number}=0u64;"));
         text
     }

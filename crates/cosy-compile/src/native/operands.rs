@@ -96,6 +96,13 @@ pub(super) fn effect(instruction: &Instruction<u32>, hint: Hint) -> Effect {
                 key,
                 ..
             } => (of(keys) | of(count) | of(stride) | of(key), dst),
+            Intrinsic::Atomic {
+                dst,
+                address,
+                value,
+                expected,
+                ..
+            } => (of(address) | of(value) | of(expected), dst),
             Intrinsic::Parse { dst, text, .. } => (span(text), dst),
             _ => unreachable!("the compiler makes no other intrinsic"),
         },

@@ -1,7 +1,7 @@
 //! The text of single instructions.
 //!
 //! In it, `m` is the `Cpu`, `s` the registers in memory, `r1` and so on those in variables, `w` the
-//! window, `d` the data, and `a0` and so on the slices.
+//! window, `d` the data, `a0` and so on the slices, and `h0` and so on the shared memories.
 
 use std::fmt::Write;
 
@@ -33,6 +33,8 @@ pub(super) struct Used {
     /// A bit for each slice, and for each that it stores to.
     pub slices: Set,
     pub outputs: Set,
+    /// A bit for each shared memory.
+    pub shared: Set,
 }
 
 pub(super) struct Statements<'w> {
@@ -306,6 +308,11 @@ impl Statements<'_> {
                 self.used.data = true;
                 ("d".to_owned(), start.wrapping_neg())
             }
+            (Some(region @ ..=sys::COSY_REGION_SHARED), _) if hint != Hint::None => {
+                let number = sys::COSY_REGION_SHARED - region;
+                self.used.shared |= 1 << number;
+                (format!("h{number}"), start.wrapping_neg())
+            }
             (Some(_), _) if slice < u64::from(sys::COSY_MAX_VALUES) => {
                 self.used.slices |= 1 << slice;
                 self.used.outputs |= u32::from(stores) << slice;
@@ -391,6 +398,19 @@ impl Statements<'_> {
                 dst,
                 format!("m.format({ty:?},{},{})", self.span(to), self.value(value)),
             ),
+            Intrinsic::Atomic {
+                dst,
+                op,
+                ty,
+                address,
+                value,
+                expected,
+            } => {
+                let operands = [address, value, expected]
+                    .map(|it| self.value(it))
+                    .join(",");
+                (dst, format!("m.atomic(AtomicOp::{op:?},{ty:?},{operands})"))
+            }
             _ => unreachable!("parsing ends a block"),
         };
         self.assign(dst, &call);

@@ -29,11 +29,13 @@ pub(super) enum Access {
 pub(super) fn access(inst: &Inst, position: usize) -> Option<Access> {
     use Access::{Changes, Escapes, Inspects, Passes};
     use Extent::{Argument, Bytes, Unknown};
-    use Intrinsic::{Compare, Copy, Fill, Find, Format, Search};
+    use Intrinsic::{Atomic, Compare, Copy, Fill, Find, Format, Search};
     Some(match (inst.op, position) {
         (Op::Load(ty, _), _) => Inspects(Bytes(ty.bytes().into())),
         (Op::Store(..), 2) | (Op::Exit | Op::Return, _) => Escapes,
         (Op::Store(ty, _), _) => Changes(Bytes(ty.bytes().into())),
+        // It reads and writes, and so may other strands.
+        (Op::Intrinsic(Atomic(..)), 0) => Escapes,
         (Op::Intrinsic(Copy | Fill), 0) => Changes(Argument(1)),
         (Op::Intrinsic(Format(_)), 0) => Changes(Extent::Result),
         (Op::Intrinsic(Search(..)), 0) => Inspects(Unknown),
@@ -47,7 +49,10 @@ pub(super) fn access(inst: &Inst, position: usize) -> Option<Access> {
 
 fn step_access(operation: Operation, position: usize) -> Option<Access> {
     use Operation::{Accept, Fstat, GetDents, Read, Recv, Send, SendZc, Statx, Write};
+    use Operation::{Lock, Unlock, Wait, Wake};
     Some(match (operation, position) {
+        (Lock | Unlock | Wait | Wake, field::ADDR) => Access::Escapes,
+        (Wait, field::OFF) => return None,
         (Read, field::ADDR) => Access::ReadsInto(Extent::Result),
         (Recv | GetDents, field::ADDR) => Access::Changes(Extent::Result),
         (Write | Send | SendZc, field::ADDR) => Access::Inspects(Extent::Argument(field::LEN)),

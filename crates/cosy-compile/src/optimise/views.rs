@@ -38,7 +38,7 @@ pub(super) fn choose(module: &mut Module, callees_first: &[usize]) {
         .filter(|&array| arrays[array].reads > 0 && !arrays[array].unsuitable)
         .collect();
     chosen.sort_by_key(|&array| std::cmp::Reverse(arrays[array].reads));
-    chosen.truncate(cosy_sys::COSY_MAX_VIEWS as usize);
+    chosen.truncate(cosy_sys::COSY_MAX_VIEWS as usize - module.memories());
     module.views = chosen
         .into_iter()
         .map(|array| Symbol(array as u32))

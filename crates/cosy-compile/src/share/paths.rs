@@ -13,7 +13,8 @@ use super::tokens::{
 };
 
 /// The first segments of paths that the checker resolves: crates, and the modules of the prelude.
-const KNOWN_ROOTS: &str = "std core alloc cmp ffi fs io libc mem net process str thread time";
+const KNOWN_ROOTS: &str =
+    "std core alloc atomic cmp ffi fs io libc mem net process str thread time";
 /// The macros whose arguments are expressions.
 const KNOWN_MACROS: &str = "assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne \
     format format_args matches panic todo unimplemented unreachable vec write writeln";

@@ -29,6 +29,7 @@ known! {
     OPTION Option RESULT Result ERROR Error ERROR_KIND ErrorKind
     U128 u128 I128 i128 F32 f32 F64 f64
     DURATION Duration INSTANT Instant
+    ATOMIC Atomic MUTEX Mutex MEMORY Memory ATOMIC_ORDERING AtomicOrdering
     READ_DIR ReadDir DIR_ENTRY DirEntry OS_STRING OsString UNDO Undo VEC Vec STRING String
 }
 
@@ -51,6 +52,8 @@ pub struct Adt {
     pub derives: Vec<String>,
     /// What its `#[repr(align)]` asks for, or 1.
     pub align: u64,
+    /// It is a struct with `#[repr(C)]`, and not `packed`.
+    pub is_c: bool,
     /// It is a struct of the library with a method `on_drop`.
     pub has_glue: bool,
 }

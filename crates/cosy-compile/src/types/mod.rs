@@ -1,6 +1,7 @@
 //! Types, and the arena that holds them.
 
 mod adt;
+mod layout;
 mod show;
 mod unify;
 
@@ -125,6 +126,7 @@ pub struct Types {
     nodes: Vec<Node>,
     canonical: HashMap<(Kind, Vec<Ty>), Ty>,
     adts: Vec<adt::Slot>,
+    layouts: HashMap<Ty, layout::Laid>,
 }
 
 impl Default for Types {
@@ -133,6 +135,7 @@ impl Default for Types {
             nodes: Vec::new(),
             canonical: HashMap::new(),
             adts: adt::known_slots(),
+            layouts: HashMap::new(),
         };
         let ints = Int::all().map(Kind::Int);
         for kind in ints.chain([Kind::Bool, Kind::Never, Kind::Tuple, Kind::Char]) {

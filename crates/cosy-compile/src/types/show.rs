@@ -35,6 +35,11 @@ impl Types {
             Kind::Array => format!("[{}; {}]", args[0], args[1]),
             Kind::Length(len) => len.to_string(),
             Kind::Text(name) | Kind::File(name) => named(name),
+            Kind::ATOMIC if self.kind(self.arg(ty, 0)).native().is_some() => {
+                let value = self.show(self.arg(ty, 0));
+                format!("{prefix}Atomic{}{}", value[..1].to_uppercase(), &value[1..])
+            }
+            Kind::ATOMIC_ORDERING => named("atomic::Ordering"),
             Kind::Adt(id) => named(self.name(id)),
             Kind::Closure => {
                 let (parameters, result) = args.split_at(args.len() - 1);

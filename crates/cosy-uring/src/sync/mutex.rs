@@ -55,6 +55,8 @@ fn judged<T>(value: T, is_poisoned: bool) -> LockResult<T> {
 }
 
 impl<T> Mutex<T> {
+    pub(crate) const DATA_OFFSET: usize = std::mem::offset_of!(Self, data);
+
     /// An unlocked mutex.
     pub const fn new(value: T) -> Self {
         Mutex {

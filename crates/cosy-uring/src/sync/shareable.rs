@@ -33,6 +33,8 @@ shareable!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 bool AtomicBool);
 shareable!(AtomicU8 AtomicU16 AtomicU32 AtomicU64 AtomicUsize);
 shareable!(AtomicI8 AtomicI16 AtomicI32 AtomicI64 AtomicIsize);
 
+// SAFETY: it has no bytes.
+unsafe impl Shareable for () {}
 // SAFETY: it has nothing but its elements.
 unsafe impl<T: Shareable, const N: usize> Shareable for [T; N] {}
 // SAFETY: it is `repr(C)`, and a word of 0 means unlocked.

@@ -280,7 +280,7 @@ impl Walk<'_, '_> {
             Intrinsic::Find | Intrinsic::Format(_) | Intrinsic::Search(..) => below_len(0),
             Intrinsic::Compare => self.knowledge.fresh(Range::between(-1, 1)),
             Intrinsic::Crc32c => self.knowledge.fresh(Range::of(Type::U32)),
-            Intrinsic::Parse(ty) => self.knowledge.fresh(Range::of(ty)),
+            Intrinsic::Parse(ty) | Intrinsic::Atomic(_, ty) => self.knowledge.fresh(Range::of(ty)),
         }
     }
 

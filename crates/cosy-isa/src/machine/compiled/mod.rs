@@ -14,4 +14,5 @@ pub use self::steps::{Begun, Call, Steps, Syscalls};
 pub use super::control::COMPILED_SLICE;
 pub use super::cursor::Stop;
 pub use super::regions::Named;
+pub use crate::AtomicOp;
 pub use std::option::Option::{None, Some};

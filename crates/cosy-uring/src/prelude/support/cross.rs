@@ -1,7 +1,8 @@
 //! How a value goes into a run and comes out of it.
 //!
 //! A run has a value as the compiler flattens it: an enum's tag, and then the fields of all
-//! variants in a row. These integers are in registers, or in memory without padding.
+//! variants in a row. These integers are in registers, or in memory. There only a `#[repr(C)]`
+//! struct of shareable fields has padding.
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -15,6 +16,8 @@ pub trait Cross: Sized {
     const SHAPE: Shape;
     /// Those of an enum, from [`Variant::table`].
     const VARIANTS: &'static [Variant] = &[];
+    /// Those of a `#[repr(C)]` struct.
+    const FIELDS: &'static [Shape] = &[];
 
     /// Gives `None` unless the source holds a valid value.
     fn take(source: &mut impl Source) -> Option<Self>;
@@ -59,6 +62,8 @@ pub struct Shape {
     pub(super) bytes: usize,
     /// The value holds no file, and nothing in a heap.
     pub(super) is_whole: bool,
+    /// The alignment of a shareable type, and 0 for any other.
+    pub(super) align: usize,
 }
 
 impl Shape {
@@ -67,6 +72,7 @@ impl Shape {
             values: 1,
             bytes,
             is_whole: true,
+            align: 0,
         }
     }
 
@@ -76,6 +82,44 @@ impl Shape {
             is_whole: false,
             ..self
         }
+    }
+
+    /// The same room, for a type that is shareable unless `align` is 0.
+    pub(super) const fn aligned(self, align: usize) -> Shape {
+        Shape { align, ..self }
+    }
+
+    /// That of a `#[repr(C)]` struct.
+    pub const fn of_struct<T: Cross>() -> Shape {
+        let (sum, mut index) = (Shape::sum(T::FIELDS), 0);
+        while index < T::FIELDS.len() {
+            if T::FIELDS[index].align == 0 {
+                return sum;
+            }
+            index += 1;
+        }
+        Shape {
+            bytes: size_of::<T>(),
+            align: align_of::<T>(),
+            ..sum
+        }
+    }
+
+    /// The padding behind a field of a `#[repr(C)]` struct.
+    pub const fn gap<T: Cross>(field: usize) -> Shape {
+        let (mut gap, mut end, mut index) = (Shape::sum(&[]), 0usize, 0);
+        if T::SHAPE.align == 0 {
+            return gap;
+        }
+        while index <= field {
+            end = end.next_multiple_of(T::FIELDS[index].align) + T::FIELDS[index].bytes;
+            index += 1;
+        }
+        gap.bytes = match index < T::FIELDS.len() {
+            true => end.next_multiple_of(T::FIELDS[index].align) - end,
+            false => T::SHAPE.bytes - end,
+        };
+        gap
     }
 
     pub const fn sum(parts: &[Shape]) -> Shape {
@@ -90,6 +134,7 @@ impl Shape {
             values,
             bytes,
             is_whole,
+            align: 0,
         }
     }
 }

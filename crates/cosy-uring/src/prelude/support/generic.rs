@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::cross::{Cross, Shape, Sink, Source, Variant};
 
 impl Cross for () {
-    const SHAPE: Shape = Shape::sum(&[]);
+    const SHAPE: Shape = Shape::sum(&[]).aligned(1);
 
     #[inline]
     fn take(_: &mut impl Source) -> Option<()> {
@@ -51,6 +51,7 @@ tuples!(A a B b C c D d E e F f G g H h I i J j K k L l M m N n O o P p);
 impl<T: Cross, const N: usize> Cross for [T; N] {
     const SHAPE: Shape = Shape {
         is_whole: T::SHAPE.is_whole,
+        align: T::SHAPE.align,
         ..Shape::word(T::SHAPE.bytes * N)
     };
 

@@ -8,6 +8,7 @@ mod generic;
 mod library;
 mod lists;
 mod scalars;
+mod sharing;
 mod sink;
 mod source;
 
@@ -28,6 +29,7 @@ use sink::Packer;
 
 pub use cosy_dsl::{Cross, compile, resume};
 pub use cross::{Cross, Shape, Sink, Source, Variant};
+pub use sharing::{Laid, print, shared};
 
 /// What the Rust that the macro writes has in scope.
 pub mod compiled {

@@ -6,7 +6,7 @@ use super::cross::{Cross, Shape, Sink, Source};
 macro_rules! numbers {
     ($($($ty:ty)* => $encode:expr, $decode:expr;)*) => {$($(
         impl Cross for $ty {
-            const SHAPE: Shape = Shape::word(size_of::<Self>());
+            const SHAPE: Shape = Shape::word(size_of::<Self>()).aligned(size_of::<Self>());
 
             #[inline]
             fn take(source: &mut impl Source) -> Option<Self> {
@@ -42,11 +42,11 @@ numbers! {
     f64 => f64::to_bits, f64::from_bits;
 }
 
-/// Types that a run has as a value of another type.
+/// Types that a run has as a value of another type. One that is shareable has its alignment behind a `|`.
 macro_rules! as_other {
-    ($($ty:ty as $other:ty => $encode:expr, $decode:expr;)*) => {$(
+    ($($ty:ty as $other:ty $(| $align:literal)? => $encode:expr, $decode:expr;)*) => {$(
         impl Cross for $ty {
-            const SHAPE: Shape = <$other>::SHAPE;
+            const SHAPE: Shape = <$other>::SHAPE.aligned(0 $(+ $align)?);
 
             #[inline]
             fn take(source: &mut impl Source) -> Option<Self> {
@@ -65,7 +65,7 @@ macro_rules! as_other {
 pub(super) use as_other;
 
 as_other! {
-    bool as u8 => u8::from, |byte| (byte < 2).then_some(byte == 1);
+    bool as u8 | 1 => u8::from, |byte| (byte < 2).then_some(byte == 1);
     char as u32 => u32::from, char::from_u32;
     u128 as (u64, u64) =>
         |value| ((value >> 64) as u64, value as u64),
