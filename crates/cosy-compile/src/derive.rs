@@ -80,11 +80,11 @@ pub fn cross(item: &syn::DeriveInput) -> TokenStream {
         quote! {
             #[automatically_derived]
             unsafe impl #parameters #cosy::sync::Shareable for #name #arguments
-            where #(#predicates,)* #(for<'__cosy> #types: #cosy::sync::Shareable,)* {}
+            where Self: 'static, #(#predicates,)* #(for<'__cosy> #types: #cosy::sync::Shareable,)* {}
 
             #[automatically_derived]
             impl #parameters #private::Laid for #name #arguments
-            where #(#predicates,)* #(for<'__cosy> #types: #private::Laid,)* {
+            where #(#predicates,)* #(for<'__cosy> #types: #private::Laid + ::core::marker::Sized,)* {
                 const PRINT: u64 = #private::print::<Self>(&[
                     #(::core::mem::offset_of!(Self, #members) as u64, <#all as #private::Laid>::PRINT),*
                 ]);

@@ -179,3 +179,26 @@ fn the_blocks_run() -> Result<(), compounds::Error> {
     assert_ne!(ring.run_blocking(whole(&file))?.len, 0);
     Ok(())
 }
+
+cosy! {
+    /// Slots that runs and threads share.
+    #[repr(C)]
+    pub struct Slots<T, const N: usize> {
+        /// How many have been filled.
+        pub count: AtomicUsize,
+        /// What they hold.
+        pub items: Mutex<[Slot<T>; N]>,
+    }
+
+    /// One of them, with padding.
+    #[derive(Clone, Copy)]
+    #[repr(C)]
+    pub struct Slot<T>(pub bool, pub T);
+
+    /// Fills the next slot, and gives its index.
+    pub fn fill(slots: &Memory<Slots<u64, 4>>, value: u64) -> usize {
+        let index = slots.count.fetch_add(1, atomic::Ordering::Relaxed);
+        slots.items.lock().unwrap_or_else(PoisonError::into_inner)[index] = Slot(true, value);
+        index
+    }
+}

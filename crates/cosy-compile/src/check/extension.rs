@@ -14,6 +14,10 @@ impl Checker {
         borrow: Option<Kind>,
         before: &mut Vec<Statement>,
     ) {
+        // What is only read from a place keeps nothing alive, as in `let count = *mutex.lock()?`.
+        if borrow.is_none() && value.is_place() {
+            return;
+        }
         if let Some(kind) = borrow.filter(|_| !value.is_place()) {
             if self.types.needs_drop(value.ty) {
                 self.extend(value, None, before);

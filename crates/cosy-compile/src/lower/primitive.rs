@@ -241,13 +241,15 @@ impl Lowerer<'_> {
     }
 
     fn size_of(&mut self, ty: Ty) -> Flow<Value> {
-        if self.types.contains(ty, |kind| {
-            !kind.is_number()
-                && !matches!(
-                    kind,
-                    Kind::Int(_) | Kind::Bool | Kind::Char | Kind::Array | Kind::Length(_)
-                )
-        }) {
+        if self.types.c_layout(ty).is_err()
+            && self.types.contains(ty, |kind| {
+                !kind.is_number()
+                    && !matches!(
+                        kind,
+                        Kind::Int(_) | Kind::Bool | Kind::Char | Kind::Array | Kind::Length(_)
+                    )
+            })
+        {
             return self.refuse("in cosy!, `size_of` is for numbers and arrays of them");
         }
         Ok(vec![word(self.size(ty)?)])

@@ -54,6 +54,24 @@ twins! {
         Ok(seen)
     }
 
+    pub fn temporaries() -> Result<[u32; 7]> {
+        let all = [Mutex::new(1), Mutex::new(2), Mutex::new(3)];
+        let copied = *take(&all[0]);
+        let (inner, after) = (*take(&all[1]), locked(&all));
+        let borrowed = &mut *take(&all[2]);
+        *borrowed += copied;
+        let in_match = match *take(&all[0]) {
+            1 => locked(&all),
+            _ => 0,
+        };
+        let in_if = if *take(&all[0]) == 1 { locked(&all) } else { 0 };
+        let in_else = if let 0 = *take(&all[1]) { 0 } else { locked(&all) };
+        while *take(&all[0]) < 3 {
+            *take(&all[0]) += 1;
+        }
+        Ok([inner, after, *borrowed, in_match, in_if, in_else, locked(&all)])
+    }
+
     pub fn in_lists(count: usize) -> Result<Vec<u32>> {
         let all: [Mutex<u32>; 4] = std::array::from_fn(|at| Mutex::new(at as u32));
         let mut seen = Vec::new();
@@ -146,6 +164,7 @@ cosy::cosy! {
 fn guards_unlock_where_they_are_dropped() {
     assert_eq!(agree!(moves(true)), value([7, 5, 3, 5, 2, 5]));
     assert_ne!(agree!(moves(false)), Ending::Trap);
+    assert_eq!(agree!(temporaries()), value([2, 2, 4, 5, 4, 4, 4]));
     for count in 0..=4 {
         assert_ne!(agree!(in_lists(count)), Ending::Trap);
     }
@@ -172,8 +191,14 @@ fn a_panic_poisons() {
         let error = runner.run(optimised::ends(&mutex, 4)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Panic);
         assert!(error.to_string().contains("PoisonError { .. }"), "{error}");
+        let in_rust = Memory::new(Mutex::new(0)).unwrap();
+        assert_eq!(
+            crate::twins::in_rust(|| rust::ends(&in_rust, 5)),
+            Ending::Trap
+        );
         let recovered = runner.run(optimised::recovers(&mutex)).unwrap();
         assert_eq!(recovered, (true, true, 1, true));
+        assert_eq!(recovered, rust::recovers(&in_rust).unwrap());
         assert!(mutex.try_lock().is_ok());
     }
 }

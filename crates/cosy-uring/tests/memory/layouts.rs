@@ -83,6 +83,10 @@ cosy::cosy! {
         (Cell(one.0, one.1 + 1), all, Some(Mixed { small, ..mixed }), padded)
     }
 
+    fn sizes() -> [usize; 3] {
+        [size_of::<Padded>(), size_of::<Line>(), size_of::<Whole>()]
+    }
+
     fn in_registers(padded: &Padded) -> Padded {
         Padded { last: padded.bytes[0], ..*padded }
     }
@@ -101,6 +105,8 @@ fn both_sides_find_each_field() {
             fixed: Cell(200, Padded::of(77)),
         });
         let whole = whole.unwrap();
+        let expected = [size_of::<Padded>(), size_of::<Line>(), size_of::<Whole>()];
+        assert_eq!(runner.run(sizes()).unwrap(), expected);
         let seen = runner.run(rotate(&whole)).unwrap();
         assert_eq!(seen, (9, 500, [1, 2, 3].map(Padded::of)));
         let mut rows = [77, 2, 200].map(Padded::of);

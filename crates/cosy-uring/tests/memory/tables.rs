@@ -2,8 +2,10 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::sync::TryLockError;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use cosy::sync::{Memory, Mutex};
 
@@ -50,6 +52,10 @@ cosy::cosy! {
         let first = *number.lock().unwrap();
         ready.store(1, Ordering::Release);
         while ready.load(Ordering::Acquire) == 1 {}
+        await_number(number, first)
+    }
+
+    pub fn await_number(number: &Memory<Mutex<u32>>, first: u32) -> u32 {
         while *number.lock().unwrap() == first {}
         *number.lock().unwrap()
     }
@@ -176,6 +182,20 @@ fn six_memories_leave_no_region_to_a_view() {
     }
 }
 
+#[test]
+fn a_deadline_ends_a_loop_that_only_looks() {
+    for runner in runners() {
+        let ready = Memory::new(AtomicU8::new(0)).unwrap();
+        let number = Memory::new(Mutex::new(1)).unwrap();
+        let limit = Duration::from_millis(5);
+        for compound in [await_both(&ready, &number), await_number(&number, 1)] {
+            let error = runner.run(compound.deadline(limit)).unwrap_err();
+            assert_eq!(error.kind(), cosy::ErrorKind::Deadline);
+        }
+        assert!(!matches!(number.try_lock(), Err(TryLockError::WouldBlock)));
+    }
+}
+
 /// The syscall engine pins nothing, so this takes only the pages that it touches.
 #[test]
 fn a_field_of_the_largest_table_is_one_access() {
@@ -188,7 +208,7 @@ fn a_field_of_the_largest_table_is_one_access() {
     let compound = peek(&huge, (1 << 27) - 3);
     let text = compound.program().to_string();
     assert_eq!(
-        [text.matches("load").count(), text.matches("copy").count()],
+        [text.matches("load.").count(), text.matches("copy").count()],
         [2, 0],
         "{text}"
     );
