@@ -34,6 +34,8 @@ pub struct Definition {
     pub is_shared: bool,
     /// Its result has an `impl Trait`, whose type only the body tells.
     pub is_opaque: bool,
+    /// It is a constant that is written as a `static`.
+    pub is_static: bool,
     pub is_called: Cell<bool>,
     /// The signature, once it is resolved, if there are no type parameters.
     pub signature: RefCell<Option<Signature>>,
@@ -63,6 +65,7 @@ impl Definition {
             source,
             is_shared: false,
             is_opaque: false,
+            is_static: false,
             is_called: Cell::new(false),
             signature: RefCell::new(None),
         }

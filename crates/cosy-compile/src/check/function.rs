@@ -256,6 +256,13 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
         };
         let value = self.coerce(value, result)?;
         self.forbid_entry(definition.span, result);
+        if definition.is_static {
+            self.require(definition.span, result, |types, ty| {
+                let message = "in cosy!, a `static` cannot hold an atomic or a `Mutex`; take a `&Memory<T>` parameter";
+                let can_change = types.contains(ty, |kind| matches!(kind, Kind::ATOMIC | Kind::MUTEX));
+                can_change.then(|| message.to_owned())
+            });
+        }
         Ok(Some(Rc::new(Body {
             parameters,
             value,

@@ -35,7 +35,10 @@ impl Checker {
             ),
             // Nothing in the language can change one, or tell its address.
             syn::Item::Static(it) if matches!(it.mutability, syn::StaticMutability::None) => (
-                Definition::constant(&context, &it.ident, &it.ty, &it.expr),
+                Definition {
+                    is_static: true,
+                    ..Definition::constant(&context, &it.ident, &it.ty, &it.expr)
+                },
                 &it.ident,
                 &it.vis,
             ),

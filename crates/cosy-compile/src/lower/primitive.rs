@@ -250,7 +250,7 @@ impl Lowerer<'_> {
                     )
             })
         {
-            return self.refuse("in cosy!, `size_of` is for numbers and arrays of them");
+            return self.refuse("in cosy!, `size_of` is for numbers, arrays, and `#[repr(C)]` structs that can be shared");
         }
         Ok(vec![word(self.size(ty)?)])
     }

@@ -46,7 +46,7 @@ numbers! {
 macro_rules! as_other {
     ($($ty:ty as $other:ty $(| $align:literal)? => $encode:expr, $decode:expr;)*) => {$(
         impl Cross for $ty {
-            const SHAPE: Shape = <$other>::SHAPE.aligned(0 $(+ $align)?);
+            const SHAPE: Shape = <$other>::SHAPE.aligned(0)$(.aligned($align))?;
 
             #[inline]
             fn take(source: &mut impl Source) -> Option<Self> {
