@@ -33,6 +33,13 @@ twins! {
         Ok((early, closed(&reader)))
     }
 
+    /// Whether a temporary guard is still held in the `else` of its `if let`.
+    pub fn locked_in_else() -> bool {
+        let mutex = Mutex::new(1);
+        let is_locked = if let 0 = *mutex.lock().unwrap() { false } else { mutex.try_lock().is_err() };
+        is_locked
+    }
+
     /// Whether the temporary of a block's last expression has closed before the block's variables,
     /// before the end of the statement, and after it.
     pub fn at_end_of_block(leaves: bool) -> Result<(bool, bool, bool)> {
@@ -59,6 +66,8 @@ fn temporaries_outlive_an_else_and_the_variables_of_their_block() {
     let ring = compounds::Ring::new().unwrap();
     assert_eq!(rust::in_else().unwrap(), (false, true));
     assert_eq!(ring.run_blocking(block::in_else()).unwrap(), (false, true));
+    assert!(rust::locked_in_else());
+    assert!(ring.run_blocking(block::locked_in_else()).unwrap());
     for leaves in [false, true] {
         let found = ring.run_blocking(block::at_end_of_block(leaves)).unwrap();
         assert_eq!(found, rust::at_end_of_block(leaves).unwrap());

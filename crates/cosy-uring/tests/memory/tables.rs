@@ -214,3 +214,19 @@ fn a_field_of_the_largest_table_is_one_access() {
     );
     assert_eq!(ring.run_blocking(compound).unwrap(), 5);
 }
+
+#[test]
+fn the_expression_form_takes_one_memory_twice() {
+    for runner in runners() {
+        let first = Memory::new(Mutex::new([1u32; 2])).unwrap();
+        let second = &first;
+        let compound = cosy::cosy!(|first: &Memory<Mutex<[u32; 2]>>,
+                                    second: &Memory<Mutex<[u32; 2]>>|
+         -> (u32, bool) {
+            first.lock().unwrap()[1] += 6;
+            let guard = second.lock().unwrap();
+            (guard[1], first.try_lock().is_err())
+        });
+        assert_eq!(runner.run(compound).unwrap(), (7, true));
+    }
+}
