@@ -79,6 +79,8 @@ pub struct Body {
     pub first_local: Local,
     /// Those that a `move` closure copies.
     pub moved: Vec<(Local, Ty)>,
+    /// It is written in a call that gives it its captures, such as `spawn`, and has no copies before.
+    pub is_handed_over: bool,
 }
 
 pub struct Expr {

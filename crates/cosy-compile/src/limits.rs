@@ -24,6 +24,10 @@ pub const EXPRESSIONS: usize = 400_000;
 pub const ARRAY_BYTES: u64 = cosy_sys::COSY_MAX_WINDOW as u64;
 /// Values that go into a run, and that come out of it.
 pub const VALUES: usize = cosy_sys::COSY_MAX_VALUES as usize;
+/// Strands of one `spawn` that exist at once, if the loops around it have no known bound.
+pub const FRAMES: u64 = 64;
+/// The same if they have one.
+pub const MOST_FRAMES: u64 = 1024;
 /// Undo blocks that are armed at once.
 pub const UNDOS: usize = cosy_sys::COSY_MAX_UNDOS as usize;
 /// Shared memories of one run.

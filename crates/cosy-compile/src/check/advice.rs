@@ -93,7 +93,7 @@ pub fn unknown_value(path: &[String]) -> String {
         ] => "call it as a method, or name the type",
         [.., "f32" | "f64", "consts", _] => "write its digits",
         ["mem", "forget"] => "return the file to keep it open",
-        ["thread", "spawn"] => "start several runs instead",
+        ["thread", "spawn"] => "use `thread::scope`, or start several runs",
         ["libc", _] => "it has errno values, `O_` flags and `POSIX_FADV_` advice",
         _ => "do this outside the block, and pass the result in",
     };

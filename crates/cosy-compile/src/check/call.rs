@@ -24,6 +24,9 @@ const STORES: [&str; 8] = [
     "fill",
 ];
 
+/// The functions of the library whose closures take over what they capture.
+const STRANDS: [(&str, &str); 3] = [("thread", "scope"), ("Scope", "spawn"), ("strand", "race")];
+
 /// An argument that is still to be checked, or one that the checker has made.
 pub enum Argument<'a> {
     Written(&'a syn::Expr),
@@ -245,7 +248,9 @@ impl Checker {
             arguments.len() - receivers,
             span,
         )?;
-        let arguments = self.arguments(arguments, &parameters)?;
+        let hands_over =
+            (definition.entry).is_some_and(|it| STRANDS.contains(&(it.owner, it.name)));
+        let arguments = self.arguments(arguments, &parameters, hands_over)?;
         self.solve()?;
         Ok(Expr::new(ExprKind::Call(call, arguments), result, span))
     }
@@ -278,11 +283,20 @@ impl Checker {
     }
 
     /// As in rustc, closures come last, when the others have told the types of their parameters.
-    fn arguments(&mut self, arguments: Vec<Argument>, parameters: &[Ty]) -> Check<Vec<Expr>> {
+    fn arguments(
+        &mut self,
+        arguments: Vec<Argument>,
+        parameters: &[Ty],
+        hands_over: bool,
+    ) -> Check<Vec<Expr>> {
+        let is_closure = |it: &syn::Expr| matches!(unwrapped(it), syn::Expr::Closure(_));
         let mut arguments: Vec<_> = arguments.into_iter().enumerate().collect();
-        arguments.sort_by_key(|(_, it)| matches!(it, Argument::Written(it) if matches!(unwrapped(it), syn::Expr::Closure(_))));
+        arguments.sort_by_key(|(_, it)| matches!(it, Argument::Written(it) if is_closure(it)));
         let checked = arguments.into_iter().map(|(at, argument)| match argument {
-            Argument::Written(written) => Ok((at, self.expect(written, parameters[at])?)),
+            Argument::Written(written) => {
+                self.state.hands_over = hands_over && is_closure(written);
+                Ok((at, self.expect(written, parameters[at])?))
+            }
             Argument::Checked(expr) => Ok((at, self.coerce(expr, parameters[at])?)),
         });
         let mut checked = checked.collect::<Check<Vec<_>>>()?;
@@ -304,7 +318,7 @@ impl Checker {
         };
         let span = closure.span;
         self.count_arguments(parameters.len(), arguments.len(), span)?;
-        let arguments = self.arguments(arguments, parameters)?;
+        let arguments = self.arguments(arguments, parameters, false)?;
         Ok(Expr::new(
             ExprKind::Invoke(Box::new(closure), arguments),
             result,

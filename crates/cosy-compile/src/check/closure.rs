@@ -14,6 +14,7 @@ impl Checker {
         if let Some(token) = closure.asyncness {
             return self.lacks(token, "`async`", advice::BLOCKING);
         }
+        let is_handed_over = std::mem::take(&mut self.state.hands_over);
         self.solve()?;
         let (count, span) = (closure.inputs.len(), closure.inputs_begin.span);
         let parts = match hint.filter(|&hint| self.types.kind(hint) == Kind::Closure) {
@@ -31,7 +32,7 @@ impl Checker {
         if let Some(written) = self.return_type(&closure.output)? {
             self.unify(written, result, span)?;
         }
-        let body = self.closure_body(result, closure.capture.is_some(), |this| {
+        let mut body = self.closure_body(result, closure.capture.is_some(), |this| {
             let parameters = closure.inputs.iter().zip(parts.iter());
             let parameters = parameters.map(|(input, &ty)| this.pattern(input, ty));
             Ok((
@@ -39,9 +40,12 @@ impl Checker {
                 this.expect(&closure.body, result)?,
             ))
         })?;
-        for &(_, ty) in &body.moved {
+        if let Some(body) = Rc::get_mut(&mut body) {
+            body.is_handed_over = is_handed_over;
+        }
+        for &(_, ty) in body.moved.iter().filter(|_| !is_handed_over) {
             self.require(span, ty, |types, ty| {
-                let message = "in cosy!, a closure cannot take over a file, `Vec` or `String`; remove `move`, or move a `&` to it";
+                let message = "in cosy!, a closure takes over a file, `Vec` or `String` only if it is written in a call of `spawn`, `scope` or `race`; remove `move`, or move a `&` to it";
                 types.needs_drop(ty).then(|| message.to_owned())
             });
         }
@@ -105,6 +109,7 @@ impl Checker {
             result,
             first_local,
             moved,
+            is_handed_over: false,
         }))
     }
 }

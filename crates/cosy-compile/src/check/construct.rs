@@ -211,6 +211,6 @@ fn operation(name: &str) -> Option<Operation> {
         Read Write OpenAt OpenAt2 Statx Fstat Seek GetDents Fsync Ftruncate Fallocate Fadvise
         CopyRange RenameAt UnlinkAt MkdirAt Pipe Socket Connect Accept Recv Send SendZc Shutdown
         NoDelay SocketTimeout PollAdd Sleep Clock GetPid
-        Lock Unlock Wait Wake
+        Join Lock Unlock Wait Wake
     }
 }

@@ -27,6 +27,8 @@ pub struct State {
     pub anonymous: Vec<Ty>,
     pub bounds: Vec<(Ty, Bound)>,
     pub unchecked: bool,
+    /// The next closure [is handed over](Body::is_handed_over).
+    pub hands_over: bool,
     pub variables: Variables,
     pub targets: Vec<Target>,
     pub labels: usize,
@@ -269,6 +271,7 @@ _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join("
             result,
             first_local: 0,
             moved: Vec::new(),
+            is_handed_over: false,
         })))
     }
 

@@ -14,12 +14,13 @@ use crate::library;
 use crate::types::{Form, Kind, Ty};
 
 /// What the prelude brings into scope from these modules.
-const IMPORTS: [(&str, &str); 5] = [
+const IMPORTS: [(&str, &str); 6] = [
     ("mem", "drop"),
     ("mem", "size_of"),
     ("cmp", "min"),
     ("cmp", "max"),
     ("time", "UNIX_EPOCH"),
+    ("strand", "race"),
 ];
 
 /// What a path names.

@@ -232,6 +232,9 @@ impl Checker {
             ("char", _) => return Ok(Some(Ty::CHAR)),
             // What makes a `Formatter` fail is an `io::Error`, which `fmt::Error` stands for.
             ("Result", []) if module == "fmt" => return self.io_result(Ty::UNIT).map(Some),
+            ("Result", &[ok]) if module == "thread" => {
+                args = vec![ok, self.library_type("Panicked", &[])?];
+            }
             ("Result", &[ok]) => return self.io_result(ok).map(Some),
             ("Formatter", []) => args.push(self.anonymous()),
             _ => {}

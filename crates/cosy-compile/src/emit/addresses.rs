@@ -16,6 +16,12 @@ pub(super) struct Addresses {
     pub views: Vec<(Symbol, Span)>,
     /// The cells of the heap, unless all its uses were dead code.
     pub heap: Option<u32>,
+    /// Per symbol, whether the program needs it.
+    pub named: Vec<bool>,
+    /// Per strand with a pool, the size of a frame.
+    pub frame_bytes: Vec<u64>,
+    /// Whether the program reads files.
+    reads: bool,
 }
 
 impl Addresses {
@@ -46,6 +52,7 @@ impl Addresses {
         let mut arrays = Vec::new();
         for symbol in (1..of.len()).filter(|&symbol| named[symbol]) {
             match module.objects[symbol] {
+                _ if is_placed_later(module, Symbol(symbol as u32)) => {}
                 Object::Array { bytes, align } => {
                     arrays.push((symbol, bytes, align.max(alignment(bytes, reads))))
                 }
@@ -78,12 +85,28 @@ impl Addresses {
             views: views.collect(),
             heap: heap.map(|cells| of[cells.0 as usize] as u32),
             of,
+            named,
+            frame_bytes: Vec::new(),
+            reads,
+        }
+    }
+
+    /// The size and alignment of an array.
+    pub fn layout(&self, module: &Module, array: usize) -> (u64, u64) {
+        match module.objects[array] {
+            Object::Array { bytes, align } => (bytes, align.max(alignment(bytes, self.reads))),
+            _ => (0, 1),
         }
     }
 }
 
+/// Whether an array is a pool of frames or in one, whose size is only known with the spills.
+fn is_placed_later(module: &Module, array: Symbol) -> bool {
+    module.home_of(array).is_some() || module.strands.iter().any(|it| it.pool == Some(array))
+}
+
 /// The alignment that an array of this size gets, in a program that reads files or not.
-fn alignment(bytes: u64, reads: bool) -> u64 {
+pub(crate) fn alignment(bytes: u64, reads: bool) -> u64 {
     let is_whole_blocks = |block: &u64| reads && bytes != 0 && bytes.is_multiple_of(*block);
     BLOCK_BYTES
         .into_iter()

@@ -3,8 +3,6 @@
 //! Nothing is recursive, so there is no stack. A spilled variable has 8 bytes of the window to
 //! itself. Helpers are allocated first, and their callers keep clear of the registers they change.
 
-use cosy_isa::Builder;
-
 use super::colour::{Colouring, Merged, Palette};
 use super::interference::Interference;
 use super::split;
@@ -30,6 +28,8 @@ pub(super) enum Place {
     Register(u8),
     /// At this address.
     Window(u64),
+    /// This far from the tag of its strand.
+    Frame(u64),
 }
 
 impl Place {
@@ -87,7 +87,7 @@ impl Allocation {
         callees: &[Allocation],
         hot: &mut Registers,
         kept: Registers,
-        builder: &mut Builder,
+        mut spill: impl FnMut() -> Place,
     ) -> Allocation {
         let palette = Palette {
             usable: all_but_scratch(SCRATCH) & !kept,
@@ -105,7 +105,6 @@ impl Allocation {
         }
         let (Merged { nodes, leaders, .. }, Colouring { colours, .. }, usable) = &chosen;
         *hot = chosen.1.hot;
-        let mut spill = || Place::Window(builder.reserve(8, 8).addr.imm);
         let mut places = vec![Place::NOWHERE; leaders.len()];
         for (var, node) in nodes.iter().enumerate().skip(1) {
             if leaders[var] == var && node.weight != 0 {

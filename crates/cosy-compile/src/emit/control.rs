@@ -49,6 +49,7 @@ impl Writer<'_> {
                     .collect(),
             );
         }
+        self.take_arguments();
         let labels = function
             .blocks
             .iter()

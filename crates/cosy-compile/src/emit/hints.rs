@@ -113,6 +113,13 @@ impl Regions {
                     changed |= self.call(module, index, inst, callee.0 as usize);
                     continue;
                 }
+                if let Op::Spawn(strand) = inst.op {
+                    let parameters = &module.functions[strand.0 as usize].parameters;
+                    for (&parameter, &arg) in parameters.iter().zip(&inst.args[1..]) {
+                        changed |= self.assign(strand.0 as usize, parameter, self.of(index, arg));
+                    }
+                    continue;
+                }
                 let arg = |position: usize| self.of(index, inst.args[position]);
                 let content = match inst.op {
                     Op::Undefined => continue,

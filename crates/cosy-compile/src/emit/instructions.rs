@@ -21,6 +21,8 @@ impl Writer<'_> {
                 return self.move_one(self.place(inst.defs[0]), from);
             }
             Op::Call(callee) => return self.call(inst, callee.0 as usize),
+            Op::Spawn(function) => return self.spawn(inst, function.0 as usize),
+            Op::Strand(op) => return self.on_strand(inst, op),
             Op::Step(kind) => return self.step(inst, kind, otherwise),
             Op::Release => return self.release(args[0]),
             Op::Cast(ty) => wrapping(AluOp::Mov, ty, dst, Reg::ZERO, self.operand(args[0])),

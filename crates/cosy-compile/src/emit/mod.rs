@@ -4,6 +4,7 @@ mod addresses;
 mod allocate;
 mod colour;
 mod control;
+mod frames;
 mod hints;
 mod instructions;
 mod interference;
@@ -22,6 +23,7 @@ use cosy_isa::Program;
 
 use crate::ir::{Module, Op};
 use addresses::Addresses;
+pub(crate) use addresses::alignment;
 use allocate::Allocation;
 use hints::Regions;
 pub use hints::{Hint, Hints};
@@ -60,6 +62,7 @@ impl std::error::Error for Error {}
 pub fn compile(mut module: Module, options: Options) -> Result<(Program, Hints), Error> {
     module.prepare();
     check_calls(&module, &module.callees_first(), u32::MAX)?;
+    crate::optimise::size_pools(&mut module);
     if options.optimise {
         crate::optimise::optimise(&mut module);
     }
@@ -69,14 +72,28 @@ pub fn compile(mut module: Module, options: Options) -> Result<(Program, Hints),
 
     let mut builder = cosy_isa::Builder::new(&module.name);
     builder.set_file("");
-    let addresses = Addresses::assign(&module, &order, &mut builder);
+    frames::address_from_frames(&mut module, &order);
+    let mut addresses = Addresses::assign(&module, &order, &mut builder);
     let mut allocations = vec![Allocation::default(); module.functions.len()];
     let (mut hot, kept) = (0, slices::kept_registers(&module));
     for &index in &order {
-        let (function, is_entry) = (&mut module.functions[index], index == 0);
-        let (callees, builder) = (&allocations, &mut builder);
-        allocations[index] = Allocation::new(function, is_entry, callees, &mut hot, kept, builder);
+        let mut function = std::mem::take(&mut module.functions[index]);
+        let (kept, strand) = (
+            kept | frames::kept_registers(&module, index),
+            function.strand,
+        );
+        let spill = || frames::spill(&mut module, strand, &mut builder);
+        allocations[index] = Allocation::new(
+            &mut function,
+            index == 0,
+            &allocations,
+            &mut hot,
+            kept,
+            spill,
+        );
+        module.functions[index] = function;
     }
+    addresses.place_frames(&mut module, &mut builder);
     let regions = Regions::new(&module, &order, &addresses.of);
     for &index in &order {
         allocate::remove_idle_moves(&mut module.functions[index], &allocations[index].places);

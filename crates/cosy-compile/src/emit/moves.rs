@@ -19,13 +19,11 @@ impl Writer<'_> {
             (Place::NOWHERE, _) => {}
             _ if is_plain && to == from.place => {}
             (Place::Register(to), _) => self.load(Reg::new(to), from),
-            (Place::Window(address), Place::Register(from)) if is_plain => {
-                self.store(address, Reg::new(from))
-            }
-            (Place::Window(address), _) => {
+            (_, Place::Register(from)) if is_plain => self.put(to, Reg::new(from)),
+            _ => {
                 let carrier = Reg::new(scratch(CARRIER));
                 self.load(carrier, from);
-                self.store(address, carrier);
+                self.put(to, carrier);
             }
         }
     }

@@ -60,12 +60,14 @@ impl Writer<'_> {
             });
         }
         self.hint(reads(&fields));
+        self.builder.stoppable(kind.is_stoppable);
         self.builder.push(Instruction::Step {
             step,
             timeout,
             dst,
             catch,
         });
+        self.builder.stoppable(false);
         match kept {
             Some(_) => self.take_arrival(inst.defs[0]),
             None => self.save(inst.defs[0]),
@@ -261,6 +263,7 @@ fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {
             events: flags,
         },
         Operation::Sleep => Step::Sleep { nanoseconds: off },
+        Operation::Join => Step::Join,
         Operation::Clock => Step::Clock { clock: number },
         Operation::GetPid => Step::Getpid,
         Operation::Lock => Step::Lock {

@@ -4,6 +4,7 @@ use cosy_isa::{self as isa, AluOp, BuildError, Endian, Instruction, Label, Progr
 
 use super::addresses::Addresses;
 use super::allocate::{Allocation, Place, scratch};
+use super::frames::TAG;
 use super::hints::{Hint, Hints, Regions};
 use super::steps::Handler;
 use crate::ir::{Module, Object, Operand, Var};
@@ -146,6 +147,17 @@ impl<'a> Writer<'a> {
                 self.builder.load(Type::U64, to, address);
                 to
             }
+            Place::Frame(offset) => {
+                self.builder.load(
+                    Type::U64,
+                    to,
+                    isa::Operand {
+                        reg: TAG,
+                        imm: offset,
+                    },
+                );
+                to
+            }
         };
         let value = isa::Operand {
             reg: from,
@@ -222,24 +234,35 @@ impl<'a> Writer<'a> {
     pub fn destination(&self, var: Var) -> Reg {
         match self.place(var) {
             Place::Register(number) => Reg::new(number),
-            Place::Window(_) => Reg::new(scratch(0)),
+            Place::Window(_) | Place::Frame(_) => Reg::new(scratch(0)),
         }
     }
 
     /// Stores a variable that has just been computed, if it is spilled.
     pub fn save(&mut self, var: Var) {
-        if let Place::Window(address) = self.place(var) {
-            self.store(address, self.destination(var));
+        self.put(self.place(var), self.destination(var));
+    }
+
+    /// Stores a register, if the place is in memory.
+    pub fn put(&mut self, to: Place, value: Reg) {
+        match to {
+            Place::Register(_) => {}
+            Place::Window(address) => self.store(address, value),
+            Place::Frame(offset) => self.store_at(TAG, offset, value),
         }
     }
 
     pub fn store(&mut self, address: u64, value: Reg) {
+        self.store_at(Reg::ZERO, address, value);
+    }
+
+    pub fn store_at(&mut self, base: Reg, offset: u64, value: Reg) {
         let (ty, endian) = (Type::U64, Endian::Little);
         self.builder.push(Instruction::Store {
             ty,
             endian,
-            base: Reg::ZERO,
-            offset: address.into(),
+            base,
+            offset: offset.into(),
             value,
         });
     }

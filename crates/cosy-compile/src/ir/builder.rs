@@ -1,5 +1,7 @@
 //! Builds a [`Module`] one instruction at a time.
 
+mod strands;
+
 use std::collections::HashMap;
 
 use super::evaluate::{Evaluated, evaluate};
@@ -57,6 +59,8 @@ impl Builder {
                 slices: Vec::new(),
                 keeps_arrivals: false,
                 heap: None,
+                strands: Vec::new(),
+                owners: HashMap::new(),
             },
             current: Label {
                 function: 0,
@@ -95,6 +99,7 @@ impl Builder {
             results: results.to_vec(),
             types: vec![Type::U8],
             blocks: vec![entry, Block::default()],
+            strand: None,
         };
         function.parameters = parameters.iter().map(|&ty| function.variable(ty)).collect();
         self.module.functions.push(function);

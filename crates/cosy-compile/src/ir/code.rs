@@ -1,7 +1,9 @@
 //! Modules, functions and blocks as the passes see them.
 
+use std::collections::HashMap;
+
 use super::range::Range;
-use super::{Inst, Op, Symbol, Type, Var};
+use super::{Inst, Op, Strand, Symbol, Type, Var};
 
 /// A whole compound.
 #[derive(Clone, Debug)]
@@ -20,6 +22,10 @@ pub struct Module {
     pub(crate) keeps_arrivals: bool,
     /// The array that holds the [cells](cosy_isa::HeapCell) of the heap.
     pub(crate) heap: Option<Symbol>,
+    /// Each comes after its parent.
+    pub(crate) strands: Vec<Strand>,
+    /// The strands that arrays belong to. Those of the first are left out.
+    pub(crate) owners: HashMap<Symbol, usize>,
 }
 
 /// A parameter of the entry that is the address of a caller's bytes. The next is their number.
@@ -75,6 +81,8 @@ pub(crate) struct Function {
     pub types: Vec<Type>,
     /// The entry comes first, and nothing jumps to it.
     pub blocks: Vec<Block>,
+    /// The strand that runs it, unless that is the first, or any.
+    pub strand: Option<usize>,
 }
 
 /// Instructions of which only the last, the terminator, has successors.
@@ -159,7 +167,7 @@ impl Module {
         self.objects.iter().filter(is_shared).count()
     }
 
-    /// The functions that a run can reach, each after those that it calls or arms.
+    /// The functions that a run can reach, each after those that it calls, arms or spawns.
     pub(crate) fn callees_first(&self) -> Vec<usize> {
         let mut seen = vec![false; self.functions.len()];
         let mut order = Vec::new();
@@ -170,7 +178,7 @@ impl Module {
             } else if !std::mem::replace(&mut seen[index], true) {
                 stack.push((index, true));
                 for inst in self.functions[index].insts() {
-                    if let Op::Call(callee) | Op::Arm(callee) = inst.op {
+                    if let Op::Call(callee) | Op::Arm(callee) | Op::Spawn(callee) = inst.op {
                         stack.push((callee.0 as usize, false));
                     }
                 }

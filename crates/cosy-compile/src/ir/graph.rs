@@ -320,7 +320,12 @@ impl Loops {
             let Some(list) = lists.get_mut(header) else {
                 continue;
             };
-            let leaves = |inst: &Inst| matches!(inst.op, Op::Step(_) | Op::Release | Op::Call(_));
+            let leaves = |inst: &Inst| {
+                matches!(
+                    inst.op,
+                    Op::Step(_) | Op::Release | Op::Call(_) | Op::Spawn(_)
+                )
+            };
             let descends = |&next: &usize| self.depth[next] > self.depth[index];
             if block.insts.iter().any(leaves) || block.next.iter().any(descends) {
                 *list = None;

@@ -1,6 +1,6 @@
 //! Instructions as the passes see them.
 
-use super::{Alu, Cond, Endian, FunctionId, Operand, StepKind, Trap, Type, Var};
+use super::{Alu, Cond, Endian, FunctionId, Operand, StepKind, StrandOp, Trap, Type, Var};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Inst {
@@ -75,6 +75,9 @@ pub(crate) enum Op {
     /// Arms an undo block that has become a function.
     Arm(FunctionId),
     Disarm,
+    /// Starts a strand in the frame at the first argument. The others are the function's.
+    Spawn(FunctionId),
+    Strand(StrandOp),
 
     Jump,
     Branch(Cond, bool),
@@ -130,6 +133,8 @@ impl Inst {
                 | ArmBlock(_)
                 | Arm(_)
                 | Disarm
+                | Op::Spawn(_)
+                | Op::Strand(StrandOp::Stop)
         )
     }
 

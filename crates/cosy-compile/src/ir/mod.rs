@@ -23,6 +23,7 @@ mod operand;
 mod panics;
 pub(crate) mod range;
 mod step;
+mod strand;
 mod undo;
 
 pub use builder::{Builder, Label};
@@ -30,6 +31,7 @@ pub use code::Module;
 pub use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
 pub use operand::{Operand, Var};
 pub use step::{Operation, Step};
+pub use strand::Mark;
 
 pub(crate) use code::{Block, Function, Location, Object, Slice, Slices, Writes};
 pub(crate) use evaluate::integer_of;
@@ -37,6 +39,7 @@ pub(crate) use inst::{Inst, Intrinsic, Op, Overflow, mirrored, word};
 pub(crate) use operand::Symbol;
 pub(crate) use panics::panicking;
 pub(crate) use step::{StepKind, field};
+pub(crate) use strand::{Strand, StrandOp};
 
 /// Why a failed assertion ends the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

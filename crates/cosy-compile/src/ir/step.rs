@@ -34,6 +34,7 @@ pub enum Operation {
     SocketTimeout,
     PollAdd,
     Sleep,
+    Join,
     Clock,
     GetPid,
     Lock,
@@ -61,6 +62,7 @@ pub(crate) struct StepKind {
     pub operation: Operation,
     pub flags: u32,
     pub all: bool,
+    pub is_stoppable: bool,
     /// The slices that it may read into, and in whose cells it says so before it starts.
     pub fills: Slices,
 }
@@ -81,6 +83,7 @@ impl Step {
                 operation,
                 flags: 0,
                 all: false,
+                is_stoppable: false,
                 fills: 0,
             },
             fields: [Operand::ZERO; field::COUNT],
@@ -135,6 +138,12 @@ impl Step {
     /// The operation's flag word: `open_flags`, `msg_flags`, `poll32_events` and so on.
     pub fn flags(mut self, flags: u32) -> Step {
         self.kind.flags = flags;
+        self
+    }
+
+    /// Has it fail with `COSY_ERROR_STOPPED` once its strand has been stopped.
+    pub fn stoppable(mut self) -> Step {
+        self.kind.is_stoppable = true;
         self
     }
 

@@ -14,8 +14,9 @@ use super::{
 impl Module {
     /// Brings what the builder made into the form that the passes expect.
     pub(crate) fn prepare(&mut self) {
+        self.functions.iter_mut().for_each(end_open_blocks);
+        self.outline_strands();
         for index in 0..self.functions.len() {
-            end_open_blocks(&mut self.functions[index]);
             self.outline_undo_blocks(index);
         }
         for function in &mut self.functions {
@@ -66,6 +67,8 @@ impl Module {
                         if var != 0 && shared && cells[var] == Symbol::NONE {
                             cells[var] = Symbol(self.objects.len() as u32);
                             self.objects.push(Object::Array { bytes: 8, align: 8 });
+                            self.owners
+                                .extend(function.strand.map(|it| (cells[var], it)));
                         }
                     }
                 }
@@ -139,6 +142,7 @@ fn outline(function: &Function, start: usize, cells: &[Symbol]) -> Function {
     let mut undo = Function {
         types: vec![Type::U8],
         blocks: vec![Block::new(vec![Inst::jump(location)], vec![1])],
+        strand: function.strand,
         ..Function::default()
     };
     let mut renamed = HashMap::from([(Var::ZERO, Var::ZERO)]);

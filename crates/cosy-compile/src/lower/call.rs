@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
+use super::place::Origin;
 use super::{Context, Diverged, Flow, Frame, Lowerer, Scalar, Site, Value, word};
 use crate::hir::{Body, CallId, Expr, ExprKind, Function, FunctionId, NONE_OR_OK, SOME_OR_ERR};
 use crate::ir::{Cond, Trap};
@@ -51,7 +52,9 @@ impl Lowerer<'_> {
         };
         if function.is_shared && self.can_call(function)? {
             let raise = raise && !self.must_unwind();
-            return self.call_shared(id, body, &values.concat(), site, raise);
+            if let Some(callee) = self.helper(id, body, site.clone(), raise)? {
+                return self.call_shared(callee, &values.concat(), raise);
+            }
         }
         if site.is_some() {
             return self.inline(function, body, values, site, raise);
@@ -155,6 +158,7 @@ impl Lowerer<'_> {
             locals,
             labels,
             copied: None,
+            owner: None,
             site,
         });
         self.frames.len() - 1
@@ -188,11 +192,16 @@ impl Lowerer<'_> {
         arguments: Vec<Value>,
         raise: bool,
     ) -> Flow<Value> {
-        let Scalar::Closure(index) = closure else {
-            return self.refuse("cosy! cannot choose a closure at run time; choose inside it");
-        };
+        let index = self.closure_index(closure)?;
         let (body, frame) = self.closures[index].clone();
         self.run(&body, frame, arguments, raise)
+    }
+
+    pub(super) fn closure_index(&mut self, closure: Scalar) -> Flow<usize> {
+        match closure {
+            Scalar::Closure(index) => Ok(index),
+            _ => self.refuse("cosy! cannot choose a closure at run time; choose inside it"),
+        }
     }
 
     fn run(
@@ -203,12 +212,13 @@ impl Lowerer<'_> {
         raises: bool,
     ) -> Flow<Value> {
         let done = self.join();
+        let is_owner = self.frames[frame].owner == Some(Origin::of(body));
         let context = Context {
             frame,
             returns: Some(done),
             result: body.result,
             raises,
-            first_local: body.first_local,
+            first_local: if is_owner { 0 } else { body.first_local },
         };
         let outer = std::mem::replace(&mut self.context, context);
         let value = self.scope(|this| {

@@ -38,6 +38,10 @@ impl Lowerer<'_> {
 
     /// All of a drop that can be seen once the run has ended, in the order of the fields.
     pub(super) fn drop_visible(&mut self, place: &Place) -> Flow<()> {
+        self.firmly(|this| this.drop_owners(place))
+    }
+
+    fn drop_owners(&mut self, place: &Place) -> Flow<()> {
         let mut owners = Vec::new();
         for (last, &(leaf, cell)) in place.cells.iter().enumerate() {
             let len = match leaf {

@@ -78,8 +78,10 @@ impl Lowerer<'_> {
                 self.block(statements, value.ty, |this| this.outcome(value, raise))
             }
             E::Labelled(label, body) => self.labelled(*label, body, expr, raise),
-            E::Loop(label, body) => self.endless_loop(*label, body, expr),
-            E::Count(label, pattern, bounds, body) => self.count(*label, pattern, bounds, body),
+            E::Loop(label, body) => self.looping(|this| this.endless_loop(*label, body, expr)),
+            E::Count(label, pattern, bounds, body) => {
+                self.looping(|this| this.count(*label, pattern, bounds, body))
+            }
             E::Break(label, value) => self.break_out(*label, value),
             E::Continue(label) => self.next_turn(*label),
             E::Return(value) => self.return_value(value),
@@ -236,7 +238,7 @@ impl Lowerer<'_> {
     /// A closure sees the variables of its frame. With `move` it has a frame of its own, with copies.
     fn closure(&mut self, body: &Rc<Body>) -> Flow<Value> {
         let mut frame = self.context.frame;
-        if !body.moved.is_empty() {
+        if !body.moved.is_empty() && !body.is_handed_over {
             let mut own = self.frames[frame].clone();
             let origin = Origin::of(&**body);
             for moved @ &(local, ty) in &body.moved {

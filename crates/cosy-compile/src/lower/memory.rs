@@ -26,9 +26,10 @@ pub struct Memory {
     aligned: Vec<(Operand, u64)>,
     /// The helper that is being lowered, and how many of its arrays this call has taken.
     pub helper: Option<(FunctionId, HashMap<Layout, usize>)>,
-    /// The arrays that all calls of a helper share.
-    pools: HashMap<(FunctionId, Layout), Vec<Operand>>,
-    scratch: Option<Operand>,
+    /// The arrays that all calls of a helper in one strand share.
+    pools: HashMap<(FunctionId, Option<usize>, Layout), Vec<Operand>>,
+    /// By strand.
+    scratch: HashMap<Option<usize>, Operand>,
     /// By type.
     pub layouts: Vec<Option<Rc<super::layout::Layout>>>,
 }
@@ -41,6 +42,12 @@ impl Lowerer<'_> {
             .aligned
             .extend((align > 8).then_some((array, align)));
         array
+    }
+
+    /// An array in memory that was set aside for it, and that has this alignment.
+    pub(super) fn owned(&mut self, address: Operand, align: u64) -> Scalar {
+        self.memory.aligned.push((address, align));
+        Scalar::Owned(address)
     }
 
     /// Memory for a whole value, so placed that the array that asks for the most is aligned.
@@ -61,32 +68,32 @@ impl Lowerer<'_> {
     }
 
     fn find_room(&mut self, bytes: u64, align: u64) -> Operand {
+        let strand = self.strand();
         let Some((helper, taken)) = self
             .memory
             .helper
             .as_mut()
             .filter(|_| bytes >= SHARED_BYTES)
         else {
-            return self.builder.array(bytes, align);
+            return self.builder.array_of(strand, bytes, align);
         };
         let pool = self
             .memory
             .pools
-            .entry((*helper, (bytes, align)))
+            .entry((*helper, strand, (bytes, align)))
             .or_default();
         let taken = taken.entry((bytes, align)).or_default();
         if pool.len() == *taken {
-            pool.push(self.builder.array(bytes, align));
+            pool.push(self.builder.array_of(strand, bytes, align));
         }
         *taken += 1;
         pool[*taken - 1]
     }
 
     pub(super) fn scratch(&mut self) -> Operand {
-        *self
-            .memory
-            .scratch
-            .get_or_insert_with(|| self.builder.array(SCRATCH_BYTES, 8))
+        let strand = self.strand();
+        let scratch = self.memory.scratch.entry(strand);
+        *scratch.or_insert_with(|| self.builder.array_of(strand, SCRATCH_BYTES, 8))
     }
 
     pub(super) fn copy_bytes(&mut self, to: Operand, len: Operand, from: Operand) {

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod call;
+mod captures;
 mod compare;
 mod constant;
 mod control;
@@ -23,8 +24,11 @@ mod primitive;
 mod shape;
 mod shared;
 mod step;
+mod stop;
+mod strand;
 mod temporaries;
 mod undo;
+mod uses;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -34,13 +38,15 @@ use proc_macro2::Span;
 
 use crate::boundary::Boundary;
 use crate::hir::{Body, Checked, Function, FunctionId, Local, Operators};
-use crate::ir::{self, Builder, Module, Operand};
+use crate::ir::{Builder, Module, Operand};
 use crate::types::{Ty, Types};
 use flow::{Cleanup, Join, JoinId};
 use memory::Memory;
 use panic::Panics;
 use place::Place;
 use shape::Leaf;
+use shared::Helpers;
+use strand::Strands;
 pub use temporaries::Edition;
 use temporaries::Temporaries;
 use undo::Guard;
@@ -95,6 +101,8 @@ struct Frame {
     labels: Vec<(JoinId, JoinId)>,
     /// Variables before this one are the copies that this `move` closure has made.
     copied: Option<(Local, place::Origin)>,
+    /// The closure that has taken over what it captures, and has this frame to itself.
+    owner: Option<place::Origin>,
     /// In the library, the call in the block that led here.
     site: Option<Site>,
 }
@@ -132,8 +140,8 @@ struct Lowerer<'a> {
     closures: Vec<(Rc<Body>, usize)>,
     /// The values of constants, or `None` for one that is computed at each use.
     constants: HashMap<FunctionId, Option<Value>>,
-    /// The helpers that are called and not inlined, and whether an `Err` ends the run in them.
-    shared: HashMap<(FunctionId, bool), ir::FunctionId>,
+    shared: Helpers,
+    strands: Strands,
     /// The string literals, by their addresses.
     texts: HashMap<Scalar, Rc<str>>,
     /// The memory of a result that does not fit the registers.
@@ -198,7 +206,8 @@ pub fn lower(
             borrowed: Vec::new(),
             closures: Vec::new(),
             constants: HashMap::new(),
-            shared: HashMap::new(),
+            shared: Helpers::default(),
+            strands: Strands::default(),
             texts: HashMap::new(),
             spilled: None,
             in_undo: false,

@@ -49,6 +49,23 @@ impl Place {
         }
     }
 
+    /// The place of one of its leaves.
+    pub fn leaf(&self, at: usize) -> Place {
+        Place {
+            cells: vec![self.cells[at]],
+            address: None,
+            origin: self.origin,
+        }
+    }
+
+    /// The closures that it holds.
+    pub fn closures(&self) -> impl Iterator<Item = usize> {
+        self.cells.iter().filter_map(|(_, cell)| match *cell {
+            Cell::Fixed(Scalar::Closure(index)) => Some(index),
+            _ => None,
+        })
+    }
+
     /// Makes whoever takes one of its arrays copy it.
     pub fn share_arrays(&mut self) {
         for (_, cell) in &mut self.cells {
@@ -174,6 +191,14 @@ impl Lowerer<'_> {
         Ok(())
     }
 
+    /// Moves a variable to memory in the next pass, if this is another strand than its own, and `changes` a leaf of it.
+    pub(super) fn share_changes(&mut self, place: &Place, changes: fn(Leaf) -> bool) {
+        let is_changed = |&(leaf, cell): &(Leaf, Cell)| matches!(cell, Cell::Variable(var) if changes(leaf) && self.is_foreign(var));
+        if place.cells.iter().any(is_changed) {
+            self.learned.escaped.extend(place.origin);
+        }
+    }
+
     /// The value of a place, as a shared reference sees it.
     pub(super) fn peek(&mut self, place: &Place) -> Value {
         place.cells.iter().map(|&cell| self.read(cell)).collect()
@@ -202,6 +227,7 @@ impl Lowerer<'_> {
             }
             self.disown((leaf, cell));
         }
+        self.share_changes(place, Leaf::is_owner);
         value
     }
 
@@ -219,6 +245,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn write(&mut self, place: &Place, value: &[Scalar]) -> Flow<()> {
+        self.share_changes(place, |_| true);
         for (&(leaf, cell), &scalar) in place.cells.iter().zip(value) {
             match (leaf, cell, scalar) {
                 (_, Cell::Variable(variable), Scalar::Undefined) => {

@@ -78,6 +78,13 @@ impl Lowerer<'_> {
             {
                 return self.panic_primitive(name, scalars);
             }
+            _ if function
+                .operation
+                .as_deref()
+                .is_some_and(|it| it.starts_with("strand::")) =>
+            {
+                return self.strand_primitive(name, scalars);
+            }
             "cast" => return Ok(scalars.to_vec()),
             "as_byte" if self.types.canonical(ty) == Ty::U8 => {
                 return self.variant(function.result, SOME_OR_ERR, scalars);

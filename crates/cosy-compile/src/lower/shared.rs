@@ -1,10 +1,21 @@
 //! Helpers with `#[inline(never)]`, whose calls share one copy of the code.
 
+use std::collections::HashMap;
+
 use super::shape::Leaf;
 use super::{Flow, Lowerer, Scalar, Site, Value, word};
 use crate::hir::{Body, Function, FunctionId, NONE_OR_OK};
 use crate::ir::{self, Operand, Type};
 use crate::types::{Kind, Ty};
+
+/// The helpers that have been lowered. One that has a step or an array exists once for each strand, since another may run meanwhile.
+#[derive(Default)]
+pub struct Helpers {
+    /// By function, whether an `Err` ends the run in it, and strand. Those that suit any strand are the first's.
+    lowered: HashMap<(FunctionId, bool, Option<usize>), ir::FunctionId>,
+    /// Whether each has a step, and whether it has an array.
+    surveys: HashMap<ir::FunctionId, [bool; 2]>,
+}
 
 impl Lowerer<'_> {
     /// Whether a call can pass all in registers. One with a closure, or that moves a file or an array, is inlined, and
@@ -21,19 +32,33 @@ impl Lowerer<'_> {
         Ok(self.guards() == 0 && !self.in_undo && !self.is_stopping)
     }
 
-    pub(super) fn call_shared(
+    /// The function to call, unless the strand could be stopped in it, which only inlined code can handle.
+    pub(super) fn helper(
         &mut self,
         id: FunctionId,
         body: &Body,
-        arguments: &[Scalar],
         site: Option<Site>,
+        raise: bool,
+    ) -> Flow<Option<ir::FunctionId>> {
+        let Helpers { lowered, surveys } = &self.shared;
+        let common = lowered
+            .get(&(id, raise, None))
+            .filter(|it| surveys[it] == [false; 2]);
+        let callee = match common.or(lowered.get(&(id, raise, self.strand()))) {
+            Some(&callee) => callee,
+            None => self.firmly(|this| this.lower_shared(id, body, site, raise))?,
+        };
+        let [has_step, _] = self.shared.surveys[&callee];
+        Ok(Some(callee).filter(|_| !(has_step && self.can_be_stopped())))
+    }
+
+    pub(super) fn call_shared(
+        &mut self,
+        callee: ir::FunctionId,
+        arguments: &[Scalar],
         raise: bool,
     ) -> Flow<Value> {
         let arguments = self.words(arguments)?;
-        let callee = match self.shared.get(&(id, raise)) {
-            Some(&callee) => callee,
-            None => self.lower_shared(id, body, site, raise)?,
-        };
         let results = self.builder.call(callee, &arguments);
         let mut value: Value = results.into_iter().map(word).collect();
         if raise {
@@ -63,7 +88,6 @@ impl Lowerer<'_> {
         let parameters = parameters.collect::<Flow<Vec<_>>>()?;
         let results = self.leaf_types(function.result)?;
         let callee = self.builder.function(&parameters.concat(), &results);
-        self.shared.insert((id, raise), callee);
 
         let mut variables = self.builder.parameters(callee).into_iter().map(word);
         let arguments = parameters
@@ -78,6 +102,11 @@ impl Lowerer<'_> {
         }
         self.builder.switch_to(resume);
         (self.cleanups, self.memory.helper) = (cleanups, pool);
+        let survey = self.builder.survey(callee, |it| self.shared.surveys[&it]);
+        let strand = self.strand().filter(|_| survey != [false; 2]);
+        self.builder.reserve_for(callee, strand);
+        self.shared.surveys.insert(callee, survey);
+        self.shared.lowered.insert((id, raise, strand), callee);
         Ok(callee)
     }
 }

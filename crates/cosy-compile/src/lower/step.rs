@@ -48,7 +48,10 @@ impl Lowerer<'_> {
                 };
         }
         self.locate(expr.span, "");
-        if raise {
+        let is_stoppable = self.is_stoppable(operation);
+        if is_stoppable {
+            step = step.stoppable();
+        } else if raise {
             let result = word(self.builder.step(step));
             return self.variant(expr.ty, NONE_OR_OK, &[result]);
         }
@@ -57,6 +60,13 @@ impl Lowerer<'_> {
         let success = self.variant(expr.ty, NONE_OR_OK, &[word(caught.value)]);
         self.arrive(done, success);
         self.builder.switch_to(failed);
+        if is_stoppable {
+            self.leave_if_stopped(caught.errno)?;
+        }
+        if raise {
+            self.builder.fail(caught.errno, caught.detail);
+            return self.land(done, expr.ty);
+        }
         // The fields of the library's `Error`.
         let error = [
             word(caught.errno),

@@ -48,6 +48,11 @@ impl Function<'_> {
             Instruction::Step {
                 timeout: Some(_), ..
             }
+            | Instruction::Step {
+                step: Step::Join, ..
+            }
+            | Instruction::Spawn { .. }
+            | Instruction::Stop { .. }
             | Instruction::Exit { .. }
             | Instruction::Fail { .. } => {
                 self.leave(index, 0);

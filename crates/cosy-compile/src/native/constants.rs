@@ -99,8 +99,12 @@ impl Constants {
             start.set(argument + 1, Value::Constant(argument_address(index)));
             start.set(argument + 2, Value::Size(index));
         }
-        let mut waiting = std::collections::BTreeSet::from_iter(graph.roots.iter().copied());
-        (graph.roots.iter()).for_each(|&root| constants.0[root] = Some(State::UNKNOWN));
+        let mut waiting = std::collections::BTreeSet::from_iter(
+            graph.roots.iter().chain(&graph.strands).copied(),
+        );
+        waiting
+            .iter()
+            .for_each(|&root| constants.0[root] = Some(State::UNKNOWN));
         constants.0[graph.roots[0]] = Some(start);
         while let Some(index) = waiting.pop_first() {
             let (block, state) = (&graph.blocks[index], constants.at_end(graph, index));

@@ -37,8 +37,11 @@ impl Counter {
                 return None;
             }
             for placed in graph.instructions(block) {
-                use Instruction::{Call, Intrinsic, Step};
-                if matches!(placed.instruction, Step { .. } | Call { .. } | Intrinsic(_)) {
+                use Instruction::{Call, Intrinsic, Spawn, Step, Stop};
+                if matches!(
+                    placed.instruction,
+                    Step { .. } | Call { .. } | Spawn { .. } | Stop { .. } | Intrinsic(_)
+                ) {
                     return None;
                 }
                 assigned |= placed.effect.assigns;

@@ -34,10 +34,12 @@ impl Block {
 pub(super) struct Graph {
     pub code: Vec<Placed>,
     pub blocks: Vec<Block>,
-    /// The blocks that can be reached of the entry, then of each helper and undo block.
+    /// The blocks that can be reached of the entry, then of each helper, undo block and strand.
     pub functions: Vec<Vec<usize>>,
     /// The starts of the program and of its undo blocks.
     pub roots: Vec<usize>,
+    /// The starts of its strands.
+    pub strands: Vec<usize>,
     /// The SQEs at which the machine may enter the code, each with the block that it leads to.
     pub entries: Vec<(u32, usize)>,
     /// The parts of the window in which the program notes what it writes to its slices.
@@ -68,7 +70,7 @@ fn goes_on(instruction: &Instruction<u32>) -> bool {
 fn ends_block(instruction: &Instruction<u32>) -> bool {
     match instruction {
         Instruction::Arm { .. } => false,
-        Instruction::Step { .. } => true,
+        Instruction::Step { .. } | Instruction::Spawn { .. } | Instruction::Stop { .. } => true,
         _ => instruction.target().is_some() || !goes_on(instruction),
     }
 }
@@ -115,7 +117,8 @@ impl Graph {
         let block_of = |pc: u32| landing(position[pc as usize]);
         let blocks = ranges.into_iter().map(|range| {
             let last = &code[range.end - 1].instruction;
-            let target = last.target().filter(|_| ends_block(last)).map(block_of);
+            let jumps = ends_block(last) && !matches!(last, Instruction::Spawn { .. });
+            let target = last.target().filter(|_| jumps).map(block_of);
             let is_call = matches!(last, Instruction::Call { .. });
             Block {
                 onward: (goes_on(last) && range.end < code.len()).then(|| landing(range.end)),
@@ -128,7 +131,7 @@ impl Graph {
         let mut blocks = Vec::from_iter(blocks);
         let (mut roots, mut entries) = (vec![block_of(0)], vec![(0, block_of(0))]);
         let (mut functions, mut function_of) = (Vec::new(), vec![usize::MAX; blocks.len()]);
-        let mut waiting = roots.clone();
+        let (mut waiting, mut strands) = (roots.clone(), Vec::new());
         while let Some(start) = waiting.pop() {
             if function_of[start] != usize::MAX {
                 continue;
@@ -154,7 +157,14 @@ impl Graph {
                             entries.extend(target.into_iter().chain(after));
                             waiting.extend(block.callee);
                         }
-                        Instruction::Step { .. } => entries.extend(target.into_iter().chain(after)),
+                        Instruction::Spawn { .. } => {
+                            entries.extend(target.into_iter().chain(after));
+                            strands.extend(target.map(|it| it.1));
+                            waiting.extend(target.map(|it| it.1));
+                        }
+                        Instruction::Step { .. } | Instruction::Stop { .. } => {
+                            entries.extend(target.into_iter().chain(after))
+                        }
                         _ => {}
                     }
                 }
@@ -168,6 +178,7 @@ impl Graph {
             blocks,
             functions,
             roots,
+            strands,
             entries,
             cells,
         }

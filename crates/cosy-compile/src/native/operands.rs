@@ -61,6 +61,7 @@ pub(super) fn effect(instruction: &Instruction<u32>, hint: Hint) -> Effect {
             value,
             ..
         } => (bit(base) | of(offset) | bit(value), Reg::ZERO),
+        Instruction::Spawn { tag, .. } | Instruction::Stop { tag } => (of(tag), Reg::ZERO),
         Instruction::View { range, .. } => (span(range), Reg::ZERO),
         Instruction::Intrinsic(intrinsic) => match intrinsic {
             Intrinsic::Copy { to, from: other } | Intrinsic::Fill { to, byte: other } => {

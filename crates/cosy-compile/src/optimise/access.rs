@@ -32,7 +32,7 @@ pub(super) fn access(inst: &Inst, position: usize) -> Option<Access> {
     use Intrinsic::{Atomic, Compare, Copy, Fill, Find, Format, Search};
     Some(match (inst.op, position) {
         (Op::Load(ty, _), _) => Inspects(Bytes(ty.bytes().into())),
-        (Op::Store(..), 2) | (Op::Exit | Op::Return, _) => Escapes,
+        (Op::Store(..), 2) | (Op::Exit | Op::Return | Op::Spawn(_), _) => Escapes,
         (Op::Store(ty, _), _) => Changes(Bytes(ty.bytes().into())),
         // It reads and writes, and so may other strands.
         (Op::Intrinsic(Atomic(..)), 0) => Escapes,

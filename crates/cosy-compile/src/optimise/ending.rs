@@ -44,7 +44,7 @@ pub(super) fn drop_last_releases(function: &mut Function) {
         let acts = |inst: &Inst| {
             matches!(
                 inst.op,
-                Op::Step(_) | Op::Call(_) | Op::Arm(_) | Op::Release
+                Op::Step(_) | Op::Call(_) | Op::Arm(_) | Op::Spawn(_) | Op::Release
             )
         };
         match block.insts.iter().rposition(acts) {

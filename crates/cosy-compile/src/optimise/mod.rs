@@ -12,6 +12,7 @@ mod loans;
 mod loops;
 mod operands;
 mod origins;
+mod pools;
 mod prefixes;
 mod rotate;
 mod sink;
@@ -22,6 +23,8 @@ mod views;
 mod zeroing;
 
 use crate::ir::{Function, Module, Object};
+
+pub(crate) use pools::size_pools;
 
 pub(crate) fn optimise(module: &mut Module) {
     let order = module.callees_first();

@@ -28,6 +28,10 @@ impl Usage {
 
 /// Chooses the views, and binds them at the start of the run.
 pub(super) fn choose(module: &mut Module, callees_first: &[usize]) {
+    // A loan would end at the next step of any strand.
+    if !module.strands.is_empty() {
+        return;
+    }
     let mut arrays = vec![Usage::default(); module.objects.len()];
     let mut parameters = vec![Vec::new(); module.functions.len()];
     for &index in callees_first {

@@ -11,6 +11,10 @@ use crate::ir::{Function, Module, Object, Op, Slice, Slices, Symbol, Type, Var};
 pub(super) fn private_arrays(module: &Module, functions: &[usize]) -> Vec<bool> {
     let mut owner = vec![None; module.objects.len()];
     let mut private = vec![true; module.objects.len()];
+    // A parent reads a frame through its tag.
+    for strand in &module.strands {
+        private[strand.head.0 as usize] = false;
+    }
     for &index in functions {
         for inst in module.functions[index].insts() {
             for arg in &inst.args {

@@ -31,6 +31,7 @@ known! {
     DURATION Duration INSTANT Instant
     ATOMIC Atomic MUTEX Mutex MEMORY Memory ATOMIC_ORDERING AtomicOrdering
     READ_DIR ReadDir DIR_ENTRY DirEntry OS_STRING OsString UNDO Undo VEC Vec STRING String
+    SCOPED_JOIN_HANDLE ScopedJoinHandle
 }
 
 impl AdtId {

@@ -5,6 +5,7 @@
 
 mod bytes;
 mod files;
+mod race;
 mod sealed;
 mod sockets;
 #[doc(hidden)]
@@ -44,6 +45,7 @@ pub use crate::sync::{
 };
 pub use bytes::{Aligned, BytesExt, Integer};
 pub use files::{DescriptorExt, DirectoryExt, RangeExt};
+pub use race::race;
 pub use sockets::SocketExt;
 pub use undo::{Undo, undo};
 

@@ -44,6 +44,8 @@ pub(super) fn note_writes(module: &mut Module, callees_first: &[usize]) {
     let nests = survey.writers.iter();
     let nests = Vec::from_iter(nests.map(|&index| (index, Nest::new(&module.functions[index]))));
     let mut plans = Vec::from_iter(nests.iter().map(|_| Vec::new()));
+    // The cells can follow only one step at a time.
+    let is_alone = module.strands.is_empty();
     for index in 0..module.slices.len() {
         let (bit, slice) = (1 << index, &mut module.slices[index]);
         let is_lost = survey.all.loses & bit != 0;
@@ -64,10 +66,11 @@ pub(super) fn note_writes(module: &mut Module, callees_first: &[usize]) {
         let is_small = slice
             .bytes
             .is_some_and(|bytes| bytes <= SMALL_SLICE_BYTES as u64);
-        let found: Option<Vec<Plan>> = match !is_lost && !is_small && survey.has_room(bit) {
-            true => nests.iter().map(plan).collect(),
-            false => None,
-        };
+        let found: Option<Vec<Plan>> =
+            match !is_lost && !is_small && is_alone && survey.has_room(bit) {
+                true => nests.iter().map(plan).collect(),
+                false => None,
+            };
         let Some(found) = found else {
             // What is copied back has to be the caller's.
             slice.read_bytes = u32::MAX;

@@ -234,7 +234,7 @@ impl Walk<'_, '_> {
             Op::Assert(..) => return self.assume(inst, args, true),
             Op::Intrinsic(intrinsic) => self.intrinsic_result(intrinsic, args),
             Op::Step(kind) => self.step_result(kind, args),
-            Op::Call(_) => {
+            Op::Call(_) | Op::Strand(_) => {
                 for &def in &inst.defs {
                     let value = self.forget(def);
                     self.note_start(def, value);
