@@ -113,6 +113,13 @@ impl<T, const N: usize> [T; N] {
     pub fn map<U>(self, change: fn(T) -> U) -> [U; N] { array::from_fn(|index| change(self[index])) }
     fn of_each(make: fn(usize) -> T) -> Self {
         let mut array: Self = sys::uninit();
+        if sys::owns_glue::<T>() {
+            for index in 0..N {
+                let item = make(index);
+                sys::put(unsafe { &mut array[index..index + 1] }, item);
+            }
+            return array;
+        }
         for index in 0..N {
             array[index] = make(index);
         }

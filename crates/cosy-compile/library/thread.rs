@@ -90,6 +90,10 @@ mod strand {
         if is_running { strand::set_flag(frame, strand::IS_HELD, false) } else { strand::free(pool, frame) }
     }
 
+    // Every way out of a scope has a drop of each handle, but few are taken.
+    #[inline(never)]
+    fn detach(frame: u64) { strand::release(frame, strand::flag(frame, strand::IS_RUNNING)) }
+
     // A strand whose handle is gone drops its own result.
     fn finish<T>(frame: u64, value: T) {
         if !sys::needs_drop::<T>() || strand::flag(frame, strand::IS_HELD) {
@@ -250,6 +254,6 @@ impl<T> ScopedJoinHandle<T> {
         if sys::needs_drop::<T>() && strand::flag(self.frame, strand::HAS_RESULT) {
             drop(strand::take::<T>(self.frame));
         }
-        strand::release(self.frame, strand::flag(self.frame, strand::IS_RUNNING));
+        strand::detach(self.frame);
     }
 }

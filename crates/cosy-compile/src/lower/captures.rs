@@ -17,6 +17,8 @@ use crate::types::{Kind, Ty};
 pub struct Captures {
     closure: usize,
     taken: Vec<Taken>,
+    /// It moves something, if only a field of a variable that it also borrows from.
+    moves: bool,
 }
 
 struct Taken {
@@ -74,7 +76,12 @@ impl Lowerer<'_> {
                 closures,
             });
         }
-        Ok(Captures { closure, taken })
+        let moves = uses.iter().any(|it| it.how == How::Moves);
+        Ok(Captures {
+            closure,
+            taken,
+            moves,
+        })
     }
 
     /// Whether a closure can work on a copy of a variable. If not it borrows from it, so the variable outlives it.
@@ -130,8 +137,13 @@ impl Lowerer<'_> {
     }
 
     /// Gives the values places, which the current scope drops, and gives a closure that uses those.
-    pub(super) fn settle_in(&mut self, Captures { closure, taken }: Captures) -> Flow<Scalar> {
-        if taken.is_empty() {
+    pub(super) fn settle_in(&mut self, captures: Captures) -> Flow<Scalar> {
+        let Captures {
+            closure,
+            taken,
+            moves,
+        } = captures;
+        if taken.is_empty() && !moves {
             return Ok(Scalar::Closure(closure));
         }
         let (body, frame) = self.closures[closure].clone();

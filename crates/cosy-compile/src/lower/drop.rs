@@ -38,7 +38,14 @@ impl Lowerer<'_> {
 
     /// All of a drop that can be seen once the run has ended, in the order of the fields.
     pub(super) fn drop_visible(&mut self, place: &Place) -> Flow<()> {
-        self.firmly(|this| this.drop_owners(place))
+        let Some(flag) = place.is_present else {
+            return self.firmly(|this| this.drop_owners(place));
+        };
+        let done = self.join();
+        self.unless(Cond::Ne, Int::U8, flag.into(), Operand::ZERO, done)?;
+        let dropped = self.firmly(|this| this.drop_owners(place));
+        self.arrive(done, dropped.map(|()| Vec::new()));
+        self.land(done, Ty::UNIT).map(drop)
     }
 
     fn drop_owners(&mut self, place: &Place) -> Flow<()> {

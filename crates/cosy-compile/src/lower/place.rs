@@ -38,6 +38,8 @@ pub struct Place {
     /// Where it starts, if all of it is in memory.
     address: Option<Operand>,
     origin: Option<Origin>,
+    /// With an array to drop, a variable that is 0 if all has been moved. That saves a look at each element.
+    pub is_present: Option<Var>,
 }
 
 impl Place {
@@ -46,6 +48,7 @@ impl Place {
             cells: vec![(leaf, cell)],
             address: None,
             origin: None,
+            is_present: None,
         }
     }
 
@@ -55,6 +58,7 @@ impl Place {
             cells: vec![self.cells[at]],
             address: None,
             origin: self.origin,
+            is_present: None,
         }
     }
 
@@ -89,6 +93,7 @@ impl Lowerer<'_> {
             cells,
             address: None,
             origin: None,
+            is_present: None,
         })
     }
 
@@ -109,6 +114,7 @@ impl Lowerer<'_> {
             cells: cells.collect(),
             address: Some(address),
             origin: None,
+            is_present: None,
         })
     }
 
@@ -135,10 +141,15 @@ impl Lowerer<'_> {
                 .iter()
                 .zip(value)
                 .map(|(&leaf, &scalar)| (leaf, self.cell(leaf, scalar, mutable)));
+            let has_loop = |leaf: &Leaf| matches!(leaf, Leaf::Array { drops: Some(_), .. });
             Place {
                 cells: cells.collect(),
                 address: None,
                 origin: Some(origin),
+                is_present: shape
+                    .iter()
+                    .any(has_loop)
+                    .then(|| self.builder.copy(Type::U8, 1)),
             }
         };
         if shape.iter().any(|leaf| leaf.is_owner()) {
@@ -199,6 +210,14 @@ impl Lowerer<'_> {
         }
     }
 
+    fn set_present(&mut self, place: &Place, is_present: bool) {
+        match place.is_present {
+            Some(flag) if self.is_foreign(flag) => self.learned.escaped.extend(place.origin),
+            Some(flag) => self.builder.assign(flag, u64::from(is_present)),
+            None => {}
+        }
+    }
+
     /// The value of a place, as a shared reference sees it.
     pub(super) fn peek(&mut self, place: &Place) -> Value {
         place.cells.iter().map(|&cell| self.read(cell)).collect()
@@ -228,6 +247,7 @@ impl Lowerer<'_> {
             self.disown((leaf, cell));
         }
         self.share_changes(place, Leaf::is_owner);
+        self.set_present(place, false);
         value
     }
 
@@ -246,6 +266,7 @@ impl Lowerer<'_> {
 
     pub(super) fn write(&mut self, place: &Place, value: &[Scalar]) -> Flow<()> {
         self.share_changes(place, |_| true);
+        self.set_present(place, true);
         for (&(leaf, cell), &scalar) in place.cells.iter().zip(value) {
             match (leaf, cell, scalar) {
                 (_, Cell::Variable(variable), Scalar::Undefined) => {
@@ -317,6 +338,7 @@ impl Lowerer<'_> {
             cells,
             address,
             origin: place.origin,
+            is_present: None,
         })
     }
 

@@ -29,7 +29,7 @@ impl Lowerer<'_> {
                 return Ok(false);
             }
         }
-        Ok(self.guards() == 0 && !self.in_undo && !self.is_stopping)
+        Ok(self.guards() == 0 && !self.in_undo)
     }
 
     /// The function to call, unless the strand could be stopped in it, which only inlined code can handle.
@@ -40,13 +40,25 @@ impl Lowerer<'_> {
         site: Option<Site>,
         raise: bool,
     ) -> Flow<Option<ir::FunctionId>> {
+        // Glue asks whether its strand is being stopped, and only lowering knows.
+        let mut parameters = self.functions[id].parameters.iter();
+        if self.is_stopping
+            && parameters.any(|&ty| self.types.contains(ty, |it| self.types.has_glue(it)))
+        {
+            return Ok(None);
+        }
         let Helpers { lowered, surveys } = &self.shared;
         let common = lowered
             .get(&(id, raise, None))
             .filter(|it| surveys[it] == [false; 2]);
         let callee = match common.or(lowered.get(&(id, raise, self.strand()))) {
             Some(&callee) => callee,
-            None => self.firmly(|this| this.lower_shared(id, body, site, raise))?,
+            None => {
+                let was_stopping = std::mem::take(&mut self.is_stopping);
+                let callee = self.firmly(|this| this.lower_shared(id, body, site, raise));
+                self.is_stopping = was_stopping;
+                callee?
+            }
         };
         let [has_step, _] = self.shared.surveys[&callee];
         Ok(Some(callee).filter(|_| !(has_step && self.can_be_stopped())))

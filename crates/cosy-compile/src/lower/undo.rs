@@ -86,11 +86,13 @@ impl Lowerer<'_> {
         let (guard, closure) = (self.undos[index].armed.clone(), self.undos[index].closure);
         let (armed, done) = (self.peek(&guard)[0], self.join());
         let outer = std::mem::replace(&mut self.in_undo, true);
+        // What the block itself locks is not held at the stop.
+        let was_stopping = std::mem::take(&mut self.is_stopping);
         let ran = self.operand(armed).and_then(|armed| {
             self.unless(Cond::Ne, Int::U8, armed, Operand::ZERO, done)?;
             self.invoke(closure, Vec::new(), false)
         });
-        self.in_undo = outer;
+        (self.in_undo, self.is_stopping) = (outer, was_stopping);
         self.arrive(done, ran);
         self.land(done, Ty::UNIT).map(drop)
     }

@@ -128,8 +128,8 @@ twins! {
         let is_early = is_closed(&reader)?;
         thread::scope(|s| {
             s.spawn(|| {
-                let Job { mut out, ref bytes, .. } = job;
-                out.write_all(&bytes[..1]).unwrap();
+                let mut out = job.out;
+                out.write_all(&job.bytes[..1]).unwrap();
             });
         });
         let mut all = Vec::new();

@@ -167,13 +167,16 @@ twins! {
 #[test]
 fn arrays_hold_handles() {
     assert_ne!(agree!(from_fn()), Ending::Trap);
-    assert_eq!(agree_every_way!(mapped([1, 2, 3])), value([1001, 2002, 3003]));
+    assert_eq!(
+        agree_every_way!(mapped([1, 2, 3])),
+        value([1001, 2002, 3003])
+    );
 }
 
 #[test]
 fn vecs_hold_handles() {
     let seeds = Vec::from_iter(0..300);
-    assert_eq!(agree!(collected(&[])), value([0; 0]));
+    assert_eq!(agree!(collected(&seeds[..0])), value([0; 0]));
     assert_ne!(agree!(collected(&seeds[..64])), Ending::Trap);
     assert_eq!(agree!(taken(&seeds)), value(1001 * 199 * 100));
     assert_ne!(agree!(pushed(999)), Ending::Trap);
@@ -190,13 +193,19 @@ fn too_many_handles_end_the_run_with_advice() {
     for ring in rings() {
         let error = ring.run_blocking(optimised::collected(&[0; 65]));
         let message = error.unwrap_err().to_string();
-        assert!(message.contains("64 handles") && message.contains("`take`"), "{message}");
+        assert!(
+            message.contains("64 handles") && message.contains("`take`"),
+            "{message}"
+        );
     }
 }
 
 #[test]
 fn each_strand_has_its_own_memory() {
-    assert_eq!(agree!(moved_arrays()), value([513, 514 * 2, 515 * 3, 516 * 4]));
+    assert_eq!(
+        agree!(moved_arrays()),
+        value([513, 514 * 2, 515 * 3, 516 * 4])
+    );
     assert_ne!(agree!(nested()), Ending::Trap);
     assert_ne!(agree!(spills(3)), Ending::Trap);
 }

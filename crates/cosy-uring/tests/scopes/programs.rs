@@ -94,7 +94,10 @@ fn with_stalled_upload(relay: impl FnOnce(&UnixStream, &UnixStream) -> (u64, u64
         s.spawn(|| {
             use cosy::prelude::DescriptorExt;
             let start = std::time::Instant::now();
-            while near_server.wait_writable(Some(std::time::Duration::ZERO)).unwrap() {
+            while near_server
+                .wait_writable(Some(std::time::Duration::ZERO))
+                .unwrap()
+            {
                 assert!(start.elapsed() < PATIENCE, "the upload never stalled");
                 thread::yield_now();
             }
@@ -141,8 +144,16 @@ fn a_hedged_read_asks_the_second_only_if_the_first_is_late() {
 fn pages(flags: i32) -> File {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("pages");
-    fs::write(&path, Vec::from_iter((0..100).flat_map(|page| [page; 4096]))).unwrap();
-    File::options().read(true).custom_flags(flags).open(path).unwrap()
+    fs::write(
+        &path,
+        Vec::from_iter((0..100).flat_map(|page| [page; 4096])),
+    )
+    .unwrap();
+    File::options()
+        .read(true)
+        .custom_flags(flags)
+        .open(path)
+        .unwrap()
 }
 
 #[test]

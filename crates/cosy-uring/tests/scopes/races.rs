@@ -64,7 +64,7 @@ both! {
                         race(forever, || loop { nap() });
                     });
                     let handles = [1, 2, 3].map(|it| s.spawn(move || if it == 2 { forever() }));
-                    handles.map(|it| it.join().unwrap());
+                    handles.into_iter().for_each(|it| it.join().unwrap());
                 });
                 1
             },
@@ -129,7 +129,8 @@ fn the_first_result_counts() {
 #[test]
 fn the_loser_takes_nothing() {
     for runner in runners() {
-        let ((mut a, mut to_a), (mut b, mut to_b)) = (std::io::pipe().unwrap(), std::io::pipe().unwrap());
+        let ((mut a, mut to_a), (mut b, mut to_b)) =
+            (std::io::pipe().unwrap(), std::io::pipe().unwrap());
         to_b.write_all(b"b").unwrap();
         assert_eq!(runner.run(fast::either(&a, &b)).unwrap(), b'b');
         to_a.write_all(b"a").unwrap();
@@ -148,7 +149,10 @@ fn the_loser_takes_nothing() {
 
 #[test]
 fn the_loser_leaves_its_scopes() {
-    each_way!(unwinds(), |result| assert_eq!(result, (2, true, true, vec![1])));
+    each_way!(unwinds(), |result| assert_eq!(
+        result,
+        (2, true, true, vec![1])
+    ));
 }
 
 #[test]
@@ -159,5 +163,8 @@ fn races_in_a_loop_leak_nothing() {
 
 #[test]
 fn each_strand_of_a_pool_has_its_own_race() {
-    each_way!(in_a_pool(), |winners| assert_eq!(winners, [0, 11, 20, 31, 40, 51]));
+    each_way!(in_a_pool(), |winners| assert_eq!(
+        winners,
+        [0, 11, 20, 31, 40, 51]
+    ));
 }
