@@ -21,7 +21,7 @@ mod atomic {
 }
 
 mod hint {
-    pub fn spin_loop() {}
+    pub fn spin_loop() { strand::give_way() }
 }
 
 #[repr(C)]
@@ -41,15 +41,20 @@ impl<T> Atomic<T> {
 
     pub fn load(&self, order: AtomicOrdering) -> T {
         order.for_load();
+        strand::give_way();
         self.get()
     }
 
     pub fn store(&self, value: T, order: AtomicOrdering) {
         order.for_store();
-        self.swap(value, order);
+        sys::atomic_swap(self.address(), value);
     }
 
-    pub fn swap(&self, value: T, _order: AtomicOrdering) -> T { sys::atomic_swap(self.address(), value) }
+    pub fn swap(&self, value: T, _order: AtomicOrdering) -> T {
+        strand::give_way();
+        sys::atomic_swap(self.address(), value)
+    }
+
     pub fn fetch_add(&self, value: T, _order: AtomicOrdering) -> T { sys::atomic_add(self.address(), value) }
     pub fn fetch_sub(&self, value: T, order: AtomicOrdering) -> T { self.fetch_add(T::default().wrapping_sub(value), order) }
     pub fn fetch_and(&self, value: T, _order: AtomicOrdering) -> T { sys::atomic_and(self.address(), value) }
@@ -62,6 +67,7 @@ impl<T> Atomic<T> {
 
     pub fn compare_exchange(&self, current: T, new: T, _success: AtomicOrdering, failure: AtomicOrdering) -> Result<T, T> {
         failure.for_load();
+        strand::give_way();
         let old = sys::atomic_exchange(self.address(), new, current);
         if old == current { Ok(old) } else { Err(old) }
     }
@@ -70,7 +76,8 @@ impl<T> Atomic<T> {
     pub fn try_update(&self, set: AtomicOrdering, fetch: AtomicOrdering, make: fn(T) -> Option<T>) -> Result<T, T> { self.fetch_update(set, fetch, make) }
 
     pub fn fetch_update(&self, _set: AtomicOrdering, fetch: AtomicOrdering, make: fn(T) -> Option<T>) -> Result<T, T> {
-        let mut old = self.load(fetch);
+        fetch.for_load();
+        let mut old = self.get();
         while let Some(new) = make(old) {
             let found = sys::atomic_exchange(self.address(), new, old);
             if found == old {

@@ -25,6 +25,14 @@ mod strand {
     // Starts a strand that calls `work`, and then `end` with its frame and the result.
     fn start<T>(pool: u64, frame: u64, is_stoppable: bool, work: fn() -> T, end: fn(u64, T));
     fn stop(frame: u64);
+    // Whether this may be in a loop that waits for another strand.
+    fn may_poll() -> bool;
+
+    fn give_way() {
+        if strand::may_poll() {
+            thread::yield_now();
+        }
+    }
 
     // A header has the address of its pool's cells, the next free frame, and three flags.
     const POOL: u64 = 0;

@@ -81,6 +81,8 @@ struct Facts {
     escaped: HashSet<place::Origin>,
     /// The `move` closures that change their copies.
     stateful: HashSet<place::Origin>,
+    /// Whether the program opens a scope.
+    has_strands: bool,
 }
 
 /// A position in the source, with the name of the operation there.

@@ -55,8 +55,9 @@ impl Lowerer<'_> {
             Some(&callee) => callee,
             None => {
                 let was_stopping = std::mem::take(&mut self.is_stopping);
+                let was_in_helper = std::mem::replace(&mut self.strands.is_in_helper, true);
                 let callee = self.firmly(|this| this.lower_shared(id, body, site, raise));
-                self.is_stopping = was_stopping;
+                (self.is_stopping, self.strands.is_in_helper) = (was_stopping, was_in_helper);
                 callee?
             }
         };

@@ -27,7 +27,11 @@ impl Lowerer<'_> {
 
     /// A step that only lets go of something is never left out.
     pub(super) fn is_stoppable(&self, operation: Operation) -> bool {
-        self.can_be_stopped() && !matches!(operation, Operation::Close)
+        self.can_be_stopped()
+            && !matches!(
+                operation,
+                Operation::Close | Operation::Unlock | Operation::Wake
+            )
     }
 
     /// Runs `work`, none of whose steps can be stopped.

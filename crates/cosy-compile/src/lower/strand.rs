@@ -11,6 +11,8 @@ pub struct Strands {
     pub current: Option<Current>,
     /// No step here can be stopped: it is part of a drop, or of a helper that is called.
     pub is_firm: bool,
+    /// This is in a helper that is called, perhaps from a loop.
+    pub is_in_helper: bool,
     /// How many loops lie around this place.
     loops: usize,
     scopes: Vec<Scope>,
@@ -20,6 +22,8 @@ pub struct Current {
     number: usize,
     /// The variables before it are its parent's.
     mark: Mark,
+    /// How many loops lie around its start.
+    loops: usize,
     /// If it can be stopped, the block that ends it.
     pub end: Option<Label>,
     /// For the cleanups that were in scope at its last step, the blocks that run each and all below it.
@@ -88,6 +92,7 @@ impl Lowerer<'_> {
                 let is_stoppable = constant(2) == Some(1) || self.can_be_stopped();
                 return self.spawn(number as usize, frame, is_stoppable, [work, end]);
             }
+            ("may_poll", [], _) => return Ok(vec![word(u64::from(self.may_poll()))]),
             ("stop", &[Scalar::Word(frame)], _) => {
                 self.builder.on_strand(StrandOp::Stop, vec![frame]);
                 return Ok(Vec::new());
@@ -104,6 +109,23 @@ impl Lowerer<'_> {
         Ok(vec![word(self.builder.measure(measure))])
     }
 
+    /// Whether a loop may lie around this place, which other strands run beside.
+    fn may_poll(&self) -> bool {
+        let Strands {
+            current,
+            scopes,
+            loops,
+            is_in_helper,
+            ..
+        } = &self.strands;
+        let start = current
+            .as_ref()
+            .map(|it| it.loops)
+            .or(scopes.first().map(|it| it.loops));
+        let is_in_loop = *is_in_helper || start.is_some_and(|start| *loops > start);
+        self.known.has_strands && is_in_loop && !self.in_undo
+    }
+
     fn forbid_in_undo(&mut self) -> Flow<()> {
         match self.in_undo {
             true => self
@@ -114,6 +136,7 @@ impl Lowerer<'_> {
 
     fn open_scope(&mut self, key: Scalar, body: Scalar) -> Flow<Value> {
         self.forbid_in_undo()?;
+        self.learned.has_strands = true;
         self.strands.scopes.push(Scope {
             key,
             strand: self.strand(),
@@ -176,6 +199,7 @@ impl Lowerer<'_> {
         let current = Current {
             number,
             mark,
+            loops: self.strands.loops,
             end: is_stoppable.then_some(last),
             pads: Vec::new(),
         };

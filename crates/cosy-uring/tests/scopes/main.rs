@@ -11,3 +11,4 @@ mod captures;
 mod loops;
 mod programs;
 mod races;
+mod sharing;
