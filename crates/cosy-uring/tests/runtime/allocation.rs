@@ -61,3 +61,39 @@ fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
         }
     });
 }
+
+#[test]
+fn strands_in_the_steady_state_allocate_next_to_nothing() {
+    use cosy::build::{Instruction, Operand};
+    use rustix::fs::{OFlags, fcntl_setfl};
+    in_own_process(|| {
+        let program = program(|b| {
+            let (page, target, tag) = (b.reserve(4096, 4096), b.label(), Operand::ZERO);
+            (0..8).for_each(|_| b.push(Instruction::Spawn { tag, target }));
+            (0..8).for_each(|_| b.step(NONE, Step::Join));
+            b.exit(1);
+            b.bind(target);
+            b.step(NONE, Step::read_at(0, page, 0));
+            b.push(Instruction::Return);
+        });
+        let file = Shared::new(file_of(&pattern(4096)));
+        fcntl_setfl(&*file, OFlags::DIRECT).unwrap();
+        for runner in runners_with(Ring::builder(), &[Way::Blocking, Way::Async, Way::Local]) {
+            let hundred = async || {
+                let before = allocations();
+                for _ in 0..100 {
+                    let reads = call(&program, with(&file));
+                    let result = match runner.way {
+                        Way::Blocking => runner.run(reads),
+                        _ => runner.start(reads).await,
+                    };
+                    result.unwrap();
+                }
+                allocations() - before
+            };
+            // Workers start until there are enough.
+            let is_steady = |_| runner.block_on(hundred()) < 20;
+            assert!((0..10).any(is_steady));
+        }
+    });
+}

@@ -9,10 +9,10 @@ use slab::Slab;
 
 use super::state::{Driver, IGNORED, Run, State};
 use crate::engine::job::Job;
-use crate::engine::key::{Key, TOKEN};
+use crate::engine::key::{Id, Key, TOKEN};
 use crate::engine::leash::{Leash, Parting};
 use crate::engine::pause::Context;
-use crate::engine::strands::table::{Id, News, Order};
+use crate::engine::strands::table::{News, Order};
 use crate::engine::workers::Load;
 use crate::os::clock::NEVER;
 use crate::trace::Tracer;

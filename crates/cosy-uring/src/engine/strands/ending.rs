@@ -2,7 +2,8 @@
 
 use cosy_isa::machine::Event;
 
-use super::table::{Cause, FIRST, Id, Stage, State, Strands};
+use super::table::{Cause, FIRST, Stage, State, Strands};
+use crate::engine::key::Id;
 use crate::engine::pause::Context;
 use crate::engine::runner::{Runner, Surroundings};
 

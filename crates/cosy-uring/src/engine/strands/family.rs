@@ -3,7 +3,8 @@
 use cosy_isa::machine::Abort;
 use cosy_sys::COSY_MAX_STRANDS;
 
-use super::table::{Id, Order, State, Strand, Strands};
+use super::table::{Order, State, Strand, Strands};
+use crate::engine::key::Id;
 use crate::engine::runner::Runner;
 use crate::os::syscalls::Outcome;
 

@@ -8,15 +8,12 @@ use cosy_isa::machine::{Abort, Failure};
 
 use super::errand::Errand;
 use super::tags::Tags;
-use crate::engine::key::Key;
+use crate::engine::key::{Id, Key};
 use crate::engine::pause::Context;
 use crate::engine::runner::Runner;
 use crate::engine::slots::Grip;
 use crate::os::poller::Interest;
 use crate::os::request::Request;
-
-/// A strand's place in the table. It is used again once the strand has been joined.
-pub(in crate::engine) type Id = u32;
 
 pub(super) const FIRST: Id = 0;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::table::Id;
+use crate::engine::key::Id;
 
 #[derive(Clone, Copy, Default)]
 struct Link {

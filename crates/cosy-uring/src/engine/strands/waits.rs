@@ -4,8 +4,8 @@ use cosy_isa::machine::{Action, Request};
 
 use super::errand::Errand;
 use super::files::files_of;
-use super::table::{Id, News, Order, State, Strands};
-use crate::engine::key::Key;
+use super::table::{News, Order, State, Strands};
+use crate::engine::key::{Id, Key};
 use crate::engine::pause::Pause;
 use crate::engine::runner::{Runner, Surroundings, trace};
 use crate::engine::slots::Slots;
