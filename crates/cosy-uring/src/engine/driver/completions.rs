@@ -3,6 +3,7 @@
 use io_uring::opcode;
 
 use super::state::{Driver, IGNORED, POLLER, Run, State};
+use super::strands::end_wait;
 use crate::engine::job::Job;
 use crate::engine::key::{Key, TOKEN};
 use crate::engine::leash::Parting;
@@ -25,8 +26,8 @@ impl Driver {
                 if user_data == POLLER {
                     (self.poller_watched, self.poller_due) = (false, true);
                 } else if let Ok(token @ TOKEN..) = Key::try_from(user_data) {
-                    let runs = (&mut self.runs[..], &mut self.ready);
-                    self.waits.end(token, News::Completed(result), runs);
+                    let tables = (&mut self.waits, &mut self.runs[..], &mut self.ready);
+                    end_wait(token, News::Completed(result), tables);
                 }
                 return;
             };

@@ -8,3 +8,4 @@ pub(crate) mod state;
 mod strands;
 pub(crate) mod turning;
 mod turns;
+mod waits;

@@ -9,7 +9,7 @@ use std::task::Waker;
 use io_uring::squeue::Entry;
 use io_uring::{opcode, types};
 
-use super::strands::Waits;
+use super::waits::Waits;
 use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::leash::Leash;

@@ -1,84 +1,51 @@
-//! The waits of strands. Each has a token, which stands for it wherever a key stands for a run.
+//! Following the orders of strands, and ending their waits.
 
 use std::collections::VecDeque;
 use std::os::fd::{AsFd, RawFd};
-use std::sync::Arc;
 
 use io_uring::opcode;
-use slab::Slab;
 
 use super::state::{Driver, IGNORED, Run, State};
+use super::waits::{On, Wait, Waits};
 use crate::engine::job::Job;
 use crate::engine::key::{Id, Key, TOKEN};
-use crate::engine::leash::{Leash, Parting};
+use crate::engine::leash::Parting;
 use crate::engine::pause::Context;
 use crate::engine::strands::table::{News, Order};
 use crate::engine::workers::Load;
 use crate::os::clock::NEVER;
 use crate::trace::Tracer;
 
-struct Wait {
-    run: Key,
-    strand: Id,
-    on: On,
+/// Ends a strand's wait, and readies its run.
+#[inline]
+pub(super) fn end_wait(
+    token: Key,
+    news: News,
+    (waits, runs, ready): (&mut Waits, &mut [Run], &mut VecDeque<Key>),
+) {
+    let wait = waits.remove(token);
+    let run = &mut runs[wait.run as usize];
+    run.job().strands().wake(wait.strand, news);
+    if matches!(run.state, State::Sleeping) {
+        run.state = State::Ready;
+        ready.push_back(wait.run);
+    }
 }
 
-enum On {
-    Request,
-    File(RawFd),
-    /// Also a ticket.
-    Time,
-    /// With what halts its errand.
-    Worker(Arc<Leash>),
-}
-
-#[derive(Default)]
-pub(super) struct Waits {
-    by_token: Slab<Wait>,
-    /// The files for which strands were woken ahead of others.
-    turns: Vec<RawFd>,
-}
-
-impl Waits {
-    /// Ends a wait, and readies its run.
-    #[inline]
-    pub(super) fn end(
-        &mut self,
-        token: Key,
-        news: News,
-        (runs, ready): (&mut [Run], &mut VecDeque<Key>),
-    ) {
-        let wait = self.by_token.remove((token - TOKEN) as usize);
-        let run = &mut runs[wait.run as usize];
-        run.job().strands().wake(wait.strand, news);
-        if matches!(run.state, State::Sleeping) {
-            run.state = State::Ready;
-            ready.push_back(wait.run);
-        }
+/// Readies the run or the strand that the poller has reported.
+#[inline]
+pub(super) fn end_poll(
+    key: Key,
+    turn: Option<RawFd>,
+    (waits, runs, ready): (&mut Waits, &mut [Run], &mut VecDeque<Key>),
+) {
+    if key >= TOKEN {
+        waits.turns.extend(turn);
+        return end_wait(key, News::Nothing, (waits, runs, ready));
     }
-
-    /// Whether `token` is that of a wait which can end for no reason.
-    pub(super) fn sleeps(&self, token: Key) -> bool {
-        let wait = self.by_token.get(token.wrapping_sub(TOKEN) as usize);
-        wait.is_some_and(|wait| matches!(wait.on, On::Time))
-    }
-
-    /// Readies the run or the strand that the poller has reported.
-    #[inline]
-    pub(super) fn polled(
-        &mut self,
-        key: Key,
-        turn: Option<RawFd>,
-        (runs, ready): (&mut [Run], &mut VecDeque<Key>),
-    ) {
-        if key >= TOKEN {
-            self.turns.extend(turn);
-            return self.end(key, News::Nothing, (runs, ready));
-        }
-        let run = &mut runs[key as usize];
-        (run.state, run.turn) = (State::Ready, turn);
-        ready.push_back(key);
-    }
+    let run = &mut runs[key as usize];
+    (run.state, run.turn) = (State::Ready, turn);
+    ready.push_back(key);
 }
 
 impl Driver {
@@ -126,7 +93,7 @@ impl Driver {
                 return token.into_iter().for_each(|token| self.recall(token));
             }
         };
-        let token = TOKEN + self.waits.by_token.insert(Wait { run, strand, on }) as Key;
+        let token = self.waits.insert(Wait { run, strand, on });
         *self.job(run).strands().token(strand) = Some(token);
         self.timers.set(token, until, &self.poller);
         match order {
@@ -157,12 +124,16 @@ impl Driver {
     }
 
     fn end_wait(&mut self, token: Key, news: News) {
-        (self.waits).end(token, news, (&mut self.runs, &mut self.ready));
+        end_wait(
+            token,
+            news,
+            (&mut self.waits, &mut self.runs, &mut self.ready),
+        );
     }
 
     /// Ends a strand's wait, or has the kernel or its worker do so. A timer can outlast its token.
     pub(super) fn recall(&mut self, token: Key) {
-        let Some(wait) = self.waits.by_token.get((token - TOKEN) as usize) else {
+        let Some(wait) = self.waits.get(token) else {
             return;
         };
         let news = match &wait.on {
@@ -190,8 +161,15 @@ impl Driver {
         let Some(strands) = job.and_then(|job| job.strands.as_ref()) else {
             return;
         };
-        let waits = &self.waits.by_token;
-        let polls = |token: &Key| matches!(waits[(token - TOKEN) as usize].on, On::File(_));
+        let polls = |&token: &Key| {
+            matches!(
+                self.waits.get(token),
+                Some(Wait {
+                    on: On::File(_),
+                    ..
+                })
+            )
+        };
         for token in strands.tokens().filter(polls).collect::<Vec<_>>() {
             self.recall(token);
         }
@@ -244,7 +222,7 @@ impl Driver {
             // again and again would keep the disk's queue from staying full.
             let together = driver.follow_strands(0) && pauses == 0 && !driver.poller_watched;
             if let (true, Some(queue)) = (together && driver.ready.is_empty(), &mut driver.queue) {
-                queue.submit_and_await(driver.waits.by_token.len());
+                queue.submit_and_await(driver.waits.len());
                 driver.reap();
             } else {
                 driver.gather(true, idles);

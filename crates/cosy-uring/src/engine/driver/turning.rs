@@ -3,6 +3,7 @@
 use std::os::fd::{AsFd, AsRawFd, RawFd};
 
 use super::state::{Driver, State};
+use super::strands::{end_poll, end_wait};
 use crate::engine::job::Job;
 use crate::engine::key::Key;
 use crate::engine::leash::Parting;
@@ -46,8 +47,8 @@ impl Driver {
             let job = match load {
                 Load::Run(job) => job,
                 Load::Step(errand) => {
-                    let runs = (&mut self.runs[..], &mut self.ready);
-                    return self.waits.end(key, News::Errand(errand), runs);
+                    let tables = (&mut self.waits, &mut self.runs[..], &mut self.ready);
+                    return end_wait(key, News::Errand(errand), tables);
                 }
             };
             let run = &mut self.runs[key as usize];
@@ -137,7 +138,11 @@ impl Driver {
     /// Readies the runs whose files have events or whose time has come.
     fn collect(&mut self, wait: bool) {
         self.poller_due = self.poller.collect(wait, |key, turn| {
-            (self.waits).polled(key, turn, (&mut self.runs, &mut self.ready));
+            end_poll(
+                key,
+                turn,
+                (&mut self.waits, &mut self.runs, &mut self.ready),
+            );
         });
         for key in self.wakes.take().into_iter().flatten() {
             let sleeps = match self.runs.get(key as usize) {

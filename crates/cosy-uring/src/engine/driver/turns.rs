@@ -4,6 +4,7 @@
 use std::os::fd::RawFd;
 
 use super::state::{Driver, Run};
+use super::strands::end_poll;
 use crate::engine::key::Key;
 use crate::os::clock::now;
 
@@ -14,7 +15,11 @@ impl Driver {
     /// The job that a task took from the driver with this [turn](crate::engine::job::Job::turn) has had its chance.
     pub(crate) fn pass_on(&mut self, fd: RawFd) {
         self.poller.pass_on(fd, |key| {
-            (self.waits).polled(key, None, (&mut self.runs, &mut self.ready));
+            end_poll(
+                key,
+                None,
+                (&mut self.waits, &mut self.runs, &mut self.ready),
+            );
         });
     }
 
