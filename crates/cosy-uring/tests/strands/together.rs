@@ -12,7 +12,7 @@ use cosy::{Arguments, Shared};
 use crate::family::assert_gives;
 use crate::kit::*;
 use crate::parts::*;
-use crate::support::{runners, scaled};
+use crate::support::{async_runners, runners, scaled};
 
 #[test]
 fn two_strands_unblock_each_other_through_a_pipe_and_a_socket() {
@@ -285,5 +285,82 @@ fn many_runs_relay_both_ways() {
                 result.unwrap();
             }
         });
+    }
+}
+
+#[test]
+fn steps_that_block_use_and_fill_the_slots_of_the_run() {
+    let program = program(|b| {
+        let (old, new, result) = (b.data(b"old"), b.data(b"new"), cell(b));
+        spawn(b, 1, |b| stoppable(b, R2, sleep(FOREVER)));
+        b.step(R2, Step::open(Path::at(2, old), CREATE));
+        b.store(Type::U64, result, R2);
+        b.step(NONE, Step::write_all_at(R2, Span::new(old.addr, 2), 0));
+        let (from, to, flags) = (Path::at(2, old), Path::at(1, new), 0);
+        b.step(NONE, Step::Rename { from, to, flags });
+        let (file, data_only) = (9.into(), false);
+        caught(b, R2, Step::Fsync { file, data_only });
+        b.alu(AluOp::Sub, Type::I64, R2, NONE, R2);
+        append(b, result, R2);
+        stop(b, 1);
+        join(b, 1);
+        exit_with(b, result);
+    });
+    for runner in runners() {
+        let folders = [(); 3].map(|()| tempfile::tempdir().unwrap());
+        let [a, b, c] = [0, 1, 2].map(|index| std::fs::File::open(&folders[index]).unwrap());
+        let result = runner.run(call(&program, with(&a).file(b.as_fd()).file(c.as_fd())));
+        assert_eq!(result.unwrap(), 3 * 10 + libc::EBADF as u64);
+        assert_eq!(std::fs::read(folders[1].path().join("new")).unwrap(), b"ol");
+    }
+}
+
+#[test]
+fn a_step_that_blocks_keeps_its_folder() {
+    let (folder, path) = fifo();
+    let program = program(|b| {
+        let (name, begun, result) = (b.data(b"fifo"), cell(b), cell(b));
+        let (whole, parent) = (path.as_os_str(), folder.path().as_os_str());
+        let (whole, parent) = (b.data(whole.as_bytes()), b.data(parent.as_bytes()));
+        b.step(NONE, Step::open(Path::new(parent), 0));
+        spawn(b, 0, |b| {
+            increment(b, begun);
+            caught(b, R2, Step::open(Path::at(0, name), libc::O_WRONLY as u32));
+            b.store(Type::U64, result, R2);
+        });
+        await_count(b, begun, 1);
+        b.step(NONE, Step::Close { file: 0.into() });
+        b.step(NONE, Step::open(Path::new(whole), libc::O_RDWR as u32));
+        join(b, 1);
+        exit_with(b, result);
+    });
+    for runner in runners() {
+        let result = runner.run(call(&program, Arguments::new())).unwrap();
+        assert!(result <= 1 || result == negative(libc::EBADF), "{result}");
+    }
+}
+
+#[test]
+fn detached_strands_go_on_without_the_borrowed_files() {
+    let program = program(|b| {
+        for _ in 0..2 {
+            let byte = bytes(b, 1);
+            spawn(b, 0, |b| {
+                b.step(NONE, Step::read(0, byte));
+                b.step(NONE, Step::write_all(1, byte));
+            });
+        }
+        join(b, 2);
+        b.exit(1);
+    });
+    for runner in async_runners() {
+        let (source, mut feed) = std::io::pipe().unwrap();
+        let (output, sink) = std::io::pipe().unwrap();
+        let run = runner.start(call(&program, with(&source).file(sink.as_fd())));
+        runner.block_on(run.detach()).unwrap();
+        drop((source, sink));
+        feed.write_all(b"aa").unwrap();
+        runner.wait_until(|| rustix::io::ioctl_fionread(&output).unwrap() == 2);
+        assert_eq!(heard(&output), "aa");
     }
 }
