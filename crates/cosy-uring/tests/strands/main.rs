@@ -9,5 +9,6 @@ mod support;
 mod ending;
 mod family;
 mod parts;
+mod slices;
 mod stopping;
 mod together;
