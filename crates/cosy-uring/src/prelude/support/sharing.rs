@@ -61,6 +61,17 @@ impl<T: Laid> Laid for [T] {
 }
 
 /// Only the macro calls this, with the `PRINT` for which it has compiled the program.
+///
+/// ```compile_fail,E0080
+/// cosy::cosy! {
+///     #[repr(C)]
+///     #[cfg_attr(unix, repr(align(64)))]
+///     struct Line(u8);
+///
+///     fn second(lines: &Memory<[Line]>) -> u8 { lines[1].0 }
+/// }
+/// let _ = second(&cosy::sync::Memory::zeroed_slice(2).unwrap());
+/// ```
 #[inline]
 pub fn shared<'a, T: Laid + ?Sized, const PRINT: u64>(
     arguments: Arguments<'a>,
