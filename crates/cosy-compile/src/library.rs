@@ -58,6 +58,7 @@ const SOURCES: &[&str] = &[
     include_str!("../library/time.rs"),
     include_str!("../library/atomic.rs"),
     include_str!("../library/mutex.rs"),
+    include_str!("../library/channel.rs"),
     include_str!("../library/thread.rs"),
 ];
 

@@ -1,5 +1,6 @@
 //! Which types can go into a run and come out of it, and how.
 
+mod channel;
 mod memory;
 mod survey;
 
@@ -31,6 +32,8 @@ pub enum Passing {
         is_slice: bool,
         print: u64,
     },
+    /// As the shared memory of a channel.
+    Channel,
 }
 
 /// The outside of a function that can be run.
@@ -128,7 +131,7 @@ fn is_spilled(types: &mut Types, survey: &mut Survey, output: Ty) -> Result<bool
 
 /// Packs the largest values until all parameters fit the registers.
 fn fit(parameters: &mut [(Ty, Passing)]) -> Result<(), String> {
-    let is_shared = |it: &&(Ty, Passing)| matches!(it.1, Passing::Shared { .. });
+    let is_shared = |it: &&(Ty, Passing)| matches!(it.1, Passing::Shared { .. } | Passing::Channel);
     let (memories, limit) = (
         parameters.iter().filter(is_shared).count(),
         limits::MEMORIES,
@@ -160,6 +163,7 @@ impl Passing {
         match self {
             Passing::Plain(registers) => registers,
             Passing::Shared { is_slice, .. } => is_slice.into(),
+            Passing::Channel => 0,
             Passing::File | Passing::OwnedFile => 1,
             Passing::Memory | Passing::Packed | Passing::Files | Passing::Texts => 2,
         }
@@ -180,6 +184,7 @@ fn passing(types: &mut Types, survey: &mut Survey, ty: Ty) -> Result<Passing, Ob
     match types.kind(value) {
         _ if types.is_too_large(ty) => return refuse("it nests too deeply; use an array"),
         Kind::MEMORY if !is_slice => return memory::passing(types, ty),
+        Kind::SENDER | Kind::RECEIVER if !is_slice => return channel::passing(types, survey, ty),
         Kind::File(_) if is_slice => return Ok(Passing::Files),
         Kind::File(_) if is_reference => return Ok(Passing::File),
         Kind::File(_) => return Ok(Passing::OwnedFile),

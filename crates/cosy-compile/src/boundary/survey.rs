@@ -114,6 +114,9 @@ impl Survey {
                 return refuse("share it in a `Memory`, or pass the value that it holds");
             }
             (Kind::MEMORY, _) => return refuse("make each `&Memory` a parameter of its own"),
+            (Kind::SENDER | Kind::RECEIVER, _) => {
+                return refuse("make each end of a channel a parameter of its own");
+            }
             (Kind::Closure, _) => return refuse("say what to do with an enum"),
             (Kind::Tuple, _) if types.args(ty).len() <= TUPLE_LEN => Parts::default(),
             (Kind::Tuple, _) => return refuse("use a struct, or tuples of up to 16 elements"),

@@ -64,6 +64,9 @@ pub fn conversion(types: &Types, found: Ty, expected: Ty) -> String {
 pub fn unknown_value(path: &[String]) -> String {
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
     let advice = match path[..] {
+        ["channel"] | [.., "sync" | "mpsc", "channel" | "sync_channel"] => {
+            "make it outside the block with `cosy::sync::channel`, and take a `&Sender<T>` or a `&mut Receiver<T>`"
+        }
         ["undo"] => return UNDO.to_owned(),
         [
             ..,

@@ -98,6 +98,8 @@ impl Speller<'_> {
             (Passing::Plain(_), _) => quote!(plain),
             (Passing::Memory, _) => quote!(memory),
             (Passing::Shared { print, .. }, _) => quote!(shared::<_, #print>),
+            (Passing::Channel, Kind::Ref) => quote!(sender),
+            (Passing::Channel, _) => quote!(receiver),
             (Passing::Packed, Kind::Ref) if is_slice => quote!(packed_slice),
             (Passing::Packed, Kind::RefMut) if is_slice => quote!(packed_slice_mut),
             (Passing::Packed, Kind::Ref) => quote!(packed_ref),

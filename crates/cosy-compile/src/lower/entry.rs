@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use super::place::Origin;
 use super::shape::Leaf;
 use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
 use crate::boundary::Passing;
@@ -22,14 +23,14 @@ impl Lowerer<'_> {
         self.new_frame(function, None);
         self.locate(self.span, &function.name);
         let mut variables = self.builder.parameters(Builder::ENTRY).into_iter();
-        for ((pattern, &(ty, passing)), registers) in body
+        for ((pattern, parameter), registers) in body
             .parameters
             .iter()
             .zip(&boundary.parameters)
             .zip(registers)
         {
             let variables: Vec<Var> = variables.by_ref().take(registers.len()).collect();
-            let value = self.argument(ty, passing, &variables)?;
+            let value = self.argument(parameter, &variables)?;
             self.bind_value(pattern, &value)?;
         }
         self.exit_with(&body.value)
@@ -39,6 +40,7 @@ impl Lowerer<'_> {
         Ok(match passing {
             Passing::Plain(_) => self.leaf_types(ty)?,
             Passing::File | Passing::OwnedFile => vec![Type::U64],
+            Passing::Channel => Vec::new(),
             Passing::Shared { is_slice, .. } => Vec::from_iter(is_slice.then_some(Type::U32)),
             Passing::Memory | Passing::Packed | Passing::Files | Passing::Texts => {
                 vec![Type::U64, Type::U32]
@@ -46,7 +48,8 @@ impl Lowerer<'_> {
         })
     }
 
-    fn argument(&mut self, ty: Ty, passing: Passing, variables: &[Var]) -> Flow<Value> {
+    fn argument(&mut self, parameter: &(Ty, Passing), variables: &[Var]) -> Flow<Value> {
+        let &(ty, passing) = parameter;
         let mut value: Value = variables.iter().map(|&variable| word(variable)).collect();
         match passing {
             Passing::Plain(_) | Passing::Texts | Passing::Files => {}
@@ -54,6 +57,12 @@ impl Lowerer<'_> {
                 value.push(word(u64::from(passing == Passing::OwnedFile)));
             }
             Passing::Shared { .. } => value.insert(0, word(self.builder.shared())),
+            Passing::Channel => {
+                let (end, ring) = (self.types.arg(ty, 0), [word(self.builder.shared())]);
+                let is_mutable = self.types.kind(ty) == Kind::RefMut;
+                let place = self.keep(end, &ring, is_mutable, Origin::of(parameter))?;
+                return self.borrow(place, ty);
+            }
             Passing::Memory | Passing::Packed => {
                 return self.copied(ty, variables[0], variables[1]);
             }

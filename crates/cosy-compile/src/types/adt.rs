@@ -31,7 +31,7 @@ known! {
     DURATION Duration INSTANT Instant
     ATOMIC Atomic MUTEX Mutex MEMORY Memory ATOMIC_ORDERING AtomicOrdering
     READ_DIR ReadDir DIR_ENTRY DirEntry OS_STRING OsString UNDO Undo VEC Vec STRING String
-    SCOPED_JOIN_HANDLE ScopedJoinHandle
+    SCOPED_JOIN_HANDLE ScopedJoinHandle SENDER Sender RECEIVER Receiver
 }
 
 impl AdtId {

@@ -150,7 +150,8 @@ impl Runner {
             Context::Caller => u32::MAX,
             _ => ROUNDS_PER_TURN,
         };
-        while rounds != 0 || self.stays(context) {
+        let mut overtime = 0;
+        while rounds != 0 || self.stays(context) || around.held.grants_overtime(&mut overtime) {
             rounds = rounds.saturating_sub(1);
             // A step that ends at its first attempt is never copied.
             let (event, stop) = match self.request.take() {

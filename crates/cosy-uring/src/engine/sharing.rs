@@ -9,6 +9,8 @@ use crate::sync::pages::Lendable;
 use crate::sync::ticket;
 use crate::sync::word::Word;
 
+const OVERTIME_ROUNDS: u8 = 8;
+
 #[derive(Default)]
 pub(super) struct Sharing {
     memories: Vec<Arc<dyn Lendable>>,
@@ -55,6 +57,13 @@ impl Held {
     #[inline]
     pub(super) fn is_full(&self) -> bool {
         self.0.len() == COSY_MAX_LOCKS as usize
+    }
+
+    /// Whether a run whose turn is over gets another round, since others would only wait for its mutex.
+    #[inline]
+    pub(super) fn grants_overtime(&self, used: &mut u8) -> bool {
+        *used += 1;
+        !self.0.is_empty() && *used <= OVERTIME_ROUNDS
     }
 
     #[inline]

@@ -8,3 +8,5 @@ mod kit;
 mod memories;
 mod mutexes;
 mod steps;
+mod strands;
+mod streams;

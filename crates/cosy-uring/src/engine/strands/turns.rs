@@ -28,7 +28,7 @@ impl Strands {
     ) -> Result<Result<ResultFiles, Failure>, Pause> {
         runner.scratch.drained = None;
         around.slots.expects_hits = false;
-        let mut rounds = ROUNDS_PER_RUN;
+        let (mut rounds, mut overtime) = (ROUNDS_PER_RUN, 0);
         loop {
             match (self.stage, self.turn) {
                 (Stage::Over(failure), _) => {
@@ -37,6 +37,7 @@ impl Strands {
                     return Ok(failure.map_or(outcome, Err));
                 }
                 (_, None) => self.pass_turn(runner, around, tracer)?,
+                _ if rounds == 0 && around.held.grants_overtime(&mut overtime) => rounds = 1,
                 _ if rounds == 0 && self.waiting == 0 => return Err(Pause::Yield),
                 _ if rounds == 0 => return Err(Pause::Strands),
                 _ => self.round(runner, around, context, tracer, &mut rounds)?,
