@@ -5,7 +5,9 @@ cosy::cosy! {
     fn with_string(sender: &Sender<(u8, String)>) {}
     fn with_file(receiver: &mut Receiver<File>) {}
     fn with_reference(sender: &Sender<&'static str>) {}
+}
 
+cosy::cosy! {
     fn own_channel() {
         let _ends = channel::<u8>(1);
     }
