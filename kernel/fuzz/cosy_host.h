@@ -18,8 +18,10 @@
 #include <liburing/io_uring.h>
 #include <linux/io_uring_cosy.h>
 
-/* Linux 6.9 added this, so an older liburing lacks it. */
+/* Linux 6.9 and 6.11 added these, so an older liburing lacks them. */
 #define IORING_OP_FTRUNCATE	55
+#define IORING_OP_BIND		56
+#define IORING_OP_LISTEN	57
 
 /* Small pages put many seams in a short view. */
 #define PAGE_SIZE		64UL

@@ -500,6 +500,72 @@ static inline void io_uring_prep_cosy_socket_timeout(struct io_uring_sqe *sqe,
 				  ns);
 }
 
+/* The 128 bytes at @peer receive the sender's address. */
+static inline void io_uring_prep_cosy_recv_from(struct io_uring_sqe *sqe,
+						int slot, __u64 addr, __u32 len,
+						int flags, __u64 peer)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_RECV_FROM, slot, addr, len, peer);
+	sqe->msg_flags = flags;
+}
+
+static inline void io_uring_prep_cosy_send_to(struct io_uring_sqe *sqe,
+					      int slot, __u64 addr, __u32 len,
+					      int flags, __u64 peer,
+					      __u32 peer_len)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_SEND_TO, slot, addr, len, peer);
+	sqe->msg_flags = flags;
+	sqe->addr3 = peer_len;
+}
+
+/* The 128 bytes at @addr receive the socket's address, or its peer's. */
+static inline void io_uring_prep_cosy_socket_name(struct io_uring_sqe *sqe,
+						  int slot, bool of_peer,
+						  __u64 addr)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_SOCKET_NAME, slot, addr, of_peer,
+				  0);
+}
+
+static inline void io_uring_prep_cosy_reuse_address(struct io_uring_sqe *sqe,
+						    int slot, bool on)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_REUSE_ADDRESS, slot, 0, on, 0);
+}
+
+static inline void io_uring_prep_cosy_flock(struct io_uring_sqe *sqe, int slot,
+					    int operation)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_FLOCK, slot, 0, operation, 0);
+}
+
+static inline void io_uring_prep_cosy_readlink(struct io_uring_sqe *sqe,
+					       int dir, __u64 path, __u64 addr,
+					       __u32 len)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_READLINK, dir, path, len, addr);
+}
+
+static inline void io_uring_prep_cosy_chmod(struct io_uring_sqe *sqe, int dir,
+					    __u64 path, mode_t mode)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_CHMOD, dir, path, mode, 0);
+}
+
+static inline void io_uring_prep_cosy_fchmod(struct io_uring_sqe *sqe, int slot,
+					     mode_t mode)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_FCHMOD, slot, 0, mode, 0);
+}
+
+/* @times is the address of two struct __kernel_timespec. */
+static inline void io_uring_prep_cosy_futimens(struct io_uring_sqe *sqe,
+					       int slot, __u64 times)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_FUTIMENS, slot, times, 0, 0);
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -5,6 +5,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <time.h>
 
 #include "liburing_cosy.h"
@@ -58,6 +59,15 @@ static struct io_uring_sqe *steps(struct io_uring_sqe *sqe)
 	io_uring_prep_cosy_socket_timeout(sqe++, 2, true, 5000000000);
 	memset(sqe, 0, sizeof(*sqe));
 	io_uring_prep_close_direct(sqe++, 2);
+	io_uring_prep_cosy_recv_from(sqe++, 1, 64, 8, MSG_PEEK, 128);
+	io_uring_prep_cosy_send_to(sqe++, 1, 64, 8, 0, 128, 16);
+	io_uring_prep_cosy_socket_name(sqe++, 1, true, 128);
+	io_uring_prep_cosy_reuse_address(sqe++, 1, true);
+	io_uring_prep_cosy_flock(sqe++, 1, LOCK_EX | LOCK_NB);
+	io_uring_prep_cosy_readlink(sqe++, 1, 8, 64, 32);
+	io_uring_prep_cosy_chmod(sqe++, 1, 8, 0600);
+	io_uring_prep_cosy_fchmod(sqe++, 1, 0600);
+	io_uring_prep_cosy_futimens(sqe++, 1, 64);
 	return sqe;
 }
 

@@ -9,7 +9,8 @@ pub struct Error {
 }
 
 impl Error {
-    pub fn from(kind: ErrorKind) -> Error { Error { errno: kind.errno, detail: sys::blame(), is_made: true } }
+    pub fn from<T>(cause: T) -> Error { cause.io_error() }
+    fn io_error(self) -> Error { self }
     pub fn new<T>(kind: ErrorKind, _cause: T) -> Error { Error::from(kind) }
     pub fn other<T>(_cause: T) -> Error { Error::from(ErrorKind::Other) }
     pub fn from_raw_os_error(errno: i32) -> Error {
@@ -37,7 +38,8 @@ pub struct ErrorKind {
 }
 
 impl ErrorKind {
-    pub fn into(self) -> Error { Error::from(self) }
+    pub fn into(self) -> Error { self.io_error() }
+    fn io_error(self) -> Error { Error { errno: self.errno, detail: sys::blame(), is_made: true } }
     fn debug<W, S>(self, out: &mut W, _style: S) -> Result<()> { out.write_all(self.words().0.as_bytes()) }
     fn show<W, S>(self, out: &mut W, _style: S) -> Result<()> { out.write_all(self.words().1.as_bytes()) }
     // Its name and its description.

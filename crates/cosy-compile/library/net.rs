@@ -38,21 +38,51 @@ trait Socket {
 }
 
 impl TcpStream {
-    pub fn connect<A>(address: A) -> Result<TcpStream> { address.connect(0) }
+    pub fn connect<A>(address: A) -> Result<TcpStream> { TcpStream::connect_within(address.socket_address(), 0) }
+    fn connect_within(address: SocketAddr, timeout: u64) -> Result<TcpStream> {
+        let socket = TcpStream::of_family(address.family())?;
+        step::Connect { fd: sys::slot(&socket), addr: address.store(), off: address.size(), timeout }?;
+        Ok(socket)
+    }
     pub fn connect_timeout(address: &SocketAddr, timeout: Duration) -> Result<TcpStream> {
         if timeout.is_zero() {
             return Err(ErrorKind::InvalidInput.into());
         }
         // The end of the timeout has no errno in `std`, unlike that of TCP's own patience.
         let start = Instant::now();
-        address.connect(timeout.wait_nanos()).map_err(|error| {
+        TcpStream::connect_within(*address, timeout.wait_nanos()).map_err(|error| {
             Error { errno: error.errno, detail: error.detail, is_made: error.errno == libc::ETIMEDOUT && start.elapsed() >= timeout }
         })
     }
     pub fn set_nodelay(&self, on: bool) -> Result<()> { io::done(step::NoDelay { fd: sys::slot(self), len: on }?) }
+    pub fn local_addr(&self) -> Result<SocketAddr> { SocketAddr::of_socket(sys::slot(self), false) }
+    pub fn peer_addr(&self) -> Result<SocketAddr> { SocketAddr::of_socket(sys::slot(self), true) }
 }
 
 impl UdpSocket {
+    pub fn bind<A>(address: A) -> Result<UdpSocket> {
+        let address = address.socket_address();
+        let socket: UdpSocket = sys::own(step::Socket { fd: address.family(), off: libc::SOCK_DGRAM | libc::SOCK_CLOEXEC }?);
+        step::Bind { fd: sys::slot(&socket), addr: address.store(), off: address.size() }?;
+        Ok(socket)
+    }
+    pub fn connect<A>(&self, address: A) -> Result<()> {
+        let address = address.socket_address();
+        io::done(step::Connect { fd: sys::slot(self), addr: address.store(), off: address.size() }?)
+    }
+    pub fn local_addr(&self) -> Result<SocketAddr> { SocketAddr::of_socket(sys::slot(self), false) }
+    pub fn peer_addr(&self) -> Result<SocketAddr> { SocketAddr::of_socket(sys::slot(self), true) }
+    pub fn recv_from(&self, buffer: &mut [u8]) -> Result<(usize, SocketAddr)> { self.recv_from_with(buffer, 0) }
+    pub fn peek_from(&self, buffer: &mut [u8]) -> Result<(usize, SocketAddr)> { self.recv_from_with(buffer, libc::MSG_PEEK) }
+    fn recv_from_with(&self, buffer: &mut [u8], flags: i32) -> Result<(usize, SocketAddr)> {
+        let raw = sys::address(sys::scratch());
+        let count = step::RecvFrom { fd: sys::slot(self), addr: sys::address(buffer), len: buffer.len(), off: raw, flags }?;
+        Ok((count as usize, SocketAddr::load(raw).checked()?))
+    }
+    pub fn send_to<A>(&self, bytes: &[u8], address: A) -> Result<usize> {
+        let address = address.socket_address();
+        Ok(step::SendTo { fd: sys::slot(self), addr: sys::address(bytes), len: bytes.len(), off: address.store(), peer_len: address.size() }? as usize)
+    }
     pub fn recv(&self, buffer: &mut [u8]) -> Result<usize> { self.read(buffer) }
     pub fn send(&self, bytes: &[u8]) -> Result<usize> { self.write(bytes) }
 }
@@ -74,10 +104,19 @@ impl UnixStream {
 }
 
 impl TcpListener {
+    pub fn bind<A>(address: A) -> Result<TcpListener> {
+        let address = address.socket_address();
+        let socket: TcpListener = sys::own(step::Socket { fd: address.family(), off: libc::SOCK_STREAM | libc::SOCK_CLOEXEC }?);
+        step::ReuseAddress { fd: sys::slot(&socket), len: 1 }?;
+        step::Bind { fd: sys::slot(&socket), addr: address.store(), off: address.size() }?;
+        step::Listen { fd: sys::slot(&socket), len: 128 }?;
+        Ok(socket)
+    }
+    pub fn local_addr(&self) -> Result<SocketAddr> { SocketAddr::of_socket(sys::slot(self), false) }
     pub fn accept(&self) -> Result<(TcpStream, SocketAddr)> {
         let raw = sys::address(sys::scratch());
         let stream: TcpStream = sys::own(step::Accept { fd: sys::slot(self), addr: raw }?);
-        unsafe { Ok((stream, SocketAddr { head: sys::load(raw), high: sys::load(raw + 8), low: sys::load(raw + 16), scope: sys::load(raw + 24) })) }
+        Ok((stream, SocketAddr::load(raw)))
     }
     pub fn incoming(&self) -> Incoming<TcpStream> { Incoming { listener: sys::slot(self) } }
 }
@@ -108,35 +147,4 @@ impl Shutdown {
     pub const Read: Shutdown = Shutdown { how: libc::SHUT_RD };
     pub const Write: Shutdown = Shutdown { how: libc::SHUT_WR };
     pub const Both: Shutdown = Shutdown { how: libc::SHUT_RDWR };
-}
-
-// The bytes of a `struct sockaddr_in` or `sockaddr_in6`, padded with zeros.
-#[derive(PartialEq)]
-pub struct SocketAddr {
-    head: u64,
-    high: u64,
-    low: u64,
-    scope: u32,
-}
-
-impl SocketAddr {
-    pub fn from((ip, port): ([u8; 4], u16)) -> SocketAddr {
-        let head = libc::AF_INET as u64 | (port.to_be() as u64) << 16 | (u32::from_le_bytes(ip) as u64) << 32;
-        SocketAddr { head, high: 0, low: 0, scope: 0 }
-    }
-    pub fn port(&self) -> u16 { u16::from_be((self.head >> 16) as u16) }
-    pub fn is_ipv4(&self) -> bool { self.head as u16 == libc::AF_INET as u16 }
-    pub fn is_ipv6(&self) -> bool { !self.is_ipv4() }
-
-    fn connect(&self, timeout: u64) -> Result<TcpStream> {
-        let (socket, raw) = (TcpStream::of_family(self.head as u16 as i32)?, sys::address(sys::scratch()));
-        unsafe {
-            sys::store(raw, self.head);
-            sys::store(raw + 8, self.high);
-            sys::store(raw + 16, self.low);
-            sys::store(raw + 24, self.scope);
-        }
-        step::Connect { fd: sys::slot(&socket), addr: raw, off: if self.is_ipv4() { 16 } else { 28 }, timeout }?;
-        Ok(socket)
-    }
 }

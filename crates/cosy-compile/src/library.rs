@@ -53,6 +53,10 @@ const SOURCES: &[&str] = &[
     include_str!("../library/cursor.rs"),
     include_str!("../library/file.rs"),
     include_str!("../library/fs.rs"),
+    include_str!("../library/links.rs"),
+    include_str!("../library/attributes.rs"),
+    include_str!("../library/vectored.rs"),
+    include_str!("../library/address.rs"),
     include_str!("../library/net.rs"),
     include_str!("../library/ip.rs"),
     include_str!("../library/time.rs"),
@@ -202,9 +206,11 @@ pub const PRIVATE_LIBC: &[(&str, i64)] = constants! {
     AF_INET AF_INET6 AF_UNIX AT_FDCWD AT_REMOVEDIR AT_SYMLINK_NOFOLLOW CLOCK_MONOTONIC
     CLOCK_REALTIME DT_BLK DT_CHR DT_DIR DT_FIFO DT_LNK DT_REG DT_SOCK DT_UNKNOWN MSG_DONTWAIT
     MSG_MORE MSG_PEEK O_ACCMODE POLLIN POLLOUT RESOLVE_BENEATH RESOLVE_NO_MAGICLINKS SEEK_CUR
-    SEEK_END SEEK_SET SHUT_RD SHUT_RDWR SHUT_WR SOCK_CLOEXEC SOCK_STREAM;
+    SEEK_END SEEK_SET SHUT_RD SHUT_RDWR SHUT_WR SOCK_CLOEXEC SOCK_STREAM
+    LOCK_EX LOCK_NB LOCK_SH LOCK_UN SOCK_DGRAM UTIME_OMIT;
     cosy_sys:
     COSY_LOCK_TRY COSY_MUTEX_POISONED
+    COSY_MAX_PARTS
     COSY_ERROR_END_OF_FILE COSY_ERROR_HEAP_LIMIT COSY_ERROR_INVALID_DATA COSY_ERROR_OTHER COSY_ERROR_WRITE_ZERO
 };
 

@@ -329,7 +329,9 @@ impl Display for Step {
             }
             Self::Rename { from, to, flags } => write!(f, " {from}, {to}, {flags:#x}"),
             Self::Unlink { path, directory } => write!(f, "{} {path}", flag(directory, ".dir")),
-            Self::Mkdir { path, mode } => write!(f, " {path}, {mode:?}"),
+            Self::Mkdir { path, mode } | Self::Chmod { path, mode } => {
+                write!(f, " {path}, {mode:?}")
+            }
             Self::Socket {
                 domain,
                 kind,
@@ -352,6 +354,45 @@ impl Display for Step {
             } => {
                 write!(f, "{} {file:?}, {buffer:?}, {flags:#x}", flag(all, ".all"))
             }
+            Self::ReadVectored {
+                file,
+                parts,
+                count,
+                offset,
+            }
+            | Self::WriteVectored {
+                file,
+                parts,
+                count,
+                offset,
+            } => write!(f, " {file:?}, {parts:?}, {count:?}{}", at(offset)),
+            Self::Bind { file, address } => write!(f, " {file:?}, {address:?}"),
+            Self::Listen {
+                file,
+                backlog: value,
+            }
+            | Self::ReuseAddress { file, on: value }
+            | Self::Fchmod { file, mode: value }
+            | Self::Futimens { file, times: value } => write!(f, " {file:?}, {value:?}"),
+            Self::RecvFrom {
+                file,
+                buffer,
+                peer,
+                flags,
+            } => write!(f, " {file:?}, {buffer:?}, {flags:#x}, {peer:?}"),
+            Self::SendTo {
+                file,
+                buffer,
+                peer,
+                flags,
+            } => write!(f, " {file:?}, {buffer:?}, {flags:#x}, {peer:?}"),
+            Self::SocketName { file, of_peer, to } => write!(f, " {file:?}, {of_peer:?}, {to:?}"),
+            Self::Flock { file, operation } => write!(f, " {file:?}, {operation}"),
+            Self::Link { from, to, follows } => {
+                write!(f, "{} {from}, {to}", flag(follows, ".follow"))
+            }
+            Self::Symlink { target, path } => write!(f, " {target}, {path}"),
+            Self::Readlink { path, buffer } => write!(f, " {path}, {buffer:?}"),
             Self::Poll { file, events } => write!(f, " {file:?}, {events:#x}"),
             Self::Sleep { nanoseconds } => write!(f, " {nanoseconds:?}"),
             Self::Clock { clock } => write!(f, " {clock}"),

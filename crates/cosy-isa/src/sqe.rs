@@ -183,8 +183,10 @@ pub(crate) mod step {
 
     /// The fields of a path: its directory, its address, and its length plus one.
     pub const PATH: [OperandFields; 3] = [FD, ADDR, ADDR3];
-    /// The same for the new name of a rename.
+    /// The same for the new name of a rename or a hard link.
     pub const NEW_PATH: [OperandFields; 3] = [LEN, OFF, ADDR4];
+    /// The same for a new symbolic link, whose target is where a path would be.
+    pub const LINK_PATH: [OperandFields; 3] = [FD, OFF, ADDR4];
     /// The offset that stands for the file's position.
     pub const POSITION: Operand = Operand::constant(u64::MAX);
     /// The size of `struct open_how`.

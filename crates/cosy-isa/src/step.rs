@@ -10,7 +10,7 @@ use crate::{Operand, Path, Span, codes::StepCode};
 /// - With `all`, a transfer is repeated until the whole buffer has moved. An earlier end of file fails with
 ///   `COSY_ERROR_END_OF_FILE`, and a write of nothing with `COSY_ERROR_WRITE_ZERO`.
 /// - The immediate of a slot or a socket's domain must fit an `i32`. That of a buffer's length, a mode, `how`, `on`,
-///   `sending` and the `len` of `Fadvise` and `CopyRange` must fit a `u32`.
+///   `sending`, `count`, `backlog`, `of_peer` and the `len` of `Fadvise` and `CopyRange` must fit a `u32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are the syscall's arguments")]
@@ -137,6 +137,60 @@ pub enum Step {
         sending: Operand,
         nanoseconds: Operand,
     },
+    /// `readv` or `preadv`. `parts` is the address of `count` pairs of an address and a length, of 64 bits each.
+    ReadVectored {
+        file: Operand,
+        parts: Operand,
+        count: Operand,
+        offset: Option<Operand>,
+    },
+    /// `writev` or `pwritev`, with such a list.
+    WriteVectored {
+        file: Operand,
+        parts: Operand,
+        count: Operand,
+        offset: Option<Operand>,
+    },
+    /// `bind`, to a `struct sockaddr` of at most 128 bytes.
+    Bind { file: Operand, address: Span },
+    /// `listen`.
+    Listen { file: Operand, backlog: Operand },
+    /// `recvfrom`, with the flags of `Recv`. The 128 bytes at address `peer` receive the sender's address.
+    RecvFrom {
+        file: Operand,
+        buffer: Span,
+        peer: Operand,
+        flags: u32,
+    },
+    /// `sendto`, with the flags of `Send`, to a `struct sockaddr` of at most 128 bytes.
+    SendTo {
+        file: Operand,
+        buffer: Span,
+        peer: Span,
+        flags: u32,
+    },
+    /// `getsockname`, or `getpeername` unless `of_peer` is 0, into the 128 bytes at address `to`. The result is the length.
+    SocketName {
+        file: Operand,
+        of_peer: Operand,
+        to: Operand,
+    },
+    /// `setsockopt(SO_REUSEADDR)`.
+    ReuseAddress { file: Operand, on: Operand },
+    /// `flock`. The operation is `LOCK_SH`, `LOCK_EX` or `LOCK_UN`, with or without `LOCK_NB`.
+    Flock { file: Operand, operation: u32 },
+    /// `linkat`, with `AT_SYMLINK_FOLLOW` if it `follows`.
+    Link { from: Path, to: Path, follows: bool },
+    /// `symlinkat`. The directory of `target` means nothing.
+    Symlink { target: Path, path: Path },
+    /// `readlinkat`.
+    Readlink { path: Path, buffer: Span },
+    /// `fchmodat`.
+    Chmod { path: Path, mode: Operand },
+    /// `fchmod`.
+    Fchmod { file: Operand, mode: Operand },
+    /// `futimens`. `times` is the address of two `struct timespec`.
+    Futimens { file: Operand, times: Operand },
     /// `poll`. The result is the ready events.
     Poll { file: Operand, events: u32 },
     /// `nanosleep`.
@@ -258,6 +312,21 @@ impl Step {
             Self::Shutdown { .. } => StepCode::Shutdown,
             Self::Nodelay { .. } => StepCode::Nodelay,
             Self::SocketTimeout { .. } => StepCode::SocketTimeout,
+            Self::ReadVectored { .. } => StepCode::ReadVectored,
+            Self::WriteVectored { .. } => StepCode::WriteVectored,
+            Self::Bind { .. } => StepCode::Bind,
+            Self::Listen { .. } => StepCode::Listen,
+            Self::RecvFrom { .. } => StepCode::RecvFrom,
+            Self::SendTo { .. } => StepCode::SendTo,
+            Self::SocketName { .. } => StepCode::SocketName,
+            Self::ReuseAddress { .. } => StepCode::ReuseAddress,
+            Self::Flock { .. } => StepCode::Flock,
+            Self::Link { .. } => StepCode::Link,
+            Self::Symlink { .. } => StepCode::Symlink,
+            Self::Readlink { .. } => StepCode::Readlink,
+            Self::Chmod { .. } => StepCode::Chmod,
+            Self::Fchmod { .. } => StepCode::Fchmod,
+            Self::Futimens { .. } => StepCode::Futimens,
             Self::Poll { .. } => StepCode::Poll,
             Self::Sleep { .. } => StepCode::Sleep,
             Self::Clock { .. } => StepCode::Clock,

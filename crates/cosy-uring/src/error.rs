@@ -292,10 +292,15 @@ impl Error {
 
     fn of_step(step: &Step, errno: i32) -> Error {
         let waits = match *step {
-            Step::Recv { flags, .. } | Step::Send { flags, .. } => {
-                flags & libc::MSG_DONTWAIT as u32 == 0
-            }
-            Step::Read { .. } | Step::Write { .. } | Step::Accept { .. } => true,
+            Step::Recv { flags, .. }
+            | Step::Send { flags, .. }
+            | Step::RecvFrom { flags, .. }
+            | Step::SendTo { flags, .. } => flags & libc::MSG_DONTWAIT as u32 == 0,
+            Step::Read { .. }
+            | Step::Write { .. }
+            | Step::Accept { .. }
+            | Step::ReadVectored { .. }
+            | Step::WriteVectored { .. } => true,
             _ => false,
         };
         let mut error = Error::of_code(errno);

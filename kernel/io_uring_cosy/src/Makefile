@@ -11,3 +11,4 @@ obj-y += slots.o close.o buffer.o extend.o view.o processor.o
 
 # Steps
 obj-y += step.o transfer.o cached.o file_io.o device.o direct.o file.o name.o path.o net.o net_io.o
+obj-y += vectored.o link.o file_attr.o file_lock.o net_address.o

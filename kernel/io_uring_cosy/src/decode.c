@@ -93,14 +93,14 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 
 static void cosy_decode_fields(struct cosy_args *args, const struct cosy_step_sqe *step)
 {
-	bool renames = step->opcode == IORING_OP_RENAMEAT;
+	bool two_dirs = step->opcode == IORING_OP_RENAMEAT || step->opcode == IORING_OP_LINKAT;
 
 	args->opcode = step->opcode;
 	args->op_flags = step->op_flags;
 	args->imm[COSY_FIELD_FD] = step->fd;
 	args->imm[COSY_FIELD_OFF] = step->off;
 	args->imm[COSY_FIELD_ADDR] = step->addr;
-	args->imm[COSY_FIELD_LEN] = renames ? (s64)(s32)step->len : step->len;
+	args->imm[COSY_FIELD_LEN] = two_dirs ? (s64)(s32)step->len : step->len;
 	args->imm[COSY_FIELD_FD_IN] = (s32)step->file_index;
 	args->imm[COSY_FIELD_ADDR3] = step->addr3;
 	args->imm[COSY_FIELD_ADDR4] = step->addr4;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads and writes of pipes, terminals and other devices, and those that need a user address. */
+#include <linux/fs.h>
 #include <linux/major.h>
-#include <linux/mman.h>
 #include <linux/pipe_fs_i.h>
 #include <linux/poll.h>
 
@@ -36,8 +36,7 @@ static s64 cosy_call_with_user(struct cosy_io *io, void __user *bytes, bool writ
 /* Constants have no user address, so they get one for the length of the call. */
 static s64 cosy_write_constants(struct cosy_run *run, struct cosy_io *io)
 {
-	unsigned long user = vm_mmap(NULL, 0, io->len, PROT_READ | PROT_WRITE,
-				     MAP_PRIVATE | MAP_ANONYMOUS, 0);
+	unsigned long user = cosy_map_user(io->len);
 	s64 ret = -EFAULT;
 
 	if (IS_ERR_VALUE(user))
@@ -48,6 +47,66 @@ static s64 cosy_write_constants(struct cosy_run *run, struct cosy_io *io)
 	return ret;
 }
 
+/* One call for all that is left of the parts, or as in readv(2) one for each. */
+static s64 cosy_call_for_parts(struct cosy_io *io, struct iov_iter parts, u8 __user *user,
+			       bool write)
+{
+	struct cosy_io one = *io;
+	s64 ret, done = 0;
+
+	if (cosy_has_iter(io->file, write))
+		return import_ubuf(write ? ITER_SOURCE : ITER_DEST, user, io->len, &parts) ?:
+		       cosy_sync_io(io, &parts, write, false);
+	do {
+		one.len = iov_iter_single_seg_count(&parts);
+		ret = cosy_call_with_user(&one, user + done, write);
+		if (ret < 0)
+			break;
+		ret = min_t(u64, ret, one.len);
+		done += ret;
+		one.pos += ret;
+		iov_iter_advance(&parts, ret);
+	} while (ret == one.len && done < io->len);
+	io->pos = one.pos - done;
+	return done ?: ret;
+}
+
+/* Copies the first @len bytes of @parts, of which none is empty, to or from @user. */
+static bool cosy_bounce(struct iov_iter parts, u8 __user *user, size_t len, bool to_user)
+{
+	while (len) {
+		size_t piece = min(len, iov_iter_single_seg_count(&parts));
+		u8 *bytes = parts.kvec->iov_base + parts.iov_offset;
+
+		if (to_user ? copy_to_user(user, bytes, piece) : copy_from_user(bytes, user, piece))
+			return false;
+		iov_iter_advance(&parts, piece);
+		user += piece;
+		len -= piece;
+	}
+	return true;
+}
+
+/* Parts may lie in any region, so they go through memory of their own. */
+static s64 cosy_user_parts(struct cosy_run *run, struct cosy_io *io, bool write)
+{
+	unsigned long map = cosy_map_user(io->len);
+	u8 __user *user = (u8 __user *)map;
+	struct iov_iter parts;
+	struct kvec unused;
+	s64 ret = -EFAULT;
+
+	if (IS_ERR_VALUE(map))
+		return map;
+	cosy_io_iter(run, io, write, &parts, &unused);
+	if (!write || cosy_bounce(parts, user, io->len, true))
+		ret = cosy_call_for_parts(io, parts, user, write);
+	if (!write && ret > 0 && !cosy_bounce(parts, user, min_t(u64, ret, io->len), false))
+		ret = -EFAULT;
+	vm_munmap(map, io->len);
+	return ret;
+}
+
 /* For a file that takes only user memory, on a thread that may block */
 s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
 {
@@ -55,6 +114,8 @@ s64 cosy_user_io(struct cosy_run *run, struct cosy_io *io, bool write)
 
 	if (current->mm != run->req->ctx->mm_account)
 		return -EFAULT;
+	if (cosy_has_parts(io))
+		return cosy_user_parts(run, io, write);
 	if (io->len && cosy_region(io->addr) == COSY_REGION_DATA)
 		return cosy_write_constants(run, io);
 	if (io->len)

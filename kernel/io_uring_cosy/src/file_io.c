@@ -34,7 +34,7 @@ static __always_inline s64 cosy_storage_io(struct cosy_run *run, struct cosy_io 
 		return cosy_need(run, COSY_NEED_WORKER);
 	if (unlikely(!cosy_has_iter(io->file, write)))
 		return cosy_user_io(run, io, write);
-	if (direct && io->len && cosy_region(io->addr) != COSY_REGION_DATA)
+	if (direct && io->len && !cosy_has_parts(io) && cosy_region(io->addr) != COSY_REGION_DATA)
 		ret = cosy_direct_io(run, io, write);
 	else if (direct && nowait)
 		ret = -EAGAIN;

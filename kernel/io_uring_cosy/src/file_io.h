@@ -4,6 +4,7 @@
 #define IOU_COSY_FILE_IO_H
 
 #include <linux/fsnotify.h>
+#include <linux/mman.h>
 
 #include "step.h"
 
@@ -88,15 +89,21 @@ static __always_inline s64 cosy_sync_io(struct cosy_io *io, struct iov_iter *ite
 	return ret;
 }
 
-/* The same on the run's memory, which in a step is always in one piece */
+/* The same on the run's memory */
 static __always_inline s64 cosy_kernel_io(struct cosy_run *run, struct cosy_io *io, bool write,
 					  bool nowait)
 {
-	struct kvec bytes = { cosy_poke(&run->m, io->addr), io->len };
 	struct iov_iter iter __uninitialized;
+	struct kvec bytes __uninitialized;
 
-	iov_iter_kvec(&iter, write ? ITER_SOURCE : ITER_DEST, &bytes, 1, io->len);
+	cosy_io_iter(run, io, write, &iter, &bytes);
 	return cosy_sync_io(io, &iter, write, nowait);
+}
+
+/* User memory for the length of a call that takes no other. vm_munmap() must follow. */
+static inline unsigned long cosy_map_user(size_t len)
+{
+	return vm_mmap(NULL, 0, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, 0);
 }
 
 /* Where user space has the window's byte @at */

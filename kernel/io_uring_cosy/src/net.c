@@ -67,7 +67,7 @@ s64 cosy_step_socket(struct cosy_run *run, const struct cosy_args *step)
 }
 
 /* Whether a Unix socket's path has to be read from a disk or a server. @peer ends in zeros. */
-static bool cosy_peer_is_far(const struct sockaddr_storage *peer, size_t len)
+bool cosy_peer_is_far(const struct sockaddr_storage *peer, size_t len)
 {
 	const char *name = ((const struct sockaddr_un *)peer)->sun_path;
 	struct path path;
@@ -179,8 +179,7 @@ s64 cosy_step_accept(struct cosy_run *run, const struct cosy_args *step)
 	return cosy_wait_on_socket(run, step, sock_from_file(file), COSY_READABLE);
 }
 
-static s64 cosy_step_sock(struct cosy_run *run, const struct cosy_args *step,
-			  struct socket **sock)
+s64 cosy_step_sock(struct cosy_run *run, const struct cosy_args *step, struct socket **sock)
 {
 	struct file *file = cosy_step_file(run, step);
 

@@ -18,6 +18,8 @@ static inline bool cosy_is_shut(const struct socket *sock)
 /* net.c */
 s64 cosy_limit_wait(struct cosy_run *run, const struct cosy_args *step, struct socket *sock,
 		    long timeout, bool sending);
+bool cosy_peer_is_far(const struct sockaddr_storage *peer, size_t len);
+s64 cosy_step_sock(struct cosy_run *run, const struct cosy_args *step, struct socket **sock);
 
 /* cosy_wait_for(), which the socket's own timeout ends with -EAGAIN */
 static __always_inline s64 cosy_wait_on_socket(struct cosy_run *run, const struct cosy_args *step,

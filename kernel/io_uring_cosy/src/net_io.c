@@ -52,14 +52,15 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 	if (cosy_ends_short(run, step, sock))
 		return 0;
 	/* Unlike read(), recv() waits even so, and takes a message. */
-	if (unlikely(!io->len) &&
+	if (unlikely(!io->len) && step->opcode != COSY_OP_RECV_FROM &&
 	    (step->opcode != IORING_OP_RECV || (step->step_flags & COSY_STEP_ALL)))
 		return 0;
 	if (cosy_poll_first(run, step, sock))
 		return cosy_wait_on_socket(run, step, sock, COSY_READABLE);
-	to = (struct kvec){ cosy_poke(&run->m, io->addr), io->len };
 	cosy_zero(&msg, sizeof(msg));
-	iov_iter_kvec(&msg.msg_iter, ITER_DEST, &to, 1, io->len);
+	cosy_io_iter(run, io, false, &msg.msg_iter, &to);
+	if (unlikely(io->extras))
+		msg.msg_name = io->extras->peer;
 	/*
 	 * Datagram sockets report their end only to those who would sleep. It is
 	 * read first, since data and the end may both arrive after the attempt.
@@ -69,6 +70,8 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 		return cosy_need(run, COSY_NEED_CHECK);
 	ret = sock_recvmsg(sock, &msg, step->op_flags | MSG_DONTWAIT);
 	cosy_end_attempt(run);
+	if (unlikely(io->extras) && ret >= 0)
+		io->extras->peer_len = msg.msg_namelen;
 	/* At urgent data TCP gives -EAGAIN for a signal or task work, and more may follow. */
 	if (ret == -EAGAIN && shut && !(step->op_flags & MSG_DONTWAIT))
 		return sk_is_tcp(sock->sk) && signal_pending(current) ? -EINTR : 0;
@@ -125,9 +128,11 @@ s64 cosy_socket_send(struct cosy_run *run, struct cosy_io *io)
 	    cosy_source_pages(run, io, &msg.msg_iter, pages)) {
 		msg.msg_flags |= MSG_SPLICE_PAGES;
 	} else {
-		bytes.iov_base = cosy_poke(&run->m, io->addr);
-		bytes.iov_len = io->len;
-		iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &bytes, 1, io->len);
+		cosy_io_iter(run, io, true, &msg.msg_iter, &bytes);
+	}
+	if (unlikely(io->extras)) {
+		msg.msg_name = io->extras->peer;
+		msg.msg_namelen = io->extras->peer_len;
 	}
 	io->more = cosy_goes_on(io->step, sock);
 	if (!cosy_begin_attempt(run))

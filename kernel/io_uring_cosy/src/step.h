@@ -8,6 +8,7 @@
 #ifndef IOU_COSY_STEP_H
 #define IOU_COSY_STEP_H
 
+#include <linux/socket.h>
 #include <linux/uio.h>
 
 #include "slots.h"
@@ -33,6 +34,14 @@ static inline struct file *cosy_step_file(const struct cosy_run *run,
 
 typedef s64 cosy_step_fn(struct cosy_run *run, const struct cosy_args *step);
 
+/* What a transfer may have besides one range of bytes */
+struct cosy_extras {
+	struct kvec		*parts;		/* if set, an address is an offset in these */
+	unsigned int		nr_parts;
+	struct sockaddr_storage	*peer;		/* or NULL */
+	int			peer_len;
+};
+
 /* One attempt to move bytes between a run's memory and a file */
 struct cosy_io {
 	const struct cosy_args	*step;
@@ -40,8 +49,30 @@ struct cosy_io {
 	u64			addr;
 	u64			len;
 	loff_t			pos;
+	struct cosy_extras	*extras;	/* or NULL */
 	bool			more;		/* a short count is not the last word */
 };
+
+static inline bool cosy_has_parts(const struct cosy_io *io)
+{
+	return unlikely(io->extras) && io->extras->parts;
+}
+
+/* Makes @iter cover what is left of @io. In a step, a range is always in one piece. */
+static __always_inline void cosy_io_iter(struct cosy_run *run, const struct cosy_io *io, bool write,
+					 struct iov_iter *iter, struct kvec *room)
+{
+	unsigned int direction = write ? ITER_SOURCE : ITER_DEST;
+
+	if (cosy_has_parts(io)) {
+		iov_iter_kvec(iter, direction, io->extras->parts, io->extras->nr_parts,
+			      io->addr + io->len);
+		iov_iter_advance(iter, io->addr);
+		return;
+	}
+	*room = (struct kvec){ cosy_poke(&run->m, io->addr), io->len };
+	iov_iter_kvec(iter, direction, room, 1, io->len);
+}
 
 /* memset() of a few words, for which GCC would start a string instruction */
 static __always_inline void cosy_zero(void *to, size_t len)
@@ -66,6 +97,13 @@ s64 cosy_read(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_write(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_recv(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_send(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_move_parts(struct cosy_run *run, const struct cosy_args *step,
+		    struct cosy_extras *extras, u64 len, bool write);
+s64 cosy_move_message(struct cosy_run *run, const struct cosy_args *step,
+		      struct cosy_extras *extras, bool send);
+
+/* vectored.c */
+s64 cosy_step_vectored(struct cosy_run *run, const struct cosy_args *step);
 
 /* cached.c */
 s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct file *file);
@@ -105,6 +143,27 @@ s64 cosy_step_statx(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_rename(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_unlink(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_mkdir(struct cosy_run *run, const struct cosy_args *step);
+
+/* link.c */
+s64 cosy_step_link(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_symlink(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_readlink(struct cosy_run *run, const struct cosy_args *step);
+
+/* file_attr.c */
+s64 cosy_step_chmod(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_fchmod(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_futimens(struct cosy_run *run, const struct cosy_args *step);
+
+/* file_lock.c */
+s64 cosy_step_flock(struct cosy_run *run, const struct cosy_args *step);
+
+/* net_address.c */
+s64 cosy_step_bind(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_listen(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_reuse_address(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_socket_name(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_recv_from(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_step_send_to(struct cosy_run *run, const struct cosy_args *step);
 
 /* net_io.c */
 s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io);

@@ -69,49 +69,47 @@ static __always_inline s64 cosy_begin(struct cosy_run *run, const struct cosy_ar
 	io->addr = cosy_field(run, step, ADDR);
 	io->len = cosy_field(run, step, LEN);
 	io->pos = 0;
+	io->extras = NULL;
 	io->file = cosy_slot_file(slot);
 	if (unlikely(!(write ? cosy_range_ok : cosy_writable)(&run->m, io->addr, io->len)))
 		return COSY_BAD_ADDRESS;
 	return unlikely(!io->file || (slot & COSY_SLOT_PATH)) ? -EBADF : 0;
 }
 
-static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
-					      const struct cosy_args *step, bool write)
+/* @ret is what came of checking @io's range and slot. */
+static __always_inline s64 cosy_transfer(struct cosy_run *run, struct cosy_io *io, s64 ret,
+					 cosy_attempt_fn *attempt, bool write)
 {
-	cosy_attempt_fn *attempt = write ? cosy_file_write : cosy_file_read;
 	int locked, error_if_none = write ? -COSY_ERROR_WRITE_ZERO : -COSY_ERROR_END_OF_FILE;
-	struct cosy_io io __uninitialized;
-	struct file *file;
+	const struct cosy_args *step = io->step;
+	struct file *file = io->file;
 	u64 done;
-	s64 ret;
 
-	ret = cosy_begin(run, step, &io, write);
-	file = io.file;
 	if (!(step->step_flags & COSY_STEP_POSITION)) {
-		io.pos = cosy_field(run, step, OFF);
-		if (unlikely(io.pos < 0) && ret != COSY_BAD_ADDRESS)
+		io->pos = cosy_field(run, step, OFF);
+		if (unlikely(io->pos < 0) && ret != COSY_BAD_ADDRESS)
 			return -EINVAL;
 		if (ret)
 			return ret;
 		if (unlikely(!(file->f_mode & (write ? FMODE_PWRITE : FMODE_PREAD))))
 			return -ESPIPE;
-		io.pos += run->m.done;
-		return cosy_repeat(run, &io, attempt, error_if_none);
+		io->pos += run->m.done;
+		return cosy_repeat(run, io, attempt, error_if_none);
 	}
 	if (ret)
 		return ret;
 	if (file->f_mode & FMODE_STREAM)
-		return cosy_repeat(run, &io, attempt, error_if_none);
+		return cosy_repeat(run, io, attempt, error_if_none);
 
 	locked = cosy_lock_position(run, file);
 	if (unlikely(locked < 0))
 		return locked;
-	io.pos = file->f_pos;
+	io->pos = file->f_pos;
 	done = run->m.done;
-	ret = cosy_repeat(run, &io, attempt, error_if_none);
+	ret = cosy_repeat(run, io, attempt, error_if_none);
 	/* What a canceled run has read of a file is left for the next reader. */
 	if (write || !cosy_is_storage(file) || cosy_begin_attempt(run)) {
-		file->f_pos = io.pos;
+		file->f_pos = io->pos;
 		cosy_end_attempt(run);
 	} else {
 		run->m.done = done;
@@ -120,6 +118,15 @@ static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
 	if (locked)
 		mutex_unlock(&file->f_pos_lock);
 	return ret;
+}
+
+static __always_inline s64 cosy_read_or_write(struct cosy_run *run,
+					      const struct cosy_args *step, bool write)
+{
+	struct cosy_io io __uninitialized;
+	s64 ret = cosy_begin(run, step, &io, write);
+
+	return cosy_transfer(run, &io, ret, write ? cosy_file_write : cosy_file_read, write);
 }
 
 static noinline s64 cosy_read_file(struct cosy_run *run, const struct cosy_args *step)
@@ -164,4 +171,38 @@ s64 cosy_send(struct cosy_run *run, const struct cosy_args *step)
 
 	return cosy_begin(run, step, &io, true) ?:
 	       cosy_repeat(run, &io, cosy_socket_send, -COSY_ERROR_WRITE_ZERO);
+}
+
+/* Unlike read() and write(), readv() and writev() of nothing do not reach the file. */
+static s64 cosy_attempt_parts(struct cosy_run *run, struct cosy_io *io)
+{
+	bool write = io->step->opcode == IORING_OP_WRITEV;
+
+	if (io->len)
+		return write ? cosy_file_write(run, io) : cosy_file_read(run, io);
+	if (!(io->file->f_mode & (write ? FMODE_WRITE : FMODE_READ)))
+		return -EBADF;
+	return io->file->f_mode & (write ? FMODE_CAN_WRITE : FMODE_CAN_READ) ? 0 : -EINVAL;
+}
+
+/* @extras has checked parts, of @len bytes in all. That is at least m.done. */
+s64 cosy_move_parts(struct cosy_run *run, const struct cosy_args *step,
+		    struct cosy_extras *extras, u64 len, bool write)
+{
+	struct cosy_io io = {
+		.step = step, .file = cosy_step_file(run, step), .len = len, .extras = extras,
+	};
+
+	return cosy_transfer(run, &io, io.file ? 0 : -EBADF, cosy_attempt_parts, write);
+}
+
+/* A send to the peer in @extras, or a receive that puts it there */
+s64 cosy_move_message(struct cosy_run *run, const struct cosy_args *step,
+		      struct cosy_extras *extras, bool send)
+{
+	struct cosy_io io;
+	s64 ret = cosy_begin(run, step, &io, send);
+
+	io.extras = extras;
+	return ret ?: cosy_repeat(run, &io, send ? cosy_socket_send : cosy_socket_recv, 0);
 }

@@ -68,6 +68,21 @@ static const struct cosy_step_rule cosy_step_rules[256] = {
 	[COSY_OP_PIPE]		= STEP(0, 0, 0),
 	[COSY_OP_NODELAY]	= STEP(FD | LEN, 0, 0),
 	[COSY_OP_SOCKET_TIMEOUT] = STEP(FD | OFF | LEN, 0, 0),
+	[IORING_OP_READV]	= STEP(BYTES | OFF, 0, 0),
+	[IORING_OP_WRITEV]	= STEP(BYTES | OFF, 0, 0),
+	[IORING_OP_BIND]	= STEP(FD | ADDR | OFF, 0, 0),
+	[IORING_OP_LISTEN]	= STEP(FD | LEN, 0, 0),
+	[IORING_OP_LINKAT]	= STEP(PATH | LEN | OFF | ADDR4, 0, AT_SYMLINK_FOLLOW),
+	[IORING_OP_SYMLINKAT]	= STEP(PATH | OFF | ADDR4, 0, 0),
+	[COSY_OP_RECV_FROM]	= STEP(BYTES | OFF, 0, RECV_FLAGS),
+	[COSY_OP_SEND_TO]	= STEP(BYTES | OFF | ADDR3, 0, SEND_FLAGS),
+	[COSY_OP_SOCKET_NAME]	= STEP(BYTES, 0, 0),
+	[COSY_OP_REUSE_ADDRESS]	= STEP(FD | LEN, 0, 0),
+	[COSY_OP_FLOCK]		= STEP(FD, LEN, 0),
+	[COSY_OP_READLINK]	= STEP(PATH | OFF | LEN, 0, 0),
+	[COSY_OP_CHMOD]		= STEP(PATH | LEN, 0, 0),
+	[COSY_OP_FCHMOD]	= STEP(FD | LEN, 0, 0),
+	[COSY_OP_FUTIMENS]	= STEP(FD | ADDR, 0, 0),
 };
 
 bool cosy_is_step(u8 opcode)
@@ -94,6 +109,9 @@ static bool cosy_constants_ok(const struct cosy_step_sqe *step)
 		return step->len == CLOCK_REALTIME ||
 		       step->len == CLOCK_MONOTONIC ||
 		       step->len == CLOCK_BOOTTIME;
+	case COSY_OP_FLOCK:
+		return (step->len & ~LOCK_NB) == LOCK_SH || (step->len & ~LOCK_NB) == LOCK_EX ||
+		       (step->len & ~LOCK_NB) == LOCK_UN;
 	}
 	return true;
 }

@@ -210,6 +210,8 @@ fn operation(name: &str) -> Option<Operation> {
     by_name! {
         Read Write OpenAt OpenAt2 Statx Fstat Seek GetDents Fsync Ftruncate Fallocate Fadvise
         CopyRange RenameAt UnlinkAt MkdirAt Pipe Socket Connect Accept Recv Send SendZc Shutdown
+        ReadV WriteV Bind Listen RecvFrom SendTo SocketName ReuseAddress
+        Flock LinkAt SymlinkAt ReadLink Chmod Fchmod Futimens
         NoDelay SocketTimeout PollAdd Sleep Clock GetPid
         Join Lock Unlock Wait Wake
     }

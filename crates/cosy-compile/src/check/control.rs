@@ -439,14 +439,14 @@ impl Checker {
             args: vec![*error],
             ..Bound::std("From")
         };
-        let is_kind =
-            (self.types.kind(*error), self.types.kind(wanted)) == (Kind::ERROR_KIND, Kind::ERROR);
+        let is_of_std = self.types.kind(wanted) == Kind::ERROR
+            && self.own_entry(*error, "io_error", true).is_some();
         if is_open {
             self.pending.extend([
                 Pending::Likely(wanted, *error),
                 Pending::Likely(*error, wanted),
             ]);
-        } else if !is_kind && self.fits(wanted, &from).is_empty() {
+        } else if !is_of_std && self.fits(wanted, &from).is_empty() {
             return Ok(None);
         } else {
             self.pending.push(Pending::Implements(wanted, from));

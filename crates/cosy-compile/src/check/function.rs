@@ -184,8 +184,8 @@ impl Checker {
 (Some("fmt"), [out, value, ..]) => super::advice::unformattable(value, out),
 (Some("Vec" | "vec"), _) if generics.iter().any(|&ty| self.types.contains(ty, |kind| matches!(kind, Kind::File(_)))) => "cosy! has no `Vec` of files; keep each in a variable, or take a `&[File]` parameter".to_owned(),
 (Some("mem"), _) if generics.iter().any(|&ty| matches!(self.types.kind(ty), Kind::File(_))) => "cosy! cannot replace a file through a reference; keep it in an `Option`, and replace that".to_owned(),
-(Some("TcpStream"), _) => {
-    "in cosy!, a `TcpStream` connects to a `SocketAddr`; look the name up outside the block".to_owned()
+(Some("TcpStream" | "TcpListener" | "UdpSocket"), _) => {
+    "in cosy!, a socket's address is a `SocketAddr`, or an IP address and a port; parse it or look it up outside the block".to_owned()
 }
 _ => format!("in cosy!, `{}` does not work on {}", definition.name, types.join(" with ")),
         };

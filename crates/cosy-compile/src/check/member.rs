@@ -89,6 +89,7 @@ impl Checker {
             Kind::RefMut if is_slice() => vec!["&mut"],
             Kind::Slice => vec!["slice"],
             Kind::Array => vec!["array"],
+            Kind::Tuple => vec!["Tuple"],
             Kind::File(name @ ("TcpStream" | "UnixStream" | "UdpSocket")) => {
                 vec![name, "Socket", "Stream", "Descriptor"]
             }

@@ -134,11 +134,15 @@ impl Checker {
                 Meaning::Std { module, name }
                     if is_module(&module, &name, next, scope.is_none()) =>
                 {
-                    // The library has one namespace, where `Ordering` is that of `cmp`.
-                    let is_renamed = name == "atomic" && next == "Ordering";
+                    // The library has one namespace, where `Ordering` is that of `cmp`, and `TryLockError` of `sync`.
+                    let inner = match (name.as_str(), next.as_str()) {
+                        ("atomic", "Ordering") => "AtomicOrdering",
+                        ("fs", "TryLockError") => "FileTryLockError",
+                        (_, inner) => inner,
+                    };
                     Meaning::Std {
                         module: name,
-                        name: if is_renamed { "AtomicOrdering" } else { next }.to_owned(),
+                        name: inner.to_owned(),
                     }
                 }
                 Meaning::Unseen(start) => {

@@ -116,7 +116,8 @@ impl Writer<'_> {
         }
         let offset = self.source(value).offset;
         let fits = match (position, operation) {
-            (field::FD | field::FD_IN, _) | (field::LEN, Operation::RenameAt) => {
+            (field::FD | field::FD_IN, _)
+            | (field::LEN, Operation::RenameAt | Operation::LinkAt) => {
                 i32::try_from(offset as i64).is_ok()
             }
             (field::LEN, _) => u32::try_from(offset).is_ok(),
@@ -258,6 +259,61 @@ fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {
             sending: len,
             nanoseconds: off,
         },
+        Operation::ReadV => Step::ReadVectored {
+            file,
+            parts: addr,
+            count: len,
+            offset,
+        },
+        Operation::WriteV => Step::WriteVectored {
+            file,
+            parts: addr,
+            count: len,
+            offset,
+        },
+        Operation::Bind => Step::Bind {
+            file,
+            address: Span::new(addr, off),
+        },
+        Operation::Listen => Step::Listen { file, backlog: len },
+        Operation::RecvFrom => Step::RecvFrom {
+            file,
+            buffer,
+            peer: off,
+            flags,
+        },
+        Operation::SendTo => Step::SendTo {
+            file,
+            buffer,
+            peer: Span::new(off, addr3),
+            flags,
+        },
+        Operation::SocketName => Step::SocketName {
+            file,
+            of_peer: len,
+            to: addr,
+        },
+        Operation::ReuseAddress => Step::ReuseAddress { file, on: len },
+        Operation::Flock => Step::Flock {
+            file,
+            operation: number,
+        },
+        Operation::LinkAt => Step::Link {
+            from: path,
+            to: named(len, off, addr4),
+            follows: false,
+        },
+        Operation::SymlinkAt => Step::Symlink {
+            target: path,
+            path: named(file, off, addr4),
+        },
+        Operation::ReadLink => Step::Readlink {
+            path,
+            buffer: Span::new(off, len),
+        },
+        Operation::Chmod => Step::Chmod { path, mode: len },
+        Operation::Fchmod => Step::Fchmod { file, mode: len },
+        Operation::Futimens => Step::Futimens { file, times: addr },
         Operation::PollAdd => Step::Poll {
             file,
             events: flags,

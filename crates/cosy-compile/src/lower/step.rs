@@ -35,7 +35,8 @@ impl Lowerer<'_> {
                         step
                     }
                     ("fd_in", _) => step.fd_in(value),
-                    ("addr3", _) => step.addr3(value),
+                    // The second is the length of no path.
+                    ("addr3" | "peer_len", _) => step.addr3(value),
                     ("addr4", _) => step.addr4(value),
                     ("timeout", _) => step.timeout(value),
                     ("flags", Some(flags)) => step.flags(flags as u32),

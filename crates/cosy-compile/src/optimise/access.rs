@@ -49,10 +49,16 @@ pub(super) fn access(inst: &Inst, position: usize) -> Option<Access> {
 
 fn step_access(operation: Operation, position: usize) -> Option<Access> {
     use Operation::{Accept, Fstat, GetDents, Read, Recv, Send, SendZc, Statx, Write};
-    use Operation::{Lock, Unlock, Wait, Wake};
+    use Operation::{Lock, ReadLink, RecvFrom, SendTo, SocketName, Unlock, Wait, Wake};
+    // What a vectored step reaches through its list has escaped when its address was stored there.
     Some(match (operation, position) {
         (Lock | Unlock | Wait | Wake, field::ADDR) => Access::Escapes,
         (Wait, field::OFF) => return None,
+        (RecvFrom, field::ADDR) => Access::Changes(Extent::Result),
+        (SendTo, field::ADDR) => Access::Inspects(Extent::Argument(field::LEN)),
+        (SocketName, field::ADDR) | (RecvFrom | ReadLink, field::OFF) => {
+            Access::Changes(Extent::Unknown)
+        }
         (Read, field::ADDR) => Access::ReadsInto(Extent::Result),
         (Recv | GetDents, field::ADDR) => Access::Changes(Extent::Result),
         (Write | Send | SendZc, field::ADDR) => Access::Inspects(Extent::Argument(field::LEN)),

@@ -76,7 +76,7 @@ fn a_refusal_names_its_sqe_and_comes_before_any_step() {
     };
     let faults = [
         (
-            raw(opcode::Readv::new(Fd(0), std::ptr::null(), 0).build()),
+            raw(opcode::RecvMsg::new(Fd(0), std::ptr::null_mut()).build()),
             Reason::BadOpcode,
         ),
         (Sqe::new(sys::IORING_OP_COSY_RUN as u8), Reason::BadOpcode),

@@ -1,5 +1,6 @@
 //! The patched kernel against `docs/abi.md`. The tests need the patch.
 
+mod bad_operands;
 mod blocking;
 mod cancel;
 mod chains;

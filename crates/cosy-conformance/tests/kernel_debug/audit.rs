@@ -2,9 +2,13 @@
 
 use crate::tour::{Grounds, close_result};
 use crate::*;
+use cosy_sys::{
+    COSY_OP_CHMOD, COSY_OP_FCHMOD, COSY_OP_FLOCK, COSY_OP_FUTIMENS, COSY_OP_READLINK,
+    COSY_OP_SEND_TO,
+};
 use io_uring::opcode::{
-    Accept, Close, Connect, Fallocate, Ftruncate, MkDirAt, Nop, OpenAt, OpenAt2, RenameAt,
-    Shutdown, Statx, UnlinkAt, UringCmd16,
+    Accept, Bind, Close, Connect, Fallocate, Ftruncate, LinkAt, Listen, MkDirAt, Nop, OpenAt,
+    OpenAt2, RenameAt, Shutdown, Statx, SymlinkAt, UnlinkAt, UringCmd16,
 };
 use rustix::net::sockopt::{Timeout, set_socket_timeout};
 use rustix::net::{AddressFamily, SocketType, bind, netlink, socket};
@@ -90,6 +94,8 @@ fn steps_are_audited_with_their_paths() {
     let audited = BTreeSet::from([
         OpenAt::CODE, OpenAt2::CODE, Close::CODE, Statx::CODE, Ftruncate::CODE, Fallocate::CODE, RenameAt::CODE,
         UnlinkAt::CODE, MkDirAt::CODE, Connect::CODE, Accept::CODE, Shutdown::CODE, UringCmd16::CODE,
+        Bind::CODE, Listen::CODE, LinkAt::CODE, SymlinkAt::CODE, COSY_OP_SEND_TO as u8, COSY_OP_FLOCK as u8,
+        COSY_OP_READLINK as u8, COSY_OP_CHMOD as u8, COSY_OP_FCHMOD as u8, COSY_OP_FUTIMENS as u8,
     ]);
     let _alone = alone();
     let (grounds, mut auditor) = (Grounds::new(), Auditor::start());
@@ -115,7 +121,7 @@ fn steps_are_audited_with_their_paths() {
             // An SQPOLL thread begins with the record of a NOP.
             seen.remove(&Nop::CODE);
             assert_eq!(seen, audited);
-            for name in ["source", "folder", "old", "new"] {
+            for name in ["source", "folder", "old", "new", "hard", "soft"] {
                 assert!(
                     text.contains(&format!("name=\"{name}\"")),
                     "no {name} in {text}"

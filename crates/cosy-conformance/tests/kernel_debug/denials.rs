@@ -79,6 +79,9 @@ enum Deed {
     Rename,
     Unlink,
     Rmdir,
+    Symlink,
+    Chmod,
+    Bind,
     Read(u16),
     Write(u16),
     Truncate(u16),
@@ -103,6 +106,9 @@ impl Deed {
             Self::Rename => Step::Rename { from: name("secret"), to: name("new"), flags: 0 },
             Self::Unlink => Step::Unlink { path: name("secret"), directory: false },
             Self::Rmdir => Step::Unlink { path: name("private"), directory: true },
+            Self::Symlink => Step::Symlink { target: name("secret"), path: name("new") },
+            Self::Chmod => Step::Chmod { path: name("secret"), mode: zero },
+            Self::Bind => Step::Bind { file: SOCKET.into(), address: b.data(&loopback_address(&site.listener)) },
             Self::Read(slot) => Step::read_at(slot, Span::new(0, 1), 0),
             Self::Write(slot) => Step::write_all_at(slot, Span::new(0, 1), far),
             Self::Truncate(slot) => Step::Truncate { file: slot.into(), len: far + 1 },
@@ -129,6 +135,9 @@ impl Deed {
             Self::Rename => sys::renameat(dir, "secret", dir, "new"),
             Self::Unlink => sys::unlinkat(dir, "secret", AtFlags::empty()),
             Self::Rmdir => sys::unlinkat(dir, "private", AtFlags::REMOVEDIR),
+            Self::Symlink => sys::symlinkat("secret", dir, "new"),
+            Self::Chmod => sys::chmodat(dir, "secret", mode, AtFlags::empty()),
+            Self::Bind => rustix::net::bind(&site.socket, &site.listener.local_addr().unwrap()),
             Self::Read(slot) => rustix::io::pread(file(slot), &mut [0], 0).map(drop),
             Self::Write(slot) => rustix::io::pwrite(file(slot), &[0], far).map(drop),
             Self::Truncate(slot) => sys::ftruncate(file(slot), far + 1),
@@ -182,7 +191,7 @@ fn assert_denied<T>(rig: &mut Rig, site: &Site, denials: &[(Deed, i32)], hinder:
 }
 
 /// What neither the modes of a [`Site`] nor [`confine`] allow.
-const TRESPASSES: [(Deed, i32); 8] = [
+const TRESPASSES: [(Deed, i32); 9] = [
     (Deed::Open("secret", O_RDONLY), EACCES),
     (Deed::Open("secret", O_WRONLY), EACCES),
     (Deed::Open("new", O_WRONLY | O_CREAT), EACCES),
@@ -191,6 +200,7 @@ const TRESPASSES: [(Deed, i32); 8] = [
     (Deed::Rename, EACCES),
     (Deed::Unlink, EACCES),
     (Deed::Rmdir, EACCES),
+    (Deed::Symlink, EACCES),
 ];
 
 #[test]
@@ -199,6 +209,7 @@ fn by_the_mode_of_a_file() {
     let (site, _group) = (Site::new(), Setting::new(WHICH_GROUP, GROUP));
     let misuses = [
         (Deed::Stat("file"), EACCES),
+        (Deed::Chmod, libc::EPERM),
         (Deed::Read(WRITABLE), EBADF),
         (Deed::Write(READABLE), EBADF),
         (Deed::Truncate(READABLE), libc::EINVAL),
@@ -275,6 +286,7 @@ fn by_landlock() {
     /// `LANDLOCK_ACCESS_*`
     const TRUNCATE: u64 = 1 << 14;
     const ALL_BUT_TRUNCATE: u64 = TRUNCATE - 1;
+    const BIND_TCP: u64 = 1 << 0;
     const CONNECT_TCP: u64 = 1 << 1;
     let _alone = alone();
     // A file keeps the right to be truncated that it was opened with.
@@ -282,9 +294,13 @@ fn by_landlock() {
         confine(TRUNCATE, 0);
         Site::new()
     });
-    let more = [(Deed::Truncate(WRITABLE), EACCES), (Deed::Connect, EACCES)];
+    let more = [
+        (Deed::Truncate(WRITABLE), EACCES),
+        (Deed::Connect, EACCES),
+        (Deed::Bind, EACCES),
+    ];
     in_own_thread(|| {
-        confine(ALL_BUT_TRUNCATE, CONNECT_TCP);
+        confine(ALL_BUT_TRUNCATE, BIND_TCP | CONNECT_TCP);
         for mut rig in Rig::all() {
             assert_denied(&mut rig, &site, &[&TRESPASSES[..], &more].concat(), || ());
         }

@@ -21,6 +21,8 @@ const DIRECT: u16 = 17;
 const FOLDER: u16 = 18;
 const COPY: u16 = 19;
 const CLIENT: u16 = 20;
+const DATAGRAMS: u16 = 21;
+const SPARE_LISTENER: u16 = 22;
 const SERVER: u16 = 100;
 
 const PAGE: u32 = 4096;
@@ -122,6 +124,12 @@ impl Grounds {
         let open = |path, flags: i32, slot| Step::Open { path, flags: flags as u32, mode, slot: Some(slot) };
         let (file, client, zero) = (COPY.into(), CLIENT.into(), Operand::ZERO);
         let send = |buffer, zero_copy| Step::Send { file: client, buffer, flags: 0, all: true, zero_copy };
+        let (hard, soft, udp) = (name_in(b, FOLDER, "hard"), name_in(b, FOLDER, "soft"), DATAGRAMS.into());
+        // More parts than the kernel has room for on its stack.
+        let entries = Vec::from_iter((0..9).flat_map(|index| [u64::from(SPARE) + index * 10, 10]).flat_map(u64::to_le_bytes));
+        let (parts, count) = (b.data(&entries).addr, 9.into());
+        let any_port = b.data(&[libc::AF_INET as u8, 0, 0, 0, 127, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0]);
+        let socket = |kind: i32, slot| Step::Socket { domain: libc::AF_INET.into(), kind: kind as u64, protocol: 0, slot: Some(slot) };
         vec![
             Step::Open2 { path: source, how: b.data(&[0; 24]).addr, slot: Some(SOURCE) },
             Step::read_at(SOURCE, pages, 0),
@@ -139,6 +147,15 @@ impl Grounds {
             Step::Truncate { file, len: PAGE.into() },
             Step::Fadvise { file, offset: zero, len: zero, advice: libc::POSIX_FADV_WILLNEED as u32 },
             Step::Fstat { file, to },
+            Step::Flock { file, operation: libc::LOCK_EX as u32 },
+            Step::WriteVectored { file, parts, count, offset: None },
+            Step::ReadVectored { file, parts, count, offset: Some(zero) },
+            Step::Fchmod { file, mode },
+            Step::Futimens { file, times: b.data(&[0; 32]).addr },
+            Step::Link { from: old, to: hard, follows: false },
+            Step::Symlink { target: hard, path: soft },
+            Step::Readlink { path: soft, buffer: spare },
+            Step::Chmod { path: soft, mode },
             Step::Rename { from: old, to: new, flags: 0 },
             Step::Statx { path: new, flags: 0, mask: libc::STATX_BASIC_STATS, to },
             Step::Getdents { file: FOLDER.into(), buffer: spare },
@@ -147,7 +164,16 @@ impl Grounds {
             Step::Pipe,
             Step::write_all(PIPE[1], page),
             Step::read(PIPE[0], spare),
-            Step::Socket { domain: libc::AF_INET.into(), kind: libc::SOCK_STREAM as u64, protocol: 0, slot: Some(CLIENT) },
+            socket(libc::SOCK_DGRAM, DATAGRAMS),
+            Step::Bind { file: udp, address: any_port },
+            Step::SocketName { file: udp, of_peer: zero, to },
+            Step::SendTo { file: udp, buffer: page, peer: Span::new(SPARE, 16), flags: 0 },
+            Step::RecvFrom { file: udp, buffer: Span::new(SPARE + 128, 100), peer: to, flags: 0 },
+            socket(libc::SOCK_STREAM, SPARE_LISTENER),
+            Step::ReuseAddress { file: SPARE_LISTENER.into(), on: 1.into() },
+            Step::Bind { file: SPARE_LISTENER.into(), address: any_port },
+            Step::Listen { file: SPARE_LISTENER.into(), backlog: 1.into() },
+            socket(libc::SOCK_STREAM, CLIENT),
             Step::Connect { file: client, address: b.data(&loopback_address(&self.listener)) },
             Step::Accept { file: LISTENER.into(), peer: to, slot: Some(SERVER) },
             Step::Nodelay { file: client, on: 1.into() },

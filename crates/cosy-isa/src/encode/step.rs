@@ -4,7 +4,10 @@ use crate::codes::Opcode;
 use crate::sqe::{Field, OperandFields, step::*};
 use crate::{Operand, Path, Span, Sqe, Step};
 use cosy_sys as sys;
-use linux_raw_sys::{general::AT_REMOVEDIR, io_uring::IORING_FSYNC_DATASYNC};
+use linux_raw_sys::{
+    general::{AT_REMOVEDIR, AT_SYMLINK_FOLLOW},
+    io_uring::IORING_FSYNC_DATASYNC,
+};
 
 /// The `FORWARD` that the step needs, if any, and the step's own SQE.
 pub(super) fn encode(step: &Step, is_stoppable: bool) -> Result<(Option<Sqe>, Sqe), String> {
@@ -97,7 +100,9 @@ pub(super) fn encode(step: &Step, is_stoppable: bool) -> Result<(Option<Sqe>, Sq
             w.path(PATH, from).path(NEW_PATH, to).set(OP_FLAGS, flags)
         }
         Step::Unlink { path, directory } => w.path(PATH, path).flag(directory, AT_REMOVEDIR),
-        Step::Mkdir { path, mode } => w.path(PATH, path).operand(LEN, mode),
+        Step::Mkdir { path, mode } | Step::Chmod { path, mode } => {
+            w.path(PATH, path).operand(LEN, mode)
+        }
         Step::Socket {
             domain,
             kind,
@@ -108,7 +113,7 @@ pub(super) fn encode(step: &Step, is_stoppable: bool) -> Result<(Option<Sqe>, Sq
             .set(OFF.imm, kind)
             .set(LEN.imm, protocol)
             .slot(slot),
-        Step::Connect { file, address } => w
+        Step::Connect { file, address } | Step::Bind { file, address } => w
             .file(file)
             .operand(ADDR, address.addr)
             .operand(OFF, address.len),
@@ -134,6 +139,65 @@ pub(super) fn encode(step: &Step, is_stoppable: bool) -> Result<(Option<Sqe>, Sq
             sending,
             nanoseconds,
         } => w.file(file).operand(OFF, nanoseconds).operand(LEN, sending),
+        Step::ReadVectored {
+            file,
+            parts,
+            count,
+            offset,
+        }
+        | Step::WriteVectored {
+            file,
+            parts,
+            count,
+            offset,
+        } => w
+            .file(file)
+            .buffer(Span::new(parts, count))
+            .offset(OFF, offset),
+        Step::RecvFrom {
+            file,
+            buffer,
+            peer,
+            flags,
+        } => w
+            .file(file)
+            .buffer(buffer)
+            .operand(OFF, peer)
+            .set(OP_FLAGS, flags),
+        Step::SendTo {
+            file,
+            buffer,
+            peer,
+            flags,
+        } => {
+            w.file(file).buffer(buffer).set(OP_FLAGS, flags);
+            w.operand(OFF, peer.addr).operand(ADDR3, peer.len)
+        }
+        Step::SocketName { file, of_peer, to } => {
+            w.file(file).operand(ADDR, to).operand(LEN, of_peer)
+        }
+        Step::Listen { file, backlog: len }
+        | Step::ReuseAddress { file, on: len }
+        | Step::Fchmod { file, mode: len } => w.file(file).operand(LEN, len),
+        Step::Flock { file, operation } => w.file(file).set(LEN.imm, operation),
+        Step::Link { from, to, follows } => w
+            .path(PATH, from)
+            .path(NEW_PATH, to)
+            .flag(follows, AT_SYMLINK_FOLLOW),
+        Step::Symlink { target, path } => w
+            .path(
+                PATH,
+                Path {
+                    dir: path.dir,
+                    ..target
+                },
+            )
+            .path(LINK_PATH, path),
+        Step::Readlink { path, buffer } => w
+            .path(PATH, path)
+            .operand(OFF, buffer.addr)
+            .operand(LEN, buffer.len),
+        Step::Futimens { file, times } => w.file(file).operand(ADDR, times),
         Step::Poll { file, events } => w.file(file).set(OP_FLAGS, events),
         Step::Sleep { nanoseconds } => w.operand(OFF, nanoseconds),
         Step::Clock { clock } => w.set(LEN.imm, clock),

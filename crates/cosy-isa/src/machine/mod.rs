@@ -38,6 +38,7 @@ mod find;
 mod intrinsic;
 mod memory;
 mod op;
+mod parts;
 mod regions;
 mod registers;
 mod request;
@@ -46,6 +47,7 @@ mod search;
 
 pub use event::{Abort, Event, Exit, Failure};
 pub(crate) use op::{Op, lower};
+pub use parts::Parts;
 pub use regions::{Extent, Region, Regions};
 pub use request::{Action, Name, Request, Slot, StepError, Wait};
 

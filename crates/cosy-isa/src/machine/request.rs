@@ -1,5 +1,6 @@
 //! What the interpreter asks of its engine: a step with every operand resolved.
 
+use super::parts::Parts;
 use super::regions::Extent;
 
 /// An index of the run's file table. It may be empty or past the table's end, both of which mean `EBADF`.
@@ -151,6 +152,80 @@ pub enum Action {
         file: Slot,
         sending: bool,
         nanoseconds: u64,
+    },
+    ReadVectored {
+        file: Slot,
+        parts: Parts,
+        offset: Option<u64>,
+    },
+    WriteVectored {
+        file: Slot,
+        parts: Parts,
+        offset: Option<u64>,
+    },
+    /// `address` is at most 128 bytes long.
+    Bind {
+        file: Slot,
+        address: Extent,
+    },
+    Listen {
+        file: Slot,
+        backlog: i32,
+    },
+    /// `peer` is 128 bytes long.
+    RecvFrom {
+        file: Slot,
+        buffer: Extent,
+        peer: Extent,
+        flags: u32,
+    },
+    /// `peer` is at most 128 bytes long.
+    SendTo {
+        file: Slot,
+        buffer: Extent,
+        peer: Extent,
+        flags: u32,
+    },
+    /// `to` is 128 bytes long.
+    SocketName {
+        file: Slot,
+        of_peer: bool,
+        to: Extent,
+    },
+    ReuseAddress {
+        file: Slot,
+        on: bool,
+    },
+    Flock {
+        file: Slot,
+        operation: u32,
+    },
+    Link {
+        from: Name,
+        to: Name,
+        follows: bool,
+    },
+    /// `target` has been checked as a path is.
+    Symlink {
+        target: Extent,
+        path: Name,
+    },
+    Readlink {
+        path: Name,
+        buffer: Extent,
+    },
+    Chmod {
+        path: Name,
+        mode: u32,
+    },
+    Fchmod {
+        file: Slot,
+        mode: u32,
+    },
+    /// `times` is 32 bytes long, and may be unaligned.
+    Futimens {
+        file: Slot,
+        times: Extent,
     },
     Poll {
         file: Slot,

@@ -1,6 +1,7 @@
 //! From a step to the action that its engine performs.
 
 use super::memory::{BadAddress, Memory};
+use super::parts::Parts;
 use super::request::{Action, Name, Slot};
 use super::{regions::Extent, registers::Registers};
 use crate::sqe::step::OPEN_HOW_BYTES;
@@ -11,6 +12,7 @@ use linux_raw_sys::net::__kernel_sockaddr_storage;
 
 const STATX_BYTES: u64 = size_of::<statx>() as u64;
 const SOCKADDR_BYTES: u64 = size_of::<__kernel_sockaddr_storage>() as u64;
+const TIMES_BYTES: u64 = 32;
 
 pub(super) struct Resolver<'r, 'm, 'a> {
     pub regs: &'r Registers,
@@ -188,13 +190,10 @@ impl Resolver<'_, '_, '_> {
                 protocol: protocol as i32,
                 slot: slot.map(Slot::from),
             },
-            Step::Connect { file, address } => {
-                self.require(value(address.len) <= SOCKADDR_BYTES, EINVAL);
-                Action::Connect {
-                    file: slot_of(file),
-                    address: self.source(address)?,
-                }
-            }
+            Step::Connect { file, address } => Action::Connect {
+                file: slot_of(file),
+                address: self.socket_address(address)?,
+            },
             Step::Accept { file, peer, slot } => {
                 let peer = (value(peer) != 0)
                     .then(|| self.destination(Span::new(peer, SOCKADDR_BYTES)))
@@ -245,6 +244,101 @@ impl Resolver<'_, '_, '_> {
                 sending: value(sending) != 0,
                 nanoseconds: value(nanoseconds),
             },
+            Step::ReadVectored {
+                file,
+                parts,
+                count,
+                offset,
+            } => Action::ReadVectored {
+                file: slot_of(file),
+                parts: self.parts(parts, count, true)?,
+                offset: self.offset(offset),
+            },
+            Step::WriteVectored {
+                file,
+                parts,
+                count,
+                offset,
+            } => Action::WriteVectored {
+                file: slot_of(file),
+                parts: self.parts(parts, count, false)?,
+                offset: self.offset(offset),
+            },
+            Step::Bind { file, address } => Action::Bind {
+                file: slot_of(file),
+                address: self.socket_address(address)?,
+            },
+            Step::Listen { file, backlog } => Action::Listen {
+                file: slot_of(file),
+                backlog: value(backlog) as i32,
+            },
+            Step::RecvFrom {
+                file,
+                buffer,
+                peer,
+                flags,
+            } => Action::RecvFrom {
+                file: slot_of(file),
+                buffer: self.destination(buffer)?,
+                peer: self.destination(Span::new(peer, SOCKADDR_BYTES))?,
+                flags,
+            },
+            Step::SendTo {
+                file,
+                buffer,
+                peer,
+                flags,
+            } => Action::SendTo {
+                file: slot_of(file),
+                buffer: self.source(buffer)?,
+                peer: self.socket_address(peer)?,
+                flags,
+            },
+            Step::SocketName { file, of_peer, to } => Action::SocketName {
+                file: slot_of(file),
+                of_peer: value(of_peer) != 0,
+                to: self.destination(Span::new(to, SOCKADDR_BYTES))?,
+            },
+            Step::ReuseAddress { file, on } => Action::ReuseAddress {
+                file: slot_of(file),
+                on: value(on) != 0,
+            },
+            Step::Flock { file, operation } => Action::Flock {
+                file: slot_of(file),
+                operation,
+            },
+            Step::Link {
+                ref from,
+                ref to,
+                follows,
+            } => Action::Link {
+                from: self.rare_name(from)?,
+                to: self.rare_name(to)?,
+                follows,
+            },
+            Step::Symlink {
+                ref target,
+                ref path,
+            } => Action::Symlink {
+                target: self.rare_name(target)?.bytes,
+                path: self.rare_name(path)?,
+            },
+            Step::Readlink { ref path, buffer } => Action::Readlink {
+                path: self.rare_name(path)?,
+                buffer: self.destination(buffer)?,
+            },
+            Step::Chmod { ref path, mode } => Action::Chmod {
+                path: self.rare_name(path)?,
+                mode: value(mode) as u32,
+            },
+            Step::Fchmod { file, mode } => Action::Fchmod {
+                file: slot_of(file),
+                mode: value(mode) as u32,
+            },
+            Step::Futimens { file, times } => Action::Futimens {
+                file: slot_of(file),
+                times: self.source(Span::new(times, TIMES_BYTES))?,
+            },
             Step::Poll { file, events } => Action::Poll {
                 file: slot_of(file),
                 events,
@@ -281,6 +375,32 @@ impl Resolver<'_, '_, '_> {
     fn futex(&self, address: Operand) -> Result<Extent, BadAddress> {
         self.memory
             .atomic(self.regs.value(address), size_of::<u32>() as u32)
+    }
+
+    #[inline(never)]
+    fn parts(
+        &mut self,
+        list: Operand,
+        count: Operand,
+        is_destination: bool,
+    ) -> Result<Parts, BadAddress> {
+        let count = self.regs.value(count);
+        let fits = count <= cosy_sys::COSY_MAX_PARTS.into();
+        self.require(fits, EINVAL);
+        let count = if fits { count as u16 } else { 0 };
+        Parts::new(self.memory, self.regs.value(list), count, is_destination)
+    }
+
+    #[inline]
+    fn socket_address(&mut self, address: Span) -> Result<Extent, BadAddress> {
+        self.require(self.regs.value(address.len) <= SOCKADDR_BYTES, EINVAL);
+        self.source(address)
+    }
+
+    /// [`name`](Self::name), for a step that is not worth its own copy of that code.
+    #[inline(never)]
+    fn rare_name(&mut self, path: &Path) -> Result<Name, BadAddress> {
+        self.name(path)
     }
 
     #[inline]

@@ -6,8 +6,8 @@ use crate::sqe::{Field, OperandFields, step::*};
 use crate::{Operand, Path, Reason, Span, Sqe, Step};
 use cosy_sys as sys;
 use linux_raw_sys::general::{
-    AT_REMOVEDIR, CLOCK_BOOTTIME, CLOCK_MONOTONIC, CLOCK_REALTIME, POLLERR, POLLHUP, POLLIN,
-    POLLOUT, POLLPRI, POLLRDHUP,
+    AT_REMOVEDIR, AT_SYMLINK_FOLLOW, CLOCK_BOOTTIME, CLOCK_MONOTONIC, CLOCK_REALTIME, LOCK_EX,
+    LOCK_NB, LOCK_SH, LOCK_UN, POLLERR, POLLHUP, POLLIN, POLLOUT, POLLPRI, POLLRDHUP,
 };
 use linux_raw_sys::io_uring::{IORING_FILE_INDEX_ALLOC, IORING_FSYNC_DATASYNC};
 use linux_raw_sys::net::{MSG_DONTWAIT, MSG_MORE, MSG_NOSIGNAL, MSG_PEEK};
@@ -170,10 +170,7 @@ fn fields(code: Code, r: &mut StepReader) -> Result<Step, Fault> {
         },
         Code::Connect => Step::Connect {
             file: r.file(),
-            address: Span {
-                addr: r.operand(ADDR),
-                len: r.operand(OFF),
-            },
+            address: r.span(ADDR, OFF),
         },
         Code::Accept => Step::Accept {
             file: r.file(),
@@ -205,6 +202,88 @@ fn fields(code: Code, r: &mut StepReader) -> Result<Step, Fault> {
             file: r.file(),
             nanoseconds: r.operand(OFF),
             sending: r.operand(LEN),
+        },
+        Code::ReadVectored => Step::ReadVectored {
+            file: r.file(),
+            parts: r.operand(ADDR),
+            count: r.operand(LEN),
+            offset: r.offset(OFF),
+        },
+        Code::WriteVectored => Step::WriteVectored {
+            file: r.file(),
+            parts: r.operand(ADDR),
+            count: r.operand(LEN),
+            offset: r.offset(OFF),
+        },
+        Code::Bind => Step::Bind {
+            file: r.file(),
+            address: r.span(ADDR, OFF),
+        },
+        Code::Listen => Step::Listen {
+            file: r.file(),
+            backlog: r.operand(LEN),
+        },
+        Code::RecvFrom => Step::RecvFrom {
+            file: r.file(),
+            buffer: r.buffer(),
+            peer: r.operand(OFF),
+            flags: r.flags(MSG_PEEK | MSG_DONTWAIT)?,
+        },
+        Code::SendTo => Step::SendTo {
+            file: r.file(),
+            buffer: r.buffer(),
+            peer: r.span(OFF, ADDR3),
+            flags: r.flags(MSG_MORE | MSG_DONTWAIT | MSG_NOSIGNAL)?,
+        },
+        Code::SocketName => Step::SocketName {
+            file: r.file(),
+            of_peer: r.operand(LEN),
+            to: r.operand(ADDR),
+        },
+        Code::ReuseAddress => Step::ReuseAddress {
+            file: r.file(),
+            on: r.operand(LEN),
+        },
+        Code::Flock => {
+            let known = |it| matches!(it & !LOCK_NB, LOCK_SH | LOCK_EX | LOCK_UN).then_some(it);
+            Step::Flock {
+                file: r.file(),
+                operation: r.sqe.checked(LEN.imm, known)?,
+            }
+        }
+        Code::Link => Step::Link {
+            from: r.path(PATH),
+            to: r.path(NEW_PATH),
+            follows: r.flags(AT_SYMLINK_FOLLOW)? != 0,
+        },
+        Code::Symlink => {
+            let (target, path) = (r.path(PATH), r.path(LINK_PATH));
+            Step::Symlink {
+                target: Path {
+                    dir: Operand::CWD,
+                    ..target
+                },
+                path: Path {
+                    dir: target.dir,
+                    ..path
+                },
+            }
+        }
+        Code::Readlink => Step::Readlink {
+            path: r.path(PATH),
+            buffer: r.span(OFF, LEN),
+        },
+        Code::Chmod => Step::Chmod {
+            path: r.path(PATH),
+            mode: r.operand(LEN),
+        },
+        Code::Fchmod => Step::Fchmod {
+            file: r.file(),
+            mode: r.operand(LEN),
+        },
+        Code::Futimens => Step::Futimens {
+            file: r.file(),
+            times: r.operand(ADDR),
         },
         Code::Poll => Step::Poll {
             file: r.file(),
@@ -276,9 +355,13 @@ impl StepReader<'_> {
     }
 
     fn buffer(&mut self) -> Span {
+        self.span(ADDR, LEN)
+    }
+
+    fn span(&mut self, addr: OperandFields, len: OperandFields) -> Span {
         Span {
-            addr: self.operand(ADDR),
-            len: self.operand(LEN),
+            addr: self.operand(addr),
+            len: self.operand(len),
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::*;
 use cosy_isa::Sqe;
 use cosy_sys::*;
-use linux_raw_sys::io_uring::io_uring_op::{IORING_OP_FSYNC, IORING_OP_NOP, IORING_OP_READV};
+use linux_raw_sys::io_uring::io_uring_op::{IORING_OP_FSYNC, IORING_OP_NOP, IORING_OP_SPLICE};
 
 const NOP: u32 = IORING_OP_NOP as u32;
 
@@ -41,8 +41,8 @@ fn length() {
 #[test]
 fn opcodes_and_flags() {
     refused(
-        &bare(&[NOP, IORING_OP_READV as u32]),
-        "bad opcode at SQE 1: IORING_OP_READV is not supported in a program",
+        &bare(&[NOP, IORING_OP_SPLICE as u32]),
+        "bad opcode at SQE 1: IORING_OP_SPLICE is not supported in a program",
     );
     refused(
         &[sqe(100, &[(1, 0xff)])],

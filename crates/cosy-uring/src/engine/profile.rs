@@ -36,21 +36,30 @@ fn role(instruction: &Instruction<u32>) -> Role {
         return Role::Harmless;
     };
     match *step {
-        Step::Recv { flags, .. } if flags & libc::MSG_PEEK as u32 != 0 => Role::Harmless,
+        Step::Recv { flags, .. } | Step::RecvFrom { flags, .. }
+            if flags & libc::MSG_PEEK as u32 != 0 =>
+        {
+            Role::Harmless
+        }
         Step::Read {
             offset: None,
             all: false,
             ..
         }
         | Step::Recv { all: false, .. }
+        | Step::RecvFrom { .. }
         | Step::Accept { .. } => Role::Takes,
-        Step::Write { offset: None, .. } | Step::Send { .. } => Role::Writes,
+        Step::Write { offset: None, .. }
+        | Step::Send { .. }
+        | Step::SendTo { .. }
+        | Step::WriteVectored { offset: None, .. } => Role::Writes,
         Step::Nop
         | Step::Close { .. }
         | Step::Fstat { .. }
         | Step::Seek { .. }
         | Step::Shutdown { .. }
         | Step::Nodelay { .. }
+        | Step::SocketName { .. }
         | Step::SocketTimeout { .. }
         | Step::Poll { .. }
         | Step::Sleep { .. }
@@ -75,6 +84,10 @@ impl Profile {
                     Step::Read { offset: None, .. }
                         | Step::Recv { .. }
                         | Step::Send { .. }
+                        | Step::ReadVectored { offset: None, .. }
+                        | Step::RecvFrom { .. }
+                        | Step::SendTo { .. }
+                        | Step::Flock { .. }
                         | Step::Accept { .. }
                         | Step::Poll { .. }
                         | Step::Sleep { .. }

@@ -16,14 +16,21 @@ mod undo;
 pub use std::{
     cmp::{self, Ordering, max, min},
     ffi::{self, OsStr},
-    fs::{self, DirEntry, File, FileType, Metadata, OpenOptions, ReadDir},
-    io::{self, Cursor, Error, ErrorKind, PipeReader, PipeWriter, Read, Seek, SeekFrom, Write},
+    fs::{self, DirEntry, File, FileTimes, FileType, Metadata, OpenOptions, Permissions, ReadDir},
+    io::{
+        self, Cursor, Error, ErrorKind, IoSlice, IoSliceMut, PipeReader, PipeWriter, Read, Seek,
+        SeekFrom, Write,
+    },
     mem,
-    net::{self, Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket},
+    net::{
+        self, IpAddr, Ipv4Addr, Ipv6Addr, Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket,
+    },
     ops::Range,
     option::Option,
     os::unix::ffi::OsStrExt,
-    os::unix::fs::{DirEntryExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt},
+    os::unix::fs::{
+        DirEntryExt, FileExt, FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt,
+    },
     os::unix::net::{UnixListener, UnixStream},
     path::{Path, PathBuf},
     primitive::{bool, char, f32, f64, str},

@@ -286,11 +286,13 @@ impl Walk<'_, '_> {
 
     fn step_result(&mut self, kind: StepKind, args: &[Linear]) -> Linear {
         use Operation::{
-            Accept, CopyRange, GetDents, OpenAt, OpenAt2, Read, Recv, Send, SendZc, Socket, Write,
+            Accept, CopyRange, GetDents, OpenAt, OpenAt2, Read, ReadLink, Recv, RecvFrom, Send,
+            SendTo, SendZc, Socket, Write,
         };
         match kind.operation {
             _ if kind.all => args[field::LEN],
-            Read | Write | Recv | Send | SendZc | GetDents | CopyRange => {
+            Read | Write | Recv | Send | SendZc | GetDents | CopyRange | RecvFrom | SendTo
+            | ReadLink => {
                 let moved = self.knowledge.fresh(Range::of(Type::U32));
                 self.knowledge.order(moved, 0, args[field::LEN], false);
                 moved

@@ -27,7 +27,11 @@ pub(in crate::engine) fn taken_from(action: &Action) -> Option<Slot> {
             file, offset: None, ..
         }
         | Action::Accept { file, .. } => Some(file),
-        Action::Recv { file, flags, .. } if flags & libc::MSG_PEEK as u32 == 0 => Some(file),
+        Action::Recv { file, flags, .. } | Action::RecvFrom { file, flags, .. }
+            if flags & libc::MSG_PEEK as u32 == 0 =>
+        {
+            Some(file)
+        }
         _ => None,
     }
 }

@@ -6,8 +6,11 @@
 pub(super) mod attempt;
 pub(crate) mod bare;
 pub(super) mod careful;
+mod datagrams;
 mod files;
+mod flock;
 mod futexes;
+mod links;
 mod messages;
 mod open;
 mod perform;
@@ -17,4 +20,5 @@ mod sockets;
 pub(super) mod stop;
 mod storage;
 mod transfer;
+mod vectored;
 mod waits;

@@ -154,6 +154,41 @@ impl Attempt<'_, '_> {
                 self.slots.forget_timeouts();
                 Ok(syscalls::set_timeout(self.fd(file)?, sending, nanoseconds)?)
             }
+            Action::ReadVectored {
+                file,
+                ref parts,
+                offset,
+            } => self.vectored(file, parts, offset, false),
+            Action::WriteVectored {
+                file,
+                ref parts,
+                offset,
+            } => self.vectored(file, parts, offset, true),
+            Action::Bind { file, address } => self.bind(file, address),
+            Action::Listen { file, backlog } => Ok(syscalls::listen(self.fd(file)?, backlog)?),
+            Action::RecvFrom {
+                file,
+                buffer,
+                peer,
+                flags,
+            } => self.recv_from(file, buffer, peer, flags as i32),
+            Action::SendTo {
+                file,
+                buffer,
+                peer,
+                flags,
+            } => self.send_to(file, buffer, peer, flags as i32),
+            Action::SocketName { file, of_peer, to } => self.socket_name(file, of_peer, to),
+            Action::ReuseAddress { file, on } => {
+                Ok(syscalls::set_reuse_address(self.fd(file)?, on)?)
+            }
+            Action::Flock { file, operation } => self.flock(file, operation as i32),
+            Action::Link { from, to, follows } => self.link(from, to, follows),
+            Action::Symlink { target, path } => self.symlink(target, path),
+            Action::Readlink { path, buffer } => self.read_link(path, buffer),
+            Action::Chmod { path, mode } => self.chmod(path, mode),
+            Action::Fchmod { file, mode } => Ok(syscalls::fchmod(self.disk_fd(file)?, mode)?),
+            Action::Futimens { file, times } => self.set_times(file, times),
             Action::Poll { file, events } => self.poll(file, events),
             Action::Sleep { nanoseconds } => self.sleep(nanoseconds),
             Action::Clock { clock } => Ok(read_clock(clock)),

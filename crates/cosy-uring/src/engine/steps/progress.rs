@@ -25,7 +25,7 @@ pub(in crate::engine) struct Progress {
     pub(super) waited: bool,
     /// The socket was found shut down for reading before the last attempt.
     pub(super) shut: bool,
-    /// How often the file has polled as ready and refused the step.
+    /// How often the file has polled as ready and refused the step, or has refused a lock.
     pub(super) false_alarms: u8,
     pub(super) care: Care,
 }

@@ -102,7 +102,21 @@ impl Attempt<'_, '_> {
 /// Reads a pipe or a device. It stops at [`Stop::BLOCK`] only for a device that is ready.
 pub(super) fn read_stream(file: &mut File, into: &mut [u8], may_block: bool) -> Tried {
     let fd = file.fd;
-    if let Some(count) = try_nowait(file, || syscalls::read_nowait(fd, into, None)) {
+    read_stream_with(file, may_block, |at_once| match at_once {
+        true => syscalls::read_nowait(fd, into, None),
+        false => syscalls::read(fd, into, None),
+    })
+}
+
+/// `read` is told whether to use `RWF_NOWAIT`.
+#[inline(always)]
+pub(super) fn read_stream_with(
+    file: &mut File,
+    may_block: bool,
+    mut read: impl FnMut(bool) -> Outcome,
+) -> Tried {
+    let fd = file.fd;
+    if let Some(count) = try_nowait(file, || read(true)) {
         return Want::Take.or_wait(count, fd);
     }
     if file.is(Traits::PIPE) && !file.is(Traits::MET_WRITER) {
@@ -112,9 +126,7 @@ pub(super) fn read_stream(file: &mut File, into: &mut [u8], may_block: bool) -> 
             Err(_) => {}
         }
     }
-    without_nowait(file, Want::Take, may_block, || {
-        syscalls::read(fd, into, None)
-    })
+    without_nowait(file, Want::Take, may_block, || read(false))
 }
 
 fn write_stream(file: &mut File, from: &[u8], may_block: bool) -> Tried {
@@ -122,8 +134,7 @@ fn write_stream(file: &mut File, from: &[u8], may_block: bool) -> Tried {
     if let Some(count) = try_nowait(file, || syscalls::write_nowait(fd, from, None)) {
         return Want::Room.or_wait(count, fd);
     }
-    // A pipe that is ready promises room for this much and no more.
-    let some = match file.is(Traits::PIPE) && file.is_blocking()? {
+    let some = match takes_little(file)? {
         true => &from[..from.len().min(libc::PIPE_BUF)],
         false => from,
     };
@@ -132,8 +143,13 @@ fn write_stream(file: &mut File, from: &[u8], may_block: bool) -> Tried {
     })
 }
 
+/// Whether it is a blocking pipe, which when ready promises room for `PIPE_BUF` bytes and no more.
+pub(super) fn takes_little(file: &File) -> Outcome<bool> {
+    Ok(file.is(Traits::PIPE) && file.is_blocking()?)
+}
+
 /// Makes a call with `RWF_NOWAIT`, unless the file refuses that.
-fn try_nowait(file: &mut File, call: impl FnOnce() -> Outcome) -> Option<Outcome> {
+pub(super) fn try_nowait(file: &mut File, call: impl FnOnce() -> Outcome) -> Option<Outcome> {
     if file.is(Traits::NO_NOWAIT) {
         return None;
     }
@@ -146,7 +162,7 @@ fn try_nowait(file: &mut File, call: impl FnOnce() -> Outcome) -> Option<Outcome
     }
 }
 
-fn without_nowait(
+pub(super) fn without_nowait(
     file: &File,
     want: Want,
     may_block: bool,

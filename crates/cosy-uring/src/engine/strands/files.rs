@@ -23,14 +23,30 @@ pub(super) fn files_of(action: &mut Action) -> [Option<&mut Slot>; 2] {
         | Action::Shutdown { file, .. }
         | Action::Nodelay { file, .. }
         | Action::SocketTimeout { file, .. }
+        | Action::ReadVectored { file, .. }
+        | Action::WriteVectored { file, .. }
+        | Action::Bind { file, .. }
+        | Action::Listen { file, .. }
+        | Action::RecvFrom { file, .. }
+        | Action::SendTo { file, .. }
+        | Action::SocketName { file, .. }
+        | Action::ReuseAddress { file, .. }
+        | Action::Flock { file, .. }
+        | Action::Fchmod { file, .. }
+        | Action::Futimens { file, .. }
         | Action::Poll { file, .. } => [Some(file), None],
         Action::CopyRange { from, to, .. } => [Some(from), Some(to)],
         Action::Open { path, .. }
         | Action::Open2 { path, .. }
         | Action::Statx { path, .. }
         | Action::Unlink { path, .. }
+        | Action::Symlink { path, .. }
+        | Action::Readlink { path, .. }
+        | Action::Chmod { path, .. }
         | Action::Mkdir { path, .. } => [path.dir.as_mut(), None],
-        Action::Rename { from, to, .. } => [from.dir.as_mut(), to.dir.as_mut()],
+        Action::Rename { from, to, .. } | Action::Link { from, to, .. } => {
+            [from.dir.as_mut(), to.dir.as_mut()]
+        }
         Action::Pipe
         | Action::Socket { .. }
         | Action::Sleep { .. }

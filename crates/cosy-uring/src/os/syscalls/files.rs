@@ -195,6 +195,38 @@ pub(crate) fn mkdir(directory: RawFd, path: CPath<'_>, mode: u32) -> Outcome {
     syscall!(SYS_mkdirat, directory, path.as_ptr(), mode)
 }
 
+pub(crate) fn link(old: (RawFd, CPath<'_>), new: (RawFd, CPath<'_>), follows: bool) -> Outcome {
+    let flags = if follows { libc::AT_SYMLINK_FOLLOW } else { 0 };
+    let (from, to) = (old.1.as_ptr(), new.1.as_ptr());
+    syscall!(SYS_linkat, old.0, from, new.0, to, flags)
+}
+
+pub(crate) fn symlink(target: CPath<'_>, directory: RawFd, path: CPath<'_>) -> Outcome {
+    syscall!(SYS_symlinkat, target.as_ptr(), directory, path.as_ptr())
+}
+
+pub(crate) fn read_link(directory: RawFd, path: CPath<'_>, into: &mut [u8]) -> Outcome {
+    let (start, len) = (into.as_mut_ptr(), into.len());
+    syscall!(SYS_readlinkat, directory, path.as_ptr(), start, len)
+}
+
+pub(crate) fn chmod(directory: RawFd, path: CPath<'_>, mode: u32) -> Outcome {
+    syscall!(SYS_fchmodat, directory, path.as_ptr(), mode)
+}
+
+pub(crate) fn fchmod(fd: RawFd, mode: u32) -> Outcome {
+    syscall!(SYS_fchmod, fd, mode)
+}
+
+/// `times` is two `struct timespec`.
+pub(crate) fn set_times(fd: RawFd, times: &[u8; 32]) -> Outcome {
+    syscall!(SYS_utimensat, fd, 0, times.as_ptr(), 0)
+}
+
+pub(crate) fn flock(fd: RawFd, operation: i32) -> Outcome {
+    syscall!(SYS_flock, fd, operation)
+}
+
 /// The reading end and the writing end.
 pub(crate) fn pipe() -> Outcome<[OwnedFd; 2]> {
     let mut ends: [RawFd; 2] = [-1; 2];

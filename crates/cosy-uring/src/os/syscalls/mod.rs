@@ -9,6 +9,7 @@ mod raw;
 mod sockets;
 mod status;
 mod timers;
+mod vectored;
 
 pub(crate) use self::files::*;
 pub(crate) use self::memory::*;
@@ -16,3 +17,4 @@ pub(crate) use self::raw::{Outcome, own, raw};
 pub(crate) use self::sockets::*;
 pub(crate) use self::status::*;
 pub(crate) use self::timers::*;
+pub(crate) use self::vectored::Vector;

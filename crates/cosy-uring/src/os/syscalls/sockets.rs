@@ -18,6 +18,63 @@ pub(crate) fn send(fd: RawFd, from: &[u8], flags: i32) -> Outcome {
     syscall!(SYS_sendto, fd, from.as_ptr(), from.len(), flags)
 }
 
+pub(crate) fn recv_from(
+    fd: RawFd,
+    into: &mut [u8],
+    flags: i32,
+    peer: &mut [u8; ADDRESS_BYTES],
+) -> Outcome {
+    let (start, peer, mut len) = (
+        into.as_mut_ptr(),
+        peer.as_mut_ptr(),
+        ADDRESS_BYTES as libc::socklen_t,
+    );
+    syscall!(
+        SYS_recvfrom,
+        fd,
+        start,
+        into.len(),
+        flags,
+        peer,
+        &raw mut len
+    )
+}
+
+/// An empty `peer` is none.
+pub(crate) fn send_to(fd: RawFd, from: &[u8], flags: i32, peer: &[u8]) -> Outcome {
+    if peer.is_empty() {
+        return send(fd, from, flags);
+    }
+    let (start, flags) = (from.as_ptr(), flags | libc::MSG_NOSIGNAL);
+    syscall!(
+        SYS_sendto,
+        fd,
+        start,
+        from.len(),
+        flags,
+        peer.as_ptr(),
+        peer.len()
+    )
+}
+
+pub(crate) fn bind(fd: RawFd, address: &[u8]) -> Outcome {
+    syscall!(SYS_bind, fd, address.as_ptr(), address.len())
+}
+
+pub(crate) fn listen(fd: RawFd, backlog: i32) -> Outcome {
+    syscall!(SYS_listen, fd, backlog)
+}
+
+/// Gives the length of the address.
+pub(crate) fn socket_name(fd: RawFd, of_peer: bool, into: &mut [u8; ADDRESS_BYTES]) -> Outcome {
+    let mut len = ADDRESS_BYTES as libc::socklen_t;
+    match of_peer {
+        true => syscall!(SYS_getpeername, fd, into.as_mut_ptr(), &raw mut len),
+        false => syscall!(SYS_getsockname, fd, into.as_mut_ptr(), &raw mut len),
+    }?;
+    Ok(len.into())
+}
+
 pub(crate) fn socket(domain: i32, kind: i32, protocol: i32) -> Outcome<OwnedFd> {
     syscall!(SYS_socket, domain, kind | libc::SOCK_CLOEXEC, protocol).map(own)
 }
@@ -87,8 +144,15 @@ pub(crate) fn shutdown(fd: RawFd, how: i32) -> Outcome {
 }
 
 pub(crate) fn set_nodelay(fd: RawFd, on: bool) -> Outcome {
+    set_flag(fd, libc::IPPROTO_TCP, libc::TCP_NODELAY, on)
+}
+
+pub(crate) fn set_reuse_address(fd: RawFd, on: bool) -> Outcome {
+    set_flag(fd, libc::SOL_SOCKET, libc::SO_REUSEADDR, on)
+}
+
+fn set_flag(fd: RawFd, level: i32, name: i32, on: bool) -> Outcome {
     let value = i32::from(on);
-    let (level, name) = (libc::IPPROTO_TCP, libc::TCP_NODELAY);
     syscall!(
         SYS_setsockopt,
         fd,

@@ -23,6 +23,7 @@
 #define COSY_MAX_CALLS		16		/* depth of the call stack */
 #define COSY_MAX_UNDOS		8		/* armed undo blocks */
 #define COSY_MAX_TEXT		4096		/* a needle, or digits to parse */
+#define COSY_MAX_PARTS		1024		/* of a READV or WRITEV */
 #define COSY_MAX_WINDOW		0x40000000	/* bytes, also of shared memory */
 #define COSY_MAX_STRANDS	4096		/* alive at once, besides the first */
 #define COSY_MAX_SHARED		6		/* memories of a run; each takes a view */
@@ -110,6 +111,15 @@ enum cosy_opcode {
 	COSY_OP_PIPE		= 216,
 	COSY_OP_NODELAY		= 215,
 	COSY_OP_SOCKET_TIMEOUT	= 214,
+	COSY_OP_RECV_FROM	= 213,
+	COSY_OP_SEND_TO		= 212,
+	COSY_OP_SOCKET_NAME	= 211,
+	COSY_OP_REUSE_ADDRESS	= 210,
+	COSY_OP_FLOCK		= 209,
+	COSY_OP_READLINK	= 208,
+	COSY_OP_CHMOD		= 207,
+	COSY_OP_FCHMOD		= 206,
+	COSY_OP_FUTIMENS	= 205,
 
 	/* Steps that wait for strands, other runs and threads */
 	COSY_OP_JOIN		= 228,
