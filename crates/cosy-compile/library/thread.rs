@@ -201,7 +201,7 @@ impl Pool {
     fn take(self) -> u64 {
         let held = strand::get(self.cells, strand::HELD);
         if held == strand::frames(self.number) {
-            panic!("a `spawn` in a loop without a known bound has 64 handles at once; join some, or bound the loop by a constant of up to 1,024, as `take` does");
+            panic!("one `spawn` has at most 64 handles at once, or up to 1,024 if a constant bounds its loop; join some, or bound it with `take`");
         }
         strand::set(self.cells, strand::HELD, held.wrapping_add(1));
         loop {

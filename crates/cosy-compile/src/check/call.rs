@@ -8,6 +8,7 @@ use super::names::Namespace;
 use super::path::{Named, span_of};
 use super::pending::{Candidate, Pending};
 use super::traits::TraitName;
+use super::written::not_in_array;
 use super::{Check, Checker, unwrapped};
 use crate::hir::{CallId, Expr, ExprKind};
 use crate::types::{Form, Kind, Ty};
@@ -240,6 +241,10 @@ impl Checker {
         {
             self.forbid_entry(span, parameters[0]);
         }
+        let named = definition.entry.map(|entry| (entry.owner, entry.name));
+        if matches!(named, Some(("array", "map" | "from_fn"))) && !self.in_library() {
+            self.require(span, self.types.arg(result, 0), not_in_array);
+        }
         let is_method = definition.receiver().is_some()
             && matches!(arguments.first(), Some(Argument::Checked(_)));
         let receivers = usize::from(is_method);
@@ -248,8 +253,7 @@ impl Checker {
             arguments.len() - receivers,
             span,
         )?;
-        let hands_over =
-            (definition.entry).is_some_and(|it| STRANDS.contains(&(it.owner, it.name)));
+        let hands_over = named.is_some_and(|named| STRANDS.contains(&named));
         let arguments = self.arguments(arguments, &parameters, hands_over)?;
         self.solve()?;
         Ok(Expr::new(ExprKind::Call(call, arguments), result, span))

@@ -194,7 +194,7 @@ impl Checker {
     ) -> Check<Option<Named>> {
         let imported = IMPORTS
             .iter()
-            .find(|(_, import)| module.is_empty() && *import == name);
+            .find(|(_, import)| matches!(module, "" | "prelude") && *import == name);
         let entry = library::find(imported.map_or(module, |it| it.0), name)
             .filter(|entry| entry.header.starts_with("mod"))
             .filter(|entry| entry.public || self.in_library());

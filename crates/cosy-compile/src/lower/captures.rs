@@ -46,8 +46,8 @@ impl Lowerer<'_> {
                 local, ty, origin, ..
             } = uses[0];
             let place = self.frames[frame].locals[local].clone().ok_or(Diverged)?;
-            if receiver.is_some() {
-                self.forbid_handles(uses)?;
+            if let Some((strand, frame)) = receiver {
+                self.check_for_strand(uses, frame != self.builder.head(strand))?;
             }
             if !self.is_by_value(uses, &place) {
                 continue;
@@ -108,11 +108,17 @@ impl Lowerer<'_> {
         Ok((start..start + self.shape(ty)?.len(), ty))
     }
 
-    fn forbid_handles(&mut self, uses: &[Use]) -> Flow<()> {
+    /// Refuses what no strand can have, or none that is started in a loop.
+    fn check_for_strand(&mut self, uses: &[Use], is_in_loop: bool) -> Flow<()> {
         for it in uses {
             let (ty, types) = (self.leaves_of(it)?.1, &*self.types);
             if types.contains(ty, |kind| kind == Kind::SCOPED_JOIN_HANDLE) {
                 return self.refuse("in cosy!, only the strand that called `spawn` can use the handle; join it there, and pass its result on");
+            }
+            let is_entry = |kind| matches!(kind, Kind::DIR_ENTRY | Kind::OS_STRING);
+            if is_in_loop && matches!(it.how, How::Copies | How::Moves) && types.owns(ty, is_entry)
+            {
+                return self.refuse("in cosy!, a directory's entries last for one turn of a `for` loop over it; give the strand `entry.path()`");
             }
         }
         Ok(())

@@ -187,6 +187,8 @@ impl Lowerer<'_> {
             Scalar::Borrowed(index) => self
                 .escape(self.borrowed[index].origin)
                 .map(|()| Operand::ZERO),
+            Scalar::Closure(_) if self.is_scope(scalar) => self
+                .refuse("cosy! cannot choose a scope at run time; spawn in each arm of the choice"),
             Scalar::Closure(_) => {
                 self.refuse("cosy! cannot choose a closure at run time; choose inside it")
             }

@@ -52,6 +52,11 @@ impl Lowerer<'_> {
         current.is_some_and(|it| self.builder.is_before(var, it.mark))
     }
 
+    /// Whether a closure is the key of an open scope.
+    pub(super) fn is_scope(&self, closure: Scalar) -> bool {
+        self.strands.scopes.iter().any(|scope| scope.key == closure)
+    }
+
     /// Runs `work`, which lowers a loop.
     pub(super) fn looping<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         self.strands.loops += 1;
@@ -165,7 +170,7 @@ impl Lowerer<'_> {
         match scopes.iter().rposition(|scope| scope.key == key) {
             Some(index) if scopes[index].strand == self.strand() => Ok(index),
             Some(_) => self.refuse("in cosy!, a strand cannot spawn on the scope of another; open a `thread::scope` inside it"),
-            None => self.refuse("cosy! cannot choose a scope at run time; spawn in each arm of the choice"),
+            None => self.refuse("this scope has ended"),
         }
     }
 

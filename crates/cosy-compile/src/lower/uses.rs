@@ -45,7 +45,10 @@ fn is_copy(types: &mut Types, ty: Ty) -> bool {
         (Kind::Adt(id), Some(adt)) if adt.path.is_none() && adt.tag.is_none() => {
             let has_state = |kind| matches!(kind, Kind::RefMut | Kind::Array);
             let moves_on = ["next", "seek"].map(|it| library::find(types.name(id), it).is_some());
-            !(types.needs_drop(ty) || types.owns(ty, has_state) || moves_on.contains(&true))
+            !(types.needs_drop(ty)
+                || types.has_cell(ty)
+                || types.owns(ty, has_state)
+                || moves_on.contains(&true))
         }
         _ => types.args(ty).iter().all(|&part| is_copy(types, part)),
     }

@@ -6,10 +6,11 @@ use std::path::Path;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 
-const FOLDERS: [&str; 4] = [
+const FOLDERS: [&str; 5] = [
     "../cosy-uring/tests/language",
     "../cosy-uring/tests/language/programs",
     "../cosy-uring/tests/numbers",
+    "../cosy-uring/tests/scopes",
     "../cosy-uring/tests/types",
 ];
 
