@@ -41,6 +41,11 @@ twins! {
         }))
     }
 
+    pub fn asserted(seeds: &[u32]) -> Result<usize> {
+        assert!(seeds.len() <= 300);
+        Ok(thread::scope(|s| Vec::from_iter(seeds.iter().map(|_| s.spawn(nap))).len()))
+    }
+
     pub fn pushed(count: usize) -> Result<Vec<String>> {
         thread::scope(|s| {
             let mut handles = Vec::new();
@@ -179,6 +184,7 @@ fn vecs_hold_handles() {
     assert_eq!(agree!(collected(&seeds[..0])), value([0; 0]));
     assert_ne!(agree!(collected(&seeds[..64])), Ending::Trap);
     assert_eq!(agree!(taken(&seeds)), value(1001 * 199 * 100));
+    assert_eq!(agree!(asserted(&seeds)), value(300));
     assert_ne!(agree!(pushed(999)), Ending::Trap);
 }
 

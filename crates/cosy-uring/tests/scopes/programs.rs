@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::net::UnixStream;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::thread;
 
 use crate::support::{PATIENCE, runners};
@@ -58,6 +58,27 @@ twins! {
                 *value = handle.join().unwrap()?;
             }
             Ok(values)
+        })
+    }
+
+    pub fn echo(listener: &UnixListener, clients: usize) -> Result<()> {
+        thread::scope(|s| {
+            for stream in listener.incoming().take(clients) {
+                let stream = stream?;
+                s.spawn(move || pump(&stream, &stream));
+            }
+            Ok(())
+        })
+    }
+
+    pub fn sizes(directory: &Path) -> Result<u64> {
+        thread::scope(|s| {
+            let mut files = Vec::new();
+            for entry in fs::read_dir(directory)? {
+                let path = entry?.path();
+                files.push(s.spawn(|| File::open(path)));
+            }
+            files.into_iter().map(|it| Ok(it.join().unwrap()?.metadata()?.len())).sum()
         })
     }
 
@@ -138,6 +159,44 @@ fn a_hedged_read_asks_the_second_only_if_the_first_is_late() {
             }
         }
     }
+}
+
+#[test]
+fn a_server_has_a_strand_for_each_connection() {
+    let _ = rust::echo;
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("socket");
+    let listener = UnixListener::bind(&path).unwrap();
+    // More than there are frames, in groups that are all open at once.
+    let clients = || {
+        for _ in 0..3 {
+            let streams = Vec::from_iter((0..50).map(|_| UnixStream::connect(&path).unwrap()));
+            for (index, mut stream) in streams.iter().enumerate().rev() {
+                let mut byte = [index as u8];
+                stream.set_read_timeout(Some(PATIENCE)).unwrap();
+                stream.write_all(&byte).unwrap();
+                stream.read_exact(&mut byte).unwrap();
+                assert_eq!(byte, [index as u8]);
+            }
+        }
+    };
+    for runner in runners() {
+        for echo in [optimised::echo, plain::echo] {
+            thread::scope(|s| {
+                s.spawn(clients);
+                runner.run(echo(&listener, 150)).unwrap();
+            });
+        }
+    }
+}
+
+#[test]
+fn strands_open_the_files_of_a_directory() {
+    let directory = tempfile::tempdir().unwrap();
+    for len in 0..20 {
+        fs::write(directory.path().join(len.to_string()), vec![0; len]).unwrap();
+    }
+    assert_eq!(agree_every_way!(sizes(directory.path())), value(190));
 }
 
 /// A file of 100 pages, each filled with its number.
