@@ -110,6 +110,8 @@ impl Statements<'_> {
     pub fn assign(&mut self, dst: Reg, value: &str) {
         match dst.number() {
             0 => put!(self.text, "{value};"),
+            // Clippy denies that by default.
+            number if value == format!("r{number}") => {}
             number if self.undone >> number & 1 == 1 => {
                 put!(self.text, "r{number}={value};s.r{number}=r{number};");
             }

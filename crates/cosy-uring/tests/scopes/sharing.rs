@@ -55,7 +55,9 @@ cosy::cosy! {
         let hold = || {
             let mut guard = mutex.lock().unwrap_or_else(|it| it.into_inner());
             *guard += 1;
-            while !never.load(SeqCst) {}
+            while !never.load(SeqCst) {
+                std::hint::spin_loop();
+            }
         };
         race(|| race(hold, hold), || while mutex.try_lock().is_ok() {});
         Ok((mutex.is_poisoned(), *mutex.lock().unwrap_or_else(|it| it.into_inner())))
