@@ -58,7 +58,7 @@ s64 cosy_step_flock(struct cosy_run *run, const struct cosy_args *step)
 {
 	u64 operation = cosy_field(run, step, LEN), timeout_ns = cosy_field(run, step, TIMEOUT);
 	int type = operation & LOCK_UN ? F_UNLCK : operation & LOCK_EX ? F_WRLCK : F_RDLCK;
-	bool waits = !(operation & LOCK_NB) && !cosy_undoing(&run->m);
+	bool waits = !(operation & LOCK_NB) && !cosy_undoing(&run->m), sleeps;
 	struct file *file = cosy_step_file(run, step);
 	int ret;
 
@@ -67,7 +67,7 @@ s64 cosy_step_flock(struct cosy_run *run, const struct cosy_args *step)
 	/* A file system's own ->flock may ask a server. */
 	if (file->f_op->flock && !cosy_may_block(run))
 		return cosy_need(run, COSY_NEED_WORKER);
-	ret = cosy_flock(file, type,
-			 waits && !timeout_ns && run->context == COSY_CALLER && cosy_may_stall(run));
+	sleeps = waits && !timeout_ns && run->context == COSY_CALLER && cosy_may_stall(run);
+	ret = cosy_flock(file, type, sleeps);
 	return ret == -EAGAIN && waits ? cosy_pause_for_flock(run, timeout_ns) : ret;
 }

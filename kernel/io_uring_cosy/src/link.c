@@ -5,26 +5,6 @@
 #include "file_io.h"
 #include "name.h"
 
-/* Calls @fn, which puts the step's two names. The second is relative to @dir. */
-static s64 cosy_with_two_names(struct cosy_run *run, const struct cosy_args *step, u64 dir,
-			       long (*fn)(void *))
-{
-	u64 to = cosy_field(run, step, OFF), counted = cosy_field(run, step, ADDR4), len;
-	struct cosy_lookup lookup;
-	s64 ret;
-
-	if (!cosy_path_ok(&run->m, to, counted, &len))
-		return COSY_BAD_ADDRESS;
-	ret = cosy_begin_lookup(&lookup, run, step, false);
-	if (ret)
-		return ret;
-	ret = cosy_get_name(&lookup, 1, dir, to, counted, false);
-	if (!ret)
-		return with_held_dirs(lookup.dirs, fn, &lookup);
-	putname(lookup.names[0]);
-	return ret;
-}
-
 static long cosy_do_link(void *arg)
 {
 	struct cosy_lookup *lookup = arg;

@@ -71,3 +71,26 @@ s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
 	return cosy_get_name(lookup, 0, cosy_field(run, step, FD), cosy_field(run, step, ADDR),
 			     cosy_field(run, step, ADDR3), may_be_empty);
 }
+
+/* Calls @fn, which puts the step's two names. The second is relative to @dir. */
+s64 cosy_with_two_names(struct cosy_run *run, const struct cosy_args *step, u64 dir,
+			long (*fn)(void *))
+{
+	u64 to = cosy_field(run, step, OFF), counted = cosy_field(run, step, ADDR4), len;
+	struct cosy_lookup lookup;
+	s64 ret;
+
+	if (!cosy_path_ok(&run->m, to, counted, &len))
+		return COSY_BAD_ADDRESS;
+	/* A name that is not one is reported before one that is empty. */
+	ret = cosy_begin_lookup(&lookup, run, step, true);
+	if (ret)
+		return ret;
+	ret = cosy_get_name(&lookup, 1, dir, to, counted, false);
+	if (!ret && lookup.names[0]->name[0])
+		return with_held_dirs(lookup.dirs, fn, &lookup);
+	if (!ret)
+		putname(lookup.names[1]);
+	putname(lookup.names[0]);
+	return ret ?: -ENOENT;
+}

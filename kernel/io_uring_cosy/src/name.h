@@ -29,6 +29,8 @@ s64 cosy_get_name(struct cosy_lookup *lookup, unsigned int i, u64 dir, u64 addr,
 		  u64 counted, bool may_be_empty);
 s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
 		      const struct cosy_args *step, bool may_be_empty);
+s64 cosy_with_two_names(struct cosy_run *run, const struct cosy_args *step, u64 dir,
+			long (*fn)(void *));
 
 static inline void cosy_set_dir(struct cosy_lookup *lookup, unsigned int i, u64 dir)
 {

@@ -215,20 +215,7 @@ static long cosy_do_rename(void *arg)
 
 s64 cosy_step_rename(struct cosy_run *run, const struct cosy_args *step)
 {
-	u64 to = cosy_field(run, step, OFF), counted = cosy_field(run, step, ADDR4), len;
-	struct cosy_lookup lookup;
-	s64 ret;
-
-	if (!cosy_path_ok(&run->m, to, counted, &len))
-		return COSY_BAD_ADDRESS;
-	ret = cosy_begin_lookup(&lookup, run, step, false);
-	if (ret)
-		return ret;
-	ret = cosy_get_name(&lookup, 1, cosy_field(run, step, LEN), to, counted, false);
-	if (!ret)
-		return with_held_dirs(lookup.dirs, cosy_do_rename, &lookup);
-	putname(lookup.names[0]);
-	return ret;
+	return cosy_with_two_names(run, step, cosy_field(run, step, LEN), cosy_do_rename);
 }
 
 static long cosy_do_unlink(void *arg)

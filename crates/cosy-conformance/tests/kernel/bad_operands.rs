@@ -207,3 +207,23 @@ fn a_wait_for_a_lock_ends_at_its_timeout_and_does_not_begin_in_an_undo_block() {
         assert_eq!(rig.window.read(0, 4), (-EAGAIN).to_le_bytes());
     }
 }
+
+#[test]
+fn both_verifiers_allow_the_same_fields() {
+    let rig = Rig::new(Mode::Plain, 1);
+    let mut steps = faults(&mut Builder::new("cases"));
+    steps.dedup_by_key(|(step, _)| step.name());
+    for (step, _) in steps {
+        let own = *build(|b| b.step(R0, step)).last().unwrap();
+        let sqes = [Sqe::new(cosy_sys::COSY_OP_FORWARD as u8), own];
+        // Of the `FORWARD`, these are its registers.
+        for (index, byte) in (8..15).map(|at| (0, at)).chain((2..64).map(|at| (1, at))) {
+            for value in [1, 4] {
+                let mut sqes = sqes;
+                sqes[index].0[byte] = value;
+                let verdicts = (rig.try_load(&sqes).is_ok(), cosy_isa::verify(&sqes).is_ok());
+                assert_eq!(verdicts.0, verdicts.1, "{step}: {index}, {byte}");
+            }
+        }
+    }
+}

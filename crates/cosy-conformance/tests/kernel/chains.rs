@@ -183,7 +183,7 @@ fn a_failed_head_takes_its_members_with_it() {
             Flags::BUFFER_SELECT.bits(),
             libc::EOPNOTSUPP,
         ),
-        (offset_of!(Head, resv1), 1, EINVAL),
+        (offset_of!(Head, nr_shared), 7, EINVAL),
         (offset_of!(Head, reach), 1, EINVAL),
         (offset_of!(Head, reach) + 3, 0x41, EINVAL),
         (offset_of!(Head, run_flags), 2, EINVAL),

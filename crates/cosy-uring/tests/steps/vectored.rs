@@ -56,6 +56,13 @@ twins! {
         Ok((len, first.crc32c(), second.crc32c()))
     }
 
+    pub fn write_directly(path: &Path) -> Result<(usize, u32)> {
+        let mut file = File::options().write(true).truncate(true).custom_flags(libc::O_DIRECT).open(path)?;
+        let (first, second) = (Aligned::new([1; 4096]), Aligned::new([2; 8192]));
+        let len = file.write_vectored(&[IoSlice::new(&second), IoSlice::new(&first)])?;
+        Ok((len, fs::read(path)?.crc32c()))
+    }
+
     pub fn in_memory(skip: usize) -> Result<([usize; 5], Vec<u8>, [u8; 4], [u8; 6])> {
         let mut parts = [IoSlice::new(b""), IoSlice::new(b"abc"), IoSlice::new(b"def")];
         let mut rest = &mut parts[..];
@@ -144,17 +151,16 @@ fn odd_files_are_read_as_by_readv() {
     ));
     assert_eq!(agree_every_way!(gather(&full, b"", b"")), value(0));
     // It has no `write_iter`, so each part is a write of its own.
-    let path = "/proc/self/coredump_filter";
-    let (filter, before) = (
-        File::create(path).unwrap(),
-        fs::read_to_string(path).unwrap(),
-    );
-    let same = format!("0x{before}");
-    assert_eq!(
-        agree_every_way!(gather(&filter, b"0", same.as_bytes())),
-        value(1 + same.len())
-    );
-    assert_eq!(fs::read_to_string(path).unwrap(), before);
+    let path = "/proc/thread-self/comm";
+    let name = File::create(path).unwrap();
+    assert_eq!(agree_every_way!(gather(&name, b"one", b"two")), value(6));
+    assert_eq!(fs::read_to_string(path).unwrap(), "two\n");
+}
+
+#[test]
+fn parts_are_written_directly() {
+    let file = NamedTempFile::new().unwrap();
+    agree_every_way!(write_directly(file.path()));
 }
 
 #[test]
