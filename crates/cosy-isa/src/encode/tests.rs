@@ -46,6 +46,7 @@ fn seeds() -> Vec<Vec<Sqe>> {
             code if code == Opcode::Loop as u8 => sqe.set(insn::DST, 1u8),
             code if code == Opcode::Assert as u8 => sqe.set(insn::MODE, crate::Reason::Panic as u8),
             code if code == StepCode::Open2 as u8 => sqe.set(step::LEN.imm, step::OPEN_HOW_BYTES),
+            code if code == StepCode::Flock as u8 => sqe.set(step::LEN.imm, 1u8),
             _ => sqe,
         };
     }
