@@ -59,6 +59,9 @@ typedef __s64 s64;
 #define swap(a, b)		({ typeof(a) t_ = (a); (a) = (b); (b) = t_; })
 #define ror64			__builtin_rotateright64
 
+#define smp_load_acquire(at)	__atomic_load_n(at, __ATOMIC_ACQUIRE)
+#define cmpxchg			__sync_val_compare_and_swap
+
 #define check_add_overflow	__builtin_add_overflow
 #define check_sub_overflow	__builtin_sub_overflow
 #define check_mul_overflow	__builtin_mul_overflow

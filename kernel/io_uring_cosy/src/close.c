@@ -110,20 +110,25 @@ void cosy_empty_slot(struct cosy_run *run, unsigned int index)
 	cosy_close(run, index);
 }
 
+/* Empties a slot that is in use, and leaves the last close of its file to fput(). */
+void cosy_close_later(struct cosy_run *run, unsigned int index)
+{
+	struct file *file = cosy_vacate(run, index);
+
+	if (file)
+		fput(file);
+}
+
 /* Empties a slot of a run that has ended. Returns false if that takes a worker. */
 bool cosy_release_last(struct cosy_run *run, unsigned int index)
 {
-	struct file *file;
-
 	if (likely(cosy_may_close(run, cosy_slot_file(run->slots[index])))) {
 		cosy_empty_slot(run, index);
 		return true;
 	}
 	if (!(READ_ONCE(run->events) & COSY_EV_DYING))
 		return false;
-	file = cosy_vacate(run, index);
-	if (file)
-		fput(file);
+	cosy_close_later(run, index);
 	return true;
 }
 

@@ -49,10 +49,11 @@ enum cosy_do {
 	DO_VIEW,
 	DO_STEP,
 	DO_READ,	/* a step that may borrow pages for a view */
+	DO_STRAND,
 	DO_INTRINSIC,	/* plus an enum cosy_intrinsic */
 
 	/* Steps that are not I/O and cannot fail */
-	DO_NOP = DO_INTRINSIC + COSY_INTRINSIC_PARSE + 1,
+	DO_NOP = DO_INTRINSIC + COSY_INTRINSIC_ATOMIC + 1,
 	DO_PID,
 	DO_CLOCK,
 	COSY_NR_CODES,

@@ -71,7 +71,8 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 	op->type = insn->type;
 	op->mode = insn->mode;
 	op->imm = insn->imm_b;
-	op->code = cosy_codes[COSY_OP_ALU - insn->opcode];
+	op->code = insn->opcode == COSY_OP_STRAND ? DO_STRAND :
+						    cosy_codes[COSY_OP_ALU - insn->opcode];
 	cosy_jump_to(op, &d->code->ops[d->op_of[insn->target]]);
 
 	switch (op->code) {
@@ -86,6 +87,7 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 		fallthrough;
 	case DO_FAIL:
 	case DO_VIEW:
+	case DO_STRAND:
 		cosy_decode_operands(d, op, insn);
 		break;
 	}
@@ -125,7 +127,7 @@ static u8 cosy_step_code(const struct cosy_args *args)
 		return DO_CLOCK;
 	case IORING_OP_READ:
 	case IORING_OP_READ_FIXED:
-		return DO_READ;
+		return args->step_flags & COSY_STEP_STOPPABLE ? DO_STEP : DO_READ;
 	}
 	return DO_STEP;
 }
@@ -186,7 +188,7 @@ void cosy_decode(const union cosy_sqe *sqes, u32 nr, const u32 *op_of,
 		u8 opcode = sqes[i].insn.opcode;
 
 		op->origin = i;
-		if (opcode > COSY_OP_TIMEOUT)
+		if (opcode > COSY_OP_TIMEOUT || opcode == COSY_OP_STRAND)
 			cosy_decode_insn(&d, op, &sqes[i++].insn);
 		else
 			i += cosy_decode_step(&d, op, &sqes[i], nr - i);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* O_DIRECT. A step that has started it is run again when it completes. */
 #include "file_io.h"
+#include "waiter.h"
 
 static void cosy_direct_complete(struct kiocb *kiocb, long result)
 {
@@ -12,6 +13,16 @@ static void cosy_direct_complete(struct kiocb *kiocb, long result)
 	cosy_signal(run, COSY_EV_DIRECT, 0);
 }
 
+static void cosy_strand_direct_complete(struct kiocb *kiocb, long result)
+{
+	struct cosy_waiter *waiter = container_of(kiocb, struct cosy_waiter, kiocb);
+
+	if (kiocb->ki_flags & IOCB_WRITE)
+		cosy_end_write(kiocb);
+	waiter->direct_result = result;
+	cosy_wake_strand(waiter, 0);
+}
+
 /* The owner has seen COSY_EV_DIRECT. The step finds the result when it runs again. */
 void cosy_direct_done(struct cosy_run *run)
 {
@@ -20,34 +31,40 @@ void cosy_direct_done(struct cosy_run *run)
 }
 
 /*
- * On the pinned pages of the buffer. It is asynchronous unless the thread is the caller's,
- * ->f_pos_lock may be held, an attempt has been cut short, or it is an append, which
- * cannot be made again.
+ * On the pinned pages of the buffer. It is asynchronous unless the thread is the caller's
+ * or an errand's, ->f_pos_lock may be held, an attempt has been cut short, or it is an
+ * append, which cannot be made again.
  */
 s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 {
-	bool sync = run->context == COSY_CALLER || run->direct_refused ||
+	bool sync = (run->context == COSY_CALLER && !cosy_holds_up(run)) ||
+		    run->errand || run->direct_refused ||
 		    (io->step->step_flags & COSY_STEP_POSITION) ||
 		    (write && (io->file->f_iocb_flags & IOCB_APPEND));
 	struct iov_iter iter __uninitialized;
-	struct kiocb *kiocb = &run->kiocb;
+	struct cosy_waiter *waiter = cosy_waiter(run);
+	struct kiocb *kiocb = waiter ? &waiter->kiocb : &run->kiocb;
+	u8 *at = cosy_poke(&run->m, io->addr);
 	s64 ret;
 
 	if (sync && !cosy_may_block(run))
 		return -EAGAIN;
 	run->direct_refused = false;
 	init_sync_kiocb(kiocb, io->file);
-	ret = io_import_fixed(write ? ITER_SOURCE : ITER_DEST, &iter, cosy_cmd(run->req)->imu,
-			      cosy_user_address(run, cosy_poke(&run->m, io->addr)), io->len);
+	ret = io_import_fixed(write ? ITER_SOURCE : ITER_DEST, &iter, cosy_buffer_at(run, at),
+			      cosy_user_address(run, at), io->len);
 	if (unlikely(ret))
 		return ret;
 	kiocb->ki_pos = io->pos;
 	kiocb->ki_flags |= IOCB_ALLOC_CACHE;
 	if (!sync)
-		kiocb->ki_complete = cosy_direct_complete;
+		kiocb->ki_complete = waiter ? cosy_strand_direct_complete : cosy_direct_complete;
 	if (!cosy_may_block(run)) {
 		kiocb->ki_flags |= IOCB_NOWAIT;
-		cosy_plug(run->req->ctx);
+		if (waiter)
+			cosy_plug_strands(run);
+		else
+			cosy_plug(run->req->ctx, 1);
 	}
 	ret = cosy_call_iter(kiocb, &iter, write);
 	if (sync && ret >= 0)

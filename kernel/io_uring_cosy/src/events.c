@@ -45,7 +45,7 @@ bool cosy_handle_events(struct cosy_run *run)
 	bool canceled = events & COSY_EV_CANCEL;
 
 	if (events & COSY_EV_DYING) {
-		run->m.nr_undos = 0;
+		cosy_drop_undos(&run->m);
 		return !run->ended && cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
 	}
 	if (!canceled && now < deadline) {

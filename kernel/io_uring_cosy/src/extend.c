@@ -6,77 +6,14 @@
  */
 #include <linux/mm.h>
 
+#include "annex.h"
 #include "file_io.h"
-#include "../memmap.h"
 
 #define COSY_LEAST_EXTENSION	SZ_64K
 
-/* A run that may block already holds its reference to @registered. */
-struct cosy_extension {
-	struct io_mapped_ubuf	*registered;
-	struct io_mapped_ubuf	imu;
-};
-
-static struct cosy_extension *cosy_extension_of(const struct io_cosy *cmd)
+static struct cosy_pinned *cosy_extension_of(const struct io_cosy *cmd)
 {
-	return container_of(cmd->imu, struct cosy_extension, imu);
-}
-
-/*
- * Sets ->acct_pages, which counts all of a huge page, since a pin keeps all of it. A folio
- * that is mapped again and again takes pins and page tables each time, so it is at least
- * the length.
- */
-static void cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
-{
-	const struct folio *last = NULL;
-	unsigned int i;
-
-	for (i = 0; i < imu->nr_bvecs; i++) {
-		struct folio *folio = page_folio(pages[i]);
-
-		bvec_set_page(&imu->bvec[i], pages[i], PAGE_SIZE, 0);
-		if (folio != last)
-			imu->acct_pages += folio_nr_pages(folio);
-		last = folio;
-	}
-	imu->acct_pages = max_t(unsigned long, imu->acct_pages, imu->nr_bvecs);
-}
-
-static struct cosy_extension *cosy_pin(u64 addr, u32 len)
-{
-	struct cosy_extension *extension;
-	struct page **pages;
-	int nr;
-
-	pages = io_pin_pages(addr, len, &nr);
-	if (IS_ERR(pages))
-		return ERR_CAST(pages);
-	extension = kvzalloc(struct_size(extension, imu.bvec, nr), COSY_GFP);
-	if (extension) {
-		struct io_mapped_ubuf *imu = &extension->imu;
-
-		imu->ubuf = addr & PAGE_MASK;
-		imu->len = nr * PAGE_SIZE;
-		imu->nr_bvecs = nr;
-		imu->folio_shift = PAGE_SHIFT;
-		cosy_fill_buffer(imu, pages);
-	} else {
-		unpin_user_pages(pages, nr);
-	}
-	kvfree(pages);
-	return extension ?: ERR_PTR(-ENOMEM);
-}
-
-static void cosy_unpin(struct cosy_extension *extension)
-{
-	struct io_mapped_ubuf *imu = &extension->imu;
-	unsigned int i;
-
-	io_cosy_unmap(imu);
-	for (i = 0; i < imu->nr_bvecs; i++)
-		unpin_user_page(imu->bvec[i].bv_page);
-	kvfree(extension);
+	return container_of(cmd->imu, struct cosy_pinned, imu);
 }
 
 static void cosy_move_window(struct cosy_machine *m, u8 *window, u32 len)
@@ -102,8 +39,10 @@ int cosy_extend(struct cosy_run *run)
 	struct io_cosy *cmd = cosy_cmd(run->req);
 	struct io_ring_ctx *ctx = run->req->ctx;
 	struct cosy_machine *m = &run->m;
-	struct cosy_extension *new, *old = run->extended ? cosy_extension_of(cmd) : NULL;
-	unsigned long paid = old ? old->imu.acct_pages : 0;
+	struct cosy_pinned *new, *old = run->extended ? cosy_extension_of(cmd) : NULL;
+	/* What other strands have in flight may use the old pins, which then stay paid for. */
+	bool in_use = run->stranded && run->annex->nr_waiting;
+	unsigned long paid = old && !in_use ? old->imu.acct_pages : 0;
 	u64 addr = cosy_user_address(run, m->base[COSY_REGION_WINDOW]);
 	u32 len = max_t(u32, 2 * m->flat[COSY_REGION_WINDOW], COSY_LEAST_EXTENSION);
 
@@ -114,17 +53,18 @@ int cosy_extend(struct cosy_run *run)
 	if (IS_ERR(new))
 		return PTR_ERR(new);
 	new->imu.acct_pages = max(new->imu.acct_pages, paid);
-	new->imu.cosy_map = cosy_map_buffer(&new->imu);
-	if (!new->imu.cosy_map || io_account_mem(ctx, new->imu.acct_pages - paid)) {
+	if (io_account_mem(ctx, new->imu.acct_pages - paid)) {
 		cosy_unpin(new);
 		return -ENOMEM;
 	}
 	cosy_move_window(m, new->imu.cosy_map + offset_in_page(addr), len);
 	m->extensible = len < cmd->reach;
+	/* A run that may block already holds its reference to this. */
 	new->registered = old ? old->registered : cmd->imu;
+	new->retired = !old || in_use ? old : old->retired;
 	cmd->imu = &new->imu;
 	run->extended = true;
-	if (old)
+	if (old && !in_use)
 		cosy_unpin(old);
 	return 0;
 }
@@ -133,10 +73,15 @@ int cosy_extend(struct cosy_run *run)
 void cosy_drop_extension(struct cosy_run *run)
 {
 	struct io_cosy *cmd = cosy_cmd(run->req);
-	struct cosy_extension *extension = cosy_extension_of(cmd);
+	struct cosy_pinned *extension = cosy_extension_of(cmd);
 
 	cmd->imu = extension->registered;
 	run->extended = false;
-	io_unaccount_mem(run->req->ctx, extension->imu.acct_pages);
-	cosy_unpin(extension);
+	while (extension) {
+		struct cosy_pinned *retired = extension->retired;
+
+		io_unaccount_mem(run->req->ctx, extension->imu.acct_pages);
+		cosy_unpin(extension);
+		extension = retired;
+	}
 }

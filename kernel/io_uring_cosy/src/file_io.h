@@ -106,10 +106,16 @@ static inline unsigned long cosy_map_user(size_t len)
 	return vm_mmap(NULL, 0, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, 0);
 }
 
-/* Where user space has the window's byte @at */
+/* The buffer that holds @at, which is a byte of the window or of shared memory */
+static inline struct io_mapped_ubuf *cosy_buffer_at(const struct cosy_run *run, const u8 *at)
+{
+	return unlikely(run->annexed) ? cosy_annexed_buffer_at(run, at) : cosy_cmd(run->req)->imu;
+}
+
+/* Where user space has that byte */
 static inline u64 cosy_user_address(const struct cosy_run *run, const u8 *at)
 {
-	const struct io_mapped_ubuf *imu = cosy_cmd(run->req)->imu;
+	const struct io_mapped_ubuf *imu = cosy_buffer_at(run, at);
 
 	return imu->ubuf + (at - imu->cosy_map);
 }

@@ -66,7 +66,7 @@ void io_buffer_free(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
 
 static inline bool io_cosy_is_register_op(unsigned int opcode)
 {
-	return opcode == IORING_REGISTER_COSY_INFO || opcode == IORING_REGISTER_COSY_LOAD;
+	return opcode >= IORING_REGISTER_COSY_SHARE && opcode <= IORING_REGISTER_COSY_INFO;
 }
 
 /* The head of the chain that was just captured */

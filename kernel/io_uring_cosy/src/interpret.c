@@ -61,6 +61,8 @@ static s64 cosy_do_call(struct cosy_machine *m, const struct cosy_op *op)
 
 static s64 cosy_do_return(struct cosy_machine *m, const struct cosy_op *op)
 {
+	if (!m->nr_calls && m->strands && !cosy_undoing(m))
+		return cosy_pause_at(m, op, COSY_PAUSE_STRAND);
 	/* In an undo block, a failure is as good as its end. */
 	if (!m->nr_calls)
 		return cosy_pause_at(m, op, COSY_OVER_LIMIT);
@@ -109,7 +111,8 @@ static s64 cosy_do_view(struct cosy_machine *m, const struct cosy_op *op)
 	const struct cosy_args *args = cosy_args_of(m, op);
 	u64 addr = cosy_arg(m, args, COSY_A), len = B;
 
-	if (unlikely(len && !cosy_fits(addr, len, m->flat[COSY_REGION_WINDOW])))
+	if (unlikely((len && !cosy_fits(addr, len, m->flat[COSY_REGION_WINDOW])) ||
+		     cosy_is_shared(m, (COSY_REGION_VIEW + op->sub) % COSY_NR_REGIONS)))
 		return cosy_pause_at(m, op, COSY_BAD_ADDRESS);
 	if (unlikely(!m->views) && !cosy_views_alloc(m))
 		return cosy_pause_at(m, op, -ENOMEM);
@@ -150,6 +153,7 @@ cosy_handler_fn *const cosy_handlers[COSY_NR_CODES] = {
 	[DO_VIEW]	= cosy_do_view,
 	[DO_STEP]	= cosy_do_step,
 	[DO_READ]	= cosy_do_read,
+	[DO_STRAND]	= cosy_do_strand,
 	[DO_NOP]	= cosy_do_nop,
 	[DO_PID]	= cosy_do_pid,
 	[DO_CLOCK]	= cosy_do_clock,
@@ -163,6 +167,7 @@ cosy_handler_fn *const cosy_handlers[COSY_NR_CODES] = {
 	[DO_INTRINSIC + COSY_INTRINSIC_CRC32C]		= cosy_do_crc32c,
 	[DO_INTRINSIC + COSY_INTRINSIC_FORMAT]		= cosy_do_format,
 	[DO_INTRINSIC + COSY_INTRINSIC_PARSE]		= cosy_do_parse,
+	[DO_INTRINSIC + COSY_INTRINSIC_ATOMIC]		= cosy_do_atomic,
 };
 
 /* The ops that are lighter than a retpoline are called directly. */

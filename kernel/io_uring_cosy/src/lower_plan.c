@@ -28,6 +28,8 @@ static bool cosy_leads_away(const struct cosy_op *op)
 		return op->mode == COSY_OVERFLOW_JUMP;
 	case DO_UNDO:
 		return op->sub == COSY_UNDO_ARM;
+	case DO_STRAND:
+		return op->sub == COSY_STRAND_SPAWN;
 	case DO_CALL:
 	case DO_INTRINSIC + COSY_INTRINSIC_PARSE:
 		return true;

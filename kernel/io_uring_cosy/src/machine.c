@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens between ops: the end of the fuel, failures and undo blocks. */
-#include "machine.h"
+#include "strand.h"
 
 /* Starts the newest undo block, if there is one. */
-static bool cosy_next_undo(struct cosy_machine *m)
+bool cosy_next_undo(struct cosy_machine *m)
 {
-	if (!m->nr_undos)
+	/* The waits of all strands must end first; see cosy_strands_unwind(). */
+	if (m->strands && !m->strands->unwinding)
+		return false;
+	if (!m->nr_undos && !(m->strands && cosy_load_undos(m)))
 		return false;
 	m->nr_undos--;
 	m->nr_calls = 0;
@@ -49,6 +52,7 @@ bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason)
 		[COSY_REASON_BAD_ADDRESS]	= EFAULT,
 		[COSY_REASON_LIMIT]		= E2BIG,
 		[COSY_REASON_OUT_OF_FUEL]	= ELOOP,
+		[COSY_REASON_NO_MEMORY]		= ENOMEM,
 	};
 
 	return cosy_abort(m, reason, -errors[reason], 0);
@@ -121,6 +125,8 @@ enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause)
 		if (cosy_spent(m) > m->slice_end)
 			return COSY_STOP_SLICE;
 		cosy_refuel(m);
+	} else if (pause == COSY_PAUSE_STRAND) {
+		return COSY_STOP_STRAND;
 	} else if (cosy_outgrows(m, pause)) {
 		return COSY_STOP_EXTEND;
 	} else if (pause != COSY_UNFINISHED) {

@@ -55,12 +55,15 @@ struct cosy_view {
 
 enum cosy_stop {
 	COSY_STOP_EXIT,		/* success; @op is the EXIT */
-	COSY_STOP_FAILED,	/* and no undo block is left */
+	COSY_STOP_FAILED,	/* and no undo block is left, or none may begin yet */
 	COSY_STOP_SLICE,
 	COSY_STOP_STEP,		/* a step returned COSY_UNFINISHED */
 	COSY_STOP_EXTEND,	/* @op may have gone past what is pinned of the window */
+	COSY_STOP_STRAND,	/* @op is the first SPAWN, or the RETURN that ends a strand */
 	COSY_STOP_NONE,		/* only from cosy_attend() */
 };
+
+struct cosy_strands;
 
 struct cosy_machine {
 	u64			regs[COSY_SINK + 1];
@@ -102,6 +105,7 @@ struct cosy_machine {
 	u32			origin;
 	u64			detail;
 	u64			bound;		/* operand B of a BAD_INDEX */
+	struct cosy_strands	*strands;	/* NULL until the first SPAWN */
 };
 
 static inline u64 cosy_fit(u64 value, u8 type)
@@ -190,6 +194,7 @@ static inline void cosy_machine_clear(struct cosy_machine *m)
 {
 	cosy_clear_views(m);
 	m->lent = 0;
+	m->strands = NULL;
 	cosy_machine_recover(m);
 }
 
@@ -240,6 +245,7 @@ enum cosy_pause {
 	COSY_PAUSE_EXIT,
 	COSY_PAUSE_FUEL,
 	COSY_PAUSE_JUMP,	/* only to go on at m->op */
+	COSY_PAUSE_STRAND,
 	COSY_PAUSE_DECLINED,	/* compiled code leaves m->op to the interpreter */
 };
 
@@ -265,6 +271,7 @@ static __always_inline s64 cosy_settle(struct cosy_machine *m, const struct cosy
 }
 
 /* machine.c */
+bool cosy_next_undo(struct cosy_machine *m);
 bool cosy_abort(struct cosy_machine *m, enum cosy_reason reason, int error, u64 detail);
 bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason);
 enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause);
@@ -315,7 +322,7 @@ static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
 		/* An EXIT can still fail, and undo blocks would then look. */
 		bool over = stop == COSY_STOP_FAILED || (stop == COSY_STOP_EXIT && !m->nr_undos);
 
-		cosy_end_loan(m, over ? U32_MAX : 0);
+		cosy_end_loan(m, over && !m->strands ? U32_MAX : 0);
 	}
 	return stop;
 }
@@ -326,6 +333,9 @@ enum cosy_reason cosy_alu(const struct cosy_op *op, u64 a, u64 b, u64 *result);
 /* intrinsic.c */
 cosy_handler_fn cosy_do_copy, cosy_do_fill, cosy_do_compare, cosy_do_find_byte, cosy_do_find;
 cosy_handler_fn cosy_do_crc32c, cosy_do_format, cosy_do_parse;
+
+/* atomic.c, strand.c */
+cosy_handler_fn cosy_do_atomic, cosy_do_strand;
 
 /* search.c */
 cosy_handler_fn cosy_do_search;

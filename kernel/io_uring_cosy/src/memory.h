@@ -35,6 +35,12 @@ static inline struct cosy_view *cosy_view_at(const struct cosy_machine *m, u64 a
 	return &m->views[array_index_nospec(index, m->nr_views)];
 }
 
+/* Shared memory is never empty, and has the place of a view that is not set up. */
+static inline bool cosy_is_shared(const struct cosy_machine *m, unsigned int region)
+{
+	return region >= COSY_REGION_VIEW + m->nr_views && m->flat[region];
+}
+
 static inline bool cosy_fits(u64 offset, u64 len, u64 size)
 {
 	return offset <= size && len <= size - offset;
@@ -124,6 +130,7 @@ void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len);
 bool cosy_load(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 *value);
 bool cosy_store(struct cosy_machine *m, u64 addr, u8 type, u8 mode, u64 value);
 int cosy_compare(const u8 *left, const u8 *right, size_t len);
+u8 *cosy_atomic_at(struct cosy_machine *m, u64 addr, unsigned int size);
 
 /* Returns where to write at @addr, which has passed cosy_writable(). */
 static inline u8 *cosy_poke(struct cosy_machine *m, u64 addr)

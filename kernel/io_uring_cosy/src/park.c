@@ -1,22 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Events, and waiting for them on a poll queue, a timer or direct I/O. */
-#include <linux/poll.h>
+
+#include <linux/fs.h>
 #include <linux/pipe_fs_i.h>
 #include <linux/sched/signal.h>
 #include <net/sock.h>
 
-#include "step.h"
+#include "poll.h"
+#include "waiter.h"
 
 /* See cosy_rest(). */
 #define COSY_REST_NS		(200 * NSEC_PER_USEC)
 #define COSY_MAX_REST_NS	(20 * NSEC_PER_MSEC)
 
-/*
- * A file can poll as ready and still refuse the step, as a socket with something
- * in its error queue does. It is then tried on each wake-up, and this often.
- */
-#define COSY_MAX_FALSE_ALARMS	8
-#define COSY_FALSE_ALARM_NS	(10 * NSEC_PER_MSEC)
+/* Drops the run's lock. */
+static __always_inline bool cosy_signal_locked(struct cosy_run *run, u8 event,
+					       unsigned int tw_flags, unsigned long flags)
+	__releases(&run->lock)
+{
+	struct io_kiocb *req = run->req;
+	bool resume = run->parked && (event & run->wake_on);
+
+	WRITE_ONCE(run->events, run->events | event);
+	if (resume)
+		run->parked = false;
+	else if (run->task && event == COSY_EV_READY)
+		wake_up_state(run->task, TASK_INTERRUPTIBLE);
+	else if (run->task && !(event & (COSY_EV_DIRECT | COSY_EV_TURN)))
+		/* This also ends a step's interruptible sleep. */
+		__set_notify_signal(run->task);
+	spin_unlock_irqrestore(&run->lock, flags);
+
+	if (resume) {
+		req->io_task_work.func = io_req_task_submit;
+		__io_req_task_work_add(req, tw_flags);
+	}
+	return resume;
+}
 
 /**
  * cosy_signal - tell a run of an event, from any context
@@ -28,27 +48,28 @@
  */
 bool cosy_signal(struct cosy_run *run, u8 event, unsigned int tw_flags)
 {
-	struct io_kiocb *req = run->req;
 	unsigned long flags;
-	bool resume;
 
 	spin_lock_irqsave(&run->lock, flags);
-	WRITE_ONCE(run->events, run->events | event);
-	resume = run->parked && (event & run->wake_on);
-	if (resume)
-		run->parked = false;
-	else if (run->task && event == COSY_EV_READY)
-		wake_up_state(run->task, TASK_INTERRUPTIBLE);
-	else if (run->task && event != COSY_EV_DIRECT)
-		/* This also ends a step's interruptible sleep. */
-		__set_notify_signal(run->task);
-	spin_unlock_irqrestore(&run->lock, flags);
+	return cosy_signal_locked(run, event, tw_flags, flags);
+}
 
-	if (resume) {
-		req->io_task_work.func = io_req_task_submit;
-		__io_req_task_work_add(req, tw_flags);
+/* The same for the end of a strand's wait. Returns false if that had ended already. */
+bool cosy_wake_strand(struct cosy_waiter *waiter, unsigned int tw_flags)
+{
+	struct cosy_run *run = waiter->run;
+	unsigned long flags;
+
+	spin_lock_irqsave(&run->lock, flags);
+	if (waiter->woken) {
+		spin_unlock_irqrestore(&run->lock, flags);
+		return false;
 	}
-	return resume;
+	waiter->woken = true;
+	waiter->strand.next = run->annex->woken;
+	WRITE_ONCE(run->annex->woken, &waiter->strand);
+	cosy_signal_locked(run, COSY_EV_READY, tw_flags, flags);
+	return true;
 }
 
 /* Returns the events as they were, and forgets those in @clear. */
@@ -105,85 +126,25 @@ void cosy_arm_timer(struct cosy_run *run, ktime_t when)
 static int cosy_poll_wake(struct wait_queue_entry *wait, unsigned int mode, int sync,
 			  void *key)
 {
-	struct cosy_poll *poll = container_of(wait, struct cosy_poll, wait);
 	struct cosy_run *run = wait->private;
-	__poll_t mask = key_to_poll(key);
 	bool first = !(READ_ONCE(run->events) & COSY_EV_READY);
 
-	if (mask && !(mask & (run->wait_events | POLLFREE)))
+	if (!cosy_poll_matches(key, run->wait_events))
 		return 0;
 	cosy_signal(run, COSY_EV_READY, IOU_F_TWQ_IN_WAKE);
-	if (unlikely(mask & POLLFREE)) {
-		list_del_init(&wait->entry);
-		/* Last: whoever sees this may free the run without the queue's lock. */
-		smp_store_release(&poll->head, NULL);
-	}
-	/* Only data is for one waiter alone. */
-	return first && (mask & (EPOLLIN | EPOLLERR | EPOLLHUP)) == EPOLLIN;
+	return cosy_end_poll_wake(wait, key, first);
 }
 
-static void cosy_poll_add(struct cosy_run *run, struct cosy_poll *poll,
-			  struct wait_queue_head *head)
-{
-	init_waitqueue_func_entry(&poll->wait, cosy_poll_wake);
-	poll->wait.private = run;
-	poll->head = head;
-	if (run->exclusive)
-		add_wait_queue_exclusive(head, &poll->wait);
-	else
-		add_wait_queue(head, &poll->wait);
-}
-
-static void cosy_poll_remove(struct cosy_poll *poll)
-{
-	struct wait_queue_head *head;
-
-	/* Whoever calls wake_up_pollfree() frees the queue after a grace period. */
-	guard(rcu)();
-	/* Pairs with the release in cosy_poll_wake(). */
-	head = smp_load_acquire(&poll->head);
-	if (!head)
-		return;
-	spin_lock_irq(&head->lock);
-	list_del_init(&poll->wait.entry);
-	spin_unlock_irq(&head->lock);
-}
-
-struct cosy_poll_table {
-	struct poll_table_struct	table;
-	struct cosy_run			*run;
-	struct wait_queue_head		*first;
-	int				error;
-};
-
-/* A few files, such as terminals, have a second queue. None has a third. */
-static void cosy_poll_queue(struct file *file, struct wait_queue_head *head,
-			    struct poll_table_struct *table)
-{
-	struct cosy_poll_table *pt = container_of(table, struct cosy_poll_table, table);
-	struct cosy_run *run = pt->run;
-
-	if (likely(!pt->first)) {
-		pt->first = head;
-		cosy_poll_add(run, &run->poll, head);
-	} else if (head == pt->first) {
-		return;
-	} else if (!run->second_poll) {
-		run->second_poll = kmalloc(sizeof(*run->second_poll), GFP_ATOMIC | __GFP_ACCOUNT);
-		if (run->second_poll)
-			cosy_poll_add(run, run->second_poll, head);
-		else
-			pt->error = -ENOMEM;
-	} else if (head != READ_ONCE(run->second_poll->head)) {
-		pt->error = -EINVAL;
-	}
-}
-
-static void cosy_begin_wait(struct cosy_run *run)
+static __always_inline struct cosy_poll_table cosy_begin_wait(struct cosy_run *run)
 {
 	run->waiting = true;
-	run->poll.head = NULL;
-	run->second_poll = NULL;
+	cosy_polls_init(&run->polls);
+	return (struct cosy_poll_table){
+		.polls = &run->polls,
+		.wake = cosy_poll_wake,
+		.owner = run,
+		.exclusive = run->exclusive,
+	};
 }
 
 /*
@@ -192,26 +153,18 @@ static void cosy_begin_wait(struct cosy_run *run)
  */
 int cosy_arm(struct cosy_run *run)
 {
-	struct cosy_poll_table pt = { .run = run };
-	__poll_t ready;
+	struct cosy_poll_table pt;
+	int ret;
 
-	if (run->need == COSY_NEED_DIRECT) {
-		run->waiting = true;
+	run->waiting = true;
+	if (run->need == COSY_NEED_DIRECT)
 		return 0;
-	}
-	cosy_begin_wait(run);
-	if (run->wait_file) {
-		init_poll_funcptr(&pt.table, cosy_poll_queue);
-		pt.table._key = run->wait_events;
-		ready = vfs_poll(run->wait_file, &pt.table) & run->wait_events;
-		if (pt.error)
-			return ready ? 1 : pt.error;
-		if (ready && run->false_alarms < COSY_MAX_FALSE_ALARMS) {
-			run->false_alarms++;
-			return 1;
-		}
-		if (unlikely(ready))
-			run->wake_at = min(run->wake_at, ktime_get() + COSY_FALSE_ALARM_NS);
+	if (likely(run->need != COSY_NEED_FUTEX)) {
+		pt = cosy_begin_wait(run);
+		ret = run->wait_file ? cosy_poll_file(&pt, run->wait_file, run->wait_events,
+						      &run->false_alarms, &run->wake_at) : 0;
+		if (ret)
+			return ret;
 	}
 	cosy_arm_timer(run, run->wake_at);
 	return 0;
@@ -220,7 +173,9 @@ int cosy_arm(struct cosy_run *run)
 /* Nothing may end a run whose buffer a device is using. */
 static u8 cosy_wake_events(const struct cosy_run *run)
 {
-	return run->need == COSY_NEED_DIRECT ? COSY_EV_DIRECT : COSY_EV_READY | run->stop_on;
+	if (run->need == COSY_NEED_DIRECT)
+		return COSY_EV_DIRECT;
+	return run->need == COSY_NEED_DRAIN ? COSY_EV_READY : COSY_EV_READY | run->stop_on;
 }
 
 /* If this returns true, the caller no longer owns the run. */
@@ -269,11 +224,10 @@ void cosy_disarm(struct cosy_run *run)
 		cosy_direct_done(run);
 		return;
 	}
-	cosy_poll_remove(&run->poll);
-	if (unlikely(run->second_poll)) {
-		cosy_poll_remove(run->second_poll);
-		kfree(run->second_poll);
-	}
+	if (unlikely(run->need == COSY_NEED_FUTEX))
+		cosy_futex_remove(run->futex);
+	else
+		cosy_polls_remove(&run->polls);
 	if (READ_ONCE(run->events) & COSY_EV_READY)
 		cosy_take_events(run, COSY_EV_READY);
 }
@@ -295,6 +249,10 @@ void cosy_pass_on_wake(struct cosy_run *run)
 	if (!run->exclusive)
 		return;
 	run->exclusive = false;
+	if (!run->wait_events) {
+		cosy_futex_wake(run, run->wait_word, 1);
+		return;
+	}
 	sock = sock_from_file(file);
 	queue = sock ? &sock->wq.wait : &file_inode(file)->i_pipe->rd_wait;
 	/* See above for why this needs no barrier. */
@@ -326,6 +284,7 @@ enum hrtimer_restart cosy_rest_over(struct hrtimer *timer)
 bool cosy_rest(struct cosy_run *run)
 {
 	struct io_cosy_ring *ring = cosy_ring(run);
+	struct cosy_poll_table pt __uninitialized;
 
 	if (ring->switches != current->nvcsw) {
 		ring->switches = current->nvcsw;
@@ -340,8 +299,8 @@ bool cosy_rest(struct cosy_run *run)
 		WRITE_ONCE(ring->resting, true);
 	}
 	run->need = COSY_NEED_WAIT;
-	cosy_begin_wait(run);
-	cosy_poll_add(run, &run->poll, &ring->rest_queue);
+	pt = cosy_begin_wait(run);
+	cosy_poll_queue(NULL, &ring->rest_queue, &pt.table);
 	hrtimer_start(&ring->rest_timer, min(ktime_get() + COSY_REST_NS, ring->rest_limit),
 		      HRTIMER_MODE_ABS);
 	if (cosy_park(run))

@@ -3,7 +3,7 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 
-#include "run.h"
+#include "annex.h"
 
 /**
  * cosy_program_new - verify and decode a program
@@ -136,7 +136,8 @@ bool io_cosy_has_magic(const void __user *arg, unsigned int nr_args)
 {
 	u32 magic;
 
-	BUILD_BUG_ON(offsetof(struct cosy_info, magic) || offsetof(struct cosy_load, magic));
+	BUILD_BUG_ON(offsetof(struct cosy_info, magic) || offsetof(struct cosy_load, magic) ||
+		     offsetof(struct cosy_share, magic));
 	return nr_args == 1 && !get_user(magic, (const u32 __user *)arg) && magic == COSY_MAGIC;
 }
 
@@ -153,5 +154,7 @@ int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode, void __user *
 		return -EPERM;
 	if (opcode == IORING_REGISTER_COSY_INFO)
 		return cosy_register_info(arg);
+	if (opcode == IORING_REGISTER_COSY_SHARE)
+		return cosy_register_share(ctx, arg);
 	return cosy_register_load(arg);
 }

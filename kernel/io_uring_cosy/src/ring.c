@@ -2,10 +2,7 @@
 /* What a ring keeps once it has met a compound: spare runs and counters. */
 #include <linux/seq_file.h>
 
-#include "run.h"
-
-/* The most requests that a plug allocates ahead */
-#define COSY_PLUG_IOS	32
+#include "annex.h"
 
 static struct kmem_cache *cosy_run_cache __ro_after_init;
 
@@ -30,37 +27,43 @@ struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
 	return ring;
 }
 
-struct cosy_run *cosy_run_create(void)
+/* @run is zeroed. */
+void cosy_run_init(struct cosy_run *run)
 {
-	struct cosy_run *run = kmem_cache_zalloc(cosy_run_cache, GFP_KERNEL);
-
-	if (!run)
-		return NULL;
 	run->slots = run->inline_slots;
 	run->nr_slots = COSY_INLINE_SLOTS;
 	cosy_machine_clear(&run->m);
 	cosy_park_init(run);
+}
+
+struct cosy_run *cosy_run_create(void)
+{
+	struct cosy_run *run = kmem_cache_zalloc(cosy_run_cache, GFP_KERNEL);
+
+	if (run)
+		cosy_run_init(run);
 	return run;
 }
 
 void cosy_run_destroy(struct cosy_run *run)
 {
 	cosy_views_free(&run->m);
+	cosy_annex_free(run->annex);
 	kmem_cache_free(cosy_run_cache, run);
 }
 
 /*
  * Holds direct I/O back until the end of the submission, or of the batch of task
- * work, so that the device gets the next step of many runs at once.
+ * work, so that the device gets the next step of many runs at once. This run has @nr.
  */
-void cosy_plug(struct io_ring_ctx *ctx)
+void cosy_plug(struct io_ring_ctx *ctx, unsigned int nr)
 {
 	struct io_cosy_ring *ring = ctx->cosy;
 
 	lockdep_assert_held(&ctx->uring_lock);
 	if (current->plug || ctx->cosy_plugged)
 		return;
-	blk_start_plug_nr_ios(&ring->plug, min_t(u32, ring->nr_tracked + 1, COSY_PLUG_IOS));
+	blk_start_plug_nr_ios(&ring->plug, min_t(u32, ring->nr_tracked + nr, COSY_PLUG_IOS));
 	ctx->cosy_plugged = current->plug;
 }
 

@@ -2,6 +2,7 @@
 /* A run's life: it starts, moves between contexts, and ends with one CQE. */
 #include <linux/sched/signal.h>
 
+#include "annex.h"
 #include "step.h"
 #include "../io-wq.h"
 
@@ -10,13 +11,6 @@
 
 /* After this many slices a worker is handed to whatever else waits for one. */
 #define COSY_WORKER_SLICES	32
-
-enum cosy_outcome {
-	COSY_ENDED,
-	COSY_PARKED,		/* and no longer the caller's */
-	COSY_MOVES,		/* to the end of the workers' queue */
-	COSY_GOES_ON,
-};
 
 /* Returns false if the run has failed. */
 static __always_inline bool cosy_start(struct cosy_run *run)
@@ -36,6 +30,8 @@ static __always_inline bool cosy_start(struct cosy_run *run)
 	cmd->deadline = unlikely(cmd->deadline) ? cosy_from_now(cmd->deadline) : KTIME_MAX;
 
 	ret = cmd->nr_files ? cosy_pin_files(run, frame->fds, cmd->nr_files) : 0;
+	if (unlikely(cmd->nr_shared) && !ret)
+		ret = cosy_bind_shared(run, &frame->fds[cmd->nr_files], cmd->nr_shared);
 	if (likely(!ret))
 		return true;
 	cosy_abort(m, COSY_REASON_BAD_FILE, ret, 0);
@@ -64,7 +60,7 @@ static __always_inline bool cosy_exit(struct cosy_run *run)
 	return false;
 }
 
-static enum cosy_outcome cosy_wait(struct cosy_run *run)
+enum cosy_outcome cosy_wait(struct cosy_run *run)
 {
 	int ret = cosy_arm(run);
 
@@ -95,17 +91,27 @@ static noinline enum cosy_outcome cosy_unfinished_step(struct cosy_run *run)
 	}
 }
 
-static noinline enum cosy_outcome cosy_outgrown(struct cosy_run *run)
+noinline enum cosy_outcome cosy_outgrown(struct cosy_run *run)
 {
 	int ret;
 
-	if (!cosy_may_block(run))
+	if (run->context == COSY_INLINE)
 		return COSY_MOVES;
 	ret = cosy_extend(run);
 	return !ret || cosy_interrupt(run, COSY_REASON_NO_MEMORY, ret) ? COSY_GOES_ON : COSY_ENDED;
 }
 
-static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
+/* Returns false if the run must move. @slices counts those since it came to this thread. */
+bool cosy_next_slice(struct cosy_run *run, unsigned int *slices)
+{
+	if (run->context == COSY_INLINE || !cosy_breathe(run) ||
+	    (run->context == COSY_WORKER && ++*slices == COSY_WORKER_SLICES))
+		return false;
+	cosy_give_slice(&run->m, COSY_SLICE_FUEL);
+	return true;
+}
+
+static __always_inline enum cosy_outcome cosy_advance_alone(struct cosy_run *run)
 {
 	enum cosy_outcome outcome = COSY_GOES_ON;
 	unsigned int slices = 0;
@@ -121,11 +127,11 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 		case COSY_STOP_FAILED:
 			return COSY_ENDED;
 		case COSY_STOP_SLICE:
-			if (run->context == COSY_INLINE || !cosy_breathe(run) ||
-			    (run->context == COSY_WORKER && ++slices == COSY_WORKER_SLICES))
+			if (!cosy_next_slice(run, &slices))
 				return COSY_MOVES;
-			cosy_give_slice(&run->m, COSY_SLICE_FUEL);
 			break;
+		case COSY_STOP_STRAND:
+			return COSY_SPAWNS;
 		case COSY_STOP_STEP:
 			outcome = cosy_unfinished_step(run);
 			break;
@@ -139,17 +145,40 @@ static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run)
 	return outcome;
 }
 
+static noinline enum cosy_outcome cosy_advance_strands(struct cosy_run *run)
+{
+	enum cosy_outcome outcome = cosy_take_turns(run);
+
+	/* What is left is an EXIT or undo blocks, and neither spawns. */
+	return outcome == COSY_GOES_ON ? cosy_advance_alone(run) : outcome;
+}
+
+static __always_inline enum cosy_outcome cosy_advance(struct cosy_run *run, bool stranded)
+{
+	enum cosy_outcome outcome = unlikely(stranded) ? COSY_SPAWNS : cosy_advance_alone(run);
+
+	return unlikely(outcome == COSY_SPAWNS) ? cosy_advance_strands(run) : outcome;
+}
+
+static noinline void cosy_release_extras(struct cosy_run *run)
+{
+	if (run->annexed)
+		cosy_annex_release(run);
+	if (run->extended)
+		cosy_drop_extension(run);
+}
+
 /*
  * Lets go of all that needs no ->uring_lock. Returns false if a file is left that
  * cannot be closed in this context. May be repeated.
  */
 static __always_inline bool cosy_quiesce(struct cosy_run *run)
 {
+	if (unlikely(run->annexed || run->extended))
+		cosy_release_extras(run);
 	/* A machine that has stopped has no loan. */
 	if (run->m.nr_views)
 		cosy_clear_views(&run->m);
-	if (unlikely(run->extended))
-		cosy_drop_extension(run);
 	if (unlikely(run->exclusive))
 		cosy_pass_on_wake(run);
 	if (run->used_slots && unlikely(!cosy_release_slots(run))) {
@@ -213,7 +242,7 @@ static enum cosy_outcome cosy_advance_unlocked(struct cosy_run *run, enum cosy_c
 	cosy_arm_timer(run, cosy_cmd(run->req)->deadline);
 	if (!run->ended) {
 		cosy_give_slice(&run->m, COSY_SLICE_FUEL);
-		outcome = cosy_advance(run);
+		outcome = cosy_advance(run, run->stranded);
 		if (outcome == COSY_PARKED)
 			return outcome;
 	}
@@ -230,6 +259,8 @@ static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issu
 	enum cosy_outcome outcome = COSY_MOVES;
 	bool first = !run->started;
 
+	if (run->errand)
+		return cosy_issue_errand(run);
 	run->context = COSY_WORKER;
 	if (first) {
 		run->ended = !cosy_start(run);
@@ -297,7 +328,7 @@ static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 	if (!(run->req->ctx->flags & IORING_SETUP_SQPOLL) && cosy_rest(run))
 		return COSY_PARKED;
 	cosy_give_slice(&run->m, COSY_SLICE_FUEL);
-	outcome = cosy_advance(run);
+	outcome = cosy_advance(run, run->stranded);
 	/* A parked run cannot be resumed while this holds ->uring_lock. */
 	cosy_ring(run)->streak += max(cosy_spent(&run->m) - spent, COSY_FUEL(COSY_STEP_FUEL)) +
 				  (jiffies - start) * COSY_FUEL(COSY_JIFFY_FUEL);
@@ -321,7 +352,7 @@ int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
 	} else if (likely(cosy_start(run))) {
 		if (cosy_runs_in_caller(req))
 			return cosy_queue_blocking(req);
-		outcome = cosy_advance(run);
+		outcome = cosy_advance(run, false);
 	}
 
 	if (outcome == COSY_ENDED && cosy_quiesce(run)) {
@@ -383,9 +414,11 @@ void io_cosy_fail(struct io_kiocb *req)
 	if (run->waiting)
 		cosy_disarm(run);
 	if (!run->ended) {
-		run->m.nr_undos = 0;
+		cosy_drop_undos(&run->m);
 		cosy_interrupt(run, COSY_REASON_CANCELED, -ECANCELED);
 	}
+	if (run->stranded)
+		cosy_drain_now(run);
 	cosy_quiesce(run);
 	cosy_finish(run);
 }

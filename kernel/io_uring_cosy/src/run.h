@@ -22,6 +22,7 @@
 #include "../rsrc.h"
 #include "hooks.h"
 #include "memory.h"
+#include "strand.h"
 
 #define COSY_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 
@@ -48,6 +49,17 @@ enum cosy_need {
 	COSY_NEED_WORKER,
 	COSY_NEED_WAIT,		/* for @wait_file if set, or until @wake_at */
 	COSY_NEED_DIRECT,
+	COSY_NEED_FUTEX,	/* for @futex, which is queued, or until @wake_at */
+	COSY_NEED_JOIN,
+	COSY_NEED_DRAIN,	/* of a failed run, for what its strands have in flight */
+};
+
+enum cosy_outcome {
+	COSY_ENDED,
+	COSY_PARKED,		/* and no longer the caller's */
+	COSY_MOVES,		/* to the end of the workers' queue */
+	COSY_GOES_ON,
+	COSY_SPAWNS,
 };
 
 /* Events */
@@ -56,10 +68,23 @@ enum cosy_need {
 #define COSY_EV_TIMER		BIT(2)
 #define COSY_EV_CANCEL		BIT(3)	/* these two are never cleared */
 #define COSY_EV_DYING		BIT(4)
+#define COSY_EV_TURN		BIT(5)	/* the strand is to give way at its next step */
 
 struct cosy_poll {
 	struct wait_queue_entry	wait;
 	struct wait_queue_head	*head;
+};
+
+struct cosy_polls {
+	struct cosy_poll	first;
+	struct cosy_poll	*second;
+};
+
+/* A user's pages, pinned and mapped as those of a registered buffer are */
+struct cosy_pinned {
+	struct io_mapped_ubuf	*registered;	/* these two are for extend.c */
+	struct cosy_pinned	*retired;
+	struct io_mapped_ubuf	imu;
 };
 
 #define COSY_INLINE_SLOTS	4
@@ -67,6 +92,7 @@ struct cosy_poll {
 struct cosy_run {
 	struct cosy_machine	m;
 	struct io_kiocb		*req;
+	struct cosy_annex	*annex;		/* or NULL */
 
 	/* Files, with COSY_SLOT_* in their low bits */
 	unsigned long		*slots;
@@ -87,7 +113,11 @@ struct cosy_run {
 			u8	drained:1;	/* the last receive emptied its socket */
 			u8	moving:1;	/* is issued only to be queued for a worker */
 			u8	personality:1;
-			u8	extended:1;	/* @imu is in a struct cosy_extension */
+			u8	extended:1;	/* @imu is in a struct cosy_pinned */
+			u8	annexed:1;	/* @annex is in use */
+			u8	stranded:1;	/* its strands take turns */
+			u8	patient:1;	/* one may block, since its errand found no worker */
+			u8	errand:1;	/* it is a step of another run; see errand.c */
 			u8	sent_some:1;	/* since the request's @expiry was set */
 		};
 	};
@@ -107,17 +137,18 @@ struct cosy_run {
 	bool			queued;		/* for a worker */
 
 	__poll_t		wait_events;
-	struct file		*wait_file;
+	union {
+		struct file	*wait_file;
+		u32 __user	*wait_word;	/* if @wait_events is 0 */
+	};
 	struct hrtimer		timer;
 	union {
 		ktime_t		wake_at;
 		long		direct_result;
 	};
 	union {
-		struct {
-			struct cosy_poll	poll;
-			struct cosy_poll	*second_poll;
-		};
+		struct cosy_polls	polls;
+		struct cosy_futex	*futex;
 		struct kiocb		kiocb;
 		struct callback_head	stand_in;
 		struct cosy_run		*next_free;
@@ -137,7 +168,8 @@ struct io_cosy {
 		struct {
 			u16		nr_values;
 			u16		nr_files;
-			u32		run_flags;
+			u16		nr_shared;
+			u16		run_flags;
 		};
 		struct io_kiocb	*next_blocking;	/* once it has started */
 	};
@@ -165,6 +197,9 @@ struct cosy_stock {
 };
 
 #define COSY_NR_STOCKS		8
+
+/* The most requests that a plug allocates ahead */
+#define COSY_PLUG_IOS		32
 
 struct io_cosy_ring {
 	/* Under ->uring_lock */
@@ -223,12 +258,18 @@ static inline bool cosy_hurried(const struct cosy_run *run)
 	return !(run->stop_on & COSY_EV_CANCEL);
 }
 
+/* Whether a step that blocked would hold up other strands, and so is to be an errand */
+static inline bool cosy_holds_up(const struct cosy_run *run)
+{
+	return cosy_crowded(&run->m) && !run->patient;
+}
+
 /* Whether a step may sleep for a peer, which a blocking run may only do alone in its ring */
 static inline bool cosy_may_stall(const struct cosy_run *run)
 {
-	if (run->context == COSY_CALLER)
-		return READ_ONCE(cosy_ring(run)->nr_tracked) == 1;
-	return run->context != COSY_INLINE;
+	if (run->context == COSY_INLINE || cosy_holds_up(run))
+		return false;
+	return run->context != COSY_CALLER || READ_ONCE(cosy_ring(run)->nr_tracked) == 1;
 }
 
 /*
@@ -335,7 +376,8 @@ void cosy_drop_chain(struct io_ring_ctx *ctx);
 
 /* ring.c */
 struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx);
-void cosy_plug(struct io_ring_ctx *ctx);
+void cosy_plug(struct io_ring_ctx *ctx, unsigned int nr);
+void cosy_run_init(struct cosy_run *run);
 struct cosy_run *cosy_run_create(void);
 void cosy_run_destroy(struct cosy_run *run);
 
@@ -377,7 +419,26 @@ static inline void cosy_run_discard(struct io_cosy_ring *ring, struct cosy_run *
 }
 
 /* run.c */
+enum cosy_outcome cosy_wait(struct cosy_run *run);
+enum cosy_outcome cosy_outgrown(struct cosy_run *run);
+bool cosy_next_slice(struct cosy_run *run, unsigned int *slices);
 void cosy_advance_in_submitter(struct cosy_run *run, enum cosy_context context);
+
+/* turns.c */
+enum cosy_outcome cosy_take_turns(struct cosy_run *run);
+void cosy_drain_now(struct cosy_run *run);
+void cosy_plug_strands(struct cosy_run *run);
+
+/* errand.c */
+int cosy_issue_errand(struct cosy_run *run);
+void cosy_refuse_errand(struct cosy_run *run);
+
+/* mutex.c */
+void cosy_futex_wake(const struct cosy_run *run, u32 __user *futex, int nr);
+void cosy_futex_remove(struct cosy_futex *futex);
+
+/* shared.c */
+struct io_mapped_ubuf *cosy_annexed_buffer_at(const struct cosy_run *run, const u8 *at);
 
 /* events.c */
 bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int error);
@@ -393,6 +454,8 @@ void cosy_watch_deadline(struct cosy_run *run);
 void cosy_recall_late(struct work_struct *work);
 
 /* step.c */
+s64 cosy_take_step(struct cosy_machine *m, const struct cosy_args *step);
+s64 cosy_time_wait(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_time_sleep(struct cosy_run *run, const struct cosy_args *step);
 
 /* park.c */
@@ -415,7 +478,8 @@ void cosy_track(struct io_kiocb *req);
 void cosy_let_go(struct io_kiocb *req);
 
 /* buffer.c */
-u8 *cosy_map_buffer(struct io_mapped_ubuf *imu);
+struct cosy_pinned *cosy_pin(u64 addr, u32 len);
+void cosy_unpin(struct cosy_pinned *pinned);
 u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
 
 /* extend.c */

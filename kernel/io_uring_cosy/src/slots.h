@@ -45,6 +45,7 @@ int cosy_grow_slots(struct cosy_run *run, unsigned int nr);
 void cosy_shrink_slots(struct cosy_run *run);
 long cosy_lowest_free_fd(void);
 void cosy_empty_slot(struct cosy_run *run, unsigned int index);
+void cosy_close_later(struct cosy_run *run, unsigned int index);
 int cosy_return_files(struct cosy_run *run, u64 *values, unsigned long mask);
 bool cosy_may_close(const struct cosy_run *run, struct file *file);
 bool cosy_release_last(struct cosy_run *run, unsigned int index);

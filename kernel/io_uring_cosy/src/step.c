@@ -21,11 +21,27 @@ static noinline s64 cosy_wait_timed(struct cosy_run *run, u64 timeout_ns)
 	return cosy_need(run, COSY_NEED_WAIT);
 }
 
+/* Sets when a wait is to end. Returns COSY_UNFINISHED, or -ETIMEDOUT if that is past. */
+static __always_inline s64 __cosy_time_wait(struct cosy_run *run, const struct cosy_args *step)
+{
+	u64 timeout_ns = cosy_field(run, step, TIMEOUT);
+
+	if (timeout_ns)
+		return cosy_wait_timed(run, timeout_ns);
+	run->m.carried = KTIME_MAX;
+	run->wake_at = KTIME_MAX;
+	return cosy_need(run, COSY_NEED_WAIT);
+}
+
+s64 cosy_time_wait(struct cosy_run *run, const struct cosy_args *step)
+{
+	return __cosy_time_wait(run, step);
+}
+
 /* What a step returns to wait until @file has one of @events, or its timeout. */
 s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		  struct file *file, __poll_t events)
 {
-	u64 timeout_ns = cosy_field(run, step, TIMEOUT);
 	struct cosy_machine *m = &run->m;
 
 	if (cosy_undoing(m))
@@ -39,11 +55,7 @@ s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		run->false_alarms = 0;
 		cosy_cmd(run->req)->expiry = 0;
 	}
-	if (timeout_ns)
-		return cosy_wait_timed(run, timeout_ns);
-	m->carried = KTIME_MAX;
-	run->wake_at = KTIME_MAX;
-	return cosy_need(run, COSY_NEED_WAIT);
+	return __cosy_time_wait(run, step);
 }
 
 /*
@@ -150,6 +162,11 @@ static const struct cosy_step_def cosy_step_defs[256] = {
 	[IORING_OP_SHUTDOWN]	= { cosy_step_shutdown, AUDITED },
 	[IORING_OP_POLL_ADD]	= { cosy_step_poll },
 	[COSY_OP_SLEEP]		= { cosy_step_sleep },
+	[COSY_OP_JOIN]		= { cosy_step_join },
+	[COSY_OP_LOCK]		= { cosy_step_lock },
+	[COSY_OP_UNLOCK]	= { cosy_step_unlock },
+	[COSY_OP_WAIT]		= { cosy_step_wait },
+	[COSY_OP_WAKE]		= { cosy_step_wake },
 	[COSY_OP_SEEK]		= { cosy_step_seek },
 	[COSY_OP_FSTAT]		= { cosy_step_fstat },
 	[COSY_OP_GETDENTS]	= { cosy_step_getdents, BLOCKS },
@@ -196,6 +213,11 @@ static __always_inline s64 cosy_step(struct cosy_machine *m, const struct cosy_a
 
 	if (unlikely(READ_ONCE(run->events) & run->stop_on))
 		return cosy_need(run, COSY_NEED_CHECK);
+	if (cosy_stopped(m, step) && !run->direct_done) {
+		cosy_pass_on_wake(run);
+		run->direct_refused = false;
+		return -COSY_ERROR_STOPPED;
+	}
 	if (def->flags &&
 	    unlikely(((def->flags & BLOCKS) && !cosy_may_block(run)) || cosy_creds_changed(run)))
 		return cosy_need(run, COSY_NEED_WORKER);
@@ -222,6 +244,11 @@ static __always_inline s64 cosy_step(struct cosy_machine *m, const struct cosy_a
 	run->nr_steps++;
 	trace_io_uring_cosy_step(run->req, step->opcode, ret);
 	return ret;
+}
+
+s64 cosy_take_step(struct cosy_machine *m, const struct cosy_args *step)
+{
+	return cosy_step(m, step);
 }
 
 s64 cosy_do_step(struct cosy_machine *m, const struct cosy_op *op)

@@ -23,7 +23,7 @@ static inline s64 cosy_need(struct cosy_run *run, enum cosy_need need)
 
 static inline bool cosy_may_block(const struct cosy_run *run)
 {
-	return run->context != COSY_INLINE;
+	return run->context != COSY_INLINE && !cosy_holds_up(run);
 }
 
 static inline struct file *cosy_step_file(const struct cosy_run *run,
@@ -133,6 +133,9 @@ s64 cosy_step_fallocate(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_fadvise(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_copy_range(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_pipe(struct cosy_run *run, const struct cosy_args *step);
+
+/* turns.c, mutex.c */
+cosy_step_fn cosy_step_join, cosy_step_lock, cosy_step_unlock, cosy_step_wait, cosy_step_wake;
 
 /* close.c */
 s64 cosy_step_close(struct cosy_run *run, const struct cosy_args *step);

@@ -161,17 +161,21 @@ static u8 *cosy_find_window(struct io_kiocb *req, unsigned int index, u64 addr, 
 static u8 *cosy_read_head(struct io_kiocb *req, const struct cosy_head *head, u32 len)
 {
 	u64 addr = READ_ONCE(head->addr), frame = READ_ONCE(head->frame);
+	u32 run_flags = READ_ONCE(head->run_flags);
 	struct io_cosy *cmd = cosy_cmd(req);
 	u8 *window;
 
+
 	cmd->nr_values = READ_ONCE(head->nr_values);
 	cmd->nr_files = READ_ONCE(head->nr_files);
-	cmd->run_flags = READ_ONCE(head->run_flags);
+	cmd->nr_shared = READ_ONCE(head->nr_shared);
+	cmd->run_flags = run_flags;
 	cmd->deadline = READ_ONCE(head->deadline_ns);
-	if (unlikely((cmd->run_flags & ~COSY_RUN_BLOCKING) ||
+	if (unlikely((run_flags & ~COSY_RUN_BLOCKING) || cmd->nr_shared > COSY_MAX_SHARED ||
 		     (req->flags & REQ_F_FIXED_FILE) || (addr | frame) % 8 ||
 		     cmd->nr_values > COSY_MAX_VALUES || cmd->nr_files > COSY_MAX_SLOTS ||
-		     frame + struct_size_t(struct cosy_frame, fds, cmd->nr_files) > len ||
+		     frame + struct_size_t(struct cosy_frame, fds,
+					   cmd->nr_files + cmd->nr_shared) > len ||
 		     len > COSY_MAX_WINDOW))
 		return ERR_PTR(-EINVAL);
 	window = cosy_find_window(req, READ_ONCE(head->buf_index), addr, len);

@@ -77,6 +77,11 @@ static u32 cosy_intrinsic_fields(const struct cosy_insn *insn)
 		return OP | TYPE | DST | A | B | C;
 	case COSY_INTRINSIC_PARSE:
 		return OP | TYPE | DST | A | B | TARGET;
+	case COSY_INTRINSIC_ATOMIC:
+		if (insn->mode > COSY_ATOMIC_EXCHANGE)
+			return INVALID;
+		return OP | TYPE | MODE | DST | A | (insn->mode != COSY_ATOMIC_LOAD ? B : 0) |
+		       (insn->mode == COSY_ATOMIC_EXCHANGE ? C : 0);
 	}
 	return INVALID;
 }
@@ -123,6 +128,10 @@ static u32 cosy_fields_used(const struct cosy_insn *insn)
 		return cosy_intrinsic_fields(insn);
 	case COSY_OP_VIEW:
 		return cosy_only_if(insn->op < COSY_MAX_VIEWS, OP | A | B);
+	case COSY_OP_STRAND:
+		if (insn->op == COSY_STRAND_SPAWN)
+			return A | TARGET;
+		return cosy_only_if(insn->op == COSY_STRAND_STOP, OP | A);
 	case COSY_OP_TIMEOUT:
 		return A;
 	case COSY_OP_CAPTURE:
@@ -150,7 +159,7 @@ static enum cosy_reason cosy_check_forward(const struct cosy_forward *forward)
 {
 	int i;
 
-	if ((forward->step_flags & ~COSY_STEP_ALL) ||
+	if ((forward->step_flags & ~(COSY_STEP_ALL | COSY_STEP_STOPPABLE)) ||
 	    memchr_inv(forward->resv1, 0, sizeof(forward->resv1)) ||
 	    memchr_inv(forward->resv2, 0, sizeof(forward->resv2)) ||
 	    memchr_inv(forward->resv3, 0, sizeof(forward->resv3)))
@@ -194,7 +203,7 @@ static enum cosy_reason cosy_check_sqe(const union cosy_sqe *sqe, u8 before)
 	u8 opcode = sqe->insn.opcode;
 	bool is_step = cosy_is_step(opcode);
 
-	if (!is_step && (opcode < COSY_OP_DATA || opcode > COSY_OP_ALU))
+	if (!is_step && (opcode < COSY_OP_STRAND || opcode > COSY_OP_ALU))
 		return COSY_REASON_BAD_OPCODE;
 	if (sqe->insn.flags & ~(IOSQE_IO_LINK | (is_step ? IOSQE_FIXED_FILE : 0)))
 		return COSY_REASON_BAD_FLAGS;
@@ -225,7 +234,7 @@ static u32 cosy_measure(const union cosy_sqe *sqe, u8 before,
 	}
 	shape->nr_code++;
 	if (cosy_is_step(opcode) || opcode == COSY_OP_INTRINSIC ||
-	    opcode == COSY_OP_VIEW || opcode == COSY_OP_FAIL)
+	    opcode == COSY_OP_VIEW || opcode == COSY_OP_FAIL || opcode == COSY_OP_STRAND)
 		shape->nr_args++;
 	if (cosy_is_prefix(before) || opcode == COSY_OP_CAPTURE)
 		return NO_OP;

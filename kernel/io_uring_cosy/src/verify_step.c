@@ -13,6 +13,7 @@
 #define BUF_INDEX	BIT(COSY_NR_FIELDS + 1)
 #define ALL		BIT(COSY_NR_FIELDS + 2)
 #define LISTED		BIT(COSY_NR_FIELDS + 3)
+#define NOT_IO		BIT(COSY_NR_FIELDS + 4)
 
 #define BYTES		(FD | ADDR | LEN)
 #define PATH		(FD | ADDR | ADDR3)
@@ -34,7 +35,7 @@ struct cosy_step_rule {
 
 static const struct cosy_step_rule cosy_step_rules[256] = {
 	/* liburing sets the fd of a NOP */
-	[IORING_OP_NOP]		= STEP(0, FD, 0),
+	[IORING_OP_NOP]		= STEP(0, FD | NOT_IO, 0),
 	[IORING_OP_READ]	= STEP(BYTES | OFF, ALL, 0),
 	[IORING_OP_WRITE]	= STEP(BYTES | OFF, ALL, 0),
 	[IORING_OP_READ_FIXED]	= STEP(BYTES | OFF, ALL | BUF_INDEX, 0),
@@ -58,9 +59,14 @@ static const struct cosy_step_rule cosy_step_rules[256] = {
 	[IORING_OP_SEND_ZC]	= STEP(BYTES, ALL, SEND_FLAGS),
 	[IORING_OP_SHUTDOWN]	= STEP(FD | LEN, 0, 0),
 	[IORING_OP_POLL_ADD]	= STEP(FD, 0, POLL_FLAGS),
-	[COSY_OP_GETPID]	= STEP(0, 0, 0),
-	[COSY_OP_CLOCK]		= STEP(0, LEN, 0),
+	[COSY_OP_GETPID]	= STEP(0, NOT_IO, 0),
+	[COSY_OP_CLOCK]		= STEP(0, LEN | NOT_IO, 0),
 	[COSY_OP_SLEEP]		= STEP(OFF, 0, 0),
+	[COSY_OP_JOIN]		= STEP(0, 0, 0),
+	[COSY_OP_LOCK]		= STEP(ADDR, 0, COSY_LOCK_TRY),
+	[COSY_OP_UNLOCK]	= STEP(ADDR | LEN, 0, 0),
+	[COSY_OP_WAIT]		= STEP(ADDR | OFF, 0, 0),
+	[COSY_OP_WAKE]		= STEP(ADDR | LEN, 0, 0),
 	[COSY_OP_SEEK]		= STEP(FD | OFF, LEN, 0),
 	[COSY_OP_FSTAT]		= STEP(FD | ADDR, 0, 0),
 	[COSY_OP_GETDENTS]	= STEP(BYTES, 0, 0),
@@ -128,6 +134,8 @@ bool cosy_step_fields_ok(const struct cosy_step_sqe *step,
 		forwarded |= forward->regs[i] ? BIT(i) : 0;
 	if (forward && (forward->step_flags & COSY_STEP_ALL))
 		set |= ALL;
+	if (forward && (forward->step_flags & COSY_STEP_STOPPABLE) && (rule->constant & NOT_IO))
+		return false;
 	set |= step->fd ? FD : 0;
 	set |= step->off ? OFF : 0;
 	set |= step->addr ? ADDR : 0;

@@ -91,6 +91,10 @@ bool __io_cosy_no_worker(struct io_kiocb *req)
 
 	if (!run || !run->started)
 		return false;
+	if (run->errand) {
+		cosy_refuse_errand(run);
+		return true;
+	}
 	cosy_set_task(run, NULL);
 	if (cosy_hurried(run) || !(READ_ONCE(run->events) & run->stop_on))
 		return cosy_call_stand_in(run);

@@ -178,7 +178,7 @@ impl<'a> Regions<'a> {
         match region {
             WINDOW => self.window,
             DATA => self.data,
-            ..=SHARED => self
+            sys::COSY_REGION_VIEW..=SHARED => self
                 .shared
                 .get((SHARED - region) as usize)
                 .copied()

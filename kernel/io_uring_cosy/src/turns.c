@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A run with strands. Its owner gives them turns, and the run parks only when none is
+ * ready. After a failure it first waits for all that is in flight; the undo blocks
+ * are then those of an ordinary run.
+ */
+#include "machine_step.h"
+#include "waiter.h"
+
+
+
+/* Holds direct I/O back until every strand that is ready has had its turn. */
+void cosy_plug_strands(struct cosy_run *run)
+{
+	struct cosy_annex *annex = run->annex;
+	unsigned int nr = min_t(u32, annex->strands.nr_busy - annex->nr_waiting, COSY_PLUG_IOS);
+
+	if (run->context == COSY_INLINE) {
+		cosy_plug(run->req->ctx, nr);
+	} else if (!current->plug) {
+		blk_start_plug_nr_ios(&annex->plug, nr);
+		annex->plugged = true;
+	}
+}
+
+static void cosy_unplug_strands(struct cosy_annex *annex)
+{
+	if (!annex->plugged)
+		return;
+	annex->plugged = false;
+	blk_finish_plug(&annex->plug);
+}
+
+static enum cosy_outcome cosy_idle(struct cosy_run *run, enum cosy_need need)
+{
+	struct timerqueue_node *timer = timerqueue_getnext(&run->annex->timers);
+
+	cosy_unplug_strands(run->annex);
+	run->need = need;
+	run->wait_file = NULL;
+	run->wake_at = timer ? timer->expires : KTIME_MAX;
+	return cosy_wait(run);
+}
+
+static void cosy_leave_turns(struct cosy_run *run)
+{
+	cosy_unplug_strands(run->annex);
+	run->stranded = false;
+	run->patient = false;
+	run->stop_on &= ~COSY_EV_TURN;
+}
+
+/* For a run that has failed. Returns whether nothing is in flight any more. */
+static bool cosy_drain(struct cosy_run *run)
+{
+	struct cosy_annex *annex = run->annex;
+	struct cosy_strand *strand;
+
+	for (strand = annex->draining ? NULL : annex->strands.newest; strand;
+	     strand = strand->older)
+		if (strand->state == COSY_STRAND_WAITING)
+			cosy_hasten(cosy_waiter_of(strand));
+	cosy_collect(run);
+	annex->draining = annex->nr_waiting;
+	if (annex->draining)
+		return false;
+	cosy_pass_on_wake(run);
+	for (strand = annex->strands.newest; strand; strand = strand->older)
+		cosy_abandon(cosy_waiter_of(strand));
+	run->direct_done = false;
+	cosy_leave_turns(run);
+	return true;
+}
+
+/* For a run that io_uring has failed, and so cannot park. Nothing in flight needs ->uring_lock. */
+void cosy_drain_now(struct cosy_run *run)
+{
+	while (!cosy_drain(run))
+		schedule_timeout_uninterruptible(1);
+}
+
+static enum cosy_stop cosy_next_turn(struct cosy_run *run)
+{
+	struct cosy_machine *m = &run->m;
+	s64 ret = cosy_end_waiting(cosy_waiter_of(cosy_strand_next(m)));
+
+	if (ret == COSY_AGAIN)
+		return cosy_execute(m);
+	if (ret == COSY_UNFINISHED)
+		return COSY_STOP_STEP;
+	ret = cosy_end_step(m, m->op, ret);
+	if (ret)
+		return cosy_attend(m, ret);
+	m->op++;
+	return COSY_STOP_NONE;
+}
+
+/* Returns false if the run must move. */
+static bool cosy_end_turn(struct cosy_run *run)
+{
+	struct cosy_strands *set = run->m.strands;
+	int ret;
+
+	if (run->need == COSY_NEED_JOIN) {
+		run->patient = false;
+		cosy_strand_suspend(set, COSY_STRAND_JOINING);
+		return true;
+	}
+	if (run->need == COSY_NEED_CHECK) {
+		bool over = READ_ONCE(run->events) & COSY_EV_TURN;
+
+		cosy_collect(run);
+		if (!over || !set->ready) {
+			cosy_unplug_strands(run->annex);
+			return cosy_breathe(run);
+		}
+	} else if (run->need == COSY_NEED_WORKER &&
+		   (!cosy_holds_up(run) || cosy_creds_changed(run))) {
+		return false;
+	}
+	ret = cosy_begin_waiting(run);
+	run->patient = ret == -EAGAIN;
+	if (unlikely(ret) && !run->patient)
+		cosy_interrupt(run, COSY_REASON_STEP, ret);
+	return !run->patient;
+}
+
+static void cosy_end_slice(struct cosy_run *run)
+{
+	cosy_unplug_strands(run->annex);
+	cosy_collect(run);
+	if (run->m.strands->ready)
+		cosy_signal(run, COSY_EV_TURN, 0);
+}
+
+/* Returns COSY_GOES_ON after a failure, and at the EXIT of a strand that is alone. */
+static enum cosy_outcome cosy_alternate(struct cosy_run *run)
+{
+	struct cosy_machine *m = &run->m;
+	struct cosy_strands *set = m->strands;
+	enum cosy_outcome outcome = COSY_GOES_ON;
+	unsigned int slices = 0;
+
+	while (outcome == COSY_GOES_ON && !cosy_undoing(m)) {
+		if (unlikely(READ_ONCE(run->events) & run->stop_on & ~COSY_EV_TURN) &&
+		    !cosy_handle_events(run))
+			break;
+		if (!set->has_turn && !set->ready)
+			cosy_collect(run);
+		if (!set->has_turn && !set->ready) {
+			outcome = cosy_idle(run, COSY_NEED_WAIT);
+			continue;
+		}
+		switch (set->has_turn ? cosy_execute(m) : cosy_next_turn(run)) {
+		case COSY_STOP_EXIT:
+			if (!set->nr_spawned)
+				return COSY_GOES_ON;
+			cosy_trap(m, COSY_REASON_LIMIT);
+			break;
+		case COSY_STOP_SLICE:
+			cosy_end_slice(run);
+			outcome = cosy_next_slice(run, &slices) ? COSY_GOES_ON : COSY_MOVES;
+			break;
+		case COSY_STOP_STEP:
+			outcome = cosy_end_turn(run) ? COSY_GOES_ON : COSY_MOVES;
+			break;
+		case COSY_STOP_STRAND:
+			run->patient = false;
+			cosy_strand_return(m);
+			break;
+		case COSY_STOP_EXTEND:
+			outcome = cosy_outgrown(run);
+			break;
+		case COSY_STOP_FAILED:
+		case COSY_STOP_NONE:
+			break;
+		}
+	}
+	return outcome == COSY_ENDED ? COSY_GOES_ON : outcome;
+}
+
+/**
+ * cosy_take_turns - advance a run that has strands, or has come to its first SPAWN
+ * @run: the run
+ *
+ * Return: COSY_GOES_ON if it is an ordinary run again.
+ */
+enum cosy_outcome cosy_take_turns(struct cosy_run *run)
+{
+	struct cosy_machine *m = &run->m;
+	enum cosy_outcome outcome;
+
+	if (!run->stranded) {
+		if (!cosy_annex(run) || !cosy_strands_begin(m, &run->annex->strands))
+			return cosy_interrupt(run, COSY_REASON_NO_MEMORY, -ENOMEM) ? COSY_GOES_ON :
+										     COSY_ENDED;
+		run->stranded = true;
+		run->stop_on |= COSY_EV_TURN;
+	}
+	outcome = cosy_alternate(run);
+	if (outcome == COSY_MOVES)
+		cosy_unplug_strands(run->annex);
+	if (outcome != COSY_GOES_ON)
+		return outcome;
+	if (!cosy_undoing(m)) {
+		cosy_leave_turns(run);
+		cosy_strands_end(m);
+		return COSY_GOES_ON;
+	}
+	while (!cosy_drain(run))
+		if (cosy_idle(run, COSY_NEED_DRAIN) == COSY_PARKED)
+			return COSY_PARKED;
+	/* A cancel or the deadline has yet to hurry the undo blocks. */
+	return cosy_strands_unwind(m) && cosy_handle_events(run) ? COSY_GOES_ON : COSY_ENDED;
+}
+
+s64 cosy_step_join(struct cosy_run *run, const struct cosy_args *step)
+{
+	s64 ret = cosy_join(&run->m);
+
+	return ret == COSY_UNFINISHED ? cosy_need(run, COSY_NEED_JOIN) : ret;
+}
