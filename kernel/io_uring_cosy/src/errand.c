@@ -215,6 +215,11 @@ static struct file *cosy_reclaim(struct cosy_errand *errand, unsigned int index)
 	return cosy_slot_file(slot);
 }
 
+bool cosy_errand_succeeded(const struct cosy_waiter *waiter)
+{
+	return waiter->need == COSY_NEED_WORKER && waiter->errand->result >= 0;
+}
+
 /* For an errand that is back */
 void cosy_drop_errand(struct cosy_waiter *waiter)
 {

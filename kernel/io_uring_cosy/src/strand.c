@@ -126,22 +126,27 @@ void cosy_strand_suspend(struct cosy_strands *set, enum cosy_strand_state state)
 		cosy_strand_ready(set, set->loaded);
 }
 
-/* Gives the turn to the first of those that are ready. The machine has stopped. */
-struct cosy_strand *cosy_strand_next(struct cosy_machine *m)
+/* Gives @strand the turn. The machine has stopped. */
+void cosy_strand_load(struct cosy_machine *m, struct cosy_strand *strand)
 {
 	struct cosy_strands *set = m->strands;
-	struct cosy_strand *strand = cosy_dequeue(&set->ready);
 
 	set->has_turn = true;
 	if (strand == set->loaded)
-		return strand;
+		return;
 	if (set->loaded)
 		cosy_save(m, set->loaded);
 	cosy_restore(m, strand);
 	set->loaded = strand;
 	m->renewed = cosy_spent(m);
 	cosy_refuel(m);
-	return strand;
+}
+
+/* The same for the first of those that are ready */
+struct cosy_strand *cosy_strand_next(struct cosy_machine *m)
+{
+	cosy_strand_load(m, cosy_dequeue(&m->strands->ready));
+	return m->strands->loaded;
 }
 
 /* After the COSY_STOP_STRAND of a RETURN. Returns false if that fails the run. */

@@ -73,6 +73,7 @@ bool cosy_strands_begin(struct cosy_machine *m, struct cosy_strands *set);
 void cosy_strands_end(struct cosy_machine *m);
 void cosy_strand_ready(struct cosy_strands *set, struct cosy_strand *strand);
 void cosy_strand_suspend(struct cosy_strands *set, enum cosy_strand_state state);
+void cosy_strand_load(struct cosy_machine *m, struct cosy_strand *strand);
 struct cosy_strand *cosy_strand_next(struct cosy_machine *m);
 bool cosy_strand_return(struct cosy_machine *m);
 s64 cosy_join(struct cosy_machine *m);

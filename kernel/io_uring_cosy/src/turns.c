@@ -7,6 +7,9 @@
 #include "machine_step.h"
 #include "waiter.h"
 
+/* See cosy_catch_up(). */
+#define COSY_CATCH_UP_FUEL	0x1000
+
 
 
 /* Holds direct I/O back until every strand that is ready has had its turn. */
@@ -50,6 +53,50 @@ static void cosy_leave_turns(struct cosy_run *run)
 	run->stop_on &= ~COSY_EV_TURN;
 }
 
+/* Starts the turn of the strand that has just been loaded. */
+static enum cosy_stop cosy_begin_turn(struct cosy_run *run)
+{
+	struct cosy_machine *m = &run->m;
+	s64 ret = cosy_end_waiting(cosy_waiter(run));
+	enum cosy_stop stop = COSY_STOP_NONE;
+
+	if (ret == COSY_UNFINISHED)
+		return COSY_STOP_STEP;
+	if (ret != COSY_AGAIN) {
+		ret = cosy_end_step(m, m->op, ret);
+		if (ret)
+			stop = cosy_attend(m, ret);
+		else
+			m->op++;
+	}
+	return stop == COSY_STOP_NONE ? cosy_execute(m) : stop;
+}
+
+/*
+ * A step has had its effect while the run failed. Its strand computes on up to the next,
+ * as a lone one does after a cancel, and so gets to arm or disarm the undo block for it.
+ */
+static void cosy_catch_up(struct cosy_run *run, struct cosy_strand *strand)
+{
+	struct cosy_machine *m = &run->m;
+	u64 detail = m->detail, bound = m->bound;
+	u32 origin = m->origin;
+	s16 error = m->error;
+	u8 reason = m->reason;
+
+	cosy_signal(run, COSY_EV_TURN, 0);
+	cosy_strand_load(m, strand);
+	cosy_give_slice(m, COSY_CATCH_UP_FUEL);
+	m->reason = COSY_REASON_NONE;
+	if (cosy_begin_turn(run) == COSY_STOP_STRAND)
+		m->nr_undos = 0;
+	m->reason = reason;
+	m->error = error;
+	m->origin = origin;
+	m->detail = detail;
+	m->bound = bound;
+}
+
 /* For a run that has failed. Returns whether nothing is in flight any more. */
 static bool cosy_drain(struct cosy_run *run)
 {
@@ -65,9 +112,13 @@ static bool cosy_drain(struct cosy_run *run)
 	if (annex->draining)
 		return false;
 	cosy_pass_on_wake(run);
-	for (strand = annex->strands.newest; strand; strand = strand->older)
-		cosy_abandon(cosy_waiter_of(strand));
 	run->direct_done = false;
+	for (strand = annex->strands.newest; strand; strand = strand->older) {
+		if (cosy_errand_succeeded(cosy_waiter_of(strand)) && !annex->strands.dying)
+			cosy_catch_up(run, strand);
+		else
+			cosy_abandon(cosy_waiter_of(strand));
+	}
 	cosy_leave_turns(run);
 	return true;
 }
@@ -79,22 +130,6 @@ void cosy_drain_now(struct cosy_run *run)
 		schedule_timeout_uninterruptible(1);
 }
 
-static enum cosy_stop cosy_next_turn(struct cosy_run *run)
-{
-	struct cosy_machine *m = &run->m;
-	s64 ret = cosy_end_waiting(cosy_waiter_of(cosy_strand_next(m)));
-
-	if (ret == COSY_AGAIN)
-		return cosy_execute(m);
-	if (ret == COSY_UNFINISHED)
-		return COSY_STOP_STEP;
-	ret = cosy_end_step(m, m->op, ret);
-	if (ret)
-		return cosy_attend(m, ret);
-	m->op++;
-	return COSY_STOP_NONE;
-}
-
 /* Returns false if the run must move. */
 static bool cosy_end_turn(struct cosy_run *run)
 {
@@ -103,7 +138,7 @@ static bool cosy_end_turn(struct cosy_run *run)
 
 	if (run->need == COSY_NEED_JOIN) {
 		run->patient = false;
-		cosy_strand_suspend(set, COSY_STRAND_JOINING);
+		cosy_begin_joining(run);
 		return true;
 	}
 	if (run->need == COSY_NEED_CHECK) {
@@ -140,6 +175,7 @@ static enum cosy_outcome cosy_alternate(struct cosy_run *run)
 	struct cosy_strands *set = m->strands;
 	enum cosy_outcome outcome = COSY_GOES_ON;
 	unsigned int slices = 0;
+	enum cosy_stop stop;
 
 	while (outcome == COSY_GOES_ON && !cosy_undoing(m)) {
 		if (unlikely(READ_ONCE(run->events) & run->stop_on & ~COSY_EV_TURN) &&
@@ -151,7 +187,13 @@ static enum cosy_outcome cosy_alternate(struct cosy_run *run)
 			outcome = cosy_idle(run, COSY_NEED_WAIT);
 			continue;
 		}
-		switch (set->has_turn ? cosy_execute(m) : cosy_next_turn(run)) {
+		if (set->has_turn) {
+			stop = cosy_execute(m);
+		} else {
+			cosy_strand_next(m);
+			stop = cosy_begin_turn(run);
+		}
+		switch (stop) {
 		case COSY_STOP_EXIT:
 			if (!set->nr_spawned)
 				return COSY_GOES_ON;
@@ -218,5 +260,8 @@ s64 cosy_step_join(struct cosy_run *run, const struct cosy_args *step)
 {
 	s64 ret = cosy_join(&run->m);
 
+	if (ret != COSY_UNFINISHED)
+		return ret;
+	ret = cosy_time_wait(run, step);
 	return ret == COSY_UNFINISHED ? cosy_need(run, COSY_NEED_JOIN) : ret;
 }

@@ -88,6 +88,24 @@ int cosy_begin_waiting(struct cosy_run *run)
 	return min(ret, 0);
 }
 
+/* The same for a JOIN. Its timer is left until the strand has its next turn. */
+void cosy_begin_joining(struct cosy_run *run)
+{
+	struct cosy_waiter *waiter = cosy_waiter(run);
+
+	cosy_strand_suspend(&run->annex->strands, COSY_STRAND_JOINING);
+	if (likely(run->wake_at == KTIME_MAX))
+		return;
+	waiter->timer.expires = run->wake_at;
+	timerqueue_add(&run->annex->timers, &waiter->timer);
+}
+
+static void cosy_stop_timer(struct cosy_waiter *waiter)
+{
+	if (unlikely(timerqueue_node_queued(&waiter->timer)))
+		timerqueue_del(&waiter->run->annex->timers, &waiter->timer);
+}
+
 /* Has the wait of a waiting strand end as soon as it can. Direct I/O takes its time. */
 void cosy_hasten(struct cosy_waiter *waiter)
 {
@@ -113,8 +131,7 @@ static void cosy_disarm_strand(struct cosy_annex *annex, struct cosy_waiter *wai
 	else if (waiter->need == COSY_NEED_DIRECT)
 		cosy_notify(waiter->kiocb.ki_filp, waiter->kiocb.ki_flags & IOCB_WRITE,
 			    waiter->direct_result);
-	if (timerqueue_node_queued(&waiter->timer))
-		timerqueue_del(&annex->timers, &waiter->timer);
+	cosy_stop_timer(waiter);
 	waiter->woken = false;
 	annex->nr_waiting--;
 }
@@ -125,8 +142,13 @@ static void cosy_wake_sleepers(struct cosy_annex *annex)
 	ktime_t now = ktime_get();
 
 	while ((timer = timerqueue_getnext(&annex->timers)) && timer->expires <= now) {
-		timerqueue_del(&annex->timers, timer);
-		cosy_wake_strand(container_of(timer, struct cosy_waiter, timer), 0);
+		struct cosy_waiter *waiter = container_of(timer, struct cosy_waiter, timer);
+
+		cosy_stop_timer(waiter);
+		if (waiter->strand.state == COSY_STRAND_WAITING)
+			cosy_wake_strand(waiter, 0);
+		else if (waiter->strand.state == COSY_STRAND_JOINING)
+			cosy_strand_ready(&annex->strands, &waiter->strand);
 	}
 }
 
@@ -174,6 +196,7 @@ s64 cosy_end_waiting(struct cosy_waiter *waiter)
 	s64 ret = COSY_AGAIN;
 	u8 need = waiter->need;
 
+	cosy_stop_timer(waiter);
 	if (need == COSY_NEED_JOIN)
 		return ret;
 	waiter->need = COSY_NEED_JOIN;
@@ -196,6 +219,7 @@ s64 cosy_end_waiting(struct cosy_waiter *waiter)
 /* Instead of cosy_end_waiting(), for a strand that gets no more turns */
 void cosy_abandon(struct cosy_waiter *waiter)
 {
+	cosy_stop_timer(waiter);
 	if (waiter->need == COSY_NEED_JOIN)
 		return;
 	cosy_give_pending(waiter->run, &waiter->pending);

@@ -94,6 +94,7 @@ bool cosy_wake_strand(struct cosy_waiter *waiter, unsigned int tw_flags);
 
 /* waiter.c */
 int cosy_begin_waiting(struct cosy_run *run);
+void cosy_begin_joining(struct cosy_run *run);
 void cosy_hasten(struct cosy_waiter *waiter);
 void cosy_collect(struct cosy_run *run);
 s64 cosy_end_waiting(struct cosy_waiter *waiter);
@@ -102,6 +103,7 @@ void cosy_abandon(struct cosy_waiter *waiter);
 /* errand.c */
 bool cosy_send_errand(struct cosy_waiter *waiter);
 void cosy_recall_errand(struct cosy_waiter *waiter);
+bool cosy_errand_succeeded(const struct cosy_waiter *waiter);
 s64 cosy_take_errand(struct cosy_waiter *waiter);
 void cosy_drop_errand(struct cosy_waiter *waiter);
 
