@@ -6,6 +6,7 @@ pub mod btree;
 pub mod http;
 pub mod net;
 pub mod proxy;
+pub mod resp;
 pub mod tool;
 
 /// Runs the examples of the README and the guide.
