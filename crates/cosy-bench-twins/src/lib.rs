@@ -17,5 +17,6 @@ macro_rules! twins {
 
 pub mod filter;
 pub mod loops;
+pub mod read_ahead;
 pub mod scan;
 pub mod sqlite;

@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use rustix::net::sockopt;
 pub const BLOCK: usize = 4096;
 /// How long a client waits for a server.
 pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const NO_DIRECT: &str = "the file system lacks O_DIRECT";
 
 /// Bytes that depend only on `seed`.
 pub fn noise(seed: u64, len: usize) -> Vec<u8> {
@@ -31,6 +32,20 @@ pub fn first_word(bytes: &[u8]) -> u64 {
 /// A new, empty file, open for reading and writing.
 pub fn empty_file(path: &Path) -> Result<File> {
     File::create_new(path).with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// Opens a file for direct reads, unless its file system has none.
+pub fn open_direct(path: &Path) -> Result<Option<File>> {
+    match File::options()
+        .read(true)
+        .custom_flags(libc::O_DIRECT)
+        .open(path)
+    {
+        Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Ok(None),
+        file => file
+            .map(Some)
+            .with_context(|| format!("cannot open {}", path.display())),
+    }
 }
 
 /// A cached file of `blocks` blocks, of which none is dirty.

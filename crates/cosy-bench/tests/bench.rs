@@ -34,6 +34,8 @@ const PEERS: &[(&str, &str)] = &[
     ("btree-blocking", "syscalls mmap"),
     ("btree-async", "tokio-uring pread spawn_blocking"),
     ("btree-direct", "syscalls io_uring"),
+    ("multi-get", "syscalls io_uring"),
+    ("read-ahead", "syscalls io_uring shown-on-demand"),
     ("http", "tokio tokio-uring"),
     ("proxy", "tokio tokio-uring"),
     ("wal", "syscalls io_uring"),

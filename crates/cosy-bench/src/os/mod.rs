@@ -61,6 +61,17 @@ pub fn map_mut(file: &File) -> Result<MmapMut> {
     Ok(unsafe { MmapOptions::new().populate().map_mut(file) }?)
 }
 
+/// How many pages of a fixture are in the page cache.
+pub fn cached_pages(file: &File) -> Result<usize> {
+    let map = MmapOptions::new().map_raw_read_only(file)?;
+    let mut pages = vec![0u8; map.len().div_ceil(rustix::param::page_size())];
+    // SAFETY: the range is mapped, and `pages` has a byte for each page of it.
+    match unsafe { libc::mincore(map.as_mut_ptr().cast(), map.len(), pages.as_mut_ptr()) } {
+        0 => Ok(pages.iter().filter(|&page| page & 1 != 0).count()),
+        _ => Err(io::Error::last_os_error().into()),
+    }
+}
+
 /// Has the child killed when this thread ends, however it ends.
 pub fn end_with_parent(command: &mut Command) -> &mut Command {
     let arrange = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);

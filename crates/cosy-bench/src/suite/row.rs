@@ -5,7 +5,7 @@ use std::{process, thread};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Bench, Unavailable};
+use super::{Bench, COSY, Unavailable};
 use crate::os::{CpuClock, tracer};
 
 /// Lets a server fall asleep. Until then its CPU clock lags by up to a tick.
@@ -43,6 +43,16 @@ pub struct Measured {
     pub unavailable: Vec<(&'static str, Unavailable)>,
     /// All variants, also those that were not chosen.
     pub offered: Vec<&'static str>,
+}
+
+impl Measured {
+    /// A row that this machine cannot run at all.
+    pub fn without(reason: &str) -> Measured {
+        Measured {
+            unavailable: vec![(COSY, Unavailable(reason.into()))],
+            ..Measured::default()
+        }
+    }
 }
 
 struct Variant<'a> {

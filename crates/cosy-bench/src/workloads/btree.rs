@@ -8,16 +8,15 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::os::fd::AsFd;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cosy::{Ring, cosy};
 
 use super::peer::{SYSCALLS, URING, finish_blocks, read_exact_at};
 use crate::fixture::{self, BLOCK, first_word};
 use crate::os::{self, uring::Uring};
-use crate::suite::{Bench, COSY, MMAP, Measured, Row, Unavailable};
+use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const DEPTH: u32 = 4;
 const LEAVES: usize = 8000;
@@ -206,16 +205,9 @@ pub fn cached(bench: &Bench<'_>) -> Result<Measured> {
 
 pub fn direct(bench: &Bench<'_>) -> Result<Measured> {
     let Tree { path, keys, .. } = &Tree::create(bench, DIRECT_LOOKUPS)?;
-    match File::options()
-        .read(true)
-        .custom_flags(libc::O_DIRECT)
-        .open(path)
-    {
-        Err(error) if error.raw_os_error() == Some(libc::EINVAL) => Ok(Measured {
-            unavailable: vec![(COSY, Unavailable("the file system lacks O_DIRECT".into()))],
-            ..Measured::default()
-        }),
-        file => row(bench.ring, &file.context("cannot open the tree")?, keys).measure(bench),
+    match &fixture::open_direct(path)? {
+        Some(file) => row(bench.ring, file, keys).measure(bench),
+        None => Ok(Measured::without(fixture::NO_DIRECT)),
     }
 }
 

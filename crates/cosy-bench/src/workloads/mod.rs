@@ -10,8 +10,10 @@ mod grep;
 mod loops;
 mod ls;
 mod magic;
+mod multi_get;
 mod null;
 pub mod peer;
+mod read_ahead;
 mod scan;
 mod servers;
 mod small_steps;
@@ -89,6 +91,8 @@ pub const ALL: &[Workload] = &[
     row("btree-blocking", "lookup", btree::blocking).user(NEARLY_FREE),
     row("btree-async", "lookup", btree_async::measure).kernel(&[Target::over_all(2.2)]).user(FASTER_THAN_TOKIO),
     row("btree-direct", "lookup", btree::direct).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).uring(NEARLY_BATCHED).cpu(),
+    row("multi-get", "get", multi_get::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).uring(NEARLY_BATCHED).cpu(),
+    row("read-ahead", "block", read_ahead::measure).user(NEARLY_FREE),
     row("http", "request", servers::http).kernel(&[Target::over_all(1.3)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("proxy", "frame", servers::proxy).kernel(&[Target::over_all(1.15)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("wal", "commit", wal::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).cpu(),
