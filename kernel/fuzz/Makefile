@@ -19,15 +19,14 @@ STEER	?= -entropic_scale_per_exec_time=1
 SRC	?= ../io_uring_cosy/src
 
 KERNEL	:= verify verify_step decode machine interpret alu memory intrinsic search find decimal \
-	   atomic strand \
-	   lower lower_plan lower_emit lower_alu lower_access
-OBJECTS	:= $(patsubst %,$(OUT)/%.o,$(KERNEL) trial bpf)
+	   atomic strand lower lower_plan lower_emit lower_alu lower_access
+OBJECTS	:= $(patsubst %,$(OUT)/%.o,$(KERNEL) trial schedule bpf)
 HEADERS	:= $(wildcard *.h $(SRC)/*.h ../io_uring_cosy/include/uapi/linux/*.h)
 ORACLE	:= $(OUT)/$(patsubst dev,debug,$(PROFILE))/examples/liboracle.a
 
 SANITIZE := -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 CFLAGS	:= -std=gnu11 -O1 -g -Wall -Werror -fno-strict-aliasing $(SANITIZE) \
-	   -fno-sanitize-coverage=trace-cmp -I. -I$(SRC) -I../io_uring_cosy/include/uapi
+	   -fno-sanitize-coverage=trace-cmp -I. -iquote $(SRC) -I../io_uring_cosy/include/uapi
 
 vpath %.c $(SRC)
 

@@ -6,6 +6,7 @@
  */
 #include "bpf.h"
 #include "machine_step.h"
+#include "schedule.h"
 
 #include <stdlib.h>
 
@@ -13,13 +14,17 @@ struct cosy_trial {
 	const union cosy_sqe	*sqes;
 	u8			*window;
 	u8			*file;
+	u8			*shared[COSY_MAX_SHARED];
 	u64			values[COSY_MAX_VALUES];	/* arguments, then results */
 	u64			budget;
 	u64			patience;	/* fuel after which the run is killed */
 	u64			choices;	/* of what must not change the result */
+	u64			turns;		/* two bits for each step: enum way */
 	u64			detail;
 	u64			bound;
 	u64			digest;		/* of the registers and the fuel at each stop */
+	u32			shared_bytes[COSY_MAX_SHARED];
+	u32			strand_room;	/* how many there is memory for */
 	u32			nr_sqes;
 	u32			nr_values;
 	u32			window_bytes;
@@ -34,9 +39,18 @@ struct cosy_trial {
 	bool			undo_cut_off;	/* by their budget or by @patience */
 };
 
+/* What a step does first, in a run with strands */
+enum way {
+	GOES_ON,
+	GIVES_WAY = 2,
+	WAITS,
+};
+
 static struct cosy_trial *trial;
 static u64 position;
 static u32 nr_steps;
+static u32 steps_in_slice;
+static u32 slice;
 
 static unsigned int choose(unsigned int among)
 {
@@ -149,6 +163,43 @@ static u64 write_file(struct cosy_machine *m, u64 addr, u64 len, u64 pos)
 	return len;
 }
 
+static enum way way_of(const struct cosy_machine *m, u32 step)
+{
+	enum way way = trial->turns >> 2 * step % 64 & 3;
+
+	return m->strands && !cosy_undoing(m) && way >= GIVES_WAY ? way : GOES_ON;
+}
+
+/* Counts each attempt at a step. Returns 0 if it is to be done now. */
+static s64 begin_step(struct cosy_machine *m, const struct cosy_args *step)
+{
+	/* However the strands alternate, a slice pays for only so many. */
+	if (!cosy_undoing(m) && steps_in_slice++ * COSY_STEP_FUEL > slice + m->code->nr_ops)
+		abort();
+	if (++nr_steps >= trial->max_steps)
+		return COSY_UNFINISHED;
+	if (cosy_stopped(m, step))
+		return -COSY_ERROR_STOPPED;
+	switch (way_of(m, nr_steps)) {
+	case GIVES_WAY:
+		return suspend(m, step, COSY_STRAND_READY);
+	case WAITS:
+		return suspend(m, step, COSY_STRAND_WAITING);
+	default:
+		return 0;
+	}
+}
+
+static s64 join(struct cosy_machine *m, const struct cosy_args *step)
+{
+	s64 ret = begin_step(m, step);
+
+	if (ret)
+		return ret;
+	ret = cosy_join(m);
+	return ret == COSY_UNFINISHED ? suspend(m, step, COSY_STRAND_JOINING) : ret;
+}
+
 static s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 {
 	bool reads = step->opcode == IORING_OP_READ || step->opcode == IORING_OP_READ_FIXED;
@@ -156,17 +207,23 @@ static s64 cosy_step(struct cosy_machine *m, const struct cosy_args *step)
 	bool streams = step->step_flags & COSY_STEP_POSITION;
 	u64 addr = cosy_arg(m, step, COSY_FIELD_ADDR), len = cosy_arg(m, step, COSY_FIELD_LEN);
 	s64 pos = streams ? position : cosy_arg(m, step, COSY_FIELD_OFF);
+	bool again = resumes(m);
+	s64 ret;
 
 	expect_no_lock(m);
+	if (step->opcode == COSY_OP_JOIN)
+		return join(m, step);
 	/* The other steps are not modelled, and the oracle does not compare their runs. */
 	if (!reads && !writes && step->opcode != IORING_OP_CLOSE)
 		return -EOPNOTSUPP;
-	if (!(reads ? cosy_writable : cosy_range_ok)(m, addr, len))
+	/* Another strand may have bound the view anew, but only in a run without a file. */
+	if (!(reads ? cosy_writable : cosy_range_ok)(m, addr, len) && (!again || trial->file_open))
 		return COSY_BAD_ADDRESS;
 	if (pos < 0)
 		return -EINVAL;
-	if (++nr_steps >= trial->max_steps)
-		return COSY_UNFINISHED;
+	ret = begin_step(m, step);
+	if (ret)
+		return ret;
 	if (cosy_arg(m, step, COSY_FIELD_FD) || !trial->file_open)
 		return -EBADF;
 	if (!reads && !writes) {
@@ -189,8 +246,9 @@ static s64 cosy_lend(struct cosy_machine *m, unsigned int index, const struct co
 	if (index >= m->nr_views || len > m->views[index].size || !count ||
 	    (count < len && (step->step_flags & COSY_STEP_ALL)) ||
 	    cosy_arg(m, step, COSY_FIELD_FD) || !trial->file_open ||
-	    nr_steps + 1 >= trial->max_steps || !choose(8))
+	    nr_steps + 1 >= trial->max_steps || way_of(m, nr_steps + 1) || !choose(8))
 		return COSY_NOT_CACHED;
+	resumes(m);
 	nr_steps++;
 	lend(m, &m->views[index], pos, count);
 	if (streams)
@@ -250,35 +308,53 @@ static void digest(const struct cosy_machine *m)
 }
 
 /* Goes in slices of every size, so that intrinsics stop and go on anywhere. */
+static bool next_slice(struct cosy_machine *m)
+{
+	if (cosy_spent(m) > COSY_FUEL(trial->patience)) {
+		trial->undo_cut_off = cosy_undoing(m);
+		cosy_drop_undos(m);
+		cosy_abort(m, COSY_REASON_DEADLINE, -ETIME, 0);
+		return false;
+	}
+	slice = 1 << choose(12);
+	steps_in_slice = 0;
+	cosy_give_slice(m, slice);
+	return true;
+}
+
 static void execute(struct cosy_machine *m)
 {
-	enum cosy_stop stop;
+	bool goes_on;
 
 	do {
-		stop = cosy_execute(m);
+		enum cosy_stop stop = cosy_execute(m);
+
 		expect_no_lock(m);
 		digest(m);
-		if (stop == COSY_STOP_STEP && !cosy_abort(m, COSY_REASON_CANCELED, -ECANCELED, 0))
-			break;
-		if (stop == COSY_STOP_SLICE && cosy_spent(m) > COSY_FUEL(trial->patience)) {
-			trial->undo_cut_off = cosy_undoing(m);
-			cosy_abort(m, COSY_REASON_DEADLINE, -ETIME, 0);
-			return;
+		if (stop == COSY_STOP_SLICE) {
+			if (!next_slice(m))
+				return;
+			goes_on = true;
+		} else if (stop == COSY_STOP_STEP && nr_steps >= trial->max_steps) {
+			goes_on = cosy_abort(m, COSY_REASON_CANCELED, -ECANCELED, 0) || unwind(m);
+		} else {
+			goes_on = take_turns(m, stop) || unwind(m);
 		}
-		cosy_give_slice(m, 1 << choose(12));
-	} while (stop == COSY_STOP_SLICE || stop == COSY_STOP_STEP);
-	trial->undo_cut_off = cosy_undoing(m) && cosy_spent(m) - m->renewed > m->budget;
+	} while (goes_on);
 }
 
 void cosy_try(struct cosy_trial *new_trial)
 {
 	struct cosy_machine *m;
 	struct cosy_code *code;
-	u8 *window;
+	u8 *window, *shared[COSY_MAX_SHARED];
+	unsigned int i;
 
 	trial = new_trial;
 	position = 0;
 	nr_steps = 0;
+	steps_in_slice = 0;
+	slice = 1 << choose(12);
 	code = load();
 	if (!code)
 		return;
@@ -288,11 +364,22 @@ void cosy_try(struct cosy_trial *new_trial)
 	m->views = NULL;
 	window = watched_copy(trial->window, trial->window_bytes);
 	cosy_machine_clear(m);
-	cosy_machine_init(m, code, window, trial->window_bytes, trial->budget, 1 << choose(12));
+	cosy_machine_init(m, code, window, trial->window_bytes, trial->budget, slice);
+	for (i = 0; i < COSY_MAX_SHARED && trial->shared_bytes[i]; i++) {
+		shared[i] = watched_copy(trial->shared[i], trial->shared_bytes[i]);
+		m->base[COSY_REGION_SHARED - i] = shared[i];
+		m->flat[COSY_REGION_SHARED - i] = trial->shared_bytes[i];
+	}
 	memset(m->regs, 0, code->nr_regs * sizeof(*m->regs));
 	memcpy(m->regs + 1, trial->values, trial->nr_values * sizeof(*m->regs));
+	schedule_begin(trial->strand_room);
 	execute(m);
+	trial->undo_cut_off |= schedule_end(m);
 
+	while (i--) {
+		memcpy(trial->shared[i], shared[i], trial->shared_bytes[i]);
+		free(shared[i]);
+	}
 	memcpy(trial->window, window, trial->window_bytes);
 	trial->nr_values = m->reason ? 0 : m->op->sub;
 	memcpy(trial->values, m->regs + 1, trial->nr_values * sizeof(*m->regs));

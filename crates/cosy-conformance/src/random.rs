@@ -1,7 +1,7 @@
 //! Seeded random programs on the kernel, against the Rust verifier and interpreter.
 
 use crate::{Rig, Run, contents, file_with};
-use cosy_fuzz::{Case, End, MAX_STEPS, Verdict, generate, reference};
+use cosy_fuzz::{Case, End, Verdict, generate, reference};
 use io_uring::squeue::Flags;
 use libc::EINVAL;
 use std::fs::File;
@@ -80,7 +80,7 @@ fn compare(rig: &mut Rig, mut case: Case, file: &File, way: Way) -> Option<usize
             );
             return Some(0);
         }
-        Verdict::Ends(end, steps) if steps < MAX_STEPS => end,
+        Verdict::Ends(end, true) => end,
         _ => return None,
     };
     let mut seen = |way| {

@@ -14,6 +14,8 @@ static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
 const PAGE_BYTES: usize = 64;
 const PID: u32 = 4242;
 
+const MAX_SHARED: usize = sys::COSY_MAX_SHARED as usize;
+
 /// Far below the budget that Rust found too small, however the two count.
 const SMALL_BUDGET: u64 = 1000;
 
@@ -23,13 +25,17 @@ struct Trial {
     sqes: *const Sqe,
     window: *mut u8,
     file: *mut u8,
+    shared: [*mut u8; MAX_SHARED],
     values: [u64; sys::COSY_MAX_VALUES as usize],
     budget: u64,
     patience: u64,
     choices: u64,
+    turns: u64,
     detail: u64,
     bound: u64,
     digest: u64,
+    shared_bytes: [u32; MAX_SHARED],
+    strand_room: u32,
     nr_sqes: u32,
     nr_values: u32,
     window_bytes: u32,
@@ -63,10 +69,19 @@ fn kernel(case: &Case, choices: u64, budget: u64, patience: u64) -> Option<End> 
 fn try_once(case: &Case, choices: u64, budget: u64, patience: u64, compile: bool) -> (End, Trial) {
     let (mut window, mut file) = (case.window.clone(), case.file.clone().unwrap_or_default());
     file.reserve_exact(MAX_FILE_BYTES as usize);
+    let mut shared = case.shared.clone();
     let mut trial = Trial {
         sqes: case.sqes.as_ptr(),
         window: window.as_mut_ptr(),
         file: file.as_mut_ptr(),
+        shared: std::array::from_fn(|i| {
+            shared
+                .get_mut(i)
+                .map_or(std::ptr::null_mut(), Vec::as_mut_ptr)
+        }),
+        shared_bytes: std::array::from_fn(|i| shared.get(i).map_or(0, |it| it.len() as u32)),
+        strand_room: case.strand_room,
+        turns: case.turns,
         values: std::array::from_fn(|i| case.values.get(i).copied().unwrap_or(u64::MAX)),
         budget,
         patience,
@@ -107,6 +122,7 @@ fn try_once(case: &Case, choices: u64, budget: u64, patience: u64, compile: bool
         outcome,
         window,
         file: case.file.is_some().then_some(file),
+        shared,
     };
     (end, trial)
 }
@@ -116,6 +132,7 @@ fn try_once(case: &Case, choices: u64, budget: u64, patience: u64, compile: bool
 enum Agreement {
     Refusal,
     End,
+    EndWithStrands,
     OutOfFuel,
     /// Both accept the program. Only the kernel's two runs are compared.
     Acceptance,
@@ -131,12 +148,13 @@ fn compare(bytes: &[u8]) -> Agreement {
             .err()
             .map(|failure| (failure.index, failure.reason))
     };
-    // The two differ too much in what an intrinsic costs.
-    let counts_alike = || {
+    let has = |opcode| {
         case.sqes
             .iter()
-            .all(|sqe| u32::from(sqe.opcode()) != sys::COSY_OP_INTRINSIC)
+            .any(|sqe| u32::from(sqe.opcode()) == opcode)
     };
+    // The two differ too much in what an intrinsic costs.
+    let counts_alike = || !has(sys::COSY_OP_INTRINSIC);
     let verdict = reference(&case, PID);
     let end = match verdict {
         Verdict::Refused(index, reason) => {
@@ -148,6 +166,8 @@ fn compare(bytes: &[u8]) -> Agreement {
             return Agreement::Refusal;
         }
         Verdict::Ends(..) => run(0, 1 << 28),
+        // Each strand has the budget, and to start one is not charged to it.
+        Verdict::OutOfFuel if has(sys::COSY_OP_STRAND) => run(SMALL_BUDGET, 1 << 24),
         Verdict::OutOfFuel => run(SMALL_BUDGET, 100 * SMALL_BUDGET),
         Verdict::Unknown => run(SMALL_BUDGET, 5 * SMALL_BUDGET),
     };
@@ -159,7 +179,11 @@ fn compare(bytes: &[u8]) -> Agreement {
     match (verdict, end) {
         (Verdict::Ends(expected, _), Some(end)) => {
             expected.assert_matches(&end, "Rust and the kernel", &case);
-            Agreement::End
+            if has(sys::COSY_OP_STRAND) {
+                Agreement::EndWithStrands
+            } else {
+                Agreement::End
+            }
         }
         (Verdict::OutOfFuel, Some(_)) if counts_alike() => {
             assert_eq!(reason, Some(Reason::OutOfFuel), "{case}");
@@ -169,15 +193,15 @@ fn compare(bytes: &[u8]) -> Agreement {
     }
 }
 
-/// Prints the totals after every million cases.
+/// Prints the totals after every 100,000 cases.
 fn count(agreement: Agreement) {
-    static COUNTS: [AtomicU64; 4] = [const { AtomicU64::new(0) }; 4];
+    static COUNTS: [AtomicU64; 5] = [const { AtomicU64::new(0) }; 5];
     COUNTS[agreement as usize].fetch_add(1, Relaxed);
-    let counts @ [refused, ended, spent, accepted] =
+    let counts @ [refused, ended, stranded, spent, accepted] =
         COUNTS.each_ref().map(|count| count.load(Relaxed));
-    if counts.iter().sum::<u64>().is_multiple_of(1_000_000) {
+    if counts.iter().sum::<u64>().is_multiple_of(100_000) {
         eprintln!(
-            "alike: {refused} refusals, {ended} ends, {spent} spent budgets; {accepted} runs not compared with Rust"
+            "alike: {refused} refusals, {ended} ends without strands and {stranded} with, {spent} spent budgets; {accepted} runs not compared with Rust"
         );
     }
 }

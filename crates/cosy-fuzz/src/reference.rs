@@ -1,14 +1,17 @@
-//! Runs a case on the Rust verifier and interpreter, with a file that is a `Vec`.
+//! Runs a case on the Rust verifier and interpreter.
 
-use crate::Case;
-use cosy_isa::machine::{Abort, Action, Event, Failure, Machine, Regions, StepError};
-use cosy_isa::{Instruction, Reason, Step, verify};
-use linux_raw_sys::errno::EBADF;
+#![allow(unsafe_code)]
+
+use crate::schedule::{Schedule, State};
+use crate::{Case, file::File};
+use cosy_isa::machine::{
+    Abort, Action, Event, Exit, Failure, Machine, Region, Regions, Request, StepError,
+};
+use cosy_isa::{Instruction, Reason, Step, Verified, verify};
+use std::ptr::NonNull;
 
 /// The run is canceled at this step, and so is each later step of its undo blocks.
 pub const MAX_STEPS: u32 = 40;
-/// No offset or file is larger.
-pub const MAX_FILE_BYTES: u64 = 1 << 16;
 /// A run that spends this much is taken to be endless.
 const BUDGET: u64 = 8000;
 
@@ -19,6 +22,7 @@ pub struct End {
     /// The specified part of the window.
     pub window: Vec<u8>,
     pub file: Option<Vec<u8>>,
+    pub shared: Vec<Vec<u8>>,
 }
 
 impl End {
@@ -30,9 +34,11 @@ impl End {
             self.file.as_deref().unwrap_or_default(),
             kernel.file.as_deref().unwrap_or_default(),
         );
+        let shared = (self.shared.concat(), kernel.shared.concat());
         for (name, (ours, theirs)) in [
             ("window", (&self.window[..], &kernel.window[..])),
             ("file", files),
+            ("shared memories", (&shared.0[..], &shared.1[..])),
         ] {
             if ours != theirs {
                 let at = ours
@@ -55,8 +61,8 @@ impl End {
 pub enum Verdict {
     /// The verifier refuses it at this index.
     Refused(u32, Reason),
-    /// It ends so, after this many steps that were I/O.
-    Ends(End, u32),
+    /// It ends so. Also says whether the ABI promises that: it was not canceled, and no other order of turns was possible.
+    Ends(End, bool),
     /// It computes for long without I/O.
     OutOfFuel,
     /// It does what is not modelled here, or its undo blocks may run out of fuel, where engines may differ.
@@ -75,46 +81,162 @@ pub fn reference(case: &Case, pid: u32) -> Verdict {
     {
         return Verdict::Unknown;
     }
-    let (mut machine, mut window) = (Machine::new(&case.values, BUDGET), case.window.clone());
-    let mut file = File {
-        open: case.file.is_some(),
-        bytes: case.file.clone().unwrap_or_default(),
-        position: 0,
+    let mut window = case.window.clone();
+    let mut memories = Vec::from_iter(case.shared.iter().map(|bytes| Aligned::new(bytes)));
+    let shared = Vec::from_iter(memories.iter_mut().map(Aligned::region));
+    let regions = Regions::new(&mut window, program.data());
+    let mut run = Run {
+        case,
+        pid,
+        program: &program,
+        // SAFETY: each is aligned, and `memories` is left alone until the run has ended.
+        regions: unsafe { regions.with_shared(&shared) },
+        file: File::new(case.file.as_deref()),
+        schedule: Schedule::new(Machine::new(&case.values, BUDGET), case.strand_room),
+        steps: 0,
+        yields: 0,
     };
-    let (mut steps, mut yields) = (0, 0);
-    let outcome = loop {
-        match machine.run(&program, &mut window) {
-            Event::Step(request) => match request.action {
-                Action::Nop => machine.complete(Ok(0)),
-                Action::Getpid => machine.complete(Ok(pid.into())),
-                action => {
-                    steps += 1;
-                    match file.act(action, &mut window, program.data(), steps >= MAX_STEPS) {
-                        None => return Verdict::Unknown,
-                        Some(_) if steps >= MAX_STEPS => machine.abort(Abort::Canceled, 0),
-                        Some(result) => machine.complete(result),
-                    }
-                }
-            },
-            Event::Yield if yields == 8 => return Verdict::Unknown,
-            Event::Yield => yields += 1,
-            Event::End(Ok(exit)) if exit.files != 0 => return Verdict::Unknown,
-            Event::End(Err(Failure {
-                reason: Reason::OutOfFuel,
-                ..
-            })) => return Verdict::OutOfFuel,
-            Event::End(outcome) => break outcome.map(|_| machine.results().to_vec()),
-        }
+    let outcome = match run.finish() {
+        None => return Verdict::Unknown,
+        Some(Err(failure)) if failure.reason == Reason::OutOfFuel => return Verdict::OutOfFuel,
+        Some(outcome) => outcome,
     };
+    let is_promised = run.steps < MAX_STEPS && run.schedule.is_promised;
+    let file = case.file.is_some().then_some(run.file.bytes);
     window.truncate(case.specified_bytes);
+    let shared = memories.iter().map(|it| it.bytes().to_vec()).collect();
     Verdict::Ends(
         End {
             outcome,
             window,
-            file: case.file.is_some().then_some(file.bytes),
+            file,
+            shared,
         },
-        steps,
+        is_promised,
     )
+}
+
+/// Bytes that begin at a multiple of 8.
+struct Aligned {
+    room: Vec<u8>,
+    start: usize,
+    len: usize,
+}
+
+impl Aligned {
+    fn new(bytes: &[u8]) -> Self {
+        let (mut room, len) = (vec![0; bytes.len() + 7], bytes.len());
+        let start = room.as_ptr().addr().wrapping_neg() % 8;
+        room[start..][..len].copy_from_slice(bytes);
+        Self { room, start, len }
+    }
+
+    fn region(&mut self) -> Region {
+        Region::new(
+            NonNull::from(&mut self.room[self.start..]).cast(),
+            self.len as u32,
+            true,
+        )
+    }
+
+    fn bytes(&self) -> &[u8] {
+        &self.room[self.start..][..self.len]
+    }
+}
+
+/// Its methods give `None` for what is not modelled.
+struct Run<'a> {
+    case: &'a Case,
+    pid: u32,
+    program: &'a Verified,
+    regions: Regions<'a>,
+    file: File,
+    schedule: Schedule,
+    steps: u32,
+    yields: u32,
+}
+
+impl Run<'_> {
+    fn finish(&mut self) -> Option<Result<Vec<u64>, Failure>> {
+        let failure = loop {
+            if let Some(failure) = self.schedule.machine().failure() {
+                break failure;
+            }
+            match self.advance()? {
+                Some(Ok(exit)) if self.schedule.is_alone() => {
+                    return (exit.files == 0)
+                        .then(|| Ok(self.schedule.machine().results().to_vec()));
+                }
+                Some(Ok(_)) => self.schedule.end_strand(),
+                _ => {}
+            }
+        };
+        self.schedule.note_failure(failure);
+        while self.schedule.unwind(failure) {
+            while self.advance()?.is_none() {}
+        }
+        Some(Err(failure))
+    }
+
+    /// Deals with one event of the strand whose turn it is, and gives its end if that is the event.
+    fn advance(&mut self) -> Option<Option<Result<Exit, Failure>>> {
+        let event = match self.schedule.resume() {
+            Some(request) => Event::Step(request),
+            None => self
+                .schedule
+                .machine()
+                .interpret(self.program, &mut self.regions),
+        };
+        let has_failed = self.schedule.machine().has_failed();
+        match event {
+            Event::Step(request) => match request.action {
+                Action::Nop => self.schedule.machine().complete(Ok(0)),
+                Action::Getpid => self.schedule.machine().complete(Ok(self.pid.into())),
+                Action::Spawn { tag, target } => self.schedule.spawn(tag, target),
+                Action::Stop { tag } => self.schedule.stop(tag),
+                _ => self.step(request)?,
+            },
+            Event::Yield if self.yields == 8 => return None,
+            Event::Yield => {
+                self.yields += 1;
+                // It may stand for a step with an invalid operand.
+                if !has_failed {
+                    self.schedule.note_unseen_step();
+                }
+            }
+            Event::End(outcome) => return Some(Some(outcome)),
+        }
+        Some(None)
+    }
+
+    fn step(&mut self, request: Request) -> Option<()> {
+        self.steps += 1;
+        let schedule = &mut self.schedule;
+        let way = if schedule.takes_turns() {
+            self.case.turns >> (2 * self.steps % 64) & 3
+        } else {
+            0
+        };
+        if self.steps >= MAX_STEPS {
+            schedule.machine().abort(Abort::Canceled, 0);
+        } else if request.is_stoppable && schedule.is_stopped() {
+            schedule.complete(Err(StepError::new(cosy_sys::COSY_ERROR_STOPPED as i32)));
+        } else if way >= 2 {
+            schedule.suspend(
+                request,
+                if way == 2 {
+                    State::Ready
+                } else {
+                    State::Waiting
+                },
+            );
+        } else if request.action == Action::Join {
+            schedule.join(request);
+        } else {
+            schedule.complete(self.file.act(request.action, &mut self.regions)?);
+        }
+        Some(())
+    }
 }
 
 fn is_modelled(instruction: &Instruction<u32>) -> bool {
@@ -123,73 +245,11 @@ fn is_modelled(instruction: &Instruction<u32>) -> bool {
     };
     matches!(
         step,
-        Step::Nop | Step::Getpid | Step::Read { .. } | Step::Write { .. } | Step::Close { .. }
+        Step::Nop
+            | Step::Getpid
+            | Step::Join
+            | Step::Read { .. }
+            | Step::Write { .. }
+            | Step::Close { .. }
     )
-}
-
-struct File {
-    open: bool,
-    bytes: Vec<u8>,
-    position: u64,
-}
-
-impl File {
-    /// Gives `None` for what is not modelled. A step that is `canceled` has no effect.
-    fn act(
-        &mut self,
-        action: Action,
-        window: &mut [u8],
-        data: &[u8],
-        canceled: bool,
-    ) -> Option<Result<u64, StepError>> {
-        let mut regions = Regions::new(window, data);
-        let (slot, offset) = match action {
-            Action::Read { file, offset, .. } | Action::Write { file, offset, .. } => {
-                (file, offset)
-            }
-            Action::Close { file } => (file, None),
-            _ => return None,
-        };
-        if slot != 0 || !self.open || canceled {
-            return Some(Err(StepError::new(EBADF as i32)));
-        }
-        let start = Some(offset.unwrap_or(self.position))
-            .filter(|&start| start <= MAX_FILE_BYTES)? as usize;
-        let (moved, cut_short) = match action {
-            Action::Read { buffer, all, .. } => {
-                let rest = self.bytes.get(start..).unwrap_or_default();
-                let (buffer, len) = (
-                    regions.bytes_mut(buffer),
-                    rest.len().min(buffer.len as usize),
-                );
-                buffer[..len].copy_from_slice(&rest[..len]);
-                (len, all && len < buffer.len())
-            }
-            Action::Write { buffer, .. } => (self.write(start, regions.bytes(buffer))?, false),
-            _ => {
-                self.open = false;
-                (0, false)
-            }
-        };
-        if offset.is_none() {
-            self.position += moved as u64;
-        }
-        Some(if cut_short {
-            Err(StepError {
-                errno: cosy_sys::COSY_ERROR_END_OF_FILE as i32,
-                progress: moved as u64,
-            })
-        } else {
-            Ok(moved as u64)
-        })
-    }
-
-    fn write(&mut self, start: usize, bytes: &[u8]) -> Option<usize> {
-        let end = Some(start + bytes.len()).filter(|&end| end as u64 <= MAX_FILE_BYTES)?;
-        if !bytes.is_empty() {
-            self.bytes.resize(end.max(self.bytes.len()), 0);
-            self.bytes[start..end].copy_from_slice(bytes);
-        }
-        Some(bytes.len())
-    }
 }

@@ -5,9 +5,12 @@
 //!
 //! A **tame** program reads its file into views. It masks every address and length so that window addresses never
 //! reach the bytes under them.
+//!
+//! Either kind may have strands and shared memories.
 
 mod operands;
 mod phrases;
+mod strands;
 
 use crate::{Case, dice::Dice};
 use cosy_isa::{
@@ -19,7 +22,7 @@ use cosy_sys as sys;
 const MAX_INSTRUCTIONS: usize = 24;
 /// Most operands are registers below one of these. Compiled code has a place for up to seven.
 const BUSY_REGS: [u8; 3] = [4, 7, 11];
-const TAME_VIEWS: [u8; 2] = [0, sys::COSY_MAX_VIEWS as u8 - 1];
+const TAME_VIEWS: usize = 2;
 /// Long enough for an intrinsic to work in two pieces, and short enough for ASan to need no `mmap`.
 const BIG_WINDOW_BYTES: usize = 120_000;
 const RANDOM_BYTES: usize = 1021;
@@ -43,7 +46,7 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
         dice.pick(&[0, 0, 0, 0, 1, 1, 2, 6])
     };
     let window_bytes = match dice.below(64) {
-        _ if tame => (6 + 4 * TAME_VIEWS.len()) * page,
+        _ if tame => (6 + 4 * TAME_VIEWS) * page,
         63 => BIG_WINDOW_BYTES,
         60..63 => size_of::<sys::cosy_frame>(),
         size => 6 * page + 8 * size,
@@ -53,8 +56,36 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
         text(&mut rng, window_bytes),
         text(&mut rng, dice.below(5 * page)),
     );
+    let memories = match dice.below(8) {
+        0..5 => 0,
+        5..7 => 1,
+        _ => 1 + dice.below(sys::COSY_MAX_SHARED as usize - usize::from(tame) * TAME_VIEWS),
+    };
+    let shared = Vec::from_iter((0..memories).map(|_| {
+        let len = dice.pick(&[1, 8, 21, 3 * page, 3 * page, 6 * page, 6 * page + 3]);
+        text(&mut rng, len)
+    }));
+    let has_strands = dice.one_in(3);
+    let (turns, strand_room) = match has_strands {
+        true => (
+            dice.word() & dice.word(),
+            if dice.one_in(16) {
+                dice.below(4) as u32
+            } else {
+                u32::MAX
+            },
+        ),
+        false => (0, u32::MAX),
+    };
 
     let mut g = Generator {
+        tame_views: [
+            0,
+            (sys::COSY_MAX_VIEWS as usize - 1).saturating_sub(memories) as u8,
+        ],
+        shared: shared.iter().map(|it| it.len() as u64).collect(),
+        has_strands,
+        entries: Vec::new(),
         busy_regs: dice.pick(&BUSY_REGS),
         dice,
         b: Builder::new("random"),
@@ -86,6 +117,9 @@ pub fn generate(bytes: &[u8], page: usize) -> Case {
         values,
         window,
         file: (tame || !has_views).then_some(file),
+        shared,
+        turns,
+        strand_room,
         specified_bytes,
     }
 }
@@ -122,18 +156,27 @@ fn mutate(dice: &mut Dice, sqes: &mut Vec<Sqe>) {
         2 => sqes.truncate(at + 1),
         3 => sqes[at].0[0] = dice.byte(),
         4..8 => {
-            // Any opcode with few fields set, which has a fair chance to be valid.
-            sqes[at] = Sqe::new(if dice.one_in(2) {
+            let opcode = if dice.one_in(2) {
                 dice.below(64)
             } else {
-                255 - dice.below(42)
-            } as u8);
-            for _ in 0..dice.below(3) {
-                sqes[at].0[4 * dice.below(16)] = dice.byte() >> dice.below(8);
+                255 - dice.below(64)
+            };
+            sqes[at] = sparse(dice, opcode as u8, 4);
+            if at > 0 && dice.one_in(2) {
+                sqes[at - 1] = sparse(dice, sys::COSY_OP_FORWARD as u8, 1);
             }
         }
         _ => sqes[at].0[dice.below(Sqe::BYTES)] = dice.byte() >> dice.below(8),
     }
+}
+
+/// An SQE with few fields set, which has a fair chance to be valid. They are among the first 16, of `width` bytes each.
+fn sparse(dice: &mut Dice, opcode: u8, width: usize) -> Sqe {
+    let mut sqe = Sqe::new(opcode);
+    for _ in 0..dice.below(3) {
+        sqe.0[width * (1 + dice.below(15))] = dice.byte() >> dice.below(8);
+    }
+    sqe
 }
 
 struct Generator<'a> {
@@ -144,6 +187,13 @@ struct Generator<'a> {
     labels: Vec<Label>,
     at: usize,
     tame: bool,
+    /// The first view, and the last that no shared memory has taken.
+    tame_views: [u8; TAME_VIEWS],
+    /// The sizes of the shared memories.
+    shared: Vec<u64>,
+    has_strands: bool,
+    /// Where strands begin that arm an undo block, and where they go on.
+    entries: Vec<(Label, Label)>,
     page: u64,
     /// The window's size.
     end: u64,
@@ -161,18 +211,25 @@ impl Generator<'_> {
         if !self.dice.one_in(4) {
             self.b.push(Instruction::Arm { target: dump });
         }
+        if self.has_strands {
+            self.mark_first_strand();
+        }
         if self.tame {
-            (0..TAME_VIEWS.len()).for_each(|which| self.bind_tame(which));
+            (0..TAME_VIEWS).for_each(|which| self.bind_tame(which));
         }
         for at in 0..self.labels.len() - 1 {
             (self.at, self.scratch) = (at, 0);
             self.b.bind(self.labels[at]);
             let instruction = self.instruction();
             self.b.push(instruction);
+            self.b.stoppable(false);
         }
         self.b.bind(self.labels[self.at + 1]);
+        if self.has_strands {
+            self.end_strands(dump);
+        }
         if self.tame {
-            for (dst, view) in (self.busy_regs..).map(Reg::new).zip(TAME_VIEWS) {
+            for (dst, view) in (self.busy_regs..).map(Reg::new).zip(self.tame_views) {
                 let bytes = Span::new(view_address(view), 4 * self.page);
                 self.b.intrinsic(Intrinsic::Crc32c {
                     dst,
@@ -184,21 +241,32 @@ impl Generator<'_> {
         self.b.exit(sys::COSY_MAX_VALUES as u8);
         // This shows the registers of a run that fails.
         self.b.bind(dump);
-        (1..self.busy_regs)
-            .for_each(|number| self.b.store(Type::U64, 8 * number, Reg::new(number)));
+        for number in 1..self.busy_regs {
+            match self.has_strands {
+                true => self.mix_in(Reg::new(number)),
+                false => self.b.store(Type::U64, 8 * number, Reg::new(number)),
+            }
+        }
     }
 
     fn bind_tame(&mut self, which: usize) {
         let range = Span::new((6 + 4 * which as u64) * self.page, 4 * self.page);
         self.b.push(Instruction::View {
-            view: TAME_VIEWS[which],
+            view: self.tame_views[which],
             range,
         });
     }
 
     fn instruction(&mut self) -> Instruction {
         let (ty, endian) = (self.ty(), self.endian());
-        match self.dice.below(42) {
+        if self.has_strands && self.dice.one_in(2) {
+            return self.about_strands();
+        }
+        match self
+            .dice
+            .below(if self.shared.is_empty() { 43 } else { 52 })
+        {
+            42.. => self.atomic(ty),
             32..36 => self.bounded_access(ty),
             36..38 => self.neighbours(ty),
             38..40 => self.chained_sums(ty),
@@ -244,16 +312,16 @@ impl Generator<'_> {
             17..24 => Instruction::Intrinsic(self.intrinsic(ty, endian)),
             24..29 => self.step(),
             29 if self.tame => {
-                let which = self.dice.below(TAME_VIEWS.len());
+                let which = self.dice.below(TAME_VIEWS);
                 self.bind_tame(which);
-                let to = Span::new(view_address(TAME_VIEWS[which]), 4 * self.page);
+                let to = Span::new(view_address(self.tame_views[which]), 4 * self.page);
                 Instruction::Intrinsic(Intrinsic::Fill {
                     to,
                     byte: self.operand(),
                 })
             }
             29 => Instruction::View {
-                view: self.dice.pick(&[0, 0, 1, 5]),
+                view: self.dice.pick(&[0, 0, 1, 4, 5]),
                 range: self.span(),
             },
             _ => self.control(ty),
@@ -407,7 +475,7 @@ impl Generator<'_> {
         let mut buffer = self.span();
         buffer.len.imm &= u64::from(u32::MAX);
         if self.tame && !self.dice.one_in(3) {
-            buffer.addr = view_address(self.dice.pick(&TAME_VIEWS)).into();
+            buffer.addr = view_address(self.dice.pick(&self.tame_views)).into();
         }
         let offset = match self.dice.below(8) {
             0..2 => None,
@@ -431,11 +499,17 @@ impl Generator<'_> {
             14 => Step::Nop,
             _ => self.dice.pick(&[Step::Getpid, Step::Close { file }]),
         };
+        self.with_parts(step)
+    }
+
+    fn with_parts(&mut self, step: Step) -> Instruction {
         let timeout = self.dice.one_in(8).then(|| self.operand());
         let catch = self.dice.one_in(2).then(|| Catch {
             progress: self.reg(),
             target: self.target(),
         });
+        let is_stoppable = step.is_io() && self.dice.one_in(if self.has_strands { 2 } else { 16 });
+        self.b.stoppable(is_stoppable);
         Instruction::Step {
             step,
             timeout,

@@ -1,7 +1,9 @@
 //! Random operands, which favour the edges of types, pages and regions.
 
-use super::{Generator, TAME_VIEWS};
-use cosy_isa::{AluOp, DATA_ADDRESS, Endian, Label, Operand, Reg, Span, Type, view_address};
+use super::Generator;
+use cosy_isa::{
+    AluOp, DATA_ADDRESS, Endian, Label, Operand, Reg, Span, Type, shared_address, view_address,
+};
 use cosy_sys as sys;
 
 impl Generator<'_> {
@@ -88,14 +90,29 @@ impl Generator<'_> {
     }
 
     pub(super) fn address(&mut self) -> Operand {
+        if !self.shared.is_empty() && self.dice.one_in(3) {
+            return self.shared_address();
+        }
         let base = match self.dice.below(32) {
             31 => view_address(self.dice.below(8) as u8),
             28..31 => return (DATA_ADDRESS + self.dice.below(64) as u64).into(),
-            8..28 if self.tame => view_address(self.dice.pick(&TAME_VIEWS)),
+            8..28 if self.tame => view_address(self.dice.pick(&self.tame_views)),
             26..28 => view_address(0),
             _ => 0,
         };
         self.amount() + base as i64
+    }
+
+    /// In a shared memory, often at its end, and seldom in the region after the last.
+    pub(super) fn shared_address(&mut self) -> Operand {
+        let which = self.dice.below(self.shared.len());
+        let offset = match self.dice.below(4) {
+            0 => self.dice.near(self.shared[which]).into(),
+            1 => self.amount(),
+            _ => (8 * self.dice.below(3)).into(),
+        };
+        let stray = which < 5 && self.dice.one_in(32);
+        offset + shared_address(which as u8 + u8::from(stray)) as i64
     }
 
     /// The two parts of an address in a load or a store.
