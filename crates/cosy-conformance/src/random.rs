@@ -1,11 +1,13 @@
 //! Seeded random programs on the kernel, against the Rust verifier and interpreter.
 
-use crate::{Rig, Run, contents, file_with};
+use crate::{Rig, Run, Window, contents, file_with};
 use cosy_fuzz::{Case, End, Verdict, generate, reference};
+use cosy_isa::Sqe;
 use io_uring::squeue::Flags;
 use libc::EINVAL;
 use std::fs::File;
 use std::io::Seek;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 
 const PAGE_BYTES: usize = 4096;
@@ -23,6 +25,8 @@ pub struct Trials {
     random: fastrand::Rng,
     file: File,
     counts: [u64; 3],
+    /// How many of those that ran had strands, and how many shared memory.
+    features: [u64; 2],
 }
 
 impl Trials {
@@ -31,6 +35,7 @@ impl Trials {
             random: fastrand::Rng::with_seed(seed),
             file: file_with(b""),
             counts: [0; 3],
+            features: [0; 2],
         }
     }
 
@@ -40,8 +45,19 @@ impl Trials {
         while self.counts[1] + self.counts[2] < goal {
             let mut bytes = [0; 768];
             self.random.fill(&mut bytes);
-            if let Some(kind) = compare(rig, generate(&bytes, PAGE_BYTES), &self.file, way) {
+            // The turns are the kernel's to choose, and it has memory for every strand.
+            let case = Case {
+                turns: 0,
+                strand_room: u32::MAX,
+                ..generate(&bytes, PAGE_BYTES)
+            };
+            let is_strand = |sqe: &Sqe| u32::from(sqe.opcode()) == cosy_sys::COSY_OP_STRAND;
+            let features = [case.sqes.iter().any(is_strand), !case.shared.is_empty()];
+            if let Some(kind) = compare(rig, case, &self.file, way) {
                 self.counts[kind] += 1;
+                for (count, has) in self.features.iter_mut().zip(features) {
+                    *count += u64::from(has && kind != 0);
+                }
             }
         }
     }
@@ -49,12 +65,20 @@ impl Trials {
     #[track_caller]
     pub fn assert_varied(&self) {
         let (counts, total) = (self.counts, self.counts.iter().sum::<u64>());
-        println!("refused, failed, succeeded: {counts:?}");
-        assert!(counts.iter().all(|&count| count > total / 30), "{counts:?}");
+        let features = self.features;
+        println!(
+            "refused, failed, succeeded: {counts:?}; with strands, with shared memory: {features:?}"
+        );
+        assert!(
+            counts
+                .iter()
+                .chain(&features)
+                .all(|&count| count > total / 30)
+        );
     }
 }
 
-/// Runs a case that Rust has an answer for, and says whether it was refused, failed or succeeded.
+/// Runs a case whose end the ABI fixes, and says whether it was refused, failed or succeeded.
 fn compare(rig: &mut Rig, mut case: Case, file: &File, way: Way) -> Option<usize> {
     // The frame lies behind the case's own memory, and its content is part of what the run starts with.
     let frame = case.window.len();
@@ -67,6 +91,10 @@ fn compare(rig: &mut Rig, mut case: Case, file: &File, way: Way) -> Option<usize
     if case.file.is_some() {
         run = run.file(file);
     }
+    let memories = Vec::from_iter(case.shared.iter().map(|it| Window::new(it.len())));
+    let share = |(memory, bytes): (_, &Vec<u8>)| rig.share(memory, bytes.len()).unwrap();
+    let fds = Vec::from_iter(memories.iter().zip(&case.shared).map(share));
+    run.shared = fds.iter().map(AsRawFd::as_raw_fd).collect();
     rig.window.write(0, &case.window);
     rig.chain(&run, &case.sqes);
     case.window = rig.window.read(0, run.window_bytes as usize);
@@ -84,7 +112,7 @@ fn compare(rig: &mut Rig, mut case: Case, file: &File, way: Way) -> Option<usize
         _ => return None,
     };
     let mut seen = |way| {
-        let mut seen = run_case(rig, &case, &run, file, way)?;
+        let mut seen = run_case(rig, &case, &run, file, &memories, way)?;
         if let (Ok(values), Ok(expected)) = (&mut seen.outcome, &end.outcome) {
             values.truncate(expected.len());
         }
@@ -108,7 +136,18 @@ fn finds(case: &Case) -> bool {
 }
 
 /// Gives `None` if the case cannot go that way.
-fn run_case(rig: &mut Rig, case: &Case, run: &Run, mut file: &File, way: Way) -> Option<End> {
+fn run_case(
+    rig: &mut Rig,
+    case: &Case,
+    run: &Run,
+    mut file: &File,
+    memories: &[Window],
+    way: Way,
+) -> Option<End> {
+    let shared = memories.iter().zip(&case.shared);
+    shared
+        .clone()
+        .for_each(|(memory, bytes)| memory.write(0, bytes));
     rig.window.write(0, &case.window);
     if let Some(bytes) = &case.file {
         file.write_all_at(bytes, 0).unwrap();
@@ -129,5 +168,8 @@ fn run_case(rig: &mut Rig, case: &Case, run: &Run, mut file: &File, way: Way) ->
         outcome: rig.finish(run),
         window: rig.window.read(0, case.specified_bytes),
         file: case.file.is_some().then(|| contents(file)),
+        shared: shared
+            .map(|(memory, bytes)| memory.read(0, bytes.len()))
+            .collect(),
     })
 }

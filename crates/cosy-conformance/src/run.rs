@@ -44,6 +44,8 @@ pub struct Run {
     pub frame: u32,
     pub values: Vec<u64>,
     pub files: Vec<RawFd>,
+    /// The fds of shared memories.
+    pub shared: Vec<RawFd>,
     pub deadline_ns: u64,
     pub budget: u64,
 }
@@ -64,6 +66,7 @@ impl Run {
             frame,
             values: Vec::new(),
             files: Vec::new(),
+            shared: Vec::new(),
             deadline_ns: 0,
             budget: 0,
         }
@@ -87,7 +90,8 @@ impl Run {
             .flat_map(|value| value.to_le_bytes())
             .collect();
         frame.resize(FRAME_BYTES, STALE);
-        frame.extend(self.files.iter().flat_map(|fd| fd.to_le_bytes()));
+        let fds = self.files.iter().chain(&self.shared);
+        frame.extend(fds.flat_map(|fd| fd.to_le_bytes()));
         window.write(self.frame as usize, &frame);
         let head = cosy_head {
             opcode: opcode as u8,
@@ -95,6 +99,7 @@ impl Run {
             frame: self.frame,
             nr_values: self.values.len() as u16,
             nr_files: self.files.len() as u16,
+            nr_shared: self.shared.len() as _,
             addr: window.pointer(0, 0) as u64,
             len: self.window_bytes,
             reach: self.reach,

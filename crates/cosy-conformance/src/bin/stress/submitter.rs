@@ -159,6 +159,7 @@ impl<'a> Submitter<'a> {
         let deadline_ns = deadlines[rng.usize(..if self.rig.blocking { 4 } else { 8 })];
         let files = if rng.u8(..16) == 0 { 4 } else { usize::MAX };
         Run {
+            shared: Vec::new(),
             user_data: self.next_user_data,
             window_bytes: WINDOW_BYTES as u32,
             reach: 0,

@@ -56,6 +56,13 @@ fn is_contained(sqe: &Sqe) -> bool {
         opcode::Socket::CODE,
         opcode::Connect::CODE,
         opcode::Fallocate::CODE,
+        opcode::LinkAt::CODE,
+        opcode::SymlinkAt::CODE,
+        opcode::Bind::CODE,
+        opcode::Listen::CODE,
+        sys::COSY_OP_SEND_TO as u8,
+        sys::COSY_OP_CHMOD as u8,
+        sys::COSY_OP_FCHMOD as u8,
     ];
     let (reg, imm) = (
         offset_of!(sys::cosy_insn, reg_b),
