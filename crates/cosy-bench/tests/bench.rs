@@ -10,7 +10,7 @@ use serde_json::Value;
 
 const TINY: &str = "--scale 0.02 --rounds 1 --no-syscalls --no-fio";
 
-/// Each workload's variants, apart from `cosy` and nginx, which need not be installed.
+/// Each workload's variants, apart from `cosy`, and from nginx and Redis, which need not be installed.
 const PEERS: &[(&str, &str)] = &[
     ("null", "syscalls"),
     ("vector-open", "syscalls io_uring"),
@@ -38,6 +38,7 @@ const PEERS: &[(&str, &str)] = &[
     ("read-ahead", "syscalls io_uring shown-on-demand"),
     ("http", "tokio tokio-uring"),
     ("proxy", "tokio tokio-uring"),
+    ("resp", "tokio tokio-uring"),
     ("wal", "syscalls io_uring"),
     ("write-local", "spawn_blocking"),
     ("write-local-64", "spawn_blocking"),
@@ -105,6 +106,7 @@ fn every_variant_of_every_workload_gives_the_same_checksum() {
     for (workload, peers) in PEERS {
         let (mut variants, checksums) = rows.remove(workload).unwrap();
         variants.remove("nginx");
+        variants.remove("shown-redis");
         assert_eq!(
             variants,
             peers.split(' ').chain(["cosy"]).collect(),

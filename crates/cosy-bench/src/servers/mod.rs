@@ -1,8 +1,9 @@
-//! The servers of the `http` and `proxy` workloads. Each runs on one thread, in a process of its
-//! own, so that the process's CPU time is the server's cost.
+//! The servers of the `http`, `proxy` and `resp` workloads. Each runs on one thread, in a process
+//! of its own, so that the process's CPU time is the server's cost.
 
 mod http;
 mod proxy;
+mod resp;
 
 use std::fs::File;
 use std::io;
@@ -16,7 +17,8 @@ use cosy::{LocalRing, Shared};
 use tokio::task::{LocalSet, spawn_local};
 
 use crate::os::tracer;
-use crate::{fixture, runtimes};
+use crate::resp::Store;
+use crate::{fixture, net, runtimes};
 
 /// Serves the connections of the listener that is its standard input.
 #[derive(clap::Args)]
@@ -37,12 +39,14 @@ enum Variant {
 enum Service {
     Http { root: PathBuf },
     Proxy { upstream: SocketAddr },
+    Resp,
 }
 
 /// What serves one connection.
 enum Job {
     Http(TcpStream, Shared<File>),
     Proxy(TcpStream, TcpStream),
+    Resp(TcpStream, resp::Table),
 }
 
 pub fn run(Options { variant, service }: &Options) -> Result<()> {
@@ -53,12 +57,19 @@ pub fn run(Options { variant, service }: &Options) -> Result<()> {
         let ring = matches!(variant, Variant::Cosy)
             .then(LocalRing::new)
             .transpose()?;
-        accept(listener, service, |job| match (&ring, variant) {
-            (Some(ring), _) => start_with_cosy(ring, job),
-            (None, Variant::TokioUring) => start_with_tokio_uring(job),
-            (None, _) => start_with_tokio(job),
-        })
-        .await
+        if let (Some(ring), Service::Resp) = (&ring, service) {
+            match crate::resp::serve(ring.clone(), listener, Store::new()?).await? {}
+        }
+        let table = resp::Table::default();
+        let start = |client| {
+            let job = job(client, service, &table)?;
+            match (&ring, variant) {
+                (Some(ring), _) => start_with_cosy(ring, job),
+                (None, Variant::TokioUring) => start_with_tokio_uring(job),
+                (None, _) => start_with_tokio(job),
+            }
+        };
+        match net::accept_all(listener, |client| end_on_error(start(client))).await? {}
     };
     match variant {
         Variant::Cosy | Variant::Tokio => on_tokio(serve),
@@ -66,38 +77,30 @@ pub fn run(Options { variant, service }: &Options) -> Result<()> {
     }
 }
 
-/// Connections are made before anything is timed, so all variants accept them alike.
-async fn accept(
-    listener: TcpListener,
-    service: &Service,
-    start: impl Fn(Job) -> Result<()>,
-) -> Result<()> {
-    listener.set_nonblocking(true)?;
-    let listener = tokio::net::TcpListener::from_std(listener)?;
-    loop {
-        let client = listener.accept().await?.0.into_std()?;
-        client.set_nodelay(true)?;
-        start(match service {
-            Service::Http { root } => Job::Http(client, Shared::new(File::open(root)?)),
-            Service::Proxy { upstream } => {
-                let upstream = fixture::connect(*upstream)?;
-                upstream.set_nonblocking(true)?;
-                // A run would obey it, and end while the other variants are timed.
-                upstream.set_read_timeout(None)?;
-                Job::Proxy(client, upstream)
-            }
-        })?;
+fn job(client: TcpStream, service: &Service, table: &resp::Table) -> Result<Job> {
+    Ok(match service {
+        Service::Http { root } => Job::Http(client, Shared::new(File::open(root)?)),
+        Service::Proxy { upstream } => {
+            let upstream = fixture::connect(*upstream)?;
+            upstream.set_nonblocking(true)?;
+            // A run would obey it, and end while the other variants are timed.
+            upstream.set_read_timeout(None)?;
+            Job::Proxy(client, upstream)
+        }
+        Service::Resp => Job::Resp(client, table.clone()),
+    })
+}
+
+/// The client makes no mistakes, so a failure ends the server.
+fn end_on_error(outcome: Result<()>) {
+    if let Err(error) = outcome {
+        eprintln!("cosy-bench: the server failed: {error:#}");
+        std::process::exit(1);
     }
 }
 
-/// Runs a connection's task. The client makes no mistakes, so a failure ends the server.
 fn spawn(task: impl Future<Output = Result<()>> + 'static) {
-    spawn_local(async {
-        if let Err(error) = task.await {
-            eprintln!("cosy-bench: the server failed: {error:#}");
-            std::process::exit(1);
-        }
-    });
+    spawn_local(async { end_on_error(task.await) });
 }
 
 fn start_with_cosy(ring: &LocalRing, job: Job) -> Result<()> {
@@ -113,6 +116,7 @@ fn start_with_cosy(ring: &LocalRing, job: Job) -> Result<()> {
                 spawn(async move { Ok(ring.run(proxy::relay(&from, &to)).await?) });
             }
         }
+        Job::Resp(..) => unreachable!("the example takes its clients itself"),
     }
     Ok(())
 }
@@ -120,6 +124,7 @@ fn start_with_cosy(ring: &LocalRing, job: Job) -> Result<()> {
 fn start_with_tokio(job: Job) -> Result<()> {
     let adopt = tokio::net::TcpStream::from_std;
     match job {
+        Job::Resp(client, table) => spawn(resp::with_tokio(adopt(client)?, table)),
         Job::Http(client, root) => spawn(http::with_tokio(adopt(client)?, root)),
         Job::Proxy(client, upstream) => {
             let (client, upstream) = (adopt(client)?.into_split(), adopt(upstream)?.into_split());
@@ -136,6 +141,7 @@ fn start_with_tokio_uring(job: Job) -> Result<()> {
         Ok(Rc::new(tokio_uring::net::TcpStream::from_std(socket)))
     };
     match job {
+        Job::Resp(client, table) => spawn(resp::with_tokio_uring(adopt(client)?, table)),
         Job::Http(client, root) => spawn(http::with_tokio_uring(adopt(client)?, root)),
         Job::Proxy(client, upstream) => {
             let (client, upstream) = (adopt(client)?, adopt(upstream)?);

@@ -13,7 +13,9 @@ mod magic;
 mod multi_get;
 mod null;
 pub mod peer;
+mod process;
 mod read_ahead;
+mod resp;
 mod scan;
 mod servers;
 mod small_steps;
@@ -95,6 +97,7 @@ pub const ALL: &[Workload] = &[
     row("read-ahead", "block", read_ahead::measure).user(NEARLY_FREE),
     row("http", "request", servers::http).kernel(&[Target::over_all(1.3)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("proxy", "frame", servers::proxy).kernel(&[Target::over_all(1.15)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
+    row("resp", "command", resp::measure).kernel(&[Target::over_all(1.15)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("wal", "commit", wal::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).cpu(),
     row("write-local", "write", small_steps::write_local).user(AS_FAST_AS_A_POOL),
     row("write-local-64", "write", small_steps::write_local_many).user(AS_FAST_AS_A_POOL),

@@ -1,21 +1,17 @@
 //! `http` and `proxy`: the clients. They keep one request in flight on each of 64 connections.
 
-use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, io, thread};
+use std::{fs, io};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use memchr::memmem;
 
 use super::peer::{NGINX, TOKIO, TOKIO_URING};
-use crate::fixture::{self, BLOCK, Folder, PATIENCE};
-use crate::suite::{Bench, COSY, Measured, Row, Unavailable};
-use crate::{os, runtimes};
+use super::process::{self, Server};
+use crate::fixture::{self, BLOCK, Folder};
+use crate::suite::{Bench, COSY, Measured, Row};
 
 const CONNECTIONS: usize = 64;
 /// The requests on each connection in one pass.
@@ -23,78 +19,16 @@ const TURNS: usize = 16;
 const FILES: usize = 100;
 const FRAME_BYTES: usize = 256;
 
-/// A server's process, which ends with this, and the connections to it.
-struct Server {
-    process: Child,
-    clients: Vec<TcpStream>,
-    /// The far ends of a proxy's connections.
-    upstreams: Vec<TcpStream>,
-}
-
-impl Server {
-    fn spawn(command: &mut Command) -> io::Result<Server> {
-        Ok(Server {
-            process: os::end_with_parent(command).stdout(Stdio::null()).spawn()?,
-            clients: Vec::new(),
-            upstreams: Vec::new(),
-        })
-    }
-
-    /// Starts one of this program's own servers.
-    fn own(variant: &str, service: &str, argument: &OsStr) -> Result<(Server, SocketAddr)> {
-        if variant == TOKIO_URING {
-            runtimes::tokio_uring()?;
-        }
-        let listener = fixture::listener()?;
-        let address = listener.local_addr()?;
-        let mut command = Command::new(env::current_exe()?);
-        command.args(["serve", variant, service]).arg(argument);
-        Ok((
-            Server::spawn(command.stdin(OwnedFd::from(listener)))?,
-            address,
-        ))
-    }
-
-    fn nginx(dir: &Path) -> Result<(Server, SocketAddr)> {
-        let address = fixture::listener()?.local_addr()?;
-        let config = include_str!("nginx.conf").replace("ADDRESS", &address.to_string());
-        fs::write(dir.join("nginx.conf"), config)?;
-        // Debian keeps it in a folder that only root's PATH has.
-        let mut attempts = ["nginx", "/usr/sbin/nginx"].into_iter().map(|program| {
-            let mut command = Command::new(program);
-            command
-                .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
-                .arg(dir);
-            Server::spawn(command.stdin(Stdio::null()))
-        });
-        let missing = || Unavailable("nginx is not installed".into());
-        let mut server = attempts.find_map(Result::ok).ok_or_else(missing)?;
-        let start = Instant::now();
-        while TcpStream::connect(address).is_err() {
-            if let Some(status) = server.process.try_wait()? {
-                bail!("nginx ended with {status}");
-            }
-            ensure!(
-                start.elapsed() < PATIENCE,
-                "nginx does not listen on {address}"
-            );
-            thread::sleep(Duration::from_millis(20));
-        }
-        Ok((server, address))
-    }
-
-    fn with_pid(self) -> (Server, u32) {
-        let pid = self.process.id();
-        (self, pid)
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // Both fail only if it has ended and been waited for.
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
+fn nginx(dir: &Path) -> Result<(Server, SocketAddr)> {
+    let address = process::free_address()?;
+    let config = include_str!("nginx.conf").replace("ADDRESS", &address.to_string());
+    fs::write(dir.join("nginx.conf"), config)?;
+    let server = Server::installed("nginx", address, |command| {
+        command
+            .args(["-e", "stderr", "-c", "nginx.conf", "-p"])
+            .arg(dir);
+    })?;
+    Ok((server, address))
 }
 
 /// Reads one response into `buffer`, and returns its content.
@@ -157,8 +91,8 @@ pub fn http(bench: &Bench<'_>) -> Result<Measured> {
     let requests = &Vec::from_iter(root.names.iter().map(request));
     let start = |variant| {
         let (mut server, address) = match variant {
-            NGINX => Server::nginx(bench.dir)?,
-            _ => Server::own(variant, "http", root.path.as_os_str())?,
+            NGINX => nginx(bench.dir)?,
+            _ => Server::own(variant, &["http".as_ref(), root.path.as_ref()])?,
         };
         for _ in 0..connections {
             server.clients.push(fixture::connect(address)?);
@@ -206,7 +140,8 @@ pub fn proxy(bench: &Bench<'_>) -> Result<Measured> {
     let start = |variant| {
         let upstream = fixture::listener()?;
         let far_address = upstream.local_addr()?.to_string();
-        let (mut server, address) = Server::own(variant, "proxy", far_address.as_ref())?;
+        let (mut server, address) =
+            Server::own(variant, &["proxy".as_ref(), far_address.as_ref()])?;
         for _ in 0..connections {
             server.clients.push(fixture::connect(address)?);
             server.upstreams.push(fixture::accept(&upstream)?);
