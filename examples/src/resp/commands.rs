@@ -4,7 +4,8 @@ pub use inner::*;
 
 #[cosy::shared]
 mod inner {
-    use cosy::prelude::{BytesExt, Mutex};
+    use cosy::prelude::BytesExt;
+    use cosy::sync::Mutex;
 
     use crate::resp::reply::{Replies, decimal};
     use crate::resp::request::Command;

@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 
 use super::chain::{self, Chain};
 use super::paths::{Anchor, Code, Outside, Role};
-use super::tokens::{is_among, is_capital};
+use super::tokens::{is_among, is_capital, is_in_language};
 
 /// Macros, derives and attributes that are in scope everywhere, or share a name with many types.
 /// Another macro of such a name would get in their way.
@@ -228,11 +228,11 @@ fn is_glob_of_parent(path: &Outside) -> bool {
     path.role == Role::Glob && path.anchor == Anchor::Above(0) && path.segments.is_empty()
 }
 
-/// Asks whether a path leads to the prelude of `cosy`, under another name.
+/// Asks whether a path leads to the prelude or `sync` of `cosy`, under another name.
 fn about_prelude(path: &Outside) -> Option<Question> {
     let is_crate = matches!(path.anchor, Anchor::Scope | Anchor::Extern);
     let module = path.segments.get(..1)?.to_vec();
-    (is_crate && *path.segments.get(1)? == "prelude")
+    (is_crate && is_in_language(path.segments.get(1)?))
         .then(|| Question(path.anchor, module, format_ident!("__cosy_is_prelude")))
 }
 

@@ -9,7 +9,8 @@ use quote::{ToTokens, quote};
 
 use super::imports::{self, Import};
 use super::tokens::{
-    back, is_among, is_attribute, is_capital, is_symbol, is_word, macro_name, starts_with_colons,
+    back, is_among, is_attribute, is_capital, is_in_language, is_symbol, is_word, macro_name,
+    starts_with_colons,
 };
 
 /// The first segments of paths that the checker resolves: crates, and the modules of the prelude.
@@ -322,7 +323,7 @@ impl Code {
         depth: usize,
     ) -> Option<Outside> {
         let first = path.first()?.to_string();
-        let is_prelude = first == "cosy" && path.get(1).is_some_and(|it| it == "prelude");
+        let is_prelude = first == "cosy" && path.get(1).is_some_and(is_in_language);
         let skipped = usize::from(first == "self");
         let supers = path[skipped..]
             .iter()

@@ -52,3 +52,8 @@ pub fn is_attribute(before: &[TokenTree]) -> bool {
         '#',
     )
 }
+
+/// Whether this module of `cosy` holds names of the language.
+pub fn is_in_language(module: &Ident) -> bool {
+    module == "prelude" || module == "sync"
+}

@@ -9,6 +9,7 @@ mod twins;
 
 mod atomics;
 mod guards;
+mod imports;
 mod layouts;
 mod server;
 mod tables;
