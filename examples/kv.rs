@@ -1,4 +1,5 @@
 //! Builds a B-tree file and looks keys up in it. A lookup is one run, however deep the tree.
+//! With `--direct`, all lookups are one run.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -9,20 +10,21 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use cosy::Ring;
-use cosy_examples::btree;
+use cosy_examples::btree::{self, IN_FLIGHT};
 use cosy_examples::tool::{self, About, Failure, Result, STDIN, STDOUT};
+use rustix::fs::OFlags;
 
 const USAGE: &str = "kv build FILE < LINES    each line is KEY VALUE, two 64-bit numbers
-       kv get FILE [KEY...]     with no KEY, it reads one from each line";
+       kv get FILE [KEY...]     with no KEY, it reads one from each line
+       kv get --direct ...      the same in one run, past the page cache";
 const MAX_LINE_BYTES: usize = 1024;
-const IN_FLIGHT: usize = 32;
 
 fn main() -> ExitCode {
     tool::main(USAGE, |arguments| {
         let ring = Ring::new()?;
         match arguments {
             [command, path] if command == "build" => build(path.as_ref())?,
-            [command, path, keys @ ..] if command == "get" => get(&ring, path, keys)?,
+            [command, arguments @ ..] if command == "get" => get(&ring, arguments)?,
             _ => return Err(Failure::Usage),
         }
         Ok(ring.engine())
@@ -56,11 +58,18 @@ fn build(path: &Path) -> Result<()> {
     writeln!(io::stdout(), "{count} keys, depth {depth}").about(STDOUT)
 }
 
-fn get(ring: &Ring, path: &OsStr, keys: &[OsString]) -> Result<()> {
-    let tree = open_tree(path)?;
+fn get(ring: &Ring, arguments: &[OsString]) -> Result<()> {
+    let (flags, operands): (Vec<_>, Vec<_>) = arguments.iter().partition(|it| *it == "--direct");
+    let (path, keys) = operands.split_first().ok_or(Failure::Usage)?;
+    let (tree, is_direct) = (open_tree(path)?, !flags.is_empty());
+    if is_direct && rustix::fs::fcntl_setfl(&tree, OFlags::DIRECT).is_err() {
+        return Err(Failure::because(path, "its file system has no direct I/O"));
+    }
+    let look_up = if is_direct { in_one_run } else { in_a_batch };
+    let print = |keys: &[u64]| print_values(path, keys, look_up(ring, &tree, keys)?);
     if !keys.is_empty() {
         let keys = keys.iter().map(|key| tool::number(key, 0..=u64::MAX));
-        return print_values(ring, &tree, path, &keys.collect::<Result<Vec<_>>>()?);
+        return print(&keys.collect::<Result<Vec<_>>>()?);
     }
     let (mut input, mut line) = (BufReader::new(io::stdin()), 0);
     let mut keys = Vec::new();
@@ -73,20 +82,41 @@ fn get(ring: &Ring, path: &OsStr, keys: &[OsString]) -> Result<()> {
                 continue;
             }
         }
-        print_values(ring, &tree, path, &std::mem::take(&mut keys))?;
+        print(&std::mem::take(&mut keys))?;
         if next?.is_none() {
             return Ok(());
         }
     }
 }
 
-fn print_values(ring: &Ring, tree: &File, path: &OsStr, keys: &[u64]) -> Result<()> {
-    let mut values = Vec::from_iter(keys.iter().map(|_| Ok(Ok(None))));
+/// An answer for each key, at least up to the first failure.
+type Answers = Vec<io::Result<Option<u64>>>;
+
+fn in_a_batch(ring: &Ring, tree: &File, keys: &[u64]) -> Result<Answers> {
+    let mut answers = Vec::from_iter(keys.iter().map(|_| Ok(None)));
     let lookups = keys.iter().map(|&key| btree::lookup(tree, key));
-    ring.run_batch(lookups, IN_FLIGHT, |index, value| values[index] = value)?;
+    ring.run_batch(lookups, IN_FLIGHT, |index, outcome| {
+        answers[index] = outcome
+            .map_err(io::Error::from)
+            .and_then(|found| Ok(found?));
+    })?;
+    Ok(answers)
+}
+
+fn in_one_run(ring: &Ring, tree: &File, keys: &[u64]) -> Result<Answers> {
+    let mut values = vec![None; keys.len()];
+    let outcome = ring.run_blocking(btree::lookup_all(tree, keys, &mut values))?;
+    let mut answers = Vec::from_iter(values.into_iter().map(Ok));
+    if let Err((index, error)) = outcome {
+        answers[index] = Err(error.into());
+    }
+    Ok(answers)
+}
+
+fn print_values(path: &OsStr, keys: &[u64], values: Answers) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     for (key, value) in keys.iter().zip(values) {
-        match value.about(path)?.about(path)? {
+        match value.about(path)? {
             Some(value) => writeln!(out, "{key} {value}").about(STDOUT)?,
             None => Failure::because(path, format!("no key {key}")).report(),
         }

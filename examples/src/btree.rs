@@ -155,6 +155,41 @@ cosy! {
             }
         }
     }
+
+    /// How many lookups are worth having in flight.
+    pub const IN_FLIGHT: usize = 32;
+
+    /// Fills `values` with those of `keys`, in up to [`IN_FLIGHT`] strands. A failure comes with the
+    /// index of the first key that has one, and the values before that are valid.
+    pub fn lookup_all(
+        tree: &File,
+        keys: &[u64],
+        values: &mut [Option<u64>],
+    ) -> Result<(), (usize, Error)> {
+        let share = keys.len().div_ceil(IN_FLIGHT).max(1);
+        let outcome = Mutex::new(Ok(()));
+        thread::scope(|s| {
+            let outcome = &outcome;
+            for (part, values) in values.chunks_mut(share).enumerate().take(IN_FLIGHT) {
+                s.spawn(move || {
+                    for (index, value) in (part * share..keys.len()).zip(values) {
+                        match lookup(tree, keys[index]) {
+                            Ok(found) => *value = found,
+                            Err(error) => return keep_first(outcome, index, error),
+                        }
+                    }
+                });
+            }
+        });
+        outcome.into_inner().unwrap()
+    }
+
+    fn keep_first(outcome: &Mutex<Result<(), (usize, Error)>>, index: usize, error: Error) {
+        let mut outcome = outcome.lock().unwrap();
+        if !matches!(*outcome, Err((first, _)) if first < index) {
+            *outcome = Err((index, error));
+        }
+    }
 }
 
 impl fmt::Display for Error {

@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::FileExt;
 
 use cosy::{Engine, Ring};
 use cosy_examples::btree::{self, page};
@@ -24,17 +25,48 @@ fn gets_what_was_built() {
     );
     let wanted: String = keys.iter().map(|key| format!("{key}\n")).collect();
     for engine in engines() {
-        let all = example("kv", engine, &dir)
-            .args(["get", "tree"])
-            .feed(wanted.as_bytes());
-        assert!(all.printed() == lines.as_bytes());
-        let some = example("kv", engine, &dir)
-            .args(["get", "tree", "2", "0"])
+        for get in [&["get", "tree"][..], &["get", "--direct", "tree"]] {
+            let all = example("kv", engine, &dir)
+                .args(get)
+                .feed(wanted.as_bytes());
+            assert!(all.printed() == lines.as_bytes());
+            let some = example("kv", engine, &dir).args(get).args(["2", "0"]).run();
+            assert_eq!(
+                some.failed_with("kv: tree: no key 2"),
+                b"0 18446744073709551615\n"
+            );
+            assert_eq!(example("kv", engine, &dir).args(get).run().printed(), b"");
+        }
+    }
+}
+
+#[test]
+fn a_multi_get_prints_what_comes_before_the_first_damage() {
+    let dir = TempDir::new().unwrap();
+    let tree = fs::File::create(dir.path().join("tree")).unwrap();
+    btree::build(&tree, (0..100).map(|key| (key, key)), 10).unwrap();
+    // The leaf of the keys from 50 is damaged, and that of the keys from 90 is gone.
+    tree.write_all_at(b"x", 6 * 4096 + 100).unwrap();
+    tree.set_len(10 * 4096).unwrap();
+    let lines: String = (0..50).map(|key| format!("{key} {key}\n")).collect();
+    for engine in engines() {
+        let got = example("kv", engine, &dir)
+            .args(["get", "tree", "--direct"])
+            .args((0..100).map(|key| key.to_string()))
             .run();
+        let printed = got.failed_with("kv: tree: a page has a wrong checksum");
+        assert_eq!(printed, lines.as_bytes());
+        let [batch, direct] = [&["get"][..], &["get", "--direct"]].map(|get| {
+            example("kv", engine, &dir)
+                .args(get)
+                .args(["tree", "1", "95"])
+                .run()
+        });
         assert_eq!(
-            some.failed_with("kv: tree: no key 2"),
-            b"0 18446744073709551615\n"
+            (direct.status.code(), &*direct.stdout),
+            (Some(1), &b"1 1\n"[..])
         );
+        assert_eq!(direct, batch);
     }
 }
 
