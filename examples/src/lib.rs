@@ -6,6 +6,7 @@ pub mod btree;
 pub mod http;
 pub mod net;
 pub mod proxy;
+pub mod relay;
 pub mod resp;
 pub mod tool;
 

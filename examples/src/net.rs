@@ -1,4 +1,4 @@
-//! What the servers do around their compounds: listen, accept and wait.
+//! What the servers do around their compounds: listen, accept, connect and wait.
 
 use std::convert::Infallible;
 use std::ffi::OsStr;
@@ -12,10 +12,11 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use crate::tool::{About, Result};
+use crate::tool::{About, Failure, Result};
 
 /// How long a server that is out of fds or memory waits before it accepts again.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The addresses of `HOST:PORT`.
 pub fn resolve(address: impl AsRef<OsStr>) -> Result<Vec<SocketAddr>> {
@@ -34,6 +35,20 @@ pub fn listen(address: impl AsRef<OsStr>) -> Result<TcpListener> {
     listener.set_nonblocking(true).about(&address)?;
     tune(&listener).about(&address)?;
     Ok(listener)
+}
+
+/// A nonblocking connection to the first of `addresses` that answers.
+pub(crate) async fn connect(addresses: &[SocketAddr]) -> Result<TcpStream> {
+    let connect = async {
+        let connect = tokio::net::TcpStream::connect(addresses);
+        let server = tokio::time::timeout(CONNECT_TIMEOUT, connect).await??;
+        tune(&server)?;
+        server.into_std()
+    };
+    connect.await.map_err(|error| {
+        let names: Vec<_> = addresses.iter().map(ToString::to_string).collect();
+        Failure::new(names.join(", "), error)
+    })
 }
 
 /// Sends without delay, and notices a peer that is gone. Accepted sockets inherit both.

@@ -4,20 +4,17 @@ use std::convert::Infallible;
 use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::time::Duration;
 
 use cosy::{Ring, Shared, cosy};
 use tokio::io::Interest;
 use tokio::sync::Semaphore;
 
 use crate::net;
-use crate::tool::Failure;
 
 /// With the run's other memory, this fills a window of 16 KiB.
 const BUFFER_BYTES: usize = 15 * 1024;
 /// How many runs may wait for more frames. Their windows take half of the usual locked memory.
 const SEATS: usize = 256;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 cosy! {
     const PREFIX_BYTES: usize = 4;
@@ -93,23 +90,13 @@ pub async fn serve(
 
 impl Proxy {
     async fn serve(self: Arc<Self>, client: TcpStream) {
-        let server = match self.connect().await {
+        let server = match net::connect(&self.upstream).await {
             Ok(server) => Shared::new(server),
-            Err(error) => {
-                let names: Vec<_> = self.upstream.iter().map(ToString::to_string).collect();
-                return Failure::new(names.join(", "), error).report();
-            }
+            Err(failure) => return failure.report(),
         };
         let client = Shared::new(client);
         // An error in one direction drops the other's future, which cancels its run.
         let _ = tokio::try_join!(self.pass(&client, &server), self.pass(&server, &client));
-    }
-
-    async fn connect(&self) -> io::Result<TcpStream> {
-        let connect = tokio::net::TcpStream::connect(&*self.upstream);
-        let server = tokio::time::timeout(CONNECT_TIMEOUT, connect).await??;
-        net::tune(&server)?;
-        server.into_std()
     }
 
     /// Relays one direction. While it is silent it has no run, and only the bytes that wait.

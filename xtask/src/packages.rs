@@ -71,6 +71,7 @@ pub const TESTS: &[Package] = &[
     ("liburing-dev", "/usr/include/liburing.h"),
     ("make", "make"),
     ("nginx-light", "nginx"),
+    ("redis-tools", "redis-benchmark"),
     ("sqlite3", "sqlite3"),
     ("strace", "strace"),
     ("wrk", "wrk"),

@@ -9,6 +9,8 @@ mod ls;
 mod magic;
 mod manners;
 mod proxy;
+mod relay;
+mod resp;
 mod sqlite;
 mod support;
 mod trees;

@@ -14,7 +14,8 @@ use crate::support::*;
 #[test]
 fn wrong_arguments_give_the_usage() {
     for name in [
-        "cp", "echo", "grep", "http", "kv", "ls", "magic", "proxy", "sqlite", "wal",
+        "cp", "echo", "grep", "http", "kv", "ls", "magic", "proxy", "relay", "resp", "sqlite",
+        "wal",
     ] {
         let wrong = example(name, Engine::Syscall, "/").run();
         assert_eq!((wrong.status.code(), &*wrong.stdout), (Some(2), &[][..]));
@@ -44,6 +45,7 @@ fn tools_name_the_engine_and_tell_a_closed_output_from_a_full_one() {
             "ls .",
             "magic 0 a",
             "kv get tree 1",
+            "kv get --direct tree 1",
         ] {
             let (name, arguments) = line.split_once(' ').unwrap();
             let run = |stdout: Stdio| {
@@ -87,6 +89,8 @@ fn servers_name_an_address_that_is_taken() {
         &["echo", taken][..],
         &["http", taken, "."],
         &["proxy", taken, taken],
+        &["relay", taken, taken],
+        &["resp", taken],
         &["wal", "serve", taken, "log"],
     ] {
         let output = example(line[0], Engine::Syscall, &dir)

@@ -46,6 +46,14 @@ pub fn size(full: usize, small: usize) -> usize {
     if is_full_size() { full } else { small }
 }
 
+/// `count`, or a tenth of it on the debug kernel, which is that much slower.
+pub fn scaled(count: usize) -> usize {
+    match std::env::var_os("COSY_GUEST_DEBUG") {
+        Some(_) => count / 10,
+        None => count,
+    }
+}
+
 /// `len` bytes that depend on `len` alone.
 pub fn noise(len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
