@@ -7,6 +7,7 @@ mod support;
 #[allow(unused_macros, reason = "the tests of the language use the rest")]
 mod twins;
 
+mod cancelling;
 mod captures;
 mod loops;
 mod programs;
