@@ -1,7 +1,7 @@
 //! Writes the programs of `tests/generated.rs`, each as plain Rust and as a `cosy!` block.
 //!
 //! `COSY_SEEDS=FIRST..END` chooses the programs about integers and slices, and `COSY_TYPED_SEEDS` those
-//! about types and ownership. If only one is set, there are none of the other kind.
+//! about types, ownership and strands. If only one is set, there are none of the other kind.
 
 mod generator;
 mod grammar;
@@ -17,6 +17,7 @@ struct Kind {
     variable: &'static str,
     default_seeds: &'static str,
     program: fn(u64) -> String,
+    has_strands: fn(u64) -> bool,
 }
 
 const KINDS: [Kind; 2] = [
@@ -25,12 +26,14 @@ const KINDS: [Kind; 2] = [
         variable: "COSY_SEEDS",
         default_seeds: "0..40",
         program: generator::program,
+        has_strands: |_| false,
     },
     Kind {
         name: "typed",
         variable: "COSY_TYPED_SEEDS",
         default_seeds: "0..40",
         program: typed::program,
+        has_strands: typed::has_strands,
     },
 ];
 
@@ -56,7 +59,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             let (code, versions) = versions(&(kind.program)(seed), seed);
             fs::write(folder.join(format!("{name}.rs")), code)?;
             writeln!(modules, "mod {name} {{ include!(\"{name}.rs\"); }}")?;
-            writeln!(cases, "case!({seed}, {name}, {versions}),")?;
+            let has_strands = (kind.has_strands)(seed);
+            writeln!(cases, "case!({has_strands}, {seed}, {name}, {versions}),")?;
         }
     }
     let code = format!("{modules}pub const CASES: &[crate::Case] = &[\n{cases}];\n");

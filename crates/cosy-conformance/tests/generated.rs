@@ -2,7 +2,8 @@
 //! in the interpreter.
 //!
 //! They must agree in their result or in the kind of their failure, in what they wrote first, and in
-//! the order in which their files close. The compounds must also name the same place in the source,
+//! the order in which their files close, or with strands in their shared memory and in which files close. The
+//! compounds must also name the same place in the source,
 //! and give the numbers of Rust's panic.
 
 #[path = "../build/folder.rs"]
@@ -14,10 +15,12 @@ use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::Ordering;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use cosy::__private::compiled::COMPILED_SLICE;
+use cosy::sync::{Memory, Mutex};
 use cosy::{Compound, Engine, ErrorKind, Ring};
 use folder::Folder;
 use inputs::{INPUTS_PER_PROGRAM, Input, Output, input};
@@ -26,26 +29,40 @@ use inputs::{INPUTS_PER_PROGRAM, Input, Output, input};
 const BALLAST: usize = 512;
 const TIGHT_HEAP_BYTES: usize = 2 * 32 * BALLAST;
 
+/// The shared memories of the programs with strands.
+static COUNTS: LazyLock<Memory<[AtomicU64; 4]>> = LazyLock::new(|| Memory::zeroed().unwrap());
+static TABLE: LazyLock<Memory<Mutex<[u64; 4]>>> = LazyLock::new(|| Memory::zeroed().unwrap());
+
 type Plain = fn(u64, u64, u64, &[u8], &mut [u8], &File, usize) -> io::Result<u64>;
 type Compiled = for<'a> fn(&'a Input, &'a mut Output, &'a File, usize) -> Compound<'a, u64>;
 
 pub struct Case {
     name: &'static str,
     seed: u64,
+    has_strands: bool,
     plain: Plain,
     /// The optimised one comes first, so as not to find the right bytes in its window.
     compiled: &'static [Compiled],
 }
 
+/// Adds the shared memories to the arguments of a program with strands.
+macro_rules! call {
+    (false, $run:path, $($argument:expr),*) => { $run($($argument),*) };
+    (true, $run:path, $($argument:expr),*) => { $run($($argument),*, &crate::COUNTS, &crate::TABLE) };
+}
+
 macro_rules! case {
-    ($seed:literal, $name:ident, $($version:ident),*) => {
+    ($has_strands:tt, $seed:literal, $name:ident, $($version:ident),*) => {
         crate::Case {
             name: stringify!($name),
             seed: $seed,
-            plain: $name::plain::run,
+            has_strands: $has_strands,
+            plain: |a, b, c, data, out, file, ballast| {
+                call!($has_strands, $name::plain::run, a, b, c, data, out, file, ballast)
+            },
             compiled: &[$(|input, out, file, ballast| {
                 let [a, b, c] = input.values;
-                $name::$version::run(a, b, c, &input.data, out, file, ballast)
+                call!($has_strands, $name::$version::run, a, b, c, &input.data, out, file, ballast)
             }),*],
         }
     };
@@ -186,13 +203,21 @@ fn run_compiled(
     ((end, out), message)
 }
 
-/// Adds the files that a run has closed. One that fails closes all that is open at once.
-fn with_closes((end, out): (End, Output), folder: &Folder) -> (End, Vec<u64>, Output) {
+/// Adds the files that a run has closed, and takes what it has left in shared memory. One that fails closes all that
+/// is open at once, and strands close theirs in any order.
+fn with_traces(
+    (end, out): (End, Output),
+    case: &Case,
+    folder: &Folder,
+) -> (End, Vec<u64>, [[u64; 4]; 2], Output) {
     let mut closes = folder.closes();
-    if !matches!(end, End::Value(_)) {
+    if case.has_strands || !matches!(end, End::Value(_)) {
         closes.sort_unstable();
     }
-    (end, closes, out)
+    let counts = COUNTS.each_ref().map(|it| it.swap(0, Ordering::SeqCst));
+    let table = TABLE.try_lock().map(|mut it| std::mem::take(&mut *it));
+    let table = table.unwrap_or_else(|error| panic!("{} leaves its mutex so: {error}", case.name));
+    (end, closes, [counts, table], out)
 }
 
 fn rings() -> Vec<Ring> {
@@ -219,13 +244,13 @@ fn compare(
 ) -> Result<End, String> {
     COMPILED.set(None);
     let (expected, panic) = run_plain(case.plain, input, file);
-    let expected = with_closes(expected, folder);
+    let expected = with_traces(expected, case, folder);
     COMPILED.set(Some(case.name));
     for (&compiled, version) in case.compiled.iter().zip(["optimised", "unoptimised"]) {
         let mut first = None;
         for &(ring, way) in ways {
             let (got, message) = run_compiled(compiled, (ring, way), input, file);
-            let got = with_closes(got, folder);
+            let got = with_traces(got, case, folder);
             let wanted = first.get_or_insert(message.clone());
             if got != expected || message != *wanted || !has_numbers_of(&message, &panic) {
                 let (name, engine, Input { values, data }) = (case.name, ring.engine(), input);

@@ -10,7 +10,9 @@ impl Generator {
         let nests = self.scope.nesting < 3 && self.budget > 0;
         let place = self.place(|place| !matches!(place.ty, Ty::Int(_) | Ty::Bool));
         let place = place.or_else(|| self.place(|_| true));
-        let code = match (self.rng.u8(..16), place) {
+        let spawns = self.has_strands && nests && self.company.depth < 2 && self.chance(15);
+        let mut code = match (self.rng.u8(..16), place) {
+            _ if spawns => self.at_once(),
             (0, _) if let Some(code) = self.refill(depth) => code,
             (1..=3, _) if nests => self.produce(statements::CONTROL, &ty, None, depth),
             (4..=6, _) if nests => self.matching(&ty, depth),
@@ -23,6 +25,9 @@ impl Generator {
             (14, _) => self.declaration_of(&ty, depth),
             _ => self.produce(statements::PLAIN, &ty, None, depth),
         };
+        if self.has_strands {
+            code += &self.aside();
+        }
         let is_marked = self.leaves.contains(&Ty::File) && self.chance(50);
         code + if is_marked {
             " mark(env, log);\n"

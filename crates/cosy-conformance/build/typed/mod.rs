@@ -9,6 +9,7 @@ mod expressions;
 mod placeholders;
 mod scope;
 mod statements;
+mod strands;
 mod support;
 mod types;
 mod values;
@@ -18,10 +19,16 @@ use std::rc::Rc;
 use fastrand::Rng;
 
 use scope::Scope;
+use strands::Company;
 use types::{Definition, Ty};
 
 /// How many pieces a program has before only the simplest are added.
 const BUDGET: u32 = 9;
+
+/// Whether the program of this seed has strands and shared memory.
+pub fn has_strands(seed: u64) -> bool {
+    seed % 3 == 1
+}
 
 struct Generator {
     rng: Rng,
@@ -30,6 +37,8 @@ struct Generator {
     leaves: Vec<Ty>,
     float: &'static str,
     has_heap: bool,
+    has_strands: bool,
+    company: Company,
     definitions: Vec<Rc<Definition>>,
     /// The types that the program is about.
     types: Vec<Ty>,
@@ -48,6 +57,8 @@ pub fn program(seed: u64) -> String {
         leaves: Vec::new(),
         float: "f64",
         has_heap: false,
+        has_strands: has_strands(seed),
+        company: Company::default(),
         definitions: Vec::new(),
         types: Vec::new(),
         fault: Ty::Bool,
@@ -62,7 +73,10 @@ pub fn program(seed: u64) -> String {
     let mut scalars = Vec::from_iter([narrow, "u8", "u64", "bool", "char"].map(str::to_owned));
     scalars.sort();
     scalars.dedup();
-    support::items(&code, &scalars) + &code + &support::entry(generator.has_heap)
+    let has_strands = generator.has_strands;
+    support::items(&code, &scalars, has_strands)
+        + &code
+        + &support::entry(generator.has_heap, has_strands)
 }
 
 impl Generator {
@@ -122,6 +136,9 @@ impl Generator {
         (self.scope.result, self.scope.has_out) = (Some(result.clone()), true);
         for ty in self.types.clone().iter().rev().take(2) {
             body += &(self.declaration_of(ty, 0) + "\n");
+        }
+        if self.has_strands {
+            body += &(self.at_once() + "\n");
         }
         while self.budget > 0 {
             body += &self.statement();

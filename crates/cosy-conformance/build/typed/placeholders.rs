@@ -10,7 +10,7 @@
 //! | `w`, `m` | a place that can be written, or moved |
 //! | `h`, `f`, `F`, `W` | a program with a heap, files, floats or 128-bit integers |
 //! | `x`, `O` | a function that can be left, or one that has `out` |
-//! | `!` | luck, since it often ends the run |
+//! | `!` | luck, since it often ends the run, and no strand around it |
 
 use super::Generator;
 use super::scope::{Access, Place, Variable};
@@ -64,7 +64,7 @@ impl Generator {
             'W' => has(|ty| matches!(ty, Ty::Int("u128" | "i128"))),
             'x' => self.scope.result.is_some(),
             'O' => self.scope.has_out,
-            '!' => self.chance(15),
+            '!' => self.company.depth == 0 && self.chance(15),
             _ => panic!("no piece can need `{need}`"),
         }
     }

@@ -36,13 +36,27 @@ const ITEMS: &[(&str, &str)] = &[
           trait Digest { const SALT: u64 = 3; fn digest(&self) -> u64;\n\
           fn mixed(&self, sum: u64) -> u64 { sum.wrapping_mul(0x01f3_5a7b) ^ self.digest() } }\n\
           fn see(value: u64, log: &mut Log) { log.hash = value.mixed(log.hash); }\n\
-          #[derive(Clone, Copy)]\nstruct Env<'a> { a: u64, b: u64, c: u64, data: &'a [u8], dir: &'a File }\n\
           type Outcome<T> = std::result::Result<T, Fault>;"),
 ];
 
+/// What a program with strands adds.
+const FOR_STRANDS: &str = "use std::sync::atomic::Ordering::SeqCst;\n\
+    impl Log { fn copy(&self) -> Log { Log { hash: self.hash, opened: self.opened } } }\n\
+    impl<T: Digest> Digest for Outcome<T> { fn digest(&self) -> u64 { \
+    match self { Ok(value) => value.mixed(1), Err(Fault::Held(held)) => held.mixed(2), Err(_) => 3 } } }\n";
+
 /// The items that `code` needs. `scalars` are its types that `as` turns into a `u64`.
-pub fn items(code: &str, scalars: &[String]) -> String {
-    let mut items = String::new();
+pub fn items(code: &str, scalars: &[String], has_strands: bool) -> String {
+    let (more, fields) = match has_strands {
+        true => (
+            FOR_STRANDS,
+            ", counts: &'a [AtomicU64; 4], table: &'a Mutex<[u64; 4]>",
+        ),
+        false => ("", ""),
+    };
+    let mut items = format!(
+        "{more}#[derive(Clone, Copy)]\nstruct Env<'a> {{ a: u64, b: u64, c: u64, data: &'a [u8], dir: &'a File{fields} }}\n"
+    );
     for (sign, item) in ITEMS {
         if code.contains(sign) || items.contains(sign) {
             items += &format!("{item}\n");
@@ -68,7 +82,14 @@ pub fn fault(held: &str) -> String {
 
 /// The function that is run. After `round`, it fills the heap with `ballast` small lists, for
 /// which there is room only if nothing has leaked.
-pub fn entry(has_heap: bool) -> String {
+pub fn entry(has_heap: bool, has_strands: bool) -> String {
+    let [parameters, fields] = match has_strands {
+        true => [
+            ", counts: &Memory<[AtomicU64; 4]>, table: &Memory<Mutex<[u64; 4]>>",
+            ", counts, table",
+        ],
+        false => ["", ""],
+    };
     let [before, after] = match has_heap {
         true => [
             "let mut lists: Vec<Vec<u8>> = Vec::with_capacity(ballast);\n",
@@ -77,9 +98,9 @@ pub fn entry(has_heap: bool) -> String {
         false => ["", ""],
     };
     format!(
-        "pub fn run(a: u64, b: u64, c: u64, data: &[u8], out: &mut [u8], dir: &File, ballast: usize) -> Result<u64> {{\n\
+        "pub fn run(a: u64, b: u64, c: u64, data: &[u8], out: &mut [u8], dir: &File, ballast: usize{parameters}) -> Result<u64> {{\n\
          {before}let mut log = Log {{ hash: a ^ b, opened: 0 }};\n\
-         let end = match round(Env {{ a, b, c, data, dir }}, out, &mut log) {{\n\
+         let end = match round(Env {{ a, b, c, data, dir{fields} }}, out, &mut log) {{\n\
          Ok(value) => value.digest(), Err(Fault::Held(held)) => held.mixed(1), Err(Fault::Range) => 2, \
          Err(Fault::Io(error)) if c % 4 == 0 => return Err(error), \
          Err(Fault::Io(error)) => (error.kind() == ErrorKind::NotFound).into() }};\n\
