@@ -92,7 +92,7 @@ fn compare(rig: &mut Rig, mut case: Case, file: &File, way: Way) -> Option<usize
         run = run.file(file);
     }
     let memories = Vec::from_iter(case.shared.iter().map(|it| Window::new(it.len())));
-    let share = |(memory, bytes): (_, &Vec<u8>)| rig.share(memory, bytes.len()).unwrap();
+    let share = |(memory, bytes): (_, &Vec<u8>)| rig.share(memory, bytes.len());
     let fds = Vec::from_iter(memories.iter().zip(&case.shared).map(share));
     run.shared = fds.iter().map(AsRawFd::as_raw_fd).collect();
     rig.window.write(0, &case.window);

@@ -151,21 +151,6 @@ impl Rig {
             .map(|_| assert_eq!(info.magic, !sys::COSY_MAGIC))
     }
 
-    /// Makes the first `len` bytes of `memory` a shared memory. An error is an errno.
-    pub fn share(&self, memory: &Window, len: usize) -> Result<OwnedFd, i32> {
-        let mut share = sys::cosy_share {
-            magic: sys::COSY_MAGIC,
-            len: len as u32,
-            addr: memory.pointer(0, len) as u64,
-            ..Default::default()
-        };
-        // SAFETY: the types match, the kernel keeps the pages by itself, and the result is a new fd.
-        unsafe {
-            self.register(sys::IORING_REGISTER_COSY_SHARE, &mut share)
-                .map(|fd| OwnedFd::from_raw_fd(fd))
-        }
-    }
-
     fn load_record(&self, sqes: &[Sqe], window_len: u32) -> (Result<OwnedFd, i32>, sys::cosy_load) {
         let (nr_insns, insns) = (sqes.len() as u32, sqes.as_ptr() as u64);
         let mut load = sys::cosy_load {
@@ -199,6 +184,29 @@ impl Rig {
     #[track_caller]
     pub fn load(&self, sqes: &[Sqe]) -> OwnedFd {
         self.try_load(sqes).unwrap()
+    }
+
+    /// Registers shared memory. An error is an errno.
+    pub fn try_share(&self, addr: u64, len: u32) -> Result<OwnedFd, i32> {
+        let (magic, resv) = (sys::COSY_MAGIC, [0; 2]);
+        let mut share = sys::cosy_share {
+            magic,
+            len,
+            addr,
+            resv,
+        };
+        // SAFETY: the types match, nothing is written before a run is, and the result is a new fd.
+        unsafe {
+            self.register(sys::IORING_REGISTER_COSY_SHARE, &mut share)
+                .map(|fd| OwnedFd::from_raw_fd(fd))
+        }
+    }
+
+    /// Shares the first `len` bytes of `memory`.
+    #[track_caller]
+    pub fn share(&self, memory: &Window, len: usize) -> OwnedFd {
+        self.try_share(memory.pointer(0, len) as u64, len as u32)
+            .unwrap()
     }
 
     fn any_head(&self, run: &Run, opcode: u32, program: u32) -> Sqe {

@@ -82,6 +82,11 @@ impl Run {
         self
     }
 
+    pub fn memory(mut self, memory: &impl AsRawFd) -> Self {
+        self.shared.push(memory.as_raw_fd());
+        self
+    }
+
     /// Writes the frame, and makes a head whose `program_fd` or `nr_insns` is `program`.
     pub(crate) fn head(&self, window: &Window, opcode: u32, program: u32, run_flags: u32) -> Sqe {
         let mut frame: Vec<u8> = self

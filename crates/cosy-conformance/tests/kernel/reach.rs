@@ -470,3 +470,28 @@ fn a_step_that_grows_it_is_counted_once() {
     rig.run(&growing().file(&file), &program).unwrap();
     assert_eq!(rig.counter("CosySteps"), 1);
 }
+
+#[test]
+fn the_window_grows_under_the_steps_of_other_strands() {
+    use crate::strands::{direct_file, join, spawn};
+    let (bytes, fifo) = (pattern(PAGE), Fifo::new());
+    let file = direct_file(&bytes);
+    let program = build(|b| {
+        b.store(Type::U8, FIRST - 1, R0);
+        spawn(b, 0, |b| fifo.open(b, libc::O_RDONLY));
+        for at in [2 * PAGE, FIRST, 2 * FIRST, 8 * FIRST] {
+            spawn(b, 0, |b| {
+                b.step(R0, Step::read_at(0, Span::new(at, PAGE), 0))
+            });
+        }
+        join(b, 4);
+        fifo.open(b, libc::O_WRONLY);
+        join(b, 1);
+    });
+    in_every_way(&growing().file(&file), &program, &[], |rig, outcome| {
+        outcome.unwrap();
+        for at in [2 * PAGE, FIRST, 2 * FIRST, 8 * FIRST] {
+            assert!(rig.window.read(at, PAGE) == bytes, "at {at}");
+        }
+    });
+}

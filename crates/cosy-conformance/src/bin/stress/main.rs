@@ -2,7 +2,7 @@
 //!
 //! `cargo xtask vm --debug -- target/release/stress SEED SECONDS`
 //!
-//! It fails unless each run posts exactly one CQE, releases its files, and leaves alone the memory and the file that
+//! It fails unless each run posts exactly one CQE, releases its files and mutexes, and leaves alone the memory and the file that
 //! are not its to change. It goes on past SECONDS until it has seen each state that it counts. A seed fixes the
 //! programs and the choices, but not how the threads interleave.
 

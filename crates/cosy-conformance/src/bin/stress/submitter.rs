@@ -1,8 +1,10 @@
 //! Keeps a ring full of random runs, and accounts for every CQE.
 
-use crate::program::{self, DIRECT, MARK, MEMORY_BYTES, TIMED_OUT, UNDONE};
+use crate::program::{
+    self, BROKEN, DIRECT, JOINED, LOCKED, MARK, MEMORY_BYTES, STOPPED, TIMED_OUT, UNDONE,
+};
 use crate::tally::{Seen, Tally};
-use crate::world::World;
+use crate::world::{SHARED_BYTES, World};
 use cosy_conformance::{PATIENCE, Rig, Run, Window, raw};
 use cosy_isa::{Reason, Sqe};
 use cosy_sys::cosy_head;
@@ -29,6 +31,8 @@ struct Known {
     sqes: Vec<Sqe>,
     /// `None` if it is invalid.
     fd: Option<OwnedFd>,
+    /// It keeps to the rules of the world's mutexes.
+    is_tame: bool,
 }
 
 pub struct Submitter<'a> {
@@ -37,9 +41,14 @@ pub struct Submitter<'a> {
     world: &'a World,
     tally: &'a Tally,
     programs: Vec<Known>,
-    /// The run in each lane, and whether its program is valid.
+    shared: [OwnedFd; 2],
+    /// The run in each lane, and whether its program is valid. Only a tame one has both memories.
     lanes: [Option<(Run, bool)>; LANES],
     next_user_data: u64,
+}
+
+fn share(rig: &Rig, world: &World) -> [OwnedFd; 2] {
+    [0, 1].map(|index| rig.share(&world.shared[index], SHARED_BYTES[index]))
 }
 
 impl<'a> Submitter<'a> {
@@ -52,6 +61,7 @@ impl<'a> Submitter<'a> {
             blocking: false,
         };
         Self {
+            shared: share(&rig, world),
             rig,
             rng,
             world,
@@ -141,17 +151,17 @@ impl<'a> Submitter<'a> {
         if !self.programs.is_empty() && self.rng.u8(..3) > 0 {
             return self.rng.usize(..self.programs.len());
         }
-        let sqes = program::random(&mut self.rng, self.world);
+        let (sqes, is_tame) = program::random(&mut self.rng, self.world);
         let fd = self.rig.try_load(&sqes).ok();
         assert_eq!(fd.is_some(), cosy_isa::verify(&sqes).is_ok(), "{sqes:?}");
         if self.programs.len() == MAX_PROGRAMS {
             self.programs.remove(0);
         }
-        self.programs.push(Known { sqes, fd });
+        self.programs.push(Known { sqes, fd, is_tame });
         self.programs.len() - 1
     }
 
-    fn new_run(&mut self, lane: usize) -> Run {
+    fn new_run(&mut self, lane: usize, is_tame: bool) -> Run {
         self.next_user_data += 1;
         let rng = &mut self.rng;
         // Nothing else would end an endless blocking run on a ring that has a single issuer.
@@ -159,7 +169,6 @@ impl<'a> Submitter<'a> {
         let deadline_ns = deadlines[rng.usize(..if self.rig.blocking { 4 } else { 8 })];
         let files = if rng.u8(..16) == 0 { 4 } else { usize::MAX };
         Run {
-            shared: Vec::new(),
             user_data: self.next_user_data,
             window_bytes: WINDOW_BYTES as u32,
             reach: 0,
@@ -172,6 +181,10 @@ impl<'a> Submitter<'a> {
                 .take(files)
                 .map(AsRawFd::as_raw_fd)
                 .collect(),
+            shared: self.shared[..1 + usize::from(is_tame)]
+                .iter()
+                .map(AsRawFd::as_raw_fd)
+                .collect(),
             deadline_ns,
             budget: [0, u64::MAX, 50_000, 1_000_000][rng.usize(..4)],
         }
@@ -179,8 +192,14 @@ impl<'a> Submitter<'a> {
 
     fn start(&mut self, lane: usize) {
         self.rig.blocking = self.rng.u8(..6) == 0;
-        let (index, run, base) = (self.choose_program(), self.new_run(lane), lane * LANE_BYTES);
-        let Known { sqes, fd } = &self.programs[index];
+        if self.rng.u8(..64) == 0 {
+            // The old fds are closed under their runs.
+            self.shared = share(&self.rig, self.world);
+            self.tally.note(Seen::Reshared);
+        }
+        let (index, base) = (self.choose_program(), lane * LANE_BYTES);
+        let run = self.new_run(lane, self.programs[index].is_tame);
+        let Known { sqes, fd, .. } = &self.programs[index];
         self.rig.window.write(base + UNDONE as usize, &[0; 8]);
         let mut sqes = match fd {
             Some(fd) if self.rng.u8(..3) > 0 => vec![self.rig.head(&run, fd)],
@@ -245,12 +264,20 @@ impl<'a> Submitter<'a> {
                 (Seen::Undone, UNDONE),
                 (Seen::TimedOut, TIMED_OUT),
                 (Seen::Direct, DIRECT),
+                (Seen::Joined, JOINED),
+                (Seen::Stopped, STOPPED),
+                (Seen::Locked, LOCKED),
             ] {
                 self.tally.add(
                     seen,
                     self.rig.window.read(base + mark as usize, 1) == [MARK],
                 );
             }
+            let is_broken = self.rig.window.read(base + BROKEN as usize, 1) == [MARK];
+            assert!(
+                run.shared.len() < 2 || !is_broken,
+                "two runs held one mutex"
+            );
             let guard = self.rig.window.read(base + WINDOW_BYTES, GUARD.len());
             assert!(guard == GUARD, "a run wrote past its window");
         }

@@ -1,6 +1,6 @@
 //! The files that runs get as arguments, and their other ends.
 
-use cosy_conformance::{Witness, loopback_address, terminal_pair};
+use cosy_conformance::{Window, Witness, loopback_address, terminal_pair};
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{CWD, Mode, mkfifoat};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
@@ -12,6 +12,9 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::os::unix::net::{UnixDatagram, UnixStream};
 
 pub const FILE_BYTES: usize = 160 << 10;
+/// Each is followed by the ticket of its holder and by the next ticket, and takes 16 bytes.
+pub const MUTEXES: u64 = 3;
+pub const SHARED_BYTES: [usize; 2] = [20 << 12, 16 * MUTEXES as usize];
 const KEPT: u8 = b'k';
 
 /// The slots of a run, in the order of [`World::arguments`].
@@ -39,6 +42,8 @@ pub enum Slot {
 pub struct World {
     pub arguments: Vec<File>,
     pub listener_address: Vec<u8>,
+    /// One that is for anything, and one of [`MUTEXES`].
+    pub shared: [Window; 2],
     witness: Witness,
 }
 
@@ -104,6 +109,7 @@ impl World {
             Self {
                 arguments,
                 listener_address,
+                shared: SHARED_BYTES.map(Window::new),
                 witness,
             },
             peers.map(File::from).into(),
@@ -114,11 +120,19 @@ impl World {
         &self.arguments[slot as usize]
     }
 
-    /// Checks that all runs let go, and that none wrote through a view.
+    /// Checks that all runs let go of files and mutexes, and that none wrote through a view.
     pub fn finish(mut self) {
         let precious = self.arguments.swap_remove(Slot::Precious as usize);
         drop(self.arguments);
         self.witness.assert_released();
+        for mutex in 0..MUTEXES as usize {
+            let word = u32::from(self.shared[1].read(16 * mutex, 1)[0]);
+            assert_eq!(
+                word & cosy_sys::COSY_MUTEX_LOCKED,
+                0,
+                "a mutex was left locked"
+            );
+        }
         let mut bytes = vec![0; FILE_BYTES];
         precious.read_exact_at(&mut bytes, 0).unwrap();
         assert!(

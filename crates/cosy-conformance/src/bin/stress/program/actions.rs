@@ -150,7 +150,7 @@ impl Generator<'_> {
         }
     }
 
-    fn name(&mut self) -> Path {
+    pub(super) fn name(&mut self) -> Path {
         let (name, dir) = (
             self.pick(&NAMES),
             self.pick(&[Operand::CWD, (Slot::Folder as u8).into()]),

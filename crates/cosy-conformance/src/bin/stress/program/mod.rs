@@ -3,10 +3,14 @@
 //! Only a program that is left as it was built names a path or an address, so nothing outside the world is reached.
 
 mod actions;
+mod attributes;
+mod together;
 
 use crate::world::{FILE_BYTES, Slot, World};
 use cosy_conformance::{R1, R2, R3, R4, build};
-use cosy_isa::{Builder, Catch, Cond, Instruction, Operand, Span, Sqe, Step, Type, view_address};
+use cosy_isa::{
+    Builder, Catch, Cond, Instruction, Operand, Span, Sqe, Step, Type, shared_address, view_address,
+};
 use cosy_sys as sys;
 use fastrand::Rng;
 use io_uring::opcode;
@@ -20,12 +24,17 @@ pub const MEMORY_BYTES: u64 = 2 * AREA_BYTES;
 pub const UNDONE: u64 = MEMORY_BYTES;
 pub const TIMED_OUT: u64 = MEMORY_BYTES + 1;
 pub const DIRECT: u64 = MEMORY_BYTES + 2;
+pub const JOINED: u64 = MEMORY_BYTES + 3;
+pub const STOPPED: u64 = MEMORY_BYTES + 4;
+pub const LOCKED: u64 = MEMORY_BYTES + 5;
+/// It has found another in a mutex that it held.
+pub const BROKEN: u64 = MEMORY_BYTES + 6;
 pub const MARK: u8 = 0xc5;
 
-/// A program, which may be invalid.
-pub fn random(rng: &mut Rng, world: &World) -> Vec<Sqe> {
+/// A program, and whether it is as it was built. Any other may be invalid.
+pub fn random(rng: &mut Rng, world: &World) -> (Vec<Sqe>, bool) {
     if rng.u8(..4) > 0 {
-        return generate(rng, Some(world));
+        return (generate(rng, Some(world)), true);
     }
     loop {
         let sqes = if rng.u8(..4) == 0 {
@@ -40,7 +49,7 @@ pub fn random(rng: &mut Rng, world: &World) -> Vec<Sqe> {
             sqes
         };
         if sqes.iter().all(is_contained) {
-            return sqes;
+            return (sqes, false);
         }
     }
 }
@@ -75,7 +84,19 @@ fn is_contained(sqe: &Sqe) -> bool {
 }
 
 fn generate(rng: &mut Rng, world: Option<&World>) -> Vec<Sqe> {
-    build(|b| Generator { rng, b, world }.program())
+    let (has_strands, depth, held, is_undoing) = (rng.bool(), 0, 0, false);
+    build(|b| {
+        Generator {
+            rng,
+            b,
+            world,
+            has_strands,
+            depth,
+            held,
+            is_undoing,
+        }
+        .program()
+    })
 }
 
 struct Generator<'a> {
@@ -83,6 +104,11 @@ struct Generator<'a> {
     b: &'a mut Builder,
     /// Without it there are no steps that take a name.
     world: Option<&'a World>,
+    has_strands: bool,
+    /// How many scopes and critical sections are open.
+    depth: u8,
+    held: u8,
+    is_undoing: bool,
 }
 
 impl Generator<'_> {
@@ -113,9 +139,15 @@ impl Generator<'_> {
         for undo in undos {
             self.b.bind(undo);
             self.mark(UNDONE);
-            (0..self.rng.u8(..4)).for_each(|_| self.action());
-            self.b.push(Instruction::Return);
+            self.undo_block(4);
         }
+    }
+
+    fn undo_block(&mut self, limit: u8) {
+        let outer = std::mem::replace(&mut self.is_undoing, true);
+        (0..self.rng.u8(..limit)).for_each(|_| self.action());
+        self.b.push(Instruction::Return);
+        self.is_undoing = outer;
     }
 
     fn mark(&mut self, address: u64) {
@@ -130,13 +162,23 @@ impl Generator<'_> {
     }
 
     fn action(&mut self) {
-        match (self.rng.u8(..32), self.world) {
+        let scopes = if self.has_strands {
+            12 >> (2 * self.depth)
+        } else {
+            0
+        };
+        match (self.rng.u8(..40 + scopes), self.world) {
             (0..9, _) => self.storage(),
             (9..17, _) => self.stream(),
             (17..22, _) => self.compute(),
             (22..24, _) => self.pipe(),
             (24..26, Some(_)) => self.path(),
             (26..28, Some(world)) => self.connection(world),
+            (32..34, _) => self.word(),
+            (34..37, Some(_)) => self.critical_section(),
+            (37, _) => self.vectored(),
+            (38..40, Some(_)) => self.attribute(),
+            (40.., _) => self.scope(),
             _ => self.other(),
         }
     }
@@ -186,7 +228,13 @@ impl Generator<'_> {
     }
 
     fn span(&mut self) -> Span {
-        let base = self.pick(&[0, view_address(0), view_address(0), view_address(1)]);
+        let base = self.pick(&[
+            0,
+            view_address(0),
+            view_address(0),
+            view_address(1),
+            shared_address(0),
+        ]);
         let offset = if self.one_in(4) {
             self.amount(AREA_BYTES / 2)
         } else {
