@@ -175,7 +175,7 @@ static u8 cosy_wake_events(const struct cosy_run *run)
 {
 	if (run->need == COSY_NEED_DIRECT)
 		return COSY_EV_DIRECT;
-	return run->need == COSY_NEED_DRAIN ? COSY_EV_READY : COSY_EV_READY | run->stop_on;
+	return run->need == COSY_NEED_DRAIN ? COSY_EV_READY : COSY_EV_READY | cosy_alerts(run);
 }
 
 /* If this returns true, the caller no longer owns the run. */

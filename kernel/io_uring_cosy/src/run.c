@@ -321,7 +321,7 @@ static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 		cosy_signal(run, COSY_EV_DYING, 0);
 	if (unlikely(run->moving || cosy_creds_changed(run))) {
 		run->moving = false;
-		if (!(READ_ONCE(run->events) & run->stop_on))
+		if (!cosy_alerted(run))
 			return COSY_MOVES;
 	}
 	/* The SQPOLL thread bounds its own task work. */

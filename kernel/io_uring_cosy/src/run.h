@@ -258,6 +258,17 @@ static inline bool cosy_hurried(const struct cosy_run *run)
 	return !(run->stop_on & COSY_EV_CANCEL);
 }
 
+/* The events that cosy_handle_events() is for */
+static inline u8 cosy_alerts(const struct cosy_run *run)
+{
+	return run->stop_on & ~COSY_EV_TURN;
+}
+
+static inline bool cosy_alerted(const struct cosy_run *run)
+{
+	return READ_ONCE(run->events) & cosy_alerts(run);
+}
+
 /* Whether a step that blocked would hold up other strands, and so is to be an errand */
 static inline bool cosy_holds_up(const struct cosy_run *run)
 {

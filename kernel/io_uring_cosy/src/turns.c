@@ -178,8 +178,7 @@ static enum cosy_outcome cosy_alternate(struct cosy_run *run)
 	enum cosy_stop stop;
 
 	while (outcome == COSY_GOES_ON && !cosy_undoing(m)) {
-		if (unlikely(READ_ONCE(run->events) & run->stop_on & ~COSY_EV_TURN) &&
-		    !cosy_handle_events(run))
+		if (unlikely(cosy_alerted(run)) && !cosy_handle_events(run))
 			break;
 		if (!set->has_turn && !set->ready)
 			cosy_collect(run);

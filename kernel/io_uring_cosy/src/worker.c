@@ -54,7 +54,7 @@ int cosy_queue_for_worker(struct cosy_run *run)
 	struct io_kiocb *req = run->req;
 
 	/* Its result stands, but the wait to close its files gets a limit. */
-	if (run->ended && (READ_ONCE(run->events) & run->stop_on))
+	if (run->ended && cosy_alerted(run))
 		cosy_handle_events(run);
 	if (unlikely(cosy_creds_changed(run)))
 		cosy_adopt_creds(req);
@@ -96,7 +96,7 @@ bool __io_cosy_no_worker(struct io_kiocb *req)
 		return true;
 	}
 	cosy_set_task(run, NULL);
-	if (cosy_hurried(run) || !(READ_ONCE(run->events) & run->stop_on))
+	if (cosy_hurried(run) || !cosy_alerted(run))
 		return cosy_call_stand_in(run);
 	/* Its undo blocks may need no worker, and otherwise get some time to find one. */
 	io_req_task_queue(req);

@@ -230,6 +230,26 @@ fn the_end_of_a_ring_or_a_thread_ends_all_strands() {
 }
 
 #[test]
+fn a_thread_can_end_while_a_strand_computes_and_another_is_ready() {
+    let program = build(|b| {
+        spawn(b, 0, |_| {});
+        spin(b);
+    });
+    for mode in Mode::ALL {
+        let (witness, held) = Witness::pair();
+        let start = || {
+            let mut rig = Rig::new(mode, 1);
+            rig.start(&Run::new(0).file(&held), &program);
+            rig.until("it has come back from a worker", |rig| rig.counter("CosyWorkerMoves") > 1);
+            rig
+        };
+        drop(std::thread::scope(|scope| scope.spawn(start).join()).unwrap());
+        drop(held);
+        witness.assert_released();
+    }
+}
+
+#[test]
 fn a_kill_ends_all_strands() {
     kill_each(2, "strands::a_kill_ends_all_strands", |case| {
         let (fifo, file) = (Fifo::new(), direct_file(&pattern(4096)));
