@@ -240,7 +240,9 @@ fn a_thread_can_end_while_a_strand_computes_and_another_is_ready() {
         let start = || {
             let mut rig = Rig::new(mode, 1);
             rig.start(&Run::new(0).file(&held), &program);
-            rig.until("it has come back from a worker", |rig| rig.counter("CosyWorkerMoves") > 1);
+            rig.until("it has come back from a worker", |rig| {
+                rig.counter("CosyWorkerMoves") > 1
+            });
             rig
         };
         drop(std::thread::scope(|scope| scope.spawn(start).join()).unwrap());

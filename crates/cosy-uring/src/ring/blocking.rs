@@ -111,7 +111,10 @@ impl Lane {
         if plan.has_strands() {
             self.equipped(setup)?;
         }
-        let plan = plan.loaded(&self.pool, &compound.call.arguments)?;
+        let plan = match tracer {
+            None => plan.loaded(&self.pool, &compound.call.arguments)?,
+            Some(_) => plan,
+        };
         let job = self.pool.lease(plan.need)?;
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.is_compiled &= tracer.is_none();
@@ -120,7 +123,6 @@ impl Lane {
         unsafe { compound.call.fill_blocking(&mut job, setup.limits) };
         if let Some(driver) = &mut self.driver
             && job.is_for_kernel()
-            && tracer.is_none()
         {
             job = driver.run_blocking(job);
         }
