@@ -60,6 +60,12 @@ static inline __u64 cosy_view_addr(unsigned int view, __u32 offset)
 	return ((__u64)(COSY_REGION_VIEW + view) << COSY_REGION_SHIFT) + offset;
 }
 
+/* The address of a byte of a run's shared memory number @index */
+static inline __u64 cosy_shared_addr(unsigned int index, __u32 offset)
+{
+	return ((__u64)(COSY_REGION_SHARED - index) << COSY_REGION_SHIFT) + offset;
+}
+
 /* An address, in the form that liburing's helpers take */
 static inline void *cosy_ptr(__u64 addr)
 {
@@ -107,6 +113,22 @@ static inline int io_uring_cosy_load(struct io_uring *ring,
 				 load, 1);
 }
 
+/*
+ * Pins @len bytes from the start of a page on, and returns an fd for a frame or a
+ * negative errno.
+ */
+static inline int io_uring_cosy_share(struct io_uring *ring, void *addr, __u32 len)
+{
+	struct cosy_share share;
+
+	memset(&share, 0, sizeof(share));
+	share.magic = COSY_MAGIC;
+	share.len = len;
+	share.addr = (uintptr_t)addr;
+	return io_uring_register(ring->ring_fd, IORING_REGISTER_COSY_SHARE,
+				 &share, 1);
+}
+
 /* What a head says about its run. Zero is the default for all but the window. */
 struct cosy_run {
 	void	*window;	/* inside registered buffer buf_index */
@@ -118,6 +140,7 @@ struct cosy_run {
 	__u32	flags;		/* COSY_RUN_ flags */
 	__u64	deadline_ns;
 	__u64	budget;
+	__u16	nr_shared;	/* fds of shared memory, behind the files */
 };
 
 static inline void __io_uring_prep_cosy_head(struct io_uring_sqe *sqe,
@@ -132,6 +155,7 @@ static inline void __io_uring_prep_cosy_head(struct io_uring_sqe *sqe,
 	head.frame = run->frame;
 	head.nr_values = run->nr_values;
 	head.nr_files = run->nr_files;
+	head.nr_shared = run->nr_shared;
 	head.addr = (uintptr_t)run->window;
 	head.len = run->len;
 	head.run_flags = run->flags;
@@ -362,6 +386,38 @@ static inline void io_uring_prep_cosy_view(struct io_uring_sqe *sqe,
 			     0, 0, 0);
 }
 
+/* Starts a strand at @target, with @tag in register 1. */
+static inline void io_uring_prep_cosy_spawn(struct io_uring_sqe *sqe,
+					    struct cosy_operand tag, __u32 target)
+{
+	struct cosy_insn insn =
+		__cosy_insn(COSY_OP_STRAND, COSY_STRAND_SPAWN, 0, tag, cosy_imm(0));
+
+	__io_uring_prep_cosy(sqe, insn, 0, 0, target);
+}
+
+/* Fails the COSY_STEP_STOPPABLE steps of the strands that have @tag. */
+static inline void io_uring_prep_cosy_stop(struct io_uring_sqe *sqe,
+					   struct cosy_operand tag)
+{
+	struct cosy_insn insn =
+		__cosy_insn(COSY_OP_STRAND, COSY_STRAND_STOP, 0, tag, cosy_imm(0));
+
+	__io_uring_prep_cosy(sqe, insn, 0, 0, 0);
+}
+
+/* dst = the value at @addr before @op. What @op does not use is zero. */
+static inline void io_uring_prep_cosy_atomic(struct io_uring_sqe *sqe,
+					     enum cosy_atomic op,
+					     enum cosy_type type, __u8 dst,
+					     struct cosy_operand addr,
+					     struct cosy_operand value,
+					     struct cosy_operand expected)
+{
+	io_uring_prep_cosy_intrinsic(sqe, COSY_INTRINSIC_ATOMIC, type, op, dst,
+				     addr, value, expected, cosy_imm(0));
+}
+
 /* Limits how long the step that follows may wait. */
 static inline void io_uring_prep_cosy_timeout(struct io_uring_sqe *sqe,
 					      struct cosy_operand nsec)
@@ -564,6 +620,38 @@ static inline void io_uring_prep_cosy_futimens(struct io_uring_sqe *sqe,
 					       int slot, __u64 times)
 {
 	__io_uring_prep_cosy_step(sqe, COSY_OP_FUTIMENS, slot, times, 0, 0);
+}
+
+/* The result is the tag of a child strand that has ended. */
+static inline void io_uring_prep_cosy_join(struct io_uring_sqe *sqe)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_JOIN, 0, 0, 0, 0);
+}
+
+/* @flags is 0 or COSY_LOCK_TRY. The result is 1 if the mutex is poisoned. */
+static inline void io_uring_prep_cosy_lock(struct io_uring_sqe *sqe, __u64 addr,
+					   unsigned int flags)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_LOCK, 0, addr, 0, 0);
+	sqe->rw_flags = flags;
+}
+
+static inline void io_uring_prep_cosy_unlock(struct io_uring_sqe *sqe,
+					     __u64 addr, bool poison)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_UNLOCK, 0, addr, poison, 0);
+}
+
+static inline void io_uring_prep_cosy_wait(struct io_uring_sqe *sqe, __u64 addr,
+					   __u32 value)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_WAIT, 0, addr, 0, value);
+}
+
+static inline void io_uring_prep_cosy_wake(struct io_uring_sqe *sqe, __u64 addr,
+					   __u32 count)
+{
+	__io_uring_prep_cosy_step(sqe, COSY_OP_WAKE, 0, addr, count, 0);
 }
 
 #ifdef __cplusplus

@@ -71,19 +71,40 @@ static struct io_uring_sqe *steps(struct io_uring_sqe *sqe)
 	return sqe;
 }
 
+static struct io_uring_sqe *together(struct io_uring_sqe *sqe)
+{
+	io_uring_prep_cosy_spawn(sqe++, cosy_sum(2, 1), 8);
+	io_uring_prep_cosy_stop(sqe++, cosy_reg(3));
+	io_uring_prep_cosy_atomic(sqe++, COSY_ATOMIC_EXCHANGE, COSY_U32, 1,
+				  cosy_imm(cosy_shared_addr(1, 8)), cosy_reg(2),
+				  cosy_imm(5));
+	io_uring_prep_cosy_forward(sqe++, COSY_FIELD_FD, 0, COSY_STEP_STOPPABLE);
+	io_uring_prep_cosy_join(sqe++);
+	io_uring_prep_cosy_lock(sqe++, 16, COSY_LOCK_TRY);
+	io_uring_prep_cosy_unlock(sqe++, 16, true);
+	io_uring_prep_cosy_wait(sqe++, 16, 3);
+	io_uring_prep_cosy_wake(sqe++, 16, 2);
+	return sqe;
+}
+
 static bool adds_two(struct io_uring *ring, int program_fd)
 {
-	static struct cosy_frame frame = { .values = { 40 } };
-	struct iovec buffer = { &frame, sizeof(frame) };
+	static _Alignas(4096) char shared[8];
+	static union {
+		struct cosy_frame frame;
+		char bytes[sizeof(struct cosy_frame) + sizeof(int)];
+	} window = { .frame.values = { 40 } };
+	struct iovec buffer = { &window, sizeof(window) };
 	struct cosy_run run = {
-		.window = &frame, .len = sizeof(frame), .nr_values = 1,
+		.window = &window, .len = sizeof(window), .nr_values = 1, .nr_shared = 1,
 	};
 	struct io_uring_cqe *cqe;
 
+	window.frame.fds[0] = io_uring_cosy_share(ring, shared, sizeof(shared));
 	io_uring_prep_cosy_run(io_uring_get_sqe(ring), program_fd, &run);
 	return !io_uring_register_buffers(ring, &buffer, 1) &&
 	       io_uring_submit(ring) == 1 && !io_uring_wait_cqe(ring, &cqe) &&
-	       !cqe->res && frame.values[0] == 42;
+	       !cqe->res && window.frame.values[0] == 42;
 }
 
 int main(void)
@@ -93,7 +114,7 @@ int main(void)
 
 	/* A helper must leave nothing of this. */
 	memset(sqes, 0xff, sizeof(sqes));
-	end = steps(computation(sqes));
+	end = together(steps(computation(sqes)));
 	io_uring_prep_cosy_data(end++, "text", 4);
 	fwrite(sqes, sizeof(*sqes), end - sqes, stdout);
 

@@ -115,3 +115,14 @@ pub fn received(ours: UnixStream, mut peer: UnixStream) -> Vec<u8> {
     peer.read_to_end(&mut bytes).unwrap();
     bytes
 }
+
+/// A file with `bytes` on the disk, open for direct reads.
+pub fn direct_file(bytes: &[u8]) -> File {
+    use std::os::unix::fs::OpenOptionsExt;
+    let named = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&named, bytes).unwrap();
+    named.as_file().sync_all().unwrap();
+    let mut options = File::options();
+    options.read(true).custom_flags(libc::O_DIRECT);
+    options.open(&named).unwrap()
+}

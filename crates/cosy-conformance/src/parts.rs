@@ -113,3 +113,19 @@ pub fn sleep(b: &mut Builder, nanoseconds: u64) {
     let nanoseconds = nanoseconds.into();
     b.step(R0, Step::Sleep { nanoseconds });
 }
+
+/// Spawns a strand that does `body`.
+pub fn spawn(b: &mut Builder, tag: u8, body: impl FnOnce(&mut Builder)) {
+    let (target, after) = (b.label(), b.label());
+    let tag = tag.into();
+    b.push(Instruction::Spawn { tag, target });
+    b.jump(after);
+    b.bind(target);
+    body(b);
+    b.push(Instruction::Return);
+    b.bind(after);
+}
+
+pub fn join(b: &mut Builder, count: usize) {
+    (0..count).for_each(|_| b.step(R0, Step::Join));
+}

@@ -89,6 +89,7 @@ void cosy_annex_free(struct cosy_annex *annex)
 
 static int __init cosy_annex_init(void)
 {
+	BUILD_BUG_ON(sizeof(struct cosy_waiter) > 512);
 	cosy_waiter_cache = KMEM_CACHE(cosy_waiter, SLAB_PANIC | SLAB_ACCOUNT);
 	return 0;
 }

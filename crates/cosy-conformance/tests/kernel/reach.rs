@@ -473,7 +473,6 @@ fn a_step_that_grows_it_is_counted_once() {
 
 #[test]
 fn the_window_grows_under_the_steps_of_other_strands() {
-    use crate::strands::{direct_file, join, spawn};
     let (bytes, fifo) = (pattern(PAGE), Fifo::new());
     let file = direct_file(&bytes);
     let program = build(|b| {

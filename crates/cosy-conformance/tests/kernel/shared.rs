@@ -1,6 +1,5 @@
 //! Shared memory: who pays for it, how long it lasts, and its mutexes.
 
-use crate::strands::direct_file;
 use crate::*;
 use cosy_isa::{AtomicOp, Intrinsic, shared_address};
 use cosy_sys::{COSY_MUTEX_CONTENDED, COSY_MUTEX_LOCKED, COSY_MUTEX_POISONED};

@@ -3,22 +3,6 @@
 use crate::*;
 use cosy_isa::Reg;
 use io_uring::types::CancelBuilder;
-use std::os::unix::fs::OpenOptionsExt;
-
-pub fn spawn(b: &mut Builder, tag: u8, body: impl FnOnce(&mut Builder)) {
-    let (target, after) = (b.label(), b.label());
-    let tag = tag.into();
-    b.push(Instruction::Spawn { tag, target });
-    b.jump(after);
-    b.bind(target);
-    body(b);
-    b.push(Instruction::Return);
-    b.bind(after);
-}
-
-pub fn join(b: &mut Builder, count: usize) {
-    (0..count).for_each(|_| b.step(R0, Step::Join));
-}
 
 /// A step whose result or error is stored at `at`.
 fn recorded(b: &mut Builder, step: Step, at: u64) {
@@ -30,15 +14,6 @@ fn recorded(b: &mut Builder, step: Step, at: u64) {
 
 fn record(rig: &Rig, at: usize) -> i64 {
     i64::from_le_bytes(rig.window.read(at, 8).try_into().unwrap())
-}
-
-pub fn direct_file(bytes: &[u8]) -> File {
-    let named = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&named, bytes).unwrap();
-    named.as_file().sync_all().unwrap();
-    let mut options = File::options();
-    options.read(true).custom_flags(libc::O_DIRECT);
-    options.open(&named).unwrap()
 }
 
 #[test]

@@ -132,3 +132,61 @@ fn a_failure_in_a_load_is_enomem() {
         (loaded.map_or_else(|(errno, ..)| errno, |_| 0), injected)
     });
 }
+
+#[test]
+fn a_failure_among_strands_gives_one_cqe_and_leaves_no_mutex_locked() {
+    let _alone = alone();
+    let (grounds, ledger) = (Grounds::new(), Ledger::open());
+    let (file, direct, memory) = (
+        file_with(b""),
+        direct_file(&pattern(4096)),
+        Window::new(4096),
+    );
+    let mutex = |index: u64| (cosy_isa::shared_address(0) + 4 * index).into();
+    let lock = |b: &mut Builder, address| {
+        b.step(
+            R0,
+            Step::Lock {
+                address,
+                waits: true,
+            },
+        )
+    };
+    let unlock = |b: &mut Builder, address| {
+        b.step(
+            R0,
+            Step::Unlock {
+                address,
+                poison: 0.into(),
+            },
+        )
+    };
+    let program = build(|b| {
+        (0..8).for_each(|index| lock(b, mutex(index)));
+        spawn(b, 0, |b| lock(b, mutex(0)));
+        spawn(b, 0, |b| fsync(b, 0));
+        spawn(b, 0, |b| {
+            b.step(R0, Step::read_at(1, Span::new(0, 4096), 0))
+        });
+        join(b, 2);
+        unlock(b, mutex(0));
+        join(b, 1);
+    });
+    let mut rig = Rig::new_blocking(Mode::Plain, 1);
+    let (program, shared) = (rig.load(&program), rig.share(&memory, 4096));
+    let run = Run::new(0).file(&file).file(&direct).memory(&shared);
+    fail_each(&[ENOMEM], 6, |nth| {
+        let head = rig.head(&run, &program);
+        let attempt = attempt_run(&mut rig, &[head], nth);
+        assert_idle(&rig);
+        let is_free = |word: &u8| u32::from(*word) & cosy_sys::COSY_MUTEX_LOCKED == 0;
+        assert!(memory.read(0, 32).iter().all(is_free));
+        attempt
+    });
+    fail_each(&[ENOMEM], 3, |nth| {
+        let (shared, injected) = failing(nth, || rig.try_share(memory.pointer(0, 0) as u64, 4096));
+        (shared.map_or_else(|errno| errno, |_| 0), injected)
+    });
+    drop((rig, program, shared, file, direct));
+    ledger.close(&grounds.source());
+}

@@ -17,6 +17,8 @@ use io_uring::opcode;
 use std::mem::offset_of;
 
 const PAGE: u64 = 4096;
+/// As a chain it must fit in the submission queue.
+const MAX_SQES: usize = 1000;
 const AREA_BYTES: u64 = 18 * PAGE;
 /// The window's bytes that these programs use: two areas, which views may cover.
 pub const MEMORY_BYTES: u64 = 2 * AREA_BYTES;
@@ -84,19 +86,24 @@ fn is_contained(sqe: &Sqe) -> bool {
 }
 
 fn generate(rng: &mut Rng, world: Option<&World>) -> Vec<Sqe> {
-    let (has_strands, depth, held, is_undoing) = (rng.bool(), 0, 0, false);
-    build(|b| {
-        Generator {
-            rng,
-            b,
-            world,
-            has_strands,
-            depth,
-            held,
-            is_undoing,
+    loop {
+        let (has_strands, depth, held, is_undoing) = (rng.bool(), 0, 0, false);
+        let sqes = build(|b| {
+            Generator {
+                rng,
+                b,
+                world,
+                has_strands,
+                depth,
+                held,
+                is_undoing,
+            }
+            .program()
+        });
+        if sqes.len() <= MAX_SQES {
+            return sqes;
         }
-        .program()
-    })
+    }
 }
 
 struct Generator<'a> {
