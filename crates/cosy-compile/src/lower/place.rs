@@ -301,7 +301,14 @@ impl Lowerer<'_> {
     /// A reference of type `ty` to a place.
     pub(super) fn borrow(&mut self, place: Place, ty: Ty) -> Flow<Value> {
         if !self.is_indirect(ty)? {
-            return Ok(self.peek(&place));
+            let mut leaves = self.peek(&place);
+            // A copy through the reference reads the arrays of all variants, so each needs an address.
+            for (scalar, (leaf, _)) in leaves.iter_mut().zip(&place.cells) {
+                if let (Scalar::Undefined, &Leaf::Array { bytes, align, .. }) = (*scalar, leaf) {
+                    *scalar = word(self.allocate(bytes, align));
+                }
+            }
+            return Ok(leaves);
         }
         if let Some(address) = place.address {
             return Ok(vec![word(address)]);

@@ -247,3 +247,54 @@ fn each_strand_has_the_arrays_of_its_helpers() {
 fn an_inner_scope_waits_only_for_its_own_strands() {
     assert_eq!(agree!(outer_scope_from_inner()), value((1, 2, 7)));
 }
+
+/// The array of a variant that the value is not has no place of its own.
+mod other_variants {
+    use crate::twins::value;
+
+    twins! {
+        #[derive(Clone, Copy)]
+        enum Shape {
+            Flat([u8; 4]),
+            Deep([u32; 2], u64),
+        }
+
+        fn weight(shape: Shape) -> u64 {
+            match shape {
+                Shape::Flat(bytes) => bytes[3].into(),
+                Shape::Deep(words, more) => u64::from(words[1]) ^ more,
+            }
+        }
+
+        pub fn in_strands(seed: u64) -> Result<u64> {
+            let shape = Shape::Deep([1, seed as u32], seed);
+            let lent = &shape;
+            let copies = thread::scope(|s| {
+                let handles = [1, 2].map(|turn: u64| s.spawn(move || {
+                    thread::yield_now();
+                    (*lent, seed.wrapping_mul(turn).rotate_left(9) ^ weight(*lent))
+                }));
+                handles.map(|handle| handle.join().unwrap())
+            });
+            Ok(weight(copies[0].0) ^ copies[1].1)
+        }
+
+        pub fn in_a_loop(seed: u64, turns: usize) -> Result<u64> {
+            let (deep, flat) = (Shape::Deep([1, seed as u32], seed), Shape::Flat([seed as u8; 4]));
+            let (mut lent, mut copies) = (&deep, Vec::new());
+            for _ in 0..turns {
+                copies.push(*lent);
+                lent = &flat;
+            }
+            Ok(copies.into_iter().map(weight).fold(0, |sum, it| sum ^ it))
+        }
+    }
+
+    #[test]
+    fn an_enum_is_copied_through_a_reference_in_a_variable() {
+        let seed = 0xfedc_ba98_0000_0007u64;
+        let rest = seed.wrapping_mul(2).rotate_left(9);
+        assert_eq!(agree!(in_strands(seed)), value(rest));
+        assert_eq!(agree!(in_a_loop(seed, 2)), value(seed));
+    }
+}
