@@ -16,6 +16,7 @@ struct waiter {
 static struct cosy_strands set;
 static struct cosy_strand *waiting;
 static u32 nr_allocated, strand_room;
+static u32 slice, work_in_slice;
 static bool undo_cut_off;
 
 void schedule_begin(u32 room)
@@ -41,6 +42,20 @@ bool schedule_end(struct cosy_machine *m)
 	return undo_cut_off;
 }
 
+u32 new_slice(u32 fuel)
+{
+	slice = fuel;
+	work_in_slice = 0;
+	return fuel;
+}
+
+/* For a step or a SPAWN. However the strands alternate, a slice pays for only so many. */
+void count_work(const struct cosy_machine *m)
+{
+	if (!cosy_undoing(m) && work_in_slice++ * COSY_STEP_FUEL > slice + m->code->nr_ops)
+		abort();
+}
+
 struct cosy_strand *cosy_strand_alloc(struct cosy_machine *m)
 {
 	struct waiter *waiter;
@@ -50,7 +65,8 @@ struct cosy_strand *cosy_strand_alloc(struct cosy_machine *m)
 		abort();
 	if (nr_allocated == strand_room)
 		return NULL;
-	nr_allocated++;
+	if (nr_allocated++)
+		count_work(m);
 	waiter = memset(malloc(sizeof(*waiter)), 0xa5, sizeof(*waiter));
 	waiter->suspended = false;
 	return &waiter->strand;

@@ -49,8 +49,6 @@ enum way {
 static struct cosy_trial *trial;
 static u64 position;
 static u32 nr_steps;
-static u32 steps_in_slice;
-static u32 slice;
 
 static unsigned int choose(unsigned int among)
 {
@@ -173,9 +171,7 @@ static enum way way_of(const struct cosy_machine *m, u32 step)
 /* Counts each attempt at a step. Returns 0 if it is to be done now. */
 static s64 begin_step(struct cosy_machine *m, const struct cosy_args *step)
 {
-	/* However the strands alternate, a slice pays for only so many. */
-	if (!cosy_undoing(m) && steps_in_slice++ * COSY_STEP_FUEL > slice + m->code->nr_ops)
-		abort();
+	count_work(m);
 	if (++nr_steps >= trial->max_steps)
 		return COSY_UNFINISHED;
 	if (cosy_stopped(m, step))
@@ -316,9 +312,7 @@ static bool next_slice(struct cosy_machine *m)
 		cosy_abort(m, COSY_REASON_DEADLINE, -ETIME, 0);
 		return false;
 	}
-	slice = 1 << choose(12);
-	steps_in_slice = 0;
-	cosy_give_slice(m, slice);
+	cosy_give_slice(m, new_slice(1 << choose(12)));
 	return true;
 }
 
@@ -353,8 +347,6 @@ void cosy_try(struct cosy_trial *new_trial)
 	trial = new_trial;
 	position = 0;
 	nr_steps = 0;
-	steps_in_slice = 0;
-	slice = 1 << choose(12);
 	code = load();
 	if (!code)
 		return;
@@ -364,7 +356,8 @@ void cosy_try(struct cosy_trial *new_trial)
 	m->views = NULL;
 	window = watched_copy(trial->window, trial->window_bytes);
 	cosy_machine_clear(m);
-	cosy_machine_init(m, code, window, trial->window_bytes, trial->budget, slice);
+	cosy_machine_init(m, code, window, trial->window_bytes, trial->budget,
+			  new_slice(1 << choose(12)));
 	for (i = 0; i < COSY_MAX_SHARED && trial->shared_bytes[i]; i++) {
 		shared[i] = watched_copy(trial->shared[i], trial->shared_bytes[i]);
 		m->base[COSY_REGION_SHARED - i] = shared[i];

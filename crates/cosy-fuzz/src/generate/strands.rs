@@ -5,7 +5,7 @@
 
 use super::Generator;
 use cosy_isa::{
-    AluOp, AtomicOp, Catch, Cond, Instruction, Intrinsic, Label, Operand, Reg, Step, Type,
+    AluOp, AtomicOp, Catch, Cond, Instruction, Intrinsic, Label, Operand, Reg, Span, Step, Type,
 };
 use cosy_sys as sys;
 
@@ -98,6 +98,23 @@ impl Generator<'_> {
         });
     }
 
+    /// A step within a call, so that strands switch with something on their call stacks.
+    fn step_in_call(&mut self) -> Instruction {
+        let [routine, past] = [(); 2].map(|()| self.b.label());
+        self.b.jump(past);
+        self.b.bind(routine);
+        let step = if self.dice.one_in(2) {
+            self.with_parts(Step::Join)
+        } else {
+            self.with_parts(Step::read(0, Span::new(0, 1)))
+        };
+        self.b.push(step);
+        self.b.stoppable(false);
+        self.b.push(Instruction::Return);
+        self.b.bind(past);
+        Instruction::Call { target: routine }
+    }
+
     pub(super) fn about_strands(&mut self) -> Instruction {
         match self.dice.below(16) {
             0..6 => {
@@ -117,6 +134,7 @@ impl Generator<'_> {
             12 => Instruction::Arm {
                 target: self.target(),
             },
+            13 | 14 => self.step_in_call(),
             _ => self.step(),
         }
     }
