@@ -26,13 +26,14 @@ mod inner {
         }
     }
 
-    /// SipHash-1-3.
-    pub fn sip_hash(seed: &[u64; 2], bytes: &[u8]) -> u64 {
+    /// SipHash-1-3, with the key `k0` and `k1`.
+    #[inline(never)]
+    pub fn sip_hash(k0: u64, k1: u64, bytes: &[u8]) -> u64 {
         let mut state = State(
-            seed[0] ^ 0x736f_6d65_7073_6575,
-            seed[1] ^ 0x646f_7261_6e64_6f6d,
-            seed[0] ^ 0x6c79_6765_6e65_7261,
-            seed[1] ^ 0x7465_6462_7974_6573,
+            k0 ^ 0x736f_6d65_7073_6575,
+            k1 ^ 0x646f_7261_6e64_6f6d,
+            k0 ^ 0x6c79_6765_6e65_7261,
+            k1 ^ 0x7465_6462_7974_6573,
         );
         let mut rest = bytes;
         while let Some((word, after)) = rest.split_first_chunk() {

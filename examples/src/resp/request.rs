@@ -172,6 +172,10 @@ mod inner {
             if number > 9 {
                 return Err(Next::Broken(fault));
             }
+            // Most have one digit, and need no loop.
+            if at + 3 <= self.filled && self.buffer[at + 1..at + 3] == *b"\r\n" {
+                return Ok((number, at + 3));
+            }
             loop {
                 at += 1;
                 let byte = self.byte(at)?;

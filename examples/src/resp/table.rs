@@ -68,7 +68,7 @@ mod inner {
 
     impl Table {
         pub fn find(&self, key: &[u8]) -> Slot {
-            let hash = sip_hash(&self.seed, key) as u32;
+            let hash = sip_hash(self.seed[0], self.seed[1], key) as u32;
             let (mut before, mut entry) = (0, self.buckets[hash as usize % CELLS] as usize);
             loop {
                 let (cell, mut value) = (&self.cells[entry], Place { cell: entry, at: 0 });

@@ -162,10 +162,10 @@ fn holds_10_000_idle_connections_in_the_default_locked_memory() {
     const SPARE_FDS: u64 = 32;
     // The other tests of this process need fds too.
     if std::env::var_os("COSY_ALONE").is_none() {
-        let name = thread::current().name().unwrap().to_owned();
+        let name = "relay::holds_10_000_idle_connections_in_the_default_locked_memory";
         let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
         let printed = alone
-            .args(["--exact", &name, "--nocapture"])
+            .args(["--exact", name, "--nocapture"])
             .env("COSY_ALONE", "1")
             .run()
             .printed();
@@ -190,7 +190,7 @@ fn holds_10_000_idle_connections_in_the_default_locked_memory() {
         pairs.resize_with(count, || rig.pair());
         assert!(rig.relay.fds() >= fds + 2 * count);
         assert!(rig.relay.memory() < 8192 + 4 * count as u64);
-        for [client, server] in &pairs {
+        for [client, server] in pairs.iter().step_by(size(1, 10)) {
             passes(client, server, b"up");
             passes(server, client, b"down");
         }

@@ -243,6 +243,8 @@ fn takes_a_mebibyte_and_refuses_more_without_closing() {
     for engine in engines() {
         let server = start(engine);
         let client = server.connect();
+        ask(&client, b"get k\n", NIL);
+        let memory = server.memory();
         ask(&client, &array(&[b"SET", &key[1..], &value]), OK);
         ask(&client, &array(&[b"SET", &key, b"v"]), too_large);
         ask(&client, &array(&[b"SET", &key[1..], &more]), too_large);
@@ -276,7 +278,7 @@ fn takes_a_mebibyte_and_refuses_more_without_closing() {
         ask(&client, b"ping\nping ", b"+PONG\r\n");
         thread::sleep(Duration::from_millis(1500));
         ask(&client, b"a\n", &bulk(b"a"));
-        wait_until("the heap is gone", || server.memory() < 90 << 10);
+        wait_until("the heap is gone", || server.memory() < memory + 8192);
         ask(&client, b"get k\n", &bulk(&value));
     }
 }
