@@ -40,7 +40,7 @@ cosy! {
         mut to: &TcpStream,
         state: &State,
         side: usize,
-        mut patience: Duration,
+        patience: Duration,
     ) -> Result<()> {
         let (mut buffer, mut is_open) = ([0; BUFFER_BYTES], state.open[side].load(Relaxed));
         loop {
@@ -57,14 +57,16 @@ cosy! {
                 }
             }
             state.busy.fetch_sub(1, Relaxed);
-            while !(is_open && from.wait_readable(Some(patience))?) {
+            let mut wait = patience;
+            while !(is_open && from.wait_readable(Some(wait))?) {
                 if !is_open && state.open[1 - side].load(Relaxed) {
-                    thread::sleep(LINGER);
+                    thread::sleep(wait);
                 }
                 if state.busy.compare_exchange(0, ENDING, Relaxed, Relaxed).is_ok() {
                     return Ok(());
                 }
-                patience = LINGER;
+                // The other will try too, when it has passed its bytes on.
+                wait = LINGER;
             }
             if state.busy.fetch_add(1, Relaxed) >= ENDING {
                 return Ok(());

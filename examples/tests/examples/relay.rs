@@ -186,16 +186,26 @@ fn holds_10_000_idle_connections_in_the_default_locked_memory() {
     println!("{count} connections");
     for engine in engines() {
         let rig = Rig::start(engine);
-        let (fds, mut pairs) = (rig.relay.fds(), Vec::new());
-        pairs.resize_with(count, || rig.pair());
+        let (fds, mut clients, mut servers) = (rig.relay.fds(), Vec::new(), Vec::new());
+        while clients.len() < count {
+            let len = count.min(clients.len() + 100);
+            clients.resize_with(len, || rig.relay.connect());
+            servers.resize_with(len, || rig.accept());
+        }
         assert!(rig.relay.fds() >= fds + 2 * count);
         assert!(rig.relay.memory() < 8192 + 4 * count as u64);
-        for [client, server] in pairs.iter().step_by(size(1, 10)) {
-            passes(client, server, b"up");
-            passes(server, client, b"down");
+        // Each is alive, and its end comes through.
+        for (clients, servers) in clients.chunks(100).zip(servers.chunks(100)) {
+            for mut server in servers {
+                server.write_all(b"x").unwrap();
+                server.shutdown(Shutdown::Write).unwrap();
+            }
+            for client in clients {
+                assert_eq!(std::io::read_to_string(client).unwrap(), "x");
+            }
         }
         assert!(rig.relay.memory() < 16_384 + 4 * count as u64);
-        drop(pairs);
+        drop(clients);
         // The kernel engine keeps an fd for the program, and the ring's thread has some.
         wait_until("the fds are closed", || rig.relay.fds() <= fds + 8);
     }
