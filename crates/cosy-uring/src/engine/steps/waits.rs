@@ -113,7 +113,8 @@ impl Progress {
     pub(super) fn wait_for(&mut self, socket: &mut File, want: Want, edge: bool) -> Option<Stop> {
         const SHUT: u32 = libc::POLLRDHUP as u32;
         if self.shut {
-            return None;
+            // TCP does tell, unless a signal comes at urgent data. More may follow that.
+            return (edge && want != Want::Room && socket.is_tcp()).then_some(Stop::Again);
         }
         if self.waited {
             let asked = want.events() | if want == Want::Room { 0 } else { SHUT };
