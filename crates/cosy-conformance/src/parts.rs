@@ -129,3 +129,15 @@ pub fn spawn(b: &mut Builder, tag: u8, body: impl FnOnce(&mut Builder)) {
 pub fn join(b: &mut Builder, count: usize) {
     (0..count).for_each(|_| b.step(R0, Step::Join));
 }
+
+/// Panics unless `a cond value`.
+pub fn expect(b: &mut Builder, cond: cosy_isa::Cond, a: cosy_isa::Reg, value: u64) {
+    let (ty, reason) = (Type::U64, cosy_isa::Reason::Panic);
+    b.push(Instruction::Assert {
+        cond,
+        ty,
+        a,
+        b: value.into(),
+        reason,
+    });
+}

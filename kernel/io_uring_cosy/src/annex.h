@@ -26,6 +26,7 @@ struct cosy_annex {
 	u16			nr_spares;
 	u16			nr_waiting;
 	bool			draining;
+	bool			outgrown;	/* it has moved to extend its window */
 	bool			plugged;
 	struct blk_plug		plug;
 };

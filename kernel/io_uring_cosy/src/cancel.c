@@ -76,7 +76,7 @@ static bool cosy_owner_sleeps(struct cosy_run *run)
  * An attempt is short, unless it sleeps for a lock that another task keeps, as splice()
  * does a pipe's. The ring is not held up for that.
  */
-static void cosy_await_attempt(struct cosy_run *run)
+void cosy_await_attempt(struct cosy_run *run)
 {
 	unsigned int slept_us = 0;
 
@@ -93,8 +93,12 @@ static void cosy_await_attempt(struct cosy_run *run)
 /* Returns 0 if the run was parked or queued, and -EALREADY if it is still under way. */
 static int cosy_cancel(struct cosy_run *run)
 {
-	if (cosy_signal(run, COSY_EV_CANCEL, 0) ||
-	    (READ_ONCE(run->queued) && !cosy_hurried(run) && cosy_recall(run)))
+	if (cosy_signal(run, COSY_EV_CANCEL, 0)) {
+		if (run->stranded)
+			cosy_cancel_errands(run);
+		return 0;
+	}
+	if (READ_ONCE(run->queued) && !cosy_hurried(run) && cosy_recall(run))
 		return 0;
 	cosy_await_attempt(run);
 	return -EALREADY;

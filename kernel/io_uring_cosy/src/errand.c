@@ -106,6 +106,7 @@ static bool cosy_dispatch_errand(struct cosy_errand *errand, struct cosy_run *ru
 {
 	struct io_wq *wq = run->req->task->io_uring->io_wq;
 	struct cosy_pending pending;
+	const struct cred *creds;
 	struct io_kiocb *req;
 
 	if (!wq || !io_alloc_req(run->req->ctx, &req))
@@ -122,7 +123,10 @@ static bool cosy_dispatch_errand(struct cosy_errand *errand, struct cosy_run *ru
 	cosy_take_pending(&pending, run);
 	cosy_give_pending(&errand->run, &pending);
 	atomic_long_inc(&cosy_ring(run)->nr_moves);
+	/* A new worker would keep the credentials that are in force, as a personality's. */
+	creds = override_creds(current_real_cred());
 	io_wq_enqueue(wq, &req->work);
+	revert_creds(creds);
 	return true;
 }
 
@@ -202,6 +206,21 @@ void cosy_recall_errand(struct cosy_waiter *waiter)
 	if (READ_ONCE(away->queued))
 		cosy_recall(away);
 	io_ring_submit_unlock(run->req->ctx, cosy_issue_flags(run));
+}
+
+/* For a run that a cancel has just resumed, and that cannot go on without ->uring_lock */
+void cosy_cancel_errands(struct cosy_run *run)
+{
+	struct cosy_strand *strand;
+
+	for (strand = run->annex->strands.newest; strand; strand = strand->older) {
+		struct cosy_waiter *waiter = cosy_waiter_of(strand);
+
+		if (strand->state != COSY_STRAND_WAITING || waiter->need != COSY_NEED_WORKER)
+			continue;
+		cosy_signal(&waiter->errand->run, COSY_EV_CANCEL, 0);
+		cosy_await_attempt(&waiter->errand->run);
+	}
 }
 
 /* Takes a file out of one of the errand's slots, with the reference. */

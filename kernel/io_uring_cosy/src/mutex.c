@@ -123,7 +123,7 @@ static s64 cosy_wait_on_word(struct cosy_run *run, const struct cosy_args *step,
 		return -ENOMEM;
 	*futex = (struct cosy_futex){ futex_q_init, run, cosy_waiter(run) };
 	futex->q.wake = cosy_futex_woken;
-	if (!word.shared)
+	if (!IS_ALIGNED((unsigned long)word.at, sizeof(u32)))
 		value = READ_ONCE(*(u32 *)PTR_ALIGN_DOWN(word.at, sizeof(u32)));
 	ret = futex_wait_setup(address, value, COSY_FUTEX_FLAGS, &futex->q, &bucket);
 	if (ret) {
@@ -145,13 +145,14 @@ s64 cosy_step_wait(struct cosy_run *run, const struct cosy_args *step)
 	struct cosy_machine *m = &run->m;
 	struct cosy_word word;
 
-	run->exclusive = false;
 	if (!cosy_find_word(run, cosy_field(run, step, ADDR), &word))
 		return COSY_BAD_ADDRESS;
-	if (cosy_read_word(word) != value)
+	/* A wake-up that has come together with the timeout is passed on. */
+	if (m->carried && ktime_get() >= m->carried && cosy_read_word(word) == value)
+		return -ETIMEDOUT;
+	run->exclusive = false;
+	if (m->carried || cosy_read_word(word) != value)
 		return 0;
-	if (m->carried)
-		return ktime_get() >= m->carried ? -ETIMEDOUT : 0;
 	return cosy_undoing(m) ? -EAGAIN : cosy_wait_on_word(run, step, word, value);
 }
 

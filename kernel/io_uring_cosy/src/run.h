@@ -441,6 +441,7 @@ void cosy_drain_now(struct cosy_run *run);
 void cosy_plug_strands(struct cosy_run *run);
 
 /* errand.c */
+void cosy_cancel_errands(struct cosy_run *run);
 int cosy_issue_errand(struct cosy_run *run);
 void cosy_refuse_errand(struct cosy_run *run);
 
@@ -485,6 +486,7 @@ enum hrtimer_restart cosy_rest_over(struct hrtimer *timer);
 
 /* cancel.c */
 void cosy_hold_context(struct io_kiocb *req);
+void cosy_await_attempt(struct cosy_run *run);
 void cosy_track(struct io_kiocb *req);
 void cosy_let_go(struct io_kiocb *req);
 

@@ -48,6 +48,7 @@ static enum cosy_outcome cosy_idle(struct cosy_run *run, enum cosy_need need)
 static void cosy_leave_turns(struct cosy_run *run)
 {
 	cosy_unplug_strands(run->annex);
+	run->annex->outgrown = false;
 	run->stranded = false;
 	run->patient = false;
 	run->stop_on &= ~COSY_EV_TURN;
@@ -145,7 +146,8 @@ static bool cosy_end_turn(struct cosy_run *run)
 		bool over = READ_ONCE(run->events) & COSY_EV_TURN;
 
 		cosy_collect(run);
-		if (!over || !set->ready) {
+		/* The result of direct I/O stays in the run until its step has claimed it. */
+		if (!over || !set->ready || run->direct_done) {
 			cosy_unplug_strands(run->annex);
 			return cosy_breathe(run);
 		}
@@ -186,7 +188,9 @@ static enum cosy_outcome cosy_alternate(struct cosy_run *run)
 			outcome = cosy_idle(run, COSY_NEED_WAIT);
 			continue;
 		}
-		if (set->has_turn) {
+		if (unlikely(run->annex->outgrown)) {
+			stop = COSY_STOP_EXTEND;
+		} else if (set->has_turn) {
 			stop = cosy_execute(m);
 		} else {
 			cosy_strand_next(m);
@@ -211,6 +215,8 @@ static enum cosy_outcome cosy_alternate(struct cosy_run *run)
 			break;
 		case COSY_STOP_EXTEND:
 			outcome = cosy_outgrown(run);
+			/* Made again, the step might only send another errand. */
+			run->annex->outgrown = outcome == COSY_MOVES;
 			break;
 		case COSY_STOP_FAILED:
 		case COSY_STOP_NONE:

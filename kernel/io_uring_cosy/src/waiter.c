@@ -98,12 +98,16 @@ void cosy_begin_joining(struct cosy_run *run)
 		return;
 	waiter->timer.expires = run->wake_at;
 	timerqueue_add(&run->annex->timers, &waiter->timer);
+	/* A step that blocked would hold the timer up. */
+	run->annex->strands.nr_busy++;
 }
 
 static void cosy_stop_timer(struct cosy_waiter *waiter)
 {
-	if (unlikely(timerqueue_node_queued(&waiter->timer)))
-		timerqueue_del(&waiter->run->annex->timers, &waiter->timer);
+	if (likely(!timerqueue_node_queued(&waiter->timer)))
+		return;
+	timerqueue_del(&waiter->run->annex->timers, &waiter->timer);
+	waiter->run->annex->strands.nr_busy -= waiter->need == COSY_NEED_JOIN;
 }
 
 /* Has the wait of a waiting strand end as soon as it can. Direct I/O takes its time. */

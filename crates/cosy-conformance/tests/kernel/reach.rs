@@ -494,3 +494,28 @@ fn the_window_grows_under_the_steps_of_other_strands() {
         }
     });
 }
+
+#[test]
+fn the_window_grows_for_a_step_that_only_a_worker_looks_at() {
+    let (folder, fifo) = (tempfile::tempdir().unwrap(), Fifo::new());
+    let program = build(|b| {
+        spawn(b, 0, |b| fifo.open(b, libc::O_RDONLY));
+        let (file, buffer) = (0.into(), Span::new(4 * FIRST, PAGE));
+        b.step(
+            R0,
+            Step::Seek {
+                file,
+                offset: 0.into(),
+                whence: 0,
+            },
+        );
+        b.step(R2, Step::Getdents { file, buffer });
+        expect(b, Cond::Gt, R2, 0);
+        fifo.open(b, libc::O_WRONLY);
+        join(b, 1);
+    });
+    let folder = File::open(&folder).unwrap();
+    in_every_way(&growing().file(&folder), &program, &[], |_, outcome| {
+        _ = outcome.unwrap()
+    });
+}

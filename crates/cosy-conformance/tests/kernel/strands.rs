@@ -57,6 +57,32 @@ fn direct_reads_are_in_flight_together_and_need_no_worker() {
 }
 
 #[test]
+fn each_strand_gets_its_own_direct_read_also_at_the_end_of_a_slice() {
+    let file = direct_file(&pattern(8 << 12));
+    // The strands read different amounts, and spend enough fuel for slices to end anywhere.
+    let program = build(|b| {
+        for strand in 0..8u64 {
+            spawn(b, 0, |b| {
+                let (again, len) = (b.here(), 512 * (strand + 1));
+                b.step(R2, Step::read_at(0, Span::new(strand << 12, len), 0));
+                expect(b, Cond::Eq, R2, len);
+                b.mov(R3, 0);
+                let top = b.here();
+                b.repeat(R3, 20_000 + 3001 * strand, top);
+                (0..200).for_each(|_| sleep(b, 0));
+                b.repeat(R4, scaled(100), again);
+            });
+        }
+        join(b, 8);
+    });
+    for blocking in [false, true] {
+        let mut rig = Rig::new(Mode::Plain, 1);
+        rig.blocking = blocking;
+        rig.run(&patient(0).file(&file), &program).unwrap();
+    }
+}
+
+#[test]
 fn a_step_whose_slot_is_refilled_while_it_waits_gives_ebadf() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let program = build(|b| {
@@ -86,18 +112,12 @@ fn a_step_whose_slot_is_refilled_while_it_waits_gives_ebadf() {
 }
 
 #[test]
-fn a_join_times_out() {
+fn a_join_times_out_while_the_only_child_blocks() {
+    let fifo = Fifo::new();
     let program = build(|b| {
         b.stoppable(true);
-        spawn(b, 7, |b| {
-            recorded(
-                b,
-                Step::Sleep {
-                    nanoseconds: u64::MAX.into(),
-                },
-                0,
-            )
-        });
+        let path = Path::new(b.data(fifo.name()));
+        spawn(b, 7, |b| recorded(b, Step::open(path, 0), 0));
         b.stoppable(false);
         let (target, progress) = (b.label(), R0);
         let (timeout, catch) = (

@@ -120,15 +120,6 @@ pub fn file<'a>(arguments: Arguments<'a>, file: &'a impl AsFd) -> Arguments<'a> 
     arguments.file(file.as_fd())
 }
 
-/// A `Memory<[T]>` also takes a register, for its length.
-pub fn shared_memory<'a, T: ?Sized>(
-    arguments: Arguments<'a>,
-    memory: &'a crate::sync::Memory<T>,
-) -> Arguments<'a> {
-    // SAFETY: rustc has checked the block, in which the memory is a `&Memory<T>`.
-    unsafe { arguments.memory(memory) }
-}
-
 pub fn sender<'a, T>(arguments: Arguments<'a>, sender: &'a Sender<T>) -> Arguments<'a> {
     arguments.lent(sender.lend())
 }
