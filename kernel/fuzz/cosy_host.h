@@ -60,6 +60,7 @@ typedef __s64 s64;
 #define swap(a, b)		({ typeof(a) t_ = (a); (a) = (b); (b) = t_; })
 #define ror64			__builtin_rotateright64
 
+/* The fuzzer has one thread, so these pair with nothing. */
 #define smp_load_acquire(at)	__atomic_load_n(at, __ATOMIC_ACQUIRE)
 #define cmpxchg			__sync_val_compare_and_swap
 
