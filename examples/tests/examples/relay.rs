@@ -194,18 +194,17 @@ fn holds_10_000_idle_connections_in_the_default_locked_memory() {
         }
         assert!(rig.relay.fds() >= fds + 2 * count);
         assert!(rig.relay.memory() < 8192 + 4 * count as u64);
-        // Each is alive, and its end comes through.
+        // Each is alive in both directions.
         for (clients, servers) in clients.chunks(100).zip(servers.chunks(100)) {
-            for mut server in servers {
-                server.write_all(b"x").unwrap();
-                server.shutdown(Shutdown::Write).unwrap();
+            for mut end in clients.iter().zip(servers).flat_map(<[_; 2]>::from) {
+                end.write_all(b"x").unwrap();
+                end.shutdown(Shutdown::Write).unwrap();
             }
-            for client in clients {
-                assert_eq!(std::io::read_to_string(client).unwrap(), "x");
+            for end in clients.iter().chain(servers) {
+                assert_eq!(std::io::read_to_string(end).unwrap(), "x");
             }
         }
         assert!(rig.relay.memory() < 16_384 + 4 * count as u64);
-        drop(clients);
         // The kernel engine keeps an fd for the program, and the ring's thread has some.
         wait_until("the fds are closed", || rig.relay.fds() <= fds + 8);
     }
