@@ -70,27 +70,37 @@ void cosy_strands_end(struct cosy_machine *m)
 	m->strands = NULL;
 }
 
+/* Registers go in blocks, since a loop over single ones costs more than the rest of a switch. */
+#define COSY_REG_BLOCK	8
+static_assert(COSY_MAX_REGS % COSY_REG_BLOCK == 0);
+
+static __always_inline void cosy_copy_regs(u64 *to, const u64 *from, u32 nr)
+{
+	const u64 *end = from + nr;
+
+	for (; from < end; from += COSY_REG_BLOCK, to += COSY_REG_BLOCK)
+		memcpy(to, from, COSY_REG_BLOCK * sizeof(*to));
+}
+
 static void cosy_save(const struct cosy_machine *m, struct cosy_strand *strand)
 {
-	unsigned int i;
-
 	strand->done = m->done;
 	strand->carried = m->carried;
 	strand->op = m->op - m->code->ops;
 	strand->nr_calls = m->nr_calls;
 	strand->nr_undos = m->nr_undos;
+	strand->fresh = false;
 	if (m->nr_calls)
 		memcpy(strand->calls, m->calls, sizeof(m->calls));
 	if (m->nr_undos)
 		memcpy(strand->undos, m->undos, sizeof(m->undos));
-	for (i = 1; i < m->code->nr_regs; i++)
-		strand->regs[i - 1] = m->regs[i];
+	cosy_copy_regs(strand->regs, &m->regs[1], m->code->nr_regs - 1);
 }
 
 static void cosy_restore(struct cosy_machine *m, const struct cosy_strand *strand)
 {
 	const struct cosy_op *op = &m->code->ops[strand->op];
-	unsigned int i;
+	u64 *reg;
 
 	/* As for a jump, or a strand that only jumps forward would earn fuel. */
 	m->fuel += COSY_FUEL(op - m->op);
@@ -103,8 +113,13 @@ static void cosy_restore(struct cosy_machine *m, const struct cosy_strand *stran
 		memcpy(m->calls, strand->calls, sizeof(m->calls));
 	if (m->nr_undos)
 		memcpy(m->undos, strand->undos, sizeof(m->undos));
-	for (i = 1; i < m->code->nr_regs; i++)
-		m->regs[i] = strand->regs[i - 1];
+	if (!strand->fresh) {
+		cosy_copy_regs(&m->regs[1], strand->regs, m->code->nr_regs - 1);
+		return;
+	}
+	for (reg = &m->regs[1]; reg < &m->regs[m->code->nr_regs]; reg += COSY_REG_BLOCK)
+		memset(reg, 0, COSY_REG_BLOCK * sizeof(*reg));
+	m->regs[1] = strand->tag;
 }
 
 /* Ends the wait of a strand that is waiting or joining. */
@@ -192,7 +207,6 @@ static s64 cosy_spawn(struct cosy_machine *m, const struct cosy_op *op, u32 tag)
 {
 	struct cosy_strands *set = m->strands;
 	struct cosy_strand *child;
-	unsigned int i;
 
 	if (!set)
 		return COSY_PAUSE_STRAND;
@@ -207,9 +221,7 @@ static s64 cosy_spawn(struct cosy_machine *m, const struct cosy_op *op, u32 tag)
 	child->op = cosy_target(op) - m->code->ops;
 	child->nr_calls = 0;
 	child->nr_undos = 0;
-	child->regs[0] = tag;
-	for (i = 2; i < m->code->nr_regs; i++)
-		child->regs[i - 1] = 0;
+	child->fresh = true;
 	child->parent->nr_children++;
 	set->nr_spawned++;
 	cosy_strand_ready(set, child);

@@ -33,9 +33,10 @@ struct cosy_strand {
 	u32			op;
 	u8			nr_calls;
 	u8			nr_undos;
+	bool			fresh;		/* it has no @regs yet */
 	u16			calls[COSY_MAX_CALLS];
 	u16			undos[COSY_MAX_UNDOS];
-	u64			regs[COSY_MAX_REGS - 1];
+	u64			regs[COSY_MAX_REGS];	/* r1 to the sink */
 };
 
 struct cosy_strands {

@@ -3,6 +3,8 @@
  * The waits of strands. However one ends, the strand is put on the run's list of
  * the woken. The owner takes it from there, and only then undoes the wait.
  */
+#include <trace/events/io_uring_cosy.h>
+
 #include "poll.h"
 #include "waiter.h"
 #include "file_io.h"
@@ -186,6 +188,15 @@ void cosy_collect(struct cosy_run *run)
 	}
 }
 
+/* Whether direct I/O has moved all that the step asked for, which leaves nothing to do */
+static bool cosy_is_whole(const struct cosy_waiter *waiter, const struct cosy_args *step)
+{
+	const struct cosy_machine *m = &waiter->run->m;
+
+	return !m->done && waiter->direct_result > 0 &&
+	       waiter->direct_result == cosy_arg(m, step, COSY_FIELD_LEN);
+}
+
 /**
  * cosy_end_waiting - give the run back what a strand's step had
  * @waiter: the strand, which has just got the turn
@@ -195,6 +206,7 @@ void cosy_collect(struct cosy_run *run)
 s64 cosy_end_waiting(struct cosy_waiter *waiter)
 {
 	struct cosy_run *run = waiter->run;
+	const struct cosy_args *step = cosy_args_of(&run->m, run->m.op);
 	struct file *file = waiter->pending.file;
 	bool holds_file = cosy_holds_file(waiter);
 	s64 ret = COSY_AGAIN;
@@ -204,12 +216,18 @@ s64 cosy_end_waiting(struct cosy_waiter *waiter)
 	if (need == COSY_NEED_JOIN)
 		return ret;
 	waiter->need = COSY_NEED_JOIN;
+	if (need == COSY_NEED_DIRECT && cosy_is_whole(waiter, step)) {
+		fput(file);
+		run->nr_steps++;
+		trace_io_uring_cosy_step(run->req, step->opcode, waiter->direct_result);
+		return waiter->direct_result;
+	}
 	cosy_give_pending(run, &waiter->pending);
 	if (need == COSY_NEED_WORKER)
 		return cosy_take_errand(waiter);
 	if (!holds_file)
 		return ret;
-	if (unlikely(file != cosy_step_file(run, cosy_args_of(&run->m, run->m.op)))) {
+	if (unlikely(file != cosy_step_file(run, step))) {
 		cosy_pass_on_wake(run);
 		ret = -EBADF;
 	} else if (need == COSY_NEED_DIRECT) {
