@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Registered buffers, and other memory that is pinned for runs, as one range of kernel addresses. */
+/* Registered buffers, and other pinned memory, as one range of kernel addresses. */
 #include <linux/vmalloc.h>
 
 #include "run.h"

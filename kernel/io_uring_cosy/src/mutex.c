@@ -230,13 +230,12 @@ s64 cosy_step_lock(struct cosy_run *run, const struct cosy_args *step)
 	/* Whoever was woken answers for the other waiters, by setting COSY_MUTEX_CONTENDED. */
 	run->exclusive = false;
 	old = cosy_set_bits(word, m->carried ? COSY_MUTEX_TAKEN : COSY_MUTEX_LOCKED);
+	if (unlikely(old & COSY_MUTEX_LOCKED) && cosy_undoing(m) && cosy_find_lock(run, addr) >= 0)
+		old = COSY_MUTEX_POISONED;
 	if (unlikely(old & COSY_MUTEX_LOCKED)) {
-		if (cosy_undoing(m) && cosy_find_lock(run, addr) >= 0)
-			old = COSY_MUTEX_POISONED;
-		else if (step->op_flags & COSY_LOCK_TRY)
+		if (step->op_flags & COSY_LOCK_TRY)
 			return -EAGAIN;
-		else
-			old = cosy_contend(word);
+		old = cosy_contend(word);
 	}
 	if (likely(!(old & COSY_MUTEX_LOCKED))) {
 		run->annex->locks[run->annex->nr_locks++] = addr;

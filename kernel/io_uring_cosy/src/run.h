@@ -116,7 +116,7 @@ struct cosy_run {
 			u8	extended:1;	/* @imu is in a struct cosy_pinned */
 			u8	annexed:1;	/* @annex is in use */
 			u8	stranded:1;	/* its strands take turns */
-			u8	patient:1;	/* one may block, since its errand found no worker */
+			u8	patient:1;	/* one may block, for want of a worker */
 			u8	errand:1;	/* it is a step of another run; see errand.c */
 			u8	sent_some:1;	/* since the request's @expiry was set */
 		};

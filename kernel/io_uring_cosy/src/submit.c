@@ -165,7 +165,6 @@ static u8 *cosy_read_head(struct io_kiocb *req, const struct cosy_head *head, u3
 	struct io_cosy *cmd = cosy_cmd(req);
 	u8 *window;
 
-
 	cmd->nr_values = READ_ONCE(head->nr_values);
 	cmd->nr_files = READ_ONCE(head->nr_files);
 	cmd->nr_shared = READ_ONCE(head->nr_shared);

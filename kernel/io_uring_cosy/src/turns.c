@@ -10,8 +10,6 @@
 /* See cosy_catch_up(). */
 #define COSY_CATCH_UP_FUEL	0x1000
 
-
-
 /* Holds direct I/O back until every strand that is ready has had its turn. */
 void cosy_plug_strands(struct cosy_run *run)
 {

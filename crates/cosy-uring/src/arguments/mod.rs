@@ -10,6 +10,7 @@ mod packing;
 use std::fmt;
 use std::marker::PhantomData;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use cosy_isa::SMALL_SLICE_BYTES;
@@ -69,6 +70,9 @@ pub struct Arguments<'a> {
     lists: Option<Box<Lists<'a>>>,
     borrows: PhantomData<(&'a mut [u8], BorrowedFd<'a>)>,
 }
+
+// Its shared memories give no access through a reference to it.
+impl<'a> RefUnwindSafe for Arguments<'a> {}
 
 /// The arguments that have no fixed size.
 #[derive(Default)]
