@@ -13,6 +13,7 @@ use crate::engine::origin::Origin;
 use crate::error::{Error, ErrorKind};
 use crate::execution::Execution;
 use crate::heap::{self, Need};
+use crate::os::clock::now;
 use crate::os::fork::Process;
 use crate::os::register;
 use crate::os::window::Mapping;
@@ -20,6 +21,8 @@ use crate::permit::Permit;
 use crate::program::{Loaded, Program};
 use crate::sync::pages::Lendable;
 
+/// How long a refusal to lock memory stands, while nothing else changes. Asking takes as long as pinning.
+const REFUSAL_NS: u64 = 100_000_000;
 const SMALLEST_WINDOW: usize = 256;
 const PAGE: usize = 4096;
 /// Up to here windows come in powers of two, and above in four sizes for each doubling.
@@ -105,6 +108,8 @@ pub(crate) struct Pool {
     chunks: Slab<Chunk>,
     limit_bytes: usize,
     mapped_bytes: usize,
+    /// The class that could not grow and `mapped_bytes` at the time, and when to ask again.
+    refusal: ((usize, usize), u64),
     pinning: Option<Pinning>,
     process: Process,
 }
@@ -116,6 +121,7 @@ impl Pool {
             chunks: Slab::new(),
             limit_bytes,
             mapped_bytes: 0,
+            refusal: Default::default(),
             pinning,
             process: Process::current(),
         }
@@ -212,6 +218,12 @@ impl Pool {
     /// Adds windows of `capacity`, or one with `spare` address space behind that, unless that has to wait.
     #[cold]
     fn grow(&mut self, class: usize, capacity: usize, spare: usize) -> Result<(), Error> {
+        if self.refusal.0 == (class, self.mapped_bytes)
+            && now() < self.refusal.1
+            && self.classes.iter().all(|class| class.free.is_empty())
+        {
+            return Ok(());
+        }
         let least = capacity.max(PAGE);
         let share = (self.mapped_bytes / GROWTH_DIVISOR).clamp(SMALLEST_CHUNK, LARGEST_SHARE);
         let usual = (share / least * least).clamp(least, capacity * MAX_WINDOWS_PER_CHUNK);
@@ -243,6 +255,7 @@ impl Pool {
                 }
             }
             _ if self.mapped_bytes != 0 && memlock.is_none_or(|l| least as u64 <= l) => {
+                self.refusal = ((class, self.mapped_bytes), now() + REFUSAL_NS);
                 return Ok(());
             }
             Some(_) => format!(

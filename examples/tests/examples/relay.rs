@@ -198,13 +198,24 @@ fn holds_10_000_idle_connections_in_the_default_locked_memory() {
         for (clients, servers) in clients.chunks(100).zip(servers.chunks(100)) {
             for mut end in clients.iter().zip(servers).flat_map(<[_; 2]>::from) {
                 end.write_all(b"x").unwrap();
-                end.shutdown(Shutdown::Write).unwrap();
             }
-            for end in clients.iter().chain(servers) {
-                assert_eq!(std::io::read_to_string(end).unwrap(), "x");
+            for mut end in clients.iter().chain(servers) {
+                let mut byte = [0];
+                end.read_exact(&mut byte).unwrap();
+                assert_eq!(&byte, b"x");
             }
         }
         assert!(rig.relay.memory() < 16_384 + 4 * count as u64);
+        // All end at once, which is more runs than there is locked memory for.
+        for client in &clients {
+            client.shutdown(Shutdown::Write).unwrap();
+        }
+        for server in servers {
+            assert_eq!(std::io::read_to_string(server).unwrap(), "");
+        }
+        for client in clients {
+            assert_eq!(std::io::read_to_string(client).unwrap(), "");
+        }
         // The kernel engine keeps an fd for the program, and the ring's thread has some.
         wait_until("the fds are closed", || rig.relay.fds() <= fds + 8);
     }
