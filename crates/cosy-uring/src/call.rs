@@ -196,7 +196,8 @@ impl<'a> Call<'a> {
     #[inline(always)]
     fn hand_over(&mut self, job: &mut Job) {
         if job.frame.shared_count != 0 {
-            job.hold_memories(&mut self.arguments);
+            // A call that got the arguments themselves would keep every compound out of registers.
+            job.hold_memories(self.arguments.take_memories());
         }
         if let Some(_owned) = self.arguments.take_owned() {
             job.hold_files();

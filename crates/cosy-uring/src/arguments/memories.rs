@@ -34,7 +34,9 @@ impl<'a> Arguments<'a> {
         self.lists.as_ref().map_or(&[], |lists| &lists.memories)
     }
 
-    pub(crate) fn take_memories(&mut self) -> impl Iterator<Item = Arc<dyn Lendable>> {
-        (self.lists.iter_mut()).flat_map(|lists| lists.memories.drain(..))
+    #[inline(always)]
+    pub(crate) fn take_memories(&mut self) -> Vec<Arc<dyn Lendable>> {
+        let lists = self.lists.as_mut();
+        lists.map_or(Vec::new(), |lists| std::mem::take(&mut lists.memories))
     }
 }

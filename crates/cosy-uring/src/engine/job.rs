@@ -12,7 +12,7 @@ use super::runner::Runner;
 use super::sharing::Sharing;
 use super::slots::Slots;
 use super::strands::table::Strands;
-use crate::arguments::Arguments;
+
 use crate::frame::Frame;
 use crate::limits::Limits;
 use crate::os::closing;
@@ -20,6 +20,7 @@ use crate::os::window::Window;
 use crate::program::{Compiled, Handle};
 use crate::results::ResultFiles;
 use crate::shared::Hold;
+use crate::sync::pages::Lendable;
 
 pub(crate) struct Job {
     pub(crate) window: Window,
@@ -157,8 +158,8 @@ impl Job {
 
     /// Takes the counts on the run's shared memories, and names them in the frame.
     #[inline(never)]
-    pub(crate) fn hold_memories(&mut self, arguments: &mut Arguments<'_>) {
-        for (index, memory) in arguments.take_memories().enumerate() {
+    pub(crate) fn hold_memories(&mut self, memories: Vec<Arc<dyn Lendable>>) {
+        for (index, memory) in memories.into_iter().enumerate() {
             let fd = memory.pages().kernel_fd().unwrap_or(-1).to_ne_bytes();
             let offset = self.frame.shared_fd_offset(index);
             self.window.bytes()[offset..][..fd.len()].copy_from_slice(&fd);
