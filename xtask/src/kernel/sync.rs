@@ -33,7 +33,12 @@ impl Changes {
                 added.insert(Path::new(to).join(path), content);
             }
         }
-        let patch = files::read_text(&dir.join("hooks.patch"))?;
+                let hooks = dir.join("hooks/6.12");
+        let mut names = files::list(&hooks)?;
+        names.sort();
+        let read = |name: &PathBuf| files::read_text(&hooks.join(name));
+        let patch = names.iter().map(read).collect::<Result<_>>()?;
+
         Ok(Self { patch, added })
     }
 
@@ -110,7 +115,7 @@ impl Changes {
             .args(["-p1", "--force", "--input=hooks.patch"])
             .current_dir(staged)
             .run_quietly()
-            .context("hooks.patch does not apply to this kernel")
+            .context("the hooks do not apply to this kernel")
     }
 
     fn patched(&self) -> impl Iterator<Item = PathBuf> {
