@@ -1,6 +1,6 @@
 cosy::cosy! {
     fn lock(file: &File) -> Result<()> {
-        file.lock_shared()
+        file.lock_exclusive()
     }
 }
 
