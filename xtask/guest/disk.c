@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/loop.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -15,14 +16,13 @@
 #include "init.h"
 
 #define DEVICE "/dev/loop0"
-#define FORMAT "PATH=/usr/sbin:/sbin:/usr/bin mke2fs -q -F -t ext4 -b 4096 -m 0 " \
-	       "-E nodiscard,lazy_itable_init=1,lazy_journal_init=1 " DEVICE
 
-/* Returns the device, with an empty ext4 of two thirds of the memory's size. */
-const char *make_memory_disk(void)
+/* Returns the device, with an empty file system of two thirds of the memory's size. */
+const char *make_memory_disk(const char *format)
 {
 	int backing = memfd_create("disk", MFD_CLOEXEC), loop = open(DEVICE, O_RDWR | O_CLOEXEC);
 	struct sysinfo machine;
+	char command[256];
 
 	if (backing < 0 || loop < 0 || sysinfo(&machine) ||
 	    ftruncate(backing, machine.totalram * machine.mem_unit / 3 * 2 / 4096 * 4096) ||
@@ -30,9 +30,10 @@ const char *make_memory_disk(void)
 		fail("set up", DEVICE);
 	close(backing);
 	close(loop);
-	if (system(FORMAT)) {
+	snprintf(command, sizeof(command), "PATH=/usr/sbin:/sbin:/usr/bin %s " DEVICE, format);
+	if (system(command)) {
 		errno = EIO;
-		fail("run mke2fs on", DEVICE);
+		fail("format", DEVICE);
 	}
 	return DEVICE;
 }

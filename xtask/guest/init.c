@@ -47,6 +47,24 @@ static char **read_strings(const char *path)
 	}
 }
 
+static const char *read_string_if_any(const char *path)
+{
+	return access(path, F_OK) ? NULL : *read_strings(path);
+}
+
+static struct layout read_layout(void)
+{
+	char **disk = read_strings("/disk");
+
+	return (struct layout) {
+		.type = disk[0],
+		.options = disk[1],
+		.format = read_string_if_any("/memory-disk"),
+		.usr = read_string_if_any("/usr"),
+		.overlay = !access("/overlay", F_OK),
+	};
+}
+
 static void start_loopback(void)
 {
 	struct ifreq request = { .ifr_name = "lo", .ifr_flags = IFF_UP };
@@ -94,6 +112,7 @@ static void report_leaks(void)
 int main(void)
 {
 	char **args, **env, **dir, **shares;
+	struct layout layout;
 	unsigned char status;
 	int port, scan;
 
@@ -106,8 +125,9 @@ int main(void)
 	dir = read_strings("/dir");
 	shares = read_strings("/shares");
 	scan = !access("/scan-for-leaks", F_OK);
+	layout = read_layout();
 
-	mount_root(!access("/memory-disk", F_OK));
+	mount_root(&layout);
 	for (; *shares; shares++)
 		share_path(*shares);
 	start_loopback();

@@ -17,6 +17,14 @@ enum frame {
 /* The largest payload of a frame, in either direction. */
 #define FRAME_MAX 16384
 
+/* How to lay out the guest's file tree. See src/vm/initramfs.rs. */
+struct layout {
+	const char *type, *options;	/* to mount the disk */
+	const char *format;		/* if set, the command that formats a disk in memory */
+	const char *usr;		/* if set, the host's folder that stands for /usr */
+	bool overlay;			/* /tmp is an overlay, with its layers on the disk */
+};
+
 /* channel.c */
 int channel_open(void);
 void channel_send(enum frame kind, const void *data, size_t len);
@@ -25,10 +33,10 @@ _Noreturn void channel_verdict(enum frame kind, const void *data, size_t len);
 _Noreturn void fail(const char *what, const char *subject);
 
 /* disk.c */
-const char *make_memory_disk(void);
+const char *make_memory_disk(const char *format);
 
 /* mounts.c */
-void mount_root(bool memory_disk);
+void mount_root(const struct layout *layout);
 void share_path(const char *entry);
 
 /* command.c */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
-/* The guest's file tree: the host's root, read-only, with an ext4 of its own at /tmp. */
+/* The guest's file tree: the host's root, read-only, with a disk of its own at /tmp. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -70,29 +70,6 @@ static void mount_kernel_files(void)
 	make_link("/proc/self/fd/2", "/dev/stderr");
 }
 
-static void mount_tmp(const char *device)
-{
-	make_dir(HOST);
-	mount_at("/tmp", HOST "/tmp", NULL, MS_BIND, NULL);
-
-	/* Either option left out starts a kernel thread, whose instructions would be counted. */
-	mount_at(device, DISK, "ext4", 0, "noinit_itable,no_prefetch_block_bitmaps");
-	make_dir(DISK "/tmp");
-	if (chmod(DISK "/tmp", 01777))
-		fail("change the mode of", "/tmp");
-	mount_at(DISK "/tmp", "/tmp", NULL, MS_BIND, NULL);
-}
-
-void mount_root(bool memory_disk)
-{
-	mount_at("host", "/host", "9p", MS_RDONLY,
-		 "trans=virtio,version=9p2000.L,msize=512000,cache=loose");
-	if (chdir("/host") || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
-		fail("switch to", "the host's root");
-	mount_kernel_files();
-	mount_tmp(memory_disk ? make_memory_disk() : "/dev/vda");
-}
-
 /* The layers get plain names, since mount options cannot hold every path. */
 static void overlay_dir(const char *source, const char *path)
 {
@@ -107,6 +84,35 @@ static void overlay_dir(const char *source, const char *path)
 	make_dir("work");
 	mount_at(source, "lower", NULL, MS_BIND, NULL);
 	mount_at("overlay", path, "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work");
+}
+
+static void mount_tmp(const struct layout *layout)
+{
+	const char *device = layout->format ? make_memory_disk(layout->format) : "/dev/vda";
+
+	make_dir(HOST);
+	mount_at("/tmp", HOST "/tmp", NULL, MS_BIND, NULL);
+
+	mount_at(device, DISK, layout->type, 0, layout->options);
+	make_dir(DISK "/tmp");
+	if (layout->overlay)
+		overlay_dir(DISK "/tmp", "/tmp");
+	else
+		mount_at(DISK "/tmp", "/tmp", NULL, MS_BIND, NULL);
+	if (chmod("/tmp", 01777))
+		fail("change the mode of", "/tmp");
+}
+
+void mount_root(const struct layout *layout)
+{
+	mount_at("host", "/host", "9p", MS_RDONLY,
+		 "trans=virtio,version=9p2000.L,msize=512000,cache=loose");
+	if (chdir("/host") || mount(".", "/", NULL, MS_MOVE, NULL) || chroot("."))
+		fail("switch to", "the host's root");
+	if (layout->usr)
+		mount_at(layout->usr, "/usr", NULL, MS_BIND, NULL);
+	mount_kernel_files();
+	mount_tmp(layout);
 }
 
 static void copy_file(const char *source, const char *path)

@@ -14,7 +14,7 @@ use crate::tools::{self, Run};
 /// Looking for files, not asking dpkg, lets other distributions work too.
 pub type Package = (&'static str, &'static str);
 
-/// The default kernel source.
+/// The source of Linux 6.12.
 pub const SOURCE: Package = ("linux-source-6.12", "/usr/src/linux-source-6.12.tar.xz");
 
 /// To unpack, patch and build the kernel.
@@ -31,9 +31,38 @@ pub const KERNEL: &[Package] = &[
     ("xz-utils", "xz"),
 ];
 
-/// To boot it.
+/// To build it with Debian's config: for its compression, signatures and BTF.
+pub const DEBIAN_CONFIG: &[Package] = &[
+    ("libssl-dev", "/usr/include/openssl/ssl.h"),
+    ("lz4", "lz4"),
+    ("openssl", "openssl"),
+    ("pahole", "pahole"),
+    ("python3", "python3"),
+];
+
+/// To build the kernel and programs for arm64.
+pub const CROSS: &[Package] = &[
+    ("gcc-aarch64-linux-gnu", "aarch64-linux-gnu-gcc"),
+    (
+        "libc6-dev-arm64-cross",
+        "/usr/aarch64-linux-gnu/include/stdio.h",
+    ),
+];
+
+/// The keys that sign Debian's archive.
+pub const KEYRING: Package = (
+    "debian-archive-keyring",
+    "/usr/share/keyrings/debian-archive-keyring.gpg",
+);
+
+/// To fetch packages into the cache.
+pub const ARCHIVE: &[Package] = &[KEYRING, ("xz-utils", "xz")];
+
+/// To boot an arm64 kernel, beside `CROSS`.
+pub const VM_ARM64: &[Package] = &[("qemu-system-arm", "qemu-system-aarch64")];
+
+/// To boot an x86-64 kernel.
 pub const VM: &[Package] = &[
-    ("e2fsprogs", "mke2fs"),
     ("gcc", "gcc"),
     ("libc6-dev", "/usr/include/stdio.h"),
     ("qemu-system-x86", "qemu-system-x86_64"),
@@ -48,6 +77,7 @@ pub const DEB: &[Package] = &[
     ("cpio", "cpio"),
     ("debhelper", "dh"),
     ("kmod", "depmod"),
+    ("libdw-dev", "/usr/include/elfutils/libdw.h"),
     ("libssl-dev", "/usr/include/openssl/ssl.h"),
     ("openssl", "openssl"),
     ("pahole", "pahole"),
@@ -76,6 +106,9 @@ pub const TESTS: &[Package] = &[
     ("strace", "strace"),
     ("wrk", "wrk"),
 ];
+
+/// What the tests on Debian's config call. They load profiles only in the guest.
+pub const DEBIAN_TESTS: &[Package] = &[("apparmor", "apparmor_parser")];
 
 /// Installs those of `packages` that are missing, or says how to when we are not root.
 pub fn require(packages: &[Package]) -> Result<()> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use super::{Kernel, Tree, config, run_with_progress};
+use crate::case::Config;
 use crate::tools::Run;
 use crate::{cache, files, packages};
 
@@ -21,14 +22,19 @@ const KEYS: &[&str] = &[
 
 impl Kernel {
     /// Writes packages into `output`, built from the `.config` at `config` or else as the guest.
+    /// Returns the path of the one with the image.
     ///
-    /// The build has a tree of its own, since it can take hours.
-    pub fn build_deb(mut self, config: Option<&Path>, output: &Path) -> Result<()> {
+    /// With Debian's config it takes the guest's objects. Any other has a tree of its own, since
+    /// its release differs from the guest's and its build can take hours.
+    pub fn build_deb(mut self, config: Option<&Path>, output: &Path) -> Result<PathBuf> {
         let config = config.map(read_config).transpose()?;
         fs::create_dir_all(output)
             .with_context(|| format!("cannot create {}", output.display()))?;
         packages::require(packages::DEB)?;
-        self.root.push("deb");
+        let as_guest = self.case.config == Config::Debian;
+        if !as_guest {
+            self.root.push("deb");
+        }
         let tree = match config {
             Some(config) => self.configured(&config)?,
             None => self.tree()?,
@@ -37,21 +43,39 @@ impl Kernel {
             .iter()
             .try_for_each(|old| files::remove(old))?;
 
-        eprintln!("xtask: building the package; a distribution's config takes hours on few cores");
         let mut make = tree.make();
-        make.args(["bindeb-pkg", SUFFIX, "KDEB_CHANGELOG_DIST=unstable"])
+        if as_guest {
+            eprintln!("xtask: building the package");
+            // The revision is the kernel's build number, which `Tree::make` fixes.
+            let version = tree.make().args(["-s", "kernelversion"]).read()?;
+            let version = version.trim().replace("-rc", "~rc");
+            make.args([
+                &format!("KDEB_PKGVERSION={version}-1"),
+                "KDEB_COMPRESS=gzip",
+            ]);
+        } else {
+            eprintln!(
+                "xtask: building the package; a distribution's config takes hours on few cores"
+            );
+            make.arg(SUFFIX);
+        }
+        make.args(["bindeb-pkg", "KDEB_CHANGELOG_DIST=unstable"])
             .env("DEB_BUILD_PROFILES", "pkg.linux-upstream.nokerneldbg");
         run_with_progress(&mut make, "packaged")?;
 
+        let mut image = None;
         for path in built(&self.root)? {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if name.starts_with("linux-image-") || name.starts_with("linux-headers-") {
                 let copy = output.join(&*name);
                 files::write(&copy, files::read(&path)?)?;
                 println!("{}", copy.display());
+                if name.starts_with("linux-image-") {
+                    image = Some(copy);
+                }
             }
         }
-        Ok(())
+        image.context("the build made no linux-image package")
     }
 
     fn configured(&self, config: &str) -> Result<Tree> {
@@ -79,7 +103,7 @@ fn read_config(path: &Path) -> Result<String> {
         !path
             .canonicalize()
             .is_ok_and(|path| path.starts_with(fragments)),
-        "{} is only a part of a config; use --guest",
+        "{} is only a part of a config; use --config small or --config debian",
         path.display()
     );
     Ok(config)

@@ -2,6 +2,7 @@
 
 mod config;
 mod deb;
+mod debian;
 mod series;
 mod source;
 mod sync;
@@ -9,12 +10,13 @@ mod sync;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{self, Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use crate::case::{Arch, Case, Choice, Config};
 use crate::tools::Run;
 use crate::{cache, files, packages};
 use source::Source;
@@ -27,28 +29,16 @@ pub const COSY_DIR: &str = "io_uring/cosy";
 const IMAGES_KEPT: usize = 32;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(15);
 
-/// Which of the two kernels.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Flavor {
-    /// Small and fast. Benchmarks run on this one.
-    Guest,
-    /// With KASAN, lockdep, kmemleak and fault injection.
-    Debug,
-}
-
-impl fmt::Display for Flavor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Guest => "guest",
-            Self::Debug => "debug",
-        })
-    }
+/// The case that `choice` means, on `source` if the user named one.
+pub fn case(choice: &Choice, source: Option<&Path>) -> Result<Case> {
+    choice.case(source.map(Source::version_of).transpose()?.as_deref())
 }
 
 /// A source tree with cosy in it and a configured build folder, locked against other processes.
 pub struct Tree {
     pub src: PathBuf,
     pub build: PathBuf,
+    case: Case,
     _lock: File,
 }
 
@@ -61,13 +51,20 @@ impl Tree {
             .arg(format!("O={}", self.build.display()))
             .arg(format!("--jobs={jobs}"))
             .stdin(Stdio::null());
+        if self.case.arch == Arch::Arm64 {
+            make.args(["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-"]);
+        }
+        if self.case.config == Config::Debian {
+            // The package's build sets this. Were it to differ, the kernel would be linked again.
+            make.arg("KBUILD_BUILD_VERSION=1");
+        }
         make
     }
 }
 
 /// All that decides what a kernel image holds.
 pub struct Kernel {
-    flavor: Flavor,
+    case: Case,
     source: Source,
     changes: Changes,
     fragments: Vec<String>,
@@ -76,21 +73,30 @@ pub struct Kernel {
 
 impl Kernel {
     /// The kernel that the checkout describes now, on `source` or else on Debian's source.
-    pub fn new(flavor: Flavor, source: Option<&Path>) -> Result<Self> {
-        let source = Source::find(source)?;
+    pub fn new(case: Case, source: Option<&Path>) -> Result<Self> {
+        let source = Source::find(case.version, source)?;
         Ok(Self {
-            flavor,
-            changes: Changes::read(&cache::repo().join("kernel/io_uring_cosy"))?,
-            fragments: config::fragments(flavor)?,
+            case,
+            changes: Changes::read(&cache::repo().join("kernel/io_uring_cosy"), case.version)?,
+            fragments: config::fragments(case)?,
             root: cache::dir()?.join(&source.name),
             source,
         })
     }
 
+    /// Fails unless the hooks apply. The source is neither unpacked in full nor locked.
+    pub fn check_hooks(&self) -> Result<()> {
+        packages::require(packages::KERNEL)?;
+        let scratch = self.root.join(format!("hooks-{}", process::id()));
+        (self.source.excerpt(&self.changes.hooked()))
+            .and_then(|unpatched| self.changes.check(&unpatched, &scratch))
+            .with_context(|| format!("Linux {}", self.case.version))
+    }
+
     /// Brings the cached tree up to date, short of compiling it.
     pub fn tree(&self) -> Result<Tree> {
         let changes = self.changes.with_warnings_as_errors();
-        let tree = self.unconfigured(&self.flavor.to_string(), &changes)?;
+        let tree = self.unconfigured(&self.case.build_name(), &changes)?;
         config::configure(&tree, &self.fragments, &changes.kconfig())?;
         Ok(tree)
     }
@@ -98,7 +104,14 @@ impl Kernel {
     /// The source with `changes`, and the build folder called `build`.
     fn unconfigured(&self, build: &str, changes: &Changes) -> Result<Tree> {
         packages::require(packages::KERNEL)?;
+        if self.case.arch == Arch::Arm64 {
+            packages::require(packages::CROSS)?;
+        }
+        if self.case.config == Config::Debian {
+            packages::require(packages::DEBIAN_CONFIG)?;
+        }
         let tree = Tree {
+            case: self.case,
             _lock: cache::lock(&self.root)?,
             src: self.root.join("src"),
             build: self.root.join(build),
@@ -118,7 +131,7 @@ impl Kernel {
     pub fn image(&self) -> Result<PathBuf> {
         let images = self.root.join("images");
         let key = cache::key((self.changes.with_warnings_as_errors(), &self.fragments));
-        let image = images.join(format!("{}-{key}", self.flavor));
+        let image = images.join(format!("{}-{key}", self.case.build_name()));
         if image.exists() {
             return Ok(image);
         }
@@ -126,7 +139,7 @@ impl Kernel {
         if !image.exists() {
             self.compile(&tree)?;
             let partial = images.join("partial");
-            let built = files::read(&tree.build.join("arch/x86/boot/bzImage"))?;
+            let built = files::read(&tree.build.join(self.target().1))?;
             files::write(&partial, built)?;
             fs::rename(partial, &image)?;
             remove_old_images(&images)?;
@@ -134,16 +147,28 @@ impl Kernel {
         Ok(image)
     }
 
+    /// What `make` calls the image, and where it puts it.
+    fn target(&self) -> (&'static str, &'static str) {
+        match self.case.arch {
+            Arch::X86_64 => ("bzImage", "arch/x86/boot/bzImage"),
+            Arch::Arm64 => ("Image", "arch/arm64/boot/Image"),
+        }
+    }
+
     fn compile(&self, tree: &Tree) -> Result<()> {
-        let flavor = self.flavor;
+        let kind = format!("{} {}", self.case.version, self.case.build_name());
+        let minutes = match self.case.config {
+            Config::Small => "8 to 25",
+            Config::Debian => "about 50",
+        };
         if tree.build.join("vmlinux").exists() {
-            eprintln!("xtask: updating the {flavor} kernel");
+            eprintln!("xtask: updating the {kind} kernel");
         } else {
             eprintln!(
-                "xtask: building the {flavor} kernel, which takes 8 to 15 minutes on 2 cores"
+                "xtask: building the {kind} kernel, which takes {minutes} minutes on 2 cores"
             );
         }
-        run_with_progress(tree.make().arg("bzImage"), flavor)
+        run_with_progress(tree.make().arg(self.target().0), kind)
     }
 }
 

@@ -10,6 +10,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::case::Version;
 use crate::files;
 use crate::tools::Run;
 
@@ -24,8 +25,8 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// Reads the changes from a folder laid out as `kernel/io_uring_cosy`.
-    pub fn read(dir: &Path) -> Result<Self> {
+    /// Reads the changes to this version from a folder laid out as `kernel/io_uring_cosy`.
+    pub fn read(dir: &Path, version: Version) -> Result<Self> {
         let mut added = Contents::new();
         for (from, to) in [("src", super::COSY_DIR), ("include", "include")] {
             for path in files::list(&dir.join(from))? {
@@ -33,7 +34,7 @@ impl Changes {
                 added.insert(Path::new(to).join(path), content);
             }
         }
-                let hooks = dir.join("hooks/6.12");
+        let hooks = dir.join(format!("hooks/{version}"));
         let mut names = files::list(&hooks)?;
         names.sort();
         let read = |name: &PathBuf| files::read_text(&hooks.join(name));
@@ -101,6 +102,24 @@ impl Changes {
             }
         }
         files::remove(&staged)
+    }
+
+    /// The files of the unpatched kernel that the hooks change.
+    pub fn hooked(&self) -> Vec<PathBuf> {
+        let lines = self.patch.lines();
+        let old = lines.filter_map(|line| line.strip_prefix("--- a/")?.split('\t').next());
+        let old: BTreeSet<_> = old.map(PathBuf::from).collect();
+        old.into_iter().collect()
+    }
+
+    /// Fails unless the hooks apply to the files in `unpatched`. Uses the folder `scratch`.
+    pub fn check(&self, unpatched: &Path, scratch: &Path) -> Result<()> {
+        let originals = scratch.join("originals");
+        for path in self.hooked() {
+            files::write(&originals.join(&path), files::read(&unpatched.join(&path))?)?;
+        }
+        let result = self.stage(&originals, &scratch.join("staged"));
+        files::remove(scratch).and(result)
     }
 
     /// Fills `staged` with the originals, and patches them there.
@@ -179,6 +198,15 @@ mod tests {
             let modified = open(path).metadata().unwrap().modified().unwrap();
             assert_eq!(modified, std::time::UNIX_EPOCH);
         }
+    }
+
+    #[test]
+    fn a_check_finds_a_misfit_and_changes_nothing() {
+        let root = tree("check");
+        let (src, scratch) = (root.0.join("src"), root.0.join("scratch"));
+        let check = |from| changes("one.c", from, "1", &[]).check(&src, &scratch);
+        assert!(check("one").is_ok() && check("other").is_err());
+        assert_eq!(content(&root, "one.c").unwrap(), "one\n");
     }
 
     #[test]

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use clap::ValueEnum;
 
-use crate::kernel::{COSY_DIR, Flavor, Kernel};
+use crate::case::{Case, Version};
+use crate::kernel::{COSY_DIR, Kernel};
 use crate::tools::Run;
 use crate::{cache, files, packages};
 
@@ -13,8 +15,16 @@ use crate::{cache, files, packages};
 const KERNEL_ONLY: &str = "AVOID_EXTERNS,NEW_TYPEDEFS,PREFER_DEFINED_ATTRIBUTE_MACRO,\
                            PREFER_FALLTHROUGH,STRCPY,STRNCPY,VOLATILE";
 
-pub fn checkpatch(source: Option<&Path>) -> Result<()> {
-    let src = Kernel::new(Flavor::Guest, source)?.tree()?.src;
+/// Checks that the hooks apply to each version but that of `case`, which the other checks patch.
+pub fn hooks(case: Case) -> Result<()> {
+    let versions = Version::value_variants().iter();
+    versions
+        .filter(|&&version| version != case.version)
+        .try_for_each(|&version| Kernel::new(Case::small(version), None)?.check_hooks())
+}
+
+pub fn checkpatch(case: Case, source: Option<&Path>) -> Result<()> {
+    let src = Kernel::new(case, source)?.tree()?.src;
     let dir = cache::repo().join("kernel");
     let mut failed = Vec::new();
     for file in files::list(&dir)? {
@@ -58,9 +68,9 @@ fn checkpatch_options(file: &Path) -> Option<&'static [&'static str]> {
     })
 }
 
-pub fn sparse(source: Option<&Path>) -> Result<()> {
+pub fn sparse(case: Case, source: Option<&Path>) -> Result<()> {
     packages::require(packages::SPARSE)?;
-    let tree = Kernel::new(Flavor::Guest, source)?.tree()?;
+    let tree = Kernel::new(case, source)?.tree()?;
     tree.make().arg("prepare").run_quietly()?;
     let (built, output) = tree
         .make()

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use crate::case::Case;
 use crate::tools::{self, Run};
 use crate::{api, bindings, crates};
 
@@ -20,12 +21,13 @@ pub enum Check {
     Api,
     Package,
     Bindings,
+    Hooks,
     Checkpatch,
     Sparse,
 }
 
 /// Runs every one of `checks`, and fails if any did.
-pub fn run(checks: &[Check], source: Option<&Path>) -> Result<()> {
+pub fn run(checks: &[Check], case: Case, source: Option<&Path>) -> Result<()> {
     let mut failed = Vec::new();
     for check in checks {
         let name = format!("{check:?}").to_lowercase();
@@ -38,8 +40,9 @@ pub fn run(checks: &[Check], source: Option<&Path>) -> Result<()> {
             Check::Api => api::run(api::Mode::Check),
             Check::Package => crates::check_archives(),
             Check::Bindings => bindings::check(),
-            Check::Checkpatch => c::checkpatch(source),
-            Check::Sparse => c::sparse(source),
+            Check::Hooks => c::hooks(case),
+            Check::Checkpatch => c::checkpatch(case, source),
+            Check::Sparse => c::sparse(case, source),
         };
         if let Err(error) = result {
             eprintln!("xtask: {name}: {error:#}");

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::binaries::Binary;
 use super::transcript::Transcript;
-use crate::kernel::Flavor;
+use crate::case::Case;
 use crate::{cache, vm};
 
 /// Takes a filter, then a folder and a binary for each target. Goes on after a failure.
@@ -28,7 +28,7 @@ done
 /// Runs those tests in `binaries` whose names contain `filter`. Fails if there are none.
 pub fn run(
     machine: &vm::Machine,
-    (image, flavor): (&Path, Flavor),
+    (image, case): (&Path, Case),
     binaries: &[&Binary],
     filter: &str,
     output: &mut Transcript,
@@ -42,12 +42,9 @@ pub fn run(
         dir: cache::repo().into(),
         shares: binaries.iter().map(|binary| binary.path.clone()).collect(),
     };
-    let status = vm::run(machine, (image, flavor), &job, io::empty(), output)?;
-    ensure!(status == 0, "tests failed on the {flavor} kernel");
-    ensure!(
-        output.count("passed") > 0,
-        "no test ran on the {flavor} kernel"
-    );
+    let status = vm::run(machine, (image, case), &job, io::empty(), output)?;
+    ensure!(status == 0, "tests failed on {case}");
+    ensure!(output.count("passed") > 0, "no test ran on {case}");
     Ok(())
 }
 

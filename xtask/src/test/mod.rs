@@ -2,6 +2,7 @@
 
 mod binaries;
 mod guest;
+mod matrix;
 mod transcript;
 
 use std::collections::BTreeSet;
@@ -13,11 +14,16 @@ use std::{fmt, io, thread};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
-use crate::kernel::{Flavor, Kernel};
+use crate::case::{Arch, Case, Choice, Config};
+use crate::kernel::{self, Kernel};
 use crate::tools::Run;
 use crate::{lint, packages, vm};
 use binaries::Binary;
+pub use binaries::cargo;
 use transcript::Transcript;
+
+/// The time that the guest stage has on arm64 and on Debian's config.
+const SLOW_TIMEOUT_S: u64 = 7200;
 
 /// A part of the suite.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -41,6 +47,11 @@ impl fmt::Display for Stage {
 /// Which tests to run.
 #[derive(clap::Args)]
 pub struct Selection {
+    #[command(flatten)]
+    choice: Choice,
+    /// Run the whole matrix of kernels, architectures and file systems, which takes hours
+    #[arg(long, conflicts_with_all = ["kernel", "config", "arch", "fs", "only", "target", "image", "filter"])]
+    all: bool,
     /// Run only these stages
     #[arg(long, value_name = "STAGE", value_delimiter = ',')]
     only: Vec<Stage>,
@@ -53,13 +64,16 @@ pub struct Selection {
     /// Make the patched kernels interpret programs instead of compiling them
     #[arg(long)]
     no_jit: bool,
+    /// Fail a guest after this long; 0 for never [default: 1800, or 7200 on arm64 and Debian's config]
+    #[arg(long = "timeout", value_name = "SECONDS")]
+    timeout_s: Option<u64>,
     /// Run only the tests whose names contain this
     filter: Option<String>,
 }
 
 /// How a stage went.
 struct Outcome {
-    stage: Stage,
+    stage: String,
     result: Result<()>,
     time: Duration,
     output: Transcript,
@@ -67,32 +81,40 @@ struct Outcome {
 
 /// Runs the stages, also after one has failed, and ends with a count of the tests.
 pub fn run(selection: &Selection, source: Option<&Path>) -> Result<()> {
-    let chosen = |stage| selection.only.is_empty() || selection.only.contains(&stage);
+    let case = kernel::case(&selection.choice, source)?;
+    let mut outcomes = run_case(selection, case, source)?;
+    if selection.all {
+        outcomes.extend(matrix::run_the_rest(selection, case, source));
+    }
+    report(&outcomes)
+}
+
+fn run_case(selection: &Selection, case: Case, source: Option<&Path>) -> Result<Vec<Outcome>> {
+    let debug_case = case.with_debug(true);
+    let has_debug = debug_case.is_ok();
+    let chosen = |stage| match selection.only.is_empty() {
+        true => stage != Stage::Debug || has_debug,
+        false => selection.only.contains(&stage),
+    };
+    let debug_case = chosen(Stage::Debug).then_some(debug_case).transpose()?;
     ensure!(
         selection.image.is_none() || !(chosen(Stage::Guest) && chosen(Stage::Debug)),
         "one image cannot be both kernels; unset COSY_KERNEL_IMAGE or choose a stage with --only"
     );
     let mut outcomes = Vec::new();
     if chosen(Stage::Lint) {
-        let lint = |_: &mut _| lint::run(lint::Check::value_variants(), source);
+        let small = Case::small(case.version);
+        let lint = |_: &mut _| lint::run(lint::Check::value_variants(), small, source);
         outcomes.push(stage(Stage::Lint, Transcript::shown(), lint));
     }
     if [Stage::Host, Stage::Guest, Stage::Debug]
         .into_iter()
         .any(chosen)
     {
-        packages::require(packages::TESTS)?;
-        let start = Instant::now();
-        binaries::build_examples()?;
-        let binaries = binaries::build()?;
-        eprintln!("xtask: built the tests in {} s", start.elapsed().as_secs());
-
-        let prepare = |stage, flavor| {
-            let boot = || Boot::prepare(flavor, &binaries, selection, source);
-            chosen(stage).then(boot).transpose()
-        };
-        let guest = prepare(Stage::Guest, Flavor::Guest)?;
-        let debug = prepare(Stage::Debug, Flavor::Debug)?;
+        let binaries = build(selection, case.arch)?;
+        let prepare = |case| Boot::prepare(case, &binaries, selection, source);
+        let guest = chosen(Stage::Guest).then(|| prepare(case)).transpose()?;
+        let debug = debug_case.map(prepare).transpose()?;
         // The debug kernel boots and scans for leaks on one core, and many tests wait.
         let alone = guest.is_none() && !chosen(Stage::Host);
         thread::scope(|scope| {
@@ -115,11 +137,19 @@ pub fn run(selection: &Selection, source: Option<&Path>) -> Result<()> {
             outcomes.extend(debug.map(|thread| thread.join().expect("a stage does not panic")));
         });
     }
-    report(&outcomes)
+    Ok(outcomes)
+}
+
+fn build(selection: &Selection, arch: Arch) -> Result<BTreeSet<Binary>> {
+    packages::require(packages::TESTS)?;
+    let start = Instant::now();
+    let binaries = binaries::build(arch, selection.target.as_deref())?;
+    eprintln!("xtask: built the tests in {} s", start.elapsed().as_secs());
+    Ok(binaries)
 }
 
 fn stage(
-    stage: Stage,
+    stage: impl fmt::Display,
     mut output: Transcript,
     work: impl FnOnce(&mut Transcript) -> Result<()>,
 ) -> Outcome {
@@ -127,7 +157,7 @@ fn stage(
     let start = Instant::now();
     let result = work(&mut output);
     Outcome {
-        stage,
+        stage: stage.to_string(),
         result,
         time: start.elapsed(),
         output,
@@ -176,7 +206,7 @@ fn on_host(selection: &Selection, output: &mut Transcript) -> Result<()> {
 /// A kernel, and the tests to run on it.
 struct Boot<'a> {
     machine: vm::Machine,
-    flavor: Flavor,
+    case: Case,
     image: PathBuf,
     binaries: Vec<&'a Binary>,
     filter: &'a str,
@@ -184,25 +214,34 @@ struct Boot<'a> {
 
 impl<'a> Boot<'a> {
     fn prepare(
-        flavor: Flavor,
+        case: Case,
         binaries: &'a BTreeSet<Binary>,
         selection: &'a Selection,
         source: Option<&Path>,
     ) -> Result<Self> {
         let wanted = |binary: &&Binary| match &selection.target {
             Some(target) => binary.name == *target,
-            None => binary.runs_on(flavor),
+            None => binary.runs_in(case),
         };
         let binaries: Vec<_> = binaries.iter().filter(wanted).collect();
         ensure!(!binaries.is_empty(), "the guest has no such test target");
         let image = match &selection.image {
             Some(image) => image.clone(),
-            None => Kernel::new(flavor, source)?.image()?,
+            None => Kernel::new(case, source)?.image()?,
         };
         let filter = selection.filter.as_deref().unwrap_or_default();
+        if case.config == Config::Debian {
+            packages::require(packages::DEBIAN_TESTS)?;
+        }
+        let slow = case.config == Config::Debian || case.arch == Arch::Arm64;
+        let usual_s = if slow {
+            SLOW_TIMEOUT_S
+        } else {
+            vm::DEFAULT_TIMEOUT_S
+        };
         Ok(Self {
-            machine: vm::Machine::usual(selection.no_jit),
-            flavor,
+            machine: vm::Machine::usual(selection.no_jit, selection.timeout_s.unwrap_or(usual_s)),
+            case,
             image,
             binaries,
             filter,
@@ -212,7 +251,7 @@ impl<'a> Boot<'a> {
     fn run(&self, output: &mut Transcript) -> Result<()> {
         guest::run(
             &self.machine,
-            (&self.image, self.flavor),
+            (&self.image, self.case),
             &self.binaries,
             self.filter,
             output,

@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Command};
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::{Job, Machine, shares};
-use crate::kernel::Flavor;
+use super::disk::Format;
+use super::{Job, Machine, root, shares};
+use crate::case::{Arch, Case, Fs};
 use crate::tools::{self, Run};
 use crate::{cache, files};
 
 /// The initramfs that runs `job`.
-pub fn build(machine: &Machine, job: &Job, flavor: Flavor) -> Result<Vec<u8>> {
+pub fn build(machine: &Machine, job: &Job, case: Case) -> Result<Vec<u8>> {
     let mut needed = job.shares.clone();
     needed.push(cache::repo().into());
     let program = job.dir.join(&job.args[0]);
@@ -27,32 +28,55 @@ pub fn build(machine: &Machine, job: &Job, flavor: Flavor) -> Result<Vec<u8>> {
     });
 
     let mut archive = Vec::new();
-    append(&mut archive, "init", &files::read(&init()?)?);
+    append(&mut archive, "init", &files::read(&init(case.arch)?)?);
     append(&mut archive, "args", &strings(&job.args));
-    append(&mut archive, "env", &strings(environment(machine, flavor)));
+    append(&mut archive, "env", &strings(environment(machine, case)));
     append(&mut archive, "dir", &strings([&job.dir]));
     append(&mut archive, "shares", &strings(shares));
-    if flavor == Flavor::Debug {
+    if case.debug {
         append(&mut archive, "scan-for-leaks", b"");
     }
+    let format = Format::of(case.fs);
+    append(
+        &mut archive,
+        "disk",
+        &strings([format.kind, format.options]),
+    );
     if machine.icount {
-        append(&mut archive, "memory-disk", b"");
+        append(&mut archive, "memory-disk", &strings([format.command]));
+    }
+    if case.fs == Fs::Overlay {
+        append(&mut archive, "overlay", b"");
+    }
+    if case.arch == Arch::Arm64 {
+        for path in needed.iter().chain([&job.dir]) {
+            ensure!(
+                !path.starts_with("/usr") || *path == job.args[0],
+                "an arm64 guest has its own /usr, and cannot see {}",
+                path.display()
+            );
+        }
+        append(&mut archive, "usr", &strings([root::arm64()?.join("usr")]));
     }
     append(&mut archive, "TRAILER!!!", b"");
     Ok(archive)
 }
 
 /// The guest's init, compiled once for each version of its source.
-fn init() -> Result<PathBuf> {
+fn init(arch: Arch) -> Result<PathBuf> {
     let dir = cache::repo().join("xtask/guest");
     let names = files::list(&dir)?;
     let contents = names.iter().map(|name| files::read(&dir.join(name)));
     let key = cache::key(contents.collect::<Result<Vec<_>>>()?);
-    let init = cache::dir()?.join(format!("init-{key}"));
+    let init = cache::dir()?.join(format!("init-{arch}-{key}"));
     if !init.exists() {
         let partial = init.with_extension(process::id().to_string());
         let sources = names.iter().filter(|n| n.extension() == Some("c".as_ref()));
-        Command::new("gcc")
+        let compiler = match arch {
+            Arch::X86_64 => "gcc",
+            Arch::Arm64 => "aarch64-linux-gnu-gcc",
+        };
+        Command::new(compiler)
             .args(["-static", "-s", "-O2", "-Wall", "-Wextra", "-D_GNU_SOURCE"])
             .args(sources)
             .arg("-o")
@@ -64,7 +88,7 @@ fn init() -> Result<PathBuf> {
     Ok(init)
 }
 
-fn environment(machine: &Machine, flavor: Flavor) -> Vec<OsString> {
+fn environment(machine: &Machine, case: Case) -> Vec<OsString> {
     let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| passes(name)).collect();
     variables.push(("PATH".into(), tools::root_path()));
     variables.push(("COSY_GUEST".into(), "1".into()));
@@ -74,7 +98,14 @@ fn environment(machine: &Machine, flavor: Flavor) -> Vec<OsString> {
         _ => "emulated",
     };
     variables.push(("COSY_GUEST_CPU".into(), cpu.into()));
-    if flavor == Flavor::Debug {
+    for (name, value) in [
+        ("COSY_GUEST_KERNEL", case.version.to_string()),
+        ("COSY_GUEST_CONFIG", case.config.to_string()),
+        ("COSY_GUEST_FS", case.fs.to_string()),
+    ] {
+        variables.push((name.into(), value.into()));
+    }
+    if case.debug {
         variables.push(("COSY_GUEST_DEBUG".into(), "1".into()));
     }
     let join = |(name, value): (OsString, OsString)| [name, value].join("=".as_ref());
@@ -86,7 +117,7 @@ fn passes(name: &OsStr) -> bool {
     let name = name.to_str().unwrap_or_default();
     let family = |prefix| name.starts_with(prefix);
     match name {
-        "COSY_GUEST" | "COSY_GUEST_CPU" | "COSY_GUEST_DEBUG" => false,
+        _ if family("COSY_GUEST") => false,
         "CI" | "HOME" | "LANG" | "NO_COLOR" | "TERM" | "TZ" => true,
         _ => ["COSY_", "LC_", "PROPTEST_", "RUST_"]
             .into_iter()

@@ -1,9 +1,11 @@
 //! Runs a command on the patched kernel, in QEMU.
 
 mod channel;
+mod disk;
 mod initramfs;
 mod log;
 mod qemu;
+pub mod root;
 mod shares;
 
 use std::ffi::OsString;
@@ -19,16 +21,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::cache::Nameless;
-use crate::kernel::Flavor;
+use crate::case::{Arch, Case};
 use crate::tools::Run;
 use crate::{files, packages};
 use channel::Verdict;
+pub use disk::Disk;
 
 const DEFAULT_CPUS: u8 = 2;
 const DEFAULT_MEMORY_MIB: u32 = 3072;
 /// The leak scan takes time in proportion to memory.
 const DEFAULT_DEBUG_MEMORY_MIB: u32 = 1024;
-const DEFAULT_TIMEOUT_S: u64 = 1800;
+pub const DEFAULT_TIMEOUT_S: u64 = 1800;
 
 /// How long the guest goes on after a report in the kernel's log.
 const GRACE: Duration = Duration::from_secs(10);
@@ -63,23 +66,32 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// The machine that no option has changed, but for `--no-jit`.
-    pub fn usual(no_jit: bool) -> Self {
+    /// The machine that no option has changed, but for `--no-jit` and `--timeout`.
+    pub fn usual(no_jit: bool, timeout_s: u64) -> Self {
         Self {
             icount: false,
             kvm: false,
             cpus: DEFAULT_CPUS,
             memory_mib: None,
-            timeout_s: DEFAULT_TIMEOUT_S,
+            timeout_s,
             log: false,
             no_jit,
         }
     }
 
-    fn memory_mib(&self, flavor: Flavor) -> u32 {
-        self.memory_mib.unwrap_or(match flavor {
-            Flavor::Guest => DEFAULT_MEMORY_MIB,
-            Flavor::Debug => DEFAULT_DEBUG_MEMORY_MIB,
+    /// Fails if this machine cannot be had for `case`.
+    pub fn check(&self, case: Case) -> Result<()> {
+        ensure!(
+            !(self.kvm && case.arch == Arch::Arm64),
+            "--kvm cannot run an arm64 guest on an x86-64 host"
+        );
+        Ok(())
+    }
+
+    fn memory_mib(&self, case: Case) -> u32 {
+        self.memory_mib.unwrap_or(match case.debug {
+            false => DEFAULT_MEMORY_MIB,
+            true => DEFAULT_DEBUG_MEMORY_MIB,
         })
     }
 }
@@ -97,15 +109,37 @@ pub struct Job {
 /// Boots `image`, runs `job` and returns its exit status. Any trouble in the kernel is an error.
 pub fn run(
     machine: &Machine,
-    (image, flavor): (&Path, Flavor),
+    (image, case): (&Path, Case),
     job: &Job,
     stdin: impl Read + Send + 'static,
     stdout: &mut (dyn Write + Send),
 ) -> Result<u8> {
-    packages::require(packages::VM)?;
+    run_on(
+        machine,
+        (image, case),
+        &Disk::create(case.fs)?,
+        job,
+        stdin,
+        stdout,
+    )
+}
+
+/// As [`run`], with a disk that keeps what the job has synced.
+pub fn run_on(
+    machine: &Machine,
+    (image, case): (&Path, Case),
+    disk: &Disk,
+    job: &Job,
+    stdin: impl Read + Send + 'static,
+    stdout: &mut (dyn Write + Send),
+) -> Result<u8> {
+    match case.arch {
+        Arch::X86_64 => packages::require(packages::VM)?,
+        Arch::Arm64 => packages::require(&[packages::CROSS, packages::VM_ARM64].concat())?,
+    }
     let kernel = File::open(image).with_context(|| format!("cannot read {}", image.display()))?;
-    let files = qemu::Files::create(kernel, &initramfs::build(machine, job, flavor)?)?;
-    let qemu = qemu::command(machine, flavor, &files)?.start()?;
+    let files = qemu::Files::create(kernel, &initramfs::build(machine, job, case)?)?;
+    let qemu = qemu::command(machine, case, disk, &files)?.start()?;
     let verdict = supervise(qemu, &files.console, machine.timeout_s, stdin, stdout);
 
     let console = text_of(&files.console)?;

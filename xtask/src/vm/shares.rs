@@ -23,7 +23,7 @@ pub enum Manner {
 ///
 /// These are the top folders that hold `dir` and each of `needed`, and the files that arguments
 /// name. A folder that is merely an argument is not shared: the command may mean to measure or
-/// create it on ext4.
+/// create it on the guest's disk.
 pub fn choose(
     tmp: &Path,
     dir: &Path,
