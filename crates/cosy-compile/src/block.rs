@@ -12,6 +12,7 @@ use crate::hir::{Checked, FunctionId};
 use crate::lower::Edition;
 use crate::share::{self, Unit};
 use crate::syntax::Input;
+use crate::target::Target;
 use crate::{check, emit, lower};
 
 /// A block, as far as it could be compiled.
@@ -34,12 +35,12 @@ pub struct Item {
 }
 
 /// Compiles a block whose paths to shared code point at `units`.
-pub fn compile(input: &Input, units: &[Unit]) -> Block {
+pub fn compile(input: &Input, units: &[Unit], target: Target) -> Block {
     let mut all = Cow::from(&input.items);
     for unit in units {
         all.to_mut().push(unit.module.clone());
     }
-    let (checked, found, errors) = check::check(&all);
+    let (checked, found, errors) = check::check(&all, target);
     let is_sound = errors.is_empty();
     let errors = errors.into_iter().map(share::as_written).collect();
     let mut block = Block {

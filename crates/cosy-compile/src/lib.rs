@@ -30,6 +30,7 @@ mod nesting;
 mod optimise;
 mod share;
 mod syntax;
+mod target;
 mod types;
 mod unicode;
 
@@ -41,6 +42,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 pub use emit::Options;
 use expand::Expansion;
 use share::{Links, Progress};
+pub use target::Target;
 
 /// The stack of a main thread, on which rustc runs macros. The limits are set to fit it.
 const STACK_BYTES: usize = 8 << 20;
@@ -49,7 +51,7 @@ const STACK_BYTES: usize = 8 << 20;
 ///
 /// The first token is the path of the crate `cosy-uring`, which a user may have renamed.
 /// `lex` turns text into tokens. proc-macro2 would first do that itself, which is slow.
-pub fn expand(input: TokenStream, lex: fn(&str) -> TokenStream) -> TokenStream {
+pub fn expand(input: TokenStream, target: Target, lex: fn(&str) -> TokenStream) -> TokenStream {
     let mut tokens = input.into_iter();
     let cosy: TokenStream = tokens.next().into_iter().collect();
     let tokens: TokenStream = tokens.collect();
@@ -58,10 +60,10 @@ pub fn expand(input: TokenStream, lex: fn(&str) -> TokenStream) -> TokenStream {
         Err(error) => return expand::errors(&[error]),
     };
     if let Some(links) = share::links(&tokens) {
-        let calls = or_errors(link(&cosy, &tokens, &links, &[], lex));
+        let calls = or_errors(link(&cosy, &tokens, &links, &[], target, lex));
         return expand::around(&cosy, &input, &calls);
     }
-    let (cosy, input, block) = (&cosy, &input, &block::compile(&input, &[]));
+    let (cosy, input, block) = (&cosy, &input, &block::compile(&input, &[], target));
     Expansion {
         cosy,
         input,
@@ -79,7 +81,7 @@ pub fn share(arguments: TokenStream, item: TokenStream) -> TokenStream {
 }
 
 /// Goes on with a block or a shared item, when the macros that its expansion called have answered.
-pub fn resume(input: TokenStream, lex: fn(&str) -> TokenStream) -> TokenStream {
+pub fn resume(input: TokenStream, target: Target, lex: fn(&str) -> TokenStream) -> TokenStream {
     use TokenTree::{Group, Ident};
     or_errors(match &Vec::from_iter(input)[..] {
         [Ident(_), Group(cosy), Ident(id), Group(item), answers @ ..] => {
@@ -88,7 +90,14 @@ pub fn resume(input: TokenStream, lex: fn(&str) -> TokenStream) -> TokenStream {
         [Ident(_), Group(cosy), Group(block), answers @ ..]
             if let Some(links) = share::links(&block.stream()) =>
         {
-            link(&cosy.stream(), &block.stream(), &links, answers, lex)
+            link(
+                &cosy.stream(),
+                &block.stream(),
+                &links,
+                answers,
+                target,
+                lex,
+            )
         }
         _ => Err(syn::Error::new(
             Span::call_site(),
@@ -108,13 +117,14 @@ fn link(
     tokens: &TokenStream,
     links: &Links,
     answers: &[TokenTree],
+    target: Target,
     lex: expand::Lex,
 ) -> syn::Result<TokenStream> {
     let linked = match share::import(cosy, tokens, links, answers)? {
         Progress::Asks(calls) => return Ok(calls),
         Progress::Has(linked) => linked,
     };
-    let mut block = block::compile(&syntax::parse(linked.tokens)?, &linked.units);
+    let mut block = block::compile(&syntax::parse(linked.tokens)?, &linked.units, target);
     // The checker's errors would follow from these.
     if !linked.errors.is_empty() {
         block.errors = linked.errors;
@@ -150,7 +160,7 @@ pub fn compile(source: &str, options: Options) -> Result<Vec<Program>, Errors> {
             .and_then(syntax::parse);
         let mut input = input.map_err(|error| Errors::of([error]))?;
         input.optimize &= options.optimise;
-        let block = block::compile(&input, &[]);
+        let block = block::compile(&input, &[], Target::Builder);
         match block.errors.is_empty() {
             true => Ok(block
                 .items

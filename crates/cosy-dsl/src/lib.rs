@@ -2,18 +2,31 @@
 
 #![deny(missing_docs)]
 
+use cosy_compile::Target;
 use proc_macro::TokenStream;
 
 /// What `cosy!` expands to: `$crate`, and then the block.
 #[proc_macro]
 pub fn compile(input: TokenStream) -> TokenStream {
-    cosy_compile::expand(input.into(), |text| lex(text).into()).into()
+    cosy_compile::expand(input.into(), Target::Builder, |text| lex(text).into()).into()
 }
 
 /// Goes on with a block or a shared item, when the macros that it has called have answered.
 #[proc_macro]
 pub fn resume(input: TokenStream) -> TokenStream {
-    cosy_compile::resume(input.into(), |text| lex(text).into()).into()
+    cosy_compile::resume(input.into(), Target::Builder, |text| lex(text).into()).into()
+}
+
+/// `compile!` for arm64. A macro cannot ask what the target is, so its caller chooses.
+#[proc_macro]
+pub fn compile_for_arm64(input: TokenStream) -> TokenStream {
+    cosy_compile::expand(input.into(), Target::Arm64, |text| lex(text).into()).into()
+}
+
+/// `resume!` for arm64.
+#[proc_macro]
+pub fn resume_for_arm64(input: TokenStream) -> TokenStream {
+    cosy_compile::resume(input.into(), Target::Arm64, |text| lex(text).into()).into()
 }
 
 /// Blocks can use the item too.

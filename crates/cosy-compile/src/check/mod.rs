@@ -44,6 +44,7 @@ use proc_macro2::Span;
 use quote::ToTokens;
 
 use crate::hir::{Checked, FunctionId, Operators};
+use crate::target::Target;
 use crate::types::{Ty, Types};
 use declared::{Declared, Projections};
 use definition::{Definition, DefinitionId};
@@ -80,6 +81,7 @@ struct Checker {
     has_floats: bool,
     /// The values of the integer constants that have been evaluated.
     values: HashMap<FunctionId, Option<i128>>,
+    target: Target,
     assumed: Vec<(&'static str, i64)>,
     /// Functions that are being checked, one for the sake of another.
     open_functions: usize,
@@ -101,8 +103,11 @@ pub struct Item {
 }
 
 /// Checks the items of a block. The tree may only be lowered if there are no errors.
-pub fn check(items: &[syn::Item]) -> (Checked, Vec<Item>, Vec<syn::Error>) {
-    let mut checker = Checker::default();
+pub fn check(items: &[syn::Item], target: Target) -> (Checked, Vec<Item>, Vec<syn::Error>) {
+    let mut checker = Checker {
+        target,
+        ..Checker::default()
+    };
     checker.enter_scope(Some(Vec::new()));
     let declared = items
         .iter()

@@ -178,7 +178,8 @@ impl Checker {
 
     fn libc_constant(&mut self, name: &str) -> Option<Named> {
         let among = |table: &[(&'static str, i64)]| table.iter().copied().find(|row| row.0 == name);
-        let constant = match among(library::LIBC) {
+        let for_target = |(name, value)| (name, self.target.constant(name, value));
+        let constant = match among(library::LIBC).map(for_target) {
             Some(constant) if self.assumed.contains(&constant) => constant,
             Some(constant) => *self.assumed.push_mut(constant),
             None => among(library::PRIVATE_LIBC).filter(|_| self.in_library())?,

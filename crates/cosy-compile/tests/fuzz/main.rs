@@ -32,9 +32,11 @@ fn compile(source: &str, optimise: bool) -> Result<(), String> {
 
 /// Expands a block as the macro does.
 fn expand(source: &str) {
-    let output = cosy_compile::expand(format!("cosy {source}").parse().unwrap(), |text| {
-        text.parse().unwrap()
-    });
+    let output = cosy_compile::expand(
+        format!("cosy {source}").parse().unwrap(),
+        cosy_compile::Target::Builder,
+        |text| text.parse().unwrap(),
+    );
     syn::parse2::<syn::Block>(quote::quote!({ #output })).expect("the expansion is Rust");
 }
 

@@ -27,7 +27,11 @@ use crate::program::Program;
 use crate::sync::{Receiver, Sender};
 use sink::Packer;
 
-pub use cosy_dsl::{Cross, compile, resume};
+pub use cosy_dsl::Cross;
+#[cfg(not(target_arch = "aarch64"))]
+pub use cosy_dsl::{compile, resume};
+#[cfg(target_arch = "aarch64")]
+pub use cosy_dsl::{compile_for_arm64 as compile, resume_for_arm64 as resume};
 pub use cross::{Cross, Shape, Sink, Source, Variant};
 pub use sharing::{Laid, print, shared};
 
