@@ -35,7 +35,7 @@ static __always_inline bool cosy_may_read(struct cosy_run *run, struct file *fil
 	static struct iov_iter nothing = { .iter_type = ITER_KVEC };
 	struct kiocb kiocb = { .ki_filp = file };
 
-	if (run->direct_done || FMODE_FSNOTIFY_PERM(file->f_mode) ||
+	if (run->direct_done || cosy_read_asks_listener(file) ||
 	    security_file_permission(file, MAY_READ))
 		return false;
 	/* ext4 refuses every read once it has shut down, even one of no bytes. */

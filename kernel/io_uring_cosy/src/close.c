@@ -8,6 +8,7 @@
 #include <net/af_unix.h>
 
 #include "step.h"
+#include "../../fs/internal.h"
 
 /* What ends a run's waits also leaves a socket to send its last data by itself. */
 static bool cosy_in_haste(const struct cosy_run *run)
@@ -100,7 +101,7 @@ static void cosy_close(struct cosy_run *run, unsigned int index)
 	struct file *file = cosy_vacate(run, index);
 
 	if (file)
-		__fput_sync(file);
+		fput_close_sync(file);
 }
 
 /* For a slot that is in use and has passed cosy_close_blocks(). As in dup2(), errors are lost. */

@@ -30,6 +30,23 @@ void cosy_direct_done(struct cosy_run *run)
 	run->direct_done = true;
 }
 
+/* For a range that lies in @imu, whose pieces are of one size, but for the first and the last */
+static void cosy_pinned_iter(struct iov_iter *iter, bool write, const struct io_mapped_ubuf *imu,
+			     u64 addr, size_t len)
+{
+	u32 skip = addr - imu->ubuf, first = 0;
+
+	if (skip >= imu->bvec[0].bv_len) {
+		skip -= imu->bvec[0].bv_len;
+		first = array_index_nospec(1 + skip / imu->bvec[1].bv_len, imu->nr_bvecs);
+		skip %= imu->bvec[1].bv_len;
+	}
+	/* The block layer has a shorter way for one piece. */
+	iov_iter_bvec(iter, write ? ITER_SOURCE : ITER_DEST, &imu->bvec[first],
+		      skip + len <= imu->bvec[first].bv_len ? 1 : imu->nr_bvecs - first, len);
+	iter->iov_offset = skip;
+}
+
 /*
  * On the pinned pages of the buffer. It is asynchronous unless the thread is the caller's
  * or an errand's, ->f_pos_lock may be held, an attempt has been cut short, or it is an
@@ -51,10 +68,8 @@ s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 		return -EAGAIN;
 	run->direct_refused = false;
 	init_sync_kiocb(kiocb, io->file);
-	ret = io_import_fixed(write ? ITER_SOURCE : ITER_DEST, &iter, cosy_buffer_at(run, at),
-			      cosy_user_address(run, at), io->len);
-	if (unlikely(ret))
-		return ret;
+	cosy_pinned_iter(&iter, write, cosy_buffer_at(run, at), cosy_user_address(run, at),
+			 io->len);
 	kiocb->ki_pos = io->pos;
 	kiocb->ki_flags |= IOCB_ALLOC_CACHE;
 	if (!sync)

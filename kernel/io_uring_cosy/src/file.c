@@ -5,6 +5,7 @@
 #include <linux/fadvise.h>
 #include <linux/fs_nowait.h>
 #include <linux/pipe_fs_i.h>
+#include <linux/syscalls.h>
 
 #include "step.h"
 #include "../../fs/internal.h"
@@ -194,7 +195,7 @@ s64 cosy_step_ftruncate(struct cosy_run *run, const struct cosy_args *step)
 		return -EINVAL;
 	if (!file)
 		return -EBADF;
-	return do_ftruncate(file, size, 0);
+	return do_ftruncate(file, size, FTRUNCATE_LFS);
 }
 
 s64 cosy_step_fallocate(struct cosy_run *run, const struct cosy_args *step)

@@ -2,18 +2,17 @@
 /* Steps that set a file's mode and times. */
 #include "name.h"
 
-static long cosy_do_chmod(void *arg)
+static int cosy_chmod(struct cosy_run *run, const struct cosy_args *step, struct filename *name)
 {
-	struct cosy_lookup *lookup = arg;
 	unsigned int flags = LOOKUP_FOLLOW;
 	struct path path;
 	int ret;
 
 retry:
-	ret = filename_lookup(lookup->dfds[0], lookup->names[0], flags, &path, NULL);
+	ret = cosy_lookup(run, step, name, flags, &path);
 	if (ret)
 		return ret;
-	ret = chmod_common(&path, cosy_field(lookup->run, lookup->step, LEN));
+	ret = chmod_common(&path, cosy_field(run, step, LEN));
 	path_put(&path);
 	if (retry_estale(ret, flags)) {
 		flags |= LOOKUP_REVAL;
@@ -24,14 +23,14 @@ retry:
 
 s64 cosy_step_chmod(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct cosy_lookup lookup;
+	struct filename *name;
 	s64 ret;
 
-	ret = cosy_begin_lookup(&lookup, run, step, false);
+	ret = cosy_get_name(&name, run, step, false);
 	if (ret)
 		return ret;
-	ret = with_held_dirs(lookup.dirs, cosy_do_chmod, &lookup);
-	putname(lookup.names[0]);
+	ret = cosy_chmod(run, step, name);
+	putname(name);
 	return ret;
 }
 

@@ -5,29 +5,33 @@
 #include "file_io.h"
 #include "name.h"
 
-static long cosy_do_link(void *arg)
-{
-	struct cosy_lookup *lookup = arg;
-
-	return do_linkat(lookup->dfds[0], lookup->names[0], lookup->dfds[1], lookup->names[1],
-			 lookup->step->op_flags);
-}
-
 s64 cosy_step_link(struct cosy_run *run, const struct cosy_args *step)
 {
-	return cosy_with_two_names(run, step, cosy_field(run, step, LEN), cosy_do_link);
-}
+	struct cosy_start from = cosy_start_at(run, cosy_field(run, step, FD));
+	struct cosy_start to = cosy_start_at(run, cosy_field(run, step, LEN));
+	struct cosy_names names;
+	s64 ret;
 
-static long cosy_do_symlink(void *arg)
-{
-	struct cosy_lookup *lookup = arg;
-
-	return do_symlinkat(lookup->names[0], lookup->dfds[1], lookup->names[1]);
+	ret = cosy_get_names(&names, run, step);
+	if (ret)
+		return ret;
+	ret = linkat_from(from.dfd, from.dir, names.from, to.dfd, to.dir, names.to, step->op_flags);
+	cosy_put_names(&names);
+	return ret;
 }
 
 s64 cosy_step_symlink(struct cosy_run *run, const struct cosy_args *step)
 {
-	return cosy_with_two_names(run, step, cosy_field(run, step, FD), cosy_do_symlink);
+	struct cosy_start start = cosy_start_at(run, cosy_field(run, step, FD));
+	struct cosy_names names;
+	s64 ret;
+
+	ret = cosy_get_names(&names, run, step);
+	if (ret)
+		return ret;
+	ret = symlinkat_from(names.from, start.dfd, start.dir, names.to);
+	cosy_put_names(&names);
+	return ret;
 }
 
 /* A link with its own ->readlink, as in /proc, is read only into user memory. */
@@ -64,17 +68,15 @@ static int cosy_read_link(const struct path *path, u8 *to, int len)
 	return len;
 }
 
-static long cosy_do_readlink(void *arg)
+static int cosy_readlink(struct cosy_run *run, const struct cosy_args *step, struct filename *name)
 {
-	struct cosy_lookup *lookup = arg;
-	struct cosy_run *run = lookup->run;
-	u8 *to = cosy_poke(&run->m, cosy_field(run, lookup->step, OFF));
-	int ret, len = cosy_field(run, lookup->step, LEN);
-	unsigned int flags = LOOKUP_EMPTY;
+	u8 *to = cosy_poke(&run->m, cosy_field(run, step, OFF));
+	int ret, len = cosy_field(run, step, LEN);
+	unsigned int flags = 0;
 	struct path path;
 
 retry:
-	ret = filename_lookup(lookup->dfds[0], lookup->names[0], flags, &path, NULL);
+	ret = cosy_lookup(run, step, name, flags, &path);
 	if (ret)
 		return ret;
 	if (d_backing_inode(path.dentry)->i_op->readlink)
@@ -82,7 +84,7 @@ retry:
 	else if (d_is_symlink(path.dentry))
 		ret = cosy_read_link(&path, to, len);
 	else
-		ret = lookup->names[0]->name[0] ? -EINVAL : -ENOENT;
+		ret = name->name[0] ? -EINVAL : -ENOENT;
 	path_put(&path);
 	if (retry_estale(ret, flags)) {
 		flags |= LOOKUP_REVAL;
@@ -94,16 +96,16 @@ retry:
 s64 cosy_step_readlink(struct cosy_run *run, const struct cosy_args *step)
 {
 	u64 len = cosy_field(run, step, LEN);
-	struct cosy_lookup lookup;
+	struct filename *name;
 	s64 ret;
 
 	/* No region is longer than an int can say. */
 	if (!cosy_writable(&run->m, cosy_field(run, step, OFF), len))
 		return COSY_BAD_ADDRESS;
-	ret = cosy_begin_lookup(&lookup, run, step, true);
+	ret = cosy_get_name(&name, run, step, true);
 	if (ret)
 		return ret;
-	ret = len ? with_held_dirs(lookup.dirs, cosy_do_readlink, &lookup) : -EINVAL;
-	putname(lookup.names[0]);
+	ret = len ? cosy_readlink(run, step, name) : -EINVAL;
+	putname(name);
 	return ret;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Names of any length, which the VFS allocates. */
+/* Paths of any length, and the names that the VFS makes of them. */
 #include "name.h"
 
 /* Sets *@len to the length of the NUL-terminated path at @addr. */
@@ -21,76 +21,81 @@ static s64 cosy_measure_path(const struct cosy_machine *m, u64 addr, u64 *len)
 }
 
 /* Checks a path's range and sets *@len. @counted is its length + 1, or 0. */
-bool cosy_path_ok(const struct cosy_machine *m, u64 addr, u64 counted, u64 *len)
+static bool cosy_path_ok(const struct cosy_machine *m, u64 addr, u64 counted, u64 *len)
 {
 	*len = counted - 1;
 	return counted ? cosy_range_ok(m, addr, *len) : !cosy_measure_path(m, addr, len);
 }
 
-/* Returns a copy of a checked path, or an ERR_PTR(). */
-static struct filename *cosy_copy_name(const struct cosy_machine *m, u64 addr, u64 len)
+/* cosy_get_text() for a path that may be long, uncounted, in pieces or wrong */
+s64 cosy_get_any_text(struct cosy_text *text, const struct cosy_machine *m, u64 addr, u64 counted,
+		      bool may_be_empty)
 {
-	struct filename *name = ERR_PTR(-EINVAL);
-	char *text;
-
-	if (len >= PATH_MAX)
-		return ERR_PTR(-ENAMETOOLONG);
-	text = __getname();
-	if (!text)
-		return ERR_PTR(-ENOMEM);
-	cosy_copy_out(m, text, addr, len);
-	text[len] = '\0';
-	if (cosy_scan_byte(text, len, 0) == len)
-		name = getname_kernel(text);
-	__putname(text);
-	return name;
-}
-
-/* Fills entry @i of @lookup. */
-s64 cosy_get_name(struct cosy_lookup *lookup, unsigned int i, u64 dir, u64 addr,
-		  u64 counted, bool may_be_empty)
-{
-	const struct cosy_machine *m = &lookup->run->m;
 	u64 len;
 
 	if (!cosy_path_ok(m, addr, counted, &len))
 		return COSY_BAD_ADDRESS;
 	if (!len && !may_be_empty)
 		return -ENOENT;
-	cosy_set_dir(lookup, i, dir);
-	lookup->names[i] = cosy_copy_name(m, addr, len);
-	return PTR_ERR_OR_ZERO(lookup->names[i]);
+	if (len >= PATH_MAX)
+		return -ENAMETOOLONG;
+	if (len < sizeof(text->room)) {
+		len = array_index_nospec(len, sizeof(text->room));
+		text->bytes = text->room;
+	} else {
+		len = array_index_nospec(len, PATH_MAX);
+		text->bytes = kmalloc(PATH_MAX, GFP_KERNEL);
+		if (!text->bytes)
+			return -ENOMEM;
+	}
+	cosy_copy_out(m, text->bytes, addr, len);
+	text->bytes[len] = '\0';
+	/* From here on only the copy is read. */
+	barrier();
+	if (cosy_scan_byte(text->bytes, len, 0) == len)
+		return 0;
+	cosy_put_text(text);
+	return -EINVAL;
 }
 
-s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
-		      const struct cosy_args *step, bool may_be_empty)
+static s64 cosy_copy_name(struct filename **name, const struct cosy_machine *m, u64 addr,
+			  u64 counted, bool may_be_empty)
 {
-	lookup->run = run;
-	lookup->step = step;
-	lookup->dirs[1] = NULL;
-	return cosy_get_name(lookup, 0, cosy_field(run, step, FD), cosy_field(run, step, ADDR),
-			     cosy_field(run, step, ADDR3), may_be_empty);
+	struct cosy_text text __uninitialized;
+	s64 ret = cosy_get_text(&text, m, addr, counted, may_be_empty);
+
+	if (ret)
+		return ret;
+	*name = getname_kernel(text.bytes);
+	cosy_put_text(&text);
+	return PTR_ERR_OR_ZERO(*name);
 }
 
-/* Calls @fn, which puts the step's two names. The second is relative to @dir. */
-s64 cosy_with_two_names(struct cosy_run *run, const struct cosy_args *step, u64 dir,
-			long (*fn)(void *))
+/* Gets the step's path, or its first. If this returns 0, *@name must be put. */
+s64 cosy_get_name(struct filename **name, struct cosy_run *run, const struct cosy_args *step,
+		  bool may_be_empty)
+{
+	return cosy_copy_name(name, &run->m, cosy_field(run, step, ADDR),
+			      cosy_field(run, step, ADDR3), may_be_empty);
+}
+
+/* If this returns 0, the names must go to the VFS, and then to cosy_put_names(). */
+s64 cosy_get_names(struct cosy_names *names, struct cosy_run *run, const struct cosy_args *step)
 {
 	u64 to = cosy_field(run, step, OFF), counted = cosy_field(run, step, ADDR4), len;
-	struct cosy_lookup lookup;
 	s64 ret;
 
 	if (!cosy_path_ok(&run->m, to, counted, &len))
 		return COSY_BAD_ADDRESS;
 	/* A name that is not one is reported before one that is empty. */
-	ret = cosy_begin_lookup(&lookup, run, step, true);
+	ret = cosy_get_name(&names->from, run, step, true);
 	if (ret)
 		return ret;
-	ret = cosy_get_name(&lookup, 1, dir, to, counted, false);
-	if (!ret && lookup.names[0]->name[0])
-		return with_held_dirs(lookup.dirs, fn, &lookup);
+	ret = cosy_copy_name(&names->to, &run->m, to, counted, false);
+	if (!ret && names->from->name[0])
+		return 0;
 	if (!ret)
-		putname(lookup.names[1]);
-	putname(lookup.names[0]);
+		putname(names->to);
+	putname(names->from);
 	return ret ?: -ENOENT;
 }

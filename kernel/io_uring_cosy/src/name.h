@@ -3,87 +3,88 @@
 #ifndef IOU_COSY_NAME_H
 #define IOU_COSY_NAME_H
 
-#include <linux/audit.h>
 #include <linux/namei.h>
 
 #include "step.h"
 #include "../../fs/internal.h"
 
-/* A step's lookups. Its directories are in slots, so the VFS gets them by AT_HELD(). */
-struct cosy_lookup {
-	struct cosy_run		*run;
-	const struct cosy_args	*step;
-	struct file		*dirs[2];
-	int			dfds[2];
-	struct filename		*names[2];
+/* Where a relative path starts. An empty slot has AT_FDPATH and no path, which is a bad fd. */
+struct cosy_start {
+	int			dfd;
+	const struct path	*dir;
 };
 
-/* Room on the stack for the name of a lookup that only borrows it */
-struct cosy_short_name {
-	char			text[256];
-	struct filename		name;
+/* A private copy of a path, with a NUL at its end and nowhere else */
+struct cosy_text {
+	char			*bytes;		/* in @room if they fit */
+	char			room[256];
 };
 
-bool cosy_path_ok(const struct cosy_machine *m, u64 addr, u64 counted, u64 *len);
-s64 cosy_get_name(struct cosy_lookup *lookup, unsigned int i, u64 dir, u64 addr,
-		  u64 counted, bool may_be_empty);
-s64 cosy_begin_lookup(struct cosy_lookup *lookup, struct cosy_run *run,
-		      const struct cosy_args *step, bool may_be_empty);
-s64 cosy_with_two_names(struct cosy_run *run, const struct cosy_args *step, u64 dir,
-			long (*fn)(void *));
+/* The names of a step that has two */
+struct cosy_names {
+	struct filename		*from;
+	struct filename		*to;
+};
 
-static inline void cosy_set_dir(struct cosy_lookup *lookup, unsigned int i, u64 dir)
+s64 cosy_get_any_text(struct cosy_text *text, const struct cosy_machine *m, u64 addr, u64 counted,
+		      bool may_be_empty);
+s64 cosy_get_name(struct filename **name, struct cosy_run *run, const struct cosy_args *step,
+		  bool may_be_empty);
+s64 cosy_get_names(struct cosy_names *names, struct cosy_run *run, const struct cosy_args *step);
+
+static __always_inline struct cosy_start cosy_start_at(const struct cosy_run *run, u64 index)
 {
-	lookup->dfds[i] = (s64)dir == AT_FDCWD ? AT_FDCWD : AT_HELD(i);
-	lookup->dirs[i] = cosy_slot_file(cosy_slot(lookup->run, dir));
+	const struct file *dir = cosy_slot_file(cosy_slot(run, index));
+
+	if (dir)
+		return (struct cosy_start){ AT_FDPATH, &dir->f_path };
+	return (struct cosy_start){ (s64)index == AT_FDCWD ? AT_FDCWD : AT_FDPATH };
+}
+
+/* Looks @name up from the step's directory. */
+static inline int cosy_lookup(struct cosy_run *run, const struct cosy_args *step,
+			      struct filename *name, unsigned int flags, struct path *path)
+{
+	struct cosy_start start = cosy_start_at(run, cosy_field(run, step, FD));
+
+	return filename_lookup(start.dfd, name, flags, path, start.dir);
 }
 
 /* Copies a path that has a length, if it is short and has no NUL. */
-static __always_inline bool cosy_copy_short(const struct cosy_machine *m, u64 addr, u64 len,
-					    struct cosy_short_name *room)
+static __always_inline bool cosy_copy_short(struct cosy_text *text, const struct cosy_machine *m,
+					    u64 addr, u64 len)
 {
 	u8 *bytes;
 
-	if (len - 1 >= sizeof(room->text) - 1 || !cosy_whole(m, addr, &len, &bytes))
+	if (len - 1 >= sizeof(text->room) - 1 || !cosy_whole(m, addr, &len, &bytes))
 		return false;
 	len = (u8)len;
-	memcpy(room->text, bytes, len);
-	room->text[len] = '\0';
+	text->bytes = memcpy(text->room, bytes, len);
+	text->room[len] = '\0';
 	/* From here on only the copy is read. A fortified strscpy() reads its source twice. */
 	barrier();
-	return cosy_scan_byte(room->text, len, 0) == len;
+	return cosy_scan_byte(text->room, len, 0) == len;
 }
 
-/*
- * cosy_begin_lookup() for VFS calls that do not put their name, which then needs
- * no allocation unless audit would keep it. With getname_kernel(), opening and
- * closing a file takes a tenth more instructions. cosy_end_lookup() must follow.
- */
-static __always_inline s64 cosy_begin_short_lookup(struct cosy_lookup *lookup,
-						   struct cosy_short_name *room,
-						   struct cosy_run *run,
-						   const struct cosy_args *step, bool may_be_empty)
+/* @counted is the path's length + 1, or 0. If this returns 0, cosy_put_text() must follow. */
+static __always_inline s64 cosy_get_text(struct cosy_text *text, const struct cosy_machine *m,
+					 u64 addr, u64 counted, bool may_be_empty)
 {
-	u64 dir = cosy_field(run, step, FD), len = cosy_field(run, step, ADDR3) - 1;
-
-	if (unlikely(!audit_dummy_context() ||
-		     !cosy_copy_short(&run->m, cosy_field(run, step, ADDR), len, room)))
-		return cosy_begin_lookup(lookup, run, step, may_be_empty);
-	memset(&room->name, 0, sizeof(room->name));
-	room->name.name = room->text;
-	atomic_set(&room->name.refcnt, 1);
-	lookup->run = run;
-	lookup->step = step;
-	lookup->names[0] = &room->name;
-	lookup->dirs[1] = NULL;
-	cosy_set_dir(lookup, 0, dir);
-	return 0;
+	if (likely(cosy_copy_short(text, m, addr, counted - 1)))
+		return 0;
+	return cosy_get_any_text(text, m, addr, counted, may_be_empty);
 }
 
-static inline void cosy_end_lookup(struct cosy_lookup *lookup, struct cosy_short_name *room)
+static inline void cosy_put_text(struct cosy_text *text)
 {
-	if (unlikely(lookup->names[0] != &room->name))
-		putname(lookup->names[0]);
+	if (unlikely(text->bytes != text->room))
+		kfree(text->bytes);
+}
+
+static inline void cosy_put_names(const struct cosy_names *names)
+{
+	cosy_put_used_name(names->to);
+	cosy_put_used_name(names->from);
 }
 
 #endif

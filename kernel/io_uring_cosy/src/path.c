@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Steps that look up a path. */
+#include <linux/audit.h>
 #include <linux/fs_nowait.h>
 #include <uapi/linux/openat2.h>
 
@@ -34,18 +35,19 @@ static s64 cosy_get_open_how(struct cosy_run *run, const struct cosy_args *step,
  * Inline, only cached names of local files are tried, and O_NONBLOCK keeps a lease from
  * holding that up. A FIFO or a device is not touched until the step may wait for it.
  */
-static s64 cosy_open(struct cosy_lookup *lookup, const struct open_how *how)
+static s64 cosy_open(struct cosy_run *run, const struct cosy_args *step, const char *name,
+		     const struct open_how *how)
 {
-	struct cosy_run *run = lookup->run;
 	bool nowait = !cosy_may_block(run), patient = cosy_may_stall(run);
 	struct open_flags open __uninitialized;
+	struct cosy_start start;
 	struct file *file;
 	int index, ret;
 
 	ret = build_open_flags(how, &open);
 	if (ret)
 		return ret;
-	if (cosy_close_blocks(run, lookup->step->slot - 1ULL))
+	if (cosy_close_blocks(run, step->slot - 1ULL))
 		return cosy_need(run, COSY_NEED_WORKER);
 	if (nowait) {
 		if (how->flags & (O_TRUNC | O_CREAT | __O_TMPFILE))
@@ -55,13 +57,11 @@ static s64 cosy_open(struct cosy_lookup *lookup, const struct open_how *how)
 	}
 	if (!patient)
 		open.lookup_flags |= LOOKUP_NO_SPECIAL;
-	index = cosy_reserve_slot(run, lookup->step->slot, 0);
+	index = cosy_reserve_slot(run, step->slot, 0);
 	if (index < 0)
 		return index;
-	if (lookup->dfds[0] == AT_FDCWD)
-		file = do_filp_open(AT_FDCWD, lookup->names[0], &open);
-	else
-		file = do_filp_open_held(lookup->dirs[0], lookup->names[0], &open);
+	start = cosy_start_at(run, cosy_field(run, step, FD));
+	file = file_open_from(start.dfd, start.dir, name, &open);
 	if (nowait && !IS_ERR(file) && !(how->flags & O_NONBLOCK))
 		file->f_flags &= ~O_NONBLOCK;
 
@@ -73,34 +73,32 @@ static s64 cosy_open(struct cosy_lookup *lookup, const struct open_how *how)
 
 s64 cosy_step_open(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct cosy_short_name room __uninitialized;
-	struct cosy_lookup lookup __uninitialized;
+	struct cosy_text name __uninitialized;
 	struct open_how how __uninitialized;
 	s64 ret;
 
 	BUILD_BUG_ON(sizeof(how) != OPEN_HOW_SIZE_VER0);
 	ret = cosy_get_open_how(run, step, &how) ?:
-	      cosy_begin_short_lookup(&lookup, &room, run, step, false);
+	      cosy_get_text(&name, &run->m, cosy_field(run, step, ADDR),
+			    cosy_field(run, step, ADDR3), how.flags & O_EMPTYPATH);
 	if (ret)
 		return ret;
-	ret = cosy_open(&lookup, &how);
-	cosy_end_lookup(&lookup, &room);
+	ret = cosy_open(run, step, name.bytes, &how);
+	cosy_put_text(&name);
 	return ret;
 }
 
-static long cosy_do_statx(void *arg)
+static s64 cosy_stat_name(struct cosy_run *run, const struct cosy_args *step, struct filename *name)
 {
-	struct cosy_lookup *lookup = arg;
-	const struct cosy_args *step = lookup->step;
-	unsigned int flags = getname_statx_lookup_flags(step->op_flags);
-	struct cosy_run *run = lookup->run;
+	unsigned int flags = (step->op_flags & AT_SYMLINK_NOFOLLOW ? 0 : LOOKUP_FOLLOW) |
+			     (step->op_flags & AT_NO_AUTOMOUNT ? 0 : LOOKUP_AUTOMOUNT);
 	struct path path;
 	s64 ret;
 
 	if (!cosy_may_block(run))
 		flags |= LOOKUP_CACHED | LOOKUP_LOCAL;
 retry:
-	ret = filename_lookup(lookup->dfds[0], lookup->names[0], flags, &path, NULL);
+	ret = cosy_lookup(run, step, name, flags, &path);
 	if (ret == -EAGAIN && !cosy_may_block(run))
 		return cosy_need(run, COSY_NEED_WORKER);
 	if (ret)
@@ -165,16 +163,14 @@ static bool cosy_statx_flags_ok(struct cosy_run *run, const struct cosy_args *st
 
 static noinline s64 cosy_stat_path(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct cosy_short_name room __uninitialized;
-	struct cosy_lookup lookup __uninitialized;
+	struct filename *name;
 	s64 ret;
 
-	ret = cosy_begin_short_lookup(&lookup, &room, run, step, step->op_flags & AT_EMPTY_PATH);
+	ret = cosy_get_name(&name, run, step, step->op_flags & AT_EMPTY_PATH);
 	if (ret)
 		return ret;
-	ret = cosy_statx_flags_ok(run, step) ? with_held_dirs(lookup.dirs, cosy_do_statx, &lookup) :
-					       -EINVAL;
-	cosy_end_lookup(&lookup, &room);
+	ret = cosy_statx_flags_ok(run, step) ? cosy_stat_name(run, step, name) : -EINVAL;
+	putname(name);
 	return ret;
 }
 
@@ -203,50 +199,49 @@ s64 cosy_step_statx(struct cosy_run *run, const struct cosy_args *step)
 	return unlikely(ret == -ESTALE) ? cosy_stat_path(run, step) : ret;
 }
 
-/* The VFS calls below put the names that they are given. */
-
-static long cosy_do_rename(void *arg)
-{
-	struct cosy_lookup *lookup = arg;
-
-	return do_renameat2(lookup->dfds[0], lookup->names[0], lookup->dfds[1], lookup->names[1],
-			    lookup->step->op_flags);
-}
-
 s64 cosy_step_rename(struct cosy_run *run, const struct cosy_args *step)
 {
-	return cosy_with_two_names(run, step, cosy_field(run, step, LEN), cosy_do_rename);
-}
+	struct cosy_start from = cosy_start_at(run, cosy_field(run, step, FD));
+	struct cosy_start to = cosy_start_at(run, cosy_field(run, step, LEN));
+	struct cosy_names names;
+	s64 ret;
 
-static long cosy_do_unlink(void *arg)
-{
-	struct cosy_lookup *lookup = arg;
-
-	if (lookup->step->op_flags & AT_REMOVEDIR)
-		return do_rmdir(lookup->dfds[0], lookup->names[0]);
-	return do_unlinkat(lookup->dfds[0], lookup->names[0]);
+	ret = cosy_get_names(&names, run, step);
+	if (ret)
+		return ret;
+	ret = renameat2_from(from.dfd, from.dir, names.from, to.dfd, to.dir, names.to,
+			     step->op_flags);
+	cosy_put_names(&names);
+	return ret;
 }
 
 s64 cosy_step_unlink(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct cosy_lookup lookup;
+	struct cosy_start start = cosy_start_at(run, cosy_field(run, step, FD));
+	struct filename *name;
+	s64 ret;
 
-	return cosy_begin_lookup(&lookup, run, step, false) ?:
-	       with_held_dirs(lookup.dirs, cosy_do_unlink, &lookup);
-}
-
-static long cosy_do_mkdir(void *arg)
-{
-	struct cosy_lookup *lookup = arg;
-
-	return do_mkdirat(lookup->dfds[0], lookup->names[0],
-			  cosy_field(lookup->run, lookup->step, LEN));
+	ret = cosy_get_name(&name, run, step, false);
+	if (ret)
+		return ret;
+	if (step->op_flags & AT_REMOVEDIR)
+		ret = rmdir_from(start.dfd, start.dir, name);
+	else
+		ret = unlinkat_from(start.dfd, start.dir, name);
+	cosy_put_used_name(name);
+	return ret;
 }
 
 s64 cosy_step_mkdir(struct cosy_run *run, const struct cosy_args *step)
 {
-	struct cosy_lookup lookup;
+	struct cosy_start start = cosy_start_at(run, cosy_field(run, step, FD));
+	struct filename *name;
+	s64 ret;
 
-	return cosy_begin_lookup(&lookup, run, step, false) ?:
-	       with_held_dirs(lookup.dirs, cosy_do_mkdir, &lookup);
+	ret = cosy_get_name(&name, run, step, false);
+	if (ret)
+		return ret;
+	ret = mkdirat_from(start.dfd, start.dir, name, cosy_field(run, step, LEN));
+	cosy_put_used_name(name);
+	return ret;
 }

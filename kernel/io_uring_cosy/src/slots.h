@@ -8,6 +8,7 @@
 #include <linux/magic.h>
 #include <linux/shmem_fs.h>
 
+#include "compat.h"
 #include "run.h"
 
 #define COSY_SLOT_OPENED	BIT(0)	/* by the run, and in no fd table */
@@ -161,12 +162,6 @@ static inline bool cosy_close_blocks(const struct cosy_run *run, u64 index)
 	unsigned long slot = cosy_slot(run, index);
 
 	return slot && !cosy_may_close(run, cosy_slot_file(slot));
-}
-
-/* Drops a reference to @file, unless it is the last. */
-static __always_inline bool cosy_put_shared(struct file *file)
-{
-	return atomic_long_add_unless(&file->f_count, -1, 1);
 }
 
 /*
