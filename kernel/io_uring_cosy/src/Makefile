@@ -8,7 +8,10 @@ obj-y += lower.o lower_plan.o lower_emit.o lower_alu.o lower_access.o
 
 # Runs and their place in a ring
 obj-y += access.o program.o jit.o ring.o submit.o run.o events.o park.o worker.o cancel.o
-obj-y += slots.o close.o buffer.o extend.o view.o processor.o poll.o
+obj-y += slots.o close.o buffer.o registered.o extend.o view.o processor.o poll.o
+obj-y += batch.o policy.o
+obj-$(CONFIG_IO_URING_BPF) += filter.o
+obj-$(CONFIG_IO_URING_COSY_CHAIN) += chain.o
 
 # Strands and shared memory
 obj-y += annex.o turns.o waiter.o errand.o shared.o mutex.o

@@ -128,14 +128,20 @@ bool cosy_creator_allowed(struct io_ring_ctx *ctx)
 	return allowed;
 }
 
-/* From its next ->issue on, a tracked run has the credentials that its user has now. */
+/*
+ * From its next ->issue on, a tracked run has the credentials that its user has now. The
+ * old ones are in force until this ->issue returns, so the ring keeps them for a while.
+ */
 void cosy_adopt_creds(struct io_kiocb *req)
 {
-	const struct cred *creds = cosy_get_user_creds(req->ctx, req->task);
+	const struct cred *creds = cosy_get_user_creds(req->ctx, cosy_submitter(req));
+	struct io_cosy_ring *ring = req->ctx->cosy;
 
+	lockdep_assert_held(&req->ctx->uring_lock);
 	if (!creds)
 		return;
-	put_cred(req->creds);
+	put_cred(ring->retired_cred);
+	ring->retired_cred = req->creds;
 	req->creds = creds;
 }
 

@@ -2,82 +2,77 @@
 /* Registered buffers, and other pinned memory, as one range of kernel addresses. */
 #include <linux/vmalloc.h>
 
-#include "run.h"
+#include "buffer.h"
 #include "../memmap.h"
 
-/* The buffer's pages are pinned for as long as @imu lives, and so is this map. */
-static u8 *cosy_map_buffer(struct io_mapped_ubuf *imu)
+/*
+ * @imu must outlive the map. Page tables of the kernel are charged to nobody, so the list of
+ * pages, which is as large and is charged to the cgroup, is kept for as long as they are.
+ */
+bool cosy_map_buffer(struct cosy_buffer *buffer, struct io_mapped_ubuf *imu)
 {
-	unsigned int i, nr = 0, skip = offset_in_page(imu->ubuf);
-	unsigned int nr_pages = DIV_ROUND_UP(skip + imu->len, PAGE_SIZE);
+	unsigned long nr_pages = DIV_ROUND_UP(offset_in_page(imu->ubuf) + imu->len, PAGE_SIZE);
+	unsigned int i, nr = 0;
 	struct page **pages;
 	u8 *map;
 
-	if (imu->nr_bvecs == 1)
-		return bvec_virt(&imu->bvec[0]);
-	pages = kvmalloc_array(nr_pages, sizeof(*pages), GFP_KERNEL_ACCOUNT);
+	if (imu->nr_bvecs == 1) {
+		*buffer = (struct cosy_buffer){ imu, bvec_virt(&imu->bvec[0]) };
+		return true;
+	}
+	pages = kvmalloc_array(nr_pages, sizeof(*pages), COSY_GFP);
 	if (!pages)
-		return NULL;
+		return false;
 	for (i = 0; i < imu->nr_bvecs; i++) {
 		const struct bio_vec *bvec = &imu->bvec[i];
-		unsigned int page = bvec->bv_offset / PAGE_SIZE;
+		struct folio *folio = page_folio(bvec->bv_page);
+		unsigned long first = folio_page_idx(folio, bvec->bv_page);
+		unsigned long page = bvec->bv_offset / PAGE_SIZE;
 
 		while (page * PAGE_SIZE < bvec->bv_offset + bvec->bv_len && nr < nr_pages)
-			pages[nr++] = nth_page(bvec->bv_page, page++);
+			pages[nr++] = folio_page(folio, first + page++);
 	}
 	map = WARN_ON_ONCE(nr != nr_pages) ? NULL : vmap(pages, nr, VM_MAP, PAGE_KERNEL);
-	kvfree(pages);
-	return map ? map + skip : NULL;
+	if (map)
+		*buffer = (struct cosy_buffer){ imu, map + offset_in_page(imu->ubuf), pages };
+	else
+		kvfree(pages);
+	return map;
 }
 
-static void cosy_unmap_buffer(u8 *map)
+void cosy_unmap_buffer(struct cosy_buffer *buffer)
 {
-	if (is_vmalloc_addr(map))
-		vunmap(PTR_ALIGN_DOWN(map, PAGE_SIZE));
+	if (!buffer->pages)
+		return;
+	vunmap(PTR_ALIGN_DOWN(buffer->map, PAGE_SIZE));
+	kvfree(buffer->pages);
 }
 
-void io_cosy_unmap(struct io_mapped_ubuf *imu)
+/* @user is NULL if there is no limit. Returns 0 or -ENOMEM. */
+int cosy_charge_pins(struct user_struct *user, struct mm_struct *mm, unsigned long nr_pages)
 {
-	cosy_unmap_buffer(imu->cosy_map);
+	if (user && __io_account_mem(user, nr_pages))
+		return -ENOMEM;
+	atomic64_add(nr_pages, &mm->pinned_vm);
+	return 0;
+}
+
+void cosy_uncharge_pins(struct user_struct *user, struct mm_struct *mm, unsigned long nr_pages)
+{
+	if (user)
+		__io_unaccount_mem(user, nr_pages);
+	atomic64_sub(nr_pages, &mm->pinned_vm);
 }
 
 /*
- * A huge page is charged once however many buffers share it, but each buffer has
- * its own page tables. Those of a buffer that paid for all its pages are 0.2%.
- */
-static unsigned long cosy_unpaid_tables(const struct io_mapped_ubuf *imu)
-{
-	if (imu->nr_bvecs == 1 || imu->acct_pages >= imu->len >> PAGE_SHIFT)
-		return 0;
-	return DIV_ROUND_UP(imu->len, PMD_SIZE);
-}
-
-/* Rings that cloned the buffer share @imu, but not a lock. */
-u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
-{
-	unsigned long tables = cosy_unpaid_tables(imu);
-	u8 *map;
-
-	if (io_account_mem(ctx, tables))
-		return NULL;
-	map = cosy_map_buffer(imu);
-	if (map && !cmpxchg(&imu->cosy_map, NULL, map)) {
-		imu->acct_pages += tables;
-		return map;
-	}
-	cosy_unmap_buffer(map);
-	io_unaccount_mem(ctx, tables);
-	return READ_ONCE(imu->cosy_map);
-}
-
-/*
- * Sets ->acct_pages, which counts all of a huge page, since a pin keeps all of it. A folio
+ * Returns the charge, which counts all of a huge page, since a pin keeps all of it. A folio
  * that is mapped again and again takes pins and page tables each time, so it is at least
  * the length.
  */
-static void cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
+static unsigned long cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
 {
 	const struct folio *last = NULL;
+	unsigned long charge = 0;
 	unsigned int i;
 
 	for (i = 0; i < imu->nr_bvecs; i++) {
@@ -85,10 +80,10 @@ static void cosy_fill_buffer(struct io_mapped_ubuf *imu, struct page **pages)
 
 		bvec_set_page(&imu->bvec[i], pages[i], PAGE_SIZE, 0);
 		if (folio != last)
-			imu->acct_pages += folio_nr_pages(folio);
+			charge += folio_nr_pages(folio);
 		last = folio;
 	}
-	imu->acct_pages = max_t(unsigned long, imu->acct_pages, imu->nr_bvecs);
+	return max_t(unsigned long, charge, imu->nr_bvecs);
 }
 
 /* Returns the pages, mapped and not yet paid for, or an ERR_PTR(). */
@@ -109,13 +104,13 @@ struct cosy_pinned *cosy_pin(u64 addr, u32 len)
 		imu->len = nr * PAGE_SIZE;
 		imu->nr_bvecs = nr;
 		imu->folio_shift = PAGE_SHIFT;
-		cosy_fill_buffer(imu, pages);
-		imu->cosy_map = cosy_map_buffer(imu);
+		cosy_allow_both_ways(imu);
+		pinned->nr_charged = cosy_fill_buffer(imu, pages);
 	} else {
 		unpin_user_pages(pages, nr);
 	}
 	kvfree(pages);
-	if (pinned && pinned->imu.cosy_map)
+	if (pinned && cosy_map_buffer(&pinned->buffer, &pinned->imu))
 		return pinned;
 	if (pinned)
 		cosy_unpin(pinned);
@@ -127,7 +122,7 @@ void cosy_unpin(struct cosy_pinned *pinned)
 	struct io_mapped_ubuf *imu = &pinned->imu;
 	unsigned int i;
 
-	io_cosy_unmap(imu);
+	cosy_unmap_buffer(&pinned->buffer);
 	for (i = 0; i < imu->nr_bvecs; i++)
 		unpin_user_page(imu->bvec[i].bv_page);
 	kvfree(pinned);

@@ -7,7 +7,7 @@
 #include <linux/hash.h>
 #include <linux/sched/signal.h>
 
-#include "run.h"
+#include "buffer.h"
 #include "../cancel.h"
 
 /* See cosy_await_attempt(). */
@@ -25,8 +25,8 @@ void cosy_hold_context(struct io_kiocb *req)
 	if (!(req->flags & REQ_F_CREDS))
 		req->creds = get_current_cred();
 	req->flags |= REQ_F_CREDS | REQ_F_INFLIGHT;
-	atomic_inc(&req->task->io_uring->inflight_tracked);
-	refcount_inc(&cosy_cmd(req)->imu->refs);
+	atomic_inc(&cosy_submitter(req)->io_uring->inflight_tracked);
+	cosy_hold_buffer(cosy_cmd(req)->buffer);
 	INIT_HLIST_NODE(&req->hash_node);
 }
 
@@ -50,7 +50,6 @@ void cosy_track(struct io_kiocb *req)
 /* Undoes cosy_track(), and what io_uring does not of cosy_hold_context(). */
 void cosy_let_go(struct io_kiocb *req)
 {
-	struct io_mapped_ubuf *imu = cosy_cmd(req)->imu;
 	struct io_cosy_ring *ring = req->ctx->cosy;
 
 	lockdep_assert_held(&req->ctx->uring_lock);
@@ -58,8 +57,7 @@ void cosy_let_go(struct io_kiocb *req)
 		hlist_del_init(&req->hash_node);
 		WRITE_ONCE(ring->nr_tracked, ring->nr_tracked - 1);
 	}
-	if (unlikely(refcount_dec_and_test(&imu->refs)))
-		io_buffer_free(req->ctx, imu);
+	cosy_drop_buffer(req->ctx, cosy_cmd(req)->buffer);
 }
 
 static bool cosy_owner_sleeps(struct cosy_run *run)
@@ -144,6 +142,9 @@ int io_cosy_cancel(struct io_ring_ctx *ctx, struct io_cancel_data *cd,
 
 	if (!READ_ONCE(ctx->cosy) || (cd->flags & IORING_ASYNC_CANCEL_FD))
 		return -ENOENT;
+	/* Every run has this opcode, and either head's names it. */
+	if (io_cosy_is_head(cd->opcode))
+		cd->opcode = IORING_OP_COSY_RUN;
 	io_ring_submit_lock(ctx, issue_flags);
 	if (ctx->cosy->nr_tracked)
 		ret = cd->flags & ~IORING_ASYNC_CANCEL_USERDATA ?
@@ -152,8 +153,11 @@ int io_cosy_cancel(struct io_ring_ctx *ctx, struct io_cancel_data *cd,
 	return ret;
 }
 
-/* Reports only runs that it had not marked, so that the caller sleeps for the rest. */
-bool io_cosy_remove_all(struct io_ring_ctx *ctx, struct task_struct *task, bool cancel_all)
+/*
+ * @owner is for io_match_task_safe(). Reports only runs that it had not marked, so that the
+ * caller sleeps for the rest.
+ */
+bool io_cosy_remove_all(struct io_ring_ctx *ctx, void *owner, bool cancel_all)
 {
 	struct io_cosy_ring *ring = ctx->cosy;
 	struct io_kiocb *req;
@@ -166,7 +170,7 @@ bool io_cosy_remove_all(struct io_ring_ctx *ctx, struct task_struct *task, bool 
 			struct cosy_run *run = cosy_cmd(req)->run;
 
 			if ((READ_ONCE(run->events) & COSY_EV_DYING) ||
-			    !io_match_task_safe(req, task, cancel_all))
+			    !io_match_task_safe(req, owner, cancel_all))
 				continue;
 			cosy_signal(run, COSY_EV_DYING, 0);
 			found = true;

@@ -131,6 +131,12 @@ static inline bool cosy_op_is_step(const struct cosy_op *op)
 	return op->code == DO_STEP || op->code == DO_READ;
 }
 
+static inline const struct cosy_args *cosy_args_in(const struct cosy_code *code,
+						   const struct cosy_op *op)
+{
+	return (const void *)((const u8 *)code + op->args);
+}
+
 static inline const struct cosy_op *cosy_target(const struct cosy_op *op)
 {
 	return (const void *)((const u8 *)(op + 1) + op->jump);

@@ -10,7 +10,7 @@ static void cosy_direct_complete(struct kiocb *kiocb, long result)
 	if (kiocb->ki_flags & IOCB_WRITE)
 		cosy_end_write(kiocb);
 	run->direct_result = result;
-	cosy_signal(run, COSY_EV_DIRECT, 0);
+	cosy_signal(run, COSY_EV_DIRECT, COSY_TW_BATCH);
 }
 
 static void cosy_strand_direct_complete(struct kiocb *kiocb, long result)
@@ -20,7 +20,7 @@ static void cosy_strand_direct_complete(struct kiocb *kiocb, long result)
 	if (kiocb->ki_flags & IOCB_WRITE)
 		cosy_end_write(kiocb);
 	waiter->direct_result = result;
-	cosy_wake_strand(waiter, 0);
+	cosy_wake_strand(waiter, COSY_TW_BATCH);
 }
 
 /* The owner has seen COSY_EV_DIRECT. The step finds the result when it runs again. */
@@ -68,7 +68,7 @@ s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 		return -EAGAIN;
 	run->direct_refused = false;
 	init_sync_kiocb(kiocb, io->file);
-	cosy_pinned_iter(&iter, write, cosy_buffer_at(run, at), cosy_user_address(run, at),
+	cosy_pinned_iter(&iter, write, cosy_buffer_at(run, at)->imu, cosy_user_address(run, at),
 			 io->len);
 	kiocb->ki_pos = io->pos;
 	kiocb->ki_flags |= IOCB_ALLOC_CACHE;
@@ -78,8 +78,6 @@ s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write)
 		kiocb->ki_flags |= IOCB_NOWAIT;
 		if (waiter)
 			cosy_plug_strands(run);
-		else
-			cosy_plug(run->req->ctx, 1);
 	}
 	ret = cosy_call_iter(kiocb, &iter, write);
 	if (sync && ret >= 0)

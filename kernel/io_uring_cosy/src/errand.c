@@ -84,15 +84,14 @@ static void cosy_brief(struct cosy_errand *errand, struct cosy_run *run)
 /* What io_init_req() and io_prep_async_work() do for a request that has an SQE */
 static void cosy_init_request(struct io_kiocb *req, const struct io_kiocb *parent)
 {
-	req->opcode = IO_COSY_ROW;
+	req->opcode = IORING_OP_COSY_RUN;
 	req->flags = REQ_F_CQE_SKIP | REQ_F_CREDS;
 	req->cqe.user_data = parent->cqe.user_data;
 	req->file = NULL;
-	req->rsrc_node = NULL;
 	req->cancel_seq_set = false;
 	req->creds = get_current_cred();
-	req->task = get_task_struct(parent->task);
-	percpu_counter_add(&req->task->io_uring->inflight, 1);
+	cosy_copy_submitter(req, parent);
+	percpu_counter_add(&get_task_struct(cosy_submitter(req))->io_uring->inflight, 1);
 	req->work.list.next = NULL;
 	atomic_set(&req->work.flags, IO_WQ_WORK_UNBOUND | IO_WQ_WORK_CONCURRENT);
 }
@@ -104,7 +103,7 @@ static unsigned int cosy_issue_flags(const struct cosy_run *run)
 
 static bool cosy_dispatch_errand(struct cosy_errand *errand, struct cosy_run *run)
 {
-	struct io_wq *wq = run->req->task->io_uring->io_wq;
+	struct io_wq *wq = cosy_submitter(run->req)->io_uring->io_wq;
 	struct cosy_pending pending;
 	const struct cred *creds;
 	struct io_kiocb *req;
@@ -114,7 +113,7 @@ static bool cosy_dispatch_errand(struct cosy_errand *errand, struct cosy_run *ru
 	cosy_init_request(req, run->req);
 	*cosy_cmd(req) = (struct io_cosy){
 		.run = &errand->run,
-		.imu = cosy_cmd(run->req)->imu,
+		.buffer = cosy_cmd(run->req)->buffer,
 		.deadline = KTIME_MAX,
 	};
 	errand->run.req = req;

@@ -75,7 +75,7 @@ bool cosy_breathe(struct cosy_run *run)
 
 	if (run->context == COSY_INLINE)
 		return true;
-	if (run->context == COSY_CALLER && !llist_empty(&ctx->work_llist))
+	if (run->context == COSY_CALLER && io_local_work_pending(ctx))
 		io_run_task_work_sig(ctx);
 	/* A stand-in is task work itself, and makes way for more. */
 	if (run->context != COSY_STAND_IN)
@@ -111,5 +111,5 @@ void cosy_forward_signal(struct cosy_run *run, int signal)
 	}
 
 	guard(rcu)();
-	send_sig(signal, cosy_user_thread(run->req->ctx, run->req->task), 0);
+	send_sig(signal, cosy_user_thread(run->req->ctx, cosy_submitter(run->req)), 0);
 }

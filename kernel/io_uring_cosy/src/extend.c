@@ -7,13 +7,14 @@
 #include <linux/mm.h>
 
 #include "annex.h"
+#include "buffer.h"
 #include "file_io.h"
 
 #define COSY_LEAST_EXTENSION	SZ_64K
 
 static struct cosy_pinned *cosy_extension_of(const struct io_cosy *cmd)
 {
-	return container_of(cmd->imu, struct cosy_pinned, imu);
+	return container_of(cmd->buffer, struct cosy_pinned, buffer);
 }
 
 static void cosy_move_window(struct cosy_machine *m, u8 *window, u32 len)
@@ -42,7 +43,7 @@ int cosy_extend(struct cosy_run *run)
 	struct cosy_pinned *new, *old = run->extended ? cosy_extension_of(cmd) : NULL;
 	/* What other strands have in flight may use the old pins, which then stay paid for. */
 	bool in_use = run->stranded && run->annex->nr_waiting;
-	unsigned long paid = old && !in_use ? old->imu.acct_pages : 0;
+	unsigned long paid = old && !in_use ? old->nr_charged : 0;
 	u64 addr = cosy_user_address(run, m->base[COSY_REGION_WINDOW]);
 	u32 len = max_t(u32, 2 * m->flat[COSY_REGION_WINDOW], COSY_LEAST_EXTENSION);
 
@@ -52,17 +53,17 @@ int cosy_extend(struct cosy_run *run)
 	new = cosy_pin(addr, len);
 	if (IS_ERR(new))
 		return PTR_ERR(new);
-	new->imu.acct_pages = max(new->imu.acct_pages, paid);
-	if (io_account_mem(ctx, new->imu.acct_pages - paid)) {
+	new->nr_charged = max(new->nr_charged, paid);
+	if (cosy_charge_pins(ctx->user, ctx->mm_account, new->nr_charged - paid)) {
 		cosy_unpin(new);
 		return -ENOMEM;
 	}
-	cosy_move_window(m, new->imu.cosy_map + offset_in_page(addr), len);
+	cosy_move_window(m, new->buffer.map + offset_in_page(addr), len);
 	m->extensible = len < cmd->reach;
 	/* A run that may block already holds its reference to this. */
-	new->registered = old ? old->registered : cmd->imu;
+	new->registered = old ? old->registered : cmd->buffer;
 	new->retired = !old || in_use ? old : old->retired;
-	cmd->imu = &new->imu;
+	cmd->buffer = &new->buffer;
 	run->extended = true;
 	if (old && !in_use)
 		cosy_unpin(old);
@@ -74,13 +75,14 @@ void cosy_drop_extension(struct cosy_run *run)
 {
 	struct io_cosy *cmd = cosy_cmd(run->req);
 	struct cosy_pinned *extension = cosy_extension_of(cmd);
+	struct io_ring_ctx *ctx = run->req->ctx;
 
-	cmd->imu = extension->registered;
+	cmd->buffer = extension->registered;
 	run->extended = false;
 	while (extension) {
 		struct cosy_pinned *retired = extension->retired;
 
-		io_unaccount_mem(run->req->ctx, extension->imu.acct_pages);
+		cosy_uncharge_pins(ctx->user, ctx->mm_account, extension->nr_charged);
 		cosy_unpin(extension);
 		extension = retired;
 	}

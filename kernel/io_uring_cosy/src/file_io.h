@@ -107,17 +107,19 @@ static inline unsigned long cosy_map_user(size_t len)
 }
 
 /* The buffer that holds @at, which is a byte of the window or of shared memory */
-static inline struct io_mapped_ubuf *cosy_buffer_at(const struct cosy_run *run, const u8 *at)
+static inline const struct cosy_buffer *cosy_buffer_at(const struct cosy_run *run, const u8 *at)
 {
-	return unlikely(run->annexed) ? cosy_annexed_buffer_at(run, at) : cosy_cmd(run->req)->imu;
+	if (unlikely(run->annexed))
+		return cosy_annexed_buffer_at(run, at);
+	return cosy_cmd(run->req)->buffer;
 }
 
 /* Where user space has that byte */
 static inline u64 cosy_user_address(const struct cosy_run *run, const u8 *at)
 {
-	const struct io_mapped_ubuf *imu = cosy_buffer_at(run, at);
+	const struct cosy_buffer *buffer = cosy_buffer_at(run, at);
 
-	return imu->ubuf + (at - imu->cosy_map);
+	return buffer->imu->ubuf + (at - buffer->map);
 }
 
 /*

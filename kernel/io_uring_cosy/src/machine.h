@@ -136,7 +136,7 @@ static inline bool cosy_meets(u8 cond, u64 a, u64 b, u8 type)
 static inline const struct cosy_args *cosy_args_of(const struct cosy_machine *m,
 						   const struct cosy_op *op)
 {
-	return (const void *)((const u8 *)m->code + op->args);
+	return cosy_args_in(m->code, op);
 }
 
 static inline u64 cosy_arg(const struct cosy_machine *m,

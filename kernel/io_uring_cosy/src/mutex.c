@@ -76,11 +76,11 @@ void cosy_futex_wake(const struct cosy_run *run, u32 __user *futex, int nr)
 	struct mm_struct *mm = run->req->ctx->mm_account;
 
 	if (likely(current->mm == mm)) {
-		futex_wake(futex, COSY_FUTEX_FLAGS, nr, FUTEX_BITSET_MATCH_ANY);
+		cosy_futex_wake_up(futex, COSY_FUTEX_FLAGS, nr);
 	} else if ((current->flags & PF_KTHREAD) && !current->mm && mmget_not_zero(mm)) {
 		/* The submitter has gone, and a workqueue ends the run. */
 		kthread_use_mm(mm);
-		futex_wake(futex, COSY_FUTEX_FLAGS, nr, FUTEX_BITSET_MATCH_ANY);
+		cosy_futex_wake_up(futex, COSY_FUTEX_FLAGS, nr);
 		kthread_unuse_mm(mm);
 		mmput_async(mm);
 	}
@@ -109,7 +109,6 @@ static s64 cosy_wait_on_word(struct cosy_run *run, const struct cosy_args *step,
 			     struct cosy_word word, u32 value)
 {
 	u32 __user *address = cosy_futex_of(run, word);
-	struct futex_hash_bucket *bucket;
 	struct cosy_futex *futex;
 	s64 ret;
 
@@ -125,12 +124,11 @@ static s64 cosy_wait_on_word(struct cosy_run *run, const struct cosy_args *step,
 	futex->q.wake = cosy_futex_woken;
 	if (!IS_ALIGNED((unsigned long)word.at, sizeof(u32)))
 		value = READ_ONCE(*(u32 *)PTR_ALIGN_DOWN(word.at, sizeof(u32)));
-	ret = futex_wait_setup(address, value, COSY_FUTEX_FLAGS, &futex->q, &bucket);
+	ret = cosy_futex_queue(address, value, COSY_FUTEX_FLAGS, &futex->q);
 	if (ret) {
 		kfree(futex);
 		return ret == -EWOULDBLOCK ? cosy_need(run, COSY_NEED_CHECK) : ret;
 	}
-	futex_queue(&futex->q, bucket, NULL);
 	run->futex = futex;
 	/* If the step is not made again, cosy_pass_on_wake() wakes another. */
 	run->wait_word = address;

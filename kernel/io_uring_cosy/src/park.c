@@ -31,7 +31,9 @@ static __always_inline bool cosy_signal_locked(struct cosy_run *run, u8 event,
 		__set_notify_signal(run->task);
 	spin_unlock_irqrestore(&run->lock, flags);
 
-	if (resume) {
+	if (resume && (tw_flags & COSY_TW_BATCH)) {
+		cosy_join_batch(req);
+	} else if (resume) {
 		req->io_task_work.func = io_req_task_submit;
 		__io_req_task_work_add(req, tw_flags);
 	}
@@ -105,8 +107,7 @@ static enum hrtimer_restart cosy_timer_fired(struct hrtimer *timer)
 void cosy_park_init(struct cosy_run *run)
 {
 	spin_lock_init(&run->lock);
-	hrtimer_init(&run->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	run->timer.function = cosy_timer_fired;
+	hrtimer_setup(&run->timer, cosy_timer_fired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 }
 
 /*
@@ -204,10 +205,12 @@ void cosy_sleep(struct cosy_run *run)
 	struct io_ring_ctx *ctx = run->req->ctx;
 	bool deferred = ctx->flags & IORING_SETUP_DEFER_TASKRUN;
 
-	/* Ordered by set_current_state() against io_req_local_work_add() */
+	__set_current_state(TASK_INTERRUPTIBLE);
+	/* Whoever claims this wake-up must find the state set. */
 	if (deferred)
-		atomic_set(&ctx->cq_wait_nr, 1);
-	set_current_state(TASK_INTERRUPTIBLE);
+		atomic_set_release(&ctx->cq_wait_nr, 1);
+	/* Pairs with the barriers in io_req_local_work_add() and in waking a task. */
+	smp_mb();
 	if (!(READ_ONCE(run->events) & cosy_wake_events(run)) && !io_task_work_pending(ctx))
 		schedule();
 	__set_current_state(TASK_RUNNING);

@@ -2,6 +2,7 @@
 /* What the machine takes from the processor: AVX2 scans and CRC32C. */
 #include <linux/crc32.h>
 
+#include "compat.h"
 #include "machine.h"
 
 #ifdef CONFIG_X86_64
@@ -17,7 +18,7 @@
 bool cosy_vector_begin(size_t len)
 {
 	/* The AVX2 bit is cleared at boot unless the YMM state is enabled. */
-	if (len < COSY_VECTOR_MIN_BYTES || !static_cpu_has(X86_FEATURE_AVX2) ||
+	if (len < COSY_VECTOR_MIN_BYTES || !cpu_feature_enabled(X86_FEATURE_AVX2) ||
 	    !irq_fpu_usable())
 		return false;
 	kernel_fpu_begin_mask(0);
@@ -112,8 +113,8 @@ size_t cosy_scan_vector(const u8 *bytes, size_t len, u8 first, u8 second, size_t
 u32 cosy_crc32c(u32 crc, const u8 *bytes, size_t len)
 {
 #ifdef CONFIG_X86_64
-	/* The library's own use of this instruction is behind the crypto API. */
-	if (static_cpu_has(X86_FEATURE_XMM4_2)) {
+	/* The library's own use of this instruction may be behind the crypto API. */
+	if (cpu_feature_enabled(X86_FEATURE_XMM4_2)) {
 		u64 wide = crc;
 
 		for (; len >= 32; len -= 32, bytes += 32)
@@ -123,5 +124,5 @@ u32 cosy_crc32c(u32 crc, const u8 *bytes, size_t len)
 		crc = wide;
 	}
 #endif
-	return __crc32c_le(crc, bytes, len);
+	return crc32c(crc, bytes, len);
 }

@@ -5,6 +5,16 @@
 
 #include "annex.h"
 
+static void cosy_list_steps(struct cosy_program *program)
+{
+	const struct cosy_code *code = &program->code;
+	const struct cosy_op *op;
+
+	for (op = code->ops; op < code->ops + code->nr_ops; op++)
+		if (cosy_op_is_step(op))
+			__set_bit(cosy_args_in(code, op)->opcode, program->steps);
+}
+
 /**
  * cosy_program_new - verify and decode a program
  * @sqes: a copy that user space cannot reach
@@ -37,6 +47,7 @@ struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
 	/* Nothing is decoded on a guess that it passed. */
 	barrier_nospec();
 	cosy_decode(sqes, nr, op_of, &shape, &program->code);
+	cosy_list_steps(program);
 out:
 	kvfree(op_of);
 	return program;
@@ -131,22 +142,23 @@ static int cosy_register_info(struct cosy_info __user *arg)
 	return copy_to_user(arg, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
-/* Without it, a register call is refused where and as a stock kernel refuses it. */
-bool io_cosy_has_magic(const void __user *arg, unsigned int nr_args)
+/* Without the magic, a call is refused where and as a stock kernel refuses it. */
+bool io_cosy_is_register(unsigned int opcode, const void __user *arg, unsigned int nr_args)
 {
 	u32 magic;
 
 	BUILD_BUG_ON(offsetof(struct cosy_info, magic) || offsetof(struct cosy_load, magic) ||
 		     offsetof(struct cosy_share, magic));
-	return nr_args == 1 && !get_user(magic, (const u32 __user *)arg) && magic == COSY_MAGIC;
+	return io_cosy_is_register_op(opcode) && nr_args == 1 &&
+	       !get_user(magic, (const u32 __user *)arg) && magic == COSY_MAGIC;
 }
 
 int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode, void __user *arg)
 {
 	struct io_cosy_ring *ring;
 
-	if (ctx->restricted)
-		return -EACCES;
+	if (!io_cosy_is_register_op(opcode))
+		return -EINVAL;
 	ring = cosy_ring_get(ctx);
 	if (!ring)
 		return -ENOMEM;

@@ -3,6 +3,7 @@
 #include <linux/seq_file.h>
 
 #include "annex.h"
+#include "policy.h"
 
 static struct kmem_cache *cosy_run_cache __ro_after_init;
 
@@ -18,10 +19,11 @@ struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
 	if (!ring)
 		return NULL;
 	init_waitqueue_head(&ring->rest_queue);
-	hrtimer_init(&ring->rest_timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	ring->rest_timer.function = cosy_rest_over;
+	hrtimer_setup(&ring->rest_timer, cosy_rest_over, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	spin_lock_init(&ring->batch_lock);
 	INIT_WORK(&ring->recall, cosy_recall_late);
 	ring->ctx = ctx;
+	cosy_hold_filters(ring);
 	/* io_cosy_cancel() tests this without the lock. */
 	WRITE_ONCE(ctx->cosy, ring);
 	return ring;
@@ -52,30 +54,7 @@ void cosy_run_destroy(struct cosy_run *run)
 	kmem_cache_free(cosy_run_cache, run);
 }
 
-/*
- * Holds direct I/O back until the end of the submission, or of the batch of task
- * work, so that the device gets the next step of many runs at once. This run has @nr.
- */
-void cosy_plug(struct io_ring_ctx *ctx, unsigned int nr)
-{
-	struct io_cosy_ring *ring = ctx->cosy;
-
-	lockdep_assert_held(&ctx->uring_lock);
-	if (current->plug || ctx->cosy_plugged)
-		return;
-	blk_start_plug_nr_ios(&ring->plug, min_t(u32, ring->nr_tracked + nr, COSY_PLUG_IOS));
-	ctx->cosy_plugged = current->plug;
-}
-
-/* Both of those end in io_submit_flush_completions(), which calls this. */
-void io_cosy_unplug(struct io_ring_ctx *ctx)
-{
-	if (current->plug != &ctx->cosy->plug)
-		return;
-	blk_finish_plug(&ctx->cosy->plug);
-	ctx->cosy_plugged = false;
-}
-
+/* Comes after the ring has let go of its buffers. */
 void io_cosy_free_ring(struct io_ring_ctx *ctx)
 {
 	struct io_cosy_ring *ring = ctx->cosy;
@@ -85,8 +64,9 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 		put_task_struct(ctx->cosy_creator);
 	if (!ring)
 		return;
-	WARN_ON_ONCE(ring->nr_tracked || ctx->cosy_plugged || atomic_read(&ring->nr_files));
-	cosy_drop_chain(ctx);
+	WARN_ON_ONCE(ring->nr_tracked || ring->batch_task || atomic_read(&ring->nr_files));
+	cosy_drop_chain(&ring->chain);
+	cosy_drop_filters(ring);
 	for (i = 0; i < COSY_NR_STOCKS; i++)
 		if (ring->stocks[i].file)
 			fput(ring->stocks[i].file);
@@ -94,6 +74,7 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 	while (ring->free_runs)
 		cosy_run_destroy(cosy_run_alloc(ring));
 	put_cred(ring->allowed_cred);
+	put_cred(ring->retired_cred);
 	kfree(ring);
 }
 
@@ -118,8 +99,6 @@ static int __init cosy_init(void)
 {
 	BUILD_BUG_ON(sizeof(union cosy_sqe) != sizeof(struct io_uring_sqe));
 	BUILD_BUG_ON(sizeof(struct cosy_head) != sizeof(struct io_uring_sqe));
-	/* io_check_restriction() tests the row's bit, which nobody can set. */
-	BUILD_BUG_ON(8 * sizeof_field(struct io_restriction, sqe_op) <= IO_COSY_ROW);
 	BUILD_BUG_ON(!is_power_of_2(COSY_NR_REGIONS) || !is_power_of_2(COSY_MAX_REGS));
 
 	cosy_run_cache = KMEM_CACHE(cosy_run, SLAB_PANIC | SLAB_ACCOUNT);

@@ -206,13 +206,17 @@ static __always_inline void cosy_release(struct io_kiocb *req, struct cosy_run *
 		cosy_let_go(req);
 }
 
-/* Reports a quiesced run and frees it, under ->uring_lock. */
-static __always_inline void cosy_finish(struct cosy_run *run)
+/*
+ * Reports a quiesced run and frees it, under ->uring_lock. Returns false if the error has
+ * the number of a restart code, which io_uring would change if ->issue returned it.
+ */
+static __always_inline bool cosy_finish(struct cosy_run *run)
 {
 	struct cosy_frame *frame = cosy_cmd(run->req)->frame;
 	struct io_cosy_ring *ring = cosy_ring(run);
 	struct cosy_machine *m = &run->m;
 	struct io_kiocb *req = run->req;
+	bool ordinary = true;
 
 	WRITE_ONCE(frame->insn, m->origin);
 	WRITE_ONCE(frame->reason, m->reason);
@@ -225,11 +229,23 @@ static __always_inline void cosy_finish(struct cosy_run *run)
 	if (unlikely(m->error)) {
 		if (m->reason == COSY_REASON_BAD_INDEX)
 			WRITE_ONCE(frame->values[0], m->bound);
+		ordinary = io_fixup_restart_res(m->error) == m->error;
 		ring->nr_failed++;
 		req_set_fail(req);
 		cosy_machine_recover(m);
 	}
 	cosy_release(req, run);
+	return ordinary;
+}
+
+static __always_inline int cosy_complete(struct cosy_run *run)
+{
+	struct io_kiocb *req = run->req;
+
+	if (likely(cosy_finish(run)))
+		return IOU_COMPLETE;
+	io_req_queue_tw_complete(req, req->cqe.res);
+	return IOU_ISSUE_SKIP_COMPLETE;
 }
 
 /* Without ->uring_lock. An ended run is left for cosy_finish(). */
@@ -252,15 +268,14 @@ static enum cosy_outcome cosy_advance_unlocked(struct cosy_run *run, enum cosy_c
 	return outcome;
 }
 
-static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issue_flags)
+static int cosy_advance_on_worker(struct cosy_run *run, unsigned int issue_flags)
 {
 	struct io_kiocb *req = run->req;
 	struct io_ring_ctx *ctx = req->ctx;
 	enum cosy_outcome outcome = COSY_MOVES;
 	bool first = !run->started;
+	int ret;
 
-	if (run->errand)
-		return cosy_issue_errand(run);
 	run->context = COSY_WORKER;
 	if (first) {
 		run->ended = !cosy_start(run);
@@ -280,15 +295,33 @@ static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issu
 	if (outcome != COSY_ENDED)
 		return IOU_ISSUE_SKIP_COMPLETE;
 	io_ring_submit_lock(ctx, issue_flags);
-	cosy_finish(run);
+	ret = cosy_complete(run);
 	io_ring_submit_unlock(ctx, issue_flags);
-	return IOU_OK;
+	return ret;
 }
 
-/* Deferred task work, as a link timeout's is, cannot interrupt a step's sleep. */
+static noinline int cosy_issue_on_worker(struct cosy_run *run, unsigned int issue_flags)
+{
+	const struct cred *creds;
+	int ret;
+
+	if (run->errand)
+		return cosy_issue_errand(run);
+	/* Once the run is another's, its request may drop the credentials that are in force. */
+	creds = get_current_cred();
+	ret = cosy_advance_on_worker(run, issue_flags);
+	cosy_end_override();
+	put_cred(creds);
+	return ret;
+}
+
+/*
+ * Deferred task work, as a link timeout's is, cannot interrupt a step's sleep. A BPF loop
+ * submits without ever letting go of ->uring_lock.
+ */
 static bool cosy_runs_in_caller(struct io_kiocb *req)
 {
-	return (cosy_cmd(req)->run_flags & COSY_RUN_BLOCKING) &&
+	return (cosy_cmd(req)->run_flags & COSY_RUN_BLOCKING) && !cosy_under_bpf_loop(req->ctx) &&
 	       !((req->flags & REQ_F_LINK_TIMEOUT) &&
 		 (req->ctx->flags & IORING_SETUP_DEFER_TASKRUN));
 }
@@ -355,10 +388,8 @@ int io_cosy_issue(struct io_kiocb *req, unsigned int issue_flags)
 		outcome = cosy_advance(run, false);
 	}
 
-	if (outcome == COSY_ENDED && cosy_quiesce(run)) {
-		cosy_finish(run);
-		return IOU_OK;
-	}
+	if (outcome == COSY_ENDED && cosy_quiesce(run))
+		return cosy_complete(run);
 	cosy_track(req);
 	if (outcome != COSY_PARKED)
 		return cosy_queue_for_worker(run);

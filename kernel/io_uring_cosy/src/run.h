@@ -18,9 +18,8 @@
 #include <linux/hrtimer.h>
 #include <linux/io_uring.h>
 
-#include "../io_uring.h"
-#include "../rsrc.h"
-#include "hooks.h"
+#include "chain.h"
+#include "compat.h"
 #include "memory.h"
 #include "strand.h"
 
@@ -30,6 +29,7 @@ struct cosy_program {
 	refcount_t		refs;
 	u32			nr_paid;	/* pages of compiled code */
 	struct user_struct	*payer;		/* or NULL */
+	DECLARE_BITMAP(steps, IO_NR_OPS);	/* the opcodes of those that it has */
 	struct cosy_code	code;
 };
 
@@ -80,11 +80,11 @@ struct cosy_polls {
 	struct cosy_poll	*second;
 };
 
-/* A user's pages, pinned and mapped as those of a registered buffer are */
-struct cosy_pinned {
-	struct io_mapped_ubuf	*registered;	/* these two are for extend.c */
-	struct cosy_pinned	*retired;
-	struct io_mapped_ubuf	imu;
+/* Pinned pages as one range of kernel addresses */
+struct cosy_buffer {
+	struct io_mapped_ubuf	*imu;
+	u8			*map;
+	struct page		**pages;	/* or NULL; see cosy_map_buffer() */
 };
 
 #define COSY_INLINE_SLOTS	4
@@ -113,7 +113,7 @@ struct cosy_run {
 			u8	drained:1;	/* the last receive emptied its socket */
 			u8	moving:1;	/* is issued only to be queued for a worker */
 			u8	personality:1;
-			u8	extended:1;	/* @imu is in a struct cosy_pinned */
+			u8	extended:1;	/* @buffer is in a struct cosy_pinned */
 			u8	annexed:1;	/* @annex is in use */
 			u8	stranded:1;	/* its strands take turns */
 			u8	patient:1;	/* one may block, for want of a worker */
@@ -161,7 +161,7 @@ struct cosy_run {
 struct io_cosy {
 	struct file		*file;		/* always NULL */
 	struct cosy_run		*run;		/* NULL once released */
-	struct io_mapped_ubuf	*imu;		/* a reference once REQ_F_INFLIGHT is set */
+	struct cosy_buffer	*buffer;	/* held once REQ_F_INFLIGHT is set */
 	ktime_t			deadline;	/* relative until the run starts */
 	struct cosy_frame	*frame;
 	union {
@@ -181,6 +181,7 @@ struct io_cosy {
 };
 
 #define COSY_CANCEL_BITS	9
+#define COSY_BUFFER_BITS	8
 
 /* See cosy_rest(). Fuel underrates slow steps, so a tenth of a second is a streak too. */
 #define COSY_STREAK_FUEL	0x80000
@@ -199,7 +200,10 @@ struct cosy_stock {
 #define COSY_NR_STOCKS		8
 
 /* The most requests that a plug allocates ahead */
-#define COSY_PLUG_IOS		32
+#define COSY_PLUG_IOS		32U
+
+/* A flag for cosy_signal() beside those of task work; see batch.c */
+#define COSY_TW_BATCH		BIT(31)
 
 struct io_cosy_ring {
 	/* Under ->uring_lock */
@@ -215,7 +219,15 @@ struct io_cosy_ring {
 	u64			nr_steps;
 	u64			nr_shared;
 	unsigned int		nr_tracked;
-	struct blk_plug		plug;
+	const struct cred	*retired_cred;	/* see cosy_adopt_creds() */
+	struct cosy_chain	chain;
+	struct io_restriction	first_filters;	/* see cosy_hold_filters() */
+
+	/* Guards the three fields after it */
+	spinlock_t		batch_lock;
+	unsigned int		batch_len;
+	struct task_struct	*batch_task;	/* or NULL if no batch is open */
+	struct llist_head	batch;		/* all but its first run */
 
 	/* Task work's use of the submitter; see cosy_rest() */
 	s64			streak;
@@ -235,6 +247,7 @@ struct io_cosy_ring {
 
 	/* Runs that have left ->uring_lock, by user_data */
 	struct hlist_head	tracked[1U << COSY_CANCEL_BITS];
+	struct hlist_head	buffers[1U << COSY_BUFFER_BITS];
 };
 
 static inline struct io_cosy *cosy_cmd(struct io_kiocb *req)
@@ -361,7 +374,7 @@ static inline bool cosy_creds_changed(const struct cosy_run *run)
 	if (run->context == COSY_CALLER || !(req->flags & REQ_F_CREDS) || run->personality)
 		return false;
 	guard(rcu)();
-	creds = cosy_user_creds(req->ctx, req->task);
+	creds = cosy_user_creds(req->ctx, cosy_submitter(req));
 	return creds && creds != req->creds;
 }
 
@@ -382,12 +395,11 @@ static inline void cosy_program_put(struct cosy_program *program)
 		cosy_program_free(program);
 }
 
-/* submit.c */
-void cosy_drop_chain(struct io_ring_ctx *ctx);
+/* batch.c */
+void cosy_join_batch(struct io_kiocb *req);
 
 /* ring.c */
 struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx);
-void cosy_plug(struct io_ring_ctx *ctx, unsigned int nr);
 void cosy_run_init(struct cosy_run *run);
 struct cosy_run *cosy_run_create(void);
 void cosy_run_destroy(struct cosy_run *run);
@@ -450,7 +462,7 @@ void cosy_futex_wake(const struct cosy_run *run, u32 __user *futex, int nr);
 void cosy_futex_remove(struct cosy_futex *futex);
 
 /* shared.c */
-struct io_mapped_ubuf *cosy_annexed_buffer_at(const struct cosy_run *run, const u8 *at);
+const struct cosy_buffer *cosy_annexed_buffer_at(const struct cosy_run *run, const u8 *at);
 
 /* events.c */
 bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int error);
@@ -489,11 +501,6 @@ void cosy_hold_context(struct io_kiocb *req);
 void cosy_await_attempt(struct cosy_run *run);
 void cosy_track(struct io_kiocb *req);
 void cosy_let_go(struct io_kiocb *req);
-
-/* buffer.c */
-struct cosy_pinned *cosy_pin(u64 addr, u32 len);
-void cosy_unpin(struct cosy_pinned *pinned);
-u8 *cosy_install_map(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu);
 
 /* extend.c */
 int cosy_extend(struct cosy_run *run);

@@ -5,6 +5,7 @@
 #include <linux/sched/mm.h>
 
 #include "annex.h"
+#include "buffer.h"
 
 struct cosy_shared {
 	struct cosy_pinned	*pinned;
@@ -15,11 +16,7 @@ struct cosy_shared {
 
 static void cosy_shared_free(struct cosy_shared *shared)
 {
-	unsigned long paid = shared->pinned->imu.acct_pages;
-
-	if (shared->payer)
-		__io_unaccount_mem(shared->payer, paid);
-	atomic64_sub(paid, &shared->mm->pinned_vm);
+	cosy_uncharge_pins(shared->payer, shared->mm, shared->pinned->nr_charged);
 	cosy_unpin(shared->pinned);
 	free_uid(shared->payer);
 	mmdrop(shared->mm);
@@ -57,7 +54,7 @@ int cosy_register_share(struct io_ring_ctx *ctx, struct cosy_share __user *arg)
 	if (IS_ERR(pinned))
 		return PTR_ERR(pinned);
 	shared = kmalloc(sizeof(*shared), COSY_GFP);
-	if (!shared || io_account_mem(ctx, pinned->imu.acct_pages)) {
+	if (!shared || cosy_charge_pins(ctx->user, current->mm, pinned->nr_charged)) {
 		kfree(shared);
 		cosy_unpin(pinned);
 		return -ENOMEM;
@@ -96,22 +93,22 @@ int cosy_bind_shared(struct cosy_run *run, const s32 *fds, unsigned int nr)
 		/* A futex is known by its process and its address there. */
 		if (shared->mm != current->mm || shared->mm != run->req->ctx->mm_account)
 			return -EBADF;
-		run->m.base[COSY_REGION_SHARED - i] = shared->pinned->imu.cosy_map;
+		run->m.base[COSY_REGION_SHARED - i] = shared->pinned->buffer.map;
 		run->m.flat[COSY_REGION_SHARED - i] = shared->len;
 	}
 	return 0;
 }
 
 /* See cosy_buffer_at(). Also an errand may ask, since this changes only at the run's ends. */
-struct io_mapped_ubuf *cosy_annexed_buffer_at(const struct cosy_run *run, const u8 *at)
+const struct cosy_buffer *cosy_annexed_buffer_at(const struct cosy_run *run, const u8 *at)
 {
 	unsigned int i;
 
 	for (i = 0; i < run->annex->nr_shared; i++) {
 		const struct cosy_shared *shared = run->annex->shared[i]->private_data;
 
-		if ((unsigned long)at - (unsigned long)shared->pinned->imu.cosy_map < shared->len)
-			return &shared->pinned->imu;
+		if ((unsigned long)at - (unsigned long)shared->pinned->buffer.map < shared->len)
+			return &shared->pinned->buffer;
 	}
-	return cosy_cmd(run->req)->imu;
+	return cosy_cmd(run->req)->buffer;
 }

@@ -16,9 +16,7 @@ void cosy_plug_strands(struct cosy_run *run)
 	struct cosy_annex *annex = run->annex;
 	unsigned int nr = min_t(u32, annex->strands.nr_busy - annex->nr_waiting, COSY_PLUG_IOS);
 
-	if (run->context == COSY_INLINE) {
-		cosy_plug(run->req->ctx, nr);
-	} else if (!current->plug) {
+	if (!current->plug) {
 		blk_start_plug_nr_ios(&annex->plug, nr);
 		annex->plugged = true;
 	}

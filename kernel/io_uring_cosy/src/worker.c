@@ -18,7 +18,7 @@ static void cosy_stand_in(struct callback_head *work)
 	struct cosy_run *run = container_of(work, struct cosy_run, stand_in);
 	struct io_kiocb *req = run->req;
 	struct io_ring_ctx *ctx = req->ctx;
-	const struct cred *own;
+	const struct cred *creds, *own;
 
 	if (io_should_terminate_tw(ctx) || atomic_read(&current->io_uring->in_cancel) ||
 	    fatal_signal_pending(current)) {
@@ -29,20 +29,23 @@ static void cosy_stand_in(struct callback_head *work)
 	clear_notify_signal();
 	cosy_set_task(run, current);
 	cosy_arm_timer(run, ktime_get() + COSY_STINT_NS);
-	own = override_creds(req->creds);
+	/* The request may be freed before they are reverted. */
+	creds = get_cred(req->creds);
+	own = override_creds(creds);
 	percpu_ref_get(&ctx->refs);
 	mutex_lock(&ctx->uring_lock);
 	cosy_advance_in_submitter(run, COSY_STAND_IN);
 	mutex_unlock(&ctx->uring_lock);
 	percpu_ref_put(&ctx->refs);
 	revert_creds(own);
+	put_cred(creds);
 }
 
 /* Not io_uring's own task work, which holds ->uring_lock. Fails if the thread has ended. */
 static bool cosy_call_stand_in(struct cosy_run *run)
 {
 	init_task_work(&run->stand_in, cosy_stand_in);
-	return !task_work_add(run->req->task, &run->stand_in, TWA_SIGNAL);
+	return !task_work_add(cosy_submitter(run->req), &run->stand_in, TWA_SIGNAL);
 }
 
 /*
@@ -112,7 +115,7 @@ static bool cosy_is_work(struct io_wq_work *work, void *wanted)
 bool cosy_recall(struct cosy_run *run)
 {
 	struct io_kiocb *req = run->req;
-	struct io_wq *wq = req->task->io_uring->io_wq;
+	struct io_wq *wq = cosy_submitter(req)->io_uring->io_wq;
 
 	/* The thread keeps its io-wq until its runs have ended, for which they need the lock. */
 	lockdep_assert_held(&req->ctx->uring_lock);
@@ -131,7 +134,7 @@ void cosy_watch_deadline(struct cosy_run *run)
 	deadline = run->queued ? cosy_cmd(run->req)->deadline : KTIME_MAX;
 	if (ktime_get() >= deadline) {
 		percpu_ref_get(&ctx->refs);
-		if (!queue_work(system_unbound_wq, &ctx->cosy->recall))
+		if (!queue_work(system_dfl_wq, &ctx->cosy->recall))
 			percpu_ref_put(&ctx->refs);
 	} else if (deadline != KTIME_MAX) {
 		hrtimer_start(&run->timer, deadline, HRTIMER_MODE_ABS);
