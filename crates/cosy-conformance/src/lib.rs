@@ -40,6 +40,13 @@ pub fn build(body: impl FnOnce(&mut Builder)) -> Vec<Sqe> {
     b.finish().unwrap().sqes().to_vec()
 }
 
+/// The major and minor version of the running kernel.
+pub fn kernel_version() -> (u32, u32) {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let mut numbers = release.split('.').map(|number| number.parse().unwrap());
+    (numbers.next().unwrap(), numbers.next().unwrap())
+}
+
 /// Lets the process hold `files` files.
 pub fn allow_files(files: u64) {
     let limit = libc::rlimit {

@@ -104,7 +104,6 @@ struct cosy_pinned *cosy_pin(u64 addr, u32 len)
 		imu->len = nr * PAGE_SIZE;
 		imu->nr_bvecs = nr;
 		imu->folio_shift = PAGE_SHIFT;
-		cosy_allow_both_ways(imu);
 		pinned->nr_charged = cosy_fill_buffer(imu, pages);
 	} else {
 		unpin_user_pages(pages, nr);

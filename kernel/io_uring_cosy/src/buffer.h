@@ -56,7 +56,7 @@ static inline void cosy_hold_buffer(struct cosy_buffer *buffer)
 	struct cosy_registered *registered = container_of(buffer, struct cosy_registered, buffer);
 
 	if (!registered->nr_runs++)
-		cosy_get_entry(registered->entry);
+		cosy_ref_entry(registered->entry);
 }
 
 static inline void cosy_drop_buffer(struct io_ring_ctx *ctx, struct cosy_buffer *buffer)

@@ -24,9 +24,8 @@
 
 /* What the ring's table has for a buffer, or NULL */
 #define cosy_buffer_entry(ctx, index)	io_rsrc_node_lookup(&(ctx)->buf_table, index)
-#define cosy_get_entry(entry)		(((struct io_rsrc_node *)(entry))->refs++)
-#define cosy_put_entry(ctx, entry)	io_put_rsrc_node(ctx, entry)
-#define cosy_allow_both_ways(imu)	((imu)->dir = IO_BUF_DEST | IO_BUF_SOURCE)
+#define cosy_ref_entry(entry)		(((struct io_rsrc_node *)(entry))->refs++)
+#define cosy_unref_entry(ctx, entry)	io_put_rsrc_node(ctx, entry)
 
 static inline struct io_mapped_ubuf *cosy_user_pages(struct io_rsrc_node *node)
 {
@@ -88,10 +87,9 @@ static inline struct io_mapped_ubuf *cosy_buffer_entry(struct io_ring_ctx *ctx, 
 	return ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
 }
 
-#define cosy_get_entry(entry)		refcount_inc(&((struct io_mapped_ubuf *)(entry))->refs)
-#define cosy_allow_both_ways(imu)	((void)0)
+#define cosy_ref_entry(entry)		refcount_inc(&((struct io_mapped_ubuf *)(entry))->refs)
 
-static inline void cosy_put_entry(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
+static inline void cosy_unref_entry(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
 {
 	if (!refcount_dec_not_one(&imu->refs))
 		io_buffer_unmap(ctx, &imu);

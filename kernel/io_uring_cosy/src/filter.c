@@ -43,7 +43,7 @@ void cosy_drop_filters(struct io_cosy_ring *ring)
 	io_put_bpf_filters(&ring->first_filters);
 }
 
-/* @seen is zero but for the arguments. The user data and the flags are the head's. */
+/* @seen is zero but for the arguments. A step has its run's user data, and no flags. */
 static int cosy_filter(struct io_kiocb *req, u8 opcode, struct io_uring_bpf_ctx *seen)
 {
 	/* Pairs with the release in __io_uring_register(). */
@@ -56,7 +56,8 @@ static int cosy_filter(struct io_kiocb *req, u8 opcode, struct io_uring_bpf_ctx 
 		return 0;
 	seen->user_data = req->cqe.user_data;
 	seen->opcode = opcode;
-	seen->sqe_flags = (__force u8)(req->flags & (__force io_req_flags_t)SQE_VALID_FLAGS);
+	if (io_cosy_is_head(opcode))
+		seen->sqe_flags = (__force u64)req->flags & SQE_VALID_FLAGS;
 	seen->pdu_size = io_issue_defs[opcode].filter_pdu_size;
 	return io_bpf_filter_run(filter, seen);
 }

@@ -7,6 +7,7 @@
 #include <linux/un.h>
 
 #include "net.h"
+#include "policy.h"
 
 /* Nothing wakes a Unix socket that found its listener's queue full. */
 #define COSY_CONNECT_RETRY_NS	NSEC_PER_MSEC
@@ -57,13 +58,16 @@ static s64 cosy_socket_slot(struct cosy_run *run, const struct cosy_args *step)
 
 s64 cosy_step_socket(struct cosy_run *run, const struct cosy_args *step)
 {
-	s64 index = cosy_socket_slot(run, step);
+	int family = cosy_field(run, step, FD), type = cosy_field(run, step, OFF);
+	int protocol = cosy_field(run, step, LEN);
+	s64 index;
 
+	if (cosy_filtered(run->req) && cosy_filter_socket(run->req, family, type, protocol))
+		return -EACCES;
+	index = cosy_socket_slot(run, step);
 	if (index < 0)
 		return index;
-	return cosy_fill_slot(run, index, __sys_socket_file(cosy_field(run, step, FD),
-							    cosy_field(run, step, OFF),
-							    cosy_field(run, step, LEN)));
+	return cosy_fill_slot(run, index, __sys_socket_file(family, type, protocol));
 }
 
 /* Whether a Unix socket's path has to be read from a disk or a server. @peer ends in zeros. */
@@ -111,6 +115,8 @@ s64 cosy_step_connect(struct cosy_run *run, const struct cosy_args *step)
 	if (len > sizeof(peer))
 		return -EINVAL;
 	cosy_copy_out(&run->m, &peer, addr, len);
+	if (cosy_filtered(run->req) && cosy_filter_connect(run->req, &peer, len))
+		return -EACCES;
 	if (!cosy_may_block(run) && cosy_peer_is_far(&peer, len))
 		return cosy_need(run, COSY_NEED_WORKER);
 	ret = audit_sockaddr(len, &peer) ?: __sys_connect_file(file, &peer, len, O_NONBLOCK);

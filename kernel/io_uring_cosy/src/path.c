@@ -5,6 +5,7 @@
 #include <uapi/linux/openat2.h>
 
 #include "name.h"
+#include "policy.h"
 
 #define COSY_STATX_FLAGS	(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | \
 				 AT_STATX_SYNC_TYPE)
@@ -83,7 +84,9 @@ s64 cosy_step_open(struct cosy_run *run, const struct cosy_args *step)
 			    cosy_field(run, step, ADDR3), how.flags & O_EMPTYPATH);
 	if (ret)
 		return ret;
-	ret = cosy_open(run, step, name.bytes, &how);
+	if (cosy_filtered(run->req))
+		ret = cosy_filter_open(run->req, step->opcode, &how);
+	ret = ret ?: cosy_open(run, step, name.bytes, &how);
 	cosy_put_text(&name);
 	return ret;
 }

@@ -50,5 +50,5 @@ void cosy_release_registered(struct io_ring_ctx *ctx, struct cosy_registered *re
 
 	if (hlist_unhashed(&registered->node))
 		cosy_unmap_registered(registered);
-	cosy_put_entry(ctx, entry);
+	cosy_unref_entry(ctx, entry);
 }

@@ -229,26 +229,41 @@ fn instructions_mean_nothing_outside_a_chain() {
     }
 }
 
+fn drains_count_cqes() -> bool {
+    kernel_version() == (6, 12)
+}
+
 #[test]
-fn a_ring_that_has_seen_a_chain_refuses_drains() {
+fn a_drain_after_a_chain_works_or_is_refused() {
+    let expected = if drains_count_cqes() {
+        -libc::EOPNOTSUPP
+    } else {
+        0
+    };
     for mut rig in Rig::all() {
         rig.run_inline(&Run::new(0), &[nop(0)]).unwrap();
         rig.submit(&[with_flags(nop(1), Flags::IO_DRAIN)]);
-        assert_eq!(rig.wait_for(1), [(1, -libc::EOPNOTSUPP)]);
+        assert_eq!(rig.wait_for(1), [(1, expected)]);
     }
 }
 
 #[test]
-fn a_drain_waits_for_a_loaded_run_and_refuses_chains_meanwhile() {
+fn a_drain_waits_for_a_loaded_run_and_no_chain_overtakes_it() {
     let file = file_with(b"");
     for mut rig in Rig::asynchronous() {
         let (ours, mut peer) = socket_pair();
         rig.start(&Run::new(0).file(&ours), &build(listen));
         rig.submit(&[with_flags(nop(1), Flags::IO_DRAIN)]);
         rig.submit(&rig.chain(&Run::new(2), &[stray_write(&file); 2]));
-        assert_eq!(rig.wait(), (2, -libc::EOPNOTSUPP));
+        if drains_count_cqes() {
+            assert_eq!(rig.wait(), (2, -libc::EOPNOTSUPP));
+        }
         peer.write_all(b"x").unwrap();
         assert_eq!([rig.wait(), rig.wait()], [(0, 0), (1, 0)]);
+        if !drains_count_cqes() {
+            let (user_data, result) = rig.wait();
+            assert!(user_data == 2 && result < 0, "{user_data}, {result}");
+        }
         rig.assert_quiet();
     }
     assert_eq!(contents(&file), b"");

@@ -2,7 +2,7 @@
 
 use crate::*;
 use cosy_sys as sys;
-use io_uring::{IoUring, register::Restriction, types::Fd};
+use io_uring::{IoUring, types::Fd};
 use std::os::fd::{AsRawFd, FromRawFd};
 
 fn increment() -> Vec<Sqe> {
@@ -234,29 +234,19 @@ fn iopoll_rings_refuse_compounds() {
 }
 
 #[test]
-fn a_restricted_ring_has_no_compounds() {
-    let mut rig = Rig::around(IoUring::builder().setup_r_disabled().build(8).unwrap(), 1);
-    let (program, run) = (rig.load(&increment()), Run::new(0));
-    rig.ring
-        .submitter()
-        .register_restrictions(&mut [
-            Restriction::sqe_op(opcode::Nop::CODE),
-            Restriction::sqe_flags_allowed(0xff),
-        ])
-        .unwrap();
-    rig.ring.submitter().register_enable_rings().unwrap();
-    assert_eq!(
-        rig.info(&mut sys::cosy_info {
-            magic: sys::COSY_MAGIC,
-            ..Default::default()
-        }),
-        Err(libc::EACCES)
-    );
-    for sqes in [
-        vec![rig.head(&run, &program)],
-        rig.chain(&run, &[nop(5), nop(6)]),
-    ] {
-        rig.submit(&sqes);
-        assert_eq!(rig.wait_for(1), [(0, -libc::EACCES)]);
+fn a_failure_keeps_a_number_that_the_kernel_uses_for_restarts() {
+    let file = file_with(b"");
+    for mut rig in Rig::all() {
+        for (errno, on_worker) in (512..=516).flat_map(|errno| [(errno, false), (errno, true)]) {
+            let program = build(|b| {
+                if on_worker {
+                    fsync(b, 0);
+                }
+                let (errno, detail) = (errno.into(), Operand::ZERO);
+                b.push(Instruction::Fail { errno, detail });
+            });
+            let failure = rig.run(&Run::new(0).file(&file), &program).failure();
+            assert_eq!((failure.1, failure.2), (Reason::Fail, errno));
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bad_operands;
 mod blocking;
+mod buffers;
 mod cancel;
 mod chains;
 mod closing;
@@ -18,6 +19,7 @@ mod odd_files;
 mod opening;
 mod queueing;
 mod reach;
+mod restrictions;
 mod reuse;
 mod rights;
 mod scale;

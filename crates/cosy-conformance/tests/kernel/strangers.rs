@@ -124,11 +124,10 @@ fn a_register_call_without_the_magic_is_invalid_and_leaves_no_trace() {
 #[test]
 fn fdinfo_names_no_unknown_opcode() {
     let mut rig = Rig::unproven(IoUring::new(256).unwrap(), 1);
-    let unknown = opcode::Listen::CODE + 1..=u8::MAX;
-    let sqes = Vec::from_iter(unknown.map(Sqe::new));
-    rig.push(&sqes);
-    let listed = fdinfo(&rig.ring).matches("opcode:INVALID").count();
-    assert_eq!(listed, sqes.len());
+    rig.push(&Vec::from_iter((UNUSED..u8::MAX).map(Sqe::new)));
+    let listed = fdinfo(&rig.ring);
+    let count = |text| listed.matches(text).count();
+    assert_eq!(count("opcode:"), count("opcode:INVALID"), "{listed}");
     rig.submit(&[]);
     assert!(!fdinfo(&rig.ring).contains("Cosy"));
 }
@@ -156,11 +155,25 @@ fn only_a_heads_opcode_cancels_a_run() {
     for head in [254, 255] {
         let (ours, mut peer) = socket_pair();
         start_undoable(&mut rig, &Run::new(0).file(&ours), &mut peer, spin);
-        for opcode in [opcode::Nop::CODE, opcode::Listen::CODE + 1, UNUSED] {
+        for opcode in [opcode::Nop::CODE, opcode::Listen::CODE] {
             rig.submit(&[by_opcode(opcode)]);
             assert_eq!(rig.wait_for(1), [(CANCEL, -libc::ENOENT)]);
         }
         rig.submit(&[by_opcode(head)]);
         assert_eq!(rig.wait_for(2)[0], (0, -ECANCELED));
     }
+}
+
+#[test]
+fn the_probe_lists_the_heads_after_the_handshake() {
+    let rig = Rig::unproven(IoUring::new(8).unwrap(), 1);
+    let supported = || {
+        let mut probe = io_uring::Probe::new();
+        rig.ring.submitter().register_probe(&mut probe).unwrap();
+        Vec::from_iter((0..=u8::MAX).filter(|&opcode| probe.is_supported(opcode)))
+    };
+    let stock = supported();
+    assert!(stock.contains(&opcode::Listen::CODE) && stock.last() < Some(&UNUSED));
+    rig.handshake().unwrap();
+    assert_eq!(supported(), [&stock[..], &[254, 255]].concat());
 }
