@@ -62,6 +62,8 @@ fn engine() -> &'static str {
 fn command(engine: &str, args: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cosy-bench"));
     command.args(args.split(' ')).env("COSY_ENGINE", engine);
+    // Only `kernel_debian` loads BPF, and only in the guest.
+    command.env("CLANG", "/no/such/clang");
     command
 }
 
@@ -196,12 +198,25 @@ fn the_table_names_the_engine_and_owns_up_to_emulation() {
 }
 
 #[test]
+fn an_absent_peer_gets_one_line_with_the_reason() {
+    let args = format!("suite --only null,btree,proxy --variant bpf-loop {TINY}");
+    let table = succeed(&mut command(engine(), &args));
+    let lines = Vec::from_iter(table.lines().filter(|line| line.contains("bpf-loop")));
+    assert_eq!(lines.len(), 3, "{table}");
+    for line in lines {
+        let reasons = ["this kernel has no BPF loop", "cannot run /no/such/clang"];
+        let reason = line.split_once("not run: ").unwrap().1;
+        assert!(reasons.iter().any(|r| reason.starts_with(r)), "{line}");
+    }
+}
+
+#[test]
 fn bad_arguments_are_refused_by_name() {
     for (args, cause) in [
         ("--only null,nonesuch", "'nonesuch'"),
         (
             "--only null --variant nginx",
-            "`nginx`; they have cosy, syscalls",
+            "`nginx`; they have bpf-loop, cosy, shown-bpf-nop, syscalls",
         ),
         ("--scale 0", "above 0"),
         ("--scale NaN", "above 0"),

@@ -1,5 +1,8 @@
 //! What the harness and the peers need from Linux. All of the crate's `unsafe` code is here.
 
+pub mod bpf_loop;
+pub mod libbpf;
+mod library;
 mod policy;
 pub mod queue;
 pub mod sqlite;

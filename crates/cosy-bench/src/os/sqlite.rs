@@ -7,9 +7,8 @@ use std::ptr::{null, null_mut};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::suite::Unavailable;
+use super::library::library;
 
-const LIBRARY: &CStr = c"libsqlite3.so.0";
 /// `SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX`.
 const OPEN_FLAGS: c_int = 0x1 | 0x8000;
 const OK: c_int = 0;
@@ -19,32 +18,8 @@ const DONE: c_int = 101;
 /// A connection or a statement.
 type Handle = *mut c_void;
 
-macro_rules! functions {
-    ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {
-        struct Library {
-            $($name: unsafe extern "C" fn($($parameter),*) -> $result,)*
-        }
-
-        impl Library {
-            fn load() -> Option<Library> {
-                // SAFETY: the name is a C string. The library is never unloaded.
-                let library = unsafe { libc::dlopen(LIBRARY.as_ptr(), libc::RTLD_NOW).as_mut() }?;
-                Some(Library {$(
-                    // SAFETY: the name ends in NUL, and the type is the one in `sqlite3.h`.
-                    $name: unsafe {
-                        let name = concat!("sqlite3_", stringify!($name), "\0");
-                        std::mem::transmute::<
-                            *mut c_void,
-                            Option<unsafe extern "C" fn($($parameter),*) -> $result>,
-                        >(libc::dlsym(library, name.as_ptr().cast()))?
-                    },
-                )*})
-            }
-        }
-    };
-}
-
-functions! {
+library! {
+    "libsqlite3.so.0", "sqlite3_";
     open_v2(*const c_char, *mut Handle, c_int, *const c_char) -> c_int;
     exec(Handle, *const c_char, Handle, Handle, Handle) -> c_int;
     prepare_v2(Handle, *const c_char, c_int, *mut Handle, Handle) -> c_int;
@@ -73,9 +48,8 @@ fn check(code: c_int) -> Result<()> {
 
 impl Query {
     pub fn new(path: &Path, sql: &CStr) -> Result<Query> {
-        let missing = || Unavailable(format!("cannot load {}", LIBRARY.to_string_lossy()));
         let mut query = Query {
-            library: Library::load().ok_or_else(missing)?,
+            library: Library::load()?,
             connection: null_mut(),
             statement: null_mut(),
         };

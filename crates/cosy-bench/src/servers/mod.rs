@@ -1,6 +1,7 @@
 //! The servers of the `http`, `proxy` and `resp` workloads. Each runs on one thread, in a process
 //! of its own, so that the process's CPU time is the server's cost.
 
+mod bpf_proxy;
 mod http;
 mod proxy;
 mod resp;
@@ -12,7 +13,7 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use cosy::{LocalRing, Shared};
 use tokio::task::{LocalSet, spawn_local};
 
@@ -33,12 +34,19 @@ enum Variant {
     Cosy,
     Tokio,
     TokioUring,
+    BpfLoop,
 }
 
 #[derive(clap::Subcommand)]
 enum Service {
-    Http { root: PathBuf },
-    Proxy { upstream: SocketAddr },
+    Http {
+        root: PathBuf,
+    },
+    Proxy {
+        upstream: SocketAddr,
+        /// How many will come. The BPF loop's memory has a fixed size
+        clients: u16,
+    },
     Resp,
 }
 
@@ -52,6 +60,12 @@ enum Job {
 pub fn run(Options { variant, service }: &Options) -> Result<()> {
     tracer::allow(rustix::process::getppid());
     let listener = TcpListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+    if let Variant::BpfLoop = variant {
+        let &Service::Proxy { upstream, clients } = service else {
+            bail!("the BPF loop serves only as a proxy");
+        };
+        return bpf_proxy::serve(&listener, upstream, clients);
+    }
     let on_tokio = |serve| LocalSet::new().block_on(&runtimes::tokio()?, serve);
     let serve = async {
         let ring = matches!(variant, Variant::Cosy)
@@ -74,13 +88,14 @@ pub fn run(Options { variant, service }: &Options) -> Result<()> {
     match variant {
         Variant::Cosy | Variant::Tokio => on_tokio(serve),
         Variant::TokioUring => runtimes::tokio_uring()?.block_on(serve),
+        Variant::BpfLoop => unreachable!("it has no runtime"),
     }
 }
 
 fn job(client: TcpStream, service: &Service, table: &resp::Table) -> Result<Job> {
     Ok(match service {
         Service::Http { root } => Job::Http(client, Shared::new(File::open(root)?)),
-        Service::Proxy { upstream } => {
+        Service::Proxy { upstream, .. } => {
             let upstream = fixture::connect(*upstream)?;
             upstream.set_nonblocking(true)?;
             // A run would obey it, and end while the other variants are timed.

@@ -11,7 +11,7 @@ use tokio_uring::buf::BoundedBuf;
 use tokio_uring::net::TcpStream;
 
 cosy! {
-    const BUFFER_BYTES: usize = 4000;
+    pub const BUFFER_BYTES: usize = 4000;
 
     pub fn relay(mut from: &TcpStream, mut to: &TcpStream) -> Result<()> {
         let mut buffer = [0u8; BUFFER_BYTES];

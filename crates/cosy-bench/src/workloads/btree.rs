@@ -13,8 +13,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cosy::{Ring, cosy};
 
-use super::peer::{SYSCALLS, URING, finish_blocks, read_exact_at};
+use super::peer::{BPF_LOOP, SYSCALLS, URING, finish_blocks, read_exact_at};
+use crate::bpf;
 use crate::fixture::{self, BLOCK, first_word};
+use crate::os::bpf_loop::{BpfLoop, Program};
 use crate::os::{self, uring::Uring};
 use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
@@ -171,6 +173,35 @@ fn with_uring(keys: &[u64], uring: &mut Uring<'_>) -> Result<u64> {
     Ok(checksum)
 }
 
+fn load_bpf(tree: &File) -> Result<BpfLoop> {
+    let ring = BpfLoop::new(&Program {
+        source: bpf::BTREE,
+        constants: &[("MAX_LOOKUPS", LOOKUPS)],
+        sq_entries: IN_FLIGHT,
+        memory_bytes: LOOKUPS * size_of::<[u64; 3]>() + (1 + IN_FLIGHT) * BLOCK,
+        file_slots: 1,
+    })?;
+    ring.set_file(0, tree.as_fd())?;
+    Ok(ring)
+}
+
+/// The words are those of `struct memory` in `bpf/btree.bpf.c`.
+fn with_bpf(keys: &[u64], ring: &mut BpfLoop) -> Result<u64> {
+    let mut checksum = 0;
+    for keys in keys.chunks(LOOKUPS) {
+        let (counts, lookups) = ring.words().split_at_mut(3);
+        counts.copy_from_slice(&[keys.len() as u64, 0, 0]);
+        for ([place, _, _], &key) in lookups.as_chunks_mut().0.iter_mut().zip(keys) {
+            *place = key;
+        }
+        ring.run()?;
+        for &[_, is_found, value] in &ring.words()[3..].as_chunks().0[..keys.len()] {
+            checksum = add(checksum, (is_found != 0).then_some(value));
+        }
+    }
+    Ok(checksum)
+}
+
 fn with_map(map: &[u8], keys: &[u64]) -> u64 {
     let look_up = |&key| {
         let mut offset = 0;
@@ -194,6 +225,7 @@ fn row<'a>(ring: &'a Ring, file: &'a File, keys: &'a [u64]) -> Row<'a> {
             |page| with_syscalls(file, keys, page),
         )
         .variant_with(URING, uring, |uring| with_uring(keys, uring))
+        .variant_with(BPF_LOOP, || load_bpf(file), |ring| with_bpf(keys, ring))
 }
 
 pub fn cached(bench: &Bench<'_>) -> Result<Measured> {

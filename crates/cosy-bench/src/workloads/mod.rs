@@ -26,8 +26,8 @@ mod wal;
 use anyhow::Result;
 
 use self::peer::{
-    COPY_FILE_RANGE, ON_DISK, PREAD, SMALL_BUFFER, SPAWN_BLOCKING, SYSCALLS, TOKIO, TOKIO_URING,
-    URING,
+    BPF_LOOP, COPY_FILE_RANGE, ON_DISK, PREAD, SMALL_BUFFER, SPAWN_BLOCKING, SYSCALLS, TOKIO,
+    TOKIO_URING, URING,
 };
 use crate::suite::{Bench, Measured, Target};
 
@@ -68,10 +68,13 @@ const WHATEVER_THE_SIZE: &[Target] = &[Target::over(&[SMALL_BUFFER], 0.91)];
 /// A loop may take twice Rust's instructions in the kernel, and 1.25 times its time outside.
 const HALF_OF_RUST: &[Target] = &[Target::over_all(0.5)];
 const NEARLY_RUST: &[Target] = &[Target::over_all(0.8)];
+/// Few kernels have the BPF loop. It has a target of its own, so that the row's other target means
+/// the same on all.
+const AHEAD_OF_BPF: Target = Target::over(&[BPF_LOOP], 1.0);
 
 #[rustfmt::skip]
 pub const ALL: &[Workload] = &[
-    row("null", "getpid", null::measure).kernel(&[Target::over_all(8.0)]),
+    row("null", "getpid", null::measure).kernel(&[Target::over(&[SYSCALLS], 8.0), AHEAD_OF_BPF]),
     row("vector-open", "file", vector_open::measure).kernel(&[Target::over_all(1.25)]).user(NEARLY_FREE),
     row("magic", "file", magic::measure).kernel(&[Target::over_all(1.5)]).user(NEARLY_FREE),
     row("db", "read", db::measure).kernel(&[Target::over_all(2.1)]).user(NEARLY_FREE),
@@ -89,14 +92,14 @@ pub const ALL: &[Workload] = &[
     row("buffer-blocking", "lookup", sqlite::buffer_blocking).kernel(WHATEVER_THE_SIZE).user(WHATEVER_THE_SIZE),
     row("buffer-batch", "lookup", sqlite::buffer_batch).kernel(WHATEVER_THE_SIZE).user(WHATEVER_THE_SIZE),
     row("buffer-async", "lookup", sqlite::buffer_async).kernel(WHATEVER_THE_SIZE).user(WHATEVER_THE_SIZE),
-    row("btree", "lookup", btree::cached).kernel(&[Target::over_all(3.0)]).user(NEARLY_FREE),
+    row("btree", "lookup", btree::cached).kernel(&[Target::over(&[SYSCALLS, URING], 3.0), AHEAD_OF_BPF]).user(NEARLY_FREE),
     row("btree-blocking", "lookup", btree::blocking).user(NEARLY_FREE),
     row("btree-async", "lookup", btree_async::measure).kernel(&[Target::over_all(2.2)]).user(FASTER_THAN_TOKIO),
-    row("btree-direct", "lookup", btree::direct).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).uring(NEARLY_BATCHED).cpu(),
+    row("btree-direct", "lookup", btree::direct).kernel(&[Target::over(&[SYSCALLS, URING], 1.0), AHEAD_OF_BPF]).user(NEARLY_FREE).uring(NEARLY_BATCHED).cpu(),
     row("multi-get", "get", multi_get::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).uring(NEARLY_BATCHED).cpu(),
     row("read-ahead", "block", read_ahead::measure).user(NEARLY_FREE),
     row("http", "request", servers::http).kernel(&[Target::over_all(1.3)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
-    row("proxy", "frame", servers::proxy).kernel(&[Target::over_all(1.15)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
+    row("proxy", "frame", servers::proxy).kernel(&[Target::over(&[TOKIO, TOKIO_URING], 1.15), AHEAD_OF_BPF]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("resp", "command", resp::measure).kernel(&[Target::over_all(1.15)]).user(NEARLY_TOKIO).uring(AS_FAST_AS_TOKIO).cpu(),
     row("wal", "commit", wal::measure).kernel(&[Target::over_all(1.0)]).user(NEARLY_FREE).cpu(),
     row("write-local", "write", small_steps::write_local).user(AS_FAST_AS_A_POOL),

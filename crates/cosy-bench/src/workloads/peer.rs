@@ -23,6 +23,8 @@ pub const COPY_FILE_RANGE: &str = "copy_file_range";
 pub const TOKIO: &str = "tokio";
 pub const TOKIO_URING: &str = "tokio-uring";
 pub const SPAWN_BLOCKING: &str = "spawn_blocking";
+/// io_uring driven by a BPF program, as Linux 7.3 allows.
+pub const BPF_LOOP: &str = "bpf-loop";
 pub const NGINX: &str = "nginx";
 /// cosy itself, on a cached file of the disk.
 pub const ON_DISK: &str = "on-disk";

@@ -1,6 +1,7 @@
 //! Starts the servers that workloads talk to.
 
 use std::ffi::OsStr;
+use std::io::Read;
 use std::net::{SocketAddr, TcpStream};
 use std::os::fd::OwnedFd;
 use std::process::{Child, Command, Stdio};
@@ -9,10 +10,10 @@ use std::{env, io, thread};
 
 use anyhow::{Result, bail, ensure};
 
-use super::peer::TOKIO_URING;
+use super::peer::{BPF_LOOP, TOKIO_URING};
 use crate::fixture::{self, PATIENCE};
 use crate::suite::Unavailable;
-use crate::{os, runtimes};
+use crate::{bpf, os, runtimes};
 
 /// An address on loopback for a server that binds by itself.
 pub fn free_address() -> io::Result<SocketAddr> {
@@ -30,7 +31,7 @@ pub struct Server {
 impl Server {
     fn spawn(command: &mut Command) -> io::Result<Server> {
         Ok(Server {
-            process: os::end_with_parent(command).stdout(Stdio::null()).spawn()?,
+            process: os::end_with_parent(command).spawn()?,
             clients: Vec::new(),
             upstreams: Vec::new(),
         })
@@ -38,17 +39,23 @@ impl Server {
 
     /// Starts one of this program's own servers.
     pub fn own(variant: &str, service: &[&OsStr]) -> Result<(Server, SocketAddr)> {
-        if variant == TOKIO_URING {
-            runtimes::tokio_uring()?;
+        match variant {
+            TOKIO_URING => drop(runtimes::tokio_uring()?),
+            BPF_LOOP => bpf::check()?,
+            _ => {}
         }
         let listener = fixture::listener()?;
         let address = listener.local_addr()?;
         let mut command = Command::new(env::current_exe()?);
         command.args(["serve", variant]).args(service);
-        Ok((
-            Server::spawn(command.stdin(OwnedFd::from(listener)))?,
-            address,
-        ))
+        command.stdin(OwnedFd::from(listener));
+        let mut server = Server::spawn(command.stdout(Stdio::piped()))?;
+        // Under emulation, compiling its program may outlast a client's patience.
+        if let (BPF_LOOP, Some(output)) = (variant, &mut server.process.stdout) {
+            let is_ready = output.read_exact(&mut [0]).is_ok();
+            ensure!(is_ready, "the server ended before it was ready");
+        }
+        Ok((server, address))
     }
 
     /// Starts another program, and waits until it listens on `address`.
@@ -61,7 +68,7 @@ impl Server {
         let mut attempts = ["", "/usr/sbin/"].into_iter().map(|folder| {
             let mut command = Command::new(format!("{folder}{name}"));
             configure(&mut command);
-            Server::spawn(command.stdin(Stdio::null()))
+            Server::spawn(command.stdin(Stdio::null()).stdout(Stdio::null()))
         });
         let missing = || Unavailable(format!("{name} is not installed"));
         let mut server = attempts.find_map(Result::ok).ok_or_else(missing)?;

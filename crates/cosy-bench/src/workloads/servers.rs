@@ -8,7 +8,7 @@ use std::{fs, io};
 use anyhow::{Context, Result, ensure};
 use memchr::memmem;
 
-use super::peer::{NGINX, TOKIO, TOKIO_URING};
+use super::peer::{BPF_LOOP, NGINX, TOKIO, TOKIO_URING};
 use super::process::{self, Server};
 use crate::fixture::{self, BLOCK, Folder};
 use crate::suite::{Bench, COSY, Measured, Row};
@@ -140,8 +140,8 @@ pub fn proxy(bench: &Bench<'_>) -> Result<Measured> {
     let start = |variant| {
         let upstream = fixture::listener()?;
         let far_address = upstream.local_addr()?.to_string();
-        let (mut server, address) =
-            Server::own(variant, &["proxy".as_ref(), far_address.as_ref()])?;
+        let service = ["proxy", &far_address, &connections.to_string()];
+        let (mut server, address) = Server::own(variant, &service.map(AsRef::as_ref))?;
         for _ in 0..connections {
             server.clients.push(fixture::connect(address)?);
             server.upstreams.push(fixture::accept(&upstream)?);
@@ -150,7 +150,7 @@ pub fn proxy(bench: &Bench<'_>) -> Result<Measured> {
     };
     // A frame passes through the proxy in each direction.
     let mut row = Row::new(2 * connections * TURNS);
-    for variant in [COSY, TOKIO, TOKIO_URING] {
+    for variant in [COSY, TOKIO, TOKIO_URING, BPF_LOOP] {
         row = row.variant_in(
             variant,
             move || start(variant),
