@@ -116,8 +116,10 @@ static inline void cosy_copy_submitter(struct io_kiocb *req, const struct io_kio
 	struct futex_q *__q = (q);						\
 	int __ret = futex_wait_setup(address, value, flags, __q, &__bucket);	\
 										\
-	if (!__ret)								\
+	if (!__ret) {								\
+		__acquire(&__bucket->lock);					\
 		futex_queue(__q, __bucket, NULL);				\
+	}									\
 	__ret;									\
 })
 
