@@ -39,7 +39,8 @@ fn a_device_is_written_only_with_the_flag_and_never_while_mounted() {
     let mounts = fs::read_to_string("/proc/mounts").unwrap();
     let mut disks = mounts
         .lines()
-        .filter_map(|line| line.split_once(" /tmp ext4"));
-    let (disk, _) = disks.next().expect("the guest's /tmp is a disk");
+        .filter_map(|line| line.split_once(' '))
+        .filter(|(source, _)| ["/dev/vda", "/dev/loop0"].contains(source));
+    let (disk, _) = disks.next().expect("the guest's /tmp is on a disk");
     fail(folder.harness(write).arg(disk), &["mounted"]);
 }

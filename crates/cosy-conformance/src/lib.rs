@@ -1,6 +1,7 @@
 //! What the tests of the raw kernel ABI share. Nothing here uses `cosy-uring`, so a fault that they find is the
 //! kernel's.
 
+mod file_system;
 mod lending;
 mod mapping;
 mod mount;
@@ -13,6 +14,7 @@ mod spans;
 mod threadless;
 mod window;
 
+pub use file_system::{FileSystem, Overlay};
 pub use lending::{assert_lent, with_loans};
 pub use mapping::Mapping;
 pub use mount::Mount;

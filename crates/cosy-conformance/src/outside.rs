@@ -84,7 +84,7 @@ pub fn terminal_pair() -> (OwnedFd, OwnedFd) {
     (master, peer)
 }
 
-/// An unnamed file on ext4.
+/// An unnamed file on the guest's disk.
 pub fn file_with(bytes: &[u8]) -> File {
     let file = tempfile::tempfile_in("/tmp").unwrap();
     file.write_all_at(bytes, 0).unwrap();

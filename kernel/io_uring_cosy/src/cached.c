@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Reads that the page cache can serve as it is, of a file whose slot is
- * COSY_SLOT_CACHED. They lend their pages to a view, or copy from one page. Whatever
- * else a read may need, and every failure, is left to cosy_read().
+ * COSY_SLOT_CACHED or COSY_SLOT_GUARDED. They lend their pages to a view, or copy from
+ * one page. Whatever else a read may need, and every failure, is left to cosy_read().
  *
  * The permission check, the access time and the notification may sleep. So they come
  * before the first read of a loan, and stand for those that follow it.
+ *
+ * A guarded file needs more for each read. XFS keeps a read and a write apart by the
+ * inode's lock. A file of overlayfs shows the pages of a layer's inode, which is
+ * another one after a copy-up.
  */
+#include <linux/fs_nowait.h>
 #include <linux/fsnotify.h>
 #include <linux/security.h>
 #include <linux/swap.h>
@@ -21,6 +26,7 @@ struct cosy_cached {
 	struct cosy_run		*run;
 	const struct cosy_args	*step;
 	struct file		*file;
+	struct inode		*inode;		/* the file's, or that of its layer */
 	u64			len;
 	bool			lends;
 	struct cosy_view	*view;
@@ -33,13 +39,13 @@ static __always_inline bool cosy_may_read(struct cosy_run *run, struct file *fil
 {
 	/* Nothing can advance it. */
 	static struct iov_iter nothing = { .iter_type = ITER_KVEC };
-	struct kiocb kiocb = { .ki_filp = file };
+	struct kiocb kiocb = { .ki_filp = file, .ki_flags = IOCB_NOWAIT };
 
 	if (run->direct_done || cosy_read_asks_listener(file) ||
 	    security_file_permission(file, MAY_READ))
 		return false;
-	/* ext4 refuses every read once it has shut down, even one of no bytes. */
-	return file_inode(file)->i_sb->s_magic != EXT4_SUPER_MAGIC ||
+	/* A file system that has shut down refuses every read, even one of no bytes. */
+	return file_inode(file)->i_sb->s_magic == TMPFS_MAGIC ||
 	       !file->f_op->read_iter(&kiocb, &nothing);
 }
 
@@ -136,7 +142,7 @@ static unsigned int cosy_get_pages(struct address_space *mapping, pgoff_t index,
  */
 static __always_inline s64 cosy_clip(const struct cosy_cached read, loff_t pos, u64 count)
 {
-	loff_t size = i_size_read(file_inode(read.file));
+	loff_t size = i_size_read(read.inode);
 
 	if (likely(pos + count <= size))
 		return count;
@@ -145,11 +151,13 @@ static __always_inline s64 cosy_clip(const struct cosy_cached read, loff_t pos, 
 	return max(size - pos, 0);
 }
 
-/* As in filemap_read(), a run of reads within one page is one access. */
+/* As in filemap_read(), a run of reads within one folio is one access. */
 static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 count,
 					   const struct cosy_page *pages, unsigned int nr)
 {
-	unsigned int i = pos >> PAGE_SHIFT == (file->f_ra.prev_pos - 1) >> PAGE_SHIFT;
+	pgoff_t last = (file->f_ra.prev_pos - 1) >> PAGE_SHIFT;
+	struct folio *first = pages[0].owner;
+	unsigned int i = last - first->index < folio_nr_pages(first);
 
 	file->f_ra.prev_pos = pos + count;
 	for (; i < nr; i++)
@@ -177,7 +185,7 @@ static __always_inline void cosy_lend_pages(const struct cosy_cached read, loff_
 	} else if (!read.view->lender) {
 		cosy_announce(read.file);
 	}
-	if (cosy_lock_loan(&read.run->m, read.view, read.file, pages, nr))
+	if (cosy_lock_loan(&read.run->m, read.view, read.file, read.inode->i_mapping, pages, nr))
 		read.run->nr_shared++;
 }
 
@@ -188,7 +196,7 @@ static __always_inline s64 cosy_lend_many(const struct cosy_cached read, loff_t 
 
 	if (!pages)
 		return COSY_NOT_CACHED;
-	got = cosy_get_pages(read.file->f_mapping, pos >> PAGE_SHIFT, pages, nr);
+	got = cosy_get_pages(read.inode->i_mapping, pos >> PAGE_SHIFT, pages, nr);
 	if (got < nr || cosy_clip(read, pos, count) != count) {
 		cosy_put_pages(pages, got);
 		return COSY_NOT_CACHED;
@@ -205,7 +213,7 @@ static __always_inline s64 cosy_read_page(const struct cosy_cached read, loff_t 
 	struct cosy_page page;
 	s64 count;
 
-	if (unlikely(!cosy_get_page(file->f_mapping, (u64)pos >> PAGE_SHIFT, &page)))
+	if (unlikely(!cosy_get_page(read.inode->i_mapping, (u64)pos >> PAGE_SHIFT, &page)))
 		return COSY_NOT_CACHED;
 	count = cosy_clip(read, pos, len);
 	if (unlikely(count <= 0)) {
@@ -284,45 +292,127 @@ static __always_inline s64 cosy_cached_read(const struct cosy_cached read)
 	return count;
 }
 
-/* For a read that has not begun, of a file that has passed cosy_is_cached() */
+/* The same for a guarded file */
+static __always_inline s64 cosy_guarded_read(const struct cosy_cached read)
+{
+	bool locks = read.inode->i_sb->s_magic == XFS_SUPER_MAGIC;
+	s64 count;
+
+	if (locks && !inode_trylock_shared(read.inode))
+		return COSY_NOT_CACHED;
+	count = cosy_cached_read(read);
+	if (locks)
+		inode_unlock_shared(read.inode);
+	return count;
+}
+
+/* Whether a read into other memory than a view may be a copy from a page, and then where to */
+static __always_inline bool cosy_may_copy(struct cosy_cached *read)
+{
+	u64 addr = cosy_field(read->run, read->step, ADDR);
+
+	read->len = cosy_field(read->run, read->step, LEN);
+	return read->len - 1 < COSY_MAX_WINDOW && cosy_region(addr) != COSY_REGION_DATA &&
+	       cosy_whole(&read->run->m, addr, &read->len, &read->to) &&
+	       cosy_may_read(read->run, read->file);
+}
+
+/* These two are for a read that has not begun, of a file that has passed cosy_reads_cache(). */
+
 s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct file *file)
 {
-	u64 addr = cosy_field(run, step, ADDR), len = cosy_field(run, step, LEN);
-	u8 *to;
+	struct cosy_cached read = { run, step, file, file_inode(file) };
 
-	if (len - 1 >= COSY_MAX_WINDOW || cosy_region(addr) == COSY_REGION_DATA ||
-	    !cosy_whole(&run->m, addr, &len, &to) || !cosy_may_read(run, file))
+	return cosy_may_copy(&read) ? cosy_cached_read(read) : COSY_NOT_CACHED;
+}
+
+s64 cosy_copy_guarded(struct cosy_run *run, const struct cosy_args *step, struct file *file)
+{
+	struct cosy_cached read = { run, step, file, file_inode(file) };
+
+	/* The checks of overlayfs cost a whole read. */
+	if (sb_is_overlay(read.inode->i_sb) || !cosy_may_copy(&read))
 		return COSY_NOT_CACHED;
-	return cosy_cached_read((struct cosy_cached){ run, step, file, len, .to = to });
+	return cosy_guarded_read(read);
+}
+
+/*
+ * overlayfs checks its layer's file with the mounter's rights, and notifies those who
+ * watch it, only for a read that has bytes. So read one, if its page is there to be lent.
+ */
+static bool cosy_may_read_layer(const struct cosy_cached *read)
+{
+	bool streams = read->step->step_flags & COSY_STEP_POSITION;
+	struct kiocb kiocb = {
+		.ki_filp = read->file,
+		.ki_pos = streams ? READ_ONCE(read->file->f_pos) :
+				    cosy_field(read->run, read->step, OFF),
+		.ki_flags = IOCB_NOWAIT,
+	};
+	struct cosy_page page;
+	struct iov_iter iter;
+	u8 byte;
+
+	if (!cosy_get_page(read->inode->i_mapping, (u64)kiocb.ki_pos >> PAGE_SHIFT, &page))
+		return false;
+	folio_put(page.owner);
+	/* tmpfs refuses the flag, and has no need of it for a page that is there. */
+	if (read->inode->i_sb->s_magic == TMPFS_MAGIC)
+		kiocb.ki_flags = 0;
+	iov_iter_kvec(&iter, ITER_DEST, &(struct kvec){ &byte, 1 }, 1, 1);
+	return read->file->f_op->read_iter(&kiocb, &iter) == 1;
+}
+
+static __always_inline s64 cosy_lend_slot(struct cosy_machine *m, unsigned int index,
+					  const struct cosy_args *step, struct file *file,
+					  bool guarded)
+{
+	struct cosy_run *run = cosy_run_of(m);
+	struct cosy_cached read = {
+		run, step, file, file_inode(file), cosy_field(run, step, LEN), true,
+		&m->views[index], COSY_REGION_VIEW + index,
+	};
+	bool layered = guarded && sb_is_overlay(read.inode->i_sb);
+	s64 count;
+
+	if (unlikely(read.len - 1 >= read.view->size || (READ_ONCE(run->events) & run->stop_on)))
+		return COSY_NOT_CACHED;
+	if (layered) {
+		read.inode = d_local_layer(file->f_path.dentry, D_REAL_DATA);
+		if (!read.inode || !cosy_cache_kind(read.inode))
+			return COSY_NOT_CACHED;
+	}
+	if (read.view->lender != file) {
+		if (unlikely(m->lent))
+			cosy_end_loan(m, 0);
+		if (unlikely(!cosy_may_read(run, file) || (layered && !cosy_may_read_layer(&read))))
+			return COSY_NOT_CACHED;
+	}
+	count = guarded ? cosy_guarded_read(read) : cosy_cached_read(read);
+	if (likely(count >= 0)) {
+		run->nr_steps++;
+		trace_io_uring_cosy_step(run->req, step->opcode, count);
+	}
+	return count;
+}
+
+static noinline s64 cosy_lend_guarded(struct cosy_machine *m, unsigned int index,
+				      const struct cosy_args *step, struct file *file)
+{
+	return cosy_lend_slot(m, index, step, file, true);
 }
 
 static __always_inline s64 cosy_lend(struct cosy_machine *m, unsigned int index,
 				     const struct cosy_args *step)
 {
 	struct cosy_run *run = cosy_run_of(m);
-	struct cosy_view *view = &m->views[index];
 	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
-	struct file *file = cosy_slot_file(slot);
-	u64 len = cosy_field(run, step, LEN);
-	s64 count;
 
-	if (unlikely(!cosy_is_cached(slot) || len - 1 >= view->size ||
-		     (READ_ONCE(run->events) & run->stop_on)))
-		return COSY_NOT_CACHED;
-	if (view->lender != file) {
-		if (unlikely(m->lent))
-			cosy_end_loan(m, 0);
-		if (unlikely(!cosy_may_read(run, file)))
-			return COSY_NOT_CACHED;
-	}
-	count = cosy_cached_read((struct cosy_cached){
-		run, step, file, len, true, view, COSY_REGION_VIEW + index,
-	});
-	if (likely(count >= 0)) {
-		run->nr_steps++;
-		trace_io_uring_cosy_step(run->req, step->opcode, count);
-	}
-	return count;
+	if (likely(cosy_reads_cache(slot, COSY_SLOT_CACHED)))
+		return cosy_lend_slot(m, index, step, cosy_slot_file(slot), false);
+	if (cosy_reads_cache(slot, COSY_SLOT_GUARDED))
+		return cosy_lend_guarded(m, index, step, cosy_slot_file(slot));
+	return COSY_NOT_CACHED;
 }
 
 s64 cosy_do_read(struct cosy_machine *m, const struct cosy_op *op)

@@ -49,7 +49,7 @@ bool cosy_may_close(const struct cosy_run *run, struct file *file)
 		return !S_ISCHR(inode->i_mode);
 	if (inode->i_sb->s_magic == PIPEFS_MAGIC)
 		return true;
-	if (!sb_is_local(inode->i_sb) || S_ISCHR(inode->i_mode) || S_ISBLK(inode->i_mode))
+	if (!d_is_local(file->f_path.dentry) || S_ISCHR(inode->i_mode) || S_ISBLK(inode->i_mode))
 		return false;
 	/* A writer's close may start I/O, and so may the end of a file that has no name. */
 	return inode->i_sb->s_magic == TMPFS_MAGIC ||

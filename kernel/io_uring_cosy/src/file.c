@@ -14,9 +14,16 @@
 #define COSY_COPY_RANGE_BYTES	SZ_64M
 
 /* Whether ->getattr answers from memory */
-static bool cosy_stat_is_local(const struct inode *inode)
+static bool cosy_stat_is_local(struct dentry *dentry)
 {
-	return sb_is_local(inode->i_sb) || !inode->i_op->getattr;
+	return d_is_local(dentry) || !d_backing_inode(dentry)->i_op->getattr;
+}
+
+/* Whether a seek to a number, and advice that starts no I/O, are mere arithmetic */
+static bool cosy_is_plain(unsigned long slot)
+{
+	return (slot & (COSY_SLOT_CACHED | COSY_SLOT_GUARDED)) &&
+	       !sb_is_overlay(file_inode(cosy_slot_file(slot))->i_sb);
 }
 
 static struct statx_timestamp cosy_timestamp(struct timespec64 time)
@@ -63,7 +70,7 @@ s64 cosy_store_statx(struct cosy_run *run, const struct path *path, u32 mask,
 	struct kstat stat __uninitialized;
 	int ret;
 
-	if (!cosy_may_block(run) && !cosy_stat_is_local(d_backing_inode(path->dentry)))
+	if (!cosy_may_block(run) && !cosy_stat_is_local(path->dentry))
 		return cosy_need(run, COSY_NEED_WORKER);
 	mask &= STATX_BASIC_STATS | STATX_BTIME;
 	ret = vfs_getattr(path, &stat, mask, flags);
@@ -98,9 +105,8 @@ s64 cosy_step_seek(struct cosy_run *run, const struct cosy_args *step)
 		return -EBADF;
 	if (whence > SEEK_MAX)
 		return -EINVAL;
-	/* Only these seeks, on ext4 and tmpfs, are known to be mere arithmetic. */
 	if (!cosy_may_block(run) && (file->f_mode & FMODE_LSEEK) &&
-	    (whence > SEEK_END || !(slot & COSY_SLOT_CACHED)))
+	    (whence > SEEK_END || !cosy_is_plain(slot)))
 		return cosy_need(run, COSY_NEED_WORKER);
 	locked = cosy_lock_position(run, file);
 	if (locked < 0)
@@ -210,12 +216,15 @@ s64 cosy_step_fallocate(struct cosy_run *run, const struct cosy_args *step)
 
 s64 cosy_step_fadvise(struct cosy_run *run, const struct cosy_args *step)
 {
+	unsigned long slot = cosy_slot(run, cosy_field(run, step, FD));
 	struct file *file = cosy_step_file(run, step);
 
 	if (!file)
 		return -EBADF;
 	/* A file system's own ->fadvise may open a file or take a lock, for any advice. */
-	if (!cosy_may_block(run) && (step->op_flags > POSIX_FADV_SEQUENTIAL || file->f_op->fadvise))
+	if (!cosy_may_block(run) &&
+	    (step->op_flags > POSIX_FADV_SEQUENTIAL ||
+	     (file->f_op->fadvise && !cosy_is_plain(slot))))
 		return cosy_need(run, COSY_NEED_WORKER);
 	return vfs_fadvise(file, cosy_field(run, step, OFF), cosy_field(run, step, LEN),
 			   step->op_flags);

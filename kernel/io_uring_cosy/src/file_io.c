@@ -4,10 +4,18 @@
  * allow. A file that moves its position other than by the count, as O_APPEND
  * does, has that folded into io->pos, to which the caller adds the count.
  */
+#include <linux/fs_nowait.h>
 #include <linux/net.h>
 #include <linux/uio.h>
 
 #include "file_io.h"
+
+/* overlayfs does not say so, but hands IOCB_NOWAIT on to the layer that it reads. */
+static inline bool cosy_honours_nowait(struct file *file, bool write)
+{
+	return likely(file->f_mode & FMODE_NOWAIT) ||
+	       (!write && d_local_layer(file->f_path.dentry, D_REAL_DATA));
+}
 
 /*
  * Whether the call can be tried without blocking, and be made again if that is cut
@@ -18,7 +26,7 @@ static __always_inline bool cosy_may_try(const struct cosy_io *io, bool write)
 {
 	int flags = io->file->f_iocb_flags;
 
-	return (io->file->f_mode & FMODE_NOWAIT) && cosy_has_iter(io->file, write) &&
+	return cosy_honours_nowait(io->file, write) && cosy_has_iter(io->file, write) &&
 	       io->len <= COSY_INLINE_BYTES &&
 	       (!write || (flags & (IOCB_DIRECT | IOCB_APPEND)) == IOCB_DIRECT);
 }

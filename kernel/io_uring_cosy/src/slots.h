@@ -13,8 +13,9 @@
 
 #define COSY_SLOT_OPENED	BIT(0)	/* by the run, and in no fd table */
 #define COSY_SLOT_CACHED	BIT(1)	/* reads may go straight to the page cache */
-#define COSY_SLOT_PATH		BIT(2)	/* O_PATH */
-#define COSY_SLOT_FLAGS		GENMASK(2, 0)
+#define COSY_SLOT_GUARDED	BIT(2)	/* they may with a lock or a layer; see cached.c */
+#define COSY_SLOT_PATH		BIT(3)	/* O_PATH */
+#define COSY_SLOT_FLAGS		GENMASK(3, 0)	/* a file starts a cache line */
 
 static inline unsigned long cosy_slot(const struct cosy_run *run, u64 index)
 {
@@ -36,10 +37,10 @@ static inline struct file *cosy_file(const struct cosy_run *run, u64 index)
 	return slot & COSY_SLOT_PATH ? NULL : cosy_slot_file(slot);
 }
 
-/* Whether a read of the slot's file may be served from the page cache now */
-static inline bool cosy_is_cached(unsigned long slot)
+/* Whether the slot is of @kind, and its file is to be read through the page cache now */
+static inline bool cosy_reads_cache(unsigned long slot, unsigned long kind)
 {
-	return (slot & COSY_SLOT_CACHED) && !(cosy_slot_file(slot)->f_iocb_flags & IOCB_DIRECT);
+	return (slot & kind) && !(cosy_slot_file(slot)->f_iocb_flags & IOCB_DIRECT);
 }
 
 int cosy_grow_slots(struct cosy_run *run, unsigned int nr);
@@ -52,25 +53,33 @@ bool cosy_may_close(const struct cosy_run *run, struct file *file);
 bool cosy_release_last(struct cosy_run *run, unsigned int index);
 
 /*
- * On these file systems a read of an up-to-date folio is nothing but a copy.
- * Others take locks, revalidate or keep their data in another inode.
+ * How the up-to-date folios of a regular file may be read. On ext4, btrfs and tmpfs that
+ * is nothing but a copy: checksums, compression and encryption lie below the page cache.
+ * Other file systems may revalidate, or change a folio without its lock.
  */
-static __always_inline bool cosy_plainly_cached(const struct file *file)
+static __always_inline unsigned long cosy_cache_kind(const struct inode *inode)
 {
-	struct inode *inode = file_inode(file);
+	unsigned long magic = inode->i_sb->s_magic;
 
-	if (!(file->f_mode & FMODE_CAN_READ) || !S_ISREG(inode->i_mode) || IS_DAX(inode) ||
-	    file->f_mapping != inode->i_mapping)
-		return false;
-	return inode->i_sb->s_magic == EXT4_SUPER_MAGIC ||
-	       (inode->i_sb->s_magic == TMPFS_MAGIC && shmem_mapping(file->f_mapping));
+	if (IS_DAX(inode))
+		return 0;
+	if (likely(magic == EXT4_SUPER_MAGIC) || magic == BTRFS_SUPER_MAGIC)
+		return COSY_SLOT_CACHED;
+	if (magic == TMPFS_MAGIC)
+		return shmem_mapping(inode->i_mapping) ? COSY_SLOT_CACHED : 0;
+	return magic == XFS_SUPER_MAGIC || magic == OVERLAYFS_SUPER_MAGIC ? COSY_SLOT_GUARDED : 0;
 }
 
 static __always_inline unsigned long cosy_slot_for(struct file *file)
 {
+	struct inode *inode = file_inode(file);
+
 	if (file->f_mode & FMODE_PATH)
 		return (unsigned long)file | COSY_SLOT_PATH;
-	return (unsigned long)file | (cosy_plainly_cached(file) ? COSY_SLOT_CACHED : 0);
+	if (!(file->f_mode & FMODE_CAN_READ) || !S_ISREG(inode->i_mode) ||
+	    file->f_mapping != inode->i_mapping)
+		return (unsigned long)file;
+	return (unsigned long)file | cosy_cache_kind(inode);
 }
 
 static __always_inline int cosy_pin_files(struct cosy_run *run, const s32 *fds, unsigned int nr)

@@ -107,6 +107,7 @@ s64 cosy_step_vectored(struct cosy_run *run, const struct cosy_args *step);
 
 /* cached.c */
 s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct file *file);
+s64 cosy_copy_guarded(struct cosy_run *run, const struct cosy_args *step, struct file *file);
 
 /* file_io.c */
 s64 cosy_file_read(struct cosy_run *run, struct cosy_io *io);

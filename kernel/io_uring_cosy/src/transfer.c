@@ -147,8 +147,10 @@ s64 cosy_read(struct cosy_run *run, const struct cosy_args *step)
 		run->direct_done = false;
 		return run->direct_result;
 	}
-	if (cosy_is_cached(slot))
+	if (cosy_reads_cache(slot, COSY_SLOT_CACHED))
 		ret = cosy_copy_cached(run, step, cosy_slot_file(slot));
+	else if (cosy_reads_cache(slot, COSY_SLOT_GUARDED))
+		ret = cosy_copy_guarded(run, step, cosy_slot_file(slot));
 	return ret != COSY_NOT_CACHED ? ret : cosy_read_file(run, step);
 }
 

@@ -16,8 +16,8 @@ void cosy_put_pages(const struct cosy_page *pages, unsigned int nr);
 void cosy_refuse_loan(struct cosy_machine *m, struct cosy_view *view, unsigned int nr_locked);
 
 /*
- * Whether a locked folio can be stored to without a fault. On ext4 the first store
- * to a clean folio always takes one, which is how writeback learns of it.
+ * Whether a locked folio can be stored to without a fault. But for tmpfs, the first
+ * store to a clean folio always takes one, which is how writeback learns of it.
  */
 static __always_inline bool cosy_is_exposed(struct folio *folio, struct address_space *mapping)
 {
@@ -88,13 +88,13 @@ static __always_inline struct folio *cosy_show(struct cosy_machine *m, unsigned 
 
 /* Holds the pages of a new loan still, or else copies them and returns false. */
 static __always_inline bool cosy_lock_loan(struct cosy_machine *m, struct cosy_view *view,
-					   struct file *file, const struct cosy_page *pages,
-					   unsigned int nr)
+					   struct file *file, struct address_space *mapping,
+					   const struct cosy_page *pages, unsigned int nr)
 {
 	unsigned int i;
 
 	for (i = 0; i < nr; i++) {
-		if ((!i || pages[i].owner) && !cosy_hold_still(pages[i].owner, file->f_mapping)) {
+		if ((!i || pages[i].owner) && !cosy_hold_still(pages[i].owner, mapping)) {
 			cosy_refuse_loan(m, view, i);
 			return false;
 		}

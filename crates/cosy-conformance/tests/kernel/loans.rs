@@ -70,33 +70,6 @@ fn a_peer_that_changes_the_file_during_a_wait_leaves_the_view_alone() {
 }
 
 #[test]
-fn a_write_through_overlayfs_leaves_a_view_of_the_upper_file_alone() {
-    cosy_conformance::with_loans(|| {
-        let (bytes, dir) = (pattern(VIEW_BYTES), tempfile::tempdir_in("/tmp").unwrap());
-        let [lower, upper, work, merged] = ["lower", "upper", "work", "merged"].map(|name| {
-            let path = format!("{}/{name}", dir.path().display());
-            fs::create_dir(&path).map(|()| path).unwrap()
-        });
-        let options = format!("lowerdir={lower},upperdir={upper},workdir={work}");
-        let rigs: Vec<_> = Rig::all().collect();
-        let _mounted = Mount::new(c"overlay", merged.as_ref(), 0, &options);
-        for mut rig in rigs {
-            fs::write(format!("{merged}/a"), &bytes).unwrap();
-            let from = File::open(format!("{upper}/a")).unwrap();
-            let to = File::options().write(true).open(format!("{merged}/a"));
-            let (.., shared) = through_view(&mut rig, &[&from, &to.unwrap()], |b| {
-                read(b, 0, VIEW_BYTES);
-                let header = b.data(b"header");
-                b.step(R0, Step::write_all(1, header));
-                b.step(R0, Step::write_all(1, Span::new(VIEW, R1)));
-            });
-            assert!(contents(&from) == [b"header", &bytes[..]].concat());
-            cosy_conformance::assert_lent(shared, 1);
-        }
-    });
-}
-
-#[test]
 fn pages_that_can_change_without_their_lock_are_copied() {
     cosy_conformance::with_loans(|| {
         let bytes = pattern(VIEW_BYTES);
@@ -127,7 +100,7 @@ fn pages_that_can_change_without_their_lock_are_copied() {
 }
 
 #[test]
-fn a_mapped_file_of_ext4_lends_its_pages_while_they_are_clean() {
+fn a_mapped_file_on_a_disk_lends_its_pages_while_they_are_clean() {
     let bytes = pattern(VIEW_BYTES);
     for mut rig in Rig::all() {
         let file = file_with(&bytes);

@@ -142,3 +142,77 @@ fn a_name_may_end_where_its_buffer_does() {
         rig.run(&run, &program).unwrap();
     }
 }
+
+/// Unlike the root of a lookup, a folder in a slot is left by `..` and by an absolute link.
+#[test]
+fn every_step_with_a_path_starts_at_its_folder_and_may_leave_it() {
+    for mut rig in Rig::all() {
+        let top = tempfile::tempdir_in("/tmp").unwrap();
+        let at = |name: &str| top.path().join(name);
+        let [one, two] = ["one", "two"].map(|name| {
+            fs::create_dir(at(name)).unwrap();
+            std::os::unix::fs::symlink(top.path(), at(name).join("top")).unwrap();
+            File::open(at(name)).unwrap()
+        });
+        // Longer than a name that is kept on the stack, or inside a `struct filename`
+        let long = "./".repeat(200) + "../made/file";
+        let program = build(|b| {
+            let mut path = |slot: u64, name: &str| Path::at(slot, b.data(name.as_bytes()));
+            let (mode, flags) = (0o700.into(), (libc::O_CREAT | libc::O_WRONLY) as u32);
+            #[rustfmt::skip]
+            let steps = [
+                Step::Mkdir { path: path(0, "../made"), mode },
+                Step::Mkdir { path: path(1, "top/gone"), mode },
+                Step::Open { path: path(0, &long), flags, mode, slot: None },
+                Step::Link { from: path(1, &long), to: path(0, "hard"), follows: false },
+                Step::Rename { from: path(0, "hard"), to: path(1, "moved"), flags: 0 },
+                Step::Symlink { target: path(0, "two/moved"), path: path(1, "../soft") },
+                Step::Chmod { path: path(0, "top/soft"), mode: 0o604.into() },
+                Step::Readlink { path: path(1, "top/soft"), buffer: Span::new(0, 100) },
+                Step::Unlink { path: path(1, "top/made/file"), directory: false },
+                Step::Unlink { path: path(0, "../gone"), directory: true },
+            ];
+            steps.into_iter().for_each(|step| b.step(R0, step));
+        });
+        rig.run(&Run::new(0).file(&one).file(&two), &program)
+            .unwrap();
+        assert_eq!(rig.window.read(0, 9), b"two/moved");
+        let mode = std::os::unix::fs::MetadataExt::mode(&fs::metadata(at("soft")).unwrap());
+        assert_eq!(mode, libc::S_IFREG | 0o604);
+        let left = ["made", "made/file", "one/hard", "gone"].map(|name| at(name).exists());
+        assert_eq!(left, [true, false, false, false]);
+    }
+}
+
+#[test]
+fn the_kernels_own_number_for_a_folder_is_a_bad_fd_to_a_syscall() {
+    Rig::new(Mode::Plain, 1).handshake().unwrap();
+    let fails = |result: i32| (result, std::io::Error::last_os_error().raw_os_error());
+    let (folder, name) = (i32::MIN, c"name".as_ptr());
+    // SAFETY: the name outlives the calls.
+    let results = unsafe {
+        [
+            fails(libc::openat(folder, name, 0)),
+            fails(libc::mkdirat(folder, name, 0)),
+            fails(libc::renameat(folder, name, folder, name)),
+        ]
+    };
+    assert_eq!(results, [(-1, Some(EBADF)); 3]);
+}
+
+/// Linux 7.3 opens the folder's own file again for this flag, which 6.12 ignores.
+#[test]
+fn an_empty_path_opens_what_the_syscall_opens() {
+    const O_EMPTYPATH: u32 = 1 << 26;
+    let (mut rig, file) = (Rig::new(Mode::Plain, 1), file_with(b""));
+    for flags in [0, O_EMPTYPATH] {
+        let how = rustix::fs::OFlags::from_bits_retain(flags);
+        let expected = rustix::fs::openat(&file, "", how, rustix::fs::Mode::empty());
+        let program = build(|b| b.step(R0, Step::open(Path::at(0, Span::new(0, 0)), flags)));
+        let found = rig.run(&Run::new(0).file(&file), &program);
+        assert_eq!(
+            found.err().map(|failure| failure.errno),
+            expected.err().map(|errno| errno.raw_os_error())
+        );
+    }
+}

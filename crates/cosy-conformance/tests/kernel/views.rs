@@ -65,7 +65,7 @@ fn padded(bytes: &[u8]) -> Vec<u8> {
 }
 
 #[test]
-fn cached_reads_of_ext4_and_tmpfs_are_not_copied() {
+fn cached_reads_of_a_disk_and_of_tmpfs_are_not_copied() {
     cosy_conformance::with_loans(|| {
         let bytes = pattern(5 * PAGE + 100);
         for mut rig in Rig::all() {
@@ -149,24 +149,6 @@ fn direct_io_falls_back_to_a_copy() {
         .unwrap();
     for mut rig in Rig::all() {
         assert_eq!(check_read(&mut rig, &file, &bytes, PAGE, VIEW_BYTES), 0);
-    }
-}
-
-#[test]
-fn overlayfs_falls_back_to_a_copy() {
-    let (bytes, dir) = (pattern(VIEW_BYTES), tempfile::tempdir_in("/tmp").unwrap());
-    let [lower, other, merged] =
-        ["lower", "other", "merged"].map(|name| format!("{}/{name}", dir.path().display()));
-    [&lower, &other, &merged]
-        .iter()
-        .for_each(|dir| fs::create_dir(dir).unwrap());
-    fs::write(format!("{lower}/file"), &bytes).unwrap();
-    let options = format!("lowerdir={lower}:{other}");
-    // Making the rig first keeps this test from mounting anything on a stock kernel.
-    for mut rig in Rig::all() {
-        let _mounted = Mount::new(c"overlay", merged.as_ref(), libc::MS_RDONLY, &options);
-        let file = File::open(format!("{merged}/file")).unwrap();
-        assert_eq!(check_read(&mut rig, &file, &bytes, 1, VIEW_BYTES), 0);
     }
 }
 

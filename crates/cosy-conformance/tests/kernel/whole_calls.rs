@@ -154,51 +154,6 @@ fn a_write_to_a_pipe_is_short_only_if_the_pipe_does_not_block() {
     }
 }
 
-/// An ext4 on a loop device, which goes when this is dropped.
-fn small_ext4(dir: &std::path::Path) -> Mount {
-    let (image, at) = (dir.join("image"), dir.join("mounted"));
-    File::create(&image).unwrap().set_len(2 << 20).unwrap();
-    std::fs::create_dir(&at).unwrap();
-    let mut format = Command::new("mke2fs");
-    format.args(["-q", "-t", "ext4", "-b", "4096", "-O", "^has_journal"]);
-    assert!(format.arg(&image).status().unwrap().success());
-    let mut mount = Command::new("mount");
-    mount.args(["-t", "ext4", "-o", "loop"]).args([&image, &at]);
-    assert!(mount.status().unwrap().success());
-    Mount::adopt(&at)
-}
-
-#[test]
-fn a_cached_read_fails_once_ext4_has_shut_down() {
-    const EXT4_IOC_SHUTDOWN: libc::Ioctl = 0x8004_587d;
-    const WITHOUT_FLUSHING: u32 = 2;
-    let (rigs, dir) = (Vec::from_iter(Rig::all()), tempfile::tempdir().unwrap());
-    let _mounted = small_ext4(dir.path());
-    let path = dir.path().join("mounted/file");
-    std::fs::write(&path, pattern(2 * PAGE)).unwrap();
-    let file = File::open(&path).unwrap();
-    // SAFETY: the request takes a pointer to a `u32`.
-    let shut = unsafe { libc::ioctl(file.as_raw_fd(), EXT4_IOC_SHUTDOWN, &WITHOUT_FLUSHING) };
-    assert_eq!(shut, 0);
-    let error = file.read_at(&mut [0], 0).unwrap_err();
-    assert_eq!(error.raw_os_error(), Some(libc::EIO));
-    for mut rig in rigs {
-        for to in [(0, 100), (VIEW, 100), (VIEW, 2 * PAGE)] {
-            let to = Span::new(to.0, to.1);
-            let at_the_end = Step::read_at(0, to, 2 * PAGE);
-            for read in [Step::read_at(0, to, 0), Step::read(0, to), at_the_end] {
-                let program = build(|b| {
-                    let range = Span::new(0, 2 * PAGE);
-                    b.push(Instruction::View { view: 0, range });
-                    b.step(R0, read);
-                });
-                let outcome = rig.run(&Run::new(0).file(&file), &program);
-                assert_eq!(outcome.map_err(|it| it.errno), Err(libc::EIO), "{read}");
-            }
-        }
-    }
-}
-
 /// Whether a thread of this process that has this name sleeps uninterruptibly.
 fn is_stuck(name: &str) -> bool {
     let threads = std::fs::read_dir("/proc/self/task").unwrap();
@@ -212,7 +167,7 @@ fn a_read_that_ends_after_its_cancel_leaves_the_position_alone() {
     const FIFREEZE: libc::Ioctl = 0xc004_5877;
     const FITHAW: libc::Ioctl = 0xc004_5878;
     let (mut rig, dir) = (Rig::new(Mode::Plain, 1), tempfile::tempdir().unwrap());
-    let _mounted = small_ext4(dir.path());
+    let _mounted = FileSystem::Ext4.mount_small(dir.path());
     let mut file = &File::create_new(dir.path().join("mounted/file")).unwrap();
     file.write_all_at(&pattern(PAGE), 0).unwrap();
     // SAFETY: neither request takes an argument.

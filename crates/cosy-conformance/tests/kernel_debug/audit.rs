@@ -86,6 +86,27 @@ impl Drop for Auditor {
     }
 }
 
+#[test]
+fn a_path_needs_a_worker_only_while_there_is_a_rule() {
+    let _alone = alone();
+    let (named, mut auditor) = (tempfile::NamedTempFile::new().unwrap(), Auditor::start());
+    let program = build(|b| {
+        let name = b.data(named.path().as_os_str().as_encoded_bytes());
+        b.step(R0, Step::open(Path::new(name), 0));
+    });
+    let expect_moves = |expected| {
+        in_own_thread(|| {
+            for mut rig in [Rig::new, Rig::new_blocking].map(|new| new(Mode::Plain, 1)) {
+                rig.run(&Run::new(0), &program).unwrap();
+                assert_eq!(rig.counter("CosyWorkerMoves"), expected);
+            }
+        })
+    };
+    expect_moves(1);
+    auditor.rule(AUDIT_DEL_RULE);
+    expect_moves(0);
+}
+
 /// The tour takes every kind of step, so the others leave no record: reads, writes, sends, receives and `SOCKET` are
 /// exempt on stock io_uring too.
 #[test]

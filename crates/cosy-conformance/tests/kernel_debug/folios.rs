@@ -1,4 +1,4 @@
-//! Views of large folios, which only this kernel has.
+//! Views of the huge pages of tmpfs.
 
 use crate::*;
 use std::os::unix::fs::{FileExt, MetadataExt};
