@@ -19,6 +19,7 @@ use anyhow::{Context, Result, ensure};
 use crate::case::{Arch, Case, Choice, Config};
 use crate::tools::Run;
 use crate::{cache, files, packages};
+pub use series::SeriesOptions;
 use source::Source;
 use sync::Changes;
 

@@ -53,16 +53,6 @@ impl Changes {
         changes
     }
 
-    /// Every file that is added or patched, once the patch has been applied under `root`.
-    pub fn contents(&self, root: &Path) -> Result<Contents> {
-        let mut contents = self.added.clone();
-        for path in self.patched() {
-            let content = files::read(&root.join("src").join(&path))?;
-            contents.insert(path, content);
-        }
-        Ok(contents)
-    }
-
     /// The parts that can change the kernel's configuration.
     pub fn kconfig(&self) -> Vec<&[u8]> {
         let added = self.added.iter().filter(|(p, _)| p.ends_with("Kconfig"));

@@ -49,7 +49,8 @@ pub fn checkpatch(case: Case, source: Option<&Path>) -> Result<()> {
 
 /// How to check `file`, a path under `kernel`. Returns `None` if it is neither C nor a patch.
 fn checkpatch_options(file: &Path) -> Option<&'static [&'static str]> {
-    let in_kernel = file.starts_with("io_uring_cosy");
+    let in_kernel =
+        file.starts_with("io_uring_cosy") && !file.starts_with("io_uring_cosy/upstream");
     // Trace events have a customary layout that the strict checks reject.
     let events = file.starts_with("io_uring_cosy/include/trace");
     // User space has no `BIT()`.

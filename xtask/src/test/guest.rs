@@ -31,16 +31,20 @@ pub fn run(
     (image, case): (&Path, Case),
     binaries: &[&Binary],
     filter: &str,
+    kernel_tree: Option<&Path>,
     output: &mut Transcript,
 ) -> Result<()> {
-    let mut args = Vec::from(["sh", "-c", SCRIPT, "sh", filter].map(OsString::from));
+    let mut args = vec![OsString::from("env")];
+    args.extend(kernel_tree.map(|tree| format!("COSY_KERNEL_TREE={}", tree.display()).into()));
+    args.extend(["sh", "-c", SCRIPT, "sh", filter].map(OsString::from));
     for binary in binaries {
         args.extend([&binary.dir, &binary.path].map(OsString::from));
     }
+    let paths = binaries.iter().map(|binary| &*binary.path);
     let job = vm::Job {
         args,
         dir: cache::repo().into(),
-        shares: binaries.iter().map(|binary| binary.path.clone()).collect(),
+        shares: paths.chain(kernel_tree).map(Path::to_owned).collect(),
     };
     let status = vm::run(machine, (image, case), &job, io::empty(), output)?;
     ensure!(status == 0, "tests failed on {case}");

@@ -210,6 +210,8 @@ struct Boot<'a> {
     image: PathBuf,
     binaries: Vec<&'a Binary>,
     filter: &'a str,
+    /// Has the headers for the test target `selftests`.
+    kernel_tree: Option<PathBuf>,
 }
 
 impl<'a> Boot<'a> {
@@ -229,6 +231,9 @@ impl<'a> Boot<'a> {
             Some(image) => image.clone(),
             None => Kernel::new(case, source)?.image()?,
         };
+        let kernel_tree = (binaries.iter().any(|binary| binary.name == "selftests"))
+            .then(|| Kernel::new(case, source)?.selftest_harness())
+            .transpose()?;
         let filter = selection.filter.as_deref().unwrap_or_default();
         if case.config == Config::Debian {
             packages::require(packages::DEBIAN_TESTS)?;
@@ -245,6 +250,7 @@ impl<'a> Boot<'a> {
             image,
             binaries,
             filter,
+            kernel_tree,
         })
     }
 
@@ -254,6 +260,7 @@ impl<'a> Boot<'a> {
             (&self.image, self.case),
             &self.binaries,
             self.filter,
+            self.kernel_tree.as_deref(),
             output,
         )
     }
