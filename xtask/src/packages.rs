@@ -107,8 +107,11 @@ pub const TESTS: &[Package] = &[
     ("wrk", "wrk"),
 ];
 
-/// What the tests on Debian's config call. They load profiles only in the guest.
-pub const DEBIAN_TESTS: &[Package] = &[("apparmor", "apparmor_parser")];
+/// What the tests on Debian's config call. They load profiles and BPF only in the guest.
+pub const DEBIAN_TESTS: &[Package] = &[
+    ("apparmor", "apparmor_parser"),
+    ("libbpf1", "/usr/share/doc/libbpf1"),
+];
 
 /// Installs those of `packages` that are missing, or says how to when we are not root.
 pub fn require(packages: &[Package]) -> Result<()> {
