@@ -17,6 +17,7 @@
 #include <linux/swap.h>
 #include <trace/events/io_uring_cosy.h>
 
+#include "cached_pages.h"
 #include "machine_step.h"
 #include "step.h"
 #include "view.h"
@@ -26,13 +27,25 @@ struct cosy_cached {
 	struct cosy_run		*run;
 	const struct cosy_args	*step;
 	struct file		*file;
-	struct inode		*inode;		/* the file's, or that of its layer */
 	u64			len;
 	bool			lends;
 	struct cosy_view	*view;
 	unsigned int		region;
 	u8			*to;
+	struct inode		*guarded;	/* has the pages of a guarded file */
 };
+
+/* Loading these again takes fewer instructions than keeping them. */
+
+static __always_inline struct inode *cosy_inode(const struct cosy_cached read)
+{
+	return read.guarded ?: file_inode(read.file);
+}
+
+static __always_inline struct address_space *cosy_mapping(const struct cosy_cached read)
+{
+	return read.guarded ? read.guarded->i_mapping : read.file->f_mapping;
+}
 
 /* What is left of the checks of rw_verify_area() and ->read_iter */
 static __always_inline bool cosy_may_read(struct cosy_run *run, struct file *file)
@@ -49,100 +62,13 @@ static __always_inline bool cosy_may_read(struct cosy_run *run, struct file *fil
 	       !file->f_op->read_iter(&kiocb, &nothing);
 }
 
-/* Neither xa_is_value() nor xa_is_internal() */
-static __always_inline bool cosy_is_pointer(void *entry)
-{
-	return !xa_pointer_tag(entry);
-}
-
-/* Takes a reference to an entry that was found under RCU, if it is a folio. */
-static __always_inline bool cosy_try_entry(void *entry)
-{
-	return likely(entry && cosy_is_pointer(entry) && folio_try_get(entry));
-}
-
-/*
- * Keeps that reference if the folio is what its place in the tree holds @now, has page
- * @index, and needs neither I/O nor readahead.
- */
-static __always_inline bool cosy_keep_folio(struct folio *folio, void *now, pgoff_t index)
-{
-	if (likely(folio == now &&
-		   (likely(folio->index == index) ||
-		    index - folio->index < folio_nr_pages(folio)) &&
-		   folio_test_uptodate(folio) && !folio_test_readahead(folio) &&
-		   !folio_contain_hwpoisoned_page(folio)))
-		return true;
-	folio_put(folio);
-	return false;
-}
-
-static __always_inline const u8 *cosy_page_data(struct folio *folio, pgoff_t index)
-{
-	return folio_address(folio) + (index - folio->index) * PAGE_SIZE;
-}
-
-/*
- * With filemap_get_entry() in place of this walk, a read that is lent takes a
- * fifth more instructions. Nodes are freed by RCU, so it reads no freed memory.
- */
-static __always_inline bool cosy_get_page(struct address_space *mapping, pgoff_t index,
-					  struct cosy_page *page)
-{
-	void __rcu **slot = &mapping->i_pages.xa_head;
-	void *entry;
-
-	guard(rcu)();
-	for (entry = rcu_dereference(*slot); !cosy_is_pointer(entry);) {
-		struct xa_node *node = xa_to_node(entry);
-
-		if (unlikely(!xa_is_node(entry)))
-			return false;
-		slot = &node->slots[(index >> node->shift) & XA_CHUNK_MASK];
-		entry = rcu_dereference(*slot);
-		if (xa_is_sibling(entry)) {
-			slot = &node->slots[xa_to_sibling(entry)];
-			entry = rcu_dereference(*slot);
-		}
-	}
-	if (!cosy_try_entry(entry) || !cosy_keep_folio(entry, rcu_dereference(*slot), index))
-		return false;
-	*page = (struct cosy_page){ cosy_page_data(entry, index), entry };
-	return true;
-}
-
-/* Gets up to @nr pages from @index on, and returns how many. */
-static unsigned int cosy_get_pages(struct address_space *mapping, pgoff_t index,
-				   struct cosy_page *pages, unsigned int nr)
-{
-	XA_STATE(xas, &mapping->i_pages, index);
-	unsigned int done = 0;
-	struct folio *folio;
-
-	guard(rcu)();
-	for (folio = xas_load(&xas);
-	     cosy_try_entry(folio) && cosy_keep_folio(folio, xas_reload(&xas), index);
-	     folio = xas_next(&xas)) {
-		struct cosy_page page = { cosy_page_data(folio, index), folio };
-
-		do {
-			pages[done] = page;
-			if (++done == nr)
-				return done;
-			page = (struct cosy_page){ page.data + PAGE_SIZE };
-		} while (++index < folio_next_index(folio));
-		xas_advance(&xas, index - 1);
-	}
-	return done;
-}
-
 /*
  * How many of @count bytes at @pos the file has, or COSY_NOT_CACHED if the step is to
  * fail. A size counts only if it is read once the pages are up to date.
  */
 static __always_inline s64 cosy_clip(const struct cosy_cached read, loff_t pos, u64 count)
 {
-	loff_t size = i_size_read(read.inode);
+	loff_t size = i_size_read(cosy_inode(read));
 
 	if (likely(pos + count <= size))
 		return count;
@@ -155,9 +81,9 @@ static __always_inline s64 cosy_clip(const struct cosy_cached read, loff_t pos, 
 static __always_inline void cosy_mark_read(struct file *file, loff_t pos, u64 count,
 					   const struct cosy_page *pages, unsigned int nr)
 {
-	pgoff_t last = (file->f_ra.prev_pos - 1) >> PAGE_SHIFT;
-	struct folio *first = pages[0].owner;
-	unsigned int i = last - first->index < folio_nr_pages(first);
+	u64 moved = pos ^ (file->f_ra.prev_pos - 1);
+	unsigned int i = moved < PAGE_SIZE || (folio_test_large(pages[0].owner) &&
+					       moved < folio_size(pages[0].owner));
 
 	file->f_ra.prev_pos = pos + count;
 	for (; i < nr; i++)
@@ -185,7 +111,7 @@ static __always_inline void cosy_lend_pages(const struct cosy_cached read, loff_
 	} else if (!read.view->lender) {
 		cosy_announce(read.file);
 	}
-	if (cosy_lock_loan(&read.run->m, read.view, read.file, read.inode->i_mapping, pages, nr))
+	if (cosy_lock_loan(&read.run->m, read.view, read.file, cosy_mapping(read), pages, nr))
 		read.run->nr_shared++;
 }
 
@@ -196,7 +122,7 @@ static __always_inline s64 cosy_lend_many(const struct cosy_cached read, loff_t 
 
 	if (!pages)
 		return COSY_NOT_CACHED;
-	got = cosy_get_pages(read.inode->i_mapping, pos >> PAGE_SHIFT, pages, nr);
+	got = cosy_get_pages(cosy_mapping(read), pos >> PAGE_SHIFT, pages, nr);
 	if (got < nr || cosy_clip(read, pos, count) != count) {
 		cosy_put_pages(pages, got);
 		return COSY_NOT_CACHED;
@@ -213,7 +139,7 @@ static __always_inline s64 cosy_read_page(const struct cosy_cached read, loff_t 
 	struct cosy_page page;
 	s64 count;
 
-	if (unlikely(!cosy_get_page(read.inode->i_mapping, (u64)pos >> PAGE_SHIFT, &page)))
+	if (unlikely(!cosy_get_page(cosy_mapping(read), (u64)pos >> PAGE_SHIFT, &page)))
 		return COSY_NOT_CACHED;
 	count = cosy_clip(read, pos, len);
 	if (unlikely(count <= 0)) {
@@ -250,29 +176,44 @@ static __always_inline s64 cosy_read_at(const struct cosy_cached read, loff_t po
 }
 
 /* Of any length, also from the file's position and at its end */
-static noinline s64 cosy_read_anyhow(const struct cosy_cached *read)
+static __always_inline s64 cosy_read_anyhow(const struct cosy_cached read)
 {
-	bool streams = read->step->step_flags & COSY_STEP_POSITION;
-	struct file *file = read->file;
+	bool streams = read.step->step_flags & COSY_STEP_POSITION;
+	struct file *file = read.file;
 	bool shared = streams && file_count(file) > 1;
 	loff_t pos;
 	s64 count;
 
 	if (shared && !mutex_trylock(&file->f_pos_lock))
 		return COSY_NOT_CACHED;
-	pos = streams ? file->f_pos : cosy_field(read->run, read->step, OFF);
-	count = cosy_read_at(*read, pos);
+	pos = streams ? file->f_pos : cosy_field(read.run, read.step, OFF);
+	count = cosy_read_at(read, pos);
 	if (streams && count > 0) {
 		/* What a canceled run has read is left for the next reader. */
-		if (cosy_begin_attempt(read->run))
+		if (cosy_begin_attempt(read.run))
 			file->f_pos = pos + count;
 		else
 			count = COSY_NOT_CACHED;
-		cosy_end_attempt(read->run);
+		cosy_end_attempt(read.run);
 	}
 	if (shared)
 		mutex_unlock(&file->f_pos_lock);
 	return count;
+}
+
+/* Two copies, so that a file which is not guarded pays nothing for those that are */
+
+static noinline s64 cosy_anyhow_plain(const struct cosy_cached *from)
+{
+	struct cosy_cached read = *from;
+
+	read.guarded = NULL;
+	return cosy_read_anyhow(read);
+}
+
+static noinline s64 cosy_anyhow_guarded(const struct cosy_cached *read)
+{
+	return cosy_read_anyhow(*read);
 }
 
 /* Returns the count, or COSY_NOT_CACHED with the file's position as it was. */
@@ -287,7 +228,7 @@ static __always_inline s64 cosy_cached_read(const struct cosy_cached read)
 	if (count < 0) {
 		const struct cosy_cached copy = read;
 
-		count = cosy_read_anyhow(&copy);
+		count = read.guarded ? cosy_anyhow_guarded(&copy) : cosy_anyhow_plain(&copy);
 	}
 	return count;
 }
@@ -295,14 +236,14 @@ static __always_inline s64 cosy_cached_read(const struct cosy_cached read)
 /* The same for a guarded file */
 static __always_inline s64 cosy_guarded_read(const struct cosy_cached read)
 {
-	bool locks = read.inode->i_sb->s_magic == XFS_SUPER_MAGIC;
+	bool locks = read.guarded->i_sb->s_magic == XFS_SUPER_MAGIC;
 	s64 count;
 
-	if (locks && !inode_trylock_shared(read.inode))
+	if (locks && !inode_trylock_shared(read.guarded))
 		return COSY_NOT_CACHED;
 	count = cosy_cached_read(read);
 	if (locks)
-		inode_unlock_shared(read.inode);
+		inode_unlock_shared(read.guarded);
 	return count;
 }
 
@@ -321,17 +262,17 @@ static __always_inline bool cosy_may_copy(struct cosy_cached *read)
 
 s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct file *file)
 {
-	struct cosy_cached read = { run, step, file, file_inode(file) };
+	struct cosy_cached read = { run, step, file };
 
 	return cosy_may_copy(&read) ? cosy_cached_read(read) : COSY_NOT_CACHED;
 }
 
 s64 cosy_copy_guarded(struct cosy_run *run, const struct cosy_args *step, struct file *file)
 {
-	struct cosy_cached read = { run, step, file, file_inode(file) };
+	struct cosy_cached read = { run, step, file, .guarded = file_inode(file) };
 
 	/* The checks of overlayfs cost a whole read. */
-	if (sb_is_overlay(read.inode->i_sb) || !cosy_may_copy(&read))
+	if (sb_is_overlay(read.guarded->i_sb) || !cosy_may_copy(&read))
 		return COSY_NOT_CACHED;
 	return cosy_guarded_read(read);
 }
@@ -353,11 +294,11 @@ static bool cosy_may_read_layer(const struct cosy_cached *read)
 	struct iov_iter iter;
 	u8 byte;
 
-	if (!cosy_get_page(read->inode->i_mapping, (u64)kiocb.ki_pos >> PAGE_SHIFT, &page))
+	if (!cosy_get_page(read->guarded->i_mapping, (u64)kiocb.ki_pos >> PAGE_SHIFT, &page))
 		return false;
 	folio_put(page.owner);
 	/* tmpfs refuses the flag, and has no need of it for a page that is there. */
-	if (read->inode->i_sb->s_magic == TMPFS_MAGIC)
+	if (read->guarded->i_sb->s_magic == TMPFS_MAGIC)
 		kiocb.ki_flags = 0;
 	iov_iter_kvec(&iter, ITER_DEST, &(struct kvec){ &byte, 1 }, 1, 1);
 	return read->file->f_op->read_iter(&kiocb, &iter) == 1;
@@ -369,17 +310,17 @@ static __always_inline s64 cosy_lend_slot(struct cosy_machine *m, unsigned int i
 {
 	struct cosy_run *run = cosy_run_of(m);
 	struct cosy_cached read = {
-		run, step, file, file_inode(file), cosy_field(run, step, LEN), true,
-		&m->views[index], COSY_REGION_VIEW + index,
+		run, step, file, cosy_field(run, step, LEN), true, &m->views[index],
+		COSY_REGION_VIEW + index, .guarded = guarded ? file_inode(file) : NULL,
 	};
-	bool layered = guarded && sb_is_overlay(read.inode->i_sb);
+	bool layered = guarded && sb_is_overlay(read.guarded->i_sb);
 	s64 count;
 
 	if (unlikely(read.len - 1 >= read.view->size || (READ_ONCE(run->events) & run->stop_on)))
 		return COSY_NOT_CACHED;
 	if (layered) {
-		read.inode = d_local_layer(file->f_path.dentry, D_REAL_DATA);
-		if (!read.inode || !cosy_cache_kind(read.inode))
+		read.guarded = d_local_layer(file->f_path.dentry, D_REAL_DATA);
+		if (!read.guarded || !cosy_cache_kind(read.guarded))
 			return COSY_NOT_CACHED;
 	}
 	if (read.view->lender != file) {
