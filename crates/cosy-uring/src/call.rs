@@ -45,10 +45,9 @@ impl Plan<'_> {
     /// The plan for a run that goes to the kernel, if one in a window of `pool` can.
     #[inline(always)]
     pub(crate) fn loaded(self, pool: &Pool, arguments: &Arguments<'_>) -> Result<Self, Error> {
-        let kernel_fd = pool.kernel_fd(self.program)?;
-        let mut kernel_fd =
-            kernel_fd.filter(|_| self.need.reach == 0 || pool.may_lock(self.need.reach));
-        if self.frame.shared_count != 0 && kernel_fd.is_some() && !pool.pin(arguments.memories())? {
+        let (mut kernel_fd, reach) = (pool.kernel_fd(self.program)?, self.need.reach);
+        let locks_more = reach != 0 || self.frame.shared_count != 0;
+        if locks_more && kernel_fd.is_some() && !pool.admit(reach, arguments.memories())? {
             kernel_fd = None;
         }
         Ok(Plan { kernel_fd, ..self })

@@ -141,18 +141,17 @@ impl Pool {
         }
     }
 
-    /// Whether a run whose heap can grow to `reach` is to go to the kernel.
-    #[inline]
-    pub(crate) fn may_lock(&self, reach: usize) -> bool {
-        self.pinning
-            .as_ref()
-            .is_some_and(|it| reach as u64 <= it.max_reach)
-    }
-
-    /// Gives the kernel those of `memories` that it lacks. Returns whether it has them all.
+    /// Whether a run with `memories`, whose heap can grow to `reach`, is to go to the kernel.
+    /// Gives the kernel those of them that it lacks.
     #[inline(never)]
-    pub(crate) fn pin(&self, memories: &[Arc<dyn Lendable>]) -> Result<bool, Error> {
-        let Some(Pinning { ring, permit, .. }) = &self.pinning else {
+    pub(crate) fn admit(
+        &self,
+        reach: usize,
+        memories: &[Arc<dyn Lendable>],
+    ) -> Result<bool, Error> {
+        let pinning = self.pinning.as_ref();
+        let Some(Pinning { ring, permit, .. }) = pinning.filter(|it| reach as u64 <= it.max_reach)
+        else {
             return Ok(false);
         };
         for memory in memories {
@@ -201,12 +200,24 @@ impl Pool {
 
     #[inline(always)]
     pub(crate) fn give_back(&mut self, mut job: Box<Job>) {
+        Pool::clear(&mut job);
+        self.put_away(job);
+    }
+
+    /// The first half of [`give_back`](Self::give_back). It closes files, and needs no pool.
+    #[inline(always)]
+    pub(crate) fn clear(job: &mut Job) {
         if job.origin.has_heap
             && let Some(cells) = job.program.as_ref().and_then(|it| it.code.heap)
         {
             job.origin.passing |= heap::has_swollen(job.window.contents(), cells);
         }
         job.clear();
+    }
+
+    /// The second half.
+    #[inline(always)]
+    pub(crate) fn put_away(&mut self, job: Box<Job>) {
         let origin = job.origin;
         let class = &mut self.classes[usize::from(origin.class)];
         class.free.push(job);

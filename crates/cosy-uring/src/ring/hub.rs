@@ -83,13 +83,22 @@ impl Hub {
         let mut state = lock(&self.state);
         let before = state.supply.waiting();
         let result = work(&mut state.supply);
-        let (_wakers, joined) = (state.supply.wakers(), state.supply.waiting() > before);
+        let joined = state.supply.waiting() > before;
+        if joined || state.supply.has_wakers() {
+            self.attend_to_line(state, joined);
+        }
+        result
+    }
+
+    /// Follows a change among those who wait for a window.
+    #[cold]
+    fn attend_to_line(&self, mut state: MutexGuard<'_, State>, joined: bool) {
+        let _wakers = state.supply.wakers();
         drop(state);
         if joined {
             // The thread keeps the deadlines of those who wait.
             self.tell(|_| {});
         }
-        result
     }
 
     /// Has the driver go on with `job`, and `waker` woken when that is on its desk.
@@ -124,8 +133,8 @@ impl Hub {
 impl Home for Hub {
     fn give_back(&self, mut job: Box<Job>) {
         // This closes files, which should not happen under the lock.
-        job.clear();
-        self.supply(|supply| supply.give_back(job));
+        Pool::clear(&mut job);
+        self.supply(|supply| supply.put_away(job));
     }
 }
 

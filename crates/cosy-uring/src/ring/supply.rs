@@ -112,8 +112,15 @@ impl Supply {
     }
 
     #[inline(always)]
-    pub(super) fn give_back(&mut self, job: Box<Job>) {
-        self.pool.give_back(job);
+    pub(super) fn give_back(&mut self, mut job: Box<Job>) {
+        Pool::clear(&mut job);
+        self.put_away(job);
+    }
+
+    /// Takes a job that has been through [`Pool::clear`].
+    #[inline(always)]
+    pub(super) fn put_away(&mut self, job: Box<Job>) {
+        self.pool.put_away(job);
         if !self.line.is_empty() {
             self.serve();
         }
@@ -164,7 +171,6 @@ impl Supply {
     }
 
     #[inline]
-    #[cfg(feature = "tokio")]
     pub(super) fn has_wakers(&self) -> bool {
         !self.wakers.is_empty()
     }

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use cosy::ErrorKind;
 
-use crate::support::{rings, runners};
+use crate::support::{in_own_process, rings, runners};
 use crate::twins::{Ending, value};
 
 twins! {
@@ -192,6 +192,23 @@ fn what_is_dropped_is_used_again() {
 fn a_heap_grows_in_every_way_to_run() {
     assert_ne!(agree_every_way!(grown(20_000)), Ending::Trap);
     assert_eq!(agree_every_way!(zeros(3 << 20)), value(3 << 20));
+}
+
+#[test]
+fn a_large_heap_is_unmapped_after_its_run() {
+    const BYTES: usize = 8 << 20;
+    let resident = || {
+        let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
+        sizes.split(' ').nth(1).unwrap().parse::<usize>().unwrap() * 4096
+    };
+    in_own_process(|| {
+        for runner in runners() {
+            runner.run(optimised::zeros(1)).unwrap();
+            let before = resident();
+            assert_eq!(runner.run(optimised::zeros(BYTES)).unwrap(), BYTES);
+            assert!(resident() < before + BYTES / 2);
+        }
+    });
 }
 
 #[test]
