@@ -53,7 +53,7 @@ impl Frame {
     }
 
     /// The bytes before the frame, and the frame.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn split(self, window: &mut [u8]) -> (&mut [u8], Record<'_>) {
         let (memory, frame) = window.split_at_mut(self.offset as usize);
         let (header, fds) = frame

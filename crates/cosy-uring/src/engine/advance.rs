@@ -54,10 +54,16 @@ impl Job {
 
     /// Lets the run go on after its caller has got control back. Unless it `may_borrow` from its
     /// future, it can also outlive that.
+    #[inline]
     pub(crate) fn secure_files(&mut self, may_borrow: bool) -> Result<(), Error> {
-        if !self.slots.has_borrows() {
-            return Ok(());
+        match self.slots.has_borrows() {
+            true => self.secure_borrows(may_borrow),
+            false => Ok(()),
         }
+    }
+
+    #[inline(never)]
+    fn secure_borrows(&mut self, may_borrow: bool) -> Result<(), Error> {
         match self.slots.secure_borrows(may_borrow) {
             Ok(loans) if loans.is_empty() => {}
             Ok(loans) => self.leash().set_loans(loans),

@@ -180,14 +180,21 @@ impl Job {
     /// all files are shared they are only held.
     #[inline(always)]
     pub(crate) fn hold_for_task(&mut self) {
-        if self.is_for_kernel() && self.slots.is_empty() {
-            let (_, record) = self.frame.split(self.window.bytes());
-            let hold = |fd| Hold::acquire(fd).map(|hold| self.holds.push(hold));
-            if record.fds().try_for_each(hold).is_some() {
-                return;
+        if !(self.is_for_kernel() && self.slots.is_empty() && self.hold_if_shared()) {
+            self.hold_files();
+        }
+    }
+
+    #[inline(always)]
+    fn hold_if_shared(&mut self) -> bool {
+        let (_, record) = self.frame.split(self.window.bytes());
+        for fd in record.fds() {
+            match Hold::acquire(fd) {
+                Some(hold) => self.holds.push(hold),
+                None => return false,
             }
         }
-        self.hold_files();
+        true
     }
 
     /// Whether a driver can submit the job as it is, and be done with it until it ends.

@@ -47,6 +47,7 @@ struct Client<'a> {
 }
 
 impl Client<'_> {
+    #[inline]
     fn hub(&self) -> &Arc<Hub> {
         self.hub.expect("the host has been opened")
     }
@@ -122,6 +123,7 @@ impl Host for Client<'_> {
         desk.into_job()
     }
 
+    #[inline]
     fn give_back(&self, job: Box<Job>) {
         self.hub().give_back(job);
     }

@@ -31,6 +31,7 @@ impl Desks {
 
     /// Takes back an [`open`](Self::open) whose run has not left its task after all.
     #[cfg(feature = "tokio")]
+    #[inline]
     pub(super) fn close(&mut self, key: Key) {
         self.0.remove(key as usize);
     }

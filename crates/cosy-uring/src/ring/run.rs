@@ -168,7 +168,7 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
                     IMMEDIATE_RUNS.with(Cell::take);
                     return Poll::Pending;
                 }
-                IMMEDIATE_RUNS.set(IMMEDIATE_RUNS.get() + 1);
+                IMMEDIATE_RUNS.with(|count| count.set(count.get() + 1));
                 if !careful {
                     ready!(give_way_if_due(cx));
                 }
