@@ -8,11 +8,11 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use cosy::sync::Memory;
-use cosy::{Compound, Engine, ErrorKind};
+use cosy::{Compound, ErrorKind};
 use rustix::fs::{FileType, Mode, mknodat};
 
 use crate::support::{
-    PATIENCE, Runner, async_runners, in_guest, in_own_process, open_fds, poll_once, runners,
+    PATIENCE, Runner, async_runners, in_own_process, open_fds, poll_once, runners,
 };
 use book::{Book, STRANDS};
 
@@ -328,15 +328,10 @@ impl<'a> Site<'a> {
     }
 }
 
-/// The host has run the other engines already.
-fn is_wanted(runner: &Runner) -> bool {
-    !in_guest() || runner.engine() == Engine::Kernel
-}
-
 #[test]
 fn a_cancel_at_each_step_of_each_strand_leaves_nothing() {
     in_own_process(|| {
-        for runner in async_runners().filter(is_wanted) {
+        for runner in async_runners() {
             for work in [optimised::work, plain::work] {
                 let mut site = Site::new(&runner, work);
                 for step in site.steps.clone() {
@@ -364,7 +359,7 @@ fn a_cancel_at_each_step_of_each_strand_leaves_nothing() {
 #[test]
 fn a_deadline_at_each_step_of_each_strand_leaves_nothing() {
     in_own_process(|| {
-        for runner in runners().filter(is_wanted) {
+        for runner in runners() {
             for work in [optimised::work, plain::work] {
                 let mut site = Site::new(&runner, work);
                 let mut deadline = Duration::from_micros(20);

@@ -34,7 +34,7 @@ fn on_debug_kernel() -> bool {
 fn is_for_kernel_alone() -> bool {
     let is_long = matches!(
         env!("CARGO_CRATE_NAME"),
-        "language" | "library" | "numbers" | "readers" | "sync" | "threads"
+        "language" | "library" | "numbers" | "readers" | "scopes" | "sync" | "threads"
     );
     on_debug_kernel() || in_guest() && is_long
 }
