@@ -4,7 +4,7 @@ use crate::ledger::{Ledger, assert_idle};
 use crate::tour::{Grounds, close_result};
 use crate::*;
 use io_uring::IoUring;
-use libc::{ENFILE, ENOBUFS, ENOMEM, ENOSPC};
+use libc::{EADDRINUSE, ENFILE, ENOBUFS, ENOMEM, ENOSPC};
 use std::os::unix::fs::FileExt;
 
 /// Lets every allocation fail, of a slab object or of pages, and quietly.
@@ -91,8 +91,9 @@ fn a_failure_anywhere_in_the_tour_gives_one_cqe_and_leaks_nothing() {
     // A blocking run makes all its allocations in this thread.
     let mut rig = Rig::new_blocking(Mode::Plain, 1);
     let program = rig.load(&grounds.tour(0, |_| {}));
-    // A step has the errno that its syscall would have. tmpfs without an inode gives ENOSPC.
-    fail_each(&[ENOMEM, ENOBUFS, ENFILE, ENOSPC], 20, |nth| {
+    // A step has the errno that its syscall would have. tmpfs without an inode gives ENOSPC, and TCP without a
+    // bucket for the port that it binds EADDRINUSE.
+    fail_each(&[ENOMEM, ENOBUFS, ENFILE, ENOSPC, EADDRINUSE], 20, |nth| {
         let visit = grounds.visit();
         let head = rig.head(&visit.run, &program);
         let (errno, injected) = attempt_run(&mut rig, &[head], nth);
