@@ -15,7 +15,6 @@ mod tally;
 mod world;
 
 use child::{Child, set_up_signals};
-use cosy_conformance::PATIENCE;
 use fastrand::Rng;
 use rustix::process::{Resource, Rlimit, setrlimit};
 use std::collections::VecDeque;
@@ -24,6 +23,10 @@ use std::time::{Duration, Instant};
 use tally::{Seen, Tally};
 
 const CHILDREN: usize = 2;
+/// It takes so many children to end one in each way.
+const MIN_CHILDREN: usize = 3;
+/// So many more may look for the states that are missing at the end, however slow the machine is.
+const EXTRA_CHILDREN: usize = 6;
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const REPORT_PERIOD: Duration = Duration::from_secs(60);
 
@@ -48,10 +51,14 @@ fn main() -> ExitCode {
     let (mut rng, tally) = (Rng::with_seed(seed), Tally::shared());
     let (start, duration) = (Instant::now(), Duration::from_secs(seconds));
     let (mut children, mut next_report) = (VecDeque::new(), REPORT_PERIOD);
+    let mut extra = 0..EXTRA_CHILDREN;
     for number in 0.. {
         let elapsed = start.elapsed();
-        if elapsed >= duration && (tally.missing().is_empty() || elapsed >= duration + PATIENCE) {
-            break;
+        if elapsed >= duration && number >= MIN_CHILDREN {
+            children.drain(..).for_each(Child::finish);
+            if tally.missing().is_empty() || extra.next().is_none() {
+                break;
+            }
         }
         if elapsed >= next_report {
             println!(
@@ -66,7 +73,6 @@ fn main() -> ExitCode {
             children.pop_front().unwrap().finish();
         }
     }
-    children.into_iter().for_each(Child::finish);
     println!("seed {seed}, {} s\n{tally}", start.elapsed().as_secs());
     assert_eq!(tally.missing(), [], "these states were never reached");
     ExitCode::SUCCESS
