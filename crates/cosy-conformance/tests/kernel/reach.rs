@@ -407,10 +407,12 @@ fn its_pages_are_pinned_only_until_the_run_ends() {
         let mut rig = reaching(Rig::new(mode, 1));
         let (memory, (ours, mut peer)) = (shared_memory(MAPPED - FRONT), socket_pair());
         remap(&rig.window, FRONT, MAPPED - FRONT, Some(&memory));
+        // Linux 7.3 does not count the registered buffers of root.
+        let registered = pinned();
         let run = growing().value(FIRST as u64).file(&ours);
         rig.start(&run, &program);
         peer.read_exact(&mut [0]).unwrap();
-        assert_eq!(pinned(), FRONT + 2 * FIRST);
+        assert_eq!(pinned(), registered + 2 * FIRST);
 
         let mut go_on_to = |at: usize| peer.write_all(&at.to_le_bytes()).unwrap();
         match end {
@@ -429,7 +431,7 @@ fn its_pages_are_pinned_only_until_the_run_ends() {
             End::ClosedRing => {}
         }
         if !matches!(end, End::ClosedRing) {
-            assert_eq!(pinned(), FRONT);
+            assert_eq!(pinned(), registered);
         }
         drop(rig);
         let start = std::time::Instant::now();

@@ -9,6 +9,7 @@ const RUN: u8 = sys::IORING_OP_COSY_RUN as u8;
 const CHAIN: u8 = sys::IORING_OP_COSY_CHAIN as u8;
 const INFO: u8 = sys::IORING_REGISTER_COSY_INFO as u8;
 const LOAD: u8 = sys::IORING_REGISTER_COSY_LOAD as u8;
+const PROBE: u8 = 8;
 const READ: u8 = opcode::Read::CODE;
 const WRITE: u8 = opcode::Write::CODE;
 
@@ -54,7 +55,7 @@ fn rewound(bytes: &[u8]) -> File {
 fn a_restricted_ring_has_no_compounds_unless_it_names_them() {
     let rig = Rig::around(disabled(), 1);
     let (program, run) = (rig.load(&[nop(0)]), Run::new(0));
-    let mut rig = restrict(rig, &[], &[]);
+    let mut rig = restrict(rig, &[PROBE], &[]);
     assert_eq!(rig.handshake(), Err(EACCES));
     for sqes in [
         vec![rig.head(&run, &program)],

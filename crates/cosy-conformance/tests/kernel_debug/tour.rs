@@ -31,6 +31,7 @@ const SOURCE_BYTES: u32 = 4 * PAGE;
 const SPARE: u32 = 8 * PAGE;
 /// The undo block sets this byte to 1.
 pub const UNDONE: u32 = 9 * PAGE;
+const MUTEX: u32 = UNDONE + 64;
 
 /// What the tour needs around it.
 pub struct Grounds {
@@ -184,7 +185,12 @@ impl Grounds {
             Step::Shutdown { file: client, how: libc::SHUT_WR.into() },
             // A terminal has two wait queues.
             Step::Poll { file: TERMINAL.into(), events: libc::POLLIN as u32 },
+            Step::Lock { address: MUTEX.into(), waits: true },
             Step::Sleep { nanoseconds: MILLISECOND.into() },
+            Step::Wait { address: MUTEX.into(), value: zero },
+            Step::Wake { address: MUTEX.into(), count: 1.into() },
+            Step::Join,
+            Step::Unlock { address: MUTEX.into(), poison: zero },
             Step::Clock { clock: libc::CLOCK_MONOTONIC as u32 },
             Step::Getpid,
             Step::Nop,
@@ -192,8 +198,11 @@ impl Grounds {
     }
 }
 
-/// The poll times out, and the tour goes on. Any other failure ends it.
+/// The join gets a strand to wait for. The poll times out, and the tour goes on. Any other failure ends it.
 fn take(b: &mut Builder, step: Step) {
+    if matches!(step, Step::Join) {
+        spawn(b, 0, |b| sleep(b, MILLISECOND));
+    }
     if !matches!(step, Step::Poll { .. }) {
         return b.step(R0, step);
     }
