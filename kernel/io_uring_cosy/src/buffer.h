@@ -11,7 +11,7 @@ struct cosy_registered {
 	struct cosy_buffer	buffer;
 	struct hlist_node	node;
 	void			*entry;		/* see cosy_buffer_entry() */
-	unsigned long		nr_runs;	/* that share one reference to @entry */
+	unsigned long		nr_runs;	/* each with a reference to @entry */
 };
 
 /* A user's pages, pinned and mapped as those of a registered buffer are */
@@ -33,7 +33,7 @@ void cosy_uncharge_pins(struct user_struct *user, struct mm_struct *mm, unsigned
 
 /* registered.c */
 struct cosy_registered *cosy_map_registered(struct io_cosy_ring *ring, void *entry);
-void cosy_release_registered(struct io_ring_ctx *ctx, struct cosy_registered *registered);
+void cosy_unmap_registered(struct cosy_registered *registered);
 
 static inline struct hlist_head *cosy_buffer_bucket(struct io_cosy_ring *ring, const void *entry)
 {
@@ -51,20 +51,27 @@ static inline struct cosy_registered *cosy_find_registered(struct io_cosy_ring *
 	return registered;
 }
 
-static inline void cosy_hold_buffer(struct cosy_buffer *buffer)
+static inline struct cosy_registered *cosy_registered_of(struct io_kiocb *req)
 {
-	struct cosy_registered *registered = container_of(buffer, struct cosy_registered, buffer);
-
-	if (!registered->nr_runs++)
-		cosy_ref_entry(registered->entry);
+	return container_of(cosy_cmd(req)->buffer, struct cosy_registered, buffer);
 }
 
-static inline void cosy_drop_buffer(struct io_ring_ctx *ctx, struct cosy_buffer *buffer)
+static inline void cosy_hold_buffer(struct io_kiocb *req)
 {
-	struct cosy_registered *registered = container_of(buffer, struct cosy_registered, buffer);
+	struct cosy_registered *registered = cosy_registered_of(req);
 
-	if (!--registered->nr_runs)
-		cosy_release_registered(ctx, registered);
+	registered->nr_runs++;
+	cosy_ref_entry(req, registered->entry);
+}
+
+static inline void cosy_drop_buffer(struct io_kiocb *req)
+{
+	struct cosy_registered *registered = cosy_registered_of(req);
+	void *entry = registered->entry;
+
+	if (!--registered->nr_runs && unlikely(hlist_unhashed(&registered->node)))
+		cosy_unmap_registered(registered);
+	cosy_unref_entry(req->ctx, entry);
 }
 
 #endif

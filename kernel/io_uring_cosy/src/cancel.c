@@ -26,7 +26,7 @@ void cosy_hold_context(struct io_kiocb *req)
 		req->creds = get_current_cred();
 	req->flags |= REQ_F_CREDS | REQ_F_INFLIGHT;
 	atomic_inc(&cosy_submitter(req)->io_uring->inflight_tracked);
-	cosy_hold_buffer(cosy_cmd(req)->buffer);
+	cosy_hold_buffer(req);
 	INIT_HLIST_NODE(&req->hash_node);
 }
 
@@ -57,7 +57,7 @@ void cosy_let_go(struct io_kiocb *req)
 		hlist_del_init(&req->hash_node);
 		WRITE_ONCE(ring->nr_tracked, ring->nr_tracked - 1);
 	}
-	cosy_drop_buffer(req->ctx, cosy_cmd(req)->buffer);
+	cosy_drop_buffer(req);
 }
 
 static bool cosy_owner_sleeps(struct cosy_run *run)
@@ -134,7 +134,10 @@ static int cosy_cancel_many(struct io_cosy_ring *ring, struct io_cancel_data *cd
 	return nr ?: -ENOENT;
 }
 
-/* This is asked before io-wq is, which is left with the runs that have not started. */
+/*
+ * This is asked before io-wq is, which is left with the runs that have not started, and
+ * again afterwards, for one that a worker has started and parked meanwhile.
+ */
 int io_cosy_cancel(struct io_ring_ctx *ctx, struct io_cancel_data *cd,
 		   unsigned int issue_flags)
 {

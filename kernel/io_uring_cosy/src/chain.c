@@ -126,6 +126,8 @@ const struct io_uring_sqe *io_cosy_capture(struct io_kiocb *req, const struct io
 	cosy_drop_chain(chain);
 	*chain = (struct cosy_chain){ };
 	memcpy(&chain->head, sqe, sizeof(*sqe));
+	/* A filter must see the flags of the copy. */
+	req->flags = (__force io_req_flags_t)chain->head.flags;
 	nr = min(head->nr_insns, ctx->flags & IORING_SETUP_SQPOLL ? io_sqring_entries(ctx) : left);
 	ctx->cosy_discard = head->nr_insns - nr;
 	cosy_judge_head(req, chain, nr);

@@ -24,8 +24,15 @@
 
 /* What the ring's table has for a buffer, or NULL */
 #define cosy_buffer_entry(ctx, index)	io_rsrc_node_lookup(&(ctx)->buf_table, index)
-#define cosy_ref_entry(entry)		(((struct io_rsrc_node *)(entry))->refs++)
-#define cosy_unref_entry(ctx, entry)	io_put_rsrc_node(ctx, entry)
+#define cosy_unref_entry(ctx, entry)	((void)(entry))
+
+/* io_uring drops this after the CQE, and where it may post the buffer's tag. */
+static inline void cosy_ref_entry(struct io_kiocb *req, struct io_rsrc_node *node)
+{
+	node->refs++;
+	req->buf_node = node;
+	req->flags |= REQ_F_BUF_NODE;
+}
 
 static inline struct io_mapped_ubuf *cosy_user_pages(struct io_rsrc_node *node)
 {
@@ -87,7 +94,7 @@ static inline struct io_mapped_ubuf *cosy_buffer_entry(struct io_ring_ctx *ctx, 
 	return ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
 }
 
-#define cosy_ref_entry(entry)		refcount_inc(&((struct io_mapped_ubuf *)(entry))->refs)
+#define cosy_ref_entry(req, entry)	refcount_inc(&((struct io_mapped_ubuf *)(entry))->refs)
 
 static inline void cosy_unref_entry(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
 {

@@ -34,11 +34,13 @@ void cosy_direct_done(struct cosy_run *run)
 static void cosy_pinned_iter(struct iov_iter *iter, bool write, const struct io_mapped_ubuf *imu,
 			     u64 addr, size_t len)
 {
-	u32 skip = addr - imu->ubuf, first = 0;
+	size_t skip = addr - imu->ubuf;
+	u32 first = 0;
 
 	if (skip >= imu->bvec[0].bv_len) {
 		skip -= imu->bvec[0].bv_len;
-		first = array_index_nospec(1 + skip / imu->bvec[1].bv_len, imu->nr_bvecs);
+		first = 1 + skip / imu->bvec[1].bv_len;
+		first = array_index_nospec(first, imu->nr_bvecs);
 		skip %= imu->bvec[1].bv_len;
 	}
 	/* The block layer has a shorter way for one piece. */

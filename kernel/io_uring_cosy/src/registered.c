@@ -23,7 +23,7 @@ struct cosy_registered *cosy_map_registered(struct io_cosy_ring *ring, void *ent
 	return registered;
 }
 
-static void cosy_unmap_registered(struct cosy_registered *registered)
+void cosy_unmap_registered(struct cosy_registered *registered)
 {
 	cosy_unmap_buffer(&registered->buffer);
 	kfree(registered);
@@ -41,14 +41,4 @@ void io_cosy_forget_buffer(struct io_ring_ctx *ctx, const void *entry)
 	hlist_del_init(&registered->node);
 	if (!registered->nr_runs)
 		cosy_unmap_registered(registered);
-}
-
-/* For the last run that held it */
-void cosy_release_registered(struct io_ring_ctx *ctx, struct cosy_registered *registered)
-{
-	void *entry = registered->entry;
-
-	if (hlist_unhashed(&registered->node))
-		cosy_unmap_registered(registered);
-	cosy_unref_entry(ctx, entry);
 }
