@@ -119,10 +119,19 @@ fn a_direct_read_ends_as_pread_does() {
                 assert_eq!(rig.window.read(BLOCK, count as usize), expected);
             }
         }
-        for (offset, len, errno) in [(1, BLOCK, EINVAL), (0, 1, EINVAL), (0, 1 << 20, EFAULT)] {
-            let failure = rig.run(&run(offset, len), &program).unwrap_err();
-            assert_eq!(failure.errno, errno, "{len} bytes at {offset}");
+        // btrfs serves a misaligned read from the page cache.
+        let refuses = FileSystem::of_tmp() != FileSystem::Btrfs;
+        for (offset, len) in [(1, BLOCK), (0, 1)] {
+            let outcome = rig.run(&run(offset, len), &program);
+            if refuses {
+                assert_eq!(outcome.unwrap_err().errno, EINVAL, "{len} at {offset}");
+            } else {
+                assert_eq!(outcome.values(), [len as u64]);
+                assert_eq!(rig.window.read(BLOCK, len), bytes[offset..][..len]);
+            }
         }
+        let failure = rig.run(&run(0, 1 << 20), &program).unwrap_err();
+        assert_eq!(failure.errno, EFAULT);
     }
 }
 

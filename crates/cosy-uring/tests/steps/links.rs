@@ -107,7 +107,9 @@ fn links_fail_as_in_std() {
 #[test]
 fn any_link_can_be_read() {
     let root = Roots::new();
-    let (root, longest) = (root.next(), "x".repeat(4095));
+    let root = root.next();
+    let on_xfs = rustix::fs::statfs(&root).unwrap().f_type == libc::XFS_SUPER_MAGIC;
+    let longest = "x".repeat(if on_xfs { 1023 } else { 4095 });
     std::os::unix::fs::symlink(&longest, root.join("long")).unwrap();
     assert_eq!(
         agree!(target(&root.join("long"))),
