@@ -32,19 +32,20 @@ struct cosy_cached {
 	struct cosy_view	*view;
 	unsigned int		region;
 	u8			*to;
-	struct inode		*guarded;	/* has the pages of a guarded file */
+	bool			guarded;
+	struct inode		*inode;		/* has the pages, if @guarded */
 };
 
 /* Loading these again takes fewer instructions than keeping them. */
 
 static __always_inline struct inode *cosy_inode(const struct cosy_cached read)
 {
-	return read.guarded ?: file_inode(read.file);
+	return read.guarded ? read.inode : file_inode(read.file);
 }
 
 static __always_inline struct address_space *cosy_mapping(const struct cosy_cached read)
 {
-	return read.guarded ? read.guarded->i_mapping : read.file->f_mapping;
+	return read.guarded ? read.inode->i_mapping : read.file->f_mapping;
 }
 
 /* What is left of the checks of rw_verify_area() and ->read_iter */
@@ -207,7 +208,7 @@ static noinline s64 cosy_anyhow_plain(const struct cosy_cached *from)
 {
 	struct cosy_cached read = *from;
 
-	read.guarded = NULL;
+	read.guarded = false;
 	return cosy_read_anyhow(read);
 }
 
@@ -236,14 +237,14 @@ static __always_inline s64 cosy_cached_read(const struct cosy_cached read)
 /* The same for a guarded file */
 static __always_inline s64 cosy_guarded_read(const struct cosy_cached read)
 {
-	bool locks = read.guarded->i_sb->s_magic == XFS_SUPER_MAGIC;
+	bool locks = read.inode->i_sb->s_magic == XFS_SUPER_MAGIC;
 	s64 count;
 
-	if (locks && !inode_trylock_shared(read.guarded))
+	if (locks && !inode_trylock_shared(read.inode))
 		return COSY_NOT_CACHED;
 	count = cosy_cached_read(read);
 	if (locks)
-		inode_unlock_shared(read.guarded);
+		inode_unlock_shared(read.inode);
 	return count;
 }
 
@@ -269,10 +270,10 @@ s64 cosy_copy_cached(struct cosy_run *run, const struct cosy_args *step, struct 
 
 s64 cosy_copy_guarded(struct cosy_run *run, const struct cosy_args *step, struct file *file)
 {
-	struct cosy_cached read = { run, step, file, .guarded = file_inode(file) };
+	struct cosy_cached read = { run, step, file, .guarded = true, file_inode(file) };
 
 	/* The checks of overlayfs cost a whole read. */
-	if (sb_is_overlay(read.guarded->i_sb) || !cosy_may_copy(&read))
+	if (sb_is_overlay(read.inode->i_sb) || !cosy_may_copy(&read))
 		return COSY_NOT_CACHED;
 	return cosy_guarded_read(read);
 }
@@ -281,27 +282,27 @@ s64 cosy_copy_guarded(struct cosy_run *run, const struct cosy_args *step, struct
  * overlayfs checks its layer's file with the mounter's rights, and notifies those who
  * watch it, only for a read that has bytes. So read one, if its page is there to be lent.
  */
-static bool cosy_may_read_layer(const struct cosy_cached *read)
+static bool cosy_may_read_layer(struct cosy_run *run, const struct cosy_args *step,
+				struct file *file, struct inode *layer)
 {
-	bool streams = read->step->step_flags & COSY_STEP_POSITION;
+	bool streams = step->step_flags & COSY_STEP_POSITION;
 	struct kiocb kiocb = {
-		.ki_filp = read->file,
-		.ki_pos = streams ? READ_ONCE(read->file->f_pos) :
-				    cosy_field(read->run, read->step, OFF),
+		.ki_filp = file,
+		.ki_pos = streams ? READ_ONCE(file->f_pos) : cosy_field(run, step, OFF),
 		.ki_flags = IOCB_NOWAIT,
 	};
 	struct cosy_page page;
 	struct iov_iter iter;
 	u8 byte;
 
-	if (!cosy_get_page(read->guarded->i_mapping, (u64)kiocb.ki_pos >> PAGE_SHIFT, &page))
+	if (!cosy_get_page(layer->i_mapping, (u64)kiocb.ki_pos >> PAGE_SHIFT, &page))
 		return false;
 	folio_put(page.owner);
 	/* tmpfs refuses the flag, and has no need of it for a page that is there. */
-	if (read->guarded->i_sb->s_magic == TMPFS_MAGIC)
+	if (layer->i_sb->s_magic == TMPFS_MAGIC)
 		kiocb.ki_flags = 0;
 	iov_iter_kvec(&iter, ITER_DEST, &(struct kvec){ &byte, 1 }, 1, 1);
-	return read->file->f_op->read_iter(&kiocb, &iter) == 1;
+	return file->f_op->read_iter(&kiocb, &iter) == 1;
 }
 
 static __always_inline s64 cosy_lend_slot(struct cosy_machine *m, unsigned int index,
@@ -311,22 +312,23 @@ static __always_inline s64 cosy_lend_slot(struct cosy_machine *m, unsigned int i
 	struct cosy_run *run = cosy_run_of(m);
 	struct cosy_cached read = {
 		run, step, file, cosy_field(run, step, LEN), true, &m->views[index],
-		COSY_REGION_VIEW + index, .guarded = guarded ? file_inode(file) : NULL,
+		COSY_REGION_VIEW + index, NULL, guarded, guarded ? file_inode(file) : NULL,
 	};
-	bool layered = guarded && sb_is_overlay(read.guarded->i_sb);
+	bool layered = guarded && sb_is_overlay(read.inode->i_sb);
 	s64 count;
 
 	if (unlikely(read.len - 1 >= read.view->size || (READ_ONCE(run->events) & run->stop_on)))
 		return COSY_NOT_CACHED;
-	if (layered) {
-		read.guarded = d_local_layer(file->f_path.dentry, D_REAL_DATA);
-		if (!read.guarded || !cosy_cache_kind(read.guarded))
+	if (unlikely(layered)) {
+		read.inode = d_local_layer(file->f_path.dentry, D_REAL_DATA);
+		if (!read.inode || !cosy_cache_kind(read.inode))
 			return COSY_NOT_CACHED;
 	}
 	if (read.view->lender != file) {
 		if (unlikely(m->lent))
 			cosy_end_loan(m, 0);
-		if (unlikely(!cosy_may_read(run, file) || (layered && !cosy_may_read_layer(&read))))
+		if (unlikely(!cosy_may_read(run, file) ||
+			     (layered && !cosy_may_read_layer(run, step, file, read.inode))))
 			return COSY_NOT_CACHED;
 	}
 	count = guarded ? cosy_guarded_read(read) : cosy_cached_read(read);
