@@ -71,18 +71,26 @@ impl Kernel {
             build: work.join("build"),
         };
         self.source.unpack(&tree.src)?;
-        let guest = self.tree()?;
+        // Any build will do, and bringing it up to date could outdate another checkout's.
+        let (src, build) = (
+            self.root.join("src"),
+            self.root.join(self.case.build_name()),
+        );
+        if !build.join("vmlinux").exists() {
+            self.tree()?;
+        }
+        let lock = cache::lock(&self.root)?;
         Command::new("cp")
             .args(["--archive", "--reflink=auto"])
-            .args([&guest.build, &tree.build])
+            .args([&build, &tree.build])
             .run()?;
         // Objects that were made of patched files must look older than the pristine ones.
         for path in files::list(&self.root.join("originals"))? {
             File::open(tree.src.join(path))?.set_modified(SystemTime::now())?;
         }
-        let moves = [(&guest.src, &tree.src), (&guest.build, &tree.build)]
+        drop(lock);
+        let moves = [(&src, &tree.src), (&build, &tree.build)]
             .map(|(old, new)| (old.display().to_string(), new.display().to_string()));
-        drop(guest);
         relocate(&tree.build, &moves)?;
         Ok(tree)
     }
