@@ -191,6 +191,8 @@ fn a_deadline_ends_a_loop_that_only_looks() {
         for compound in [await_both(&ready, &number), await_number(&number, 1)] {
             let error = runner.run(compound.deadline(limit)).unwrap_err();
             assert_eq!(error.kind(), cosy::ErrorKind::Deadline);
+            // The deadline may have met the run while it held the mutex.
+            number.clear_poison();
         }
         assert!(!matches!(number.try_lock(), Err(TryLockError::WouldBlock)));
     }
