@@ -90,14 +90,16 @@ impl Drop for Auditor {
 fn a_path_needs_a_worker_only_while_there_is_a_rule() {
     let _alone = alone();
     let (named, mut auditor) = (tempfile::NamedTempFile::new().unwrap(), Auditor::start());
+    // A path from the root would pass through the host's server.
+    let folder = File::open(named.path().parent().unwrap()).unwrap();
     let program = build(|b| {
-        let name = b.data(named.path().as_os_str().as_encoded_bytes());
-        b.step(R0, Step::open(Path::new(name), 0));
+        let path = name_in(b, 0, named.path().file_name().unwrap().to_str().unwrap());
+        b.step(R0, Step::open(path, 0));
     });
     let expect_moves = |expected| {
         in_own_thread(|| {
             for mut rig in [Rig::new, Rig::new_blocking].map(|new| new(Mode::Plain, 1)) {
-                rig.run(&Run::new(0), &program).unwrap();
+                rig.run(&Run::new(0).file(&folder), &program).unwrap();
                 assert_eq!(rig.counter("CosyWorkerMoves"), expected);
             }
         })
