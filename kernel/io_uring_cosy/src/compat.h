@@ -3,20 +3,20 @@
 #ifndef IOU_COSY_COMPAT_H
 #define IOU_COSY_COMPAT_H
 
+#include <linux/fs.h>
 #include <linux/nospec.h>
 #include <linux/version.h>
 
 #include "../io_uring.h"
 #include "../rsrc.h"
 
-/* io_uring, timers and futexes */
-
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0)
+#if LINUX_VERSION_MAJOR >= 7
 
 #define cosy_submitter(req)		((req)->tctx->task)
 #define cosy_restricted(ctx)		((ctx)->int_flags & IO_RING_F_OP_RESTRICTED)
 #define cosy_under_bpf_loop(ctx)	((ctx)->loop_step)
-#define cosy_end_drains(ctx)		false
+
+static inline bool cosy_end_drains(struct io_ring_ctx *ctx) { return false; }
 
 #define cosy_tw_req_t			struct io_tw_req
 #define cosy_tw_req(req)		((struct io_tw_req){ req })
@@ -24,7 +24,8 @@
 
 /* What the ring's table has for a buffer, or NULL */
 #define cosy_buffer_entry(ctx, index)	io_rsrc_node_lookup(&(ctx)->buf_table, index)
-#define cosy_unref_entry(ctx, entry)	((void)(entry))
+
+static inline void cosy_unref_entry(struct io_ring_ctx *ctx, struct io_rsrc_node *node) { }
 
 /* io_uring drops this after the CQE, and where it may post the buffer's tag. */
 static inline void cosy_ref_entry(struct io_kiocb *req, struct io_rsrc_node *node)
@@ -55,18 +56,31 @@ static inline void cosy_copy_submitter(struct io_kiocb *req, const struct io_kio
 #define cosy_futex_queue(address, value, flags, q) \
 	(futex_hash_allocate_default() ?: futex_wait_setup(address, value, flags, q, NULL, NULL))
 
+/* Drops a reference to a file, unless it is the last. */
+#define cosy_put_shared(file)	atomic_long_add_unless(&(file)->f_ref.refcnt, -1, FILE_REF_ONEREF)
+/* Whether fanotify has to permit a read, or to fetch its bytes */
+#define cosy_read_asks_listener(file)	FMODE_FSNOTIFY_HSM((file)->f_mode)
+/* After a call that changes a directory. On 6.12 those put their names themselves. */
+#define cosy_put_used_name(name)	putname(name)
+
 #else
 
 #define IOU_COMPLETE			IOU_OK
 #define crc32c				__crc32c_le
 #define io_local_work_pending(ctx)	(!llist_empty(&(ctx)->work_llist))
 #define io_tw_token_t			struct io_tw_state *
-#define hrtimer_setup(timer, fn, clock, mode) \
-	(hrtimer_init(timer, clock, mode), (timer)->function = (fn))
+
+static inline void hrtimer_setup(struct hrtimer *timer, typeof(timer->function) function,
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
 
 #define cosy_submitter(req)		((req)->task)
 #define cosy_restricted(ctx)		((ctx)->restricted)
-#define cosy_under_bpf_loop(ctx)	false
+
+static inline bool cosy_under_bpf_loop(const struct io_ring_ctx *ctx) { return false; }
 
 /* A drain counts one CQE for each SQE, which a chain upsets. Returns whether one is waiting. */
 static inline bool cosy_end_drains(struct io_ring_ctx *ctx)
@@ -94,7 +108,10 @@ static inline struct io_mapped_ubuf *cosy_buffer_entry(struct io_ring_ctx *ctx, 
 	return ctx->user_bufs[array_index_nospec(index, ctx->nr_user_bufs)];
 }
 
-#define cosy_ref_entry(req, entry)	refcount_inc(&((struct io_mapped_ubuf *)(entry))->refs)
+static inline void cosy_ref_entry(struct io_kiocb *req, struct io_mapped_ubuf *imu)
+{
+	refcount_inc(&imu->refs);
+}
 
 static inline void cosy_unref_entry(struct io_ring_ctx *ctx, struct io_mapped_ubuf *imu)
 {
@@ -130,26 +147,12 @@ static inline void cosy_copy_submitter(struct io_kiocb *req, const struct io_kio
 	__ret;									\
 })
 
-#endif
-
-/* Files, pages and sockets */
-
-#include <linux/fs.h>
-
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 0, 0)
-/* Drops a reference to a file, unless it is the last. */
-#define cosy_put_shared(file)	atomic_long_add_unless(&(file)->f_ref.refcnt, -1, FILE_REF_ONEREF)
-/* Whether fanotify has to permit a read, or to fetch its bytes */
-#define cosy_read_asks_listener(file)	FMODE_FSNOTIFY_HSM((file)->f_mode)
-/* After a call that changes a directory. On 6.12 those put their names themselves. */
-#define cosy_put_used_name(name)	putname(name)
-#else
 #define cosy_put_shared(file)		atomic_long_add_unless(&(file)->f_count, -1, 1)
 #define cosy_read_asks_listener(file)	FMODE_FSNOTIFY_PERM((file)->f_mode)
 #define cosy_put_used_name(name)	((void)(name))
 #define fput_close_sync			__fput_sync
 #define FTRUNCATE_LFS			0
 #define O_EMPTYPATH			0
-#endif
 
+#endif
 #endif
