@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 
-const TEST: &str = "#if LINUX_VERSION_CODE >= KERNEL_VERSION(";
+const TEST: &str = "#if LINUX_VERSION_MAJOR >= ";
 const INCLUDE: &str = "#include <linux/version.h>\n";
 
 /// `text` with only those parts that Linux `version`, such as "7.3", compiles.
@@ -15,7 +15,7 @@ pub fn settle(text: &str, version: &str) -> Result<String> {
         let mut keep = taken && line != INCLUDE;
         if depth == 0 {
             if let Some(least) = line.strip_prefix(TEST) {
-                (depth, taken, keep) = (1, number(version)? >= number(least)?, false);
+                (depth, taken, keep) = (1, major(version)? >= major(least)?, false);
             }
         } else if line.starts_with("#if") {
             depth += 1;
@@ -37,17 +37,19 @@ pub fn settle(text: &str, version: &str) -> Result<String> {
         after_cut = !keep;
     }
     ensure!(
-        !kept.contains("LINUX_VERSION_CODE"),
+        !kept.contains("LINUX_VERSION_"),
         "a version test must begin with `{TEST}`"
     );
     Ok(kept)
 }
 
-/// The major and minor number at the start of "7.3" or "7, 3, 0)".
-fn number(text: &str) -> Result<(u32, u32)> {
-    let mut parts = text.split(['.', ',']).map(|part| part.trim().parse().ok());
-    (parts.next().flatten().zip(parts.next().flatten()))
-        .with_context(|| format!("{} is no version", text.trim()))
+/// The major number of "7.3" or "7".
+fn major(text: &str) -> Result<u32> {
+    let text = text.trim();
+    let major = text.split_once('.').map_or(text, |(major, _)| major);
+    major
+        .parse()
+        .with_context(|| format!("{text} is no version"))
 }
 
 #[cfg(test)]
@@ -57,8 +59,7 @@ mod tests {
     #[test]
     fn each_version_keeps_its_arm() {
         let new = "#ifdef A\na\n#else\nb\n#endif\n";
-        let text =
-            format!("x\n\n{INCLUDE}\n{TEST}7, 0, 0)\n\n{new}\n#else\n\nold\n\n#endif\n\ny\n");
+        let text = format!("x\n\n{INCLUDE}\n{TEST}7\n\n{new}\n#else\n\nold\n\n#endif\n\ny\n");
         assert_eq!(settle(&text, "7.3").unwrap(), format!("x\n\n{new}\ny\n"));
         assert_eq!(settle(&text, "6.12").unwrap(), "x\n\nold\n\ny\n");
     }
@@ -66,6 +67,6 @@ mod tests {
     #[test]
     fn another_form_of_test_is_refused() {
         assert!(settle("#if LINUX_VERSION_CODE < 1\n#endif\n", "7.3").is_err());
-        assert!(settle(&format!("{TEST}7, 0, 0)\n#elif A\n#endif\n"), "7.3").is_err());
+        assert!(settle(&format!("{TEST}7\n#elif A\n#endif\n"), "7.3").is_err());
     }
 }
