@@ -17,8 +17,8 @@ cosy! {
         first_byte(File::open(path)?)
     }
 
-    fn read_in(folder: &Path, name: &Path) -> Result<u8> {
-        first_byte(File::open(folder)?.open_at(name)?)
+    fn read_in(folder: &File, name: &Path) -> Result<u8> {
+        first_byte(folder.open_at(name)?)
     }
 
     /// An open that may create the file never executes inline.
@@ -107,11 +107,13 @@ const OPENS: [Open; 3] = [Open::ByPath, Open::InFolder, Open::Creating];
 impl Open {
     fn run(self, runner: &Runner, profile: &Profile, name: &str) -> Result<u8, Error> {
         let path = profile.path(name);
-        runner.run(match self {
+        let folder = File::open(profile.dir.path()).unwrap();
+        let compound = match self {
             Self::ByPath => read(&path),
-            Self::InFolder => read_in(profile.dir.path(), name.as_ref()),
+            Self::InFolder => read_in(&folder, name.as_ref()),
             Self::Creating => read_or_create(&path),
-        })
+        };
+        runner.run(compound)
     }
 }
 
@@ -135,7 +137,8 @@ fn check_confined(runner: &Runner, profile: &Profile, log: &mut AuditLog) {
         let error = open.run(runner, profile, FORBIDDEN).unwrap_err();
         assert_eq!(error.errno(), libc::EACCES, "{error}");
         let thread = profile.denied_thread(log);
-        let on_worker = open == Open::Creating && runner.way != Way::Blocking;
+        // A whole path begins in the guest's root, whose names 9p must confirm, and that may block.
+        let on_worker = open != Open::InFolder && runner.way != Way::Blocking;
         assert_eq!(thread.starts_with("iou-wrk"), on_worker, "on {thread}");
     }
 }
