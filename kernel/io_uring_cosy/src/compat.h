@@ -70,7 +70,8 @@ static inline void cosy_copy_submitter(struct io_kiocb *req, const struct io_kio
 #define io_local_work_pending(ctx)	(!llist_empty(&(ctx)->work_llist))
 #define io_tw_token_t			struct io_tw_state *
 
-static inline void hrtimer_setup(struct hrtimer *timer, typeof(timer->function) function,
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
 				 clockid_t clock, enum hrtimer_mode mode)
 {
 	hrtimer_init(timer, clock, mode);
@@ -87,10 +88,11 @@ static inline bool cosy_end_drains(struct io_ring_ctx *ctx)
 {
 	bool draining;
 
-	guard(spinlock)(&ctx->completion_lock);
+	spin_lock(&ctx->completion_lock);
 	draining = ctx->drain_next || !list_empty(&ctx->defer_list);
 	/* The chain's refusal must not pass for one of the CQEs that it waits for. */
 	ctx->cq_extra += draining;
+	spin_unlock(&ctx->completion_lock);
 	ctx->drain_next = false;
 	ctx->drain_disabled = true;
 	return draining;

@@ -74,10 +74,8 @@ fn direct_io_finds_a_window_that_lies_4_gib_into_its_buffer() {
         );
         let access = libc::PROT_READ | libc::PROT_WRITE;
         // SAFETY: this replaces pages of `memory`, to which there is no reference.
-        assert_eq!(
-            unsafe { libc::mmap(at, PIECE, access, how, filler.as_raw_fd(), 0) },
-            at
-        );
+        let mapped = unsafe { libc::mmap(at, PIECE, access, how, filler.as_raw_fd(), 0) };
+        assert_eq!(mapped, at);
     }
     let source = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&source, pattern(4096)).unwrap();
