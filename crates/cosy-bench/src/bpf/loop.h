@@ -64,7 +64,8 @@ struct iou_loop_params {
 
 /* The arguments of a step. */
 struct step {
-	struct iou_ctx *ring;
+	/* With its type here, clang 14 would leave struct iou_ctx incomplete in the BTF. */
+	void *ring;
 	struct iou_loop_params *params;
 };
 

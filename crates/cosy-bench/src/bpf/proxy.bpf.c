@@ -7,6 +7,10 @@
  */
 #include "loop.h"
 
+#define FRAMES_PER_SEND 64
+
+static long (*const bpf_loop)(u32 turns, void *body, void *context, u64 flags) = (void *)181;
+
 enum { RECV_MULTISHOT = 1 << 1, CQE_MORE = 1 << 1, MSG_WAITALL = 0x100, POLLIN = 1 };
 
 /* A request's tag is its relay times EVENTS, plus one of these. */
@@ -29,7 +33,7 @@ struct memory {
 	struct relay relays[RELAYS];
 };
 
-/* The end of the whole frames that have not been sent. */
+/* The end of the whole frames that have not been sent. Any beyond the limit go in the next send. */
 GLOBAL int whole_frames(struct relay *relay)
 {
 	u64 end, filled;
@@ -38,7 +42,7 @@ GLOBAL int whole_frames(struct relay *relay)
 		return 0;
 	end = relay->sent;
 	filled = relay->filled;
-	for (u64 turn = 0; turn < BUFFER_BYTES / 4; turn++) {
+	for (u64 turn = 0; turn < FRAMES_PER_SEND; turn++) {
 		u32 *len;
 		u64 next;
 
@@ -50,28 +54,28 @@ GLOBAL int whole_frames(struct relay *relay)
 		if (next > filled)
 			break;
 		end = next;
+		OPAQUE(end);
 	}
 	return end;
 }
 
-/* Moves the start of an unfinished frame to the front. */
+/* A turn of the loop that moves the start of an unfinished frame to the front. */
+static long move_byte(u64 to, struct relay **context)
+{
+	struct relay *relay = *context;
+	u64 from = relay->sent + to;
+
+	OPAQUE(from);
+	OPAQUE(to);
+	if (from >= BUFFER_BYTES || to >= BUFFER_BYTES)
+		return 1;
+	relay->bytes[to] = relay->bytes[from];
+	return 0;
+}
+
 GLOBAL int move_rest(struct relay *relay)
 {
-	u64 sent, filled;
-
-	if (!relay)
-		return 0;
-	sent = relay->sent;
-	filled = relay->filled;
-	for (u64 to = 0; to < BUFFER_BYTES; to++) {
-		u64 from = sent + to;
-
-		OPAQUE(from);
-		if (from >= filled || from >= BUFFER_BYTES)
-			break;
-		relay->bytes[to] = relay->bytes[from];
-	}
-	return 0;
+	return relay ? bpf_loop(relay->filled - relay->sent, move_byte, &relay, 0) : 0;
 }
 
 /* Takes a relay as far as it can go. Returns 1 if it has put a request in `sqe`. */
