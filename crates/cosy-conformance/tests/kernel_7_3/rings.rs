@@ -57,6 +57,7 @@ fn a_buffers_tag_follows_the_cqe_of_its_last_run() {
 }
 
 #[test]
+#[ignore = "the kernel maps no buffer that is larger than memory: boot with --memory 6144"]
 fn direct_io_finds_a_window_that_lies_4_gib_into_its_buffer() {
     use std::os::{fd::AsRawFd, unix::fs::OpenOptionsExt};
     const FAR: usize = 4 << 30;
