@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::{Item, UseTree};
 
+use super::graph::Graph;
 use crate::{cache, files};
 
 const CRATES: &[&str] = &["cosy-uring"];
@@ -17,7 +18,6 @@ const CRATES: &[&str] = &["cosy-uring"];
 const MAX_HOPS: u32 = 16;
 
 type Name = Vec<String>;
-type Graph<'a> = BTreeMap<&'a Path, BTreeSet<&'a Path>>;
 
 #[derive(Default)]
 struct Module {
@@ -43,9 +43,7 @@ pub fn check() -> Result<()> {
                 tree.add_file(&file, &files::read_text(&src.join(&file))?)?;
             }
         }
-        if let Some(circle) = tree.circle() {
-            bail!("files of {name} are in a circle: {circle}");
-        }
+        tree.graph().check()?;
     }
     Ok(())
 }
@@ -124,40 +122,20 @@ impl Crate {
         Some(at)
     }
 
-    fn graph(&self) -> Graph<'_> {
-        let mut graph = Graph::new();
+    fn graph(&self) -> Graph {
+        let mut graph = Graph::default();
         for (name, module) in &self.0 {
-            let found = graph.entry(&module.file).or_default();
-            for path in module.imports.values().chain(&module.paths) {
-                self.follow(name, path, MAX_HOPS, found);
-            }
-            for glob in &module.globs {
-                let source = self.follow(name, glob, MAX_HOPS, found);
+            for path in module.paths.iter().chain(&module.globs) {
+                let mut found = BTreeSet::new();
+                let source = self.follow(name, path, MAX_HOPS, &mut found);
+                let source = source.filter(|_| module.globs.contains(path));
                 found.extend(source.and_then(|source| Some(&*self.0.get(&source)?.file)));
+                for file in found {
+                    graph.add(&module.file, file, &path.join("::"));
+                }
             }
-            found.remove(&*module.file);
         }
         graph
-    }
-
-    /// One circle, as a list of files that ends with its first.
-    fn circle(&self) -> Option<String> {
-        let mut graph = self.graph();
-        // What is left without the files that lead nowhere has a circle ahead of each file.
-        while let Some((&leaf, _)) = graph.iter().find(|(_, next)| next.is_empty()) {
-            graph.remove(leaf);
-            graph.values_mut().for_each(|next| _ = next.remove(leaf));
-        }
-        let mut walk = vec![*graph.keys().next()?];
-        loop {
-            let next = *graph[walk.last()?].first()?;
-            let seen = walk.iter().position(|&file| file == next);
-            walk.push(next);
-            if let Some(start) = seen {
-                let names = walk[start..].iter().map(|file| file.to_string_lossy());
-                return Some(Vec::from_iter(names).join(" -> "));
-            }
-        }
     }
 }
 
@@ -238,7 +216,9 @@ mod tests {
         ] {
             tree.add_file(Path::new(file), text).unwrap();
         }
-        tree.circle()
+        let graph = tree.graph();
+        let circle = graph.circles().into_iter().next()?;
+        Some(Vec::from_iter(circle.iter().map(|file| file.to_string_lossy())).join(" -> "))
     }
 
     #[test]

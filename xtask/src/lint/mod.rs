@@ -2,6 +2,7 @@
 
 mod c;
 mod circles;
+mod graph;
 
 use std::path::Path;
 
