@@ -1,6 +1,6 @@
 //! The numbers and layouts of the kernel ABI, read from what bindgen makes of the uapi header.
 
-use super::{Facts, between, one_line};
+use super::facts::{Facts, between, one_line};
 
 /// Every constant, and the size, alignment, offsets and field types of every structure.
 pub fn facts(bindings: &str) -> Facts {

@@ -3,15 +3,13 @@
 //! A record has one fact on each line. It may gain lines, and a line that goes is a break.
 
 mod abi;
+mod facts;
 mod rustdoc;
-
-use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
 use crate::{bindings, cache, crates, files};
-
-type Facts = BTreeSet<String>;
+use facts::Facts;
 
 /// What to do about a difference from the records.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,17 +63,6 @@ pub fn run(mode: Mode) -> Result<()> {
 fn lost<'a>(record: &'a str, facts: &Facts) -> Vec<&'a str> {
     let lines = record.lines();
     lines.filter(|line| !facts.contains(*line)).collect()
-}
-
-/// `text` with one space for each run of white space.
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-/// The parts of `text` that stand between an `open` and the next `close`.
-fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = &'a str> {
-    let parts = text.split(open).skip(1);
-    parts.filter_map(move |part| Some(part.split_once(close)?.0))
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Facts, between, one_line};
+use super::facts::{Facts, between, one_line};
 use crate::files;
 
 /// Traits that rustdoc lists and stable code cannot name.

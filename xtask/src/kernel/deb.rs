@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Kernel, Tree, config, run_with_progress};
+use super::build::Kernel;
+use super::settings;
+use super::tree::{Tree, run_with_progress};
 use crate::case::Config;
 use crate::tools::Run;
 use crate::{cache, files, packages};
@@ -84,7 +86,7 @@ impl Kernel {
         files::write(&path, with_cosy(config))?;
         tree.make().arg("olddefconfig").run_quietly()?;
         ensure!(
-            config::lost_options("CONFIG_IO_URING_COSY=y", &files::read_text(&path)?).is_empty(),
+            settings::lost_options("CONFIG_IO_URING_COSY=y", &files::read_text(&path)?).is_empty(),
             "this config cannot have CONFIG_IO_URING_COSY, which needs IO_URING, NET, MMU and 64BIT"
         );
         Ok(tree)

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::config::settings;
+use super::settings::settings;
 use crate::archive::{self, Order};
 use crate::case::Arch;
 use crate::tools::Run;

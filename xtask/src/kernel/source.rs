@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::debian;
-use crate::case::Version;
+use crate::case::{Case, Choice, Version};
 use crate::tools::Run;
 use crate::{cache, files, packages};
 
@@ -150,6 +150,11 @@ fn version_in(makefile: &str) -> Option<String> {
     let value = |key| makefile.lines().find_map(|line| line.strip_prefix(key));
     let (major, minor) = (value("VERSION = ")?, value("PATCHLEVEL = ")?);
     Some(format!("{major}.{minor}"))
+}
+
+/// The case that `choice` means, on `source` if the user named one.
+pub fn case(choice: &Choice, source: Option<&Path>) -> Result<Case> {
+    choice.case(source.map(Source::version_of).transpose()?.as_deref())
 }
 
 #[cfg(test)]

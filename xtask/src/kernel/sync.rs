@@ -24,11 +24,14 @@ pub struct Changes {
     added: Contents,
 }
 
+/// Where cosy's own files go in the kernel tree.
+pub const COSY_DIR: &str = "io_uring/cosy";
+
 impl Changes {
     /// Reads the changes to this version from a folder laid out as `kernel/io_uring_cosy`.
     pub fn read(dir: &Path, version: Version) -> Result<Self> {
         let mut added = Contents::new();
-        for (from, to) in [("src", super::COSY_DIR), ("include", "include")] {
+        for (from, to) in [("src", COSY_DIR), ("include", "include")] {
             for path in files::list(&dir.join(from))? {
                 let content = files::read(&dir.join(from).join(&path))?;
                 added.insert(Path::new(to).join(path), content);
@@ -46,7 +49,7 @@ impl Changes {
     /// Right for a test build. In the patch itself it would break on every new compiler.
     pub fn with_warnings_as_errors(&self) -> Self {
         let mut changes = self.clone();
-        let makefile = Path::new(super::COSY_DIR).join("Makefile");
+        let makefile = Path::new(COSY_DIR).join("Makefile");
         if let Some(makefile) = changes.added.get_mut(&makefile) {
             makefile.extend(b"\nccflags-y += -Werror\n");
         }

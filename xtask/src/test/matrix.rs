@@ -6,8 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
+use super::boot::{Boot, build};
+use super::outcome::{Outcome, stage};
+use super::selection::Selection;
 use super::transcript::Transcript;
-use super::{Boot, Outcome, Selection, build, stage};
 use crate::case::{Arch, Case, Config, Fs, Version};
 use crate::kernel::Kernel;
 use crate::tools::{self, Run};

@@ -9,10 +9,21 @@ use std::{env, fs};
 use anyhow::{Result, ensure};
 
 use super::disk::Format;
-use super::{Job, Machine, root, shares};
+use super::machine::Machine;
+use super::{root, shares};
 use crate::case::{Arch, Case, Fs};
 use crate::tools::{self, Run};
 use crate::{cache, files};
+
+/// What the guest is to run.
+pub struct Job {
+    /// The program and its arguments.
+    pub args: Vec<OsString>,
+    /// The folder to run it in.
+    pub dir: PathBuf,
+    /// Further paths that must be visible even if they lie under `/tmp`.
+    pub shares: Vec<PathBuf>,
+}
 
 /// The initramfs that runs `job`.
 pub fn build(machine: &Machine, job: &Job, case: Case) -> Result<Vec<u8>> {

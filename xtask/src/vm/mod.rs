@@ -4,14 +4,14 @@ mod channel;
 mod disk;
 mod initramfs;
 mod log;
+mod machine;
 mod qemu;
 pub mod root;
 mod shares;
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Child;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -26,85 +26,14 @@ use crate::tools::Run;
 use crate::{files, packages};
 use channel::Verdict;
 pub use disk::Disk;
-
-const DEFAULT_CPUS: u8 = 2;
-const DEFAULT_MEMORY_MIB: u32 = 3072;
-/// The leak scan takes time in proportion to memory.
-const DEFAULT_DEBUG_MEMORY_MIB: u32 = 1024;
-pub const DEFAULT_TIMEOUT_S: u64 = 1800;
+pub use initramfs::Job;
+pub use machine::{DEFAULT_TIMEOUT_S, Machine};
 
 /// How long the guest goes on after a report in the kernel's log.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// The status of a process that `SIGPIPE` ended.
 const READER_GONE: u8 = 128 + libc::SIGPIPE as u8;
-
-/// The virtual machine.
-#[derive(clap::Args)]
-pub struct Machine {
-    /// Make the guest's clock tick 1 ns per instruction, on one CPU
-    #[arg(long, conflicts_with_all = ["kvm", "cpus"])]
-    icount: bool,
-    /// Use hardware virtualisation instead of emulation
-    #[arg(long)]
-    kvm: bool,
-    /// The number of CPUs
-    #[arg(long, default_value_t = DEFAULT_CPUS, value_parser = clap::value_parser!(u8).range(1..=8))]
-    cpus: u8,
-    /// The size of memory [default: 3072, or 1024 with --debug]
-    #[arg(long = "memory", value_name = "MIB")]
-    memory_mib: Option<u32>,
-    /// Fail after this long on the host's clock; 0 for never
-    #[arg(long = "timeout", value_name = "SECONDS", default_value_t = DEFAULT_TIMEOUT_S)]
-    timeout_s: u64,
-    /// Print the kernel's whole log at the end
-    #[arg(long)]
-    log: bool,
-    /// Make the kernel interpret programs instead of compiling them
-    #[arg(long)]
-    no_jit: bool,
-}
-
-impl Machine {
-    /// The machine that no option has changed, but for `--no-jit` and `--timeout`.
-    pub fn usual(no_jit: bool, timeout_s: u64) -> Self {
-        Self {
-            icount: false,
-            kvm: false,
-            cpus: DEFAULT_CPUS,
-            memory_mib: None,
-            timeout_s,
-            log: false,
-            no_jit,
-        }
-    }
-
-    /// Fails if this machine cannot be had for `case`.
-    pub fn check(&self, case: Case) -> Result<()> {
-        ensure!(
-            !(self.kvm && case.arch == Arch::Arm64),
-            "--kvm cannot run an arm64 guest on an x86-64 host"
-        );
-        Ok(())
-    }
-
-    fn memory_mib(&self, case: Case) -> u32 {
-        self.memory_mib.unwrap_or(match case.debug {
-            false => DEFAULT_MEMORY_MIB,
-            true => DEFAULT_DEBUG_MEMORY_MIB,
-        })
-    }
-}
-
-/// What the guest is to run.
-pub struct Job {
-    /// The program and its arguments.
-    pub args: Vec<OsString>,
-    /// The folder to run it in.
-    pub dir: PathBuf,
-    /// Further paths that must be visible even if they lie under `/tmp`.
-    pub shares: Vec<PathBuf>,
-}
 
 /// Boots `image`, runs `job` and returns its exit status. Any trouble in the kernel is an error.
 pub fn run(

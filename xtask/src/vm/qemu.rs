@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Disk, Machine};
+use super::disk::Disk;
+use super::machine::Machine;
 use crate::cache::{self, Nameless};
 use crate::case::{Arch, Case, Config};
 

@@ -11,7 +11,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::git::{Author, Repo};
 use crate::case::Version;
-use crate::kernel::{COSY_DIR, Kernel, Tree};
+use crate::kernel::build::Kernel;
+use crate::kernel::sync::COSY_DIR;
+use crate::kernel::tree::Tree;
 use crate::tools::Run;
 use crate::{cache, files};
 

@@ -13,7 +13,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::Kernel;
+use super::build::Kernel;
 use crate::case::Version;
 use crate::tools::Run;
 use crate::{cache, files, packages};

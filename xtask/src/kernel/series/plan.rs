@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::files;
-use crate::kernel::COSY_DIR;
+use crate::kernel::sync::COSY_DIR;
 
 /// Begins each patch, and is followed by patterns for its files.
 const FILES: &str = "\nFiles: ";
