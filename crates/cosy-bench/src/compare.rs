@@ -7,8 +7,8 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use crate::fio::{self, median};
-use crate::interrupt::Interrupt;
-use crate::machine::Machine;
+use cosy_jobs::interrupt::Interrupt;
+use cosy_jobs::machine::Machine;
 
 macro_rules! built_in {
     ($($name:literal)*) => {

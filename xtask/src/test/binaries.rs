@@ -15,6 +15,7 @@ use crate::{cache, packages};
 const GUEST_PACKAGES: &[(&str, &str)] = &[
     ("cosy-uring", "crates/cosy-uring"),
     ("cosy-conformance", "crates/cosy-conformance"),
+    ("cosy-jobs", "crates/cosy-jobs"),
     ("cosy-bench", "crates/cosy-bench"),
     ("cosy-examples", "examples"),
 ];

@@ -1,14 +1,12 @@
-//! What the harness and the peers need from Linux. All of the crate's `unsafe` code is here.
+//! What the peers need from Linux. All of the crate's `unsafe` code is here.
 
 pub mod bpf_loop;
 pub mod libbpf;
 mod library;
 mod policy;
-pub mod queue;
 pub mod sqlite;
 pub mod tracer;
 pub mod uring;
-pub mod usage;
 
 use std::fs::File;
 use std::io;
@@ -17,6 +15,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+pub use cosy_jobs::os::buffer;
 use memmap2::{Mmap, MmapMut, MmapOptions};
 use rustix::process::{Signal, set_parent_process_death_signal};
 
@@ -45,11 +44,6 @@ impl CpuClock {
             _ => Err(io::Error::last_os_error()),
         }
     }
-}
-
-/// A page-aligned buffer.
-pub fn buffer(len: usize) -> Result<MmapMut> {
-    Ok(MmapOptions::new().len(len).populate().map_anon()?)
 }
 
 /// Maps a fixture, with its page tables filled in.

@@ -11,11 +11,11 @@ use std::mem::offset_of;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 
 use anyhow::{Result, ensure};
+use cosy_jobs::os::ring::{self, Ring};
 use cosy_sys::{cosy_frame, cosy_head, cosy_insn, cosy_load};
+use io_uring::opcode;
 use io_uring::squeue::{Entry, Flags};
-use io_uring::types::{DestinationSlot, Fd, Fixed, FsyncFlags};
-use io_uring::{IoUring, opcode};
-use memmap2::MmapMut;
+use io_uring::types::{DestinationSlot, Fd, Fixed};
 
 use super::policy::Batching;
 use crate::fixture::first_word;
@@ -26,9 +26,7 @@ const ENTRIES: u32 = 256;
 
 /// A ring whose registered buffer is cut into cells of one size.
 pub struct Uring<'a> {
-    ring: IoUring,
-    buffer: MmapMut,
-    cell_bytes: usize,
+    ring: Ring,
     queued: Vec<Entry>,
     results: Vec<i32>,
     _batching: Batching,
@@ -38,12 +36,9 @@ pub struct Uring<'a> {
 impl<'a> Uring<'a> {
     /// A ring with `files` in its first slots.
     pub fn new(files: &[BorrowedFd<'_>], cells: usize, cell_bytes: usize) -> Result<Self> {
-        let buffer = super::buffer(cells * cell_bytes)?;
-        let ring = set_up(files, &buffer).map_err(|error| Unavailable::uring(&error))?;
+        let ring = set_up(files, cells, cell_bytes).map_err(|error| Unavailable::uring(&error))?;
         Ok(Uring {
             ring,
-            buffer,
-            cell_bytes,
             queued: Vec::new(),
             results: Vec::new(),
             _batching: Batching::start(),
@@ -53,7 +48,7 @@ impl<'a> Uring<'a> {
 
     #[inline]
     pub fn cell(&mut self, cell: usize) -> &mut [u8] {
-        &mut self.buffer[cell * self.cell_bytes..][..self.cell_bytes]
+        self.ring.cells.get(cell)
     }
 
     /// The count that the last batch's request at `position` gave.
@@ -104,7 +99,10 @@ impl<'a> Uring<'a> {
             insns: (&raw const exit).expose_provenance() as u64,
             ..Default::default()
         };
-        let (ring, call) = (self.ring.as_raw_fd(), cosy_sys::IORING_REGISTER_COSY_LOAD);
+        let (ring, call) = (
+            self.ring.uring.as_raw_fd(),
+            cosy_sys::IORING_REGISTER_COSY_LOAD,
+        );
         // SAFETY: the call reads `exit` and may write `load`, and both outlive it.
         match unsafe { libc::syscall(libc::SYS_io_uring_register, ring, call, &raw mut load, 1) } {
             ..0 => Err(io::Error::last_os_error()),
@@ -130,16 +128,14 @@ impl<'a> Uring<'a> {
 
     #[inline]
     pub fn read(&mut self, slot: usize, cell: usize, len: usize, offset: u64) -> &mut Self {
-        let address = self.cell(cell)[..len].as_mut_ptr();
-        let read = opcode::ReadFixed::new(Fixed(slot as u32), address, len as u32, 0);
-        self.queue(read.offset(offset).build())
+        let read = self.ring.read(slot as RawFd, cell, 0..len as u32, offset);
+        self.queue(read)
     }
 
     #[inline]
     pub fn write(&mut self, slot: usize, cell: usize, len: usize, offset: u64) -> &mut Self {
-        let address = self.cell(cell)[..len].as_ptr();
-        let write = opcode::WriteFixed::new(Fixed(slot as u32), address, len as u32, 0);
-        self.queue(write.offset(offset).build())
+        let write = self.ring.write(slot as RawFd, cell, 0..len as u32, offset);
+        self.queue(write)
     }
 
     #[inline]
@@ -150,8 +146,7 @@ impl<'a> Uring<'a> {
 
     #[inline]
     pub fn sync_data(&mut self, slot: usize) -> &mut Self {
-        let sync = opcode::Fsync::new(Fixed(slot as u32));
-        self.queue(sync.flags(FsyncFlags::DATASYNC).build())
+        self.queue(self.ring.sync(slot as RawFd, true))
     }
 
     /// Opens a file straight into `slot`.
@@ -200,16 +195,15 @@ impl<'a> Uring<'a> {
         let count = self.queued.len();
         // SAFETY: the requests point into the buffer, or at names that outlive the ring, and all
         // have completed before this returns.
-        unsafe { self.ring.submission().push_multiple(&self.queued)? };
+        unsafe { self.ring.uring.submission().push_multiple(&self.queued)? };
         self.queued.clear();
         self.results.resize(count, 0);
         let (mut left, mut errno) = (count, 0);
         while left != 0 {
-            match self.ring.submit_and_wait(left) {
-                Err(error) if error.kind() != io::ErrorKind::Interrupted => give_up(&error),
-                _ => {}
-            }
-            for completion in self.ring.completion() {
+            self.ring
+                .enter(left)
+                .unwrap_or_else(|error| give_up(&error));
+            for completion in self.ring.uring.completion() {
                 self.results[completion.user_data() as usize] = completion.result();
                 if completion.result() < 0 && errno == 0 {
                     errno = -completion.result();
@@ -229,20 +223,11 @@ fn give_up(error: &io::Error) -> ! {
     std::process::exit(1)
 }
 
-fn set_up(files: &[BorrowedFd<'_>], buffer: &MmapMut) -> io::Result<IoUring> {
-    let ring = IoUring::builder()
-        .setup_single_issuer()
-        .setup_defer_taskrun()
-        .setup_submit_all()
-        .build(ENTRIES)?;
+fn set_up(files: &[BorrowedFd<'_>], cells: usize, cell_bytes: usize) -> io::Result<Ring> {
+    let mut ring = Ring::new(ring::tuned(ENTRIES)?, cells, cell_bytes)?;
     let mut fds: Vec<_> = files.iter().map(AsRawFd::as_raw_fd).collect();
     fds.resize(ENTRIES as usize, -1);
-    ring.submitter().register_files(&fds)?;
-    let whole = libc::iovec {
-        iov_base: buffer.as_ptr().cast_mut().cast(),
-        iov_len: buffer.len(),
-    };
-    // SAFETY: the buffer is dropped after the ring.
-    unsafe { ring.submitter().register_buffers(&[whole])? };
+    ring.register_files(&fds)?;
+    ring.register_cells()?;
     Ok(ring)
 }

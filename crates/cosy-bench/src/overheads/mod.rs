@@ -15,10 +15,10 @@ use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use serde_json::json;
 
 use self::loading::first_run_ns;
-use crate::machine::{Clock, Machine};
 use crate::os::uring::Uring;
 use crate::suite::median_ns;
 use crate::workloads::peer::BATCH;
+use cosy_jobs::machine::{Clock, Machine};
 
 const ROUNDS: usize = 7;
 const EMPTY_RUNS: usize = 64 * BATCH;

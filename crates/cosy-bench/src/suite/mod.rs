@@ -19,9 +19,9 @@ pub use self::row::{Measured, Row, median_ns};
 pub use self::target::Target;
 
 use self::progress::Progress;
-use crate::machine::{Clock, Machine};
 use crate::os::tracer;
 use crate::workloads::{self, Workload};
+use cosy_jobs::machine::{Clock, Machine};
 
 /// The name of the variant that is written with `cosy!`.
 pub const COSY: &str = "cosy";

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 
-use crate::interrupt::Interrupt;
+use cosy_jobs::interrupt::Interrupt;
 
 const BAR_WIDTH: usize = 24;
 const ERASE_LINE: &str = "\r\x1b[K";

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::row::{Figures, Measured};
 use super::{COSY, Target};
-use crate::machine::Machine;
 use crate::workloads::{Cost, Workload};
+use cosy_jobs::machine::Machine;
 
 pub struct Report {
     engine: Engine,

@@ -5,11 +5,12 @@ use std::{io, slice};
 
 use anyhow::{Result, ensure};
 use cosy_bench_twins::read_ahead::{AHEAD, compound, hash_block, with_prefetch};
+use cosy_jobs::os::queue::Queue;
 use rustix::fs::{Advice, fadvise};
 
 use super::peer::{SYSCALLS, URING, whole};
 use crate::fixture::{self, BLOCK};
-use crate::os::{self, queue::Queue};
+use crate::os;
 use crate::suite::{Bench, COSY, Measured, Row, Unavailable};
 
 /// cosy itself, without the prefetching.

@@ -1,0 +1,28 @@
+//! The ioengines.
+
+mod compound;
+mod program;
+mod sync;
+mod uring;
+
+use std::fs::File;
+
+use anyhow::{Context, Result};
+
+use crate::config::{IoEngine, Spec};
+use crate::pass::Engine;
+
+pub fn new<'a>(
+    spec: &'a Spec,
+    files: &'a [File],
+    cosy: Option<cosy::Engine>,
+) -> Result<Box<dyn Engine + 'a>> {
+    Ok(match spec.options.ioengine {
+        IoEngine::Cosy => {
+            let engine = cosy.context("no engine was chosen")?;
+            Box::new(compound::Compounds::new(spec, files, engine)?)
+        }
+        IoEngine::Psync | IoEngine::Sync => Box::new(sync::Syscalls::new(spec, files)?),
+        IoEngine::Uring => Box::new(uring::Uring::new(spec, files)?),
+    })
+}
