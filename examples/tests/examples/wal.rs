@@ -64,6 +64,27 @@ fn a_kill_at_any_point_loses_no_acknowledged_record() {
     }
 }
 
+/// The fixture is from the `wal` of commit 6a00fca, which was sent `commits` by one client each.
+#[test]
+fn reads_and_writes_the_files_of_its_first_version() {
+    let fixture = include_bytes!("four.wal");
+    let commits: [&[u8]; 3] = [b"first\nsecond\n", b"\n", b"\xffwal\0\n"];
+    for engine in engines() {
+        let dir = TempDir::new().unwrap();
+        fs::write(dir.path().join("log"), fixture).unwrap();
+        assert_eq!(dump(&dir).printed(), commits.concat());
+        let server = Server::start(&mut serve(engine, &dir));
+        assert_eq!(server.exchange(b"fifth\n"), b"5\n");
+
+        let dir = TempDir::new().unwrap();
+        let server = Server::start(&mut serve(engine, &dir));
+        for records in commits {
+            server.exchange(records);
+        }
+        assert_eq!(fs::read(dir.path().join("log")).unwrap(), fixture);
+    }
+}
+
 #[test]
 fn a_client_may_flood_vanish_or_send_too_much() {
     for engine in engines() {
