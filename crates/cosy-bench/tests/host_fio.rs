@@ -59,8 +59,8 @@ fn the_suite_runs_fio_beside_plain_reads_and_writes_and_is_charted() {
     let chart = text(&succeed(&mut folder.command(HARNESS, "chart suite.json")).stdout);
     for part in [
         ">bonnie-write<",
-        ">0.89x<",
-        ">&lt;b&gt;&amp;, target 0.95x missed<",
+        ">0.90x<",
+        ">&lt;b&gt;&amp;<",
         "not hardware figures",
     ] {
         assert!(chart.contains(part), "no {part:?} in {chart}");

@@ -10,20 +10,19 @@ use serde_json::Value;
 
 const MAX_JSON_BYTES: u64 = 16 << 20;
 
-const WIDTH: f64 = 860.0;
+const WIDTH: f64 = 760.0;
 const MARGIN: f64 = 16.0;
 /// Where the bars' area begins and ends. The names stand to its left and the figures to its right.
 const PLOT: (f64, f64) = (140.0, 560.0);
-const TOP: f64 = 92.0;
+const TOP: f64 = 64.0;
 const ROW_HEIGHT: f64 = 24.0;
 const BAR_HEIGHT: f64 = 14.0;
 const FOOT_HEIGHT: f64 = 36.0;
 const MAX_TICKS: usize = 10;
 
 /// These two can be told apart without colour vision.
-const MET: &str = "#0072b2";
-const MISSED: &str = "#e69f00";
-const NO_TARGET: &str = "#999";
+const GAIN: &str = "#0072b2";
+const LOSS: &str = "#e69f00";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -42,7 +41,6 @@ struct Bar {
     workload: String,
     peer: String,
     speed_up: f64,
-    target: Option<f64>,
 }
 
 struct Chart {
@@ -82,13 +80,12 @@ impl Chart {
                 workload: escape(row["workload"].as_str()?),
                 peer: escape(row["peer"].as_str()?),
                 speed_up: factor(&row["speed_up"])?,
-                target: factor(&row["target"]),
             })
         };
         let bars = report["speed_ups"].as_array()?.iter().map(bar);
         let bars: Vec<Bar> = bars.collect::<Option<_>>()?;
-        let factors = bars.iter().flat_map(|bar| [Some(bar.speed_up), bar.target]);
-        let axis = factors.flatten().map(f64::log2).fold((-1, 1), |ends, at| {
+        let powers = bars.iter().map(|bar| bar.speed_up.log2());
+        let axis = powers.fold((-1, 1), |ends, at| {
             (ends.0.min(at.floor() as i32), ends.1.max(at.ceil() as i32))
         });
 
@@ -118,23 +115,6 @@ impl Chart {
         PLOT.0 + (PLOT.1 - PLOT.0) * (factor.log2() - low) / (high - low)
     }
 
-    fn legend(f: &mut Formatter<'_>) -> fmt::Result {
-        let y = TOP - 20.0;
-        let entries = [
-            (MET, "target met"),
-            (MISSED, "target missed"),
-            (NO_TARGET, "no target"),
-        ];
-        let mut x = PLOT.0;
-        for (colour, meaning) in entries {
-            bar(f, x, x + BAR_HEIGHT, y, colour)?;
-            text(f, x + BAR_HEIGHT + 6.0, y, "", meaning)?;
-            x += 125.0;
-        }
-        target_mark(f, x, y)?;
-        text(f, x + 8.0, y, "", "target")
-    }
-
     fn grid(&self, f: &mut Formatter<'_>, bottom: f64) -> fmt::Result {
         let step = (self.axis.0.abs_diff(self.axis.1) as usize).div_ceil(MAX_TICKS) as i32;
         for power in (self.axis.0..=self.axis.1).filter(|power| power % step == 0) {
@@ -148,21 +128,12 @@ impl Chart {
     }
 
     fn row(&self, f: &mut Formatter<'_>, row: &Bar, y: f64) -> fmt::Result {
-        // Cut, not rounded, so that a miss never shows as the target itself.
-        let shown = (row.speed_up * 100.0).floor() / 100.0;
-        let (colour, verdict) = match row.target {
-            Some(target) if row.speed_up >= target => (MET, format!(", target {target}x")),
-            Some(target) => (MISSED, format!(", target {target}x missed")),
-            None => (NO_TARGET, String::new()),
-        };
+        let (speed_up, colour) = (row.speed_up, if row.speed_up < 1.0 { LOSS } else { GAIN });
         text(f, MARGIN, y, "", &row.workload)?;
-        bar(f, self.x(1.0), self.x(row.speed_up), y, colour)?;
-        if let Some(target) = row.target {
-            target_mark(f, self.x(target), y)?;
-        }
+        bar(f, self.x(1.0), self.x(speed_up), y, colour)?;
         let style = r#" text-anchor="end" font-weight="bold""#;
-        text(f, PLOT.1 + 60.0, y, style, &format!("{shown:.2}x"))?;
-        text(f, PLOT.1 + 66.0, y, "", &format!("{}{verdict}", row.peer))
+        text(f, PLOT.1 + 60.0, y, style, &format!("{speed_up:.2}x"))?;
+        text(f, PLOT.1 + 66.0, y, "", &row.peer)
     }
 }
 
@@ -187,7 +158,6 @@ impl Display for Chart {
             title,
         )?;
         text(f, MARGIN, 44.0, "", &self.setting)?;
-        Chart::legend(f)?;
         self.grid(f, bottom)?;
         for (index, row) in self.bars.iter().enumerate() {
             self.row(f, row, TOP + ROW_HEIGHT * (index as f64 + 0.5))?;
@@ -196,7 +166,7 @@ impl Display for Chart {
     }
 }
 
-// In these three, `y` is the middle of the row.
+// In these two, `y` is the middle of the row.
 
 fn text(f: &mut Formatter<'_>, x: f64, y: f64, style: &str, escaped: &str) -> fmt::Result {
     let baseline = y + 4.0;
@@ -209,14 +179,6 @@ fn text(f: &mut Formatter<'_>, x: f64, y: f64, style: &str, escaped: &str) -> fm
 fn bar(f: &mut Formatter<'_>, from: f64, to: f64, y: f64, colour: &str) -> fmt::Result {
     write!(f, r#"<path d="M{from:.1} {y}H{to:.1}" "#)?;
     writeln!(f, r#"stroke="{colour}" stroke-width="{BAR_HEIGHT}"/>"#)
-}
-
-fn target_mark(f: &mut Formatter<'_>, x: f64, y: f64) -> fmt::Result {
-    let top = y - 10.0;
-    writeln!(
-        f,
-        r#"<path d="M{x:.1} {top}v20" stroke="black" stroke-width="2"/>"#
-    )
 }
 
 fn escape(text: &str) -> String {
