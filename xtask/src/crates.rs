@@ -1,13 +1,13 @@
 //! The crates that users get, and the checks that they are fit to publish.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::files;
 use crate::tools::{self, Run};
+use crate::{cache, files};
 
 /// What every archive must hold.
 const NOTICES: &[&str] = &["LICENSE-APACHE", "LICENSE-MIT", "README.md"];
@@ -19,20 +19,30 @@ pub struct Crate {
     version: String,
 }
 
-fn metadata() -> Result<Value> {
-    let json = tools::cargo("metadata --format-version=1 --no-deps").read()?;
-    Ok(serde_json::from_str(&json)?)
+fn metadata(workspace: &Path) -> Result<Value> {
+    let mut cargo = tools::cargo("metadata --format-version=1 --no-deps");
+    Ok(serde_json::from_str(&cargo.current_dir(workspace).read()?)?)
+}
+
+/// The first file of each target of each package, published or not.
+pub fn roots(workspace: &Path) -> Result<Vec<PathBuf>> {
+    let metadata = metadata(workspace)?;
+    let packages = metadata["packages"].as_array().into_iter().flatten();
+    let targets = packages.filter_map(|package| package["targets"].as_array());
+    let root = |target: &Value| target["src_path"].as_str().map(PathBuf::from);
+    let roots: Option<_> = targets.flatten().map(root).collect();
+    roots.context("cargo's metadata lacks a field")
 }
 
 /// The folder in which cargo builds.
 pub fn target_dir() -> Result<PathBuf> {
-    let metadata = metadata()?;
+    let metadata = metadata(cache::repo())?;
     let dir = metadata["target_directory"].as_str();
     Ok(dir.context("cargo names no target folder")?.into())
 }
 
 pub fn published() -> Result<Vec<Crate>> {
-    let metadata = metadata()?;
+    let metadata = metadata(cache::repo())?;
     let describe = |package: &Value| {
         Some(Crate {
             name: package["name"].as_str()?.into(),

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 
 use crate::case::Case;
 use crate::tools::{self, Run};
-use crate::{api, bindings, crates};
+use crate::{api, bindings, cache, crates};
 
 /// One check.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -36,7 +36,7 @@ pub fn run(checks: &[Check], case: Case, source: Option<&Path>) -> Result<()> {
         let result = match check {
             Check::Rustfmt => tools::cargo("fmt --all --check").run(),
             Check::Clippy => clippy(),
-            Check::Circles => circles::check(),
+            Check::Circles => circles::check(cache::repo()),
             Check::Features => crates::check_features(),
             Check::Api => api::run(api::Mode::Check),
             Check::Package => crates::check_archives(),
