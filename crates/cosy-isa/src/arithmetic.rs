@@ -1,6 +1,6 @@
 //! What the arithmetic means. The interpreter and a compiler's constant folding share it.
 
-use crate::{AluOp, Cond, Type};
+use crate::codes::{AluOp, Cond, Type};
 
 impl Type {
     /// The size in bytes.

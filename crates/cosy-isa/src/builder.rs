@@ -1,20 +1,16 @@
 //! Builds a program from instructions.
 
-use crate::program::Place;
+use crate::bounds::BoundsCheck;
+use crate::codes::{AluOp, Cond, Type};
+use crate::encode;
+use crate::instruction::{Catch, Endian, Instruction, Intrinsic, Label, Overflow};
+use crate::operand::{DATA_ADDRESS, Operand, Reg, Span};
+use crate::program::{MAX_ALIGN, Place, Program};
 use crate::sqe::insn::{B, TARGET};
-use crate::{
-    AluOp, Catch, Cond, DATA_ADDRESS, Endian, Instruction, Intrinsic, Operand, Overflow, Program,
-    Reg, Span, Step, Type, encode, verify,
-};
+use crate::step::Step;
+use crate::verify::verify;
 use cosy_sys as sys;
 use std::{collections::HashMap, fmt, panic};
-
-/// The greatest alignment of a program's memory.
-pub(crate) const MAX_ALIGN: u32 = 4096;
-
-/// A place in a program, which [`Builder::label`] makes and [`Builder::bind`] fixes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Label(u32);
 
 /// Why [`Builder::finish`] made no program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,7 +99,7 @@ impl Builder {
 
     /// Says what the next instruction, an `ASSERT`, checks.
     #[doc(hidden)]
-    pub fn describe(&mut self, check: crate::BoundsCheck) {
+    pub fn describe(&mut self, check: BoundsCheck) {
         self.program.bounds_checks.push((self.next_index(), check));
     }
 

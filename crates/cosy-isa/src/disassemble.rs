@@ -1,9 +1,11 @@
 //! Programs and instructions as text.
 
-use crate::{
-    AluOp, AtomicOp, Catch, DATA_ADDRESS, Endian, Instruction, Intrinsic, Operand, Overflow, Path,
-    Program, Reg, Step, verify,
-};
+use crate::codes::{AluOp, AtomicOp};
+use crate::instruction::{Catch, Endian, Instruction, Intrinsic, Overflow};
+use crate::operand::{DATA_ADDRESS, Operand, Path, Reg};
+use crate::program::Program;
+use crate::step::Step;
+use crate::verify::verify;
 use std::fmt::{self, Display, Formatter};
 
 /// How many bytes of data a line shows.

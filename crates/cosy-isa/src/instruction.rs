@@ -2,7 +2,9 @@
 //!
 //! `T` is the type of a jump's target: a [`Label`] while a program is built, and an SQE's index once it is verified.
 
-use crate::{AluOp, AtomicOp, Cond, Label, Operand, Reason, Reg, Span, Step, Type};
+use crate::codes::{AluOp, AtomicOp, Cond, Reason, Type};
+use crate::operand::{Operand, Reg, Span};
+use crate::step::Step;
 
 /// What an arithmetic instruction does when it overflows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -186,6 +188,10 @@ pub enum Intrinsic<T = Label> {
     },
 }
 
+/// A place in a program, which [`Builder::label`](crate::Builder::label) makes and [`Builder::bind`](crate::Builder::bind) fixes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Label(pub(crate) u32);
+
 impl<T: Copy> Instruction<T> {
     /// The place that the instruction names, if any.
     pub fn target(&self) -> Option<T> {
@@ -210,4 +216,16 @@ impl<T: Copy> Instruction<T> {
             _ => None,
         }
     }
+}
+
+/// An instruction and the indices of its SQEs.
+#[derive(Clone, Debug)]
+pub(crate) struct Placed {
+    pub instruction: Instruction<u32>,
+    pub first: u32,
+    /// The SQE that a failure is reported at: in a step, the step's own.
+    #[cfg_attr(not(feature = "interpreter"), expect(dead_code))]
+    pub main: u32,
+    pub last: u32,
+    pub is_stoppable: bool,
 }

@@ -37,6 +37,8 @@ mod heap;
 mod instruction;
 #[cfg(feature = "interpreter")]
 pub mod machine;
+#[cfg(feature = "interpreter")]
+mod op;
 mod operand;
 mod pack;
 #[doc(hidden)]
@@ -52,10 +54,11 @@ mod verify;
 pub use arithmetic::Computed;
 #[doc(hidden)]
 pub use bounds::{Bound, BoundsCheck};
-pub use builder::{BuildError, Builder, Label};
+pub use builder::{BuildError, Builder};
 pub use codes::{AluOp, AtomicOp, Cond, Reason, Type};
 #[doc(hidden)]
 pub use heap::HeapCell;
+pub use instruction::Label;
 pub use instruction::{Catch, Endian, Instruction, Intrinsic, Overflow};
 #[doc(hidden)]
 pub use operand::argument_address;

@@ -3,10 +3,10 @@
 //! Numbers are LEB128, and a list is its length and then its items. An SQE is two levels of bitmap: one byte for which
 //! of its eight words are not zero, and for each such word a byte for which of its bytes are, followed by those.
 
-use crate::builder::MAX_ALIGN;
-use crate::program::Place;
+use crate::bounds::{Bound, BoundsCheck};
+use crate::program::{MAX_ALIGN, Place, Program};
 use crate::slices::{SliceUse, Writes};
-use crate::{Bound, BoundsCheck, Program, Sqe};
+use crate::sqe::Sqe;
 use std::fmt;
 
 const MAGIC: &[u8] = concat!("cosy", env!("CARGO_PKG_VERSION"), "\0").as_bytes();

@@ -2,8 +2,9 @@
 
 use cosy_sys::COSY_MAX_VALUES;
 
+use crate::bounds::BoundsCheck;
 use crate::slices::{SliceUse, Writes};
-use crate::{BoundsCheck, Sqe};
+use crate::sqe::Sqe;
 
 /// An array of SQEs, with its name, its need for memory and its source map.
 ///
@@ -52,6 +53,9 @@ pub struct Location<'a> {
     /// What the source calls the operation, such as `File::open`. It may be empty.
     pub operation: &'a str,
 }
+
+/// The greatest alignment of a program's memory.
+pub(crate) const MAX_ALIGN: u32 = 4096;
 
 impl Location<'_> {
     /// What to give [`Builder::locate`](crate::Builder::locate) for an operation in another file.

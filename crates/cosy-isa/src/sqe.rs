@@ -1,6 +1,6 @@
 //! The 64 bytes of an SQE, and where its fields lie.
 
-use crate::{Operand, Reg};
+use crate::operand::{Operand, Reg};
 use cosy_sys as sys;
 use std::{fmt, mem::offset_of, ops::Range};
 

@@ -1,6 +1,7 @@
 //! Steps in typed form.
 
-use crate::{Operand, Path, Span, codes::StepCode};
+use crate::codes::StepCode;
+use crate::operand::{Operand, Path, Span};
 
 /// A request to the kernel, which behaves as the syscall that it names.
 ///

@@ -4,9 +4,11 @@ mod step;
 #[cfg(test)]
 mod tests;
 
-use crate::codes::{IntrinsicCode, Opcode};
-use crate::sqe::{data, insn::*};
-use crate::{Endian, Instruction, Intrinsic, Operand, Overflow, Reg, Span, Sqe, Type};
+use crate::codes::{IntrinsicCode, Opcode, Type};
+use crate::instruction::{Endian, Instruction, Intrinsic, Overflow};
+use crate::operand::{Operand, Reg, Span};
+use crate::sqe::insn::*;
+use crate::sqe::{Sqe, data};
 use cosy_sys as sys;
 
 /// Appends the SQEs of `instruction`, or says which immediate does not fit its field.

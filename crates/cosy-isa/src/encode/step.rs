@@ -1,8 +1,10 @@
 //! From a step to its SQE and its `FORWARD`.
 
 use crate::codes::Opcode;
-use crate::sqe::{Field, OperandFields, step::*};
-use crate::{Operand, Path, Span, Sqe, Step};
+use crate::operand::{Operand, Path, Span};
+use crate::sqe::step::*;
+use crate::sqe::{Field, OperandFields, Sqe};
+use crate::step::Step;
 use cosy_sys as sys;
 use linux_raw_sys::{
     general::{AT_REMOVEDIR, AT_SYMLINK_FOLLOW},

@@ -2,11 +2,14 @@
 
 use super::cursor::{Cursor, Stacks, Stop};
 use super::event::{Event, Exit, Failure};
-use super::op::Op;
 use super::request::{Action, Request, StepError, Wait};
 use super::{dispatch, memory::Memory, registers::Registers, resolve::Resolver};
-use crate::verify::Placed;
-use crate::{Catch, Instruction, Operand, Overflow, Reason, Reg, Step, Verified};
+use crate::codes::Reason;
+use crate::instruction::{Catch, Instruction, Overflow, Placed};
+use crate::op::Op;
+use crate::operand::{Operand, Reg};
+use crate::step::Step;
+use crate::verify::Verified;
 use cosy_sys as sys;
 use linux_raw_sys::errno::EINVAL;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -1,6 +1,6 @@
 //! Where a run is: what the interpreter's inner loop and compiled code both work on.
 
-use crate::Reason;
+use crate::codes::Reason;
 use cosy_sys as sys;
 
 /// The instruction that a run is at, and its fuel.

@@ -1,9 +1,11 @@
 //! The interpreter's inner loop, which runs the ops that need only registers and memory.
 
 use super::cursor::{Cursor, Stop};
-use super::op::{Op, Pair, Regs};
 use super::{intrinsic, memory::Memory, registers::Registers};
-use crate::{Cond, Instruction, Reason, Type, Verified};
+use crate::codes::{Cond, Reason, Type};
+use crate::instruction::Instruction;
+use crate::op::{Op, Pair, Regs};
+use crate::verify::Verified;
 
 /// A jump back pays for the SQEs in between, and a jump forward is refunded those that it skips. So a loop pays for
 /// what it runs, and straight code needs no accounting.

@@ -1,7 +1,7 @@
 //! What a machine tells its engine, and how an engine ends a run.
 
 use super::request::Request;
-use crate::Reason;
+use crate::codes::Reason;
 
 /// Why [`Machine::run`](super::Machine::run) returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

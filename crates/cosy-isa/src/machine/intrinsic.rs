@@ -2,7 +2,8 @@
 
 use super::memory::{BadAddress, Memory};
 use super::{find, registers::Registers, search::Search};
-use crate::{AtomicOp, Endian, Intrinsic, Reason, Type};
+use crate::codes::{AtomicOp, Reason, Type};
+use crate::instruction::{Endian, Intrinsic};
 use cosy_sys as sys;
 use std::cmp::Ordering;
 

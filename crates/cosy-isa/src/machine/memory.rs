@@ -2,7 +2,8 @@
 
 use super::find::Finder;
 use super::regions::{Extent, Regions, WINDOW};
-use crate::{Endian, Reason, Type};
+use crate::codes::{Reason, Type};
+use crate::instruction::Endian;
 use cosy_sys as sys;
 
 /// It takes no room, so that a range is not packed around a [`Reason`].

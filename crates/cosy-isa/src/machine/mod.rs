@@ -37,7 +37,7 @@ mod event;
 mod find;
 mod intrinsic;
 mod memory;
-mod op;
+mod named;
 mod parts;
 mod regions;
 mod registers;
@@ -46,12 +46,12 @@ mod resolve;
 mod search;
 
 pub use event::{Abort, Event, Exit, Failure};
-pub(crate) use op::{Op, lower};
 pub use parts::Parts;
 pub use regions::{Extent, Region, Regions};
 pub use request::{Action, Name, Request, Slot, StepError, Wait};
 
-use crate::{Reason, Verified};
+use crate::codes::Reason;
+use crate::verify::Verified;
 use compiled::{Code, Run, Steps};
 use control::{Control, State};
 use cosy_sys as sys;

@@ -1,6 +1,6 @@
 //! The register file.
 
-use crate::{Operand, Reg};
+use crate::operand::{Operand, Reg};
 use std::ops::{Index, IndexMut};
 
 /// Indexing is for destinations that are known not to be register 0; [`Registers::set`] takes any.

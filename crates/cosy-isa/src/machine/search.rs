@@ -1,7 +1,8 @@
 //! The search of sorted keys.
 
 use super::memory::reorder;
-use crate::{Endian, Type};
+use crate::codes::Type;
+use crate::instruction::Endian;
 use std::hint::select_unpredictable;
 
 /// `count` keys that all lie in `keys`.

@@ -1,12 +1,10 @@
 //! Checks and decodes the instructions that are not steps.
 
 use super::reader::{Fault, Reader};
-use crate::codes::{IntrinsicCode, Opcode};
+use crate::codes::{AluOp, AtomicOp, Cond, IntrinsicCode, Opcode, Reason, Type};
+use crate::instruction::{Endian, Instruction, Intrinsic, Overflow};
+use crate::operand::{Operand, Reg, Span};
 use crate::sqe::{OperandFields, insn::*};
-use crate::{
-    AluOp, AtomicOp, Cond, Endian, Instruction, Intrinsic, Operand, Overflow, Reason, Reg, Span,
-    Type,
-};
 use cosy_sys as sys;
 
 pub(super) fn decode(opcode: Opcode, r: &mut Reader) -> Result<Instruction<u32>, Fault> {

@@ -5,9 +5,10 @@ mod reader;
 mod step;
 mod stock;
 
-use crate::codes::{Opcode, StepCode};
-use crate::sqe::{FLAGS, data, insn as layout};
-use crate::{Catch, Instruction, Reason, Reg, Sqe};
+use crate::codes::{Opcode, Reason, StepCode};
+use crate::instruction::{Catch, Instruction, Placed};
+use crate::operand::{Operand, Reg};
+use crate::sqe::{FLAGS, Sqe, data, insn as layout};
 use cosy_sys as sys;
 use linux_raw_sys::io_uring::io_uring_sqe_flags_bit::{IOSQE_FIXED_FILE_BIT, IOSQE_IO_LINK_BIT};
 use reader::{Fault, Reader};
@@ -33,25 +34,13 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-/// An instruction and the indices of its SQEs.
-#[derive(Clone, Debug)]
-pub(crate) struct Placed {
-    pub instruction: Instruction<u32>,
-    pub first: u32,
-    /// The SQE that a failure is reported at: in a step, the step's own.
-    #[cfg_attr(not(feature = "interpreter"), expect(dead_code))]
-    pub main: u32,
-    pub last: u32,
-    pub is_stoppable: bool,
-}
-
 /// A program that has passed the verifier, in decoded form.
 #[derive(Clone, Debug)]
 pub struct Verified {
     pub(crate) code: Vec<Placed>,
     data: Vec<u8>,
     #[cfg(feature = "interpreter")]
-    pub(crate) ops: Vec<crate::machine::Op>,
+    pub(crate) ops: Vec<crate::op::Op>,
 }
 
 impl Verified {
@@ -120,7 +109,7 @@ pub fn verify(sqes: &[Sqe]) -> Result<Verified, Refusal> {
     check_targets(&pass.code)?;
     Ok(Verified {
         #[cfg(feature = "interpreter")]
-        ops: crate::machine::lower(&pass.code),
+        ops: crate::op::lower(&pass.code),
         code: pass.code,
         data: pass.data,
     })
@@ -164,7 +153,7 @@ impl fmt::Display for Kind {
 /// The first pass, which takes each SQE in turn.
 struct Pass<'a> {
     /// The parts that wait for their step.
-    timeout: Option<crate::Operand>,
+    timeout: Option<Operand>,
     forward: Option<&'a Sqe>,
     previous: Option<Kind>,
     code: Vec<Placed>,

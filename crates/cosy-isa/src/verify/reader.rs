@@ -1,7 +1,8 @@
 //! Reads an SQE's fields and remembers which were read, so that all the others can be required to be zero.
 
-use crate::sqe::{FLAGS, Field, OPCODE, OperandFields, USER_DATA};
-use crate::{Operand, Reason, Reg, Sqe};
+use crate::codes::Reason;
+use crate::operand::{Operand, Reg};
+use crate::sqe::{FLAGS, Field, OPCODE, OperandFields, Sqe, USER_DATA};
 
 /// Why an SQE is refused, and the same in words.
 pub(super) type Fault = (Reason, String);

@@ -1,9 +1,11 @@
 //! Checks and decodes a step, together with its `FORWARD`.
 
 use super::reader::{Fault, Reader};
-use crate::codes::StepCode as Code;
-use crate::sqe::{Field, OperandFields, step::*};
-use crate::{Operand, Path, Reason, Span, Sqe, Step};
+use crate::codes::{Reason, StepCode as Code};
+use crate::operand::{Operand, Path, Span};
+use crate::sqe::step::*;
+use crate::sqe::{Field, OperandFields, Sqe};
+use crate::step::Step;
 use cosy_sys as sys;
 use linux_raw_sys::general::{
     AT_REMOVEDIR, AT_SYMLINK_FOLLOW, CLOCK_BOOTTIME, CLOCK_MONOTONIC, CLOCK_REALTIME, LOCK_EX,

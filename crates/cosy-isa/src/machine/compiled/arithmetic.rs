@@ -6,7 +6,7 @@
 #![allow(missing_docs, reason = "each is named as its operation")]
 
 use super::steps::NOT_DONE;
-use crate::Type;
+use crate::codes::Type;
 use std::hint::cold_path;
 
 pub use crate::{Endian::*, Type::*};

@@ -1,13 +1,16 @@
 //! The machine, as compiled code sees it.
 
 use super::steps::{self, Begun, Checked, NOT_DONE, Steps, Syscalls, Transfer};
+use crate::codes::{AtomicOp, Reason, Type};
+use crate::instruction::{Endian, Instruction};
 use crate::machine::cursor::{Cursor, Stacks, Stop};
 use crate::machine::intrinsic::{self, Keys, Work};
 use crate::machine::memory::{BadAddress, Memory, Notes};
-use crate::machine::regions::{Cells, DATA, Named, SHARED, Shared, WINDOW, outside};
+use crate::machine::named::Named;
+use crate::machine::regions::{Cells, DATA, SHARED, Shared, WINDOW, outside};
 use crate::machine::registers::Registers;
 use crate::operand::FIRST_ARGUMENT;
-use crate::{AtomicOp, Endian, Instruction, Reason, Type, Verified};
+use crate::verify::Verified;
 use std::hint::cold_path;
 
 /// A program as machine code. It runs from the instruction that it is given.

@@ -13,6 +13,6 @@ pub use self::cpu::{Code, Cpu, Run};
 pub use self::steps::{Begun, Call, Steps, Syscalls};
 pub use super::control::COMPILED_SLICE;
 pub use super::cursor::Stop;
-pub use super::regions::Named;
-pub use crate::AtomicOp;
+pub use super::named::Named;
+pub use crate::codes::AtomicOp;
 pub use std::option::Option::{None, Some};

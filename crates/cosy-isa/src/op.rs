@@ -3,8 +3,9 @@
 //! There is one [`Op`] for each SQE, so that targets, fuel and failures need no translation. Common instructions have
 //! ops of their own, whose `dst` is never register 0. The rest refer to the decoded instruction.
 
-use crate::verify::Placed;
-use crate::{AluOp, Cond, Endian, Instruction, Overflow, Reason, Reg, Type};
+use crate::codes::{AluOp, Cond, Reason, Type};
+use crate::instruction::{Endian, Instruction, Overflow, Placed};
+use crate::operand::Reg;
 
 /// `dst = a op (b + imm)`, or an access of `dst` at that sum.
 #[derive(Clone, Copy, Debug)]
