@@ -6,7 +6,7 @@
 //! | link | `share` | the shared code that the block uses, as modules beside its items |
 //! | check | `check`, with `std` as written in `library/` | the typed tree of `hir` |
 //! | lower | `lower` | an `ir::Module` for each function that can be run |
-//! | optimise, emit | `optimise`, `emit` | a [`Program`] |
+//! | optimise, emit | `optimise`, `emit` | a [`Program`](cosy_isa::Program) |
 //! | write | `native` | the same program as Rust |
 //! | expand | `expand` | the Rust code that holds and calls the programs |
 
@@ -22,6 +22,7 @@ mod helpers;
 mod hir;
 mod int;
 mod ir;
+mod libc_constants;
 mod library;
 mod limits;
 mod lower;
@@ -31,21 +32,17 @@ mod optimise;
 mod share;
 mod syntax;
 mod target;
+mod text;
 mod types;
 mod unicode;
 
-use std::{fmt, panic, thread};
-
-use cosy_isa::Program;
 use proc_macro2::{Span, TokenStream, TokenTree};
 
 pub use emit::Options;
 use expand::Expansion;
 use share::{Links, Progress};
 pub use target::Target;
-
-/// The stack of a main thread, on which rustc runs macros. The limits are set to fit it.
-const STACK_BYTES: usize = 8 << 20;
+pub use text::{Errors, compile};
 
 /// Expands a call of `cosy!`. What is wrong with it becomes calls of `compile_error!`.
 ///
@@ -143,65 +140,3 @@ fn link(
 fn or_errors(expansion: syn::Result<TokenStream>) -> TokenStream {
     expansion.unwrap_or_else(syn::Error::into_compile_error)
 }
-
-/// Compiles the text between the brackets of a `cosy!`, and gives a program for each function that
-/// is not a helper.
-///
-/// Borrows, mutability and the exhaustiveness of patterns are rustc's to check, so the programs
-/// mean what the text does only if it is valid Rust. It can use no shared code.
-///
-/// # Errors
-/// If the text is not in the language, or exceeds a limit.
-pub fn compile(source: &str, options: Options) -> Result<Vec<Program>, Errors> {
-    let work = || {
-        let input = source
-            .parse()
-            .map_err(syn::Error::from)
-            .and_then(syntax::parse);
-        let mut input = input.map_err(|error| Errors::of([error]))?;
-        input.optimize &= options.optimise;
-        let block = block::compile(&input, &[], Target::Builder);
-        match block.errors.is_empty() {
-            true => Ok(block
-                .items
-                .into_iter()
-                .filter_map(|item| Some(item.program?.ok()?.0))
-                .collect()),
-            false => Err(Errors::of(block.errors)),
-        }
-    };
-    // A thread of its own has enough stack, and frees the source map that proc-macro2 keeps.
-    thread::scope(|scope| {
-        match thread::Builder::new()
-            .stack_size(STACK_BYTES)
-            .spawn_scoped(scope, work)
-        {
-            Ok(thread) => thread
-                .join()
-                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
-            Err(_) => work(),
-        }
-    })
-}
-
-/// Why a text was refused. It displays as a line `LINE:COLUMN: MESSAGE` for each error.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Errors(Vec<String>);
-
-impl Errors {
-    fn of(errors: impl IntoIterator<Item = syn::Error>) -> Errors {
-        let lines = errors.into_iter().flatten().map(|error| {
-            let start = error.span().start();
-            format!("{}:{}: {error}", start.line, start.column + 1)
-        });
-        Errors(lines.collect())
-    }
-}
-
-impl fmt::Display for Errors {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("\n"))
-    }
-}
-
-impl std::error::Error for Errors {}

@@ -1,6 +1,7 @@
 //! The ends of channels as parameters.
 
-use super::{Obstacle, Passing, Survey};
+use super::passing::Passing;
+use super::survey::{Obstacle, Survey};
 use crate::types::{Kind, Ty, Types};
 
 /// How a parameter of type `ty` is passed, which is a `Sender` or a `Receiver` or refers to one.

@@ -1,6 +1,7 @@
 //! What a `Memory` parameter may hold.
 
-use super::{Obstacle, Passing};
+use super::passing::Passing;
+use super::survey::Obstacle;
 use crate::limits;
 use crate::types::{Kind, Ty, Types};
 

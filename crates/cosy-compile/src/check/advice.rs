@@ -139,7 +139,10 @@ pub fn unknown_member<'a>(ty: &str, name: &str, known: impl Iterator<Item = &'a 
             format!("that is the one of `cmp`, so write `atomic::Ordering::{name}`")
         }
         "next" if ty == "ReadDir" => "use a `for` loop".to_owned(),
-        _ => match known.map(|known| (distance(name, known), known)).min() {
+        _ => match known
+            .map(|known| (strsim::levenshtein(name, known), known))
+            .min()
+        {
             Some((distance, nearest)) if distance * 3 < name.len() => {
                 format!("did you mean `{nearest}`?")
             }
@@ -154,19 +157,4 @@ pub fn unknown_member_of_block(ty: &str, name: &str) -> String {
     format!(
         "cosy! sees no `{name}` for `{ty}`; write or derive it in the block, or in the shared module that has the type"
     )
-}
-
-/// The number of bytes to add, remove or replace to turn one name into another.
-fn distance(a: &str, b: &str) -> usize {
-    let mut row: Vec<usize> = (0..=b.len()).collect();
-    for (i, a) in a.bytes().enumerate() {
-        let mut diagonal = std::mem::replace(&mut row[0], i + 1);
-        for (j, b) in b.bytes().enumerate() {
-            let best = (diagonal + usize::from(a != b))
-                .min(row[j] + 1)
-                .min(row[j + 1] + 1);
-            diagonal = std::mem::replace(&mut row[j + 1], best);
-        }
-    }
-    row[b.len()]
 }

@@ -3,8 +3,10 @@
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 
-use super::names::{Meaning, Namespace};
-use super::{Check, Checker, Reported, advice, name_of, unwrapped};
+use super::advice;
+use super::checker::{Check, Checker, Reported};
+use super::records::scope::{Meaning, Namespace};
+use super::spelling::{name_of, unwrapped};
 use crate::hir::{Expr, ExprKind, PatternKind, Statement};
 use crate::types::{Kind, Ty};
 

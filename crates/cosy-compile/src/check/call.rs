@@ -2,14 +2,15 @@
 
 use proc_macro2::Span;
 
-use super::definition::{DefinitionId, Signature, Source};
-use super::member::{Member, Rank, Via};
-use super::names::Namespace;
-use super::path::{Named, span_of};
-use super::pending::{Candidate, Pending};
-use super::traits::TraitName;
+use super::checker::{Check, Checker};
+use super::member::{Callee, Member, Via};
+use super::path::Named;
+use super::records::definition::{Signature, Source};
+use super::records::pending::{Candidate, Pending};
+use super::records::scope::Namespace;
+use super::records::traits::TraitName;
+use super::spelling::{span_of, unwrapped};
 use super::written::not_in_array;
-use super::{Check, Checker, unwrapped};
 use crate::hir::{CallId, Expr, ExprKind};
 use crate::types::{Form, Kind, Ty};
 
@@ -32,28 +33,6 @@ const STRANDS: [(&str, &str); 3] = [("thread", "scope"), ("Scope", "spawn"), ("s
 pub enum Argument<'a> {
     Written(&'a syn::Expr),
     Checked(Expr),
-}
-
-/// The functions or constants that a name may mean, of which there is at least one.
-pub struct Callee {
-    pub members: Vec<Member>,
-    /// The type arguments that are written.
-    pub given: Vec<Ty>,
-}
-
-impl Callee {
-    pub fn of(id: DefinitionId, given: Vec<Ty>) -> Callee {
-        let member = Member {
-            id,
-            generics: Vec::new(),
-            pairs: Vec::new(),
-            rank: Rank::Inherent,
-        };
-        Callee {
-            members: vec![member],
-            given,
-        }
-    }
 }
 
 impl Checker {

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
+use super::advice;
+use super::checker::{Check, Checker};
 use super::path::Named;
-use super::{Check, Checker, advice};
 use crate::hir::{Body, Expr, ExprKind, Pattern};
 use crate::types::{Kind, Ty};
 

@@ -2,7 +2,7 @@
 
 use proc_macro2::Span;
 
-use super::{Check, Checker};
+use super::checker::{Check, Checker};
 use crate::hir::{Bounds, Checks, Expr, ExprKind};
 use crate::limits;
 use crate::types::{Kind, Ty};

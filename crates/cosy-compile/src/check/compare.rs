@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use proc_macro2::Span;
 
-use super::{Check, Checker};
+use super::checker::{Check, Checker};
 use crate::hir::{Expr, ExprKind};
 use crate::int::Int;
 use crate::ir::Cond;

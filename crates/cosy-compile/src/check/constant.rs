@@ -1,6 +1,7 @@
 //! Evaluates the constants that types need: lengths, const arguments and discriminants.
 
-use super::{Check, Checker, unwrapped};
+use super::checker::{Check, Checker};
+use super::spelling::unwrapped;
 use crate::hir::{Expr, ExprKind, FunctionId};
 use crate::int::Int;
 use crate::ir::Alu;

@@ -2,9 +2,11 @@
 
 use proc_macro2::Span;
 
-use super::names::Namespace;
-use super::path::{Named, span_of};
-use super::{Check, Checker, advice, name_of};
+use super::advice;
+use super::checker::{Check, Checker};
+use super::path::Named;
+use super::records::scope::Namespace;
+use super::spelling::{name_of, span_of};
 use crate::hir::{Expr, ExprKind};
 use crate::ir::Operation;
 use crate::types::{Form, Kind, Ty};

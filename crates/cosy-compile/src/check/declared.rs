@@ -1,76 +1,19 @@
 //! Structs, enums and aliases, which are resolved when they are first used.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use proc_macro2::Span;
 use syn::punctuated::Punctuated;
 
-use super::generics::{Context, Owner};
-use super::names::Meaning;
-use super::{Check, Checker, Reported, name_of};
+use super::checker::{Check, Checker, Reported};
+use super::records::context::Context;
+use super::records::declared::{Declared, Progress, Projections, generics_of};
+use super::records::ids::TypeId;
+use super::records::scope::Meaning;
+use super::spelling::name_of;
 use crate::int::Int;
 use crate::library;
-use crate::types::{Adt, AdtId, Field, Form, Kind, Ty, Types, Variant};
-
-/// An index into [`Checker::declared`].
-pub type TypeId = usize;
-
-pub struct Declared {
-    /// That of a struct or enum has `Self` as its first type parameter.
-    context: Context,
-    item: syn::Item,
-    span: Span,
-    /// An alias has none.
-    id: Option<AdtId>,
-    progress: RefCell<Progress>,
-}
-
-#[derive(Clone)]
-enum Progress {
-    New,
-    Open,
-    Failed(Vec<syn::Error>),
-    Done(Projections),
-}
-
-/// The likes of `I::Item` in the fields of a type. Each is a further type argument of it.
-pub type Projections = Vec<(Ty, String)>;
-
-impl Declared {
-    pub fn new(
-        types: &mut Types,
-        context: &Context,
-        item: syn::Item,
-        ident: &syn::Ident,
-    ) -> Declared {
-        let (name, generics) = (name_of(ident), generics_of(&item));
-        let known = AdtId::known(&name).filter(|_| context.scope.is_none());
-        let (context, id) = match item {
-            syn::Item::Type(_) => (context.with(0, &generics), None),
-            _ => (
-                context.of_owner(Owner::None, &generics),
-                Some(known.unwrap_or_else(|| types.declare(name))),
-            ),
-        };
-        Declared {
-            context,
-            item,
-            span: ident.span(),
-            id,
-            progress: RefCell::new(Progress::New),
-        }
-    }
-}
-
-fn generics_of(item: &syn::Item) -> syn::Generics {
-    match item {
-        syn::Item::Struct(it) => it.generics.clone(),
-        syn::Item::Enum(it) => it.generics.clone(),
-        syn::Item::Type(it) => it.generics.clone(),
-        _ => syn::Generics::default(),
-    }
-}
+use crate::types::{Adt, AdtId, Field, Form, Kind, Ty, Variant};
 
 impl Checker {
     /// A type of the library. Type arguments that are not given are inferred.

@@ -2,8 +2,8 @@
 
 use proc_macro2::Span;
 
-use super::traits::Bound;
-use super::{Check, Checker, Reported};
+use super::checker::{Check, Checker, Reported};
+use super::records::traits::Bound;
 use crate::hir::Expr;
 use crate::types::{Form, Kind, Ty};
 

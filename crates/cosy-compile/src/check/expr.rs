@@ -2,9 +2,10 @@
 
 use proc_macro2::Span;
 
-use super::definition::reference_kind;
+use super::advice;
+use super::checker::{Check, Checker};
+use super::spelling::{attributes_of, reference_kind, unwrapped};
 use super::written::not_in_array;
-use super::{Check, Checker, advice, unwrapped};
 use crate::hir::{Bounds, Expr, ExprKind};
 use crate::limits;
 use crate::types::{Kind, Ty};
@@ -312,15 +313,5 @@ impl Checker {
         let block = self.block(block, hint);
         self.state.unchecked = outer;
         block
-    }
-}
-
-pub(super) fn attributes_of(expr: &syn::Expr) -> &[syn::Attribute] {
-    macro_rules! of {
-        ($($kind:ident)*) => { match expr { $(syn::Expr::$kind(it) => &it.attrs,)* _ => &[] } };
-    }
-    of! {
-        Array Assign Binary Block Break Call Cast Closure Continue Field ForLoop Group If Index Let
-        Lit Loop Macro Match MethodCall Paren Path Range Reference Repeat Return Struct Try Tuple Unary While
     }
 }

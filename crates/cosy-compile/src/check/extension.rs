@@ -1,6 +1,6 @@
 //! Temporaries that a `let` keeps alive by borrowing them.
 
-use super::Checker;
+use super::checker::Checker;
 use crate::hir::{Expr, ExprKind, Statement};
 use crate::types::Kind;
 

@@ -4,12 +4,12 @@ use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 
+use super::checker::{Check, Checker};
 use super::format_string::{Argument, Count, Options, Piece, Spec, TRAITS, pieces};
-use super::generics::Owner;
-use super::macros::named_argument;
-use super::names::{Meaning, Namespace};
-use super::traits::TraitName;
-use super::{Check, Checker};
+use super::records::context::Owner;
+use super::records::scope::{Meaning, Namespace};
+use super::records::traits::TraitName;
+use super::spelling::named_argument;
 use crate::hir::{Arm, Expr, ExprKind, Local, NONE_OR_OK, Pattern, SOME_OR_ERR, Statement};
 use crate::types::{Kind, Ty};
 

@@ -4,70 +4,14 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
-use super::control::Target;
-use super::definition::{Definition, DefinitionId, Source};
-use super::generics::Context;
-use super::pending::Pending;
-use super::scope::Variables;
-use super::traits::Bound;
-use super::{Check, Checker, Reported};
+use super::checker::{Check, Checker, Reported};
+use super::records::definition::{Definition, Source};
+use super::records::function::{Call, Instance};
+use super::records::ids::DefinitionId;
+use super::records::pending::Pending;
 use crate::hir::{Body, CallId, Checks, Function, FunctionId, Pattern};
 use crate::limits;
 use crate::types::{Kind, Ty, Types};
-
-/// A rule for a type that may not be known yet. It returns what is wrong.
-type Rule = Box<dyn Fn(&Types, Ty) -> Option<String>>;
-
-/// What the checker knows about the function that it is in.
-#[derive(Default)]
-pub struct State {
-    pub context: Context,
-    pub generics: Vec<Ty>,
-    /// The arguments for the `impl Trait`s that are still to come in a signature, the next last.
-    pub anonymous: Vec<Ty>,
-    pub bounds: Vec<(Ty, Bound)>,
-    pub unchecked: bool,
-    /// The next closure [is handed over](Body::is_handed_over).
-    pub hands_over: bool,
-    pub variables: Variables,
-    pub targets: Vec<Target>,
-    pub labels: usize,
-    /// What `return` and `?` must give.
-    pub result: Option<Ty>,
-    /// A statement was passed over after an error.
-    pub failed: bool,
-    rules: Vec<(Span, Ty, Rule)>,
-    pub calls: Vec<CallId>,
-    /// The operators whose operands may turn out to need a function.
-    pub operators: Vec<(&'static str, Vec<Ty>, Span)>,
-}
-
-impl State {
-    pub fn new(context: Context, generics: Vec<Ty>) -> State {
-        State {
-            context,
-            generics,
-            ..State::default()
-        }
-    }
-}
-
-/// A use of a definition, whose type arguments may not be known until the caller is checked.
-pub struct Call {
-    pub definition: DefinitionId,
-    pub generics: Vec<Ty>,
-    pub span: Span,
-    pub callee: Option<FunctionId>,
-    /// It writes a value of a panic, and is replaced if it does not suit that.
-    pub is_optional: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum Instance {
-    Open,
-    Failed,
-    Done(FunctionId),
-}
 
 impl Checker {
     pub(super) fn checks(&self) -> Checks {

@@ -2,114 +2,18 @@
 //!
 //! rustc proves that bounds hold. Here they only guide inference, and choose among methods.
 
-use std::rc::Rc;
-
-use super::definition::{Definition, DefinitionId, Signature, Source};
-use super::function::State;
-use super::names::ScopeId;
-use super::pending::Pending;
-use super::traits::{Bound, ImplId, TraitId, TraitName};
-use super::{Check, Checker, name_of};
-use crate::int::Int;
-use crate::limits;
-use crate::types::{Kind, Ty};
 use proc_macro2::Span;
 
-/// What gives the names in a piece of code their meanings.
-#[derive(Clone, Default)]
-pub struct Context {
-    /// The library has none.
-    pub scope: Option<ScopeId>,
-    pub owner: Owner,
-    /// The type after `impl`.
-    pub self_type: Option<Rc<syn::Type>>,
-    /// In an `impl` or `trait`, the first is `Self`.
-    pub generics: Rc<[Generic]>,
-    pub predicates: Rc<[(syn::Type, syn::TypeParamBound)]>,
-}
-
-#[derive(Clone, Copy, Default)]
-pub enum Owner {
-    #[default]
-    None,
-    Impl(ImplId),
-    Trait(TraitId),
-}
-
-#[derive(Clone, Default)]
-pub struct Generic {
-    /// That of an `impl Trait` is empty.
-    pub name: String,
-    /// The type of a const parameter.
-    pub constant: Option<Ty>,
-}
-
-impl Context {
-    /// The context inside an `impl` or `trait`.
-    pub fn of_owner(&self, owner: Owner, generics: &syn::Generics) -> Context {
-        let this = Generic {
-            name: "Self".to_owned(),
-            constant: None,
-        };
-        let context = Context {
-            owner,
-            generics: Rc::new([this]),
-            ..self.clone()
-        };
-        context.with(0, generics)
-    }
-
-    /// This context with more type parameters: some without names, and then those that are written.
-    pub fn with(&self, anonymous: usize, written: &syn::Generics) -> Context {
-        let (mut generics, mut predicates) = (self.generics.to_vec(), self.predicates.to_vec());
-        generics.extend(vec![Generic::default(); anonymous]);
-        for parameter in &written.params {
-            let (ident, constant) = match parameter {
-                syn::GenericParam::Lifetime(_) => continue,
-                syn::GenericParam::Const(it) => (&it.ident, Some(primitive(&it.ty))),
-                syn::GenericParam::Type(syn::TypeParam { ident, bounds, .. }) => {
-                    predicates.extend(
-                        bounds
-                            .iter()
-                            .map(|bound| (syn::parse_quote!(#ident), bound.clone())),
-                    );
-                    (ident, None)
-                }
-            };
-            generics.push(Generic {
-                name: name_of(ident),
-                constant,
-            });
-        }
-        for predicate in written
-            .where_clause
-            .iter()
-            .flat_map(|clause| &clause.predicates)
-        {
-            if let syn::WherePredicate::Type(it) = predicate {
-                predicates.extend(
-                    it.bounds
-                        .iter()
-                        .map(|bound| (it.bounded_ty.clone(), bound.clone())),
-                );
-            }
-        }
-        Context {
-            generics: generics.into(),
-            predicates: predicates.into(),
-            ..self.clone()
-        }
-    }
-}
-
-/// The type of a const parameter.
-fn primitive(written: &syn::Type) -> Ty {
-    match quote::quote!(#written).to_string().as_str() {
-        "bool" => Ty::BOOL,
-        "char" => Ty::CHAR,
-        name => Int::named(name).map_or(Ty::USIZE, Ty::int),
-    }
-}
+use super::checker::{Check, Checker};
+use super::records::context::{Context, Owner};
+use super::records::definition::{Definition, Signature, Source};
+use super::records::function::State;
+use super::records::ids::DefinitionId;
+use super::records::pending::Pending;
+use super::records::traits::{Bound, TraitName};
+use super::spelling::{name_of, span_of};
+use crate::limits;
+use crate::types::{Kind, Ty};
 
 pub fn too_many_lookups() -> String {
     let limit = limits::LOOKUPS;
@@ -119,10 +23,6 @@ pub fn too_many_lookups() -> String {
 }
 
 impl Checker {
-    pub(super) fn in_library(&self) -> bool {
-        self.state.context.scope.is_none()
-    }
-
     /// Runs `work` in another context, with these type arguments.
     pub(super) fn within<T>(
         &mut self,
@@ -268,7 +168,7 @@ impl Checker {
         else {
             return Ok(());
         };
-        let (span, Some(last)) = (super::path::span_of(path), path.segments.last()) else {
+        let (span, Some(last)) = (span_of(path), path.segments.last()) else {
             return Ok(());
         };
         if let syn::PathArguments::Parenthesized(it) = &last.arguments {

@@ -2,8 +2,8 @@
 
 use proc_macro2::Span;
 
+use super::checker::{Check, Checker};
 use super::written::not_an_element;
-use super::{Check, Checker};
 use crate::hir::{Expr, ExprKind};
 use crate::types::{Kind, Ty};
 

@@ -5,12 +5,15 @@
 
 use std::rc::Rc;
 
-use super::declared::Declared;
-use super::definition::{Definition, DefinitionId, Source};
-use super::generics::{Context, Owner};
-use super::names::{Meaning, Namespace, Scope, Visible};
-use super::traits::{Impl, Members, Trait};
-use super::{Check, Checker, advice, lacking, name_of};
+use super::advice;
+use super::checker::{Check, Checker};
+use super::records::context::{Context, Owner};
+use super::records::declared::Declared;
+use super::records::definition::{Definition, Source};
+use super::records::ids::DefinitionId;
+use super::records::scope::{Meaning, Namespace, Scope, Visible};
+use super::records::traits::{Impl, Members, Trait};
+use super::spelling::{lacking, name_of};
 
 impl Checker {
     /// Adds an item to the current scope, and gives its definition if it is a function or constant.

@@ -5,9 +5,10 @@ use syn::Token;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 
+use super::advice;
+use super::checker::{Check, Checker};
 use super::control::branch;
-use super::path::span_of;
-use super::{Check, Checker, advice, name_of, unwrapped};
+use super::spelling::{name_of, span_of, unwrapped};
 use crate::hir::{Arm, Expr, ExprKind, Pattern, PatternKind};
 use crate::types::Ty;
 
@@ -105,15 +106,4 @@ impl Checker {
             span,
         ))
     }
-}
-
-/// Splits `name = value` in the arguments of a format.
-pub fn named_argument(argument: &syn::Expr) -> (Option<String>, &syn::Expr) {
-    if let syn::Expr::Assign(assign) = argument
-        && let syn::Expr::Path(path) = &*assign.left
-        && let Some(name) = path.path.get_ident()
-    {
-        return (Some(name_of(name)), &assign.right);
-    }
-    (None, argument)
 }

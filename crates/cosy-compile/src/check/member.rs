@@ -2,9 +2,10 @@
 
 use proc_macro2::Span;
 
-use super::definition::DefinitionId;
-use super::traits::{Bound, ImplId, TraitName};
-use super::{Check, Checker, advice};
+use super::advice;
+use super::checker::{Check, Checker};
+use super::records::ids::{DefinitionId, ImplId};
+use super::records::traits::{Bound, TraitName};
 use crate::library::{self, Entry};
 use crate::types::{Kind, Ty};
 
@@ -62,6 +63,28 @@ pub struct Member {
     /// What is the same if it is the one that is meant.
     pub pairs: Vec<(Ty, Ty)>,
     pub rank: Rank,
+}
+
+/// The functions or constants that a name may mean, of which there is at least one.
+pub struct Callee {
+    pub members: Vec<Member>,
+    /// The type arguments that are written.
+    pub given: Vec<Ty>,
+}
+
+impl Callee {
+    pub fn of(id: DefinitionId, given: Vec<Ty>) -> Callee {
+        let member = Member {
+            id,
+            generics: Vec::new(),
+            pairs: Vec::new(),
+            rank: Rank::Inherent,
+        };
+        Callee {
+            members: vec![member],
+            given,
+        }
+    }
 }
 
 /// Those of the best rank.

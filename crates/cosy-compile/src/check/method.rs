@@ -2,11 +2,13 @@
 
 use proc_macro2::Span;
 
-use super::call::{Argument, Callee};
-use super::definition::Receiver;
-use super::member::{ANY, Member, Via, best};
-use super::traits::{Bound, TraitName};
-use super::{Check, Checker, advice, name_of, unwrapped};
+use super::advice;
+use super::call::Argument;
+use super::checker::{Check, Checker};
+use super::member::{ANY, Callee, Member, Via, best};
+use super::records::definition::Receiver;
+use super::records::traits::{Bound, TraitName};
+use super::spelling::{name_of, unwrapped};
 use crate::hir::{Expr, ExprKind};
 use crate::types::{Kind, Ty};
 use crate::{library, limits};

@@ -5,6 +5,7 @@
 mod advice;
 mod block;
 mod call;
+mod checker;
 mod closure;
 mod coerce;
 mod compare;
@@ -22,6 +23,7 @@ mod function;
 mod generics;
 mod heap;
 mod items;
+mod loops;
 mod macros;
 mod member;
 mod method;
@@ -32,66 +34,23 @@ mod panic;
 mod path;
 mod pattern;
 mod pending;
+mod records;
+mod returns;
 mod scope;
+mod spelling;
 mod traits;
 mod written;
 
-use std::collections::{HashMap, HashSet};
-use std::fmt::Display;
-use std::rc::Rc;
+use std::collections::HashSet;
 
 use proc_macro2::Span;
-use quote::ToTokens;
 
-use crate::hir::{Checked, FunctionId, Operators};
+use crate::hir::{Checked, FunctionId};
 use crate::target::Target;
-use crate::types::{Ty, Types};
-use declared::{Declared, Projections};
-use definition::{Definition, DefinitionId};
-use function::{Call, Instance, State};
-use names::Scope;
-use pending::Pending;
-use traits::{Impl, Trait};
+use crate::types::Ty;
+use checker::Checker;
+use records::ids::DefinitionId;
 pub use written::FILES;
-
-/// An error that is already in [`Checker::errors`].
-struct Reported;
-
-type Check<T> = Result<T, Reported>;
-
-#[derive(Default)]
-struct Checker {
-    types: Types,
-    /// Each with whether it is about code of the library.
-    errors: Vec<(syn::Error, bool)>,
-    definitions: Vec<Rc<Definition>>,
-    declared: Vec<Rc<Declared>>,
-    traits: Vec<Rc<Trait>>,
-    impls: Vec<Rc<Impl>>,
-    /// The parts of the library that have been parsed, as indices into `definitions` or `declared`.
-    loaded: HashMap<(&'static str, &'static str), usize>,
-    scopes: Vec<Scope>,
-    instances: HashMap<(DefinitionId, Vec<Ty>), Instance>,
-    functions: Vec<Rc<crate::hir::Function>>,
-    calls: Vec<Call>,
-    operators: Operators,
-    pending: Vec<Pending>,
-    /// While the fields of a type are resolved, the number of its parameters and what follows them.
-    projections: Option<(usize, Projections)>,
-    has_floats: bool,
-    /// The values of the integer constants that have been evaluated.
-    values: HashMap<FunctionId, Option<i128>>,
-    target: Target,
-    assumed: Vec<(&'static str, i64)>,
-    /// Functions that are being checked, one for the sake of another.
-    open_functions: usize,
-    open_expressions: usize,
-    /// How often [`deeper`](Self::deeper) was called since the last expression or item began.
-    lookups: usize,
-    /// The first limit that cut a search short, whose own error may have been dropped.
-    limit_met: Option<String>,
-    state: State,
-}
 
 /// What became of one item of the block.
 pub struct Item {
@@ -157,17 +116,6 @@ impl Checker {
         }
     }
 
-    /// Once they have run out they stay so, which bounds the time for all of the block.
-    fn renew_lookups(&mut self) {
-        if self.lookups <= crate::limits::LOOKUPS {
-            self.lookups = 0;
-        }
-    }
-
-    fn note_limit(&mut self, message: &str) {
-        self.limit_met.get_or_insert_with(|| message.to_owned());
-    }
-
     /// Puts the limit that other errors may follow from in front of them.
     fn report_limit(&mut self) {
         let message = match self.limit_met.take() {
@@ -182,88 +130,6 @@ impl Checker {
                 .map_or_else(Span::call_site, |it| it.0.span());
             self.errors
                 .insert(0, (syn::Error::new(span, message), false));
-        }
-    }
-
-    fn error<T>(&mut self, span: Span, message: impl Display) -> Check<T> {
-        self.report([syn::Error::new(span, message)])
-    }
-
-    fn report<T>(&mut self, errors: impl IntoIterator<Item = syn::Error>) -> Check<T> {
-        let in_library = self.in_library();
-        self.errors
-            .extend(errors.into_iter().map(|error| (error, in_library)));
-        Err(Reported)
-    }
-
-    /// Drops the errors from `first` on that point into the library, and says if that leaves none.
-    fn hide_library_errors(&mut self, first: usize) -> bool {
-        let hidden = self
-            .errors
-            .extract_if(first.., |(_, in_library)| *in_library)
-            .count();
-        hidden > 0 && self.errors.len() == first
-    }
-
-    /// Reports an error that covers a whole piece of syntax.
-    fn error_at<T>(&mut self, tokens: impl ToTokens, message: impl Display) -> Check<T> {
-        self.report([syn::Error::new_spanned(tokens, message)])
-    }
-
-    /// Reports something of Rust that the language lacks.
-    fn lacks<T>(&mut self, tokens: impl ToTokens, what: &str, advice: &str) -> Check<T> {
-        self.report([lacking(tokens, what, advice)])
-    }
-
-    fn unify(&mut self, found: Ty, expected: Ty, span: Span) -> Check<()> {
-        match self.types.unify(found, expected) {
-            true => Ok(()),
-            false => self.mismatch(found, expected, span),
-        }
-    }
-
-    fn mismatch<T>(&mut self, found: Ty, expected: Ty, span: Span) -> Check<T> {
-        self.limit_size(found, span)?;
-        let advice = advice::conversion(&self.types, found, expected);
-        let (found, expected) = (self.types.show(found), self.types.show(expected));
-        self.error(
-            span,
-            format!("mismatched types: expected `{expected}`, found `{found}`{advice}"),
-        )
-    }
-
-    fn limit_size(&mut self, ty: Ty, span: Span) -> Check<()> {
-        let limit = crate::limits::TYPE_PARTS;
-        match self.types.is_too_large(ty) {
-            true => self.error(
-                span,
-                format!("this type has more than {limit} parts; use an array"),
-            ),
-            false => Ok(()),
-        }
-    }
-}
-
-fn lacking(tokens: impl ToTokens, what: &str, advice: &str) -> syn::Error {
-    syn::Error::new_spanned(tokens, format!("cosy! has no {what}; {advice}"))
-}
-
-/// The name of an identifier, without `r#`.
-fn name_of(ident: &syn::Ident) -> String {
-    let name = ident.to_string();
-    match name.strip_prefix("r#") {
-        Some(raw) => raw.to_owned(),
-        None => name,
-    }
-}
-
-/// An expression without its parentheses, visible or made by `macro_rules!`.
-fn unwrapped(mut expr: &syn::Expr) -> &syn::Expr {
-    loop {
-        expr = match expr {
-            syn::Expr::Paren(paren) => &paren.expr,
-            syn::Expr::Group(group) => &group.expr,
-            _ => return expr,
         }
     }
 }

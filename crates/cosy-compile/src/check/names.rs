@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::declared::TypeId;
-use super::definition::DefinitionId;
-use super::traits::TraitId;
-use super::{Checker, name_of};
+use super::checker::Checker;
+use super::records::ids::ScopeId;
+use super::records::scope::{Meaning, Namespace, Scope, Visible};
 use crate::int::Int;
 use crate::limits;
 
@@ -13,59 +12,11 @@ use crate::limits;
 const MODULES: &str = "std core alloc cosy array atomic cmp convert ffi fmt fs io iter libc marker mem net num ops os \
                        process slice thread time";
 
-/// An index into [`Checker::scopes`].
-pub type ScopeId = usize;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Namespace {
-    Type,
-    Value,
-}
-
-/// What a name means.
-#[derive(Clone)]
-pub enum Meaning {
-    Module(ScopeId),
-    /// A struct, enum or alias. As a value, the constructor of a struct.
-    Type(TypeId),
-    Trait(TraitId),
-    Value(DefinitionId),
-    /// A variant that was imported, with its enum.
-    Variant(Box<Meaning>, String),
-    /// Nothing of the block, so perhaps something of the library. The module may be empty.
-    Std {
-        module: String,
-        name: String,
-    },
-    /// Something outside the block, by its path.
-    Unseen(Vec<String>),
-}
-
-/// A module, or the items between a pair of braces.
-#[derive(Default)]
-pub struct Scope {
-    pub parent: Option<ScopeId>,
-    /// For a module, its path in the block.
-    pub module: Option<Vec<String>>,
-    pub items: HashMap<(Namespace, String), Visible<Meaning>>,
-    pub imports: HashMap<String, Vec<Visible<Vec<String>>>>,
-    pub globs: Vec<Visible<Vec<String>>>,
-}
-
-/// Something in a scope, and whether a glob from outside takes it.
-#[derive(Clone)]
-pub struct Visible<T>(pub T, pub bool);
-
 /// One search, in which each name is looked for once in each scope, since imports may form circles.
 #[derive(Default)]
 struct Search {
     seen: HashMap<(ScopeId, Namespace, String), Option<Visible<Meaning>>>,
     depth: usize,
-}
-
-/// The names of a path's segments.
-pub fn names_of(path: &syn::Path) -> Vec<String> {
-    path.segments.iter().map(|it| name_of(&it.ident)).collect()
 }
 
 impl Checker {

@@ -2,7 +2,7 @@
 
 use proc_macro2::Span;
 
-use super::{Check, Checker};
+use super::checker::{Check, Checker};
 use crate::hir::{Expr, ExprKind};
 use crate::int::Int;
 use crate::types::{Kind, Ty, Types};

@@ -3,7 +3,8 @@
 use proc_macro2::Span;
 use syn::spanned::Spanned;
 
-use super::{Check, Checker, unwrapped};
+use super::checker::{Check, Checker};
+use super::spelling::unwrapped;
 use crate::hir::{Expr, ExprKind, Pattern, PatternKind, Statement, method_of};
 use crate::int::Int;
 use crate::ir::{Alu, Cond};

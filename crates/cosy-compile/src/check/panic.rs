@@ -7,12 +7,12 @@ use std::collections::HashSet;
 use cosy_isa::panic::{LEFT, MESSAGE, RIGHT};
 use proc_macro2::Span;
 
+use super::checker::{Check, Checker};
 use super::control::branch;
-use super::definition::DefinitionId;
 use super::format::{Kept, Values, Writing, with_kept};
 use super::format_string::{Piece, pieces};
-use super::function::Instance;
-use super::{Check, Checker};
+use super::records::function::Instance;
+use super::records::ids::DefinitionId;
 use crate::hir::{CallId, Expr, ExprKind, FunctionId, Local, Statement};
 use crate::ir::Cond;
 use crate::types::{Kind, Ty};

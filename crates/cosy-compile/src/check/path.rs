@@ -2,14 +2,16 @@
 
 use proc_macro2::Span;
 
-use super::call::Callee;
-use super::member::{ANY, Via, best};
-use super::names::{Meaning, Namespace, names_of};
-use super::traits::{Bound, TraitName};
+use super::advice;
+use super::checker::{Check, Checker, Reported};
+use super::member::{ANY, Callee, Via, best};
+use super::records::scope::{Meaning, Namespace};
+use super::records::traits::{Bound, TraitName};
+use super::spelling::{name_of, names_of, span_of};
 use super::written::Start;
-use super::{Check, Checker, Reported, advice, name_of};
 use crate::hir::{Expr, ExprKind, Local};
 use crate::int::Int;
+use crate::libc_constants::{LIBC, PRIVATE_LIBC};
 use crate::library;
 use crate::types::{Form, Kind, Ty};
 
@@ -33,13 +35,6 @@ pub enum Named {
     Int(i128, Ty),
     /// A method of a trait of `std`, which its first argument must choose.
     Method(Bound, String),
-}
-
-/// The span of the last name in a path.
-pub fn span_of(path: &syn::Path) -> Span {
-    path.segments
-        .last()
-        .map_or_else(Span::call_site, |last| last.ident.span())
 }
 
 impl Checker {
@@ -179,10 +174,10 @@ impl Checker {
     fn libc_constant(&mut self, name: &str) -> Option<Named> {
         let among = |table: &[(&'static str, i64)]| table.iter().copied().find(|row| row.0 == name);
         let for_target = |(name, value)| (name, self.target.constant(name, value));
-        let constant = match among(library::LIBC).map(for_target) {
+        let constant = match among(LIBC).map(for_target) {
             Some(constant) if self.assumed.contains(&constant) => constant,
             Some(constant) => *self.assumed.push_mut(constant),
-            None => among(library::PRIVATE_LIBC).filter(|_| self.in_library())?,
+            None => among(PRIVATE_LIBC).filter(|_| self.in_library())?,
         };
         Some(Named::Int(constant.1.into(), Ty::I32))
     }

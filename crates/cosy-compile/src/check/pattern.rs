@@ -3,10 +3,11 @@
 use proc_macro2::Span;
 use syn::punctuated::Punctuated;
 
-use super::definition::reference_kind;
-use super::names::{Meaning, Namespace};
-use super::path::{Named, span_of};
-use super::{Check, Checker, advice, name_of};
+use super::advice;
+use super::checker::{Check, Checker};
+use super::path::Named;
+use super::records::scope::{Meaning, Namespace};
+use super::spelling::{name_of, reference_kind, span_of};
 use crate::hir::{Binding, Expr, Fields, Local, Pattern, PatternKind};
 use crate::types::{Form, Kind, Ty};
 

@@ -1,46 +1,12 @@
 //! What cannot be decided until inference has learned more.
 
-use proc_macro2::Span;
-
-use super::definition::{DefinitionId, Signature};
-use super::function::Call;
-use super::traits::Bound;
-use super::{Check, Checker, Reported, advice};
+use super::advice;
+use super::checker::{Check, Checker, Reported};
+use super::records::definition::Signature;
+use super::records::function::Call;
+use super::records::pending::{Candidate, Pending};
 use crate::hir::CallId;
 use crate::types::{Kind, Ty};
-
-pub enum Pending {
-    /// `ty` is `<base as bound>::name`.
-    Projection {
-        base: Ty,
-        name: String,
-        bound: Option<Bound>,
-        ty: Ty,
-        span: Span,
-    },
-    /// If only one `impl` can make this hold, it tells the types.
-    Implements(Ty, Bound),
-    /// A call that may mean several functions.
-    Overload {
-        call: CallId,
-        signature: Signature,
-        candidates: Vec<Candidate>,
-    },
-    /// These are the same, unless something else tells the first.
-    Likely(Ty, Ty),
-    /// The result of this call is what the callee's body gives for its `impl Trait`.
-    Opaque(CallId, Ty),
-}
-
-/// One of the functions that a call may mean.
-pub struct Candidate {
-    pub id: DefinitionId,
-    pub generics: Vec<Ty>,
-    pub pairs: Vec<(Ty, Ty)>,
-    pub signature: Signature,
-    /// What its bounds leave open.
-    pub pending: Vec<Pending>,
-}
 
 impl Checker {
     /// Decides all that can be decided by now.

@@ -1,52 +1,15 @@
 //! The block's traits and `impl`s: which apply to a type, and their associated types.
 
-use std::cell::OnceCell;
-use std::collections::HashMap;
-
 use proc_macro2::Span;
 
-use super::definition::DefinitionId;
-use super::generics::{Context, Owner};
-use super::names::{Meaning, Namespace, names_of};
-use super::pending::Pending;
-use super::{Check, Checker, Reported};
+use super::checker::{Check, Checker, Reported};
+use super::records::context::Owner;
+use super::records::ids::ImplId;
+use super::records::pending::Pending;
+use super::records::scope::{Meaning, Namespace};
+use super::records::traits::{Bound, Impl, TraitName};
+use super::spelling::names_of;
 use crate::types::{Kind, Ty};
-
-/// An index into [`Checker::traits`].
-pub type TraitId = usize;
-/// An index into [`Checker::impls`].
-pub type ImplId = usize;
-
-/// In a trait, only those with a default have a definition.
-pub type Members = HashMap<String, Option<DefinitionId>>;
-
-pub struct Trait {
-    pub context: Context,
-    pub supertraits: Vec<syn::TypeParamBound>,
-    pub members: Members,
-}
-
-pub struct Impl {
-    pub context: Context,
-    /// The trait, as it is written.
-    path: Option<syn::Path>,
-    name: OnceCell<Option<TraitName>>,
-    pub members: Members,
-    pub types: HashMap<String, syn::Type>,
-}
-
-#[derive(Clone, PartialEq, Eq)]
-pub enum TraitName {
-    Block(TraitId),
-    Std(String),
-}
-
-/// A trait with its type arguments. Without any, it stands for all.
-#[derive(Clone)]
-pub struct Bound {
-    pub name: TraitName,
-    pub args: Vec<Ty>,
-}
 
 /// An `impl` that may be the one for a type.
 pub struct Fit {
@@ -58,31 +21,6 @@ pub struct Fit {
     pub pairs: Vec<(Ty, Ty)>,
     /// It is for every type within its bounds.
     pub is_blanket: bool,
-}
-
-impl Impl {
-    pub fn new(context: Context, path: Option<syn::Path>) -> Impl {
-        Impl {
-            context,
-            path,
-            name: OnceCell::new(),
-            members: Members::new(),
-            types: HashMap::new(),
-        }
-    }
-
-    pub fn is_inherent(&self) -> bool {
-        self.path.is_none()
-    }
-}
-
-impl Bound {
-    pub fn std(name: &str) -> Bound {
-        Bound {
-            name: TraitName::Std(name.to_owned()),
-            args: Vec::new(),
-        }
-    }
 }
 
 impl Checker {

@@ -2,11 +2,11 @@
 
 use proc_macro2::Span;
 
-use super::definition::reference_kind;
-use super::names::{Meaning, Namespace, names_of};
-use super::path::span_of;
-use super::traits::Bound;
-use super::{Check, Checker, advice, name_of};
+use super::advice;
+use super::checker::{Check, Checker};
+use super::records::scope::{Meaning, Namespace};
+use super::records::traits::Bound;
+use super::spelling::{name_of, names_of, reference_kind, span_of};
 use crate::int::Int;
 use crate::library;
 use crate::types::{Kind, Ty, Types};

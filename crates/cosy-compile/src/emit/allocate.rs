@@ -5,54 +5,9 @@
 
 use super::colour::{Colouring, Merged, Palette};
 use super::interference::Interference;
+use super::places::{Allocation, Place, Registers, SCRATCH, SCRATCH_WITH_SPILLS};
 use super::split;
 use crate::ir::{Function, Inst, Op};
-
-/// A set of registers, a bit for each.
-pub(super) type Registers = u32;
-
-const LAST_REGISTER: u8 = cosy_sys::COSY_MAX_REGS as u8 - 1;
-/// The registers that single instructions may need for values that the machine wants in one.
-const SCRATCH: u8 = 3;
-/// The same where variables are spilled: enough for all the fields of a rename, and a timeout.
-pub(super) const SCRATCH_WITH_SPILLS: u8 = 7;
-
-/// The scratch registers are the last ones.
-pub(super) fn scratch(index: u8) -> u8 {
-    LAST_REGISTER - index
-}
-
-/// Where a variable lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
-    Register(u8),
-    /// At this address.
-    Window(u64),
-    /// This far from the tag of its strand.
-    Frame(u64),
-}
-
-impl Place {
-    /// Register 0, for a variable that nothing needs.
-    pub const NOWHERE: Place = Place::Register(0);
-
-    pub fn registers(self) -> Registers {
-        match self {
-            Place::Register(number @ 1..) => 1 << number,
-            _ => 0,
-        }
-    }
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Allocation {
-    /// Indexed by variable.
-    pub places: Vec<Place>,
-    pub parameters: Vec<Place>,
-    pub results: Vec<Place>,
-    /// The registers that a call may change.
-    pub changed: Registers,
-}
 
 fn all_but_scratch(scratch: u8) -> Registers {
     Registers::MAX >> scratch & !1

@@ -5,9 +5,9 @@
 
 use std::cmp::Reverse;
 
-use super::allocate::Registers;
 use super::interference::{Interference, Node};
-use crate::ir::graph::LOOP_WEIGHT;
+use super::places::Registers;
+use crate::ir::loops::LOOP_WEIGHT;
 
 /// How many registers the kernel keeps in the processor's.
 const HOT_REGISTERS: u32 = 7;

@@ -2,11 +2,13 @@
 
 use cosy_isa::{self as isa, Instruction, Label, Reg};
 
-use super::allocate::{Place, scratch};
 use super::instructions::reason;
 use super::moves::UNTOUCHED;
+use super::places::{Place, scratch};
 use super::writer::Writer;
-use crate::ir::graph::{Dominators, Loops, NONE, reverse_postorder};
+use crate::ir::dominators::Dominators;
+use crate::ir::graph::{NONE, reverse_postorder};
+use crate::ir::loops::Loops;
 use crate::ir::{Alu, Block, Cond, Function, Inst, Object, Op, Operand, Type, mirrored, word};
 
 /// An order in which loops have no gaps and failures come last.

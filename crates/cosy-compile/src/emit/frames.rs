@@ -4,17 +4,14 @@
 //! its offset in the frame, and a variable with the frame's address is added wherever it is named.
 //! A strand keeps its tag in [`TAG`], and finds the frames of those around it through its header.
 
-use cosy_isa::{self as isa, Builder, Instruction, Reg};
+use cosy_isa::{self as isa, Builder, Instruction};
 
 use super::addresses::Addresses;
-use super::allocate::{Place, Registers};
+use super::places::{Place, Registers, TAG};
 use super::writer::{Source, Writer};
 use crate::ir::{
     Alu, Endian, Function, Inst, Module, Object, Op, Operand, Overflow, StrandOp, Type, Var,
 };
-
-/// The register in which a strand finds its tag.
-pub(super) const TAG: Reg = Reg::new(1);
 
 /// The registers that no variable of a function may have. Any helper may be called by a strand.
 pub(super) fn kept_registers(module: &Module, function: usize) -> Registers {

@@ -1,8 +1,9 @@
 //! Which variables cannot share a register, and which would like to.
 
-use super::allocate::{Allocation, Place, Registers};
-use crate::ir::graph::{Dominators, Loops};
+use super::places::{Allocation, Place, Registers};
+use crate::ir::dominators::Dominators;
 use crate::ir::liveness::{Liveness, group_and_bit};
+use crate::ir::loops::Loops;
 use crate::ir::{Function, Inst, Op, Var};
 
 /// With more live variables than this, the least used is spilled at once. That keeps the graph's

@@ -14,6 +14,7 @@ mod split;
 mod steps;
 mod writer;
 
+mod places;
 #[cfg(test)]
 mod tests;
 
@@ -24,9 +25,9 @@ use cosy_isa::Program;
 use crate::ir::{Module, Op};
 use addresses::Addresses;
 pub(crate) use addresses::alignment;
-use allocate::Allocation;
 use hints::Regions;
 pub use hints::{Hint, Hints};
+use places::Allocation;
 use writer::Writer;
 
 /// How to compile.

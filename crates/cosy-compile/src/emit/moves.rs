@@ -2,7 +2,7 @@
 
 use cosy_isa::Reg;
 
-use super::allocate::{Place, scratch};
+use super::places::{Place, scratch};
 use super::writer::{Source, Writer};
 
 /// Carries a value to the window.

@@ -6,7 +6,7 @@
 
 use cosy_isa::{AluOp, Cell, Instruction, Label, Reg, SliceUse, Type};
 
-use super::allocate::{Place, Registers, SCRATCH_WITH_SPILLS, scratch};
+use super::places::{Place, Registers, SCRATCH_WITH_SPILLS, scratch};
 use super::writer::Writer;
 use crate::ir::{self, Inst, Module, Slices, Var, field};
 

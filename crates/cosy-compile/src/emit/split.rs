@@ -3,8 +3,9 @@
 
 use std::collections::HashMap;
 
-use crate::ir::graph::{Dominators, Loops};
+use crate::ir::dominators::Dominators;
 use crate::ir::liveness::Liveness;
+use crate::ir::loops::Loops;
 use crate::ir::{Function, Inst, Var};
 
 /// A loop with more ways in and out than this is left as it is.

@@ -3,21 +3,10 @@
 use cosy_isa::{self as isa, AluOp, Catch, Instruction, Label, Path, Reg, Span, Step, Type};
 use linux_raw_sys::{general::AT_REMOVEDIR, io_uring::IORING_FSYNC_DATASYNC};
 
-use super::allocate::{Place, scratch};
 use super::hints::Hint;
-use super::writer::Writer;
-use crate::ir::{Inst, Operand, Operation, StepKind, Var, field};
-
-/// The code that turns what a failed step captures into an errno and a detail.
-pub(super) struct Handler {
-    label: Label,
-    location: u32,
-    /// The step's first SQE, and how many more there are before the one to blame.
-    step: (Label, u64),
-    errno: (Var, Reg),
-    detail: (Var, Reg),
-    onward: Label,
-}
+use super::places::{Place, scratch};
+use super::writer::{BLAME_SHIFT, Handler, Writer};
+use crate::ir::{Inst, Operand, Operation, StepKind, field};
 
 impl Writer<'_> {
     pub fn step(&mut self, inst: &Inst, kind: StepKind, otherwise: Option<Label>) {
@@ -93,7 +82,7 @@ impl Writer<'_> {
             let (first, before) = handler.step;
             let moved = isa::Operand {
                 reg,
-                imm: before << super::writer::BLAME_SHIFT,
+                imm: before << BLAME_SHIFT,
             };
             self.move_with_blame(self.destination(detail), moved, first);
             self.save(detail);

@@ -3,10 +3,8 @@
 use cosy_isa::{self as isa, AluOp, BuildError, Endian, Instruction, Label, Program, Reg, Type};
 
 use super::addresses::Addresses;
-use super::allocate::{Allocation, Place, scratch};
-use super::frames::TAG;
 use super::hints::{Hint, Hints, Regions};
-use super::steps::Handler;
+use super::places::{Allocation, Place, TAG, scratch};
 use crate::ir::{Module, Object, Operand, Var};
 
 /// The index of the SQE to blame, plus 1, is in the high half of an error's detail.
@@ -18,6 +16,17 @@ pub(super) struct Source {
     pub place: Place,
     pub offset: u64,
     pub blame: Option<Label>,
+}
+
+/// The code that turns what a failed step captures into an errno and a detail.
+pub(super) struct Handler {
+    pub label: Label,
+    pub location: u32,
+    /// The step's first SQE, and how many more there are before the one to blame.
+    pub step: (Label, u64),
+    pub errno: (Var, Reg),
+    pub detail: (Var, Reg),
+    pub onward: Label,
 }
 
 impl From<Place> for Source {

@@ -4,7 +4,9 @@ use proc_macro2::{Delimiter, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::VisitMut;
 
-use super::{Expansion, manual, only, visibility};
+use super::attributes::only;
+use super::expansion::Expansion;
+use super::{manual, visibility};
 use crate::boundary::TypePath;
 use crate::{derive, syntax};
 

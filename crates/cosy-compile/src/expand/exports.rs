@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use super::{manual, only, visibility};
+use super::attributes::only;
+use super::{manual, visibility};
 use crate::share::imports;
 use crate::syntax;
 

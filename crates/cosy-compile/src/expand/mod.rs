@@ -6,7 +6,9 @@
 //!
 //! A block that uses shared code is expanded one module further down; see [`around`].
 
+mod attributes;
 mod copy;
+mod expansion;
 mod exports;
 mod manual;
 mod program;
@@ -16,24 +18,10 @@ mod wrapper;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use crate::block::Block;
 use crate::helpers::Mentions;
-use crate::share::Links;
 use crate::syntax::Input;
+pub use expansion::{Expansion, Lex};
 use exports::Export;
-
-pub type Lex = fn(&str) -> TokenStream;
-
-/// A compiled block, and where its code goes.
-pub struct Expansion<'a> {
-    /// The path of the crate `cosy-uring`.
-    pub cosy: &'a TokenStream,
-    pub input: &'a Input,
-    pub block: &'a Block,
-    /// The paths to shared code, if it has any.
-    pub links: Option<&'a Links>,
-    pub lex: Lex,
-}
 
 /// Errors alone, in a form that suits both an item and an expression.
 pub fn errors(errors: &[syn::Error]) -> TokenStream {
@@ -115,17 +103,4 @@ pub fn around(cosy: &TokenStream, input: &Input, calls: &TokenStream) -> TokenSt
         _ if imports.is_empty() => quote!(const _: () = { #items };),
         _ => items,
     }
-}
-
-fn is_one_of(attribute: &syn::Attribute, names: &[&str]) -> bool {
-    names.iter().any(|name| attribute.path().is_ident(name))
-}
-
-/// The attributes with one of some names, as outer ones.
-fn only(attributes: &[syn::Attribute], names: &[&str]) -> TokenStream {
-    let kept = attributes
-        .iter()
-        .filter(|it| is_one_of(it, names))
-        .map(|it| &it.meta);
-    quote!(#(#[#kept])*)
 }

@@ -4,7 +4,7 @@ use cosy_isa::Program;
 use proc_macro2::{Literal, TokenStream};
 use quote::{quote, quote_spanned};
 
-use super::Expansion;
+use super::expansion::Expansion;
 use crate::block::Item;
 use crate::emit::Hints;
 use crate::native;

@@ -3,7 +3,9 @@
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 
-use super::{Expansion, is_one_of, manual, only, visibility};
+use super::attributes::{is_one_of, only};
+use super::expansion::Expansion;
+use super::{manual, visibility};
 use crate::boundary::{Boundary, Passing, has_user_type};
 use crate::syntax::{self, referent};
 use crate::types::{Kind, Ty};

@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
+use cosy_isa::Type;
+
+use super::inst::{FunctionId, Inst, Op};
+use super::operand::{Symbol, Var};
 use super::range::Range;
-use super::{Inst, Op, Strand, Symbol, Type, Var};
 
 /// A whole compound.
 #[derive(Clone, Debug)]
@@ -49,9 +52,6 @@ pub(crate) enum Writes {
     Any,
 }
 
-/// A bit for each of a module's slices.
-pub(crate) type Slices = u8;
-
 /// Something that has an address.
 #[derive(Clone, Debug)]
 pub(crate) enum Object {
@@ -93,6 +93,33 @@ pub(crate) struct Block {
     pub next: Vec<usize>,
     /// For the header of a loop, what some of the variables that are live there are known to hold.
     pub ranges: Vec<(Var, Range)>,
+}
+
+/// One `spawn` of the source, counted at each call of the helper that it is in.
+#[derive(Clone, Debug)]
+pub(crate) struct Strand {
+    /// The strand that starts it, unless that is the first.
+    pub parent: Option<usize>,
+    pub function: FunctionId,
+    /// The start of its frame: what the library keeps there, the arrays that it takes over, its
+    /// arguments, and its spills.
+    pub head: Symbol,
+    /// The library's cells for it. A frame starts with their address.
+    pub cells: Symbol,
+    /// The array of its frames, if it can run several times at once.
+    pub pool: Option<Symbol>,
+    pub frames: u64,
+    /// Where its arguments are in its head.
+    pub arguments: u64,
+    /// Until it is a function: the block at which it starts, and the variables that are its parent's.
+    pub start: Option<(usize, Mark)>,
+}
+
+/// The variables that a function had at some point.
+#[derive(Clone, Copy, Debug)]
+pub struct Mark {
+    pub(super) function: usize,
+    pub(super) variables: u32,
 }
 
 impl Block {

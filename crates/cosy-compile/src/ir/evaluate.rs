@@ -2,7 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Alu, Endian, Function, Inst, Intrinsic, Object, Op, Operand, Overflow, Symbol, word};
+use cosy_isa::{AluOp as Alu, Endian};
+
+use super::code::{Function, Object};
+use super::inst::{Inst, Intrinsic, Op, Overflow, word};
+use super::operand::{Operand, Symbol};
 
 /// A constant that takes longer is computed where it is used.
 const MAX_INSTRUCTIONS: u64 = 2_000_000;

@@ -1,6 +1,9 @@
 //! Instructions as the passes see them.
 
-use super::{Alu, Cond, Endian, FunctionId, Operand, StepKind, StrandOp, Trap, Type, Var};
+use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
+
+use super::operand::{Operand, Var};
+use super::step::StepKind;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Inst {
@@ -88,6 +91,37 @@ pub(crate) enum Op {
     Exit,
     Fail,
     Trap(Trap),
+}
+
+/// Why a failed assertion ends the run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Trap {
+    Overflow,
+    BadIndex,
+    /// A bad index whose message has the arguments. A pass that changes those must say so here.
+    Bounds(cosy_isa::BoundsCheck),
+    Panic,
+}
+
+/// A helper function of a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FunctionId(pub(crate) u32);
+
+/// The instructions for strands, apart from [`Op::Spawn`]. A number is that of a `Strand`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum StrandOp {
+    /// Stops the strand whose frame is the argument.
+    Stop,
+    /// Stands where its scope opens, until its pool has a size.
+    Open(u32),
+    /// Gives the number of its frames.
+    Frames(u32),
+    /// Gives the size of one.
+    FrameBytes(u32),
+    /// Gives the size of all.
+    PoolBytes(u32),
+    /// Gives the address from which the arrays of the current function's frame are counted.
+    Base,
 }
 
 impl Inst {

@@ -1,6 +1,7 @@
 //! Which variables may still be read.
 
-use super::{Function, Var};
+use super::code::Function;
+use super::operand::Var;
 
 /// The variables that are live at the end of each block.
 ///

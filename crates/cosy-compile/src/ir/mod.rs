@@ -15,10 +15,12 @@
 
 mod builder;
 mod code;
+pub(crate) mod dominators;
 mod evaluate;
 pub(crate) mod graph;
 mod inst;
 pub(crate) mod liveness;
+pub(crate) mod loops;
 mod operand;
 mod panics;
 pub(crate) mod range;
@@ -27,30 +29,18 @@ mod strand;
 mod undo;
 
 pub use builder::{Builder, Label};
+pub use code::Mark;
 pub use code::Module;
 pub use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
 pub use operand::{Operand, Var};
 pub use step::{Operation, Step};
-pub use strand::Mark;
 
-pub(crate) use code::{Block, Function, Location, Object, Slice, Slices, Writes};
+pub(crate) use code::{Block, Function, Object, Slice, Writes};
 pub(crate) use evaluate::integer_of;
+pub(crate) use inst::StrandOp;
+pub use inst::{FunctionId, Trap};
 pub(crate) use inst::{Inst, Intrinsic, Op, Overflow, mirrored, word};
 pub(crate) use operand::Symbol;
 pub(crate) use panics::panicking;
+pub(crate) use step::Slices;
 pub(crate) use step::{StepKind, field};
-pub(crate) use strand::{Strand, StrandOp};
-
-/// Why a failed assertion ends the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Trap {
-    Overflow,
-    BadIndex,
-    /// A bad index whose message has the arguments. A pass that changes those must say so here.
-    Bounds(cosy_isa::BoundsCheck),
-    Panic,
-}
-
-/// A helper function of a module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct FunctionId(pub(crate) u32);

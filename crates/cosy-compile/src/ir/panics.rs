@@ -1,6 +1,7 @@
 //! Finds the code that only writes the values of a panic, so that it is not taken for work.
 
-use super::{Block, Op};
+use super::code::Block;
+use super::inst::Op;
 
 /// Per block, whether every way from it is free of steps and ends in a panic with values.
 pub(crate) fn panicking(blocks: &[Block]) -> Vec<bool> {

@@ -1,6 +1,6 @@
 //! Sets of consecutive 64-bit values.
 
-use super::Type;
+use cosy_isa::Type;
 
 /// The values from `low` to `low + span`, modulo 2^64. Wrapping lets one range serve both signs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Steps, with the fields that the ABI's table of steps gives them.
 
-use super::{Operand, Slices};
+use super::operand::Operand;
 
 /// What a step asks of the kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,6 +89,9 @@ pub struct Step {
     pub(crate) kind: StepKind,
     pub(crate) fields: [Operand; field::COUNT],
 }
+
+/// A bit for each of a module's slices.
+pub(crate) type Slices = u8;
 
 impl Step {
     /// A step whose fields are all zero.

@@ -1,4 +1,4 @@
-//! Strands: what a module knows of each `spawn`, and the making of its function.
+//! Makes the function of each strand, and finds the memory that it owns.
 //!
 //! A strand's code is written among the blocks of its parent, and reads the parent's variables. Those
 //! become the parameters of its function. It names arrays as any function does; `emit/frames.rs`
@@ -6,51 +6,11 @@
 
 use std::collections::HashMap;
 
-use super::{Block, Function, FunctionId, Inst, Module, Object, Op, Symbol, Type, Var};
+use cosy_isa::Type;
 
-/// One `spawn` of the source, counted at each call of the helper that it is in.
-#[derive(Clone, Debug)]
-pub(crate) struct Strand {
-    /// The strand that starts it, unless that is the first.
-    pub parent: Option<usize>,
-    pub function: FunctionId,
-    /// The start of its frame: what the library keeps there, the arrays that it takes over, its
-    /// arguments, and its spills.
-    pub head: Symbol,
-    /// The library's cells for it. A frame starts with their address.
-    pub cells: Symbol,
-    /// The array of its frames, if it can run several times at once.
-    pub pool: Option<Symbol>,
-    pub frames: u64,
-    /// Where its arguments are in its head.
-    pub arguments: u64,
-    /// Until it is a function: the block at which it starts, and the variables that are its parent's.
-    pub start: Option<(usize, Mark)>,
-}
-
-/// The variables that a function had at some point.
-#[derive(Clone, Copy, Debug)]
-pub struct Mark {
-    pub(super) function: usize,
-    pub(super) variables: u32,
-}
-
-/// The instructions for strands, apart from [`Op::Spawn`]. A number is that of a [`Strand`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum StrandOp {
-    /// Stops the strand whose frame is the argument.
-    Stop,
-    /// Stands where its scope opens, until its pool has a size.
-    Open(u32),
-    /// Gives the number of its frames.
-    Frames(u32),
-    /// Gives the size of one.
-    FrameBytes(u32),
-    /// Gives the size of all.
-    PoolBytes(u32),
-    /// Gives the address from which the arrays of the current function's frame are counted.
-    Base,
-}
+use super::code::{Block, Function, Mark, Module, Object};
+use super::inst::{Inst, Op};
+use super::operand::{Symbol, Var};
 
 impl Module {
     /// The innermost strand with a pool that a strand is, or is started within. Its frames have the strand's arrays.

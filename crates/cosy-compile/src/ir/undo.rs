@@ -6,10 +6,12 @@
 
 use std::collections::HashMap;
 
+use cosy_isa::{Endian, Type};
+
+use super::code::{Block, Function, Module, Object};
 use super::graph::reverse_postorder;
-use super::{
-    Block, Endian, Function, FunctionId, Inst, Module, Object, Op, Operand, Symbol, Trap, Type, Var,
-};
+use super::inst::{FunctionId, Inst, Op, Trap};
+use super::operand::{Operand, Symbol, Var};
 
 impl Module {
     /// Brings what the builder made into the form that the passes expect.

@@ -3,7 +3,8 @@
 use cosy_isa::{Bound, BoundsCheck};
 
 use super::flow::decide;
-use super::{Diverged, Flow, Lowerer, Value, word};
+use super::lowerer::Lowerer;
+use super::records::value::{Diverged, Flow, Value, word};
 use crate::hir::{Checks, Expr, ExprKind, method_of};
 use crate::int::Int;
 use crate::ir::{Alu, Cond, Operand, Trap, Type};

@@ -5,8 +5,11 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
-use super::place::Origin;
-use super::{Context, Diverged, Flow, Frame, Lowerer, Scalar, Site, Value, word};
+use super::lowerer::Lowerer;
+use super::records::exits::Site;
+use super::records::frame::{Context, Frame};
+use super::records::place::Origin;
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
 use crate::hir::{Body, CallId, Expr, ExprKind, Function, FunctionId, NONE_OR_OK, SOME_OR_ERR};
 use crate::ir::{Cond, Trap};
 use crate::types::{Kind, Ty};

@@ -5,10 +5,11 @@
 
 use std::rc::Rc;
 
-use super::place::{Origin, Place};
-use super::shape::Leaf;
+use super::lowerer::Lowerer;
+use super::records::leaf::Leaf;
+use super::records::place::{Origin, Place};
+use super::records::value::{Diverged, Flow, Scalar, Value};
 use super::uses::{How, Use, uses};
-use super::{Diverged, Flow, Lowerer, Scalar, Value};
 use crate::hir::Local;
 use crate::ir::Operand;
 use crate::types::{Kind, Ty};

@@ -1,7 +1,9 @@
 //! Conditions and comparisons.
 
-use super::flow::{JoinId, decide};
-use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use super::flow::decide;
+use super::lowerer::Lowerer;
+use super::records::exits::JoinId;
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
 use crate::hir::{Expr, ExprKind};
 use crate::int::Int;
 use crate::ir::{Cond, Endian, Operand};

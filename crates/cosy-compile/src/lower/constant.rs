@@ -1,6 +1,7 @@
 //! Constants, which are worked out at compile time where that can be done.
 
-use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use super::lowerer::Lowerer;
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
 use crate::hir::{Expr, FunctionId};
 use crate::ir::{Operand, Var};
 

@@ -1,9 +1,10 @@
 //! Statements, branches and loops.
 
-use super::flow::JoinId;
-use super::place::Origin;
-use super::shape::Leaf;
-use super::{Diverged, Flow, Lowerer, Value, word};
+use super::lowerer::Lowerer;
+use super::records::exits::JoinId;
+use super::records::leaf::Leaf;
+use super::records::place::Origin;
+use super::records::value::{Diverged, Flow, Value, word};
 use crate::hir::{Arm, Bounds, Expr, Label, Pattern, Statement};
 use crate::ir::{self, Alu, Cond, Trap};
 use crate::types::Ty;

@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::place::{Cell, Place};
-use super::shape::Leaf;
-use super::{Flow, Lowerer, Scalar};
+use super::lowerer::Lowerer;
+use super::records::leaf::Leaf;
+use super::records::place::{Cell, Place};
+use super::records::value::{Flow, Scalar};
 use crate::int::Int;
 use crate::ir::{Cond, Label, Operand, Operation, Step};
 use crate::types::Ty;

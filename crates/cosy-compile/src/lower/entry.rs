@@ -2,9 +2,10 @@
 
 use std::convert::Infallible;
 
-use super::place::Origin;
-use super::shape::Leaf;
-use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use super::lowerer::Lowerer;
+use super::records::leaf::Leaf;
+use super::records::place::Origin;
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
 use crate::boundary::Passing;
 use crate::hir::{Expr, ExprKind, Function};
 use crate::int::Int;

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::flow::Cleanup;
-use super::place::{Origin, Place};
-use super::shape::Leaf;
-use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use super::lowerer::Lowerer;
+use super::records::exits::Cleanup;
+use super::records::leaf::Leaf;
+use super::records::place::{Origin, Place};
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
 use crate::hir::{Body, Expr, ExprKind, Fields};
 use crate::ir::Operand;
 use crate::limits;

@@ -1,36 +1,14 @@
 //! Where paths part and meet, and what is cleaned up on the way out of a scope.
 
-use std::rc::Rc;
-
-use super::place::{Cell, Place};
-use super::shape::Leaf;
-use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use super::lowerer::Lowerer;
+use super::records::exits::{Cleanup, Join, JoinId};
+use super::records::leaf::Leaf;
+use super::records::place::{Cell, Place};
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
 use crate::int::{self, Int};
 use crate::ir::{Cond, Label, Operand};
 use crate::limits;
 use crate::types::Ty;
-
-/// An index into [`Lowerer::joins`].
-pub type JoinId = usize;
-
-/// A point where paths meet.
-pub struct Join {
-    /// The cleanups that are in scope there.
-    depth: usize,
-    /// The blocks that lead there, not yet ended, each with the value that it brings.
-    edges: Vec<(Label, Value)>,
-}
-
-/// What happens when a scope ends.
-#[derive(Clone)]
-pub enum Cleanup {
-    Drop(Rc<Place>),
-    /// The temporaries that outlive the block that made them, or an operand before them.
-    DropAll(Vec<Rc<Place>>),
-    /// One of [`Lowerer::undos`].
-    Undo(usize),
-    Nothing,
-}
 
 impl Lowerer<'_> {
     /// Counts a piece of work against the limit on a program's size.

@@ -4,16 +4,10 @@
 
 use std::rc::Rc;
 
-use super::{Flow, Lowerer};
+use super::lowerer::Lowerer;
+use super::records::leaf::Layout;
+use super::records::value::Flow;
 use crate::types::{Kind, Ty};
-
-pub struct Layout {
-    /// Of each leaf.
-    pub leaves: Vec<u64>,
-    /// Of each field, which in an enum is counted through all variants.
-    pub fields: Vec<u64>,
-    pub bytes: u64,
-}
 
 impl Lowerer<'_> {
     pub(super) fn layout(&mut self, ty: Ty) -> Flow<Rc<Layout>> {

@@ -1,12 +1,10 @@
 //! Arrays: where they live, and how they are made and copied.
 
-use std::collections::HashMap;
-use std::rc::Rc;
-
-use super::place::Place;
-use super::shape::Leaf;
-use super::{Flow, Lowerer, Scalar, Value, word};
-use crate::hir::{Expr, FunctionId};
+use super::lowerer::Lowerer;
+use super::records::leaf::Leaf;
+use super::records::place::Place;
+use super::records::value::{Flow, Scalar, Value, word};
+use crate::hir::Expr;
 use crate::ir::{Alu, Cond, Endian, Operand, Type};
 use crate::types::Ty;
 
@@ -14,25 +12,6 @@ use crate::types::Ty;
 const SCRATCH_BYTES: u64 = 256;
 /// Smaller arrays are not worth sharing between the calls of a helper.
 const SHARED_BYTES: u64 = 512;
-
-/// The size and alignment of an array.
-type Layout = (u64, u64);
-
-#[derive(Default)]
-pub struct Memory {
-    /// The arrays that were asked for.
-    pub arrays: Vec<Operand>,
-    /// Those with more than the usual alignment.
-    aligned: Vec<(Operand, u64)>,
-    /// The helper that is being lowered, and how many of its arrays this call has taken.
-    pub helper: Option<(FunctionId, HashMap<Layout, usize>)>,
-    /// The arrays that all calls of a helper in one strand share.
-    pools: HashMap<(FunctionId, Option<usize>, Layout), Vec<Operand>>,
-    /// By strand.
-    scratch: HashMap<Option<usize>, Operand>,
-    /// By type.
-    pub layouts: Vec<Option<Rc<super::layout::Layout>>>,
-}
 
 impl Lowerer<'_> {
     pub(super) fn allocate(&mut self, bytes: u64, align: u64) -> Operand {

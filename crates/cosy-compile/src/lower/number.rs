@@ -2,7 +2,8 @@
 
 use proc_macro2::Span;
 
-use super::{Flow, Lowerer, Value, word};
+use super::lowerer::Lowerer;
+use super::records::value::{Flow, Value, word};
 use crate::hir::{Expr, ExprKind, FunctionId};
 use crate::types::{Kind, Ty};
 

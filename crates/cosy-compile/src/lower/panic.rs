@@ -2,26 +2,10 @@
 
 use cosy_isa::panic::{ERROR_SHIFT, LEFT, PART_BYTES, PARTS_SHIFT, TEXT_BYTES};
 
-use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
+use super::lowerer::Lowerer;
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
 use crate::hir::Expr;
 use crate::ir::{Alu, Operand, Trap, Type};
-
-/// How the panics of a program are lowered.
-pub struct Panics {
-    /// Whether they show their values here.
-    pub are_explained: bool,
-    /// The array for their text, which all share.
-    parts: Option<Operand>,
-}
-
-impl Panics {
-    pub fn new(are_explained: bool) -> Panics {
-        Panics {
-            are_explained,
-            parts: None,
-        }
-    }
-}
 
 impl Lowerer<'_> {
     pub(super) fn panic(&mut self, text: &str, values: Option<&Expr>, expr: &Expr) -> Flow<Value> {

@@ -1,8 +1,9 @@
 //! Matches patterns, and binds their variables once all of a pattern has matched.
 
-use super::flow::JoinId;
-use super::place::{Origin, Place};
-use super::{Diverged, Flow, Lowerer, Scalar, Value};
+use super::lowerer::Lowerer;
+use super::records::exits::JoinId;
+use super::records::place::{Origin, Place};
+use super::records::value::{Diverged, Flow, Scalar, Value};
 use crate::hir::{Binding, Bounds, Expr, Pattern, PatternKind};
 use crate::int::Int;
 use crate::ir::{Alu, Cond, Operand};

@@ -5,9 +5,10 @@ use std::io::{self, ErrorKind};
 use cosy_isa::AtomicOp;
 
 use super::arithmetic::fold;
-use super::place::{Cell, Place};
-use super::shape::Leaf;
-use super::{Flow, Lowerer, Scalar, Value, word};
+use super::lowerer::Lowerer;
+use super::records::leaf::Leaf;
+use super::records::place::{Cell, Place};
+use super::records::value::{Flow, Scalar, Value, word};
 use crate::hir::{Function, NONE_OR_OK, SOME_OR_ERR};
 use crate::ir::{Alu, Cond, Endian, Label, Operand, Trap};
 use crate::types::{Kind, Ty};

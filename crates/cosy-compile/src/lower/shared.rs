@@ -1,21 +1,12 @@
 //! Helpers with `#[inline(never)]`, whose calls share one copy of the code.
 
-use std::collections::HashMap;
-
-use super::shape::Leaf;
-use super::{Flow, Lowerer, Scalar, Site, Value, word};
+use super::lowerer::{Helpers, Lowerer};
+use super::records::exits::Site;
+use super::records::leaf::Leaf;
+use super::records::value::{Flow, Scalar, Value, word};
 use crate::hir::{Body, Function, FunctionId, NONE_OR_OK};
 use crate::ir::{self, Operand, Type};
 use crate::types::{Kind, Ty};
-
-/// The helpers that have been lowered. One that has a step or an array exists once for each strand, since another may run meanwhile.
-#[derive(Default)]
-pub struct Helpers {
-    /// By function, whether an `Err` ends the run in it, and strand. Those that suit any strand are the first's.
-    lowered: HashMap<(FunctionId, bool, Option<usize>), ir::FunctionId>,
-    /// Whether each has a step, and whether it has an array.
-    surveys: HashMap<ir::FunctionId, [bool; 2]>,
-}
 
 impl Lowerer<'_> {
     /// Whether a call can pass all in registers. One with a closure, or that moves a file or an array, is inlined, and

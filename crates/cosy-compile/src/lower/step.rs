@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Flow, Lowerer, Scalar, Value, word};
+use super::lowerer::Lowerer;
+use super::records::value::{Flow, Scalar, Value, word};
 use crate::hir::{Expr, NONE_OR_OK, SOME_OR_ERR};
 use crate::int::Int;
 use crate::ir::{Alu, Cond, Operand, Operation, Step, Type};

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use super::flow::Cleanup;
-use super::{Diverged, Flow, Lowerer};
+use super::lowerer::Lowerer;
+use super::records::exits::Cleanup;
+use super::records::value::{Diverged, Flow};
 use crate::ir::{Cond, Label, Operation, Type, Var};
 
 fn is_same(a: &Cleanup, b: &Cleanup) -> bool {

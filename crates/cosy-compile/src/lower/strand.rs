@@ -1,44 +1,9 @@
 //! Scopes and strands: the primitives of `library/thread.rs`.
 
-use super::flow::Cleanup;
-use super::{Diverged, Flow, Lowerer, Scalar, Value, word};
-use crate::ir::{Label, Mark, Operand, StrandOp, Var};
-
-/// What lowering knows of strands at one place.
-#[derive(Default)]
-pub struct Strands {
-    /// The strand that is being lowered, unless it is the first.
-    pub current: Option<Current>,
-    /// No step here can be stopped: it is part of a drop, or of a helper that is called.
-    pub is_firm: bool,
-    /// This is in a helper that is called, perhaps from a loop.
-    pub is_in_helper: bool,
-    /// How many loops lie around this place.
-    loops: usize,
-    scopes: Vec<Scope>,
-}
-
-pub struct Current {
-    number: usize,
-    /// The variables before it are its parent's.
-    mark: Mark,
-    /// How many loops lie around its start.
-    loops: usize,
-    /// If it can be stopped, the block that ends it.
-    pub end: Option<Label>,
-    /// For the cleanups that were in scope at its last step, the blocks that run each and all below it.
-    pub pads: Vec<(Cleanup, Label)>,
-}
-
-/// A scope that is open.
-struct Scope {
-    key: Scalar,
-    strand: Option<usize>,
-    loops: usize,
-    pools: Vec<Value>,
-    /// Open blocks that are to call a closure for each pool, with where they go on.
-    gaps: Vec<(Label, Scalar, Label)>,
-}
+use super::lowerer::Lowerer;
+use super::records::strands::{Current, Scope, Strands};
+use super::records::value::{Diverged, Flow, Scalar, Value, word};
+use crate::ir::{Operand, StrandOp, Var};
 
 impl Lowerer<'_> {
     /// The number of the strand that is being lowered.

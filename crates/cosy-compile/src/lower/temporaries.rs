@@ -6,35 +6,13 @@
 
 use std::rc::Rc;
 
-use super::flow::Cleanup;
-use super::place::Place;
-use super::shape::Leaf;
-use super::{Flow, Lowerer};
+use super::lowerer::Lowerer;
+use super::records::exits::{Cleanup, Edition};
+use super::records::leaf::Leaf;
+use super::records::place::Place;
+use super::records::value::Flow;
 use crate::hir::{Expr, ExprKind, Pattern, Statement};
 use crate::types::{Kind, Ty};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Edition {
-    Before2024,
-    Since2024,
-}
-
-pub struct Temporaries {
-    edition: Edition,
-    /// The index of the [`Cleanup::DropAll`] that takes them, if the current scope does not.
-    pub list: Option<usize>,
-    pub depend_on_edition: bool,
-}
-
-impl Temporaries {
-    pub fn new(edition: Edition) -> Temporaries {
-        Temporaries {
-            edition,
-            list: None,
-            depend_on_edition: false,
-        }
-    }
-}
 
 impl Lowerer<'_> {
     /// The library is of edition 2024.

@@ -2,29 +2,15 @@
 
 use std::rc::Rc;
 
-use super::flow::Cleanup;
-use super::place::Place;
-use super::{Diverged, Flow, Lowerer, Scalar, Site, word};
+use super::lowerer::Lowerer;
+use super::records::exits::{Cleanup, Guard};
+use super::records::place::Place;
+use super::records::value::{Diverged, Flow, word};
 use crate::hir::{Expr, Pattern, PatternKind};
 use crate::int::Int;
-use crate::ir::{Cond, Label, Operand};
+use crate::ir::{Cond, Operand};
 use crate::limits;
 use crate::types::Ty;
-
-/// A guard, with what is needed to arm its block once the files in its scope are known.
-pub struct Guard {
-    /// The variable that says whether it has not been dismissed.
-    armed: Rc<Place>,
-    closure: Scalar,
-    /// The owners of files that are declared after it. After an abort they close before the closure
-    /// runs, as they do when a thread unwinds.
-    files: Vec<Rc<Place>>,
-    site: Option<Site>,
-    /// The open block that is to arm it, and where that goes on.
-    arming: (Label, Label),
-    /// The call of the closure after an abort.
-    body: Label,
-}
 
 fn is_guard(cleanup: &&Cleanup) -> bool {
     matches!(cleanup, Cleanup::Undo(_))

@@ -1,6 +1,6 @@
 //! How a closure uses the variables around it, from which follows what it captures by value.
 
-use super::place::Origin;
+use super::records::place::Origin;
 use crate::hir::{Body, Bounds, Expr, ExprKind, Local, Pattern, PatternKind, Statement};
 use crate::library;
 use crate::types::{Kind, Ty, Types};

@@ -7,7 +7,7 @@ use cosy_isa::{Cond, Instruction, Intrinsic, Operand, Step, Type};
 use super::fuel::Payment;
 use super::function::Function;
 use super::operands::{Set, numbers};
-use super::statements::put;
+use super::text::put;
 
 impl Function<'_> {
     /// `following` is the block that comes next in the text.

@@ -14,7 +14,8 @@ use super::liveness::Liveness;
 use super::nest::{Item, Nest, Place};
 use super::operands::{Set, numbers};
 use super::replay::Replay;
-use super::statements::{Statements, Used, put};
+use super::statements::{Statements, Used};
+use super::text::put;
 
 /// `go` is 0, or an SQE's index plus 1, or plus this if the registers are in their variables already.
 const FROM_INSIDE: u32 = 1 << 24;

@@ -12,11 +12,13 @@ mod function;
 mod graph;
 mod latches;
 mod liveness;
+mod memory;
 mod nest;
 mod operands;
 mod replay;
 mod statements;
 mod stretch;
+mod text;
 
 use std::fmt::Write;
 

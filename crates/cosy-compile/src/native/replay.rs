@@ -13,7 +13,7 @@ use super::constants::State;
 use super::counters::step;
 use super::graph::Graph;
 use super::operands::{Placed, Set, numbers};
-use super::statements::{Statements, put};
+use super::text::put;
 
 /// What is known within the first block of a loop, which every turn runs.
 pub(super) struct Replay {
@@ -59,12 +59,12 @@ impl Replay {
     }
 
     /// Whether all that an instruction reads can be found again.
-    fn covers(&self, placed: &Placed) -> bool {
+    pub fn covers(&self, placed: &Placed) -> bool {
         self.block.contains(&placed.pc) && placed.effect.reads & !self.derived == 0
     }
 
     /// Goes past an instruction. It has a `value` if it is covered, and only computes.
-    fn pass(&mut self, placed: &Placed, value: Option<String>) {
+    pub fn pass(&mut self, placed: &Placed, value: Option<String>) {
         let (assigns, reads) = (placed.effect.assigns, placed.effect.reads);
         self.derived &= !assigns;
         if let Some(value) = value {
@@ -74,7 +74,7 @@ impl Replay {
     }
 
     /// The text that runs `found` with the registers of the first turn in which a check `fails`.
-    fn search(&mut self, check: &Placed, fails: &str, found: &str) -> String {
+    pub fn search(&mut self, check: &Placed, fails: &str, found: &str) -> String {
         let (mut needed, mut turn) = (check.effect.reads, String::new());
         for (assigns, reads, value) in self.assignments.iter().rev() {
             if needed & assigns != 0 {
@@ -93,29 +93,5 @@ impl Replay {
             }
         }
         format!("{text}loop{{{first}{turn}if {fails}{{{found}break;}}}}")
-    }
-}
-
-impl Statements<'_> {
-    /// Leaves the registers of a check that `fails` where the machine finds them.
-    pub fn save_operands(&mut self, placed: &Placed, fails: &str) {
-        let mut saves = String::new();
-        for number in numbers(placed.effect.reads) {
-            let value = self.value(Reg::new(number as u8));
-            put!(saves, "s.r{number}={value};");
-        }
-        self.text += &match self.replay.as_mut().filter(|it| it.covers(placed)) {
-            Some(replay) => replay.search(placed, fails, &saves),
-            None => saves,
-        };
-    }
-
-    /// Tells the replay, if there is one, of an instruction that has been written.
-    pub fn follow(&mut self, placed: &Placed) {
-        if let Some(mut replay) = self.replay.take() {
-            let value = replay.covers(placed).then(|| self.arithmetic(placed));
-            replay.pass(placed, value.flatten().map(|(_, value)| value));
-            self.replay = Some(replay);
-        }
     }
 }

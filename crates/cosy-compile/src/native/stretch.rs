@@ -11,7 +11,8 @@ use cosy_isa::{AluOp, Cond, Instruction, Operand, Overflow, Reg, Type};
 use super::counters::Counter;
 use super::graph::Graph;
 use super::operands::{Placed, Set, bit};
-use super::statements::{Statements, comparison, module, put};
+use super::statements::{Statements, comparison, module};
+use super::text::put;
 
 /// `Cpu::reach` allows fewer turns than this.
 const MAX_TURNS: u64 = 1 << 19;

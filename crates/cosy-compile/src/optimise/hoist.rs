@@ -1,6 +1,8 @@
 //! Moves out of loops what is the same on every turn.
 
-use crate::ir::graph::{Dominators, Loops, NONE, sole_assignments};
+use crate::ir::dominators::{Dominators, sole_assignments};
+use crate::ir::graph::NONE;
+use crate::ir::loops::Loops;
 use crate::ir::{Alu, Function, Inst, Op, Operand, Overflow, Type};
 
 /// How many registers one loop may spend on such values.

@@ -1,6 +1,6 @@
 //! Makes a module faster without changing what it does. `docs/compiler.md` lists the passes.
 //!
-//! Every pass takes a [tidy](Function::tidy) function and leaves one, in about linear time.
+//! Every pass takes a [tidy](crate::ir::Function::tidy) function and leaves one, in about linear time.
 
 mod access;
 mod bulk;
@@ -8,6 +8,7 @@ mod dead;
 mod ending;
 mod forward;
 mod hoist;
+mod knowledge;
 mod loans;
 mod loops;
 mod operands;
@@ -15,6 +16,7 @@ mod origins;
 mod pools;
 mod prefixes;
 mod rotate;
+mod simplify;
 mod sink;
 mod slices;
 mod thread;
@@ -22,9 +24,9 @@ mod values;
 mod views;
 mod zeroing;
 
-use crate::ir::{Function, Module, Object};
-
+use crate::ir::Module;
 pub(crate) use pools::size_pools;
+use simplify::simplify;
 
 pub(crate) fn optimise(module: &mut Module) {
     let order = module.callees_first();
@@ -80,16 +82,4 @@ pub(crate) fn optimise(module: &mut Module) {
         bulk::expand(function, &module.objects, &module.views);
         operands::shape(function);
     }
-}
-
-/// The passes that keep loops as they are.
-fn simplify(function: &mut Function, objects: &[Object]) {
-    thread::thread(function, thread::Scope::WithinLoops);
-    ending::traps_to_asserts(function);
-    dead::sweep(function);
-    values::propagate(function, objects, None);
-    ending::drop_last_releases(function);
-    thread::thread(function, thread::Scope::WithinLoops);
-    ending::traps_to_asserts(function);
-    dead::sweep(function);
 }

@@ -5,8 +5,11 @@
 
 use std::collections::HashMap;
 
-use super::{dead, simplify, values};
-use crate::ir::graph::{Dominators, Loops, NONE};
+use super::simplify::simplify;
+use super::{dead, values};
+use crate::ir::dominators::Dominators;
+use crate::ir::graph::NONE;
+use crate::ir::loops::Loops;
 use crate::ir::{Alu, Function, Inst, Module, Object, Op, Overflow, StrandOp, Var};
 use crate::limits;
 

@@ -6,7 +6,8 @@
 
 use super::access::{Access, access};
 use super::origins::{Origins, parameter_bit};
-use crate::ir::graph::{Dominators, Loops};
+use crate::ir::dominators::Dominators;
+use crate::ir::loops::Loops;
 use crate::ir::{Function, Inst, Module, Object, Op, Symbol};
 
 /// What happens to an array, or to the memory behind a parameter.

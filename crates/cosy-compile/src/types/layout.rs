@@ -2,21 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{Kind, Ty, Types};
+use super::adt::{CLayout, Laid};
+use super::arena::Types;
+use super::kind::{Kind, Ty};
 use crate::limits;
-
-/// Where C puts a value and its fields. A size that overflows is `u64::MAX`.
-pub struct CLayout {
-    pub bytes: u64,
-    pub align: u64,
-    /// Those of a struct's fields.
-    pub offsets: Vec<u64>,
-    /// A hash of all that, at any depth. `Laid` of `cosy-uring` makes the same of rustc's layout.
-    pub print: u64,
-}
-
-/// A layout, or else the part of the type that cannot be shared.
-pub(super) type Laid = Result<Rc<CLayout>, Ty>;
 
 impl CLayout {
     fn new(bytes: u64, align: u64, offsets: Vec<u64>, parts: &[u64]) -> Rc<CLayout> {

@@ -1,6 +1,7 @@
 //! Types as text.
 
-use super::{Kind, Ty, Types};
+use super::arena::Types;
+use super::kind::{Kind, Ty};
 
 impl Types {
     /// The type as Rust writes it.

@@ -1,6 +1,7 @@
 //! The unification that infers types.
 
-use super::{Kind, Ty, Types};
+use super::arena::Types;
+use super::kind::{Kind, Ty};
 use crate::limits;
 
 /// One unification.

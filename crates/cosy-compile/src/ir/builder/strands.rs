@@ -1,7 +1,11 @@
 //! The part of the [`Builder`] that is for strands.
 
+use cosy_isa::Type;
+
 use super::{Builder, Label};
-use crate::ir::{FunctionId, Inst, Mark, Object, Op, Operand, Strand, StrandOp, Type, Var};
+use crate::ir::code::{Mark, Object, Strand};
+use crate::ir::inst::{FunctionId, Inst, Op, StrandOp};
+use crate::ir::operand::{Operand, Var};
 
 /// The size of the library's cells for one `spawn`.
 const CELL_BYTES: u64 = 32;

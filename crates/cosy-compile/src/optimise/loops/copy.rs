@@ -3,8 +3,7 @@
 //! The copies leave the counters as they are, and add to their operands what would have been added
 //! by then. The counters catch up on each way out.
 
-use super::add_block;
-use super::shape::{Counter, Shape, increment};
+use super::shape::{Counter, Shape, add_block, increment};
 use crate::ir::{Alu, Block, Function, Inst, Op, Operand, Overflow, Type, Var};
 
 /// A test that is known to pass in the copies: the positions of its block in the loop, and of its

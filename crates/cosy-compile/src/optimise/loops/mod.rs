@@ -13,7 +13,8 @@ mod tails;
 use std::cmp::Reverse;
 
 use self::shape::Shape;
-use crate::ir::{Block, Function, Inst};
+use self::strip::MAX_TURNS;
+use crate::ir::Function;
 
 /// How many instructions a module may grow by.
 pub(super) const MAX_GROWTH: usize = 1024;
@@ -25,8 +26,6 @@ const MAX_SEARCH: usize = 48;
 const MAX_PEELED: usize = 96;
 /// The most that a loop whose turns cannot be copied may grow by.
 const MAX_DUPLICATED: usize = 48;
-/// The most turns of a loop that counts as short, and of a strip.
-const MAX_TURNS: usize = 16;
 /// The turns to copy of a short loop that may end early, if not all fit.
 const FIRST_TURNS: usize = 4;
 
@@ -80,11 +79,4 @@ fn peel(function: &mut Function, shape: &mut Shape, turns: usize, is_all: bool) 
         function.blocks[last].next = vec![shape.blocks[0]];
     }
     turns
-}
-
-/// Adds a block that ends in a jump, whose target is yet to be set.
-fn add_block(function: &mut Function, mut insts: Vec<Inst>, location: u32) -> usize {
-    insts.push(Inst::jump(location));
-    function.blocks.push(Block::new(insts, Vec::new()));
-    function.blocks.len() - 1
 }

@@ -1,8 +1,10 @@
 //! Finds the loops that can be copied, and their counters.
 
-use crate::ir::graph::{Dominators, Loops, NONE};
+use crate::ir::dominators::Dominators;
+use crate::ir::graph::NONE;
 use crate::ir::liveness::Liveness;
-use crate::ir::{Alu, Function, Inst, Op, Symbol, Var, panicking};
+use crate::ir::loops::Loops;
+use crate::ir::{Alu, Block, Function, Inst, Op, Symbol, Var, panicking};
 
 /// The most counters that are followed in one loop.
 const MAX_COUNTERS: usize = 8;
@@ -203,7 +205,7 @@ impl Shape {
     pub fn detach(&mut self, function: &mut Function) -> usize {
         let entrance = self.blocks[0];
         let location = function.blocks[entrance].terminator().location;
-        self.blocks[0] = super::add_block(function, Vec::new(), location);
+        self.blocks[0] = add_block(function, Vec::new(), location);
         function.blocks.swap(entrance, self.blocks[0]);
         for &block in &self.blocks {
             for next in &mut function.blocks[block].next {
@@ -220,7 +222,7 @@ impl Shape {
     pub fn fork(&mut self, function: &mut Function) -> usize {
         let entrance = self.detach(function);
         let location = function.blocks[entrance].terminator().location;
-        let jump = super::add_block(function, Vec::new(), location);
+        let jump = add_block(function, Vec::new(), location);
         function.blocks[entrance].insts[0].op = Op::Fork;
         function.blocks[entrance].next = vec![jump, self.blocks[0]];
         jump
@@ -236,4 +238,11 @@ impl Counter {
     pub fn stride(&self) -> u64 {
         (self.step as i64).unsigned_abs()
     }
+}
+
+/// Adds a block that ends in a jump, whose target is yet to be set.
+pub(super) fn add_block(function: &mut Function, mut insts: Vec<Inst>, location: u32) -> usize {
+    insts.push(Inst::jump(location));
+    function.blocks.push(Block::new(insts, Vec::new()));
+    function.blocks.len() - 1
 }

@@ -5,8 +5,8 @@
 //! traps just as it would have.
 
 use super::copy::{self, Passed};
-use super::shape::{Counter, Shape, increment};
-use super::{MAX_TURNS, lanes};
+use super::lanes;
+use super::shape::{Counter, Shape, add_block, increment};
 use crate::ir::range::domain;
 use crate::ir::{Alu, Cond, Function, Inst, Op, Operand, Overflow, Symbol, Type, Var, mirrored};
 
@@ -23,6 +23,9 @@ struct Test<'a> {
     signed: bool,
     limit: Operand,
 }
+
+/// The most turns of a loop that counts as short, and of a strip.
+pub(super) const MAX_TURNS: usize = 16;
 
 /// Gives the turns that it has copied: `factor`, which is a power of two, or none.
 pub(super) fn mine(function: &mut Function, shape: &mut Shape, factor: usize) -> usize {
@@ -191,7 +194,7 @@ impl Code<'_> {
     }
 
     fn require(&mut self, cond: Cond, signed: bool, a: Operand, b: Operand) {
-        let next = super::add_block(self.function, Vec::new(), self.location);
+        let next = add_block(self.function, Vec::new(), self.location);
         let block = &mut self.function.blocks[std::mem::replace(&mut self.block, next)];
         let branch = Inst::new(
             Op::Branch(cond, signed),

@@ -3,9 +3,9 @@
 //! They are kept in two linked lists, of those that are certain and those that rest on a claim.
 //! The heads are the constant in a variable of the analysis alone, so they roll back with the rest.
 
-use super::super::values::{Knowledge, Linear};
 use super::claims::{CERTAIN, Claim};
 use crate::ir::Var;
+use crate::optimise::knowledge::{Knowledge, Linear};
 
 /// How many of the newest bounds of each list are looked at.
 const MAX_SEARCHED: usize = 8;

@@ -3,52 +3,14 @@
 //! The first way into a block offers **guesses**: lengths that have been written on it. Each is
 //! taken for granted from there on, under a claim that every other way in has to bear out.
 
-use super::super::values::{Knowledge, Linear};
-use super::claims::Claim;
-use super::{Bounds, Buffer, Watch};
+use super::bounds::Bounds;
+use super::guesses::{Followed, Guess, Length};
+use super::watch::{Buffer, Watch};
 use crate::ir::{Function, Op, Var};
+use crate::optimise::knowledge::Knowledge;
 
 /// The most guesses about one buffer at one join.
 const MAX_GUESSES: usize = 6;
-
-/// A bit for each of the buffers that are followed through joins, which are the first.
-pub(super) type Followed = u16;
-
-#[derive(Clone, Copy)]
-enum Length {
-    /// Whatever a variable holds on each way.
-    Held(Var),
-    Fixed(Linear),
-}
-
-impl Length {
-    fn value(self, knowledge: &Knowledge) -> Linear {
-        match self {
-            Length::Held(var) => knowledge.peek(var),
-            Length::Fixed(value) => value,
-        }
-    }
-}
-
-pub(super) struct Guess {
-    buffer: usize,
-    length: Length,
-    claim: Claim,
-    /// No way has refuted it so far.
-    stands: bool,
-}
-
-/// What is kept for each block.
-#[derive(Default)]
-pub(super) struct Place {
-    /// Once a way into it has been seen.
-    guesses: Option<Vec<Guess>>,
-    /// Values that are 0 on all ways so far, so that a later one can still offer them. That is for
-    /// the likes of `if len != 0 { read(len) }`.
-    zeros: Vec<Linear>,
-    /// How many values and bounds there were at its end.
-    marks: (usize, usize),
-}
 
 /// A block with several ways in.
 #[derive(Clone, Copy)]

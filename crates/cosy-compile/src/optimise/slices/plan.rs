@@ -2,7 +2,9 @@
 
 use super::super::bulk::is_stores;
 use super::appends::{self, Sum};
-use crate::ir::graph::{Dominators, Loops, NONE};
+use crate::ir::dominators::Dominators;
+use crate::ir::graph::NONE;
+use crate::ir::loops::Loops;
 use crate::ir::{Function, Inst, Op};
 
 /// The loops of a function.

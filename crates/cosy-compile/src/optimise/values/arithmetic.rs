@@ -1,9 +1,9 @@
 //! Folds arithmetic, and works out the range of its result.
 
-use super::knowledge::{Definition, Expression};
-use super::{Linear, Walk};
+use super::Walk;
 use crate::ir::range::{Range, bounds_of};
 use crate::ir::{Alu, Inst, Op, Operand, Overflow, Symbol, Type, word};
+use crate::optimise::knowledge::{Definition, Expression, Linear};
 
 impl Walk<'_, '_> {
     pub(super) fn rewrite_alu(&mut self, inst: &mut Inst, args: &mut Vec<Linear>) {

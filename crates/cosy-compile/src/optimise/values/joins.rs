@@ -1,6 +1,7 @@
 //! Which variables may hold different values depending on the way into a block.
 
-use crate::ir::graph::{Dominators, NONE, sole_assignments};
+use crate::ir::dominators::{Dominators, sole_assignments};
+use crate::ir::graph::NONE;
 use crate::ir::{Alu, Function, Inst, Op, Overflow, Var};
 
 /// How a variable changes after the one assignment that starts it.

@@ -1,9 +1,9 @@
 //! Simplifies loads and stores, and remembers what was loaded until anything is written.
 
-use super::knowledge::{Definition, Expression};
-use super::{Linear, Walk};
+use super::Walk;
 use crate::ir::range::Range;
 use crate::ir::{Alu, Endian, Inst, Object, Op, integer_of};
+use crate::optimise::knowledge::{Definition, Expression, Linear};
 
 impl Walk<'_, '_> {
     /// Folds a load of a constant or of what is at hand. Otherwise lets the load or store do the

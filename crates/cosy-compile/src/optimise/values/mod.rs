@@ -8,16 +8,12 @@
 
 mod arithmetic;
 mod joins;
-mod knowledge;
 mod memory;
-mod orders;
 mod rewrite;
-mod sums;
 
-pub(super) use knowledge::{Knowledge, Linear};
-
+use super::knowledge::{Knowledge, Linear};
 use super::prefixes::{Join, Watch};
-use crate::ir::graph::Dominators;
+use crate::ir::dominators::Dominators;
 use crate::ir::range::Range;
 use crate::ir::{Block, Function, Inst, Object, Op, Type, Var};
 use joins::{Joins, Trend};

@@ -1,11 +1,11 @@
 //! Simplifies one instruction by what is known, and learns from it.
 
-use super::knowledge::{Comparison, Definition, Expression};
-use super::{Linear, Walk, joins};
+use super::{Walk, joins};
 use crate::ir::range::{Range, bounds_of};
 use crate::ir::{
     Alu, Cond, Inst, Intrinsic, Op, Operand, Operation, Overflow, StepKind, Type, Var, field, word,
 };
+use crate::optimise::knowledge::{Comparison, Definition, Expression, Linear};
 
 /// The longest integer in decimal, with its sign.
 const DECIMAL_BYTES: i128 = 20;

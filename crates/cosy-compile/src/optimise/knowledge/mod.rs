@@ -4,6 +4,9 @@
 //! What is learnt about a value, from a branch or a check, holds in the blocks that this one
 //! dominates, so all changes go to a log that is rolled back on leaving them.
 
+mod orders;
+mod sums;
+
 use crate::ir::range::Range;
 use crate::ir::{Alu, Cond, Operand, Symbol, Type, Var};
 
@@ -14,7 +17,7 @@ const MAX_RECENT_CHANGES: usize = 32;
 
 /// A numbered value plus an address plus a constant, modulo 2^64. Value 0 is zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::optimise) struct Linear {
+pub struct Linear {
     pub value: usize,
     pub symbol: Symbol,
     pub offset: u64,
@@ -62,7 +65,7 @@ impl Linear {
 
 /// `a cond b`.
 #[derive(Clone, Copy)]
-pub(super) struct Comparison {
+pub struct Comparison {
     pub cond: Cond,
     pub signed: bool,
     pub a: Linear,
@@ -80,7 +83,7 @@ impl Comparison {
 
 /// How a value came to be, where that lets its users be simplified.
 #[derive(Clone, Copy)]
-pub(super) enum Definition {
+pub enum Definition {
     Opaque,
     Flag(Comparison),
     Sum(usize, usize),
@@ -92,7 +95,7 @@ pub(super) enum Definition {
 
 /// An arithmetic operation on values.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Expression {
+pub struct Expression {
     pub op: Alu,
     pub ty: Type,
     pub a: Linear,
@@ -100,7 +103,7 @@ pub(super) struct Expression {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Note {
+pub enum Note {
     /// `low + gap <= high`, without wrapping.
     Order {
         low: Linear,
@@ -131,7 +134,7 @@ enum Change {
     State(usize, State),
 }
 
-pub(in crate::optimise) struct Knowledge {
+pub struct Knowledge {
     held: Vec<Linear>,
     states: Vec<State>,
     definitions: Vec<Definition>,
@@ -140,7 +143,7 @@ pub(in crate::optimise) struct Knowledge {
 }
 
 impl Knowledge {
-    pub(super) fn new(variables: usize) -> Knowledge {
+    pub fn new(variables: usize) -> Knowledge {
         let mut knowledge = Knowledge {
             held: vec![Linear::UNDEFINED; variables],
             states: Vec::new(),
@@ -153,7 +156,7 @@ impl Knowledge {
         knowledge
     }
 
-    pub(super) fn mark(&self) -> usize {
+    pub fn mark(&self) -> usize {
         self.log.len()
     }
 
@@ -171,7 +174,7 @@ impl Knowledge {
         }))
     }
 
-    pub(super) fn roll_back(&mut self, mark: usize) {
+    pub fn roll_back(&mut self, mark: usize) {
         for _ in mark..self.log.len() {
             match self.log.pop() {
                 Some(Change::Held(var, held)) => self.held[var.0 as usize] = held,
@@ -187,11 +190,11 @@ impl Knowledge {
         state
     }
 
-    pub(super) fn fresh(&mut self, range: Range) -> Linear {
+    pub fn fresh(&mut self, range: Range) -> Linear {
         self.fresh_as(range, Definition::Opaque)
     }
 
-    pub(super) fn fresh_as(&mut self, range: Range, definition: Definition) -> Linear {
+    pub fn fresh_as(&mut self, range: Range, definition: Definition) -> Linear {
         self.states.push(State {
             range,
             home: Var::ZERO,
@@ -201,7 +204,7 @@ impl Knowledge {
         Linear::of(self.states.len() - 1)
     }
 
-    pub(super) fn definition(&self, linear: Linear) -> Definition {
+    pub fn definition(&self, linear: Linear) -> Definition {
         self.definitions[linear.value]
     }
 
@@ -217,7 +220,7 @@ impl Knowledge {
         *held = linear;
     }
 
-    pub(super) fn assign(&mut self, var: Var, linear: Linear) {
+    pub fn assign(&mut self, var: Var, linear: Linear) {
         if var.0 != 0 {
             self.poke(var, linear);
             self.adopt(var, linear.value);
@@ -231,7 +234,7 @@ impl Knowledge {
         }
     }
 
-    pub(super) fn read(&mut self, operand: Operand) -> Linear {
+    pub fn read(&mut self, operand: Operand) -> Linear {
         let Operand {
             var,
             symbol,
@@ -254,7 +257,7 @@ impl Knowledge {
     }
 
     /// The same, as a constant if it can be only one.
-    pub(super) fn settle(&self, linear: Linear) -> Linear {
+    pub fn settle(&self, linear: Linear) -> Linear {
         match self.states[linear.value].range.as_constant() {
             Some(constant) => Linear {
                 value: 0,
@@ -265,7 +268,7 @@ impl Knowledge {
     }
 
     /// An operand that gives `linear` here, if a variable still holds its value.
-    pub(super) fn operand(&self, linear: Linear) -> Option<Operand> {
+    pub fn operand(&self, linear: Linear) -> Option<Operand> {
         let var = self.states[linear.value].home;
         let held = self.held[var.0 as usize];
         if held.value != linear.value || (held.symbol.0 != 0 && held.symbol.0 != linear.symbol.0) {
@@ -278,22 +281,22 @@ impl Knowledge {
         })
     }
 
-    pub(super) fn range_of(&self, value: usize) -> Range {
+    pub fn range_of(&self, value: usize) -> Range {
         self.states[value].range
     }
 
-    pub(super) fn set_range(&mut self, value: usize, range: Range) {
+    pub fn set_range(&mut self, value: usize, range: Range) {
         self.change(value).range = range;
     }
 
-    pub(super) fn note(&mut self, value: usize, note: Note) {
+    pub fn note(&mut self, value: usize, note: Note) {
         if value > 1 {
             self.notes.push((note, self.states[value].notes));
             self.change(value).notes = self.notes.len() - 1;
         }
     }
 
-    pub(super) fn notes(&self, value: usize) -> impl Iterator<Item = &Note> {
+    pub fn notes(&self, value: usize) -> impl Iterator<Item = &Note> {
         let (mut link, mut left) = (self.states[value].notes, MAX_NOTES);
         std::iter::from_fn(move || {
             if link == 0 || left == 0 {
@@ -350,7 +353,7 @@ impl Knowledge {
     }
 
     /// An earlier result of the same operation, and whether that did not overflow.
-    pub(super) fn recall(&self, expression: Expression) -> Option<(Linear, bool)> {
+    pub fn recall(&self, expression: Expression) -> Option<(Linear, bool)> {
         for note in self.notes(expression.a.value.max(expression.b.value)) {
             if let Note::Computed(earlier, result, exact) = note
                 && *earlier == expression
@@ -361,7 +364,7 @@ impl Knowledge {
         None
     }
 
-    pub(super) fn remember(&mut self, expression: Expression, result: Linear, exact: bool) {
+    pub fn remember(&mut self, expression: Expression, result: Linear, exact: bool) {
         let newest = expression.a.value.max(expression.b.value);
         self.note(newest, Note::Computed(expression, result, exact));
     }

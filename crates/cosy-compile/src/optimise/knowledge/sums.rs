@@ -1,6 +1,6 @@
 //! Takes sums apart.
 
-use super::knowledge::{Definition, Knowledge, Linear};
+use super::{Definition, Knowledge, Linear};
 
 /// How deep in sums of sums a part is looked for.
 const MAX_NESTED_SUMS: u32 = 4;

@@ -1,22 +1,22 @@
 //! Ranges of values and orders among them, and the comparisons that they decide.
 
-use super::knowledge::{Comparison, Definition, Knowledge, Linear, Note};
+use super::{Comparison, Definition, Knowledge, Linear, Note};
 use crate::ir::range::{Range, domain};
 use crate::ir::{Cond, Symbol};
 
 impl Knowledge {
-    pub(super) fn range(&self, linear: Linear) -> Range {
+    pub fn range(&self, linear: Linear) -> Range {
         if linear.symbol.0 != 0 {
             return Range::FULL;
         }
         self.range_of(linear.value).plus(linear.offset)
     }
 
-    pub(super) fn bounds(&self, linear: Linear, signed: bool) -> (i128, i128) {
+    pub fn bounds(&self, linear: Linear, signed: bool) -> (i128, i128) {
         self.range(linear).bounds(signed)
     }
 
-    pub(super) fn narrow(&mut self, linear: Linear, range: Range) {
+    pub fn narrow(&mut self, linear: Linear, range: Range) {
         if linear.value > 1 && linear.symbol.0 == 0 {
             let old = self.range_of(linear.value);
             let new = old.intersect(range.plus(linear.offset.wrapping_neg()));
@@ -33,7 +33,7 @@ impl Knowledge {
     }
 
     /// Learns that `low + gap <= high`.
-    pub(super) fn order(&mut self, low: Linear, gap: i128, high: Linear, signed: bool) {
+    pub fn order(&mut self, low: Linear, gap: i128, high: Linear, signed: bool) {
         let (least, most) = (self.bounds(low, signed).0, self.bounds(high, signed).1);
         let (min, max) = domain(signed);
         self.narrow(low, Range::between(min, most - gap));
@@ -51,7 +51,7 @@ impl Knowledge {
         }
     }
 
-    pub(super) fn assume(&mut self, Comparison { cond, signed, a, b }: Comparison) {
+    pub fn assume(&mut self, Comparison { cond, signed, a, b }: Comparison) {
         match cond {
             Cond::Lt => self.order(a, 1, b, signed),
             Cond::Le => self.order(a, 0, b, signed),
@@ -74,7 +74,7 @@ impl Knowledge {
     }
 
     /// The outcome of a comparison, if it is certain.
-    pub(super) fn decide(&self, Comparison { cond, signed, a, b }: Comparison) -> Option<bool> {
+    pub fn decide(&self, Comparison { cond, signed, a, b }: Comparison) -> Option<bool> {
         let less = |a, b| {
             if self.excess(a, b, signed) < 0 {
                 Some(true)
@@ -114,7 +114,7 @@ impl Knowledge {
     }
 
     /// The most that `a - b` can be.
-    pub(super) fn excess(&self, a: Linear, b: Linear, signed: bool) -> i128 {
+    pub fn excess(&self, a: Linear, b: Linear, signed: bool) -> i128 {
         self.excess_within(a, b, signed, 2)
     }
 
@@ -183,7 +183,7 @@ impl Knowledge {
     }
 
     /// `to - from`, if they differ by a constant and nothing wraps between them.
-    pub(super) fn distance(&self, from: Linear, to: Linear, signed: bool) -> Option<i128> {
+    pub fn distance(&self, from: Linear, to: Linear, signed: bool) -> Option<i128> {
         if from.value != to.value || from.symbol.0 != to.symbol.0 || from.is_undefined() {
             return None;
         }
