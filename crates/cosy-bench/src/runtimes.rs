@@ -4,7 +4,7 @@ use anyhow::Result;
 use cosy::LocalRing;
 use tokio::task::LocalSet;
 
-use crate::suite::Unavailable;
+use crate::unavailable::Unavailable;
 
 const RING_ENTRIES: u32 = 256;
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use memchr::memmem;
 
 use crate::os::libbpf;
-use crate::suite::Unavailable;
+use crate::unavailable::Unavailable;
 
 pub const GETPID: &str = include_str!("getpid.bpf.c");
 pub const NOP: &str = include_str!("nop.bpf.c");

@@ -11,7 +11,7 @@ use memmap2::MmapRaw;
 
 use super::libbpf::Attached;
 use crate::bpf;
-use crate::suite::Unavailable;
+use crate::unavailable::Unavailable;
 
 const CQ_ENTRIES: usize = 1024;
 /// `CQSIZE`, `SUBMIT_ALL`, `SINGLE_ISSUER`, `DEFER_TASKRUN`, `NO_SQARRAY` and `SQ_REWIND`.

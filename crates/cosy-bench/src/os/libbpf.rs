@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use anyhow::{Context, Result};
 
 use super::library::library;
-use crate::suite::Unavailable;
+use crate::unavailable::Unavailable;
 
 const PROG_TYPE_STRUCT_OPS: c_int = 27;
 const ATTACH_STRUCT_OPS: c_int = 44;

@@ -9,8 +9,8 @@ macro_rules! library {
         }
 
         impl Library {
-            fn load() -> Result<Library, $crate::suite::Unavailable> {
-                let missing = || $crate::suite::Unavailable(concat!("cannot load ", $file).into());
+            fn load() -> Result<Library, $crate::unavailable::Unavailable> {
+                let missing = || $crate::unavailable::Unavailable(concat!("cannot load ", $file).into());
                 let file = concat!($file, "\0").as_ptr().cast();
                 // SAFETY: the name ends in NUL. The library is never unloaded.
                 let library = unsafe { libc::dlopen(file, libc::RTLD_NOW).as_mut() };

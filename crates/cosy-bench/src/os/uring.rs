@@ -19,7 +19,7 @@ use io_uring::types::{DestinationSlot, Fd, Fixed};
 
 use super::policy::Batching;
 use crate::fixture::first_word;
-use crate::suite::Unavailable;
+use crate::unavailable::Unavailable;
 
 /// The most requests in a batch, and the number of file slots.
 const ENTRIES: u32 = 256;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use cosy::build::{AluOp, Builder, Cond, Intrinsic, Operand, Reg, Span, Step, Type};
 use cosy::{Arguments, Compound, Program, Ring};
 
-use super::{ROUNDS, time_ns};
+use super::timing::{ROUNDS, time_ns};
 
 /// The SQEs of one [`routine`].
 const ROUTINE_LENGTH: usize = 25;

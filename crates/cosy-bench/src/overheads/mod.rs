@@ -1,6 +1,7 @@
 //! `cosy-bench overheads`: what the engine itself costs, apart from any I/O.
 
 mod loading;
+mod timing;
 
 use std::io::{self, Write};
 use std::net::Shutdown;
@@ -11,16 +12,15 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use cosy::{Engine, Ring, cosy};
+use cosy_jobs::machine::{Clock, Machine};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use serde_json::json;
 
 use self::loading::first_run_ns;
+use self::timing::time_ns;
 use crate::os::uring::Uring;
-use crate::suite::median_ns;
 use crate::workloads::peer::BATCH;
-use cosy_jobs::machine::{Clock, Machine};
 
-const ROUNDS: usize = 7;
 const EMPTY_RUNS: usize = 64 * BATCH;
 const FRAME_BYTES: usize = 256;
 const PARKED_RUNS: usize = 10_000;
@@ -40,18 +40,6 @@ cosy! {
     fn wait_for_byte(mut socket: &UnixStream) -> Result<usize> {
         socket.read(&mut [0u8; 1])
     }
-}
-
-/// The median time of `work`, after a warm-up.
-fn time_ns(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    work()?;
-    let once = |_| {
-        let start = Instant::now();
-        work().map(|()| start.elapsed())
-    };
-    Ok(median_ns(
-        &mut (0..ROUNDS).map(once).collect::<Result<Vec<_>>>()?,
-    ))
 }
 
 fn run_empty(ring: &Ring, runs: usize) -> Result<()> {

@@ -1,33 +1,21 @@
 //! `cosy-bench suite`: every workload, in every variant, side by side.
 
 pub mod chart;
-mod progress;
 mod reference;
 mod report;
-mod row;
-mod target;
 
+use std::env;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::{env, fmt};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use cosy::Ring;
-
-pub use self::row::{Measured, Row, median_ns};
-pub use self::target::Target;
-
-use self::progress::Progress;
-use crate::os::tracer;
-use crate::workloads::{self, Workload};
 use cosy_jobs::machine::{Clock, Machine};
 
-/// The name of the variant that is written with `cosy!`.
-pub const COSY: &str = "cosy";
-/// The name of the variant that is shown for comparison but is no peer: a page fault would stall
-/// an async thread.
-pub const MMAP: &str = "mmap";
+use crate::measure::{Bench, Progress};
+use crate::os::tracer;
+use crate::workloads::{self, Workload};
 
 const MAX_SCALE: f64 = 100.0;
 
@@ -71,41 +59,6 @@ fn parse_scale(text: &str) -> Result<f64, String> {
     scale.ok_or_else(|| format!("it must be a number above 0 and at most {MAX_SCALE}"))
 }
 
-/// Why this machine cannot run a variant. The suite says so and goes on.
-#[derive(Debug)]
-pub struct Unavailable(pub String);
-
-impl Unavailable {
-    pub fn uring(error: &io::Error) -> Self {
-        Unavailable(format!("cannot set up io_uring: {error}"))
-    }
-}
-
-impl fmt::Display for Unavailable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Unavailable {}
-
-/// What a workload is given.
-pub struct Bench<'a> {
-    pub ring: &'a Ring,
-    /// An empty folder, which is removed afterwards.
-    pub dir: &'a Path,
-    options: &'a Options,
-    rounds: u32,
-    progress: &'a Progress,
-}
-
-impl Bench<'_> {
-    /// `count` times `--scale`, and at least 1.
-    pub fn scaled(&self, count: usize) -> usize {
-        (count as f64 * self.options.scale).ceil() as usize
-    }
-}
-
 pub fn run(options: &Options) -> Result<()> {
     let ring = Ring::new()?;
     let parent = options.dir.clone().unwrap_or_else(env::temp_dir);
@@ -135,8 +88,11 @@ pub fn run(options: &Options) -> Result<()> {
         let bench = Bench {
             ring: &ring,
             dir: &std::path::absolute(&dir)?,
-            options,
-            rounds: options.rounds.unwrap_or(default_rounds),
+            variants: &options.variant,
+            scale: options.scale,
+            counts_syscalls: !options.no_syscalls,
+            chosen_rounds: options.rounds,
+            default_rounds,
             progress: &progress,
         };
         let measured = (workload.measure)(&bench);

@@ -4,10 +4,10 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::Bench;
 use super::report::line;
 use crate::fio::{self, median};
 use crate::fixture::BLOCK;
+use crate::measure::Bench;
 use crate::workloads::peer::BATCH;
 
 /// fio counts in milliseconds, so it does the workload's blocks several times.
@@ -65,7 +65,7 @@ fn measure(options: &str, bench: &Bench<'_>) -> Result<f64> {
     let common = format!("bs={BLOCK} invalidate=0 gtod_reduce=1 clocksource=clock_gettime thread");
     let options = options.split_whitespace().chain(common.split(' '));
     command.args(options.map(|option| format!("--{option}")));
-    for round in 0..=bench.rounds.min(MAX_ROUNDS) {
+    for round in 0..=bench.rounds(1).min(MAX_ROUNDS) {
         command.args([format!("--name=fio-{round}"), "--stonewall".into()]);
     }
     let rates = fio::rates(&fio::report(command.current_dir(bench.dir))?)?;

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 use cosy::{Engine, Execution, Ring, cosy};
+use cosy_jobs::machine::Machine;
 use serde_json::{Value, json};
 
-use super::row::{Figures, Measured};
-use super::{COSY, Target};
+use crate::measure::{COSY, Figures, Measured, Target};
 use crate::workloads::{Cost, Workload};
-use cosy_jobs::machine::Machine;
 
 pub struct Report {
     engine: Engine,

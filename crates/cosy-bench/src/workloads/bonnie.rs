@@ -9,8 +9,8 @@ use memmap2::MmapMut;
 
 use super::peer::{BATCH, SYSCALLS, URING, batches, finish_blocks, read_exact_at, write_all_at};
 use crate::fixture::{self, BLOCK, first_word};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os::{self, uring::Uring};
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const BLOCKS: usize = 4096;
 

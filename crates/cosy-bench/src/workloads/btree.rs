@@ -16,9 +16,9 @@ use cosy::{Ring, cosy};
 use super::peer::{BPF_LOOP, SYSCALLS, URING, finish_blocks, read_exact_at};
 use crate::bpf;
 use crate::fixture::{self, BLOCK, first_word};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os::bpf_loop::{BpfLoop, Program};
 use crate::os::{self, uring::Uring};
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const DEPTH: u32 = 4;
 const LEAVES: usize = 8000;

@@ -13,8 +13,9 @@ use tokio_uring::buf::fixed::FixedBufRegistry;
 use super::btree::{Tree, add, descend, look_up, look_up_with_syscalls};
 use super::peer::{PREAD, SPAWN_BLOCKING, TOKIO_URING, whole};
 use crate::fixture::BLOCK;
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::runtimes;
-use crate::suite::{Bench, COSY, Measured, Row, Unavailable};
+use crate::unavailable::Unavailable;
 
 const TASKS: usize = 64;
 const LOOKUPS: usize = 2048;

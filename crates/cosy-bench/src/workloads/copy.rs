@@ -11,8 +11,8 @@ use rustix::io::Errno;
 
 use super::peer::{COPY_FILE_RANGE, SYSCALLS, URING, map_at, open_at, whole, write_all_at};
 use crate::fixture::{self, Folder};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os::{self, uring::Uring};
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const FILES: usize = 1000;
 /// The logarithms of the sizes are spread evenly between these.

@@ -8,8 +8,8 @@ use cosy::cosy;
 
 use super::peer::{BATCH, SYSCALLS, URING, batches, finish_blocks, read_exact_at, write_all_at};
 use crate::fixture::{self, BLOCK, first_word};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os::{self, uring::Uring};
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const BLOCKS: usize = 4096;
 const READS: usize = 4096;

@@ -5,8 +5,8 @@ use cosy_bench_twins::filter::{PIECE, compound, filter, filter_mapped};
 
 use super::peer::SYSCALLS;
 use crate::fixture::{self, BLOCK};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os;
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const PIECES: usize = 512;
 const KEY: u64 = 0x2545_f491_4f6c_dd1d;

@@ -6,8 +6,8 @@ use memchr::memmem::Finder;
 
 use super::peer::{SYSCALLS, map_at, open_at};
 use crate::fixture::{Folder, checksum_of_list};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os;
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const FILES: usize = 1000;
 const FILE_BYTES: usize = 8192;

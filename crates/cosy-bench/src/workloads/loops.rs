@@ -9,7 +9,7 @@ use cosy_bench_twins::loops::{self, compound};
 
 use super::peer::RUST;
 use crate::fixture::{self, checksum_of_list};
-use crate::suite::{Bench, COSY, Measured, Row};
+use crate::measure::{Bench, COSY, Measured, Row};
 
 const BYTES: usize = 256 << 10;
 const ITEMS: usize = 16 << 10;

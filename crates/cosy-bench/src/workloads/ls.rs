@@ -11,8 +11,8 @@ use rustix::fs::{AtFlags, RawDir, StatxFlags};
 
 use super::peer::{BATCH, SYSCALLS, URING};
 use crate::fixture::Folder;
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::os::uring::Uring;
-use crate::suite::{Bench, COSY, Measured, Row};
 
 const LINE_BYTES: usize = 20;
 /// One file in this many has content. The others are empty, which makes the folder quick to fill.

@@ -7,8 +7,8 @@ use cosy::cosy;
 
 use super::peer::{BATCH, SYSCALLS, URING, map_at, open_at};
 use crate::fixture::{self, Folder, checksum_of_list};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os::uring::Uring;
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
 
 const FILES: usize = 2000;
 const MATCH_EVERY: usize = 10;

@@ -29,7 +29,7 @@ use self::peer::{
     BPF_LOOP, COPY_FILE_RANGE, ON_DISK, PREAD, SMALL_BUFFER, SPAWN_BLOCKING, SYSCALLS, TOKIO,
     TOKIO_URING, URING,
 };
-use crate::suite::{Bench, Measured, Target};
+use crate::measure::{Bench, Measured, Target};
 
 /// The time that a workload is judged by.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -8,8 +8,8 @@ use cosy::{Shared, cosy};
 
 use super::peer::{SYSCALLS, URING, finish_blocks, read_exact_at};
 use crate::fixture::{self, BLOCK, first_word};
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::os::{self, uring::Uring};
-use crate::suite::{Bench, COSY, Measured, Row};
 
 const BLOCKS: usize = 4096;
 const GETS: usize = 128;

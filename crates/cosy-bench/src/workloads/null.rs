@@ -5,8 +5,8 @@ use cosy::cosy;
 
 use super::peer::{BPF_LOOP, SYSCALLS};
 use crate::bpf;
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::os::bpf_loop::{BpfLoop, Program};
-use crate::suite::{Bench, COSY, Measured, Row};
 
 const LOOPS: usize = 512;
 const CALLS: usize = 256;

@@ -12,7 +12,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::peer::{BPF_LOOP, TOKIO_URING};
 use crate::fixture::{self, PATIENCE};
-use crate::suite::Unavailable;
+use crate::unavailable::Unavailable;
 use crate::{bpf, os, runtimes};
 
 /// An address on loopback for a server that binds by itself.

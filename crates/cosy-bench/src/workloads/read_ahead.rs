@@ -10,8 +10,9 @@ use rustix::fs::{Advice, fadvise};
 
 use super::peer::{SYSCALLS, URING, whole};
 use crate::fixture::{self, BLOCK};
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::os;
-use crate::suite::{Bench, COSY, Measured, Row, Unavailable};
+use crate::unavailable::Unavailable;
 
 /// cosy itself, without the prefetching.
 const ON_DEMAND: &str = "shown-on-demand";

@@ -12,8 +12,9 @@ use rustix::thread::{CapabilitySet, capabilities};
 use super::peer::{TOKIO, TOKIO_URING};
 use super::process::{self, Server};
 use crate::fixture;
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::resp::LOCKED_BYTES;
-use crate::suite::{Bench, COSY, Measured, Row, Unavailable};
+use crate::unavailable::Unavailable;
 
 const REDIS: &str = "shown-redis";
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use cosy_bench_twins::scan::{compound, scan, scan_mapped};
 
 use super::peer::SYSCALLS;
-use crate::suite::{Bench, COSY, MMAP, Measured, Row};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::{fixture, os};
 
 const LINES: usize = 50_000;

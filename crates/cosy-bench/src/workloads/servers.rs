@@ -11,7 +11,7 @@ use memchr::memmem;
 use super::peer::{BPF_LOOP, NGINX, TOKIO, TOKIO_URING};
 use super::process::{self, Server};
 use crate::fixture::{self, BLOCK, Folder};
-use crate::suite::{Bench, COSY, Measured, Row};
+use crate::measure::{Bench, COSY, Measured, Row};
 
 const CONNECTIONS: usize = 64;
 /// The requests on each connection in one pass.

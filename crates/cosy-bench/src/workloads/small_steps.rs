@@ -13,8 +13,9 @@ use tokio::task::{LocalSet, spawn_blocking, spawn_local};
 
 use super::peer::{ON_DISK, SPAWN_BLOCKING};
 use crate::fixture::{self, BLOCK, first_word};
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::runtimes::{self, local_ring};
-use crate::suite::{Bench, COSY, Measured, Row, Unavailable};
+use crate::unavailable::Unavailable;
 
 const STEPS: usize = 2048;
 const BLOCKS: u64 = 64;

@@ -10,9 +10,10 @@ use cosy::{Ring, Shared};
 use cosy_bench_twins::sqlite::{self, PAGE, compound};
 
 use super::peer::{SMALL_BUFFER, SYSCALLS};
+use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os::{self, sqlite::Query};
 use crate::runtimes;
-use crate::suite::{Bench, COSY, MMAP, Measured, Row, Unavailable};
+use crate::unavailable::Unavailable;
 
 const SQLITE: &str = "shown-sqlite";
 

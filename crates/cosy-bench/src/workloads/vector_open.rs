@@ -7,8 +7,8 @@ use cosy::cosy;
 
 use super::peer::{BATCH, SYSCALLS, URING, open_at};
 use crate::fixture::Folder;
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::os::uring::Uring;
-use crate::suite::{Bench, COSY, Measured, Row};
 
 const FILES: usize = 300;
 const REPEATS: usize = 8;

@@ -10,8 +10,8 @@ use cosy::cosy;
 
 use super::peer::{SYSCALLS, URING, whole, write_all_at};
 use crate::fixture::{self, BLOCK};
+use crate::measure::{Bench, COSY, Measured, Row};
 use crate::os::uring::Uring;
-use crate::suite::{Bench, COSY, Measured, Row};
 
 const CLIENTS: usize = 16;
 const COMMITS: usize = 64;

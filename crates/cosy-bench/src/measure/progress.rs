@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::io::{self, IsTerminal};
 
 use anyhow::Result;
-
 use cosy_jobs::interrupt::Interrupt;
 
 const BAR_WIDTH: usize = 24;

@@ -5,8 +5,16 @@ use std::{process, thread};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Bench, COSY, Unavailable};
+use super::bench::Bench;
 use crate::os::{CpuClock, tracer};
+use crate::unavailable::Unavailable;
+
+/// The name of the variant that is written with `cosy!`.
+pub const COSY: &str = "cosy";
+
+/// The name of the variant that is shown for comparison but is no peer: a page fault would stall
+/// an async thread.
+pub const MMAP: &str = "mmap";
 
 /// Lets a server fall asleep. Until then its CPU clock lags by up to a tick.
 const SETTLE: Duration = Duration::from_millis(2);
@@ -126,10 +134,9 @@ impl<'a> Row<'a> {
     }
 
     pub fn measure(mut self, bench: &Bench<'_>) -> Result<Measured> {
-        let rounds = bench.options.rounds;
         let mut measured = Measured {
             operations: self.operations,
-            rounds: rounds.unwrap_or(bench.rounds.div_ceil(self.round_divisor)),
+            rounds: bench.rounds(self.round_divisor),
             ..Measured::default()
         };
         let mut variants = self.set_up(bench, &mut measured)?;
@@ -152,9 +159,9 @@ impl<'a> Row<'a> {
         }
         for variant in &mut variants {
             bench.progress.advance(1.0, "counting syscalls")?;
-            let syscalls = match bench.options.no_syscalls {
-                true => None,
-                false => self.count_syscalls(variant).context(variant.name)?,
+            let syscalls = match bench.counts_syscalls {
+                true => self.count_syscalls(variant).context(variant.name)?,
+                false => None,
             };
             let per_operation = |total: f64| total / self.operations as f64;
             measured.figures.push(Figures {
@@ -169,7 +176,7 @@ impl<'a> Row<'a> {
     }
 
     fn set_up(&mut self, bench: &Bench<'_>, measured: &mut Measured) -> Result<Vec<Variant<'a>>> {
-        let chosen = &bench.options.variant;
+        let chosen = bench.variants;
         let mut variants = Vec::new();
         for (name, set_up) in self.variants.drain(..) {
             measured.offered.push(name);

@@ -1,6 +1,6 @@
 //! The speed-ups that cosy aims for.
 
-use super::{COSY, MMAP};
+use super::row::{COSY, MMAP};
 
 /// Begins the name of a variant that does more than the workload asks, and so is no peer.
 const SHOWN: &str = "shown";
