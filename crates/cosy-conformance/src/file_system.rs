@@ -1,10 +1,12 @@
 //! The file system that the guest's `/tmp` has, and others of its kind.
 
-use crate::Mount;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
 use tempfile::TempDir;
+
+use crate::mount::Mount;
 
 /// What `cargo xtask vm --fs` chose.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,14 +1,17 @@
 //! Files and sockets for runs, and what runs look like from outside their ring.
 
-use crate::{PATIENCE, R0};
-use cosy_isa::{Builder, Path, Step};
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
 use std::os::unix::{fs::FileExt, net::UnixStream};
+
+use cosy_isa::{Builder, Path, Step};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+
+use crate::parts::R0;
+use crate::rig::PATIENCE;
 
 /// Tells when the last reference to a file is gone.
 pub struct Witness(PipeWriter);

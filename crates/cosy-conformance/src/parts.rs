@@ -1,13 +1,31 @@
 //! Parts of programs and of submissions.
 
-use crate::{R0, R1, R2, raw};
-use cosy_isa::{AluOp, Builder, Instruction, Span, Sqe, Step, Type};
+use cosy_isa::{AluOp, Builder, Instruction, Reg, Span, Sqe, Step, Type};
 use io_uring::{opcode, squeue::Flags, types::CancelBuilder};
+
+use crate::rig::raw;
 
 /// A part of a program.
 pub type Body = fn(&mut Builder);
 
 pub const MILLISECOND: u64 = 1_000_000;
+
+pub const R0: Reg = Reg::ZERO;
+
+pub const R1: Reg = Reg::new(1);
+
+pub const R2: Reg = Reg::new(2);
+
+pub const R3: Reg = Reg::new(3);
+
+pub const R4: Reg = Reg::new(4);
+
+/// The SQEs of the program that `body` builds.
+pub fn build(body: impl FnOnce(&mut Builder)) -> Vec<Sqe> {
+    let mut b = Builder::new("test");
+    body(&mut b);
+    b.finish().unwrap().sqes().to_vec()
+}
 
 pub fn with_flags(mut sqe: Sqe, flags: Flags) -> Sqe {
     sqe.0[1] |= flags.bits();

@@ -1,14 +1,19 @@
 //! Seeded random programs on the kernel, against the Rust verifier and interpreter.
 
-use crate::{Rig, Run, Window, contents, file_with};
-use cosy_fuzz::{Case, End, Verdict, generate, reference};
-use cosy_isa::Sqe;
-use io_uring::squeue::Flags;
-use libc::EINVAL;
 use std::fs::File;
 use std::io::Seek;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
+
+use cosy_fuzz::{Case, End, Verdict, generate, reference};
+use cosy_isa::Sqe;
+use io_uring::squeue::Flags;
+use libc::EINVAL;
+
+use crate::outside::{contents, file_with};
+use crate::rig::Rig;
+use crate::run::Run;
+use crate::window::Window;
 
 const PAGE_BYTES: usize = 4096;
 

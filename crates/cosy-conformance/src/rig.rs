@@ -1,15 +1,19 @@
 //! A ring with one registered buffer, driven by raw SQEs.
 
-use crate::{Outcome, Run, Window, number_behind};
+use std::mem::transmute;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
 use cosy_isa::{Reason, Sqe};
 use cosy_sys as sys;
 use io_uring::squeue::{Entry, Flags};
 use io_uring::types::{SubmitArgs, Timespec};
 use io_uring::{IoUring, opcode};
-use std::mem::transmute;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::time::{Duration, Instant};
-use std::{io, thread};
+
+use crate::run::{Outcome, Run};
+use crate::system::number_behind;
+use crate::window::Window;
 
 /// How long to wait before calling a test hung. It is far above what the emulated debug kernel needs.
 pub const PATIENCE: Duration = Duration::from_secs(180);

@@ -1,10 +1,12 @@
 //! A run's head and frame.
 
-use crate::Window;
-use cosy_isa::{Reason, Sqe, machine::Failure};
-use cosy_sys::{cosy_frame, cosy_head};
 use std::mem::{offset_of, transmute};
 use std::os::fd::{AsRawFd, RawFd};
+
+use cosy_isa::{Reason, Sqe, machine::Failure};
+use cosy_sys::{cosy_frame, cosy_head};
+
+use crate::window::Window;
 
 const FRAME_BYTES: usize = size_of::<cosy_frame>();
 const STALE: u8 = 0xee;

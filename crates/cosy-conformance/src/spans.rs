@@ -1,8 +1,12 @@
 //! Reads into a view that span pages and folios.
 
-use crate::*;
-use cosy_isa::{AluOp, Cond, Instruction, Span, Step, Type, view_address};
 use std::fs::File;
+
+use cosy_isa::{AluOp, Cond, Instruction, Span, Step, Type, view_address};
+
+use crate::parts::{R1, R2, R3, R4, build};
+use crate::rig::Rig;
+use crate::run::{Ending, Run};
 
 /// The longest read that is lent.
 pub const SPAN_BYTES: usize = 256 << 10;

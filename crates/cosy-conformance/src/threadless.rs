@@ -1,8 +1,12 @@
 //! What must work on a ring that can get no io-wq worker.
 
-use crate::*;
 use cosy_isa::{Path, Reason, Step};
 use io_uring::types::CancelBuilder;
+
+use crate::outside::{Fifo, contents, file_with};
+use crate::parts::{R0, R1, arm, build, cancel, fsync, say};
+use crate::rig::Rig;
+use crate::run::{Ending, Run};
 
 /// Runs steps that block, a long loop, an open that waits, and an undo block that blocks.
 pub fn check_without_workers(rig: &mut Rig) {

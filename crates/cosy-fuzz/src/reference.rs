@@ -2,13 +2,16 @@
 
 #![allow(unsafe_code)]
 
-use crate::schedule::{Schedule, State};
-use crate::{Case, file::File};
+use std::ptr::NonNull;
+
 use cosy_isa::machine::{
     Abort, Action, Event, Exit, Failure, Machine, Region, Regions, Request, StepError,
 };
 use cosy_isa::{Instruction, Reason, Step, Verified, verify};
-use std::ptr::NonNull;
+
+use crate::case::Case;
+use crate::file::File;
+use crate::schedule::{Schedule, State};
 
 /// The run is canceled at this step, and so is each later step of its undo blocks.
 pub const MAX_STEPS: u32 = 40;

@@ -1,8 +1,9 @@
 //! Statements, blocks and patterns.
 
+use super::generator::Generator;
 use super::scope::{Access, Variable};
+use super::statements;
 use super::types::Ty;
-use super::{Generator, statements};
 
 impl Generator {
     pub fn statement(&mut self) -> String {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Generator;
+use super::generator::Generator;
 use super::types::{Definition, Ty, Variant};
 
 /// The most parts of a type. Code grows with them, and rustc's time with the code.

@@ -6,6 +6,7 @@
 mod control;
 mod definitions;
 mod expressions;
+mod generator;
 mod placeholders;
 mod scope;
 mod statements;
@@ -14,13 +15,11 @@ mod support;
 mod types;
 mod values;
 
-use std::rc::Rc;
-
 use fastrand::Rng;
 
-use scope::Scope;
-use strands::Company;
-use types::{Definition, Ty};
+use generator::Generator;
+use scope::{Company, Scope};
+use types::Ty;
 
 /// How many pieces a program has before only the simplest are added.
 const BUDGET: u32 = 9;
@@ -28,25 +27,6 @@ const BUDGET: u32 = 9;
 /// Whether the program of this seed has strands and shared memory.
 pub fn has_strands(seed: u64) -> bool {
     seed % 3 == 1
-}
-
-struct Generator {
-    rng: Rng,
-    scope: Scope,
-    /// The types without parts, of which the others are made.
-    leaves: Vec<Ty>,
-    float: &'static str,
-    has_heap: bool,
-    has_strands: bool,
-    company: Company,
-    definitions: Vec<Rc<Definition>>,
-    /// The types that the program is about.
-    types: Vec<Ty>,
-    /// What the program's error type can hold.
-    fault: Ty,
-    budget: u32,
-    names: u32,
-    items: String,
 }
 
 /// The source of `pub fn run` and all that it needs.
@@ -80,19 +60,6 @@ pub fn program(seed: u64) -> String {
 }
 
 impl Generator {
-    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())].clone()
-    }
-
-    fn chance(&mut self, percent: u32) -> bool {
-        self.rng.u32(..100) < percent
-    }
-
-    fn name(&mut self, prefix: &str) -> String {
-        self.names += 1;
-        format!("{prefix}{}", self.names)
-    }
-
     /// Gives the program's own type of integer.
     fn choose_features(&mut self) -> &'static str {
         let narrow = self.pick(&["u8", "i8", "u16", "i16", "u32", "i32", "i64", "usize"]);

@@ -12,7 +12,7 @@
 //! | `x`, `O` | a function that can be left, or one that has `out` |
 //! | `!` | luck, since it often ends the run, and no strand around it |
 
-use super::Generator;
+use super::generator::Generator;
 use super::scope::{Access, Place, Variable};
 use super::types::Ty;
 

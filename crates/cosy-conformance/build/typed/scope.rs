@@ -23,6 +23,15 @@ pub struct Variable {
     pub moved: Vec<String>,
 }
 
+/// Where the code that is being written runs.
+#[derive(Clone, Copy, Default)]
+pub struct Company {
+    /// How many scopes and races are around it, also through calls.
+    pub depth: u32,
+    /// It may be stopped, so it must change nothing.
+    pub races: bool,
+}
+
 impl Variable {
     pub fn new(name: &str, ty: Ty, access: Access) -> Variable {
         Variable {

@@ -3,8 +3,8 @@
 //! Each variable around a scope is for one strand to change, or for all to read. A strand has a log of its own, and
 //! does not panic. What strands do to shared memory commutes, and it is read only when none is left.
 
-use super::Generator;
-use super::scope::{Access, Scope, Variable};
+use super::generator::Generator;
+use super::scope::{Access, Company, Scope, Variable};
 use super::types::Ty;
 
 /// The statements that change shared memory. Each count has one kind of change.
@@ -26,15 +26,6 @@ const LOOKS: &[&str] = &[
     "see(env.counts[$j].load(SeqCst), log);",
     "{ let row = *env.table.lock().unwrap(); see(row.digest(), log); }",
 ];
-
-/// Where the code that is being written runs.
-#[derive(Clone, Copy, Default)]
-pub struct Company {
-    /// How many scopes and races are around it, also through calls.
-    pub depth: u32,
-    /// It may be stopped, so it must change nothing.
-    races: bool,
-}
 
 impl Generator {
     /// What a program with strands adds behind a statement.

@@ -1,8 +1,9 @@
 //! Expressions of a given type.
 
+use super::expressions;
+use super::generator::Generator;
 use super::scope::{Access, Place, Scope, Variable};
 use super::types::{Ty, Variant};
-use super::{Generator, expressions};
 
 impl Generator {
     pub fn value(&mut self, ty: &Ty, depth: u32) -> String {

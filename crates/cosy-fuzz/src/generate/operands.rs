@@ -1,10 +1,11 @@
 //! Random operands, which favour the edges of types, pages and regions.
 
-use super::Generator;
 use cosy_isa::{
     AluOp, DATA_ADDRESS, Endian, Label, Operand, Reg, Span, Type, shared_address, view_address,
 };
 use cosy_sys as sys;
+
+use super::generator::Generator;
 
 impl Generator<'_> {
     pub(super) fn ty(&mut self) -> Type {

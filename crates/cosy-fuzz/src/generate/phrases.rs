@@ -1,7 +1,8 @@
 //! Instructions that depend on each other, from which compiled code concludes that it needs no check.
 
-use super::Generator;
 use cosy_isa::{AluOp, Cond, DATA_ADDRESS, Instruction, Operand, Overflow, Reason, Reg, Type};
+
+use super::generator::Generator;
 
 impl Generator<'_> {
     /// Makes `reg` small, in one of the ways that can be known. Returns about how small.

@@ -3,11 +3,12 @@
 //! All strands run the same instructions, each from its own start. At the end each joins its children, and all but the
 //! first mix their registers into the window, so that the order of their ends shows.
 
-use super::Generator;
 use cosy_isa::{
     AluOp, AtomicOp, Catch, Cond, Instruction, Intrinsic, Label, Operand, Reg, Span, Step, Type,
 };
 use cosy_sys as sys;
+
+use super::generator::Generator;
 
 /// These are past the busy registers and the checksums of the views, and in front of the scratch registers.
 const IS_FIRST: Reg = Reg::new(13);

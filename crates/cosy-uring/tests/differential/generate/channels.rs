@@ -1,62 +1,8 @@
 //! Steps on pipes and sockets, chosen with an account of what is in them.
 
-use super::Generator;
+use super::state::{Channel, Generator, SLOTS};
 use crate::blocks::rust::*;
 use crate::sequence::*;
-
-/// The pages of a pipe. A socket holds more.
-const SLOTS: usize = 16;
-
-#[derive(Clone, Copy)]
-pub struct Channel {
-    thing: Thing,
-    reader: usize,
-    writer: usize,
-    /// At least so many bytes, or datagrams, have been written and not read.
-    queued: usize,
-    /// Of these, so many are known to have arrived.
-    arrived: usize,
-    /// The room that is left, if nothing is ever read.
-    slots: usize,
-    /// Writes fail, and reads end with what is queued.
-    is_shut: bool,
-}
-
-impl Channel {
-    fn is_pipe(&self) -> bool {
-        matches!(self.thing, Thing::Pipe { .. } | Thing::Sink)
-    }
-
-    /// Whether a write has arrived when it returns.
-    fn is_prompt(&self) -> bool {
-        matches!(self.thing, Thing::Pipe { .. } | Thing::Unix { .. })
-    }
-
-    /// Takes the room for a write of up to `len` bytes, of which `certain` are sure to be written.
-    fn put(&mut self, len: usize, certain: usize) -> Option<()> {
-        if self.thing != Thing::Sink {
-            self.slots = self.slots.checked_sub(len / 4096 + 2)?;
-        }
-        if !self.is_shut {
-            self.queued += certain;
-            self.arrived += if self.is_prompt() { certain } else { 0 };
-        }
-        Some(())
-    }
-
-    /// Whether one read of `len` bytes ends, with a count that does not depend on timing.
-    fn can_read(&self, len: usize) -> bool {
-        match self.is_prompt() {
-            true => self.queued != 0 || self.is_shut,
-            false => (1..=self.arrived).contains(&len) || len == 1 && self.queued != 0,
-        }
-    }
-
-    fn take(&mut self, len: usize) {
-        self.queued = self.queued.saturating_sub(len);
-        self.arrived = self.arrived.saturating_sub(len);
-    }
-}
 
 impl Generator {
     pub fn add_channel(&mut self) {

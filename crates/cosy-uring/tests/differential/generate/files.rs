@@ -1,24 +1,10 @@
 //! Steps on files and their names.
 
-use super::Generator;
+use super::state::{Generator, Opened};
 use crate::blocks::rust::*;
 use crate::sequence::*;
 
 const LONGEST: usize = 40_000;
-
-#[derive(Clone, Copy)]
-pub struct Opened {
-    pub target: usize,
-    /// None if the block has opened it, since the names move.
-    name: Option<usize>,
-    how: usize,
-}
-
-impl Opened {
-    pub fn is_direct(&self) -> bool {
-        self.how & IS_DIRECT != 0
-    }
-}
 
 impl Generator {
     fn access(&mut self) -> usize {

@@ -4,26 +4,12 @@
 mod channels;
 mod files;
 mod random;
+mod state;
 
-use self::channels::Channel;
-use self::files::Opened;
 use self::random::Random;
+use self::state::{Generator, Opened};
 use crate::blocks::rust::*;
 use crate::sequence::*;
-
-struct Generator {
-    random: Random,
-    mode: Mode,
-    is_nonblocking: bool,
-    things: Vec<Thing>,
-    /// The ends so far, among the files and the sockets.
-    file_count: usize,
-    socket_count: usize,
-    files: Vec<Opened>,
-    /// The file that the block has opened.
-    opened: Option<Opened>,
-    channels: Vec<Channel>,
-}
 
 pub fn generate(seed: u64) -> Sequence {
     let mut random = Random(seed);
