@@ -18,7 +18,7 @@ SEED	?= 0
 STEER	?= -entropic_scale_per_exec_time=1
 SRC	?= ../io_uring_cosy/src
 
-KERNEL	:= verify verify_step decode machine interpret alu memory intrinsic search find decimal \
+KERNEL	:= verify verify_step decode attend interpret alu memory intrinsic search find decimal \
 	   atomic strand lower lower_plan lower_emit lower_alu lower_access
 OBJECTS	:= $(patsubst %,$(OUT)/%.o,$(KERNEL) trial schedule bpf)
 HEADERS	:= $(wildcard *.h $(SRC)/*.h ../io_uring_cosy/include/uapi/linux/*.h)

@@ -6,7 +6,7 @@
  * miss a store, and must stay within its regions all the same.
  */
 #include "bpf.h"
-#include "memory.h"
+#include "interpret.h"
 
 #include <stdio.h>
 #include <stdlib.h>

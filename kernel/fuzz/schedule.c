@@ -167,7 +167,7 @@ bool take_turns(struct cosy_machine *m, enum cosy_stop stop)
 		return next_turn(m);
 	case COSY_STOP_STRAND:
 		if (m->strands)
-			return cosy_strand_return(m) && next_turn(m);
+			return cosy_strand_return(m) ? next_turn(m) : cosy_trap(m, COSY_REASON_LIMIT);
 		return cosy_strands_begin(m, &set) || cosy_trap(m, COSY_REASON_NO_MEMORY);
 	case COSY_STOP_EXIT:
 		return m->strands && set.nr_spawned && cosy_trap(m, COSY_REASON_LIMIT);
@@ -178,5 +178,8 @@ bool take_turns(struct cosy_machine *m, enum cosy_stop stop)
 
 bool unwind(struct cosy_machine *m)
 {
-	return cosy_undoing(m) && m->strands && !set.unwinding && cosy_strands_unwind(m);
+	if (!cosy_undoing(m) || !m->strands || set.unwinding)
+		return false;
+	cosy_strands_unwind(m);
+	return cosy_next_undo(m);
 }

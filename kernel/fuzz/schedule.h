@@ -2,6 +2,7 @@
 #ifndef COSY_FUZZ_SCHEDULE_H
 #define COSY_FUZZ_SCHEDULE_H
 
+#include "attend.h"
 #include "strand.h"
 
 void schedule_begin(u32 room);

@@ -5,7 +5,9 @@
  * own and of the exact size, so that ASan sees every overrun and stale page.
  */
 #include "bpf.h"
-#include "machine_step.h"
+#include "interpret.h"
+#include "machine_read.h"
+#include "scan.h"
 #include "schedule.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sysctl.h>
 
-#include "run.h"
+#include "access.h"
 
 enum {
 	COSY_FOR_NOBODY,
@@ -14,6 +14,7 @@ enum {
 
 int sysctl_io_uring_cosy __read_mostly = COSY_FOR_GROUP;
 int sysctl_io_uring_cosy_group __read_mostly = -1;
+int sysctl_io_uring_cosy_jit __read_mostly = 1;
 
 static bool cosy_check_access(int mode, int group)
 {

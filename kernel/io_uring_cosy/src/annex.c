@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The memory of a run's annex and strands. */
-#include "waiter.h"
+/* A run's annex: its memory, that of its strands, and their plug. */
+#include "annex.h"
 
 /* KASAN can only watch what goes back to the allocator. */
 #define COSY_MAX_SPARE_STRANDS	(IS_ENABLED(CONFIG_KASAN) ? 0 : 16)
@@ -23,6 +23,18 @@ struct cosy_annex *cosy_annex(struct cosy_run *run)
 	}
 	run->annexed = true;
 	return annex;
+}
+
+/* Holds direct I/O back until every strand that is ready has had its turn. */
+void cosy_plug_strands(struct cosy_run *run)
+{
+	struct cosy_annex *annex = run->annex;
+	unsigned int nr = min_t(u32, annex->strands.nr_busy - annex->nr_waiting, COSY_PLUG_IOS);
+
+	if (!current->plug) {
+		blk_start_plug_nr_ios(&annex->plug, nr);
+		annex->plugged = true;
+	}
 }
 
 struct cosy_strand *cosy_strand_alloc(struct cosy_machine *m)
@@ -58,22 +70,6 @@ void cosy_strand_free(struct cosy_machine *m, struct cosy_strand *strand)
 	strand->next = annex->spares;
 	annex->spares = strand;
 	annex->nr_spares++;
-}
-
-/* For a run that has ended, and still has its window */
-void cosy_annex_release(struct cosy_run *run)
-{
-	struct cosy_annex *annex = run->annex;
-
-	if (run->m.strands)
-		cosy_strands_end(&run->m);
-	if (annex->nr_locks || annex->locks != annex->inline_locks)
-		cosy_release_locks(run);
-	if (annex->nr_shared)
-		cosy_clear_views(&run->m);
-	while (annex->nr_shared)
-		fput(annex->shared[--annex->nr_shared]);
-	run->annexed = false;
 }
 
 void cosy_annex_free(struct cosy_annex *annex)

@@ -3,9 +3,7 @@
 #ifndef IOU_COSY_ANNEX_H
 #define IOU_COSY_ANNEX_H
 
-#include <linux/timerqueue.h>
-
-#include "run.h"
+#include "waiter.h"
 
 #define COSY_INLINE_LOCKS	4
 
@@ -31,16 +29,22 @@ struct cosy_annex {
 	struct blk_plug		plug;
 };
 
-/* annex.c */
 struct cosy_annex *cosy_annex(struct cosy_run *run);
-void cosy_annex_release(struct cosy_run *run);
+void cosy_plug_strands(struct cosy_run *run);
 void cosy_annex_free(struct cosy_annex *annex);
 
-/* shared.c */
-int cosy_register_share(struct io_ring_ctx *ctx, struct cosy_share __user *arg);
-int cosy_bind_shared(struct cosy_run *run, const s32 *fds, unsigned int nr);
+static inline void cosy_unplug_strands(struct cosy_annex *annex)
+{
+	if (!annex->plugged)
+		return;
+	annex->plugged = false;
+	blk_finish_plug(&annex->plug);
+}
 
-/* mutex.c */
-void cosy_release_locks(struct cosy_run *run);
+/* The strand that is taking a step, or NULL if the run waits as a whole */
+static inline struct cosy_waiter *cosy_waiter(const struct cosy_run *run)
+{
+	return unlikely(run->stranded) ? cosy_waiter_of(run->annex->strands.loaded) : NULL;
+}
 
 #endif

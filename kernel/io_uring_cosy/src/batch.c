@@ -3,7 +3,7 @@
  * Runs whose direct I/O has completed are resumed by one task work, under one plug, so
  * that the device gets the next step of all of them at once.
  */
-#include "run.h"
+#include "batch.h"
 
 static void cosy_resume_batch(cosy_tw_req_t first, io_tw_token_t tw)
 {

@@ -3,16 +3,15 @@
  * Finding runs to cancel. A run is tracked from when it first leaves
  * ->uring_lock until it ends. A cancel only marks it; its owner ends it.
  */
-#include <linux/delay.h>
 #include <linux/hash.h>
-#include <linux/sched/signal.h>
 
-#include "buffer.h"
+#include "attempt.h"
+#include "cancel.h"
+#include "errand.h"
+#include "park.h"
+#include "recall.h"
+#include "registered.h"
 #include "../cancel.h"
-
-/* See cosy_await_attempt(). */
-#define COSY_ATTEMPT_POLL_US	50
-#define COSY_ATTEMPT_SLEEP_US	(20 * USEC_PER_MSEC)
 
 /*
  * For a run that will outlast its submission's hold on ->uring_lock. Keeps its buffer and
@@ -58,34 +57,6 @@ void cosy_let_go(struct io_kiocb *req)
 		WRITE_ONCE(ring->nr_tracked, ring->nr_tracked - 1);
 	}
 	cosy_drop_buffer(req);
-}
-
-static bool cosy_owner_sleeps(struct cosy_run *run)
-{
-	bool sleeps;
-
-	spin_lock_irq(&run->lock);
-	sleeps = run->task && !task_is_running(run->task);
-	spin_unlock_irq(&run->lock);
-	return sleeps;
-}
-
-/*
- * An attempt is short, unless it sleeps for a lock that another task keeps, as splice()
- * does a pipe's. The ring is not held up for that.
- */
-void cosy_await_attempt(struct cosy_run *run)
-{
-	unsigned int slept_us = 0;
-
-	/* Pairs with the barrier in cosy_begin_attempt(). */
-	smp_mb();
-	/* Pairs with the release in cosy_end_attempt(). */
-	while (smp_load_acquire(&run->attempting) && slept_us < COSY_ATTEMPT_SLEEP_US &&
-	       !fatal_signal_pending(current)) {
-		usleep_range(COSY_ATTEMPT_POLL_US, 2 * COSY_ATTEMPT_POLL_US);
-		slept_us += cosy_owner_sleeps(run) ? COSY_ATTEMPT_POLL_US : 0;
-	}
 }
 
 /* Returns 0 if the run was parked or queued, and -EALREADY if it is still under way. */

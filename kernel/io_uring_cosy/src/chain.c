@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program that stands in the submission queue, behind its head. */
+#include "access.h"
+#include "chain.h"
 #include "policy.h"
+#include "program.h"
 
 unsigned int __io_cosy_discard(struct io_ring_ctx *ctx, unsigned int left)
 {

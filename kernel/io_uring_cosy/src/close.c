@@ -7,6 +7,8 @@
 #include <linux/pipe_fs_i.h>
 #include <net/af_unix.h>
 
+#include "close.h"
+#include "park.h"
 #include "step.h"
 #include "../../fs/internal.h"
 

@@ -5,7 +5,9 @@
 #include <linux/pipe_fs_i.h>
 #include <linux/poll.h>
 
-#include "file_io.h"
+#include "attempt.h"
+#include "events.h"
+#include "file_common.h"
 
 #define COSY_STREAM_READABLE	(EPOLLIN | EPOLLRDNORM)
 #define COSY_STREAM_WRITABLE	(EPOLLOUT | EPOLLWRNORM)

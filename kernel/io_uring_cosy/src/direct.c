@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* O_DIRECT. A step that has started it is run again when it completes. */
-#include "file_io.h"
-#include "waiter.h"
+#include "annex.h"
+#include "file_common.h"
+#include "park.h"
 
 static void cosy_direct_complete(struct kiocb *kiocb, long result)
 {
@@ -21,13 +22,6 @@ static void cosy_strand_direct_complete(struct kiocb *kiocb, long result)
 		cosy_end_write(kiocb);
 	waiter->direct_result = result;
 	cosy_wake_strand(waiter, COSY_TW_BATCH);
-}
-
-/* The owner has seen COSY_EV_DIRECT. The step finds the result when it runs again. */
-void cosy_direct_done(struct cosy_run *run)
-{
-	cosy_notify(run->kiocb.ki_filp, run->kiocb.ki_flags & IOCB_WRITE, run->direct_result);
-	run->direct_done = true;
 }
 
 /* For a range that lies in @imu, whose pieces are of one size, but for the first and the last */

@@ -2,7 +2,10 @@
 /* What a run's owner does about cancels, deadlines and signals. */
 #include <linux/sched/signal.h>
 
-#include "run.h"
+#include "access.h"
+#include "attend.h"
+#include "events.h"
+#include "park.h"
 #include "../io-wq.h"
 
 /* See cosy_hurry(). */

@@ -8,7 +8,8 @@
 
 #include "annex.h"
 #include "buffer.h"
-#include "file_io.h"
+#include "extend.h"
+#include "file_common.h"
 
 #define COSY_LEAST_EXTENSION	SZ_64K
 

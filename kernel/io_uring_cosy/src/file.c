@@ -7,6 +7,8 @@
 #include <linux/pipe_fs_i.h>
 #include <linux/syscalls.h>
 
+#include "close.h"
+#include "scan.h"
 #include "step.h"
 #include "../../fs/internal.h"
 

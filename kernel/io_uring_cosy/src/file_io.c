@@ -8,7 +8,7 @@
 #include <linux/net.h>
 #include <linux/uio.h>
 
-#include "file_io.h"
+#include "file_common.h"
 
 /* overlayfs does not say so, but hands IOCB_NOWAIT on to the layer that it reads. */
 static inline bool cosy_honours_nowait(struct file *file, bool write)

@@ -8,7 +8,7 @@
 #include <linux/net.h>
 #include <net/ipv6.h>
 
-#include "policy.h"
+#include "filter.h"
 #include "../bpf_filter.h"
 
 /* A filter that knows nothing of compounds must stop these steps too. */

@@ -4,6 +4,7 @@
  * each other, and compare the whole needle only there.
  */
 #include "memory.h"
+#include "scan.h"
 
 /* The vector unit is held for one piece at a time. */
 #define COSY_SCAN_BYTES		8192
@@ -17,33 +18,6 @@ struct cosy_needle {
 	size_t		first;		/* where the two bytes are */
 	size_t		second;
 };
-
-/**
- * cosy_scan_words - find a pair of bytes, without the vector unit
- * @bytes: @len + @gap readable bytes
- * @len: how many places to try
- * @first: the byte wanted at the place
- * @second: the byte wanted @gap further on
- * @gap: may be 0
- *
- * Return: the first place that has both, or @len.
- */
-size_t cosy_scan_words(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap)
-{
-	size_t i = 0, words_end = len - len % sizeof(u64);
-
-	for (; i < words_end; i += sizeof(u64)) {
-		u64 differ = (get_unaligned_le64(bytes + i) ^ first * COSY_ONES) |
-			     (get_unaligned_le64(bytes + i + gap) ^ second * COSY_ONES);
-		u64 zeros = cosy_zero_bytes(differ);
-
-		if (zeros)
-			return i + __ffs64(zeros) / 8;
-	}
-	while (i < len && (bytes[i] != first || bytes[i + gap] != second))
-		i++;
-	return i;
-}
 
 /* A guess at how often a byte occurs in text and in binary files */
 static const u8 cosy_commonness[256] = {

@@ -3,7 +3,7 @@
  * A handler for each operation, and the loop around them. It runs inline chains,
  * programs that were not compiled, and the ops that compiled code declines.
  */
-#include "memory.h"
+#include "interpret.h"
 
 #define DST	m->regs[op->dst]
 #define A	m->regs[op->a]

@@ -4,6 +4,7 @@
  * left it is run again, fuel allowing, and goes on from m->done.
  */
 #include "intrinsic.h"
+#include "scan.h"
 
 #define COSY_PIECE_BYTES	0x10000
 /* Most bytes are found too soon to repay the vector unit, so it starts after these. */

@@ -3,13 +3,12 @@
 #include <linux/bpf.h>
 #include <linux/sched/user.h>
 
+#include "access.h"
+#include "jit.h"
 #include "lower.h"
-#include "run.h"
 
 /* BPF's blinding takes quadratic time, and does not reschedule. */
 #define COSY_MAX_BLINDED_INSNS	0x2000
-
-int sysctl_io_uring_cosy_jit __read_mostly = 1;
 
 /* BPF keeps the instructions and charges them to the cgroup. The text counts as pinned. */
 static bool cosy_charge(struct cosy_program *program)

@@ -2,7 +2,7 @@
 /* Steps that make hard and symbolic links, and read the latter. */
 #include <linux/security.h>
 
-#include "file_io.h"
+#include "file_common.h"
 #include "name.h"
 
 s64 cosy_step_link(struct cosy_run *run, const struct cosy_args *step)

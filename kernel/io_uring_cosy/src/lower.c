@@ -6,7 +6,9 @@
  * same fuel plus a bias, which is a constant at each place. The first jump to a place
  * chooses the bias there so that it has nothing to add itself.
  */
+#include "interpret.h"
 #include "lower.h"
+#include "lower_emit.h"
 
 static struct cosy_place *cosy_place_of(const struct cosy_lowering *l, const struct cosy_op *op)
 {

@@ -8,8 +8,7 @@
  * A check shows that the index is not negative, and that some bytes from there on lie
  * in the region's flat part. Accesses that follow may use those bytes without another.
  */
-#include "lower.h"
-#include "memory.h"
+#include "lower_emit.h"
 
 /* The constants that an instruction's own offset takes */
 #define COSY_NEAR		0x4000

@@ -3,7 +3,7 @@
  * Arithmetic. eBPF has no overflow flag, so an op is first declined if it may
  * overflow, and then done as if it wrapped. A guard may decline too much.
  */
-#include "lower.h"
+#include "lower_emit.h"
 
 struct cosy_sum {
 	u8			sub;

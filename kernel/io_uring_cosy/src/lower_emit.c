@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writing eBPF: instructions, jumps, constants, and the registers of the program. */
-#include "lower.h"
+#include "lower_emit.h"
 
 /* How many adjacent bits of a constant in the text may be its author's choice */
 #define COSY_PLAIN_BITS		16

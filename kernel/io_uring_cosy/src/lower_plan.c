@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the lowering decides first: entries, loops, and the homes of the hottest registers. */
-#include "lower.h"
+#include "lowering.h"
 
 /* An op in a loop is taken to run 2^3 times for each time around it. */
 #define COSY_LOOP_SHIFT		3

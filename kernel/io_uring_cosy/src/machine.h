@@ -48,7 +48,7 @@ struct cosy_view {
 	struct cosy_page	*pages;
 	u32			strays;		/* see cosy_stray() */
 
-	/* The rest belongs to view.c. */
+	/* The rest belongs to view.c and loan.c. */
 	struct cosy_page	page;		/* the first of @pages */
 	const void		*lender;	/* the file, while @pages are locked */
 };
@@ -165,21 +165,6 @@ static inline bool cosy_outgrows(const struct cosy_machine *m, s64 result)
 /* Keeps sums of fuel far from overflow; it lasts for years. */
 #define COSY_MAX_BUDGET		BIT_ULL(56)
 
-/* Where an access of a fixed size lands on a wrong guess, if its region is not set up */
-extern u8 cosy_nowhere[256];
-
-static __always_inline void cosy_clear_views(struct cosy_machine *m)
-{
-	unsigned int region;
-
-#pragma GCC unroll 8
-	for (region = COSY_REGION_VIEW; region < COSY_NR_REGIONS; region++) {
-		m->base[region] = cosy_nowhere;
-		m->flat[region] = 0;
-	}
-	m->nr_views = 0;
-}
-
 /* Forgets a failure. */
 static inline void cosy_machine_recover(struct cosy_machine *m)
 {
@@ -187,15 +172,6 @@ static inline void cosy_machine_recover(struct cosy_machine *m)
 	m->carried = 0;
 	m->error = 0;
 	m->origin = 0;
-}
-
-/* For a new machine. One that has ended, and has cleared its views, need only recover. */
-static inline void cosy_machine_clear(struct cosy_machine *m)
-{
-	cosy_clear_views(m);
-	m->lent = 0;
-	m->strands = NULL;
-	cosy_machine_recover(m);
 }
 
 /* Readies a clear machine, with a first slice. The registers are the caller's to set. */
@@ -270,63 +246,6 @@ static __always_inline s64 cosy_settle(struct cosy_machine *m, const struct cosy
 	return COSY_PAUSE_FUEL;
 }
 
-/* machine.c */
-bool cosy_next_undo(struct cosy_machine *m);
-bool cosy_abort(struct cosy_machine *m, enum cosy_reason reason, int error, u64 detail);
-bool cosy_trap(struct cosy_machine *m, enum cosy_reason reason);
-enum cosy_stop cosy_attend(struct cosy_machine *m, s64 pause);
-
-/* memory.c */
-void cosy_end_loan(struct cosy_machine *m, u32 from);
-
-/* interpret.c */
-extern cosy_handler_fn *const cosy_handlers[COSY_NR_CODES];
-s64 cosy_interpret(struct cosy_machine *m);
-
-static __always_inline s64 cosy_proceed(struct cosy_machine *m)
-{
-	s64 pause;
-
-	if (unlikely(m->fuel < 0))
-		return COSY_PAUSE_FUEL;
-	if (!m->op->entry)
-		return cosy_interpret(m);
-	pause = cosy_enter(m->code->compiled, m, (const u8 *)m->op - (const u8 *)m->code->ops);
-	if (likely(pause != COSY_PAUSE_DECLINED))
-		return pause;
-	return m->fuel < 0 ? COSY_PAUSE_FUEL : cosy_interpret(m);
-}
-
-static __always_inline enum cosy_stop cosy_compute(struct cosy_machine *m)
-{
-	enum cosy_stop stop;
-
-	do {
-		s64 pause = cosy_proceed(m);
-
-		if (likely(pause == COSY_PAUSE_EXIT && !cosy_undoing(m)))
-			return COSY_STOP_EXIT;
-		if (pause == COSY_UNFINISHED && cosy_op_is_step(m->op))
-			return COSY_STOP_STEP;
-		stop = pause == COSY_PAUSE_JUMP ? COSY_STOP_NONE : cosy_attend(m, pause);
-	} while (stop == COSY_STOP_NONE);
-	return stop;
-}
-
-/* Runs until the program ends, its slice ends or a step cannot finish. No loan is left. */
-static __always_inline enum cosy_stop cosy_execute(struct cosy_machine *m)
-{
-	enum cosy_stop stop = cosy_compute(m);
-
-	if (m->lent) {
-		/* An EXIT can still fail, and undo blocks would then look. */
-		bool over = stop == COSY_STOP_FAILED || (stop == COSY_STOP_EXIT && !m->nr_undos);
-
-		cosy_end_loan(m, over && !m->strands ? U32_MAX : 0);
-	}
-	return stop;
-}
-
 /* alu.c */
 enum cosy_reason cosy_alu(const struct cosy_op *op, u64 a, u64 b, u64 *result);
 
@@ -341,7 +260,6 @@ cosy_handler_fn cosy_do_atomic, cosy_do_strand;
 cosy_handler_fn cosy_do_search;
 
 /* find.c */
-size_t cosy_scan_words(const u8 *bytes, size_t len, u8 first, u8 second, size_t gap);
 s64 cosy_find(struct cosy_machine *m, u64 addr, u64 len, const u8 *needle,
 	      size_t needle_len, u64 *found);
 

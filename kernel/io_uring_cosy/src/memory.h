@@ -87,6 +87,30 @@ static __always_inline bool cosy_whole(const struct cosy_machine *m, u64 addr, u
 	return true;
 }
 
+/* Where an access of a fixed size lands on a wrong guess, if its region is not set up */
+extern u8 cosy_nowhere[256];
+
+static __always_inline void cosy_clear_views(struct cosy_machine *m)
+{
+	unsigned int region;
+
+#pragma GCC unroll 8
+	for (region = COSY_REGION_VIEW; region < COSY_NR_REGIONS; region++) {
+		m->base[region] = cosy_nowhere;
+		m->flat[region] = 0;
+	}
+	m->nr_views = 0;
+}
+
+/* For a new machine. One that has ended, and has cleared its views, need only recover. */
+static inline void cosy_machine_clear(struct cosy_machine *m)
+{
+	cosy_clear_views(m);
+	m->lent = 0;
+	m->strands = NULL;
+	cosy_machine_recover(m);
+}
+
 const u8 *cosy_peek_view(const struct cosy_machine *m, u64 addr, u64 *len);
 
 /* Returns the bytes at @addr, and cuts *@len down to those that are contiguous. */
@@ -122,6 +146,7 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 /* In ->strays: the view has been scanned, and is expected to be again. */
 #define COSY_SCANNED		U32_MAX
 
+void cosy_end_loan(struct cosy_machine *m, u32 from);
 void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 size);
 void cosy_end_loan_for(struct cosy_machine *m, const struct cosy_args *step);
 const u8 *cosy_first_piece(const struct cosy_machine *m, u64 addr, u64 *len);
@@ -141,35 +166,6 @@ static inline u8 *cosy_poke(struct cosy_machine *m, u64 addr)
 		cosy_end_loan(m, 0);
 	/* An empty range may have any offset, which this makes 0. */
 	return m->base[region] + array_index_nospec(cosy_offset(addr), (u64)m->flat[region]);
-}
-
-#define COSY_ONES		0x0101010101010101ULL
-
-/* Sets the high bit of the first zero byte in @word, and of none before it. */
-static inline u64 cosy_zero_bytes(u64 word)
-{
-	return (word - COSY_ONES) & ~word & (COSY_ONES << 7);
-}
-
-/* Returns the index of the first @byte, or @len. */
-static __always_inline size_t cosy_scan_byte(const u8 *bytes, size_t len, u8 byte)
-{
-	size_t i = 0, last = len - sizeof(u64);
-	u64 zeros;
-
-	if (len < sizeof(u64)) {
-		while (i < len && bytes[i] != byte)
-			i++;
-		return i;
-	}
-	for (; i < last; i += sizeof(u64)) {
-		zeros = cosy_zero_bytes(get_unaligned_le64(bytes + i) ^ byte * COSY_ONES);
-		if (zeros)
-			return i + __ffs64(zeros) / 8;
-	}
-	/* The last word overlaps the one before it. */
-	zeros = cosy_zero_bytes(get_unaligned_le64(bytes + last) ^ byte * COSY_ONES);
-	return zeros ? last + __ffs64(zeros) / 8 : len;
 }
 
 /* Reads a value whose bytes are known to be there. */

@@ -3,26 +3,19 @@
  * Mutexes and futexes. A run waits in the futex's own queue, so threads wake it and it
  * wakes them. It keeps a list of the mutexes that it holds, to release them however it ends.
  */
-#include <linux/kthread.h>
-#include <linux/sched/mm.h>
 #include <linux/sort.h>
 #include <linux/unaligned.h>
 
-#include "file_io.h"
-#include "waiter.h"
-#include "../../kernel/futex/futex.h"
+#include "annex.h"
+#include "file_common.h"
+#include "futex.h"
+#include "mutex.h"
+#include "park.h"
 
-#define COSY_FUTEX_FLAGS	FLAGS_SIZE_32
 #define COSY_MUTEX_TAKEN	(COSY_MUTEX_LOCKED | COSY_MUTEX_CONTENDED)
 
 /* A holder on another processor is probably done before a wait could be set up. */
 #define COSY_MUTEX_SPINS	100
-
-struct cosy_futex {
-	struct futex_q		q;
-	struct cosy_run		*run;
-	struct cosy_waiter	*waiter;	/* or NULL */
-};
 
 struct cosy_word {
 	u8			*at;
@@ -71,21 +64,6 @@ static u32 __user *cosy_futex_of(const struct cosy_run *run, struct cosy_word wo
 	return u64_to_user_ptr(cosy_user_address(run, PTR_ALIGN_DOWN(word.at, sizeof(u32))));
 }
 
-void cosy_futex_wake(const struct cosy_run *run, u32 __user *futex, int nr)
-{
-	struct mm_struct *mm = run->req->ctx->mm_account;
-
-	if (likely(current->mm == mm)) {
-		cosy_futex_wake_up(futex, COSY_FUTEX_FLAGS, nr);
-	} else if ((current->flags & PF_KTHREAD) && !current->mm && mmget_not_zero(mm)) {
-		/* The submitter has gone, and a workqueue ends the run. */
-		kthread_use_mm(mm);
-		cosy_futex_wake_up(futex, COSY_FUTEX_FLAGS, nr);
-		kthread_unuse_mm(mm);
-		mmput_async(mm);
-	}
-}
-
 static void cosy_futex_woken(struct wake_q_head *wake_q, struct futex_q *q)
 {
 	struct cosy_futex *futex = container_of(q, struct cosy_futex, q);
@@ -96,12 +74,6 @@ static void cosy_futex_woken(struct wake_q_head *wake_q, struct futex_q *q)
 		cosy_signal(futex->run, COSY_EV_READY, IOU_F_TWQ_IN_WAKE);
 	/* Last: until then cosy_futex_remove() waits for the bucket's lock. */
 	__futex_wake_mark(q);
-}
-
-void cosy_futex_remove(struct cosy_futex *futex)
-{
-	futex_unqueue(&futex->q);
-	kfree(futex);
 }
 
 /* What a step returns to wait while @word is @value. It is made again when that has ended. */

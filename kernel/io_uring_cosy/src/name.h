@@ -5,6 +5,7 @@
 
 #include <linux/namei.h>
 
+#include "scan.h"
 #include "step.h"
 #include "../../fs/internal.h"
 

@@ -6,8 +6,10 @@
 #include <linux/tcp.h>
 #include <linux/un.h>
 
+#include "attempt.h"
+#include "close.h"
+#include "filter.h"
 #include "net.h"
-#include "policy.h"
 
 /* Nothing wakes a Unix socket that found its listener's queue full. */
 #define COSY_CONNECT_RETRY_NS	NSEC_PER_MSEC

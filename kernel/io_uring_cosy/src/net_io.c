@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One attempt to receive or to send. */
+#include "attempt.h"
 #include "net.h"
 
 /* Enough for 64 KiB of a view, wherever in a page that starts */

@@ -6,8 +6,13 @@
 #include <linux/sched/signal.h>
 #include <net/sock.h>
 
+#include "annex.h"
+#include "batch.h"
+#include "futex.h"
+#include "kiocb.h"
+#include "park.h"
 #include "poll.h"
-#include "waiter.h"
+#include "recall.h"
 
 /* See cosy_rest(). */
 #define COSY_REST_NS		(200 * NSEC_PER_USEC)
@@ -216,6 +221,13 @@ void cosy_sleep(struct cosy_run *run)
 	__set_current_state(TASK_RUNNING);
 	if (deferred)
 		atomic_set(&ctx->cq_wait_nr, -1);
+}
+
+/* The owner has seen COSY_EV_DIRECT. The step finds the result when it runs again. */
+static void cosy_direct_done(struct cosy_run *run)
+{
+	cosy_notify(run->kiocb.ki_filp, run->kiocb.ki_flags & IOCB_WRITE, run->direct_result);
+	run->direct_done = true;
 }
 
 void cosy_disarm(struct cosy_run *run)

@@ -4,8 +4,9 @@
 #include <linux/fs_nowait.h>
 #include <uapi/linux/openat2.h>
 
+#include "close.h"
+#include "filter.h"
 #include "name.h"
-#include "policy.h"
 
 #define COSY_STATX_FLAGS	(AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH | \
 				 AT_STATX_SYNC_TYPE)

@@ -4,6 +4,7 @@
 
 #include "compat.h"
 #include "machine.h"
+#include "scan.h"
 
 #ifdef CONFIG_X86_64
 #include <linux/cpufeature.h>

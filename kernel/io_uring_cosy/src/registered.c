@@ -3,7 +3,7 @@
  * The maps of a ring's registered buffers. One is made at a buffer's first run, and goes when
  * the buffer has left the ring and its last run has ended. All is under ->uring_lock.
  */
-#include "buffer.h"
+#include "registered.h"
 
 /* For an entry of the ring's table that has no map. Returns an ERR_PTR() on failure. */
 struct cosy_registered *cosy_map_registered(struct io_cosy_ring *ring, void *entry)

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What a ring keeps once it has met a compound: spare runs and counters. */
+/* Making, showing and freeing the state of a ring that has met a compound. */
 #include <linux/seq_file.h>
 
-#include "annex.h"
-#include "policy.h"
-
-static struct kmem_cache *cosy_run_cache __ro_after_init;
+#include "filter.h"
+#include "park.h"
+#include "recall.h"
+#include "ring.h"
+#include "spare.h"
 
 /* Returns NULL if there is no memory. */
 struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
@@ -27,31 +28,6 @@ struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
 	/* io_cosy_cancel() tests this without the lock. */
 	WRITE_ONCE(ctx->cosy, ring);
 	return ring;
-}
-
-/* @run is zeroed. */
-void cosy_run_init(struct cosy_run *run)
-{
-	run->slots = run->inline_slots;
-	run->nr_slots = COSY_INLINE_SLOTS;
-	cosy_machine_clear(&run->m);
-	cosy_park_init(run);
-}
-
-struct cosy_run *cosy_run_create(void)
-{
-	struct cosy_run *run = kmem_cache_zalloc(cosy_run_cache, GFP_KERNEL);
-
-	if (run)
-		cosy_run_init(run);
-	return run;
-}
-
-void cosy_run_destroy(struct cosy_run *run)
-{
-	cosy_views_free(&run->m);
-	cosy_annex_free(run->annex);
-	kmem_cache_free(cosy_run_cache, run);
 }
 
 /* Comes after the ring has let go of its buffers. */
@@ -94,14 +70,3 @@ void io_cosy_show_fdinfo(struct io_ring_ctx *ctx, struct seq_file *m)
 	seq_printf(m, "CosyWorkerMoves:\t%lu\n", atomic_long_read(&ring->nr_moves));
 	seq_printf(m, "CosyFiles:\t%d\n", atomic_read(&ring->nr_files));
 }
-
-static int __init cosy_init(void)
-{
-	BUILD_BUG_ON(sizeof(union cosy_sqe) != sizeof(struct io_uring_sqe));
-	BUILD_BUG_ON(sizeof(struct cosy_head) != sizeof(struct io_uring_sqe));
-	BUILD_BUG_ON(!is_power_of_2(COSY_NR_REGIONS) || !is_power_of_2(COSY_MAX_REGS));
-
-	cosy_run_cache = KMEM_CACHE(cosy_run, SLAB_PANIC | SLAB_ACCOUNT);
-	return 0;
-}
-device_initcall(cosy_init);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A run, and what a ring keeps for its runs.
+ * A run, and the program that it runs.
  *
  * One context owns a run at a time: whoever is in ->issue, or the submitting
  * thread outside it. A parked run has no owner, and the first event that it waits
@@ -18,10 +18,9 @@
 #include <linux/hrtimer.h>
 #include <linux/io_uring.h>
 
-#include "chain.h"
-#include "compat.h"
 #include "memory.h"
-#include "strand.h"
+#include "ring_state.h"
+#include "strand_set.h"
 
 #define COSY_GFP	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 
@@ -69,6 +68,9 @@ enum cosy_outcome {
 #define COSY_EV_CANCEL		BIT(3)	/* these two are never cleared */
 #define COSY_EV_DYING		BIT(4)
 #define COSY_EV_TURN		BIT(5)	/* the strand is to give way at its next step */
+
+/* A flag for cosy_signal() beside those of task work; see batch.c */
+#define COSY_TW_BATCH		BIT(31)
 
 struct cosy_poll {
 	struct wait_queue_entry	wait;
@@ -180,76 +182,6 @@ struct io_cosy {
 	u32			reach;		/* the window may grow to this length */
 };
 
-#define COSY_CANCEL_BITS	9
-#define COSY_BUFFER_BITS	8
-
-/* See cosy_rest(). Fuel underrates slow steps, so a tenth of a second is a streak too. */
-#define COSY_STREAK_FUEL	0x80000
-#define COSY_JIFFY_FUEL		(COSY_STREAK_FUEL * 10 / HZ)
-
-/*
- * A program's file, which a ring holds on behalf of its runs, so that rings which share
- * a program write to no common cache line. It is kept until another program needs the
- * place, or the ring is freed.
- */
-struct cosy_stock {
-	struct file		*file;
-	unsigned long		nr_runs;
-};
-
-#define COSY_NR_STOCKS		8
-
-/* The most requests that a plug allocates ahead */
-#define COSY_PLUG_IOS		32U
-
-/* A flag for cosy_signal() beside those of task work; see batch.c */
-#define COSY_TW_BATCH		BIT(31)
-
-struct io_cosy_ring {
-	/* Under ->uring_lock */
-	struct cosy_stock	stocks[COSY_NR_STOCKS];		/* by program fd */
-	struct cosy_run		*free_runs;
-	unsigned int		nr_free_runs;
-	struct io_kiocb		**blocking_tail;
-	const struct cred	*allowed_cred;
-	int			allowed_mode;
-	int			allowed_group;
-	u64			nr_ended;
-	u64			nr_failed;
-	u64			nr_steps;
-	u64			nr_shared;
-	unsigned int		nr_tracked;
-	const struct cred	*retired_cred;	/* see cosy_adopt_creds() */
-	struct cosy_chain	chain;
-	struct io_restriction	first_filters;	/* see cosy_hold_filters() */
-
-	/* Guards the three fields after it */
-	spinlock_t		batch_lock;
-	unsigned int		batch_len;
-	struct task_struct	*batch_task;	/* or NULL if no batch is open */
-	struct llist_head	batch;		/* all but its first run */
-
-	/* Task work's use of the submitter; see cosy_rest() */
-	s64			streak;
-	unsigned long		switches;
-	bool			resting;
-	ktime_t			rest_limit;
-	struct hrtimer		rest_timer;
-	struct wait_queue_head	rest_queue;
-
-	/* Recalls the runs whose deadline has passed in the workers' queue */
-	struct work_struct	recall;
-	struct io_ring_ctx	*ctx;
-
-	atomic_long_t		nr_parks;
-	atomic_long_t		nr_moves;
-	atomic_t		nr_files;	/* that runs opened and hold */
-
-	/* Runs that have left ->uring_lock, by user_data */
-	struct hlist_head	tracked[1U << COSY_CANCEL_BITS];
-	struct hlist_head	buffers[1U << COSY_BUFFER_BITS];
-};
-
 static inline struct io_cosy *cosy_cmd(struct io_kiocb *req)
 {
 	return io_kiocb_to_cmd(req, struct io_cosy);
@@ -296,217 +228,9 @@ static inline bool cosy_may_stall(const struct cosy_run *run)
 	return run->context != COSY_CALLER || READ_ONCE(cosy_ring(run)->nr_tracked) == 1;
 }
 
-/*
- * Goes before an attempt to move data that does not sleep for a peer. A cancel either
- * comes first, and this returns false, or waits for cosy_end_attempt(). Inline,
- * ->uring_lock does the same.
- */
-static inline bool cosy_begin_attempt(struct cosy_run *run)
-{
-	if (run->context == COSY_INLINE)
-		return true;
-	/* Pairs with the barrier in cosy_await_attempt(). */
-	smp_store_mb(run->attempting, true);
-	if (likely(!(READ_ONCE(run->events) & run->stop_on & COSY_EV_CANCEL)))
-		return true;
-	WRITE_ONCE(run->attempting, false);
-	return false;
-}
-
-static inline void cosy_end_attempt(struct cosy_run *run)
-{
-	/* Pairs with the acquire in cosy_await_attempt(). */
-	smp_store_release(&run->attempting, false);
-}
-
 static inline ktime_t cosy_from_now(u64 ns)
 {
 	return ktime_add_safe(ktime_get(), min_t(u64, ns, KTIME_MAX));
 }
-
-/* access.c */
-extern int sysctl_io_uring_cosy;
-extern int sysctl_io_uring_cosy_group;
-bool cosy_allow(struct io_cosy_ring *ring);
-bool cosy_creator_allowed(struct io_ring_ctx *ctx);
-struct task_struct *cosy_heir(struct task_struct *creator);
-const struct cred *cosy_creator_creds(const struct io_ring_ctx *ctx);
-void cosy_adopt_creds(struct io_kiocb *req);
-
-/* Asked for every run, since program fds and rings can be passed on */
-static inline bool cosy_allowed(struct io_cosy_ring *ring)
-{
-	return likely(ring->allowed_cred == current_cred() &&
-		      ring->allowed_mode == READ_ONCE(sysctl_io_uring_cosy) &&
-		      ring->allowed_group == READ_ONCE(sysctl_io_uring_cosy_group)) ||
-	       cosy_allow(ring);
-}
-
-static inline bool cosy_submitter_allowed(struct io_ring_ctx *ctx, struct io_cosy_ring *ring)
-{
-	return ctx->cosy_creator ? cosy_creator_allowed(ctx) : cosy_allowed(ring);
-}
-
-/* The user's thread that stands behind what @submitter submits. Needs RCU. */
-static inline struct task_struct *cosy_user_thread(const struct io_ring_ctx *ctx,
-						   struct task_struct *submitter)
-{
-	struct task_struct *creator = ctx->cosy_creator;
-
-	if (!creator)
-		return submitter;
-	return unlikely(READ_ONCE(creator->flags) & PF_EXITING) ? cosy_heir(creator) : creator;
-}
-
-/* Needs RCU. Returns NULL if a run cannot follow them. */
-static inline const struct cred *cosy_user_creds(const struct io_ring_ctx *ctx,
-						 struct task_struct *submitter)
-{
-	return ctx->cosy_creator ? cosy_creator_creds(ctx) : __task_cred(submitter);
-}
-
-/* If so, the run is to move to a worker, and gets the new ones on its way. */
-static inline bool cosy_creds_changed(const struct cosy_run *run)
-{
-	const struct io_kiocb *req = run->req;
-	const struct cred *creds;
-
-	if (run->context == COSY_CALLER || !(req->flags & REQ_F_CREDS) || run->personality)
-		return false;
-	guard(rcu)();
-	creds = cosy_user_creds(req->ctx, cosy_submitter(req));
-	return creds && creds != req->creds;
-}
-
-/* jit.c */
-extern int sysctl_io_uring_cosy_jit;
-enum cosy_execution cosy_compile(struct cosy_program *program);
-void cosy_discard_compiled(struct cosy_program *program);
-
-/* program.c */
-void cosy_program_free(struct cosy_program *program);
-struct cosy_program *cosy_program_new(const union cosy_sqe *sqes, u32 nr,
-				      u32 *bad, u32 *reason);
-extern const struct file_operations cosy_program_fops;
-
-static inline void cosy_program_put(struct cosy_program *program)
-{
-	if (refcount_dec_and_test(&program->refs))
-		cosy_program_free(program);
-}
-
-/* batch.c */
-void cosy_join_batch(struct io_kiocb *req);
-
-/* ring.c */
-struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx);
-void cosy_run_init(struct cosy_run *run);
-struct cosy_run *cosy_run_create(void);
-void cosy_run_destroy(struct cosy_run *run);
-
-/* KASAN can only watch what goes back to the allocator. */
-#define COSY_MAX_FREE_RUNS	(IS_ENABLED(CONFIG_KASAN) ? 0 : 128)
-
-/* A spare run has a clear machine, and no file, page or armed timer. */
-static inline struct cosy_run *cosy_run_alloc(struct io_cosy_ring *ring)
-{
-	struct cosy_run *run = ring->free_runs;
-
-	if (unlikely(!run))
-		return cosy_run_create();
-	ring->free_runs = run->next_free;
-	ring->nr_free_runs--;
-	return run;
-}
-
-static inline void cosy_run_free(struct io_cosy_ring *ring, struct cosy_run *run)
-{
-	if (unlikely(ring->nr_free_runs == COSY_MAX_FREE_RUNS)) {
-		cosy_run_destroy(run);
-		return;
-	}
-	run->next_free = ring->free_runs;
-	ring->free_runs = run;
-	ring->nr_free_runs++;
-}
-
-/* Frees a run that has got the program with @code. */
-static inline void cosy_run_discard(struct io_cosy_ring *ring, struct cosy_run *run,
-				    const struct cosy_code *code)
-{
-	if (likely(run->stock < COSY_NR_STOCKS))
-		ring->stocks[run->stock].nr_runs--;
-	else
-		cosy_program_put(container_of(code, struct cosy_program, code));
-	cosy_run_free(ring, run);
-}
-
-/* run.c */
-enum cosy_outcome cosy_wait(struct cosy_run *run);
-enum cosy_outcome cosy_outgrown(struct cosy_run *run);
-bool cosy_next_slice(struct cosy_run *run, unsigned int *slices);
-void cosy_advance_in_submitter(struct cosy_run *run, enum cosy_context context);
-
-/* turns.c */
-enum cosy_outcome cosy_take_turns(struct cosy_run *run);
-void cosy_drain_now(struct cosy_run *run);
-void cosy_plug_strands(struct cosy_run *run);
-
-/* errand.c */
-void cosy_cancel_errands(struct cosy_run *run);
-int cosy_issue_errand(struct cosy_run *run);
-void cosy_refuse_errand(struct cosy_run *run);
-
-/* mutex.c */
-void cosy_futex_wake(const struct cosy_run *run, u32 __user *futex, int nr);
-void cosy_futex_remove(struct cosy_futex *futex);
-
-/* shared.c */
-const struct cosy_buffer *cosy_annexed_buffer_at(const struct cosy_run *run, const u8 *at);
-
-/* events.c */
-bool cosy_interrupt(struct cosy_run *run, enum cosy_reason reason, int error);
-bool cosy_handle_events(struct cosy_run *run);
-bool cosy_breathe(struct cosy_run *run);
-void cosy_forward_signal(struct cosy_run *run, int signal);
-
-/* worker.c */
-int cosy_queue_for_worker(struct cosy_run *run);
-void cosy_move(struct cosy_run *run);
-bool cosy_recall(struct cosy_run *run);
-void cosy_watch_deadline(struct cosy_run *run);
-void cosy_recall_late(struct work_struct *work);
-
-/* step.c */
-s64 cosy_take_step(struct cosy_machine *m, const struct cosy_args *step);
-s64 cosy_time_wait(struct cosy_run *run, const struct cosy_args *step);
-s64 cosy_time_sleep(struct cosy_run *run, const struct cosy_args *step);
-
-/* park.c */
-void cosy_park_init(struct cosy_run *run);
-bool cosy_signal(struct cosy_run *run, u8 event, unsigned int tw_flags);
-u8 cosy_take_events(struct cosy_run *run, u8 clear);
-void cosy_set_task(struct cosy_run *run, struct task_struct *task);
-void cosy_arm_timer(struct cosy_run *run, ktime_t when);
-int cosy_arm(struct cosy_run *run);
-bool cosy_park(struct cosy_run *run);
-void cosy_sleep(struct cosy_run *run);
-void cosy_disarm(struct cosy_run *run);
-void cosy_pass_on_wake(struct cosy_run *run);
-bool cosy_rest(struct cosy_run *run);
-enum hrtimer_restart cosy_rest_over(struct hrtimer *timer);
-
-/* cancel.c */
-void cosy_hold_context(struct io_kiocb *req);
-void cosy_await_attempt(struct cosy_run *run);
-void cosy_track(struct io_kiocb *req);
-void cosy_let_go(struct io_kiocb *req);
-
-/* extend.c */
-int cosy_extend(struct cosy_run *run);
-void cosy_drop_extension(struct cosy_run *run);
-
-/* view.c */
-void cosy_views_free(struct cosy_machine *m);
 
 #endif

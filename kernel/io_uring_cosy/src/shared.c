@@ -6,6 +6,7 @@
 
 #include "annex.h"
 #include "buffer.h"
+#include "shared.h"
 
 struct cosy_shared {
 	struct cosy_pinned	*pinned;

@@ -8,12 +8,11 @@
 #include <linux/magic.h>
 #include <linux/shmem_fs.h>
 
-#include "compat.h"
 #include "run.h"
 
 #define COSY_SLOT_OPENED	BIT(0)	/* by the run, and in no fd table */
 #define COSY_SLOT_CACHED	BIT(1)	/* reads may go straight to the page cache */
-#define COSY_SLOT_GUARDED	BIT(2)	/* they may with a lock or a layer; see cached.c */
+#define COSY_SLOT_GUARDED	BIT(2)	/* they may with a lock or a layer; see cached.h */
 #define COSY_SLOT_PATH		BIT(3)	/* O_PATH */
 #define COSY_SLOT_FLAGS		GENMASK(3, 0)	/* a file starts a cache line */
 
@@ -46,11 +45,7 @@ static inline bool cosy_reads_cache(unsigned long slot, unsigned long kind)
 int cosy_grow_slots(struct cosy_run *run, unsigned int nr);
 void cosy_shrink_slots(struct cosy_run *run);
 long cosy_lowest_free_fd(void);
-void cosy_empty_slot(struct cosy_run *run, unsigned int index);
-void cosy_close_later(struct cosy_run *run, unsigned int index);
 int cosy_return_files(struct cosy_run *run, u64 *values, unsigned long mask);
-bool cosy_may_close(const struct cosy_run *run, struct file *file);
-bool cosy_release_last(struct cosy_run *run, unsigned int index);
 
 /*
  * How the up-to-date folios of a regular file may be read. On ext4, btrfs and tmpfs that
@@ -147,55 +142,6 @@ static __always_inline int cosy_reserve_slot(struct cosy_run *run, unsigned int 
 		return -EMFILE;
 	}
 	return index;
-}
-
-/* Takes @file, or the ERR_PTR() in its place, and returns the step's result. */
-static __always_inline int cosy_fill_slot(struct cosy_run *run, int index, struct file *file)
-{
-	if (IS_ERR(file)) {
-		cosy_unreserve_slot(run);
-		return PTR_ERR(file);
-	}
-	index = array_index_nospec(index, (int)run->nr_slots);
-	if (unlikely(run->slots[index]))
-		cosy_empty_slot(run, index);
-	run->slots[index] = cosy_slot_for(file) | COSY_SLOT_OPENED;
-	if (index >= run->used_slots)
-		run->used_slots = index + 1;
-	return index;
-}
-
-/* Whether emptying slot @index could wait for longer than the run's context may */
-static inline bool cosy_close_blocks(const struct cosy_run *run, u64 index)
-{
-	unsigned long slot = cosy_slot(run, index);
-
-	return slot && !cosy_may_close(run, cosy_slot_file(slot));
-}
-
-/*
- * Leaves the run with its inline slots, all empty. Returns false if a file is left that
- * cannot be closed in this context.
- */
-static __always_inline bool cosy_release_slots(struct cosy_run *run)
-{
-	unsigned int i = run->used_slots;
-
-	/* The highest first, as a function's variables are dropped */
-	while (i--) {
-		unsigned long slot = run->slots[i];
-
-		if (!slot)
-			continue;
-		if (!(slot & COSY_SLOT_OPENED) && cosy_put_shared(cosy_slot_file(slot)))
-			run->slots[i] = 0;
-		else if (unlikely(!cosy_release_last(run, i)))
-			return false;
-	}
-	run->used_slots = 0;
-	if (unlikely(run->slots != run->inline_slots))
-		cosy_shrink_slots(run);
-	return true;
 }
 
 #endif

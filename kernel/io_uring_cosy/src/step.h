@@ -87,9 +87,15 @@ static __always_inline void cosy_zero(void *to, size_t len)
 	}
 }
 
+/* step_table.c */
+s64 cosy_take_step(struct cosy_machine *m, const struct cosy_args *step);
+
 /* step.c */
+s64 cosy_time_wait(struct cosy_run *run, const struct cosy_args *step);
+s64 cosy_time_sleep(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_wait_for(struct cosy_run *run, const struct cosy_args *step,
 		  struct file *file, __poll_t events);
+cosy_step_fn cosy_step_sleep, cosy_step_poll;
 
 /* transfer.c, which calls cached.c, file_io.c and net_io.c */
 int cosy_lock_position(struct cosy_run *run, struct file *file);
@@ -119,7 +125,6 @@ s64 cosy_stream_io(struct cosy_run *run, struct cosy_io *io, bool write);
 
 /* direct.c */
 s64 cosy_direct_io(struct cosy_run *run, struct cosy_io *io, bool write);
-void cosy_direct_done(struct cosy_run *run);
 s64 cosy_claim_direct(struct cosy_run *run, struct cosy_io *io, bool write);
 
 /* file.c */
@@ -135,7 +140,7 @@ s64 cosy_step_fadvise(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_copy_range(struct cosy_run *run, const struct cosy_args *step);
 s64 cosy_step_pipe(struct cosy_run *run, const struct cosy_args *step);
 
-/* turns.c, mutex.c */
+/* join.c, mutex.c */
 cosy_step_fn cosy_step_join, cosy_step_lock, cosy_step_unlock, cosy_step_wait, cosy_step_wake;
 
 /* close.c */

@@ -1,25 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Starting, ending and switching strands. */
+#include "memory.h"
 #include "strand.h"
-
-static void cosy_enqueue(struct cosy_strand **queue, struct cosy_strand *strand)
-{
-	struct cosy_strand *last = *queue ?: strand;
-
-	strand->next = last->next;
-	last->next = strand;
-	*queue = strand;
-}
-
-static struct cosy_strand *cosy_dequeue(struct cosy_strand **queue)
-{
-	struct cosy_strand *last = *queue, *first = last->next;
-
-	last->next = first->next;
-	if (first == last)
-		*queue = NULL;
-	return first;
-}
 
 static struct cosy_strand *cosy_add_strand(struct cosy_machine *m, struct cosy_strands *set)
 {
@@ -122,25 +104,6 @@ static void cosy_restore(struct cosy_machine *m, const struct cosy_strand *stran
 	m->regs[1] = strand->tag;
 }
 
-/* Ends the wait of a strand that is waiting or joining. */
-void cosy_strand_ready(struct cosy_strands *set, struct cosy_strand *strand)
-{
-	set->nr_busy += strand->state == COSY_STRAND_JOINING;
-	strand->state = COSY_STRAND_READY;
-	strand->next = strand;
-	cosy_enqueue(&set->ready, strand);
-}
-
-/* Ends the turn of a strand that is at a step. One that stays ready goes to the back. */
-void cosy_strand_suspend(struct cosy_strands *set, enum cosy_strand_state state)
-{
-	set->has_turn = false;
-	set->nr_busy -= state == COSY_STRAND_JOINING;
-	set->loaded->state = state;
-	if (state == COSY_STRAND_READY)
-		cosy_strand_ready(set, set->loaded);
-}
-
 /* Gives @strand the turn. The machine has stopped. */
 void cosy_strand_load(struct cosy_machine *m, struct cosy_strand *strand)
 {
@@ -164,14 +127,14 @@ struct cosy_strand *cosy_strand_next(struct cosy_machine *m)
 	return m->strands->loaded;
 }
 
-/* After the COSY_STOP_STRAND of a RETURN. Returns false if that fails the run. */
+/* After the COSY_STOP_STRAND of a RETURN. Returns false for a trap of COSY_REASON_LIMIT. */
 bool cosy_strand_return(struct cosy_machine *m)
 {
 	struct cosy_strands *set = m->strands;
 	struct cosy_strand *strand = set->loaded, *parent = strand->parent;
 
 	if (!parent || strand->nr_children)
-		return cosy_trap(m, COSY_REASON_LIMIT);
+		return false;
 	strand->state = COSY_STRAND_ENDED;
 	strand->nr_undos = 0;
 	strand->next = strand;
@@ -286,8 +249,8 @@ bool cosy_load_undos(struct cosy_machine *m)
 	return true;
 }
 
-/* For a run that has failed, once no strand is waiting. Returns whether undo blocks follow. */
-bool cosy_strands_unwind(struct cosy_machine *m)
+/* For a run that has failed, once no strand is waiting. cosy_next_undo() must follow. */
+void cosy_strands_unwind(struct cosy_machine *m)
 {
 	struct cosy_strands *set = m->strands;
 
@@ -298,5 +261,4 @@ bool cosy_strands_unwind(struct cosy_machine *m)
 	set->nr_busy = 0;
 	set->unwinding = true;
 	m->nr_undos = 0;
-	return cosy_next_undo(m);
 }

@@ -2,8 +2,12 @@
 /* From the submission queue to a run that is ready to be issued. */
 #include <linux/file.h>
 
-#include "buffer.h"
+#include "access.h"
+#include "cancel.h"
 #include "policy.h"
+#include "program.h"
+#include "registered.h"
+#include "ring.h"
 
 /* A drain sets the first of these too. */
 #define COSY_ISSUED_LATER	(REQ_F_FORCE_ASYNC | REQ_F_LINK | REQ_F_HARDLINK)

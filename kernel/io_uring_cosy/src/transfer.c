@@ -3,7 +3,8 @@
 #include <linux/net.h>
 #include <linux/uio.h>
 
-#include "file_io.h"
+#include "attempt.h"
+#include "file_common.h"
 
 /*
  * Takes ->f_pos_lock where a syscall would. Returns 1 if it did, 0 if there is

@@ -4,31 +4,20 @@
  * ready. After a failure it first waits for all that is in flight; the undo blocks
  * are then those of an ordinary run.
  */
+#include "access.h"
+#include "annex.h"
+#include "errand.h"
+#include "events.h"
+#include "interpret.h"
 #include "machine_step.h"
-#include "waiter.h"
+#include "park.h"
+#include "pause.h"
+#include "strand.h"
+#include "turns.h"
+#include "waiting.h"
 
 /* See cosy_catch_up(). */
 #define COSY_CATCH_UP_FUEL	0x1000
-
-/* Holds direct I/O back until every strand that is ready has had its turn. */
-void cosy_plug_strands(struct cosy_run *run)
-{
-	struct cosy_annex *annex = run->annex;
-	unsigned int nr = min_t(u32, annex->strands.nr_busy - annex->nr_waiting, COSY_PLUG_IOS);
-
-	if (!current->plug) {
-		blk_start_plug_nr_ios(&annex->plug, nr);
-		annex->plugged = true;
-	}
-}
-
-static void cosy_unplug_strands(struct cosy_annex *annex)
-{
-	if (!annex->plugged)
-		return;
-	annex->plugged = false;
-	blk_finish_plug(&annex->plug);
-}
 
 static enum cosy_outcome cosy_idle(struct cosy_run *run, enum cosy_need need)
 {
@@ -207,7 +196,8 @@ static enum cosy_outcome cosy_alternate(struct cosy_run *run)
 			break;
 		case COSY_STOP_STRAND:
 			run->patient = false;
-			cosy_strand_return(m);
+			if (!cosy_strand_return(m))
+				cosy_trap(m, COSY_REASON_LIMIT);
 			break;
 		case COSY_STOP_EXTEND:
 			outcome = cosy_outgrown(run);
@@ -253,16 +243,7 @@ enum cosy_outcome cosy_take_turns(struct cosy_run *run)
 	while (!cosy_drain(run))
 		if (cosy_idle(run, COSY_NEED_DRAIN) == COSY_PARKED)
 			return COSY_PARKED;
+	cosy_strands_unwind(m);
 	/* A cancel or the deadline has yet to hurry the undo blocks. */
-	return cosy_strands_unwind(m) && cosy_handle_events(run) ? COSY_GOES_ON : COSY_ENDED;
-}
-
-s64 cosy_step_join(struct cosy_run *run, const struct cosy_args *step)
-{
-	s64 ret = cosy_join(&run->m);
-
-	if (ret != COSY_UNFINISHED)
-		return ret;
-	ret = cosy_time_wait(run, step);
-	return ret == COSY_UNFINISHED ? cosy_need(run, COSY_NEED_JOIN) : ret;
+	return cosy_next_undo(m) && cosy_handle_events(run) ? COSY_GOES_ON : COSY_ENDED;
 }

@@ -10,6 +10,7 @@
  * Whoever waits for a folio may hold any lock, the journal or reclaim. So the
  * lock is only ever tried, and nothing that can sleep is called under it.
  */
+#include "loan.h"
 #include "view.h"
 
 /* What m->views points to. A spare run keeps it. */
@@ -57,44 +58,10 @@ struct cosy_page *cosy_spare_pages(struct cosy_machine *m, const struct cosy_vie
 	return all->store + (view->pages == all->store ? all->store_pages : 0);
 }
 
-static void cosy_unlock_pages(const struct cosy_page *pages, unsigned int nr)
-{
-	while (nr--)
-		if (pages[nr].owner)
-			folio_unlock(pages[nr].owner);
-}
-
-void cosy_put_pages(const struct cosy_page *pages, unsigned int nr)
-{
-	while (nr--)
-		if (pages[nr].owner)
-			folio_put(pages[nr].owner);
-}
-
 /* Copies the pages of a new loan, of which only the first @nr_locked could be held still. */
 void cosy_refuse_loan(struct cosy_machine *m, struct cosy_view *view, unsigned int nr_locked)
 {
 	cosy_unlock_pages(view->pages, nr_locked);
 	view->lender = NULL;
 	cosy_end_loan(m, 0);
-}
-
-void cosy_view_unlock(struct cosy_view *view)
-{
-	if (view->lender)
-		cosy_unlock_pages(view->pages, view->nr_pages);
-	view->lender = NULL;
-}
-
-void cosy_view_put_pages(struct cosy_view *view)
-{
-	if (likely(view->nr_pages == 1 && view->lender)) {
-		folio_unlock(view->page.owner);
-		folio_put(view->page.owner);
-		view->lender = NULL;
-	} else {
-		cosy_view_unlock(view);
-		cosy_put_pages(view->pages, view->nr_pages);
-	}
-	view->nr_pages = 0;
 }

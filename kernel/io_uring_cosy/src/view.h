@@ -10,9 +10,9 @@
 /* A longer read is copied. */
 #define COSY_VIEW_BYTES		SZ_256K
 
+void cosy_views_free(struct cosy_machine *m);
 struct cosy_page *cosy_spare_pages(struct cosy_machine *m, const struct cosy_view *view,
 				   unsigned int nr);
-void cosy_put_pages(const struct cosy_page *pages, unsigned int nr);
 void cosy_refuse_loan(struct cosy_machine *m, struct cosy_view *view, unsigned int nr_locked);
 
 /*

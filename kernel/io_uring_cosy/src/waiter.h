@@ -6,8 +6,9 @@
 #ifndef IOU_COSY_WAITER_H
 #define IOU_COSY_WAITER_H
 
-#include "annex.h"
-#include "step.h"
+#include <linux/timerqueue.h>
+
+#include "run.h"
 
 /* What a step keeps in the run between two attempts, besides m.done and m.carried */
 struct cosy_pending {
@@ -47,12 +48,6 @@ static inline struct cosy_waiter *cosy_waiter_of(struct cosy_strand *strand)
 	return container_of(strand, struct cosy_waiter, strand);
 }
 
-/* The strand that is taking a step, or NULL if the run waits as a whole */
-static inline struct cosy_waiter *cosy_waiter(const struct cosy_run *run)
-{
-	return unlikely(run->stranded) ? cosy_waiter_of(run->annex->strands.loaded) : NULL;
-}
-
 /* Takes no reference, and leaves @run as between two steps. */
 static inline void cosy_take_pending(struct cosy_pending *pending, struct cosy_run *run)
 {
@@ -88,24 +83,6 @@ static inline void cosy_give_pending(struct cosy_run *run, const struct cosy_pen
 	run->direct_refused = pending->direct_refused;
 	run->drained = pending->drained;
 }
-
-/* park.c */
-bool cosy_wake_strand(struct cosy_waiter *waiter, unsigned int tw_flags);
-
-/* waiter.c */
-int cosy_begin_waiting(struct cosy_run *run);
-void cosy_begin_joining(struct cosy_run *run);
-void cosy_hasten(struct cosy_waiter *waiter);
-void cosy_collect(struct cosy_run *run);
-s64 cosy_end_waiting(struct cosy_waiter *waiter);
-void cosy_abandon(struct cosy_waiter *waiter);
-
-/* errand.c */
-bool cosy_send_errand(struct cosy_waiter *waiter);
-void cosy_recall_errand(struct cosy_waiter *waiter);
-bool cosy_errand_succeeded(const struct cosy_waiter *waiter);
-s64 cosy_take_errand(struct cosy_waiter *waiter);
-void cosy_drop_errand(struct cosy_waiter *waiter);
 
 /* From cosy_end_waiting() and cosy_take_errand(): the step is to be made again. */
 #define COSY_AGAIN	COSY_NOT_CACHED

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What I/O on files and devices has in common. */
-#ifndef IOU_COSY_FILE_IO_H
-#define IOU_COSY_FILE_IO_H
+#ifndef IOU_COSY_FILE_COMMON_H
+#define IOU_COSY_FILE_COMMON_H
 
-#include <linux/fsnotify.h>
 #include <linux/mman.h>
 
+#include "kiocb.h"
+#include "shared.h"
 #include "step.h"
 
 /* A longer copy does not hold ->uring_lock. */
@@ -14,52 +15,6 @@
 static inline bool cosy_is_storage(const struct file *file)
 {
 	return S_ISREG(file_inode(file)->i_mode) || S_ISBLK(file_inode(file)->i_mode);
-}
-
-static inline void cosy_notify(struct file *file, bool write, s64 count)
-{
-	if (count > 0 && write)
-		fsnotify_modify(file);
-	else if (count > 0)
-		fsnotify_access(file);
-}
-
-static inline bool cosy_start_write(struct kiocb *kiocb)
-{
-	struct super_block *sb = file_inode(kiocb->ki_filp)->i_sb;
-
-	if (!S_ISREG(file_inode(kiocb->ki_filp)->i_mode))
-		return true;
-	if (!(kiocb->ki_flags & IOCB_NOWAIT))
-		sb_start_write(sb);
-	else if (!sb_start_write_trylock(sb))
-		return false;
-	/* kiocb_end_write() may be called from another context. */
-	__sb_writers_release(sb, SB_FREEZE_WRITE);
-	return true;
-}
-
-static inline void cosy_end_write(struct kiocb *kiocb)
-{
-	if (S_ISREG(file_inode(kiocb->ki_filp)->i_mode))
-		kiocb_end_write(kiocb);
-}
-
-static __always_inline s64 cosy_call_iter(struct kiocb *kiocb, struct iov_iter *iter,
-					  bool write)
-{
-	const struct file_operations *ops = kiocb->ki_filp->f_op;
-	s64 ret;
-
-	if (!write)
-		return ops->read_iter(kiocb, iter);
-	kiocb->ki_flags |= IOCB_WRITE;
-	if (!cosy_start_write(kiocb))
-		return -EAGAIN;
-	ret = ops->write_iter(kiocb, iter);
-	if (ret != -EIOCBQUEUED)
-		cosy_end_write(kiocb);
-	return ret;
 }
 
 static inline bool cosy_has_iter(const struct file *file, bool write)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens between ops: the end of the fuel, failures and undo blocks. */
+#include "attend.h"
 #include "strand.h"
 
 /* Starts the newest undo block, if there is one. */

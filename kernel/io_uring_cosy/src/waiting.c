@@ -5,9 +5,14 @@
  */
 #include <trace/events/io_uring_cosy.h>
 
+#include "annex.h"
+#include "errand.h"
+#include "futex.h"
+#include "kiocb.h"
+#include "park.h"
 #include "poll.h"
-#include "waiter.h"
-#include "file_io.h"
+#include "step.h"
+#include "waiting.h"
 
 static int cosy_strand_polled(struct wait_queue_entry *wait, unsigned int mode, int sync,
 			      void *key)
