@@ -36,7 +36,9 @@ pub fn run(checks: &[Check], case: Case, source: Option<&Path>) -> Result<()> {
         let result = match check {
             Check::Rustfmt => tools::cargo("fmt --all --check").run(),
             Check::Clippy => clippy(),
-            Check::Circles => circles::check(cache::repo()),
+            Check::Circles => {
+                circles::check(cache::repo()).and(circles::kernel::check(cache::repo()))
+            }
             Check::Features => crates::check_features(),
             Check::Api => api::run(api::Mode::Check),
             Check::Package => crates::check_archives(),

@@ -1,5 +1,6 @@
-//! Finds Rust files that depend on each other. `docs/development.md` says what counts.
+//! Finds files that depend on each other. `docs/development.md` says what counts.
 
+pub mod kernel;
 mod modules;
 mod resolve;
 #[cfg(test)]
