@@ -75,7 +75,7 @@ static inline void *cosy_ptr(__u64 addr)
 /*
  * The handshake. Returns the newest ABI version that the kernel speaks, or
  * -EINVAL if it lacks the patch, -EPERM if the sysctl excludes the caller, and
- * -EACCES if the ring has restrictions.
+ * -EACCES if the ring's restrictions lack the call.
  */
 static inline int io_uring_cosy_version(struct io_uring *ring)
 {

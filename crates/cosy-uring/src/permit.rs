@@ -1,5 +1,6 @@
 //! A ring's leave to use the kernel engine, which a process can lose by dropping its privileges.
 
+use std::cmp::Ordering;
 use std::os::fd::BorrowedFd;
 use std::sync::OnceLock;
 
@@ -45,18 +46,42 @@ fn forbidden() -> Error {
     unavailable(libc::EPERM, message)
 }
 
+/// Versions differ in what a program means, so only the crate's own will do.
+fn check_version(version: u32) -> Result<(), Error> {
+    let message = match version.cmp(&COSY_ABI_VERSION) {
+        Ordering::Equal => return Ok(()),
+        Ordering::Less => "the kernel's cosy patch is too old",
+        Ordering::Greater => "the kernel's cosy patch is newer than this crate",
+    };
+    Err(unavailable(libc::ENOSYS, message))
+}
+
 /// Asks the kernel for compounds on `ring`.
 pub(crate) fn ask(ring: BorrowedFd<'_>) -> Result<(), Error> {
     match register::handshake(ring) {
-        Ok(COSY_ABI_VERSION..) => Ok(()),
-        Ok(_) => Err(unavailable(
-            libc::ENOSYS,
-            "the kernel's cosy patch is too old",
-        )),
+        Ok(version) => check_version(version),
         Err(error) => Err(match error.raw_os_error() {
             Some(libc::EINVAL) => unavailable(libc::ENOSYS, "the kernel lacks the cosy patch"),
             Some(libc::EPERM) => forbidden(),
             _ => Error::from_io(ErrorKind::Unavailable, "the handshake failed", &error),
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_crates_own_abi_is_taken() {
+        assert!(check_version(COSY_ABI_VERSION).is_ok());
+        for (version, cause) in [
+            (COSY_ABI_VERSION - 1, "old"),
+            (COSY_ABI_VERSION + 1, "newer"),
+        ] {
+            let error = check_version(version).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Unavailable);
+            assert!(error.to_string().contains(cause), "{error}");
+        }
     }
 }
