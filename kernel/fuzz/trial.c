@@ -86,6 +86,18 @@ u32 cosy_crc32c(u32 crc, const u8 *bytes, size_t len)
 	return crc;
 }
 
+/* No trial is counted. */
+
+s64 cosy_count_step(struct cosy_machine *m, const struct cosy_op *op, s64 result)
+{
+	__builtin_trap();
+}
+
+void cosy_count_copy(struct cosy_machine *m, struct cosy_view *view)
+{
+	__builtin_trap();
+}
+
 bool cosy_views_alloc(struct cosy_machine *m)
 {
 	m->views = calloc(COSY_MAX_VIEWS, sizeof(*m->views));

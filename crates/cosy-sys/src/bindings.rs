@@ -67,6 +67,7 @@ pub const COSY_STEP_ALL: u32 = 1;
 pub const COSY_STEP_STOPPABLE: u32 = 2;
 pub const COSY_LOCK_TRY: u32 = 1;
 pub const COSY_RUN_BLOCKING: u32 = 1;
+pub const COSY_RUN_COUNTED: u32 = 2;
 pub const COSY_DATA_BYTES: u32 = 56;
 pub type __u8 = ::core::ffi::c_uchar;
 pub type __u16 = ::core::ffi::c_ushort;
@@ -527,6 +528,35 @@ const _: () = {
     ["Offset of field: cosy_frame::reason"][::core::mem::offset_of!(cosy_frame, reason) - 132usize];
     ["Offset of field: cosy_frame::detail"][::core::mem::offset_of!(cosy_frame, detail) - 136usize];
     ["Offset of field: cosy_frame::fds"][::core::mem::offset_of!(cosy_frame, fds) - 144usize];
+};
+#[doc = " A run with COSY_RUN_COUNTED adds to an array of these, which ends at its frame. The\n first is the run's own, and has only @moves. One follows for each step of the program\n but NOP, GETPID and CLOCK."]
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct cosy_count {
+    #[doc = " with a result or an error"]
+    pub ended: __u64,
+    #[doc = " results above 0"]
+    pub positive: __u64,
+    pub waits: __u64,
+    #[doc = " to a worker"]
+    pub moves: __u64,
+    #[doc = " reads that borrowed pages"]
+    pub loans: __u64,
+    #[doc = " those whose pages were copied later"]
+    pub copied_loans: __u64,
+}
+#[allow(clippy::unnecessary_operation, clippy::identity_op)]
+const _: () = {
+    ["Size of cosy_count"][::core::mem::size_of::<cosy_count>() - 48usize];
+    ["Alignment of cosy_count"][::core::mem::align_of::<cosy_count>() - 8usize];
+    ["Offset of field: cosy_count::ended"][::core::mem::offset_of!(cosy_count, ended) - 0usize];
+    ["Offset of field: cosy_count::positive"]
+        [::core::mem::offset_of!(cosy_count, positive) - 8usize];
+    ["Offset of field: cosy_count::waits"][::core::mem::offset_of!(cosy_count, waits) - 16usize];
+    ["Offset of field: cosy_count::moves"][::core::mem::offset_of!(cosy_count, moves) - 24usize];
+    ["Offset of field: cosy_count::loans"][::core::mem::offset_of!(cosy_count, loans) - 32usize];
+    ["Offset of field: cosy_count::copied_loans"]
+        [::core::mem::offset_of!(cosy_count, copied_loans) - 40usize];
 };
 #[doc = " Operand A is register reg_a plus imm_a, and so on."]
 #[repr(C)]

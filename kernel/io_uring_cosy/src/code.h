@@ -74,6 +74,7 @@ struct cosy_op {
 	u32	args;		/* offset of its cosy_args in the code */
 	u32	origin;		/* index of its SQE */
 	bool	entry;		/* compiled code can start here */
+	u16	step;		/* how many steps come before it, if it is one */
 };
 
 enum cosy_operand {
@@ -113,6 +114,7 @@ struct cosy_code {
 	u32		data_len;
 	u32		nr_regs;	/* none from here on is read */
 	u32		nr_ops;
+	u32		nr_steps;	/* ops that pass cosy_op_is_step() */
 	u32		window_len;	/* no run has a shorter window */
 	struct bpf_prog	*compiled;	/* or NULL */
 	struct cosy_op	ops[];

@@ -153,6 +153,8 @@ static u32 cosy_decode_step(struct cosy_decoder *d, struct cosy_op *op,
 	op->origin += n;
 	cosy_decode_fields(args, &sqe[n++].step);
 	op->code = cosy_step_code(args);
+	if (cosy_op_is_step(op))
+		op->step = d->code->nr_steps++;
 	op->dst = COSY_SINK;
 	if (n < left && sqe[n].insn.opcode == COSY_OP_CAPTURE) {
 		const struct cosy_insn *capture = &sqe[n++].insn;

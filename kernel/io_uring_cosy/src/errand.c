@@ -11,6 +11,7 @@
 #include "annex.h"
 #include "attempt.h"
 #include "close.h"
+#include "count.h"
 #include "errand.h"
 #include "park.h"
 #include "recall.h"
@@ -106,7 +107,7 @@ static bool cosy_dispatch_errand(struct cosy_errand *errand, struct cosy_run *ru
 	cosy_brief(errand, run);
 	cosy_take_pending(&pending, run);
 	cosy_give_pending(&errand->run, &pending);
-	atomic_long_inc(&cosy_ring(run)->nr_moves);
+	cosy_count_move(run);
 	/* A new worker would keep the credentials that are in force, as a personality's. */
 	creds = override_creds(current_real_cred());
 	io_wq_enqueue(wq, &req->work);
@@ -230,6 +231,7 @@ static s64 cosy_take_unfinished(struct cosy_errand *errand, struct cosy_run *run
 		return -EBADF;
 	cosy_give_pending(run, &errand->pending);
 	run->wake_at = errand->run.wake_at;
+	run->m.began_wait = errand->run.m.began_wait;
 	return cosy_need(run, COSY_NEED_WAIT);
 }
 

@@ -47,6 +47,7 @@ struct cosy_view {
 	u32			nr_pages;
 	struct cosy_page	*pages;
 	u32			strays;		/* see cosy_stray() */
+	u32			reader;		/* the count of the loan's step, or 0 */
 
 	/* The rest belongs to view.c and loan.c. */
 	struct cosy_page	page;		/* the first of @pages */
@@ -101,7 +102,9 @@ struct cosy_machine {
 
 	s16			error;
 	u8			lent;		/* the region that has a loan, or 0 */
-	bool			extensible;	/* the window may still grow */
+	bool			extensible:1;	/* the window may still grow */
+	bool			counted:1;	/* see count.c */
+	bool			began_wait:1;	/* the step's first, which is not yet counted */
 	u32			origin;
 	u64			detail;
 	u64			bound;		/* operand B of a BAD_INDEX */
@@ -181,6 +184,8 @@ static inline void cosy_machine_init(struct cosy_machine *m, const struct cosy_c
 	m->base[COSY_REGION_WINDOW] = window;
 	m->flat[COSY_REGION_WINDOW] = len;
 	m->extensible = false;
+	m->counted = false;
+	m->began_wait = false;
 	m->base[COSY_REGION_DATA] = (u8 *)code->data;
 	m->flat[COSY_REGION_DATA] = code->data_len;
 	m->nr_views = 0;
@@ -274,6 +279,8 @@ u64 cosy_clock(u32 clock);
 bool cosy_views_alloc(struct cosy_machine *m);
 void cosy_view_unlock(struct cosy_view *view);
 void cosy_view_put_pages(struct cosy_view *view);
+s64 cosy_count_step(struct cosy_machine *m, const struct cosy_op *op, s64 result);
+void cosy_count_copy(struct cosy_machine *m, struct cosy_view *view);
 
 /* And of the processor */
 bool cosy_vector_begin(size_t len);

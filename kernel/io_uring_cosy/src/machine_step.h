@@ -13,6 +13,8 @@ typedef s64 cosy_take_step_fn(struct cosy_machine *m, const struct cosy_args *st
 
 static __always_inline s64 cosy_end_step(struct cosy_machine *m, const struct cosy_op *op, s64 ret)
 {
+	if (unlikely(m->counted))
+		ret = cosy_count_step(m, op, ret);
 	if (likely(!cosy_undoing(m)))
 		m->renewed = cosy_spent(m);
 	if (unlikely(ret < 0))

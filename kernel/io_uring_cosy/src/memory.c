@@ -33,10 +33,13 @@ void cosy_end_loan(struct cosy_machine *m, u32 from)
 	unsigned int region = m->lent;
 	struct cosy_view *view = &m->views[region - COSY_REGION_VIEW];
 
-	if (from < view->shared)
+	if (from < view->shared) {
 		cosy_copy_out(m, view->backing + from,
 			      ((u64)region << COSY_REGION_SHIFT) + from,
 			      view->shared - from);
+		if (unlikely(m->counted))
+			cosy_count_copy(m, view);
+	}
 	cosy_view_put_pages(view);
 	view->shared = 0;
 	m->base[region] = view->backing;

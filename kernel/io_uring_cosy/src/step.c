@@ -24,6 +24,7 @@ static __always_inline s64 __cosy_time_wait(struct cosy_run *run, const struct c
 {
 	u64 timeout_ns = cosy_field(run, step, TIMEOUT);
 
+	run->m.began_wait = !run->m.carried;
 	if (timeout_ns)
 		return cosy_wait_timed(run, timeout_ns);
 	run->m.carried = KTIME_MAX;
@@ -80,6 +81,7 @@ s64 cosy_step_sleep(struct cosy_run *run, const struct cosy_args *step)
 
 	if (!sleep_ns)
 		return 0;
+	m->began_wait = !m->carried && !cosy_undoing(m);
 	if (!m->carried)
 		m->carried = cosy_from_now(times_out ? timeout_ns : sleep_ns);
 	else if (ktime_get() >= m->carried)

@@ -9,6 +9,8 @@
 #include "registered.h"
 #include "ring.h"
 
+#define COSY_RUN_FLAGS		(COSY_RUN_BLOCKING | COSY_RUN_COUNTED)
+
 /* A drain sets the first of these too. */
 #define COSY_ISSUED_LATER	(REQ_F_FORCE_ASYNC | REQ_F_LINK | REQ_F_HARDLINK)
 
@@ -50,7 +52,7 @@ static u8 *cosy_read_head(struct io_kiocb *req, const struct cosy_head *head, u3
 	cmd->nr_shared = READ_ONCE(head->nr_shared);
 	cmd->run_flags = run_flags;
 	cmd->deadline = READ_ONCE(head->deadline_ns);
-	if (unlikely((run_flags & ~COSY_RUN_BLOCKING) || cmd->nr_shared > COSY_MAX_SHARED ||
+	if (unlikely((run_flags & ~COSY_RUN_FLAGS) || cmd->nr_shared > COSY_MAX_SHARED ||
 		     (req->flags & REQ_F_FIXED_FILE) || (addr | frame) % 8 ||
 		     cmd->nr_values > COSY_MAX_VALUES || cmd->nr_files > COSY_MAX_SLOTS ||
 		     frame + struct_size_t(struct cosy_frame, fds,
@@ -97,6 +99,15 @@ static struct cosy_program *cosy_loaded_program(struct io_cosy_ring *ring, struc
 		return cosy_restock(run, stock, fd);
 	stock->nr_runs++;
 	return stock->file->private_data;
+}
+
+static bool cosy_window_suits(const struct io_cosy *cmd, const u8 *window, u32 len,
+			      const struct cosy_code *code)
+{
+	if (unlikely(cmd->run_flags & COSY_RUN_COUNTED) &&
+	    (const u8 *)cmd->frame - window < (code->nr_steps + 1) * sizeof(struct cosy_count))
+		return false;
+	return len >= code->window_len;
 }
 
 /* As io_init_req() does for a read, since any step may be direct I/O */
@@ -165,7 +176,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 		cosy_run_free(ring, run);
 		return PTR_ERR(program);
 	}
-	ret = len < program->code.window_len ? -EINVAL : 0;
+	ret = cosy_window_suits(cmd, window, len, &program->code) ? 0 : -EINVAL;
 	if (cosy_policed(req) && !ret)
 		ret = cosy_check_program(req, program);
 	if (unlikely(ret)) {
@@ -177,6 +188,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	cosy_machine_init(&run->m, &program->code, window, len, READ_ONCE(head->budget),
 			  COSY_SLICE_FUEL);
 	run->m.extensible = reach > len;
+	run->m.counted = cmd->run_flags & COSY_RUN_COUNTED;
 	cmd->reach = reach;
 	run->req = req;
 	run->stop_on = COSY_EV_TIMER | COSY_EV_CANCEL | COSY_EV_DYING;

@@ -46,8 +46,11 @@ static enum cosy_stop cosy_begin_turn(struct cosy_run *run)
 	s64 ret = cosy_end_waiting(cosy_waiter(run));
 	enum cosy_stop stop = COSY_STOP_NONE;
 
-	if (ret == COSY_UNFINISHED)
+	if (ret == COSY_UNFINISHED) {
+		if (unlikely(m->counted))
+			cosy_count_step(m, m->op, ret);
 		return COSY_STOP_STEP;
+	}
 	if (ret != COSY_AGAIN) {
 		ret = cosy_end_step(m, m->op, ret);
 		if (ret)

@@ -63,5 +63,6 @@ void cosy_refuse_loan(struct cosy_machine *m, struct cosy_view *view, unsigned i
 {
 	cosy_unlock_pages(view->pages, nr_locked);
 	view->lender = NULL;
+	view->reader = 0;
 	cosy_end_loan(m, 0);
 }

@@ -8,6 +8,7 @@
 
 #include "access.h"
 #include "advance.h"
+#include "count.h"
 #include "errand.h"
 #include "park.h"
 #include "worker.h"
@@ -68,7 +69,7 @@ int cosy_queue_for_worker(struct cosy_run *run)
 	if (unlikely(!rlimit(RLIMIT_NPROC)) && cosy_call_stand_in(run))
 		return IOU_ISSUE_SKIP_COMPLETE;
 
-	atomic_long_inc(&cosy_ring(run)->nr_moves);
+	cosy_count_move(run);
 	spin_lock_irq(&run->lock);
 	WRITE_ONCE(run->queued, true);
 	spin_unlock_irq(&run->lock);

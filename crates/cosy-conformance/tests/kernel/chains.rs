@@ -186,7 +186,7 @@ fn a_failed_head_takes_its_members_with_it() {
         (offset_of!(Head, nr_shared), 7, EINVAL),
         (offset_of!(Head, reach), 1, EINVAL),
         (offset_of!(Head, reach) + 3, 0x41, EINVAL),
-        (offset_of!(Head, run_flags), 2, EINVAL),
+        (offset_of!(Head, run_flags), 4, EINVAL),
         (offset_of!(Head, personality), 1, EINVAL),
         (offset_of!(Head, nr_values), 17, EINVAL),
         (offset_of!(Head, frame), 4, EINVAL),

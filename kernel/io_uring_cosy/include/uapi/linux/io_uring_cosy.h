@@ -237,6 +237,7 @@ enum cosy_undo {
 
 /* cosy_head.run_flags */
 #define COSY_RUN_BLOCKING	(1U << 0)	/* run in the submitting thread */
+#define COSY_RUN_COUNTED	(1U << 1)	/* see struct cosy_count */
 
 /* Why a program was refused or a run failed */
 enum cosy_reason {
@@ -336,6 +337,20 @@ struct cosy_frame {
 	__u32	reason;		/* out: enum cosy_reason */
 	__u64	detail;		/* out: bytes moved, or which results are fds */
 	__s32	fds[];
+};
+
+/*
+ * A run with COSY_RUN_COUNTED adds to an array of these, which ends at its frame. The
+ * first is the run's own, and has only @moves. One follows for each step of the program
+ * but NOP, GETPID and CLOCK.
+ */
+struct cosy_count {
+	__u64	ended;		/* with a result or an error */
+	__u64	positive;	/* results above 0 */
+	__u64	waits;
+	__u64	moves;		/* to a worker */
+	__u64	loans;		/* reads that borrowed pages */
+	__u64	copied_loans;	/* those whose pages were copied later */
 };
 
 /* Operand A is register reg_a plus imm_a, and so on. */
