@@ -1,17 +1,23 @@
 //! How a compound gets into a window.
 
 use std::os::fd::RawFd;
+use std::sync::Arc;
+
+use cosy_sys::COSY_MAX_WINDOW;
 
 use crate::arguments::Arguments;
 use crate::engine::job::Job;
 use crate::engine::pause::Pause;
 use crate::error::Error;
+use crate::execution::Execution;
 use crate::frame::Frame;
 use crate::heap::Need;
 use crate::lease::{HEADROOM, Home, Lease};
 use crate::limits::Limits;
 use crate::pool::Pool;
 use crate::program::{Handle, Program};
+use crate::stats::ledger::Ledger;
+use crate::stats::tally::Tally;
 
 /// Copying this much takes as long as an attempt in the task that comes to nothing.
 const WORTH_BORROWING_BYTES: usize = 8 << 10;
@@ -37,6 +43,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) need: Need,
     /// The window is that of the call's lease.
     in_place: bool,
+    /// The window has room for the run's counts.
+    pub(crate) is_counted: bool,
     /// Without it the run stays in this process.
     kernel_fd: Option<RawFd>,
 }
@@ -56,6 +64,16 @@ impl Plan<'_> {
     #[inline(always)]
     pub(crate) fn has_strands(self) -> bool {
         self.program.profile.has_strands
+    }
+
+    /// The tally for a run of `call` by this plan, if that [is counted](Self::is_counted).
+    #[inline(always)]
+    pub(crate) fn tally(self, call: &Call<'_>, ledger: &Arc<Ledger>) -> Option<Box<Tally>> {
+        self.is_counted.then(|| {
+            let here = Execution::in_process(call.is_compiled && call.program.compiled.is_some());
+            let executions = (here, self.program.execution(self.kernel_fd));
+            Tally::new(self.program.outline(), ledger, executions)
+        })
     }
 
     /// Readies `job` for any call of this plan's [`Shape`].
@@ -91,11 +109,17 @@ impl<'a> Call<'a> {
         self.arguments.sizes().map(|sizes| Shape { program, sizes })
     }
 
-    /// A plan that copies all arguments.
+    /// A plan that copies all arguments. A run whose counts would pass the limit on windows has none.
     #[inline(always)]
-    pub(crate) fn plan(&self) -> Result<Plan<'a>, Error> {
+    pub(crate) fn plan(&self, counts: bool) -> Result<Plan<'a>, Error> {
         let program = self.program.loaded()?;
-        let frame = self.arguments.frame(&program.code)?;
+        let (mut frame, mut is_counted) = (self.arguments.frame(&program.code)?, false);
+        if counts
+            && let Some(moved) =
+                frame.behind(program.outline().record_bytes(), COSY_MAX_WINDOW as usize)
+        {
+            (frame, is_counted) = (moved, true);
+        }
         let bytes = frame
             .window_bytes()
             .max(program.code.memory_align() as usize);
@@ -108,20 +132,24 @@ impl<'a> Call<'a> {
             frame,
             need,
             in_place: false,
+            is_counted,
             kernel_fd: None,
         })
     }
 
     /// A plan that leaves lent arguments in place if their lease is from `home`.
     #[inline(always)]
-    pub(crate) fn plan_at(&mut self, home: &impl Home) -> Result<Plan<'a>, Error> {
-        let mut plan = self.plan()?;
+    pub(crate) fn plan_at(&mut self, home: &impl Home, counts: bool) -> Result<Plan<'a>, Error> {
+        let mut plan = self.plan(counts)?;
         if let Some(lease) = self.lease.as_ref().filter(|lease| lease.belongs_to(home))
             && plan.need.reach == 0
         {
             let (lent, code) = (lease.addresses(), &plan.program.code);
-            let arguments = &mut self.arguments;
-            if let Some(frame) = arguments.keep_in_place(lent, HEADROOM, code) {
+            let records = match plan.is_counted {
+                true => plan.program.outline().record_bytes(),
+                false => 0,
+            };
+            if let Some(frame) = (self.arguments).keep_in_place(lent, HEADROOM, records, code) {
                 (plan.frame, plan.in_place) = (frame, true);
             }
         }
@@ -140,7 +168,7 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn fill_in_task(
         &mut self,
-        plan: Plan<'_>,
+        (plan, tally): (Plan<'_>, Option<Box<Tally>>),
         job: &mut Job,
         defaults: Limits,
         careful: bool,
@@ -148,6 +176,7 @@ impl<'a> Call<'a> {
         let leased_bytes = job.window.len();
         // A list of slices is always copied, and may be borrowed from the rest of a lease's window.
         plan.lay_out(job);
+        job.count_in(tally);
         self.describe(job, defaults);
         // Only the latest step of a run is known when it moves to copies.
         let borrows = job.can_borrow(&self.arguments)

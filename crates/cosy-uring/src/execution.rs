@@ -16,6 +16,7 @@ pub enum Execution {
     /// [engine](crate::Ring::engine) is not the kernel's, or the kernel had no fd or memory for it.
     CompiledByRustc,
     /// It runs in this process too, and is interpreted, since it does not come from the macro.
+    /// So is a run that is [traced](crate::Ring::trace).
     BuiltAtRunTime,
     /// The kernel interprets it, since it lacks `CONFIG_BPF_JIT` or `net.core.bpf_jit_enable` is 0.
     NoJit,
@@ -30,6 +31,13 @@ pub enum Execution {
 }
 
 impl Execution {
+    pub(crate) fn in_process(is_compiled: bool) -> Execution {
+        match is_compiled {
+            true => Execution::CompiledByRustc,
+            false => Execution::BuiltAtRunTime,
+        }
+    }
+
     pub(crate) fn from_code(code: u32) -> Execution {
         match code {
             sys::COSY_COMPILED => Execution::Compiled,

@@ -42,6 +42,15 @@ impl Frame {
         })
     }
 
+    /// The frame with room for `bytes` more before it, if the window then stays within `limit`.
+    #[inline]
+    pub(crate) fn behind(self, bytes: usize, limit: usize) -> Option<Frame> {
+        (self.window_bytes() + bytes <= limit).then(|| Frame {
+            offset: self.offset + bytes as u32,
+            ..self
+        })
+    }
+
     #[inline]
     pub(crate) fn window_bytes(self) -> usize {
         self.shared_fd_offset(self.shared_count.into())

@@ -30,6 +30,7 @@
 //! |---|---|
 //! | `tokio` | `LocalRing`, for a thread of current-thread tokio |
 //! | `tokio-uring` | the same, and tokio-uring's files and sockets as arguments |
+//! | `tracing` | a span for each run, with what [`Ring::stats`] counts |
 //!
 //! [`Ring::run`] needs no feature, and works on multi-thread tokio and any other executor.
 
@@ -61,6 +62,7 @@ mod program;
 mod results;
 mod ring;
 mod shared;
+mod stats;
 pub mod sync;
 #[cfg(feature = "tokio-uring")]
 mod tokio_uring_file;
@@ -134,6 +136,8 @@ pub use results::Results;
 pub use ring::{LocalRing, LocalRun};
 pub use ring::{Ring, RingBuilder, Run};
 pub use shared::Shared;
+pub use stats::counts::Counts;
+pub use stats::report::{LineStats, ProgramStats, Stats};
 #[cfg(feature = "tokio-uring")]
 pub use tokio_uring_file::TokioUringFile;
 pub use trace::Trace;

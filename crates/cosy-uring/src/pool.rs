@@ -165,10 +165,7 @@ impl Pool {
     /// Loads `program` if its runs in this pool's windows would.
     pub(crate) fn execution(&self, program: &Program) -> Result<Execution, Error> {
         let loaded = program.loaded()?;
-        let here = match program.compiled {
-            Some(_) => Execution::CompiledByRustc,
-            None => Execution::BuiltAtRunTime,
-        };
+        let here = Execution::in_process(program.compiled.is_some());
         Ok(loaded.execution(self.kernel_fd(loaded)?).unwrap_or(here))
     }
 

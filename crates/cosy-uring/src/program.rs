@@ -15,6 +15,7 @@ use crate::error::{Error, ErrorKind, Location, PANIC, Site};
 use crate::execution::Execution;
 use crate::os::register;
 use crate::permit::Permit;
+use crate::stats::outline::Outline;
 
 /// Builds programs at run time.
 ///
@@ -166,6 +167,7 @@ pub(crate) struct Loaded {
     pub(crate) opens_remotely: AtomicBool,
     file: Box<str>,
     kernel: OnceLock<(OwnedFd, Execution)>,
+    outline: OnceLock<Arc<Outline>>,
 }
 
 impl Loaded {
@@ -178,6 +180,7 @@ impl Loaded {
                 verified,
                 file,
                 kernel: OnceLock::new(),
+                outline: OnceLock::new(),
             }),
             Err(refusal) => {
                 let message = format!("the program was refused: {refusal}");
@@ -232,6 +235,12 @@ impl Loaded {
         let message = format!("the kernel refused the program: {reason} at SQE {index}");
         let error = Error::new(ErrorKind::Refused, libc::EINVAL, message);
         Err(error.at(index, None, self.location(index)))
+    }
+
+    #[cold]
+    pub(crate) fn outline(&self) -> &Arc<Outline> {
+        let source = |index| (self.operation(index), self.location(index));
+        (self.outline).get_or_init(|| Arc::new(Outline::new(&self.code, &self.verified, source)))
     }
 
     /// The error of a run that has ended with `failure`.

@@ -1,6 +1,7 @@
 //! Where the arguments of a run lie in its window.
 //!
-//! Behind the program's own memory come the slices, the tables, the maps and the frame.
+//! Behind the program's own memory come the slices, the tables, the maps, the records of a counted
+//! run, and the frame.
 
 use std::ops::Range;
 use std::os::fd::RawFd;
@@ -64,11 +65,12 @@ impl Arguments<'_> {
 
     /// Passes the slices that lie in `lent` by address: `lent` is the window from `room` on. It
     /// changes nothing unless the rest of the arguments and their frame, which it returns, fit
-    /// before that. [`frame`](Self::frame) must have succeeded.
+    /// before that, with `record_bytes`. [`frame`](Self::frame) must have succeeded.
     pub(crate) fn keep_in_place(
         &mut self,
         lent: Range<usize>,
         room: usize,
+        record_bytes: usize,
         program: &Program,
     ) -> Option<Frame> {
         let mut rest = Arguments {
@@ -89,7 +91,7 @@ impl Arguments<'_> {
         }
         rest.outputs &= rest.slices;
         let frame = rest.frame_within(program, room).ok();
-        let frame = frame.filter(|frame| frame.window_bytes() <= room);
+        let frame = frame.and_then(|frame| frame.behind(record_bytes, room));
         match frame {
             Some(_) => *self = rest,
             None => self.lists = rest.lists,
@@ -150,8 +152,9 @@ impl Arguments<'_> {
         }
         let mut unstarted = program.noted_slices();
         if self.slices != 0 {
-            let mut map = frame.offset as usize;
-            let has_maps = unstarted != 0 && map != self.maps_start(program);
+            let mut map = self.maps_start(program) + self.map_bytes;
+            // Where the maps have not fitted, records that did are smaller than they.
+            let has_maps = unstarted != 0 && map <= frame.offset as usize;
             for slice in self.slices(program) {
                 record.set_value(slice.index, slice.offset as u64);
                 if has_maps

@@ -181,6 +181,7 @@ impl Job {
             }),
             slots: &mut self.slots,
             held: &mut self.sharing.held,
+            tally: self.tally.as_deref_mut(),
         };
         (
             self.runner.get_or_insert_with(Runner::new),
@@ -217,7 +218,9 @@ impl Job {
 
     /// Fails the step that the run has paused for.
     pub(crate) fn fail_step(&mut self, errno: i32) {
-        self.parts().0.end_step(Err(errno));
+        let (runner, mut around) = self.parts();
+        let request = runner.request.expect("the run has paused for a step");
+        runner.end_step(&request, Err(errno), &mut around);
     }
 
     /// When a paused run has to be advanced again, whatever it waits for.

@@ -15,7 +15,7 @@ use super::steps::progress::Progress;
 use super::steps::stop::{Stop, Tried};
 use crate::os::syscalls::Outcome;
 
-/// It is for a run that has no deadline or loan, and is not careful.
+/// It is for a run that has no deadline or loan, and is neither careful nor counted.
 pub(super) struct FirstAttempts<'a> {
     pub(super) context: Context,
     /// How many more steps the run may do in this turn.
@@ -58,6 +58,7 @@ impl Steps for FirstAttempts<'_> {
             may_block: context.may_block(),
             may_sleep: context == Context::Caller,
             may_request: context.may_request(action),
+            may_batch: true,
             may_wait: true,
             is_undoing: false,
             leash: (context == Context::Worker).then_some(self.leash),

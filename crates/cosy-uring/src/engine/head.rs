@@ -4,7 +4,7 @@ use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 
 use cosy_isa::Reason;
 use cosy_isa::machine::Failure;
-use cosy_sys::{COSY_REASON_NONE, IORING_OP_COSY_RUN, cosy_head};
+use cosy_sys::{COSY_REASON_NONE, COSY_RUN_COUNTED, IORING_OP_COSY_RUN, cosy_head};
 use io_uring::squeue::Entry;
 
 use super::job::{Job, Phase};
@@ -26,7 +26,7 @@ impl Job {
             len,
             // A kernel that cannot extend windows refuses any other value than 0.
             reach: if reach > len { reach } else { 0 },
-            run_flags,
+            run_flags: run_flags | (u32::from(self.tally.is_some()) * COSY_RUN_COUNTED),
             user_data,
             buf_index: self.origin.buffer.filter(|_| self.is_for_kernel())?,
             deadline_ns: self.limits.deadline_ns,

@@ -20,6 +20,7 @@ use crate::os::window::Window;
 use crate::program::{Compiled, Handle};
 use crate::results::ResultFiles;
 use crate::shared::Hold;
+use crate::stats::tally::Tally;
 use crate::sync::pages::Lendable;
 
 pub(crate) struct Job {
@@ -50,6 +51,8 @@ pub(crate) struct Job {
     /// That of the strand which has had the last turn.
     pub(super) runner: Option<Box<Runner>>,
     pub(super) strands: Option<Box<Strands>>,
+    /// It is there if the run is counted.
+    pub(super) tally: Option<Box<Tally>>,
 }
 
 /// How far the run has come. In the kernel it goes from its start straight to its end.
@@ -82,6 +85,7 @@ impl Job {
             phase: Phase::Unstarted,
             runner: None,
             strands: None,
+            tally: None,
         })
     }
 
@@ -98,12 +102,45 @@ impl Job {
         if self.frame.shared_count != 0 {
             self.sharing.release();
         }
+        if self.tally.is_some() {
+            self.report();
+        }
         self.failure = None;
         self.phase = Phase::Unstarted;
         if self.runner.is_some() || !self.slots.is_empty() || !self.result_files.is_empty() {
             self.release();
         }
         while self.holds.pop().is_some() {}
+    }
+
+    /// Gives a job that has been laid out for a counted run its tally.
+    #[inline(always)]
+    pub(crate) fn count_in(&mut self, tally: Option<Box<Tally>>) {
+        if let Some(tally) = tally {
+            std::hint::cold_path();
+            let (memory, _) = self.frame.split(self.window.bytes());
+            tally.records(memory).fill(0);
+            self.tally = Some(tally);
+        }
+    }
+
+    /// Goes before a worker gets the job.
+    #[inline]
+    pub(super) fn count_hand_off(&mut self) {
+        if let Some(tally) = &mut self.tally {
+            let request = self.runner.as_ref().and_then(|runner| runner.request);
+            tally.count_hand_off(request.map(|request| request.index));
+        }
+    }
+
+    #[cold]
+    fn report(&mut self) {
+        let has_failed = self.failure.is_some() || !self.has_ended();
+        if let Some(mut tally) = self.tally.take() {
+            let is_for_kernel = self.is_for_kernel();
+            let records = tally.records(self.frame.split(self.window.bytes()).0);
+            tally.end(has_failed, is_for_kernel.then_some(records));
+        }
     }
 
     /// What a run of the kernel engine seldom has.

@@ -22,9 +22,10 @@ use crate::arguments::bits;
 use crate::frame::Record;
 use crate::limits::Limits;
 use crate::os::clock::{NEVER, now};
-use crate::os::syscalls::Outcome;
+use crate::os::syscalls::{self, Outcome};
 use crate::program::{Compiled, Loaded};
 use crate::results::ResultFiles;
+use crate::stats::tally::Tally;
 use crate::trace::{Trace, Tracer};
 
 /// A run that shares its thread gives way after this many attempts and slices of fuel.
@@ -42,6 +43,9 @@ pub(super) struct Surroundings<'j> {
     pub(super) room: Option<Room>,
     pub(super) slots: &'j mut Slots,
     pub(super) held: &'j mut Held,
+    /// It is there if the run is counted. Its steps then come to the runner one by one, and wait
+    /// where that sees it.
+    pub(super) tally: Option<&'j mut Tally>,
 }
 
 pub(super) struct Runner {
@@ -189,7 +193,7 @@ impl Runner {
                     if let Some(tracer) = tracer {
                         trace(tracer, around.program, request, outcome);
                     }
-                    self.end_step(outcome);
+                    self.end_step(request, outcome, around);
                 }
                 unfinished => {
                     self.request = Some(*request);
@@ -220,7 +224,10 @@ impl Runner {
         let Some(code) = around.code else {
             return (self.machine.interpret(program, regions), None);
         };
-        let special = self.deadline != NEVER || self.leash.is_careful() || around.slots.has_loans();
+        let special = self.deadline != NEVER
+            || self.leash.is_careful()
+            || around.slots.has_loans()
+            || around.tally.is_some();
         let granted = if special { 0 } else { *rounds };
         let mut engine = FirstAttempts {
             context,
@@ -268,9 +275,13 @@ impl Runner {
             }
             Err(Stop::Disk(Pause::Ticket)) => {
                 self.timeout = self.grace;
+                self.count_wait(request, &Pause::Ticket, around);
                 return Err(Pause::Ticket);
             }
-            Err(Stop::Disk(pause)) => return Err(pause),
+            Err(Stop::Disk(pause)) => {
+                self.count_wait(request, &pause, around);
+                return Err(pause);
+            }
             Err(Stop::Wait(pause)) => pause,
         };
         match *wait {
@@ -281,7 +292,34 @@ impl Runner {
             }
             _ => {}
         }
+        self.count_wait(request, &pause, around);
         Err(pause)
+    }
+
+    /// Counts the first wait of a step, and each request that it makes of a disk.
+    #[inline(always)]
+    pub(super) fn count_wait(
+        &mut self,
+        request: &Request,
+        pause: &Pause,
+        around: &mut Surroundings<'_>,
+    ) {
+        let Some(tally) = &mut around.tally else {
+            return;
+        };
+        let is_new = !self.progress.is_wait_counted;
+        let waits = match pause {
+            Pause::Poll(_) | Pause::Sleep | Pause::Ticket => is_new,
+            // It is made without a look at its socket.
+            Pause::Request => self.scratch.request.events().is_none_or(|events| {
+                is_new && syscalls::poll(self.scratch.request.fd(), events, Some(0)) == Ok(0)
+            }),
+            _ => false,
+        };
+        if waits {
+            self.progress.is_wait_counted = true;
+            tally.count_wait(request.index);
+        }
     }
 
     #[inline(always)]
@@ -307,8 +345,9 @@ impl Runner {
         }
         let mut attempt = Attempt {
             may_block: context.may_block(),
-            may_sleep: may_sleep && unlimited,
+            may_sleep: may_sleep && unlimited && around.tally.is_none(),
             may_request: may_request && may_wait && loans.is_none(),
+            may_batch: around.tally.is_none(),
             may_wait,
             is_undoing: undoing,
             leash: (context == Context::Worker && !undoing).then_some(&self.leash),
@@ -357,15 +396,25 @@ impl Runner {
             progress,
             scratch,
         ) {
-            Ok(value) => self.end_step(Ok(value)),
+            Ok(value) => self.end_step(&request, Ok(value), around),
             Err(Stop::Errno(libc::EINVAL)) if self.stage(request, around) => {}
-            Err(Stop::Errno(errno)) => self.end_step(self.progress.settle(Err(errno))),
+            Err(Stop::Errno(errno)) => {
+                self.end_step(&request, self.progress.settle(Err(errno)), around)
+            }
             Err(_) => {}
         }
     }
 
     #[inline(always)]
-    pub(super) fn end_step(&mut self, outcome: Outcome) {
+    pub(super) fn end_step(
+        &mut self,
+        request: &Request,
+        outcome: Outcome,
+        around: &mut Surroundings<'_>,
+    ) {
+        if let Some(tally) = &mut around.tally {
+            tally.count_end(request.index, outcome);
+        }
         let progress = self.forget_step();
         self.machine
             .complete(outcome.map_err(|errno| StepError { errno, progress }));

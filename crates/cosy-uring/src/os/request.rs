@@ -56,6 +56,16 @@ impl Request {
         self.fd
     }
 
+    /// The events that it waits for, unless it is for a disk.
+    pub(crate) fn events(&self) -> Option<u32> {
+        match self.operation {
+            Operation::Read | Operation::ReadDirect | Operation::WriteDirect => None,
+            Operation::Recv | Operation::Accept => Some(libc::POLLIN as u32),
+            Operation::Send => Some(libc::POLLOUT as u32),
+            Operation::Poll => Some(self.argument as u32),
+        }
+    }
+
     /// `buffer` is asked for the registered buffer that holds the address and length of direct I/O.
     #[inline(always)]
     pub(crate) fn entry(&self, buffer: impl FnOnce(usize, usize) -> Option<u16>) -> Entry {

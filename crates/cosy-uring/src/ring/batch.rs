@@ -78,12 +78,13 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         compound: &mut Compound<'a, T>,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<(), Error> {
-        let shape = compound.call.shape();
+        let counts = self.setup.counts();
+        let shape = compound.call.shape().filter(|_| !counts);
         let key = match self.idle.pop() {
             Some(key) if shape.is_some() && self.started[key as usize].shape == shape => key,
             unfit => {
                 unfit.into_iter().for_each(|key| self.give_back(key));
-                self.prepare(&mut compound.call, shape, each)?
+                self.prepare(&mut compound.call, shape, counts, each)?
             }
         };
         let started = &mut self.started[key as usize];
@@ -147,15 +148,23 @@ impl<'l, 'a, T> Batch<'l, 'a, T> {
         &mut self,
         call: &mut Call<'a>,
         shape: Option<Shape<'a>>,
+        counts: bool,
         each: &mut impl FnMut(usize, Result<T, Error>),
     ) -> Result<Key, Error> {
-        let plan = call.plan()?.loaded(self.pool, &call.arguments)?;
+        let plan = call.plan(counts)?.loaded(self.pool, &call.arguments)?;
+        let mut tally = plan.tally(call, &self.setup.ledger);
         self.give_back_idle();
         let mut job = match self.pool.lease(plan.need)? {
             Some(job) => job,
-            None => self.wait_for_window(call, plan.need, each)?,
+            None => {
+                tally
+                    .iter_mut()
+                    .for_each(|it| it.has_waited_for_memory = true);
+                self.wait_for_window(call, plan.need, each)?
+            }
         };
         plan.lay_out(&mut job);
+        job.count_in(tally);
         let shape = shape.filter(|_| !job.origin.passing && plan.need.reach == 0);
         let key = self.started.insert(Started {
             position: 0,

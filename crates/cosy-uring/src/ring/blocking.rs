@@ -107,7 +107,7 @@ impl Lane {
         compound: &mut Compound<'_, T>,
         tracer: Option<Tracer<'_>>,
     ) -> Result<T, Error> {
-        let plan = compound.call.plan()?;
+        let plan = compound.call.plan(setup.counts())?;
         if plan.has_strands() {
             self.equipped(setup)?;
         }
@@ -119,6 +119,7 @@ impl Lane {
         let mut job = job.expect("a pool with nothing in flight makes nobody wait");
         compound.call.is_compiled &= tracer.is_none();
         plan.lay_out(&mut job);
+        job.count_in(plan.tally(&compound.call, &setup.ledger));
         // SAFETY: the run ends below, or else its job is dropped by a panic.
         unsafe { compound.call.fill_blocking(&mut job, setup.limits) };
         if let Some(driver) = &mut self.driver

@@ -68,8 +68,8 @@ impl Host for Client<'_> {
     }
 
     #[inline]
-    fn plan<'a>(&self, call: &mut Call<'a>) -> Result<Plan<'a>, Error> {
-        call.plan_at(&**self.hub())
+    fn plan<'a>(&self, call: &mut Call<'a>, counts: bool) -> Result<Plan<'a>, Error> {
+        call.plan_at(&**self.hub(), counts)
     }
 
     #[inline]

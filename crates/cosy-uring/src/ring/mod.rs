@@ -38,6 +38,7 @@ use crate::execution::Execution;
 use crate::lease::Lease;
 use crate::os::queue::Queue;
 use crate::program::Program;
+use crate::stats::report::Stats;
 use crate::trace::Trace;
 
 /// Runs compounds, from any thread, blocking or async.
@@ -128,6 +129,35 @@ impl Ring {
     pub fn waiting_for_memory(&self) -> usize {
         let Inner { setup, hubs, .. } = &*self.0;
         hubs.waiting_for_memory() + setup.batches_waiting.load(Ordering::Relaxed)
+    }
+
+    /// What the runs have done that started after the first call of this, and have ended.
+    ///
+    /// The first call has the ring begin to count, and so gives zeros. Counting makes runs slower,
+    /// until [`stop_stats`](Self::stop_stats).
+    ///
+    /// ```
+    /// cosy::cosy! {
+    ///     fn size(path: &Path) -> Result<u64> {
+    ///         Ok(fs::metadata(path)?.len())
+    ///     }
+    /// }
+    ///
+    /// let ring = cosy::Ring::new()?;
+    /// ring.stats();
+    /// ring.run_blocking(size("/dev/null".as_ref()))?;
+    /// let stats = ring.stats();
+    /// assert_eq!((stats.runs, stats.counts.steps), (1, 1));
+    /// println!("{stats}");
+    /// # Ok::<(), cosy::Error>(())
+    /// ```
+    pub fn stats(&self) -> Stats {
+        self.0.setup.ledger.read()
+    }
+
+    /// Gives the last [`stats`](Self::stats), forgets them and stops counting.
+    pub fn stop_stats(&self) -> Stats {
+        self.0.setup.ledger.close()
     }
 
     /// Runs `compound` in this thread.

@@ -15,6 +15,7 @@ use crate::engine::pause::Pause;
 use crate::error::{Error, ErrorKind};
 use crate::heap::Need;
 use crate::lease::{Home, Lease};
+use crate::stats::tally::Tally;
 
 /// A task gives way after this many runs in a row that ended without a wait.
 const RUNS_PER_TURN: u8 = 64;
@@ -31,7 +32,7 @@ pub(super) trait Host {
     /// Comes before all methods below.
     fn open(&mut self, lease: Option<&Lease>) -> Result<(), Error>;
 
-    fn plan<'a>(&self, call: &mut Call<'a>) -> Result<Plan<'a>, Error>;
+    fn plan<'a>(&self, call: &mut Call<'a>, counts: bool) -> Result<Plan<'a>, Error>;
 
     /// Works on the pool, and then wakes whom that concerns.
     fn supply<R>(&self, work: impl FnOnce(&mut Supply) -> R) -> R;
@@ -89,6 +90,8 @@ pub(super) struct Flight<'a, T, H: Host> {
     compound: Compound<'a, T>,
     stage: Stage,
     place: Option<Place>,
+    /// That of a counted run, while it has a `place`.
+    tally: Option<Box<Tally>>,
 }
 
 impl<'a, T, H: Host> Flight<'a, T, H> {
@@ -99,6 +102,7 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
             compound,
             stage: Stage::Unstarted,
             place: None,
+            tally: None,
         }
     }
 
@@ -114,7 +118,9 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
     fn poll_start(&mut self, careful: bool, waker: &Waker) -> Poll<Result<(), Error>> {
         let (host, call, place) = (&mut self.host, &mut self.compound.call, &mut self.place);
         host.open(call.lease.as_deref())?;
-        let (mut plan, defaults) = (host.plan(call)?, host.setup().limits);
+        // The window that it has waited for is that of its first plan.
+        let counts = place.map_or_else(|| host.setup().counts(), |_| self.tally.is_some());
+        let (mut plan, defaults) = (host.plan(call, counts)?, host.setup().limits);
         let taken = host.supply(|supply| {
             if !careful {
                 plan = plan.loaded(&supply.pool, &call.arguments)?;
@@ -130,13 +136,21 @@ impl<'a, T, H: Host> Flight<'a, T, H> {
                 own => Ok(own),
             }
         });
+        let mut tally = None;
+        if counts {
+            tally = (self.tally.take()).or_else(|| plan.tally(call, &host.setup().ledger));
+        }
         let Some(mut job) = taken? else {
+            tally
+                .iter_mut()
+                .for_each(|it| it.has_waited_for_memory = true);
+            self.tally = tally;
             return Poll::Pending;
         };
         if let Some(place) = place.take() {
             call.limits.end_by(place.deadline);
         }
-        call.fill_in_task(plan, &mut job, defaults, careful);
+        call.fill_in_task((plan, tally), &mut job, defaults, careful);
         Poll::Ready(self.start(job, !self.compound.finish_on_drop, waker))
     }
 

@@ -14,6 +14,8 @@ use crate::os::fork::Process;
 use crate::os::queue::Queue;
 use crate::permit::{self, Permit};
 use crate::pool::{Pinning, Pool};
+use crate::stats::ledger::Ledger;
+use crate::stats::tally::Tally;
 
 const ENGINE_VARIABLE: &str = "COSY_ENGINE";
 
@@ -24,6 +26,7 @@ pub(crate) struct Setup {
     permit: Arc<Permit>,
     /// The batches whose next run waits for a window.
     pub(super) batches_waiting: AtomicUsize,
+    pub(super) ledger: Arc<Ledger>,
     pub(super) limits: Limits,
     pub(super) threads: usize,
     pub(super) process: Process,
@@ -64,6 +67,7 @@ impl Setup {
                     fallback,
                     permit: Arc::new(Permit::new(settings.engine.is_none())),
                     batches_waiting: AtomicUsize::new(0),
+                    ledger: Arc::new(Ledger::new()),
                     limits: settings.limits,
                     threads: settings.threads,
                     process: Process::current(),
@@ -80,6 +84,12 @@ impl Setup {
 
     pub(super) fn fallback_reason(&self) -> Option<&Error> {
         self.permit.lost().or(self.fallback.as_ref())
+    }
+
+    /// Whether a run that starts now is to be counted.
+    #[inline(always)]
+    pub(super) fn counts(&self) -> bool {
+        Tally::is_wanted(&self.ledger)
     }
 
     #[inline]

@@ -34,7 +34,7 @@ fn on_debug_kernel() -> bool {
 fn is_for_kernel_alone() -> bool {
     let is_long = matches!(
         env!("CARGO_CRATE_NAME"),
-        "language" | "library" | "numbers" | "readers" | "scopes" | "sync" | "threads"
+        "language" | "library" | "numbers" | "readers" | "scopes" | "stats" | "sync" | "threads"
     );
     on_debug_kernel() || in_guest() && is_long
 }
@@ -143,6 +143,20 @@ impl Runner {
         match &self.ring {
             AnyRing::Shared(ring) => ring.waiting_for_memory(),
             AnyRing::Local(ring) => ring.waiting_for_memory(),
+        }
+    }
+
+    pub fn stats(&self) -> cosy::Stats {
+        match &self.ring {
+            AnyRing::Shared(ring) => ring.stats(),
+            AnyRing::Local(ring) => ring.stats(),
+        }
+    }
+
+    pub fn stop_stats(&self) -> cosy::Stats {
+        match &self.ring {
+            AnyRing::Shared(ring) => ring.stop_stats(),
+            AnyRing::Local(ring) => ring.stop_stats(),
         }
     }
 

@@ -36,6 +36,7 @@ impl Driver {
     fn send_away(&mut self, key: Key) -> Option<Call> {
         let run = &mut self.runs[key as usize];
         let mut job = run.job.take()?;
+        job.count_hand_off();
         (run.leash, run.state) = (Some(job.leash().clone()), State::Away);
         self.workers.send(key, Load::Run(job))
     }

@@ -64,6 +64,8 @@ pub(in crate::engine) struct Attempt<'a, 'm> {
     pub(in crate::engine) may_sleep: bool,
     /// The step may become a request on an io_uring.
     pub(in crate::engine) may_request: bool,
+    /// It may become one before it is known whether that has to wait for a disk.
+    pub(in crate::engine) may_batch: bool,
     /// The step has neither timed out nor is it in an undo block.
     pub(in crate::engine) may_wait: bool,
     pub(in crate::engine) is_undoing: bool,
@@ -93,7 +95,7 @@ impl Attempt<'_, '_> {
     /// Whether a step that is served from the kernel's caches is best made a request.
     #[inline(always)]
     pub(super) fn batches(&self) -> bool {
-        self.may_request && !syscalls::are_cheap()
+        self.may_request && self.may_batch && !syscalls::are_cheap()
     }
 
     /// Keeps the drop of the run's future waiting while the step may move bytes of a socket or pipe.

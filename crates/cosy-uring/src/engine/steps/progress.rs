@@ -28,6 +28,7 @@ pub(in crate::engine) struct Progress {
     /// How often the file has polled as ready and refused the step, or has refused a lock.
     pub(super) false_alarms: u8,
     pub(super) care: Care,
+    pub(in crate::engine) is_wait_counted: bool,
 }
 
 /// Where the one read, receive or accept of a careful run stands.
@@ -56,6 +57,7 @@ impl Progress {
         shut: false,
         false_alarms: 0,
         care: Care::Due,
+        is_wait_counted: false,
     };
 
     /// Whether a step may sleep in its syscall, and whether it may become a request.

@@ -89,6 +89,7 @@ impl Errand {
             room: None,
             slots: &mut self.slots,
             held: &mut Held::default(),
+            tally: None,
         };
         let leash = self.runner.leash.clone();
         let _stays = (leash.stay(NEVER), self.halt.stay(NEVER));

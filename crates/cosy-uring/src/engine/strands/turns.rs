@@ -202,6 +202,7 @@ impl Strands {
                     return Ok(());
                 }
                 None if request.wait == Wait::Forever => {
+                    runner.count_wait(&request, &Pause::Sleep, around);
                     self.give_way(request, runner, around.slots);
                     self.this().state = State::Joining;
                     return Ok(());

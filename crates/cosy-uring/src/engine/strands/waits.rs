@@ -26,7 +26,7 @@ pub(super) fn conclude(
     }
     let outcome = runner.progress.settle(outcome);
     // If the tracer panics, the run has to be fit for its cancel.
-    runner.end_step(outcome);
+    runner.end_step(&request, outcome, around);
     if let Some(tracer) = tracer {
         trace(tracer, around.program, &request, outcome);
     }
@@ -66,6 +66,9 @@ impl Strands {
             Pause::Sleep => Order::Sleep(until),
             Pause::Ticket => Order::Ticket(until),
             Pause::Block | Pause::BlockOrRequest => {
+                if let Some(tally) = &mut around.tally {
+                    tally.count_hand_off(Some(request.index));
+                }
                 let spare = self.spare_errands.pop();
                 let mut errand = spare.unwrap_or_else(|| Errand::new(runner));
                 // SAFETY: the strand waits from here on, so the job stays with its driver as it is,

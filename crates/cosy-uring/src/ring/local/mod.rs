@@ -30,6 +30,7 @@ use crate::execution::Execution;
 use crate::lease::Lease;
 use crate::os::queue::Queue;
 use crate::program::Program;
+use crate::stats::report::Stats;
 
 /// A ring for one thread of current-thread tokio or tokio-uring, with no locks and no hand-offs.
 ///
@@ -127,6 +128,16 @@ impl LocalRing {
     /// See [`Ring::waiting_for_memory`](crate::Ring::waiting_for_memory).
     pub fn waiting_for_memory(&self) -> usize {
         self.0.state.borrow().supply.waiting()
+    }
+
+    /// See [`Ring::stats`](crate::Ring::stats).
+    pub fn stats(&self) -> Stats {
+        self.0.setup.ledger.read()
+    }
+
+    /// See [`Ring::stop_stats`](crate::Ring::stop_stats).
+    pub fn stop_stats(&self) -> Stats {
+        self.0.setup.ledger.close()
     }
 
     /// Runs `compound` without blocking. The run starts when the future is first polled.

@@ -187,8 +187,8 @@ impl Host for &Local {
     }
 
     #[inline(always)]
-    fn plan<'a>(&self, call: &mut Call<'a>) -> Result<Plan<'a>, Error> {
-        call.plan_at(&*self.returns)
+    fn plan<'a>(&self, call: &mut Call<'a>, counts: bool) -> Result<Plan<'a>, Error> {
+        call.plan_at(&*self.returns, counts)
     }
 
     #[inline(always)]
