@@ -93,7 +93,7 @@ s64 cosy_count_step(struct cosy_machine *m, const struct cosy_op *op, s64 result
 	__builtin_trap();
 }
 
-void cosy_count_copy(struct cosy_machine *m, struct cosy_view *view)
+void cosy_view_copied(struct cosy_machine *m, struct cosy_view *view)
 {
 	__builtin_trap();
 }

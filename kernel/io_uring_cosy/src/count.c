@@ -4,6 +4,7 @@
  * user space and the program can change them, so nothing is ever decided by them.
  */
 #include "count.h"
+#include "loan.h"
 
 /* Record 0 is the run's, and the steps' follow. */
 static struct cosy_count *cosy_record(struct cosy_machine *m, u32 index)
@@ -38,17 +39,9 @@ s64 cosy_count_step(struct cosy_machine *m, const struct cosy_op *op, s64 result
 	/* A read that borrows nothing has ended the last loan. */
 	if (op->code == DO_READ && m->lent) {
 		cosy_count(&record->loans);
-		m->views[m->lent - COSY_REGION_VIEW].reader = op->step + 1;
+		cosy_watch_loan(m, &record->copied_loans);
 	}
 	return result;
-}
-
-/* Goes with a copy of the pages that @view has borrowed. */
-void cosy_count_copy(struct cosy_machine *m, struct cosy_view *view)
-{
-	if (view->reader)
-		cosy_count(&cosy_record(m, view->reader)->copied_loans);
-	view->reader = 0;
 }
 
 /* Goes before the run, or an errand of it, is queued for a worker. */

@@ -47,7 +47,7 @@ struct cosy_view {
 	u32			nr_pages;
 	struct cosy_page	*pages;
 	u32			strays;		/* see cosy_stray() */
-	u32			reader;		/* the count of the loan's step, or 0 */
+	u32			watched;	/* see cosy_watch_loan() */
 
 	/* The rest belongs to view.c and loan.c. */
 	struct cosy_page	page;		/* the first of @pages */
@@ -279,8 +279,8 @@ u64 cosy_clock(u32 clock);
 bool cosy_views_alloc(struct cosy_machine *m);
 void cosy_view_unlock(struct cosy_view *view);
 void cosy_view_put_pages(struct cosy_view *view);
+void cosy_view_copied(struct cosy_machine *m, struct cosy_view *view);
 s64 cosy_count_step(struct cosy_machine *m, const struct cosy_op *op, s64 result);
-void cosy_count_copy(struct cosy_machine *m, struct cosy_view *view);
 
 /* And of the processor */
 bool cosy_vector_begin(size_t len);

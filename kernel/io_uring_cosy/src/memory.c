@@ -37,8 +37,8 @@ void cosy_end_loan(struct cosy_machine *m, u32 from)
 		cosy_copy_out(m, view->backing + from,
 			      ((u64)region << COSY_REGION_SHIFT) + from,
 			      view->shared - from);
-		if (unlikely(m->counted))
-			cosy_count_copy(m, view);
+		if (unlikely(view->watched))
+			cosy_view_copied(m, view);
 	}
 	cosy_view_put_pages(view);
 	view->shared = 0;

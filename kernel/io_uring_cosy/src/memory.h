@@ -136,7 +136,7 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 	view->size = size;
 	view->shared = 0;
 	view->strays = 0;
-	view->reader = 0;
+	view->watched = false;
 	view->nr_pages = 0;
 	view->lender = NULL;
 	m->base[COSY_REGION_VIEW + index] = backing;

@@ -13,18 +13,6 @@
 #include "loan.h"
 #include "view.h"
 
-/* What m->views points to. A spare run keeps it. */
-struct cosy_views {
-	struct cosy_view	views[COSY_MAX_VIEWS];
-	struct cosy_page	*store;		/* for one loan and the next */
-	unsigned int		store_pages;	/* in each half */
-};
-
-static struct cosy_views *cosy_views_of(const struct cosy_machine *m)
-{
-	return container_of(m->views, struct cosy_views, views[0]);
-}
-
 bool cosy_views_alloc(struct cosy_machine *m)
 {
 	struct cosy_views *all = kzalloc(sizeof(*all), GFP_KERNEL_ACCOUNT);
@@ -63,6 +51,6 @@ void cosy_refuse_loan(struct cosy_machine *m, struct cosy_view *view, unsigned i
 {
 	cosy_unlock_pages(view->pages, nr_locked);
 	view->lender = NULL;
-	view->reader = 0;
+	view->watched = false;
 	cosy_end_loan(m, 0);
 }
