@@ -1,10 +1,9 @@
 //! The checkout, and the cache outside it that every checkout shares.
 
+use std::env;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
-use std::{env, process};
 
 use anyhow::{Context, Result};
 
@@ -46,34 +45,4 @@ pub fn lock(dir: &Path) -> Result<File> {
         file.lock()?;
     }
     Ok(file)
-}
-
-/// A file with no name in any folder, which therefore vanishes however this process ends.
-pub struct Nameless(File);
-
-impl Nameless {
-    /// Creates an empty file on the cache's disk.
-    pub fn create() -> Result<Self> {
-        let unique = key((process::id(), std::thread::current().id()));
-        let path = dir()?.join(format!("scratch-{unique}"));
-        let file =
-            File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
-        fs::remove_file(&path)?;
-        Ok(Self(file))
-    }
-
-    /// The open file.
-    pub fn file(&self) -> &File {
-        &self.0
-    }
-
-    /// A path by which child processes can open the file.
-    pub fn path(&self) -> String {
-        path_of(&self.0)
-    }
-}
-
-/// A path that leads to `file` while it is open, even if it is deleted or replaced.
-pub fn path_of(file: &File) -> String {
-    format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd())
 }

@@ -1,60 +1,16 @@
-//! The crates that users get, and the checks that they are fit to publish.
+//! The checks that the crates which users get are fit to publish.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use anyhow::{Result, ensure};
 
+use crate::files;
 use crate::tools::{self, Run};
-use crate::{cache, files};
+use crate::workspace::{Crate, published, target_dir};
 
 /// What every archive must hold.
 const NOTICES: &[&str] = &["LICENSE-APACHE", "LICENSE-MIT", "README.md"];
-
-/// A package that is not marked `publish = false`.
-pub struct Crate {
-    pub name: String,
-    pub features: Vec<String>,
-    version: String,
-}
-
-fn metadata(workspace: &Path) -> Result<Value> {
-    let mut cargo = tools::cargo("metadata --format-version=1 --no-deps");
-    Ok(serde_json::from_str(&cargo.current_dir(workspace).read()?)?)
-}
-
-/// The first file of each target of each package, published or not.
-pub fn roots(workspace: &Path) -> Result<Vec<PathBuf>> {
-    let metadata = metadata(workspace)?;
-    let packages = metadata["packages"].as_array().into_iter().flatten();
-    let targets = packages.filter_map(|package| package["targets"].as_array());
-    let root = |target: &Value| target["src_path"].as_str().map(PathBuf::from);
-    let roots: Option<_> = targets.flatten().map(root).collect();
-    roots.context("cargo's metadata lacks a field")
-}
-
-/// The folder in which cargo builds.
-pub fn target_dir() -> Result<PathBuf> {
-    let metadata = metadata(cache::repo())?;
-    let dir = metadata["target_directory"].as_str();
-    Ok(dir.context("cargo names no target folder")?.into())
-}
-
-pub fn published() -> Result<Vec<Crate>> {
-    let metadata = metadata(cache::repo())?;
-    let describe = |package: &Value| {
-        Some(Crate {
-            name: package["name"].as_str()?.into(),
-            version: package["version"].as_str()?.into(),
-            features: package["features"].as_object()?.keys().cloned().collect(),
-        })
-    };
-    let packages = metadata["packages"].as_array().into_iter().flatten();
-    let crates = packages.filter(|package| package["publish"].is_null());
-    let crates: Option<_> = crates.map(describe).collect();
-    crates.context("cargo's metadata lacks a field")
-}
 
 /// Builds the workspace's manuals, in which a warning fails, and returns their folder.
 pub fn document() -> Result<PathBuf> {

@@ -58,23 +58,3 @@ pub fn list(dir: &Path) -> Result<Vec<PathBuf>> {
     found.sort();
     Ok(found)
 }
-
-/// A folder for one test, removed when dropped.
-#[cfg(test)]
-pub struct TestDir(pub PathBuf);
-
-#[cfg(test)]
-impl TestDir {
-    pub fn new(name: &str) -> Self {
-        let dir = std::env::temp_dir().join(format!("xtask-{name}-{}", std::process::id()));
-        fs::create_dir_all(&dir).unwrap();
-        Self(dir.canonicalize().unwrap())
-    }
-}
-
-#[cfg(test)]
-impl Drop for TestDir {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
-    }
-}

@@ -9,9 +9,10 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::Value;
 
-use crate::cache::{self, Nameless};
+use crate::cache;
 use crate::case::{Case, Choice, Config, Version};
 use crate::kernel::{self, Kernel};
+use crate::nameless::Nameless;
 use crate::tools::Run;
 use crate::{files, test, vm};
 

@@ -8,7 +8,7 @@ mod rustdoc;
 
 use anyhow::{Result, bail};
 
-use crate::{bindings, cache, crates, files};
+use crate::{bindings, cache, crates, files, workspace};
 use facts::Facts;
 
 /// What to do about a difference from the records.
@@ -25,7 +25,7 @@ pub enum Mode {
 /// Compares the checkout with the records.
 pub fn run(mode: Mode) -> Result<()> {
     let mut rust = rustdoc::facts(&crates::document()?.join("cosy"))?;
-    let published = crates::published()?;
+    let published = workspace::published()?;
     let features = published.iter().filter(|each| each.name == "cosy-uring");
     let features = features.flat_map(|each| &each.features);
     rust.extend(features.map(|feature| format!("feature {feature}")));

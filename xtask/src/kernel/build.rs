@@ -46,6 +46,13 @@ impl Kernel {
             .with_context(|| format!("Linux {}", self.case.version))
     }
 
+    /// A kernel tree, or enough of one to build the selftests of the series with.
+    pub fn selftest_harness(&self) -> Result<PathBuf> {
+        let dir = Path::new("tools/testing/selftests");
+        let headers = ["kselftest.h", "kselftest_harness.h"];
+        self.source.excerpt(&headers.map(|name| dir.join(name)))
+    }
+
     /// Brings the cached tree up to date, short of compiling it.
     pub fn tree(&self) -> Result<Tree> {
         let changes = self.changes.with_warnings_as_errors();

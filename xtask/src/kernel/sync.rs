@@ -142,7 +142,7 @@ impl Changes {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files::TestDir;
+    use tempfile::TempDir;
 
     fn changes(file: &str, from: &str, to: &str, added: &[&str]) -> Changes {
         Changes {
@@ -151,26 +151,28 @@ mod tests {
         }
     }
 
-    fn tree(name: &str) -> TestDir {
-        let root = TestDir::new(name);
-        files::write(&root.0.join("src/one.c"), "one\n").unwrap();
-        files::write(&root.0.join("src/two.c"), "two\n").unwrap();
+    fn tree() -> TempDir {
+        let root = TempDir::new().unwrap();
+        files::write(&root.path().join("src/one.c"), "one\n").unwrap();
+        files::write(&root.path().join("src/two.c"), "two\n").unwrap();
         root
     }
 
-    fn content(root: &TestDir, path: &str) -> Option<String> {
-        fs::read_to_string(root.0.join("src").join(path)).ok()
+    fn content(root: &TempDir, path: &str) -> Option<String> {
+        fs::read_to_string(root.path().join("src").join(path)).ok()
     }
 
     #[test]
     fn a_new_version_undoes_the_old_one() {
-        let root = tree("undo");
+        let root = tree();
         let old = changes("one.c", "one", "1", &["cosy/old.c"]);
-        old.apply(&root.0).unwrap();
+        old.apply(root.path()).unwrap();
         assert_eq!(content(&root, "one.c").unwrap(), "1\n");
         assert_eq!(content(&root, "cosy/old.c").unwrap(), "new");
 
-        changes("two.c", "two", "2", &[]).apply(&root.0).unwrap();
+        changes("two.c", "two", "2", &[])
+            .apply(root.path())
+            .unwrap();
         assert_eq!(content(&root, "one.c").unwrap(), "one\n");
         assert_eq!(content(&root, "two.c").unwrap(), "2\n");
         assert_eq!(content(&root, "cosy/old.c"), None);
@@ -178,15 +180,15 @@ mod tests {
 
     #[test]
     fn unchanged_files_keep_their_mtime() {
-        let root = tree("mtime");
+        let root = tree();
         let changes = changes("one.c", "one", "1", &["cosy/new.c"]);
-        changes.apply(&root.0).unwrap();
-        let open = |path| fs::File::open(root.0.join("src").join(path)).unwrap();
+        changes.apply(root.path()).unwrap();
+        let open = |path| fs::File::open(root.path().join("src").join(path)).unwrap();
         let written = ["one.c", "cosy/new.c"];
         for path in written {
             open(path).set_modified(std::time::UNIX_EPOCH).unwrap();
         }
-        changes.apply(&root.0).unwrap();
+        changes.apply(root.path()).unwrap();
         for path in written {
             let modified = open(path).metadata().unwrap().modified().unwrap();
             assert_eq!(modified, std::time::UNIX_EPOCH);
@@ -195,8 +197,8 @@ mod tests {
 
     #[test]
     fn a_check_finds_a_misfit_and_changes_nothing() {
-        let root = tree("check");
-        let (src, scratch) = (root.0.join("src"), root.0.join("scratch"));
+        let root = tree();
+        let (src, scratch) = (root.path().join("src"), root.path().join("scratch"));
         let check = |from| changes("one.c", from, "1", &[]).check(&src, &scratch);
         assert!(check("one").is_ok() && check("other").is_err());
         assert_eq!(content(&root, "one.c").unwrap(), "one\n");
@@ -204,9 +206,9 @@ mod tests {
 
     #[test]
     fn a_patch_that_does_not_fit_changes_nothing() {
-        let root = tree("misfit");
+        let root = tree();
         let misfit = changes("one.c", "other", "1", &["cosy/new.c"]);
-        assert!(misfit.apply(&root.0).is_err());
+        assert!(misfit.apply(root.path()).is_err());
         assert_eq!(content(&root, "one.c").unwrap(), "one\n");
         assert_eq!(content(&root, "cosy/new.c"), None);
     }

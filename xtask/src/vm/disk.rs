@@ -4,8 +4,8 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::cache::Nameless;
 use crate::case::Fs;
+use crate::nameless::Nameless;
 use crate::packages::{self, Package};
 use crate::tools::{self, Run};
 

@@ -20,8 +20,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::cache::Nameless;
 use crate::case::{Arch, Case};
+use crate::nameless::Nameless;
 use crate::tools::Run;
 use crate::{files, packages};
 use channel::Verdict;

@@ -10,8 +10,8 @@ use anyhow::Result;
 
 use super::disk::Disk;
 use super::machine::Machine;
-use crate::cache::{self, Nameless};
 use crate::case::{Arch, Case, Config};
+use crate::nameless::{Nameless, path_of};
 
 /// With ERMS or FSRM the kernel copies by `rep movsb`, which QEMU emulates a byte at a time.
 const EMULATED_CPU: &str = "max,-erms,-fsrm";
@@ -99,7 +99,7 @@ pub fn command(machine: &Machine, case: Case, disk: &Disk, files: &Files) -> Res
             kernel_args += &format!(" tsc_early_khz={khz}");
         }
     }
-    qemu.args(["-kernel", &cache::path_of(&files.kernel)])
+    qemu.args(["-kernel", &path_of(&files.kernel)])
         .args(["-initrd", &files.initramfs.path()])
         .args(["-append", &kernel_args])
         .stdin(Stdio::piped())

@@ -80,34 +80,35 @@ fn top(tmp: &Path, path: &Path) -> Option<PathBuf> {
 mod tests {
     use super::Manner::{Copy, Link, Overlay};
     use super::*;
-    use crate::files::{self, TestDir};
+    use crate::files;
 
-    fn check(name: &str, dir: &str, args: &[&str], expected: &[(&str, Manner)]) {
-        let root = TestDir::new(name);
+    fn check(dir: &str, args: &[&str], expected: &[(&str, Manner)]) {
+        let temporary = tempfile::tempdir().unwrap();
+        let root = temporary.path().canonicalize().unwrap();
         for file in ["home/a", "tmp/x/repo/tool", "tmp/data/input", "tmp/note"] {
-            files::write(&root.0.join(file), "").unwrap();
+            files::write(&root.join(file), "").unwrap();
         }
-        let tmp = root.0.join("tmp");
+        let tmp = root.join("tmp");
         let args: Vec<_> = args.iter().map(OsString::from).collect();
-        let shares = choose(&tmp, &root.0.join(dir), &[], &args).unwrap();
+        let shares = choose(&tmp, &root.join(dir), &[], &args).unwrap();
         let expected = expected.iter().map(|&(path, how)| (tmp.join(path), how));
         assert_eq!(shares, expected.collect());
     }
 
     #[test]
     fn a_folder_under_tmp_comes_with_its_surroundings() {
-        check("under", "tmp/x/repo", &["./tool"], &[("x", Overlay)]);
+        check("tmp/x/repo", &["./tool"], &[("x", Overlay)]);
     }
 
     #[test]
     fn arguments_bring_files_but_not_folders() {
         let args = ["a", "", "../tmp/x", "../tmp/data/input", "../tmp/absent"];
-        check("arguments", "home", &args, &[("data/input", Copy)]);
+        check("home", &args, &[("data/input", Copy)]);
     }
 
     #[test]
     fn all_of_tmp_is_seen_from_tmp_itself() {
         let expected = [("data", Link), ("note", Copy), ("x", Link)];
-        check("itself", "tmp", &["note", "data/input"], &expected);
+        check("tmp", &["note", "data/input"], &expected);
     }
 }

@@ -77,13 +77,6 @@ impl Kernel {
         }
         Ok(())
     }
-
-    /// A kernel tree, or enough of one to build the series' selftests with.
-    pub fn selftest_harness(&self) -> Result<PathBuf> {
-        let dir = Path::new("tools/testing/selftests");
-        let headers = ["kselftest.h", "kselftest_harness.h"];
-        self.source.excerpt(&headers.map(|name| dir.join(name)))
-    }
 }
 
 /// The files of the kernel that the diffs change.
@@ -181,7 +174,6 @@ fn deliver(mails: &Path, output: &Path) -> Result<Vec<PathBuf>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::files::TestDir;
 
     fn plan(dir: &Path) -> Plan {
         let diff = |from, to| format!("--- a/old\n+++ b/old\n@@ -1 +1 @@\n-{from}\n+{to}\n");
@@ -204,15 +196,15 @@ mod tests {
 
     #[test]
     fn the_mails_apply_in_turn_and_replace_an_earlier_export() {
-        let dir = TestDir::new("series");
-        let (plan, author) = (plan(&dir.0.join("cosy")), Author::find(false).unwrap());
+        let dir = tempfile::tempdir().unwrap();
+        let (plan, author) = (plan(&dir.path().join("cosy")), Author::find(false).unwrap());
         let repo = |name| {
-            let tree = dir.0.join(name);
+            let tree = dir.path().join(name);
             files::write(&tree.join("old"), "0\n").unwrap();
             Repo::create(&tree, &existing_files(&plan).unwrap(), &author).unwrap()
         };
         let (ours, theirs) = (repo("ours"), repo("theirs"));
-        let (mails, output) = (dir.0.join("mails"), dir.0.join("output"));
+        let (mails, output) = (dir.path().join("mails"), dir.path().join("output"));
         commit(&plan, &ours).unwrap();
         format(&plan, &ours, false, &mails).unwrap();
         let earlier = files::read(&mails.join("0002-Two.patch")).unwrap();

@@ -11,11 +11,11 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::graph::Graph;
-use crate::crates;
+use crate::workspace;
 
 /// Checks every target of every package of the workspace in `dir`.
 pub fn check(dir: &Path) -> Result<()> {
-    let (dir, roots) = (dir.canonicalize()?, crates::roots(dir)?);
+    let (dir, roots) = (dir.canonicalize()?, workspace::roots(dir)?);
     ensure!(!roots.is_empty(), "cargo names no targets");
     let mut graph = Graph::default();
     for root in roots {

@@ -3,30 +3,32 @@
 use std::path::Path;
 
 use anyhow::Result;
+use tempfile::TempDir;
 
 use super::{check, modules, resolve};
-use crate::files::{self, TestDir};
+use crate::files;
 use crate::lint::graph::Graph;
 
-fn folder(name: &str, texts: &[(&str, &str)]) -> TestDir {
-    let dir = TestDir::new(name);
+fn folder(texts: &[(&str, &str)]) -> TempDir {
+    let dir = TempDir::new().unwrap();
     for (file, text) in texts {
-        files::write(&dir.0.join(file), text).unwrap();
+        files::write(&dir.path().join(file), text).unwrap();
     }
     dir
 }
 
 /// The circles of the crate that starts at `lib.rs`.
-fn circles(test: &str, texts: &[(&str, &str)]) -> Result<Vec<String>> {
-    let (dir, mut graph) = (folder(test, texts), Graph::default());
-    resolve::add_links(&modules::read(&dir.0, &dir.0.join("lib.rs"))?, &mut graph);
+fn circles(texts: &[(&str, &str)]) -> Result<Vec<String>> {
+    let (dir, mut graph) = (folder(texts), Graph::default());
+    let dir = dir.path().canonicalize()?;
+    resolve::add_links(&modules::read(&dir, &dir.join("lib.rs"))?, &mut graph);
     let show =
         |circle: Vec<&Path>| Vec::from_iter(circle.iter().flat_map(|it| it.to_str())).join(" ");
     Ok(graph.circles().into_iter().map(show).collect())
 }
 
 /// The circles where `a.rs` uses `b/c.rs`, which has this text.
-fn circles_with(test: &str, child: &str) -> Vec<String> {
+fn circles_with(child: &str) -> Vec<String> {
     let a = "use crate::b::c::C; pub struct A; #[macro_export] macro_rules! m { () => {} }";
     let texts = [
         ("lib.rs", "mod a; mod b; mod d; mod e; pub use a::{A, e};"),
@@ -36,7 +38,7 @@ fn circles_with(test: &str, child: &str) -> Vec<String> {
         ("d.rs", "pub use crate::a;"),
         ("e.rs", ""),
     ];
-    circles(test, &texts).unwrap()
+    circles(&texts).unwrap()
 }
 
 #[test]
@@ -57,14 +59,14 @@ fn a_circle_is_found_however_its_files_name_each_other() {
         "macro_rules! n { () => { use $crate::a::{A}; } }",
         "#[cfg(test)] mod tests { use super::super::super::a::A; }",
     ] {
-        assert_eq!(circles_with("ways", child), ["a.rs b/c.rs a.rs"], "{child}");
+        assert_eq!(circles_with(child), ["a.rs b/c.rs a.rs"], "{child}");
     }
 }
 
 #[test]
 fn a_re_export_is_a_link() {
     for child in ["use crate::A;", "use crate::e;"] {
-        let found = circles_with("exports", child);
+        let found = circles_with(child);
         assert_eq!(found, ["a.rs b/c.rs lib.rs a.rs"], "{child}");
     }
 }
@@ -80,13 +82,13 @@ fn what_names_no_item_of_the_file_is_no_link() {
         "macro_rules! m { () => {} } m!();",
         "use x::y; use y::x; use self::*;",
     ] {
-        assert_eq!(circles_with("none", child), [""; 0], "{child}");
+        assert_eq!(circles_with(child), [""; 0], "{child}");
     }
 }
 
 #[test]
 fn a_parent_may_use_its_child_or_be_used_by_it_but_not_both() {
-    let run = |parent, child| circles("parent", &[("lib.rs", parent), ("c.rs", child)]).unwrap();
+    let run = |parent, child| circles(&[("lib.rs", parent), ("c.rs", child)]).unwrap();
     assert!(run("mod c; pub use c::*;", "pub struct C;").is_empty());
     assert!(run("mod c; struct P;", "use super::P;").is_empty());
     let found = run("mod c; use c::C; struct P;", "use super::P;");
@@ -103,7 +105,7 @@ fn files_are_found_as_rustc_finds_them() {
         ("far/near.rs", "use crate::a::inline::deep::D;"),
     ];
     let expected = ["a/inline/deep.rs far/near.rs a/inline/deep.rs"];
-    assert_eq!(circles("files", &texts).unwrap(), expected);
+    assert_eq!(circles(&texts).unwrap(), expected);
 }
 
 #[test]
@@ -113,7 +115,7 @@ fn a_file_that_cannot_be_read_fails_the_check() {
         ("fn f() {", "lib.rs: cannot parse"),
         ("#[path = \"lib.rs\"] mod again;", "over 32 modules deep"),
     ] {
-        let error = circles("unread", &[("lib.rs", text)]).unwrap_err();
+        let error = circles(&[("lib.rs", text)]).unwrap_err();
         assert!(format!("{error:#}").contains(cause), "{error:#}");
     }
 }
@@ -139,11 +141,11 @@ fn every_target_of_every_member_is_checked() {
             (root.to_str().unwrap(), "mod child; use child::Down;"),
             (child.to_str().unwrap(), ""),
         ];
-        let dir = folder("workspace", &texts);
-        check(&dir.0).unwrap();
-        files::write(&dir.0.join(&child), "use crate::Up;").unwrap();
+        let dir = folder(&texts);
+        check(dir.path()).unwrap();
+        files::write(&dir.path().join(&child), "use crate::Up;").unwrap();
         let link = format!("{} uses `crate::Up` of {}", child.display(), root.display());
-        let error = check(&dir.0).unwrap_err().to_string();
+        let error = check(dir.path()).unwrap_err().to_string();
         assert!(error.contains(&link), "{error}");
     }
 }
