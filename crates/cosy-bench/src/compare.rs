@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-
-use crate::fio::{self, median};
 use cosy_jobs::interrupt::Interrupt;
 use cosy_jobs::machine::Machine;
+
+use crate::fio;
+use crate::median::median;
 
 macro_rules! built_in {
     ($($name:literal)*) => {

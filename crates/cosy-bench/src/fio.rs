@@ -53,8 +53,3 @@ pub fn rates(report: &Value) -> Result<Vec<Rate>> {
     let rates = jobs.and_then(|jobs| jobs.iter().map(rate).collect());
     rates.context("the JSON lacks fio's keys")
 }
-
-pub fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_unstable_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
-}

@@ -1,19 +1,14 @@
-//! The files and sockets that workloads work on. Their content is the same in every run.
+//! The files that workloads work on. Their content is the same in every run.
 
 use std::ffi::CString;
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::io::Write;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::net::sockopt;
 
 pub const BLOCK: usize = 4096;
-/// How long a client waits for a server.
-pub const PATIENCE: Duration = Duration::from_secs(60);
 pub const NO_DIRECT: &str = "the file system lacks O_DIRECT";
 
 /// Bytes that depend only on `seed`.
@@ -119,29 +114,8 @@ impl Folder {
     }
 }
 
-/// A listener on a free port of the loopback interface.
-pub fn listener() -> io::Result<TcpListener> {
-    TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
-}
-
 /// A checksum that depends on the order of `list`.
 pub fn checksum_of_list(list: &[u32]) -> u64 {
     let mix = |sum: u64, &item| sum.wrapping_mul(31).wrapping_add(u64::from(item));
     list.iter().fold(1, mix)
-}
-
-pub fn connect(address: SocketAddr) -> io::Result<TcpStream> {
-    prepare(TcpStream::connect(address)?)
-}
-
-pub fn accept(listener: &TcpListener) -> io::Result<TcpStream> {
-    sockopt::set_socket_timeout(listener, sockopt::Timeout::Recv, Some(PATIENCE))?;
-    prepare(listener.accept()?.0)
-}
-
-/// Makes a socket send at once, and fail instead of hanging when its peer is stuck.
-fn prepare(socket: TcpStream) -> io::Result<TcpStream> {
-    socket.set_nodelay(true)?;
-    socket.set_read_timeout(Some(PATIENCE))?;
-    Ok(socket)
 }

@@ -7,5 +7,5 @@ mod target;
 
 pub use self::bench::Bench;
 pub use self::progress::Progress;
-pub use self::row::{COSY, Figures, MMAP, Measured, Row, median_ns};
+pub use self::row::{COSY, Figures, MMAP, Measured, Row};
 pub use self::target::Target;

@@ -6,6 +6,7 @@ use std::{process, thread};
 use anyhow::{Context, Result, ensure};
 
 use super::bench::Bench;
+use crate::median::median_ns;
 use crate::os::{CpuClock, tracer};
 use crate::unavailable::Unavailable;
 
@@ -167,8 +168,8 @@ impl<'a> Row<'a> {
             measured.figures.push(Figures {
                 variant: variant.name,
                 checksum: variant.checksum,
-                wall_ns: per_operation(median_ns(&mut variant.wall[1..])),
-                cpu_ns: per_operation(median_ns(&mut variant.cpu[1..])),
+                wall_ns: per_operation(median_ns(&variant.wall[1..])),
+                cpu_ns: per_operation(median_ns(&variant.cpu[1..])),
                 syscalls: syscalls.map(|count| per_operation(count as f64)),
             });
         }
@@ -225,10 +226,4 @@ impl<'a> Row<'a> {
         }
         Ok(count)
     }
-}
-
-pub fn median_ns(times: &mut [Duration]) -> f64 {
-    times.sort_unstable();
-    let (low, high) = (times[(times.len() - 1) / 2], times[times.len() / 2]);
-    (low + high).as_nanos() as f64 / 2.0
 }

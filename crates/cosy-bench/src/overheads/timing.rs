@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use crate::measure::median_ns;
+use crate::median::median_ns;
 
 pub const ROUNDS: usize = 7;
 
@@ -16,6 +16,6 @@ pub fn time_ns(mut work: impl FnMut() -> Result<()>) -> Result<f64> {
         work().map(|()| start.elapsed())
     };
     Ok(median_ns(
-        &mut (0..ROUNDS).map(once).collect::<Result<Vec<_>>>()?,
+        &(0..ROUNDS).map(once).collect::<Result<Vec<_>>>()?,
     ))
 }

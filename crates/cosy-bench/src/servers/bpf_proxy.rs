@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::proxy::BUFFER_BYTES;
 use crate::os::bpf_loop::{BpfLoop, Program};
-use crate::{bpf, fixture};
+use crate::{bpf, sockets};
 
 /// The size of the program's `struct relay`, and of what comes before the first.
 const RELAY_BYTES: usize = 4096;
@@ -32,7 +32,7 @@ pub fn serve(listener: &TcpListener, upstream: SocketAddr, clients: u16) -> Resu
     loop {
         ring.run()?;
         ensure!(relay < 2 * usize::from(clients), "over {clients} clients");
-        for socket in [fixture::accept(listener)?, fixture::connect(upstream)?] {
+        for socket in [sockets::accept(listener)?, sockets::connect(upstream)?] {
             ring.set_file(relay, socket.as_fd())?;
             ring.add_buffer_ring(relay.try_into()?, (1 + relay) * RELAY_BYTES)?;
             relay += 1;

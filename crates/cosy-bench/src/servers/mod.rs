@@ -19,7 +19,7 @@ use tokio::task::{LocalSet, spawn_local};
 
 use crate::os::tracer;
 use crate::resp::Store;
-use crate::{fixture, net, runtimes};
+use crate::{net, runtimes, sockets};
 
 /// Serves the connections of the listener that is its standard input.
 #[derive(clap::Args)]
@@ -96,7 +96,7 @@ fn job(client: TcpStream, service: &Service, table: &resp::Table) -> Result<Job>
     Ok(match service {
         Service::Http { root } => Job::Http(client, Shared::new(File::open(root)?)),
         Service::Proxy { upstream, .. } => {
-            let upstream = fixture::connect(*upstream)?;
+            let upstream = sockets::connect(*upstream)?;
             upstream.set_nonblocking(true)?;
             // A run would obey it, and end while the other variants are timed.
             upstream.set_read_timeout(None)?;

@@ -5,9 +5,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::report::line;
-use crate::fio::{self, median};
+use crate::fio;
 use crate::fixture::BLOCK;
 use crate::measure::Bench;
+use crate::median::median;
 use crate::workloads::peer::BATCH;
 
 /// fio counts in milliseconds, so it does the workload's blocks several times.

@@ -5,14 +5,13 @@
 //! key of a child with the child's offset. The root is at offset 0.
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::os::fd::AsFd;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use cosy::{Ring, cosy};
 
+use super::btree_file::Tree;
 use super::peer::{BPF_LOOP, SYSCALLS, URING, finish_blocks, read_exact_at};
 use crate::bpf;
 use crate::fixture::{self, BLOCK, first_word};
@@ -20,9 +19,6 @@ use crate::measure::{Bench, COSY, MMAP, Measured, Row};
 use crate::os::bpf_loop::{BpfLoop, Program};
 use crate::os::{self, uring::Uring};
 
-const DEPTH: u32 = 4;
-const LEAVES: usize = 8000;
-const ENTRIES_PER_LEAF: usize = 255;
 const IN_FLIGHT: usize = 32;
 const LOOKUPS: usize = 2048;
 const DIRECT_LOOKUPS: usize = 512;
@@ -79,57 +75,6 @@ pub fn look_up_with_syscalls(tree: &File, key: u64, page: &mut [u8]) -> Result<O
 #[inline]
 pub fn add(checksum: u64, answer: Option<u64>) -> u64 {
     checksum.wrapping_add(answer.unwrap_or(1))
-}
-
-/// A tree's file, and the keys to look up.
-pub struct Tree {
-    pub path: PathBuf,
-    pub file: File,
-    pub keys: Vec<u64>,
-}
-
-impl Tree {
-    /// The tree holds the even keys, and one lookup in eight is for an odd one.
-    pub fn create(bench: &Bench<'_>, lookups: usize) -> Result<Tree> {
-        let fanout = (bench.scaled(LEAVES) as f64).cbrt().round().max(2.0) as usize;
-        let path = bench.dir.join("tree");
-        let file = fixture::empty_file(&path)?;
-        write_pages(&file, fanout)?;
-        file.sync_all()?;
-        let records = (fanout.pow(DEPTH - 1) * ENTRIES_PER_LEAF) as u64;
-        let mut random = fastrand::Rng::with_seed(1);
-        let key = |turn| 2 * random.u64(..records) + u64::from(turn % 8 == 7);
-        let keys = (0..bench.scaled(lookups)).map(key).collect();
-        Ok(Tree { path, file, keys })
-    }
-}
-
-/// Writes the levels from the root down, so that page `n`'s children follow page `n * fanout`.
-fn write_pages(file: &File, fanout: usize) -> Result<()> {
-    let mut out = BufWriter::with_capacity(16 * BLOCK, file);
-    let mut child = 0;
-    for height in (0..DEPTH).rev() {
-        let (count, keys_apart) = match height {
-            0 => (ENTRIES_PER_LEAF, 2),
-            _ => (fanout, 2 * ENTRIES_PER_LEAF * fanout.pow(height - 1)),
-        };
-        for number in 0..fanout.pow(DEPTH - 1 - height) {
-            let mut page = [[[0; 8]; 2]; BLOCK / 16];
-            page[0] = [count as u64, height.into()].map(u64::to_le_bytes);
-            for (index, entry) in page[1..=count].iter_mut().enumerate() {
-                let key = ((number * count + index) * keys_apart) as u64;
-                child += BLOCK as u64;
-                let value = if height == 0 {
-                    key.wrapping_mul(key)
-                } else {
-                    child
-                };
-                *entry = [key, value].map(u64::to_le_bytes);
-            }
-            out.write_all(page.as_flattened().as_flattened())?;
-        }
-    }
-    Ok(out.flush()?)
 }
 
 fn with_cosy(ring: &Ring, tree: &File, keys: &[u64]) -> Result<u64> {

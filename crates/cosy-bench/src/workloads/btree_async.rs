@@ -10,7 +10,8 @@ use cosy::{LocalRing, Shared};
 use tokio::task::{LocalSet, spawn_blocking, spawn_local};
 use tokio_uring::buf::fixed::FixedBufRegistry;
 
-use super::btree::{Tree, add, descend, look_up, look_up_with_syscalls};
+use super::btree::{add, descend, look_up, look_up_with_syscalls};
+use super::btree_file::Tree;
 use super::peer::{PREAD, SPAWN_BLOCKING, TOKIO_URING, whole};
 use crate::fixture::BLOCK;
 use crate::measure::{Bench, COSY, Measured, Row};

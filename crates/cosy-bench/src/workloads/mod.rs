@@ -3,6 +3,7 @@
 mod bonnie;
 mod btree;
 mod btree_async;
+mod btree_file;
 mod copy;
 mod db;
 mod filter;

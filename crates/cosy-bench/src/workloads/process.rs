@@ -11,13 +11,13 @@ use std::{env, io, thread};
 use anyhow::{Result, bail, ensure};
 
 use super::peer::{BPF_LOOP, TOKIO_URING};
-use crate::fixture::{self, PATIENCE};
+use crate::sockets::PATIENCE;
 use crate::unavailable::Unavailable;
-use crate::{bpf, os, runtimes};
+use crate::{bpf, os, runtimes, sockets};
 
 /// An address on loopback for a server that binds by itself.
 pub fn free_address() -> io::Result<SocketAddr> {
-    fixture::listener()?.local_addr()
+    sockets::listener()?.local_addr()
 }
 
 /// A server's process, which ends with this, and the connections to it.
@@ -44,7 +44,7 @@ impl Server {
             BPF_LOOP => bpf::check()?,
             _ => {}
         }
-        let listener = fixture::listener()?;
+        let listener = sockets::listener()?;
         let address = listener.local_addr()?;
         let mut command = Command::new(env::current_exe()?);
         command.args(["serve", variant]).args(service);

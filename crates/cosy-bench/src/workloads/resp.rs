@@ -11,9 +11,9 @@ use rustix::thread::{CapabilitySet, capabilities};
 
 use super::peer::{TOKIO, TOKIO_URING};
 use super::process::{self, Server};
-use crate::fixture;
 use crate::measure::{Bench, COSY, Measured, Row};
 use crate::resp::LOCKED_BYTES;
+use crate::sockets;
 use crate::unavailable::Unavailable;
 
 const REDIS: &str = "shown-redis";
@@ -116,7 +116,7 @@ pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
             _ => Server::own(variant, &["resp".as_ref()])?,
         };
         for _ in 0..clients {
-            server.clients.push(fixture::connect(address)?);
+            server.clients.push(sockets::connect(address)?);
         }
         Ok(server.with_pid())
     };

@@ -12,6 +12,7 @@ use super::peer::{BPF_LOOP, NGINX, TOKIO, TOKIO_URING};
 use super::process::{self, Server};
 use crate::fixture::{self, BLOCK, Folder};
 use crate::measure::{Bench, COSY, Measured, Row};
+use crate::sockets;
 
 const CONNECTIONS: usize = 64;
 /// The requests on each connection in one pass.
@@ -95,7 +96,7 @@ pub fn http(bench: &Bench<'_>) -> Result<Measured> {
             _ => Server::own(variant, &["http".as_ref(), root.path.as_ref()])?,
         };
         for _ in 0..connections {
-            server.clients.push(fixture::connect(address)?);
+            server.clients.push(sockets::connect(address)?);
         }
         Ok(server.with_pid())
     };
@@ -138,13 +139,13 @@ fn echo_frames(server: &Server) -> Result<u64> {
 pub fn proxy(bench: &Bench<'_>) -> Result<Measured> {
     let connections = bench.scaled(CONNECTIONS);
     let start = |variant| {
-        let upstream = fixture::listener()?;
+        let upstream = sockets::listener()?;
         let far_address = upstream.local_addr()?.to_string();
         let service = ["proxy", &far_address, &connections.to_string()];
         let (mut server, address) = Server::own(variant, &service.map(AsRef::as_ref))?;
         for _ in 0..connections {
-            server.clients.push(fixture::connect(address)?);
-            server.upstreams.push(fixture::accept(&upstream)?);
+            server.clients.push(sockets::connect(address)?);
+            server.upstreams.push(sockets::accept(&upstream)?);
         }
         Ok(server.with_pid())
     };

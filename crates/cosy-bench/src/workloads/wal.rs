@@ -12,6 +12,7 @@ use super::peer::{SYSCALLS, URING, whole, write_all_at};
 use crate::fixture::{self, BLOCK};
 use crate::measure::{Bench, COSY, Measured, Row};
 use crate::os::uring::Uring;
+use crate::sockets;
 
 const CLIENTS: usize = 16;
 const COMMITS: usize = 64;
@@ -61,11 +62,11 @@ pub fn measure(bench: &Bench<'_>) -> Result<Measured> {
     let commits = bench.scaled(COMMITS);
     let log = &fixture::empty_file(&bench.dir.join("log"))?;
     let batch = &fixture::noise(1, BLOCK);
-    let listener = fixture::listener()?;
+    let listener = sockets::listener()?;
     let (mut clients, mut far_ends) = (Vec::new(), Vec::new());
     for _ in 0..CLIENTS {
-        clients.push(fixture::connect(listener.local_addr()?)?);
-        far_ends.push(fixture::accept(&listener)?);
+        clients.push(sockets::connect(listener.local_addr()?)?);
+        far_ends.push(sockets::accept(&listener)?);
     }
     let digest = || {
         let (mut crc, mut acks) = (0, vec![0; commits * ACK_BYTES]);
