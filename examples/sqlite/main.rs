@@ -1,6 +1,7 @@
 //! Prints rows of an SQLite table. Walking its tree, decoding its cells and printing them is one run.
 
 mod database;
+mod defaults;
 mod error;
 mod format;
 mod quote;

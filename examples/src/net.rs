@@ -5,8 +5,10 @@ use std::ffi::OsStr;
 use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
 use std::time::Duration;
 
+use cosy::Shared;
 use rustix::net::sockopt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::Interest;
@@ -38,7 +40,7 @@ pub fn listen(address: impl AsRef<OsStr>) -> Result<TcpListener> {
 }
 
 /// A nonblocking connection to the first of `addresses` that answers.
-pub(crate) async fn connect(addresses: &[SocketAddr]) -> Result<TcpStream> {
+async fn connect(addresses: &[SocketAddr]) -> Result<TcpStream> {
     let connect = async {
         let connect = tokio::net::TcpStream::connect(addresses);
         let server = tokio::time::timeout(CONNECT_TIMEOUT, connect).await??;
@@ -73,6 +75,27 @@ pub async fn accept_all(
             Err(_) => tokio::time::sleep(ACCEPT_PAUSE).await,
         }
     }
+}
+
+/// Connects each client of `listener` to the first address of `upstream` that answers, and gives
+/// the two sockets to `carry`, in a task of their own.
+pub(crate) async fn pair_all<F: Future<Output = ()> + Send>(
+    listener: TcpListener,
+    upstream: Vec<SocketAddr>,
+    carry: impl FnOnce(Shared<TcpStream>, Shared<TcpStream>) -> F + Clone + Send + 'static,
+) -> io::Result<Infallible> {
+    let upstream = Arc::new(upstream);
+    let spawn = |client| {
+        let (upstream, carry) = (upstream.clone(), carry.clone());
+        tokio::spawn(async move {
+            let server = match connect(&upstream).await {
+                Ok(server) => Shared::new(server),
+                Err(failure) => return failure.report(),
+            };
+            carry(Shared::new(client), server).await;
+        });
+    };
+    accept_all(listener, spawn).await
 }
 
 /// Waits until `socket` is ready, with no run and so no locked memory.

@@ -69,7 +69,6 @@ cosy! {
 
 struct Proxy {
     ring: Ring,
-    upstream: Vec<SocketAddr>,
     seats: Semaphore,
 }
 
@@ -81,20 +80,16 @@ pub async fn serve(
 ) -> io::Result<Infallible> {
     let proxy = Arc::new(Proxy {
         ring,
-        upstream,
         seats: Semaphore::new(SEATS),
     });
-    let spawn = |client| drop(tokio::spawn(proxy.clone().serve(client)));
-    net::accept_all(listener, spawn).await
+    net::pair_all(listener, upstream, |client, server| {
+        proxy.serve(client, server)
+    })
+    .await
 }
 
 impl Proxy {
-    async fn serve(self: Arc<Self>, client: TcpStream) {
-        let server = match net::connect(&self.upstream).await {
-            Ok(server) => Shared::new(server),
-            Err(failure) => return failure.report(),
-        };
-        let client = Shared::new(client);
+    async fn serve(self: Arc<Self>, client: Shared<TcpStream>, server: Shared<TcpStream>) {
         // An error in one direction drops the other's future, which cancels its run.
         let _ = tokio::try_join!(self.pass(&client, &server), self.pass(&server, &client));
     }

@@ -94,7 +94,6 @@ cosy! {
 
 struct Relay {
     ring: Ring,
-    upstream: Vec<SocketAddr>,
     seats: Semaphore,
 }
 
@@ -106,20 +105,16 @@ pub async fn serve(
 ) -> io::Result<Infallible> {
     let relay = Arc::new(Relay {
         ring,
-        upstream,
         seats: Semaphore::new(SEATS),
     });
-    let spawn = |client| drop(tokio::spawn(relay.clone().serve(client)));
-    net::accept_all(listener, spawn).await
+    net::pair_all(listener, upstream, |client, server| {
+        relay.serve(client, server)
+    })
+    .await
 }
 
 impl Relay {
-    async fn serve(self: Arc<Self>, client: TcpStream) {
-        let server = match net::connect(&self.upstream).await {
-            Ok(server) => Shared::new(server),
-            Err(failure) => return failure.report(),
-        };
-        let client = Shared::new(client);
+    async fn serve(self: Arc<Self>, client: Shared<TcpStream>, server: Shared<TcpStream>) {
         if self.carry(&client, &server).await.is_err() {
             // Both get a reset, so that neither takes a stream that was cut for a whole one.
             for socket in [&client, &server] {

@@ -1,3 +1,5 @@
+//! The example `cp`.
+
 use std::fs;
 use std::os::unix::fs::symlink;
 

@@ -1,7 +1,10 @@
+//! The example `echo`.
+
 use std::io::{Read, Write};
 
 use rustix::process::Resource;
 
+use crate::server::Server;
 use crate::support::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! The example `grep`.
+
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
 use std::path::Path;

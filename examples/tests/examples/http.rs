@@ -1,3 +1,5 @@
+//! The example `http`.
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Ipv6Addr, TcpStream};
@@ -9,6 +11,7 @@ use cosy::Engine;
 use rustix::process::Resource;
 use tempfile::TempDir;
 
+use crate::server::Server;
 use crate::support::*;
 
 /// Around the sizes at which the server changes its way of sending.

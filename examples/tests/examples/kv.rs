@@ -1,3 +1,5 @@
+//! The example `kv`.
+
 use std::fs;
 use std::os::unix::fs::FileExt;
 

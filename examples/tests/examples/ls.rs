@@ -1,3 +1,5 @@
+//! The example `ls`.
+
 use std::fs::{self, File};
 use std::os::unix::fs::{PermissionsExt, symlink};
 

@@ -1,3 +1,5 @@
+//! The example `magic`.
+
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, symlink};
 

@@ -11,6 +11,7 @@ mod manners;
 mod proxy;
 mod relay;
 mod resp;
+mod server;
 mod sqlite;
 mod support;
 mod trees;

@@ -1,3 +1,5 @@
+//! The example `proxy`.
+
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::time::Duration;
@@ -5,6 +7,7 @@ use std::time::Duration;
 use cosy::Engine;
 use rustix::process::Resource;
 
+use crate::server::Server;
 use crate::support::*;
 
 fn frame(len: usize) -> Vec<u8> {

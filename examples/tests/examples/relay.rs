@@ -1,3 +1,5 @@
+//! The example `relay`.
+
 use std::io::{ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::thread;
@@ -7,6 +9,7 @@ use cosy::Engine;
 use rustix::net::sockopt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::server::Server;
 use crate::support::*;
 
 /// Longer than a run waits.

@@ -1,3 +1,5 @@
+//! The example `resp`.
+
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -7,6 +9,7 @@ use std::time::Duration;
 use cosy::Engine;
 use rustix::process::Resource;
 
+use crate::server::Server;
 use crate::support::*;
 
 const MIB: usize = 1 << 20;

@@ -1,3 +1,5 @@
+//! The example `sqlite`.
+
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::Path;

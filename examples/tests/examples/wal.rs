@@ -1,3 +1,5 @@
+//! The example `wal`.
+
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
@@ -10,6 +12,7 @@ use cosy::Engine;
 use rustix::process::Resource;
 use tempfile::TempDir;
 
+use crate::server::Server;
 use crate::support::*;
 
 fn serve(engine: Engine, dir: &TempDir) -> Command {
