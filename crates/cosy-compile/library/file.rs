@@ -21,10 +21,10 @@ impl File {
         Ok(())
     }
     fn read_from(&self, buffer: &mut [u8], offset: u64, all: bool) -> Result<usize> {
-        Ok(step::Read { fd: sys::slot(self), addr: sys::address(buffer), len: buffer.len(), position: offset, all }? as usize)
+        Ok(step::Read { fd: sys::slot(self), addr: sys::address(buffer), len: buffer.len(), offset, all }? as usize)
     }
     fn write_to(&self, bytes: &[u8], offset: u64, all: bool) -> Result<usize> {
-        Ok(step::Write { fd: sys::slot(self), addr: sys::address(bytes), len: bytes.len(), position: offset, all }? as usize)
+        Ok(step::Write { fd: sys::slot(self), addr: sys::address(bytes), len: bytes.len(), offset, all }? as usize)
     }
 
     pub fn seek(&self, to: SeekFrom) -> Result<u64> {
@@ -47,7 +47,7 @@ impl File {
         if len > i64::MAX as u64 {
             return Err(ErrorKind::InvalidInput.into());
         }
-        io::done(step::Ftruncate { fd: sys::slot(self), off: len }?)
+        io::done(step::Truncate { fd: sys::slot(self), off: len }?)
     }
     pub fn sync_all(&self) -> Result<()> { io::done(step::Fsync { fd: sys::slot(self) }?) }
     // The flag is `IORING_FSYNC_DATASYNC`.

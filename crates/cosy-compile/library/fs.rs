@@ -4,14 +4,14 @@ mod fs {
     // `flags` is a constant.
     fn open(directory: i32, path: &[u8], flags: i32) -> Result<File> {
         let mode = if flags & libc::O_CREAT != 0 { 0o666 } else { 0 };
-        Ok(sys::own(step::OpenAt { fd: directory, addr: sys::address(path), addr3: fs::end(path), flags: flags | libc::O_CLOEXEC, len: mode }?))
+        Ok(sys::own(step::Open { fd: directory, addr: sys::address(path), addr3: fs::end(path), flags: flags | libc::O_CLOEXEC, len: mode }?))
     }
     // Unlike `openat`, `openat2` refuses a mode and flags that it would not use. Linux has bits 0, 1 and 6 to 22.
     fn open_how(directory: i32, path: &[u8], flags: i32, mode: u32, resolve: i32) -> Result<File> {
         let flags = if flags & libc::O_PATH != 0 { flags & (libc::O_PATH | libc::O_DIRECTORY | libc::O_NOFOLLOW) } else { flags & 0x7f_ffc3 };
         let creates = flags & (libc::O_CREAT | libc::O_TMPFILE & !libc::O_DIRECTORY) != 0;
         let how = &[(flags | libc::O_CLOEXEC) as u32 as u64, if creates { mode as u64 & 0o7777 } else { 0 }, resolve as u64];
-        Ok(sys::own(step::OpenAt2 { fd: directory, addr: sys::address(path), addr3: fs::end(path), off: sys::address(sys::cast(how.as_slice())), len: 24 }?))
+        Ok(sys::own(step::Open2 { fd: directory, addr: sys::address(path), addr3: fs::end(path), off: sys::address(sys::cast(how.as_slice())), len: 24 }?))
     }
     // The mask is `STATX_BASIC_STATS`.
     fn statx(directory: i32, path: &[u8], flags: i32) -> Result<Metadata> {
@@ -20,14 +20,14 @@ mod fs {
         Ok(Metadata::load(statx))
     }
     fn unlink(directory: i32, path: &[u8], flags: i32) -> Result<()> {
-        io::done(step::UnlinkAt { fd: directory, addr: sys::address(path), addr3: fs::end(path), flags }?)
+        io::done(step::Unlink { fd: directory, addr: sys::address(path), addr3: fs::end(path), flags }?)
     }
     fn mkdir(directory: i32, path: &[u8]) -> Result<()> {
-        io::done(step::MkdirAt { fd: directory, addr: sys::address(path), addr3: fs::end(path), len: 0o777 }?)
+        io::done(step::Mkdir { fd: directory, addr: sys::address(path), addr3: fs::end(path), len: 0o777 }?)
     }
     fn rename_between(directory: i32, from: &[u8], to_directory: i32, to: &[u8]) -> Result<()> {
         let (addr, off) = (sys::address(from), sys::address(to));
-        io::done(step::RenameAt { fd: directory, addr, addr3: fs::end(from), len: to_directory, off, addr4: fs::end(to) }?)
+        io::done(step::Rename { fd: directory, addr, addr3: fs::end(from), len: to_directory, off, addr4: fs::end(to) }?)
     }
     // How a step is told the length of a path.
     fn end(path: &[u8]) -> usize { unsafe { path.len() + 1 } }
@@ -157,7 +157,7 @@ impl ReadDir {
                 if self.done {
                     return None;
                 }
-                match (step::GetDents { fd: sys::slot(&self.file), addr: sys::address(self.buffer), len: 32768 }) {
+                match (step::Getdents { fd: sys::slot(&self.file), addr: sys::address(self.buffer), len: 32768 }) {
                     Ok(count) => (self.next, self.end, self.done) = (0, count as usize, count == 0),
                     Err(error) => {
                         self.done = true;

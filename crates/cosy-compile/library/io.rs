@@ -37,7 +37,7 @@ trait Descriptor {
     pub fn wait_writable(&self, timeout: Option<Duration>) -> Result<bool> { self.wait(libc::POLLOUT, timeout) }
     fn wait(&self, flags: i32, timeout: Option<Duration>) -> Result<bool> {
         let timeout = timeout.map_or(0, |timeout| timeout.wait_nanos().max(1));
-        match (step::PollAdd { fd: sys::slot(self), flags, timeout }) {
+        match (step::Poll { fd: sys::slot(self), flags, timeout }) {
             Ok(_) => Ok(true),
             Err(error) if error.errno == libc::ETIMEDOUT => Ok(false),
             Err(error) => Err(error),

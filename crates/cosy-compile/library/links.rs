@@ -3,16 +3,16 @@
 mod fs {
     pub fn hard_link<P, Q>(original: P, link: Q) -> Result<()> {
         let (from, to) = (original.path_bytes(), link.path_bytes());
-        io::done(step::LinkAt { fd: libc::AT_FDCWD, addr: sys::address(from), addr3: fs::end(from), len: libc::AT_FDCWD, off: sys::address(to), addr4: fs::end(to) }?)
+        io::done(step::Link { fd: libc::AT_FDCWD, addr: sys::address(from), addr3: fs::end(from), len: libc::AT_FDCWD, off: sys::address(to), addr4: fs::end(to) }?)
     }
     pub fn symlink<P, Q>(original: P, link: Q) -> Result<()> {
         let (from, to) = (original.path_bytes(), link.path_bytes());
-        io::done(step::SymlinkAt { fd: libc::AT_FDCWD, addr: sys::address(from), addr3: fs::end(from), off: sys::address(to), addr4: fs::end(to) }?)
+        io::done(step::Symlink { fd: libc::AT_FDCWD, addr: sys::address(from), addr3: fs::end(from), off: sys::address(to), addr4: fs::end(to) }?)
     }
     // Linux makes no link of 4,096 bytes or more.
     pub fn read_link<P>(path: P) -> Result<PathBuf> {
         let (path, mut bytes): (&[u8], [u8; 4096]) = (path.path_bytes(), sys::uninit());
-        let len = step::ReadLink { fd: libc::AT_FDCWD, addr: sys::address(path), addr3: fs::end(path), off: sys::address(&bytes), len: 4096 }?;
+        let len = step::Readlink { fd: libc::AT_FDCWD, addr: sys::address(path), addr3: fs::end(path), off: sys::address(&bytes), len: 4096 }?;
         Ok(PathBuf { bytes: sys::take(&mut bytes), len: len as usize })
     }
 

@@ -54,7 +54,7 @@ impl TcpStream {
             Error { errno: error.errno, detail: error.detail, is_made: error.errno == libc::ETIMEDOUT && start.elapsed() >= timeout }
         })
     }
-    pub fn set_nodelay(&self, on: bool) -> Result<()> { io::done(step::NoDelay { fd: sys::slot(self), len: on }?) }
+    pub fn set_nodelay(&self, on: bool) -> Result<()> { io::done(step::Nodelay { fd: sys::slot(self), len: on }?) }
     pub fn local_addr(&self) -> Result<SocketAddr> { SocketAddr::of_socket(sys::slot(self), false) }
     pub fn peer_addr(&self) -> Result<SocketAddr> { SocketAddr::of_socket(sys::slot(self), true) }
 }

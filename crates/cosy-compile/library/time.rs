@@ -121,5 +121,5 @@ mod thread {
 }
 
 mod process {
-    pub fn id() -> u32 { sys::cast(step::GetPid { certain: true }.unwrap()) }
+    pub fn id() -> u32 { sys::cast(step::Getpid { certain: true }.unwrap()) }
 }

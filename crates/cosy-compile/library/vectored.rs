@@ -66,10 +66,10 @@ mod io {
 // As `std` does, these pass over the parts that a syscall would refuse.
 trait Stream {
     pub fn read_vectored(&self, parts: &mut [IoSliceMut]) -> Result<usize> {
-        Ok(step::ReadV { fd: sys::slot(self), addr: sys::address(sys::cast(&*parts)), len: parts.len().min(libc::COSY_MAX_PARTS as usize), off: -1 }? as usize)
+        Ok(step::ReadVectored { fd: sys::slot(self), addr: sys::address(sys::cast(&*parts)), len: parts.len().min(libc::COSY_MAX_PARTS as usize), off: -1 }? as usize)
     }
     pub fn write_vectored(&self, parts: &[IoSlice]) -> Result<usize> {
-        Ok(step::WriteV { fd: sys::slot(self), addr: sys::address(sys::cast(parts)), len: parts.len().min(libc::COSY_MAX_PARTS as usize), off: -1 }? as usize)
+        Ok(step::WriteVectored { fd: sys::slot(self), addr: sys::address(sys::cast(parts)), len: parts.len().min(libc::COSY_MAX_PARTS as usize), off: -1 }? as usize)
     }
 }
 

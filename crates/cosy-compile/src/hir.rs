@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
-use crate::ir::{Alu, Cond, Operation};
+use crate::ir::{Alu, Cond, StepCode};
 use crate::types::{Ty, Types};
 
 /// A variable, numbered within its function.
@@ -149,7 +149,7 @@ pub enum ExprKind {
     Closure(Rc<Body>),
     Invoke(Box<Expr>, Vec<Expr>),
     /// A step with its fields by name, which gives a `Result<u64>`.
-    Step(Operation, Vec<(String, Expr)>),
+    Step(StepCode, Vec<(String, Expr)>),
 }
 
 /// Some fields of a variant, each with its index there.

@@ -275,7 +275,8 @@ codes! {
 
 codes! {
     /// The opcodes that are steps.
-    pub(crate) enum StepCode {
+    #[allow(missing_docs, reason = "`Step` describes them")]
+    pub enum StepCode {
         Nop = stock::IORING_OP_NOP, "nop";
         Read = stock::IORING_OP_READ, "read";
         ReadFixed = stock::IORING_OP_READ_FIXED, "read_fixed";

@@ -55,6 +55,8 @@ pub use arithmetic::Computed;
 #[doc(hidden)]
 pub use bounds::{Bound, BoundsCheck};
 pub use builder::{BuildError, Builder};
+#[doc(hidden)]
+pub use codes::StepCode;
 pub use codes::{AluOp, AtomicOp, Cond, Reason, Type};
 #[doc(hidden)]
 pub use heap::HeapCell;

@@ -8,7 +8,7 @@ use super::path::Named;
 use super::records::scope::Namespace;
 use super::spelling::{name_of, span_of};
 use crate::hir::{Expr, ExprKind};
-use crate::ir::Operation;
+use crate::ir::StepCode;
 use crate::types::{Form, Kind, Ty};
 
 impl Checker {
@@ -188,11 +188,11 @@ impl Checker {
     /// In the library, `step::Read { fd, addr, len }`.
     fn step(&mut self, literal: &syn::ExprStruct) -> Check<Expr> {
         let span = literal.brace_token.span.open();
-        let Some(operation) = literal
+        let Some(code) = literal
             .path
             .segments
             .last()
-            .and_then(|it| operation(&name_of(&it.ident)))
+            .and_then(|it| step_code(&name_of(&it.ident)))
         else {
             return self.error(span, "there is no such step");
         };
@@ -200,21 +200,12 @@ impl Checker {
             syn::Member::Named(name) => Ok((name_of(name), self.expr(&field.expr, None)?)),
             syn::Member::Unnamed(_) => self.error(span, "the fields of a step have names"),
         });
-        let kind = ExprKind::Step(operation, fields.collect::<Check<_>>()?);
+        let kind = ExprKind::Step(code, fields.collect::<Check<_>>()?);
         Ok(Expr::new(kind, self.io_result(Ty::U64)?, span))
     }
 }
 
-fn operation(name: &str) -> Option<Operation> {
-    macro_rules! by_name {
-        ($($step:ident)*) => { match name { $(stringify!($step) => Some(Operation::$step),)* _ => None } };
-    }
-    by_name! {
-        Read Write OpenAt OpenAt2 Statx Fstat Seek GetDents Fsync Ftruncate Fallocate Fadvise
-        CopyRange RenameAt UnlinkAt MkdirAt Pipe Socket Connect Accept Recv Send SendZc Shutdown
-        ReadV WriteV Bind Listen RecvFrom SendTo SocketName ReuseAddress
-        Flock LinkAt SymlinkAt ReadLink Chmod Fchmod Futimens
-        NoDelay SocketTimeout PollAdd Sleep Clock GetPid
-        Join Lock Unlock Wait Wake
-    }
+fn step_code(name: &str) -> Option<StepCode> {
+    let mut codes = StepCode::ALL.iter().copied();
+    codes.find(|code| format!("{code:?}") == name)
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use cosy_isa::{Builder, Span, shared_address, view_address};
 
-use crate::ir::{Module, Object, Op, Operation, Symbol, Writes};
+use crate::ir::{Module, Object, Op, StepCode, Symbol, Writes};
 
 /// Direct I/O wants a buffer aligned to the device's block, which is one of these.
 const BLOCK_BYTES: [u64; 2] = [4096, 512];
@@ -37,8 +37,8 @@ impl Addresses {
                 named[arg.symbol.0 as usize] = true;
             }
             if let Op::Step(kind) = inst.op {
-                reads |= kind.operation == Operation::Read;
-                accepts |= kind.operation == Operation::Accept;
+                reads |= kind.code == StepCode::Read;
+                accepts |= kind.code == StepCode::Accept;
             }
         }
         // A slice keeps its cells even if every write to it has proved to be dead code.

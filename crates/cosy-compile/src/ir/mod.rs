@@ -31,9 +31,10 @@ mod undo;
 pub use builder::{Builder, Label};
 pub use code::Mark;
 pub use code::Module;
+pub use cosy_isa::StepCode;
 pub use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
 pub use operand::{Operand, Var};
-pub use step::{Operation, Step};
+pub use step::Step;
 
 pub(crate) use code::{Block, Function, Object, Slice, Writes};
 pub(crate) use evaluate::integer_of;

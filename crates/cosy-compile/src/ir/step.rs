@@ -1,62 +1,8 @@
 //! Steps, with the fields that the ABI's table of steps gives them.
 
-use super::operand::Operand;
+use cosy_isa::StepCode;
 
-/// What a step asks of the kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operation {
-    Read,
-    Write,
-    OpenAt,
-    OpenAt2,
-    Close,
-    Statx,
-    Fstat,
-    Seek,
-    GetDents,
-    Fsync,
-    Ftruncate,
-    Fallocate,
-    Fadvise,
-    CopyRange,
-    RenameAt,
-    UnlinkAt,
-    MkdirAt,
-    Pipe,
-    Socket,
-    Connect,
-    Accept,
-    Recv,
-    Send,
-    SendZc,
-    Shutdown,
-    NoDelay,
-    SocketTimeout,
-    ReadV,
-    WriteV,
-    Bind,
-    Listen,
-    RecvFrom,
-    SendTo,
-    SocketName,
-    ReuseAddress,
-    Flock,
-    LinkAt,
-    SymlinkAt,
-    ReadLink,
-    Chmod,
-    Fchmod,
-    Futimens,
-    PollAdd,
-    Sleep,
-    Join,
-    Clock,
-    GetPid,
-    Lock,
-    Unlock,
-    Wait,
-    Wake,
-}
+use super::operand::Operand;
 
 /// The positions of a step's operands among an instruction's arguments.
 pub(crate) mod field {
@@ -74,7 +20,7 @@ pub(crate) mod field {
 /// The parts of a step that are not operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct StepKind {
-    pub operation: Operation,
+    pub code: StepCode,
     pub flags: u32,
     pub all: bool,
     pub is_stoppable: bool,
@@ -95,10 +41,10 @@ pub(crate) type Slices = u8;
 
 impl Step {
     /// A step whose fields are all zero.
-    pub fn new(operation: Operation) -> Step {
+    pub fn new(code: StepCode) -> Step {
         Step {
             kind: StepKind {
-                operation,
+                code,
                 flags: 0,
                 all: false,
                 is_stoppable: false,

@@ -6,17 +6,17 @@ use super::lowerer::Lowerer;
 use super::records::value::{Flow, Scalar, Value, word};
 use crate::hir::{Expr, NONE_OR_OK, SOME_OR_ERR};
 use crate::int::Int;
-use crate::ir::{Alu, Cond, Operand, Operation, Step, Type};
+use crate::ir::{Alu, Cond, Operand, Step, StepCode, Type};
 
 impl Lowerer<'_> {
     pub(super) fn step(
         &mut self,
-        operation: Operation,
+        code: StepCode,
         fields: &[(String, Expr)],
         expr: &Expr,
         mut raise: bool,
     ) -> Flow<Value> {
-        let (mut step, mut words) = (Step::new(operation), HashMap::new());
+        let (mut step, mut words) = (Step::new(code), HashMap::new());
         raise &= !self.must_unwind();
         for (name, value) in fields {
             let value = self.word(value)?;
@@ -28,8 +28,8 @@ impl Lowerer<'_> {
                     ("len", _) => step.len(value),
                     ("off", _) => step.off(value),
                     // An offset that is no constant -1, which would mean the file's position.
-                    ("position", Some(u64::MAX)) => step.off(u64::MAX - 1),
-                    ("position", _) => step.off(value),
+                    ("offset", Some(u64::MAX)) => step.off(u64::MAX - 1),
+                    ("offset", _) => step.off(value),
                     // The step has no error that a program could handle.
                     ("certain", _) => {
                         raise = true;
@@ -50,7 +50,7 @@ impl Lowerer<'_> {
                 };
         }
         self.locate(expr.span, "");
-        let is_stoppable = self.is_stoppable(operation);
+        let is_stoppable = self.is_stoppable(code);
         if is_stoppable {
             step = step.stoppable();
         } else if raise {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::lowerer::Lowerer;
 use super::records::exits::Cleanup;
 use super::records::value::{Diverged, Flow};
-use crate::ir::{Cond, Label, Operation, Type, Var};
+use crate::ir::{Cond, Label, StepCode, Type, Var};
 
 fn is_same(a: &Cleanup, b: &Cleanup) -> bool {
     match (a, b) {
@@ -27,12 +27,9 @@ impl Lowerer<'_> {
     }
 
     /// A step that only lets go of something is never left out.
-    pub(super) fn is_stoppable(&self, operation: Operation) -> bool {
+    pub(super) fn is_stoppable(&self, code: StepCode) -> bool {
         self.can_be_stopped()
-            && !matches!(
-                operation,
-                Operation::Close | Operation::Unlock | Operation::Wake
-            )
+            && !matches!(code, StepCode::Close | StepCode::Unlock | StepCode::Wake)
     }
 
     /// Runs `work`, none of whose steps can be stopped.

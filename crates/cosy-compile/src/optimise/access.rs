@@ -1,6 +1,6 @@
 //! What instructions do with the memory that their arguments point to.
 
-use crate::ir::{Inst, Intrinsic, Op, Operation, field};
+use crate::ir::{Inst, Intrinsic, Op, StepCode, field};
 
 /// How many bytes an access covers.
 #[derive(Clone, Copy)]
@@ -42,28 +42,37 @@ pub(super) fn access(inst: &Inst, position: usize) -> Option<Access> {
         (Op::Intrinsic(_), 0) | (Op::Intrinsic(Copy), 2) => Inspects(Argument(1)),
         (Op::Intrinsic(Compare | Find), 2) => Inspects(Argument(3)),
         (Op::Call(_), _) => Passes,
-        (Op::Step(kind), _) => return step_access(kind.operation, position),
+        (Op::Step(kind), _) => return step_access(kind.code, position),
         _ => return None,
     })
 }
 
-fn step_access(operation: Operation, position: usize) -> Option<Access> {
-    use Operation::{Accept, Fstat, GetDents, Read, Recv, Send, SendZc, Statx, Write};
-    use Operation::{Lock, ReadLink, RecvFrom, SendTo, SocketName, Unlock, Wait, Wake};
-    // What a vectored step reaches through its list has escaped when its address was stored there.
-    Some(match (operation, position) {
-        (Lock | Unlock | Wait | Wake, field::ADDR) => Access::Escapes,
-        (Wait, field::OFF) => return None,
-        (RecvFrom, field::ADDR) => Access::Changes(Extent::Result),
-        (SendTo, field::ADDR) => Access::Inspects(Extent::Argument(field::LEN)),
-        (SocketName, field::ADDR) | (RecvFrom | ReadLink, field::OFF) => {
-            Access::Changes(Extent::Unknown)
-        }
-        (Read, field::ADDR) => Access::ReadsInto(Extent::Result),
-        (Recv | GetDents, field::ADDR) => Access::Changes(Extent::Result),
-        (Write | Send | SendZc, field::ADDR) => Access::Inspects(Extent::Argument(field::LEN)),
-        (Fstat | Accept, field::ADDR) | (Statx, field::OFF) => Access::Changes(Extent::Unknown),
-        (_, field::ADDR | field::OFF) => Access::Inspects(Extent::Unknown),
-        _ => return None,
-    })
+/// There is no arm for all the rest, since a step that wrote unnoticed would be miscompiled.
+fn step_access(code: StepCode, position: usize) -> Option<Access> {
+    use StepCode::*;
+    let read = Some(Access::Inspects(Extent::Unknown));
+    let sent = Some(Access::Inspects(Extent::Argument(field::LEN)));
+    let written = Some(Access::Changes(Extent::Unknown));
+    let received = Some(Access::Changes(Extent::Result));
+    let (addr, off) = match code {
+        Read | ReadFixed => (Some(Access::ReadsInto(Extent::Result)), read),
+        Recv | Getdents => (received, read),
+        RecvFrom => (received, written),
+        Write | WriteFixed | Send | SendZc | SendTo => (sent, read),
+        Fstat | Accept | SocketName => (written, read),
+        Statx | Readlink => (read, written),
+        Lock | Unlock | Wake => (Some(Access::Escapes), read),
+        Wait => (Some(Access::Escapes), None),
+        // What these reach through their list has escaped when its address was stored there.
+        ReadVectored | WriteVectored => (read, read),
+        Nop | Open | Open2 | Close | Seek | Fsync | Truncate | Fallocate | Fadvise | CopyRange
+        | Rename | Unlink | Mkdir | Pipe | Socket | Connect | Shutdown | Nodelay
+        | SocketTimeout | Bind | Listen | ReuseAddress | Flock | Link | Symlink | Chmod
+        | Fchmod | Futimens | Poll | Sleep | Clock | Getpid | Join => (read, read),
+    };
+    match position {
+        field::ADDR => addr,
+        field::OFF => off,
+        _ => None,
+    }
 }

@@ -7,7 +7,7 @@
 use super::access::{Access, access};
 use super::origins::Origins;
 use super::views::bind;
-use crate::ir::{Function, Inst, Module, Object, Op, Operand, Operation, Symbol, field};
+use crate::ir::{Function, Inst, Module, Object, Op, Operand, StepCode, Symbol, field};
 
 /// Binding a smaller view before each read costs more than the copies that it saves.
 const MIN_REBOUND_BYTES: u64 = 16 << 10;
@@ -51,10 +51,10 @@ pub(super) fn end_early(
                         .extend(arrays.map(|array| bind(array, inst.location)));
                 }
                 if let Op::Step(kind) = &mut inst.op
-                    && kind.operation == Operation::SendZc
+                    && kind.code == StepCode::SendZc
                     && facts.may_be_seen(inst.args[field::ADDR], after)
                 {
-                    kind.operation = Operation::Send;
+                    kind.code = StepCode::Send;
                 }
                 lent = facts.lent_after(&inst, lent);
                 block.insts.push(inst);
@@ -71,7 +71,7 @@ fn select(views: &[Symbol], mut wanted: impl FnMut(Symbol) -> bool) -> Views {
 /// Whether the kernel may end a loan for it.
 fn may_sleep(inst: &Inst) -> bool {
     match inst.op {
-        Op::Step(kind) => !matches!(kind.operation, Operation::Clock | Operation::GetPid),
+        Op::Step(kind) => !matches!(kind.code, StepCode::Clock | StepCode::Getpid),
         op => matches!(op, Op::Release | Op::Call(_)),
     }
 }
@@ -108,7 +108,7 @@ impl Facts<'_> {
     /// The view to whose first byte `inst` reads.
     fn reads_into(&self, inst: &Inst) -> Views {
         match inst.op {
-            Op::Step(kind) if kind.operation == Operation::Read => {
+            Op::Step(kind) if kind.code == StepCode::Read => {
                 select(self.views, |array| inst.args[field::ADDR] == array.into())
             }
             _ => 0,
@@ -172,7 +172,7 @@ impl Facts<'_> {
     fn lent_after(&self, inst: &Inst, lent: Views) -> Views {
         match inst.op {
             Op::Zero => lent & !self.replaces(inst),
-            Op::Step(kind) if kind.operation == Operation::SendZc => {
+            Op::Step(kind) if kind.code == StepCode::SendZc => {
                 lent & self.behind(inst.args[field::ADDR])
             }
             Op::Call(_) => self.uses(inst),
@@ -210,7 +210,7 @@ impl Facts<'_> {
         for inst in function.insts() {
             let Op::Step(kind) = inst.op else { continue };
             let view = self.reads_into(inst);
-            if kind.operation == Operation::SendZc {
+            if kind.code == StepCode::SendZc {
                 refilled |= self.behind(inst.args[field::ADDR]);
             } else if view != 0 {
                 let file = inst.args[field::FD];

@@ -26,6 +26,33 @@ pub(super) fn check_forward(forward: &Sqe) -> Result<(), Fault> {
     r.finish(&[])
 }
 
+impl Step {
+    /// The step whose SQE would have these fields, in the order of `enum cosy_field`, or why none has.
+    #[doc(hidden)]
+    pub fn from_fields(
+        code: Code,
+        operands: [Operand; FORWARDED.len()],
+        op_flags: u32,
+        all: bool,
+    ) -> Result<Step, String> {
+        let (mut forward, mut sqe) = (Sqe::new(0), Sqe::new(code as u8));
+        forward.set(STEP_FLAGS, if all { sys::COSY_STEP_ALL } else { 0 });
+        sqe.set(OP_FLAGS, op_flags);
+        for (fields, Operand { reg, imm }) in FORWARDED.iter().zip(operands) {
+            let is_short = u32::try_from(imm).is_ok() || i32::try_from(imm as i64).is_ok();
+            if fields.imm.size != 8 && !is_short {
+                return Err(format!("has no room for {imm} in `{}`", fields.imm.name));
+            }
+            forward.set_reg(fields.reg, reg);
+            sqe.set(fields.imm, imm);
+        }
+        match decode(code, forward, &sqe) {
+            Ok((step, _)) => Ok(step),
+            Err((_, why)) => Err(why),
+        }
+    }
+}
+
 /// `forward` has passed [`check_forward`]. Also says whether the step is stoppable.
 pub(super) fn decode(code: Code, mut forward: Sqe, sqe: &Sqe) -> Result<(Step, bool), Fault> {
     let flags = forward.get(STEP_FLAGS) as u32;

@@ -179,3 +179,22 @@ fn a_loop_of_steps_that_never_reach_the_engine_yields() {
     });
     assert_eq!(Machine::new(&[], 0).run(&program, &mut []), Event::Yield);
 }
+
+#[test]
+fn a_step_is_made_of_its_fields_by_the_verifiers_rules() {
+    use cosy_isa::{Reg, StepCode};
+    let made = |code, off: Operand, len: Operand| {
+        let mut fields = [Operand::ZERO; 7];
+        fields[..4].copy_from_slice(&[3.into(), off, 64.into(), len]);
+        Step::from_fields(code, fields, 0, false)
+    };
+    let (buffer, offset) = (Span::new(64, 8), Reg::new(5));
+    let read = made(StepCode::Read, offset.into(), 8.into());
+    assert_eq!(read, Ok(Step::read_at(3, buffer, offset)));
+    let read = made(StepCode::Read, u64::MAX.into(), 8.into());
+    assert_eq!(read, Ok(Step::read(3, buffer)));
+    let long = made(StepCode::Read, Operand::ZERO, (1u64 << 32).into());
+    assert_eq!(long.unwrap_err(), "has no room for 4294967296 in `len`");
+    let stray = made(StepCode::Fstat, offset.into(), Operand::ZERO);
+    assert_eq!(stray.unwrap_err(), "takes no register in `off`");
+}

@@ -16,7 +16,7 @@ use self::flows::{Effect, Flows};
 use self::notes::Noted;
 use self::plan::{Nest, Plan};
 use crate::ir::{
-    Function, FunctionId, Inst, Module, Object, Op, Operand, Operation, Slice, Slices, Symbol, Var,
+    Function, FunctionId, Inst, Module, Object, Op, Operand, Slice, Slices, StepCode, Symbol, Var,
     Writes, field,
 };
 
@@ -137,7 +137,7 @@ impl Survey {
                     }
                     Op::Arm(_) => survey.undos += 1,
                     Op::Step(kind)
-                        if kind.operation != Operation::Read
+                        if kind.code != StepCode::Read
                             || inst.args[field::OFF] == Operand::NONE =>
                     {
                         survey.takes |= effect.writes;

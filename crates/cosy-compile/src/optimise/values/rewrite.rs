@@ -3,7 +3,7 @@
 use super::{Walk, joins};
 use crate::ir::range::{Range, bounds_of};
 use crate::ir::{
-    Alu, Cond, Inst, Intrinsic, Op, Operand, Operation, Overflow, StepKind, Type, Var, field, word,
+    Alu, Cond, Inst, Intrinsic, Op, Operand, Overflow, StepCode, StepKind, Type, Var, field, word,
 };
 use crate::optimise::knowledge::{Comparison, Definition, Expression, Linear};
 
@@ -285,19 +285,19 @@ impl Walk<'_, '_> {
     }
 
     fn step_result(&mut self, kind: StepKind, args: &[Linear]) -> Linear {
-        use Operation::{
-            Accept, CopyRange, GetDents, OpenAt, OpenAt2, Read, ReadLink, Recv, RecvFrom, Send,
-            SendTo, SendZc, Socket, Write,
+        use StepCode::{
+            Accept, CopyRange, Getdents, Open, Open2, Read, Readlink, Recv, RecvFrom, Send, SendTo,
+            SendZc, Socket, Write,
         };
-        match kind.operation {
+        match kind.code {
             _ if kind.all => args[field::LEN],
-            Read | Write | Recv | Send | SendZc | GetDents | CopyRange | RecvFrom | SendTo
-            | ReadLink => {
+            Read | Write | Recv | Send | SendZc | Getdents | CopyRange | RecvFrom | SendTo
+            | Readlink => {
                 let moved = self.knowledge.fresh(Range::of(Type::U32));
                 self.knowledge.order(moved, 0, args[field::LEN], false);
                 moved
             }
-            OpenAt | OpenAt2 | Socket | Accept => self
+            Open | Open2 | Socket | Accept => self
                 .knowledge
                 .fresh(Range::between(0, i128::from(cosy_sys::COSY_MAX_SLOTS) - 1)),
             _ => self.knowledge.fresh(Range::FULL),
