@@ -131,7 +131,7 @@ impl Resolver<'_, '_, '_> {
                 mode,
             } => Action::Fallocate {
                 file: slot_of(file),
-                start: value(offset),
+                offset: value(offset),
                 len: value(len),
                 mode,
             },
@@ -142,7 +142,7 @@ impl Resolver<'_, '_, '_> {
                 advice,
             } => Action::Fadvise {
                 file: slot_of(file),
-                start: value(offset),
+                offset: value(offset),
                 len: value(len),
                 advice,
             },

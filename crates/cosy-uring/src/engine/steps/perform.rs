@@ -108,16 +108,16 @@ impl Attempt<'_, '_> {
             Action::Truncate { file, len } => Ok(syscalls::ftruncate(self.disk_fd(file)?, len)?),
             Action::Fallocate {
                 file,
-                start,
+                offset,
                 len,
                 mode,
-            } => Ok(syscalls::fallocate(self.disk_fd(file)?, mode, start, len)?),
+            } => Ok(syscalls::fallocate(self.disk_fd(file)?, mode, offset, len)?),
             Action::Fadvise {
                 file,
-                start,
+                offset,
                 len,
                 advice,
-            } => Ok(syscalls::fadvise(self.disk_fd(file)?, start, len, advice)?),
+            } => Ok(syscalls::fadvise(self.disk_fd(file)?, offset, len, advice)?),
             Action::CopyRange {
                 from,
                 from_offset,

@@ -123,13 +123,25 @@ fn read_nowait(file: &mut File, into: &mut [u8], offset: Option<u64>) -> Option<
     if file.is(Traits::NO_NOWAIT) || file.is_direct() != Ok(false) {
         return None;
     }
-    match syscalls::read_nowait(file.fd, into, offset) {
+    let fd = file.fd;
+    match try_nowait(file, || syscalls::read_nowait(fd, into, offset))? {
+        // A folder refuses the flag before it is found to be a folder.
+        Err(libc::EAGAIN | libc::EINVAL) => None,
+        outcome => Some(outcome),
+    }
+}
+
+/// Makes a call with `RWF_NOWAIT`, unless the file refuses that.
+#[inline(always)]
+pub(super) fn try_nowait(file: &mut File, call: impl FnOnce() -> Outcome) -> Option<Outcome> {
+    if file.is(Traits::NO_NOWAIT) {
+        return None;
+    }
+    match call() {
         Err(libc::EOPNOTSUPP | libc::ENOSYS) => {
             file.learn(Traits::NO_NOWAIT);
             None
         }
-        // A folder refuses the flag before it is found to be a folder.
-        Err(libc::EAGAIN | libc::EINVAL) => None,
         outcome => Some(outcome),
     }
 }

@@ -4,7 +4,7 @@ use cosy_isa::machine::{Extent, Slot};
 
 use super::attempt::Attempt;
 use super::stop::{Stop, Tried};
-use super::storage;
+use super::storage::{self, try_nowait};
 use super::waits::Want;
 use crate::engine::file::{File, Kind, Traits};
 use crate::os::syscalls::{self, Outcome};
@@ -18,7 +18,6 @@ impl Attempt<'_, '_> {
         offset: Option<u64>,
         all: bool,
     ) -> Tried {
-        self.scratch.just_opened = None;
         let batches = !self.may_block && self.batches();
         let file = self.slots.get(slot.into())?;
         let (fd, moved) = (file.fd, self.progress.moved);
@@ -58,7 +57,6 @@ impl Attempt<'_, '_> {
         offset: Option<u64>,
         all: bool,
     ) -> Tried {
-        self.scratch.just_opened = None;
         let file = self.slots.get(slot.into())?;
         let (fd, moved, len) = (file.fd, self.progress.moved, buffer.len);
         let from = &self.memory.bytes(buffer)[moved as usize..];
@@ -146,20 +144,6 @@ fn write_stream(file: &mut File, from: &[u8], may_block: bool) -> Tried {
 /// Whether it is a blocking pipe, which when ready promises room for `PIPE_BUF` bytes and no more.
 pub(super) fn takes_little(file: &File) -> Outcome<bool> {
     Ok(file.is(Traits::PIPE) && file.is_blocking()?)
-}
-
-/// Makes a call with `RWF_NOWAIT`, unless the file refuses that.
-pub(super) fn try_nowait(file: &mut File, call: impl FnOnce() -> Outcome) -> Option<Outcome> {
-    if file.is(Traits::NO_NOWAIT) {
-        return None;
-    }
-    match call() {
-        Err(libc::EOPNOTSUPP | libc::ENOSYS) => {
-            file.learn(Traits::NO_NOWAIT);
-            None
-        }
-        outcome => Some(outcome),
-    }
 }
 
 pub(super) fn without_nowait(

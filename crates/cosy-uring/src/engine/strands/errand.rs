@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use cosy_isa::machine::{Action, Regions, Request, Slot};
 
-use super::files::{files_of, made_by};
 use crate::engine::leash::Leash;
 use crate::engine::pause::Context;
 use crate::engine::runner::{Runner, Surroundings};
@@ -52,14 +51,14 @@ impl Errand {
         around: &mut Surroundings<'_>,
     ) {
         let closes = matches!(request.action, Action::Close { .. });
-        for (slot, place) in files_of(&mut request.action).into_iter().flatten().zip(0..) {
+        for (slot, place) in request.action.slots_mut().into_iter().flatten().zip(0..) {
             let file = match closes {
                 true => around.slots.take((*slot).into()),
                 false => around.slots.get((*slot).into()).map(|file| file.alias()),
             };
             *slot = file.map_or(Slot::MAX, |file| self.slots.admit(place, file));
         }
-        if let Some(slot) = made_by(&mut request.action) {
+        if let Some(slot) = request.action.new_slot_mut() {
             *slot = None;
         }
         self.runner.request = Some(request);
@@ -106,7 +105,7 @@ impl Errand {
         self.trade(runner);
         self.lent = None;
         let mut action = runner.request.expect("the strand is at a step").action;
-        let outcome = match (self.outcome.take(), made_by(&mut action).copied()) {
+        let outcome = match (self.outcome.take(), action.new_slot_mut().copied()) {
             (Some(Ok(place)), Some(slot)) => Some(self.slots.take(place).and_then(|file| {
                 let slot = slots.place(slot)?;
                 Ok(slots.install(slot, file))

@@ -7,7 +7,6 @@
 mod ending;
 pub(super) mod errand;
 mod family;
-mod files;
 pub(super) mod table;
 mod tags;
 mod turns;

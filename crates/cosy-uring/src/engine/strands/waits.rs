@@ -3,7 +3,6 @@
 use cosy_isa::machine::{Action, Request};
 
 use super::errand::Errand;
-use super::files::files_of;
 use super::table::{News, Order, State, Strands};
 use crate::engine::key::{Id, Key};
 use crate::engine::pause::Pause;
@@ -46,7 +45,7 @@ impl Strands {
         strand.is_stoppable = request.is_stoppable;
         strand.joins = matches!(request.action, Action::Join);
         if !matches!(request.action, Action::Close { .. } | Action::Join) {
-            strand.grips = files_of(&mut request.action).map(|slot| slots.grip(*slot?));
+            strand.grips = request.action.slots_mut().map(|slot| slots.grip(*slot?));
         }
     }
 
