@@ -137,7 +137,7 @@ static void lend(struct cosy_machine *m, struct cosy_view *view, u64 pos, u64 co
 		cosy_end_loan(m, m->lent == region ? count : 0);
 	m->lent = region;
 	view->lender = trial;
-	view->shared = count;
+	view->lent_len = count;
 	view->skip = pos - at;
 	view->pages = calloc((view->skip + count - 1) / PAGE_SIZE + 1, sizeof(*view->pages));
 	for (; at < pos + count; at += PAGE_SIZE) {

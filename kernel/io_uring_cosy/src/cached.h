@@ -114,7 +114,7 @@ static __always_inline void cosy_lend_pages(const struct cosy_cached read, loff_
 		cosy_announce(read.file);
 	}
 	if (cosy_lock_loan(&read.run->m, read.view, read.file, cosy_mapping(read), pages, nr))
-		read.run->nr_shared++;
+		read.run->nr_lent++;
 }
 
 /* For @len bytes at @pos that lie within a page. No file has a page at a negative @pos. */

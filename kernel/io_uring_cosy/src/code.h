@@ -133,6 +133,12 @@ static inline bool cosy_op_is_step(const struct cosy_op *op)
 	return op->code == DO_STEP || op->code == DO_READ;
 }
 
+/* Whether a step has the slot of a second directory in its len */
+static inline bool cosy_has_two_dirs(u8 opcode)
+{
+	return opcode == IORING_OP_RENAMEAT || opcode == IORING_OP_LINKAT;
+}
+
 static inline const struct cosy_args *cosy_args_in(const struct cosy_code *code,
 						   const struct cosy_op *op)
 {

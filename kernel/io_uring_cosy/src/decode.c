@@ -95,7 +95,7 @@ static void cosy_decode_insn(struct cosy_decoder *d, struct cosy_op *op,
 
 static void cosy_decode_fields(struct cosy_args *args, const struct cosy_step_sqe *step)
 {
-	bool two_dirs = step->opcode == IORING_OP_RENAMEAT || step->opcode == IORING_OP_LINKAT;
+	bool two_dirs = cosy_has_two_dirs(step->opcode);
 
 	args->opcode = step->opcode;
 	args->op_flags = step->op_flags;

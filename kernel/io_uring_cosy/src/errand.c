@@ -61,7 +61,7 @@ static void cosy_brief(struct cosy_errand *errand, struct cosy_run *run)
 	}
 	if (step->opcode != IORING_OP_SOCKET)
 		cosy_lend_file(errand, run, COSY_FIELD_FD, COSY_ERRAND_FILE);
-	if (step->opcode == IORING_OP_RENAMEAT || step->opcode == IORING_OP_LINKAT)
+	if (cosy_has_two_dirs(step->opcode))
 		cosy_lend_file(errand, run, COSY_FIELD_LEN, COSY_ERRAND_OTHER);
 	else if (step->opcode == COSY_OP_COPY_RANGE)
 		cosy_lend_file(errand, run, COSY_FIELD_FD_IN, COSY_ERRAND_OTHER);

@@ -68,7 +68,7 @@ static __always_inline bool cosy_finish(struct cosy_run *run)
 	trace_io_uring_cosy_end(req, m->error, m->reason, m->origin);
 	ring->nr_ended++;
 	ring->nr_steps += run->nr_steps;
-	ring->nr_shared += run->nr_shared;
+	ring->nr_lent += run->nr_lent;
 	io_req_set_res(req, m->error, 0);
 	if (unlikely(m->error)) {
 		if (m->reason == COSY_REASON_BAD_INDEX)

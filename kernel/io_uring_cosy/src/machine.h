@@ -32,7 +32,7 @@ struct cosy_page {
 };
 
 /*
- * The first @shared of a view's @size bytes are in @pages, from @skip bytes into
+ * The first @lent_len of a view's @size bytes are in @pages, from @skip bytes into
  * the first one. The others are at their place in @backing.
  *
  * Pages are a loan. They are locked, which holds their file's writers off, so the
@@ -42,7 +42,7 @@ struct cosy_page {
 struct cosy_view {
 	u8			*backing;
 	u32			size;
-	u32			shared;
+	u32			lent_len;
 	u32			skip;
 	u32			nr_pages;
 	struct cosy_page	*pages;

@@ -15,12 +15,12 @@ const u8 *cosy_peek_view(const struct cosy_machine *m, u64 addr, u64 *len)
 		return m->base[COSY_REGION_WINDOW];
 	}
 	offset = array_index_nospec(offset, view->size);
-	if (offset >= view->shared) {
+	if (offset >= view->lent_len) {
 		*len = min(*len, view->size - offset);
 		return view->backing + offset;
 	}
-	offset = array_index_nospec(offset, view->shared);
-	*len = min(*len, view->shared - offset);
+	offset = array_index_nospec(offset, view->lent_len);
+	*len = min(*len, view->lent_len - offset);
 	offset += view->skip;
 	within = offset % PAGE_SIZE;
 	*len = min_t(u64, *len, PAGE_SIZE - within);
@@ -33,15 +33,15 @@ void cosy_end_loan(struct cosy_machine *m, u32 from)
 	unsigned int region = m->lent;
 	struct cosy_view *view = &m->views[region - COSY_REGION_VIEW];
 
-	if (from < view->shared) {
+	if (from < view->lent_len) {
 		cosy_copy_out(m, view->backing + from,
 			      ((u64)region << COSY_REGION_SHIFT) + from,
-			      view->shared - from);
+			      view->lent_len - from);
 		if (unlikely(view->watched))
 			cosy_view_copied(m, view);
 	}
 	cosy_view_put_pages(view);
-	view->shared = 0;
+	view->lent_len = 0;
 	m->base[region] = view->backing;
 	m->flat[region] = view->size;
 	m->lent = 0;
@@ -75,7 +75,7 @@ void cosy_view_bind(struct cosy_machine *m, unsigned int index, u32 offset, u32 
 	}
 	view->backing = backing;
 	view->size = size;
-	view->shared = 0;
+	view->lent_len = 0;
 	m->base[COSY_REGION_VIEW + index] = backing;
 	m->flat[COSY_REGION_VIEW + index] = size;
 	if (view->nr_pages) {
@@ -123,7 +123,7 @@ void cosy_copy_out(const struct cosy_machine *m, void *to, u64 addr, u64 len)
  */
 static void cosy_stray(struct cosy_machine *m, struct cosy_view *view)
 {
-	if (view->strays < view->shared / COSY_STRAY_BYTES) {
+	if (view->strays < view->lent_len / COSY_STRAY_BYTES) {
 		view->strays++;
 		return;
 	}

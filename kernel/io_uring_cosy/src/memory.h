@@ -134,7 +134,7 @@ static __always_inline void cosy_add_view(struct cosy_machine *m, u8 *backing, u
 
 	view->backing = backing;
 	view->size = size;
-	view->shared = 0;
+	view->lent_len = 0;
 	view->strays = 0;
 	view->watched = false;
 	view->nr_pages = 0;

@@ -84,7 +84,7 @@ s64 cosy_socket_recv(struct cosy_run *run, struct cosy_io *io)
 }
 
 /*
- * Describes the shared pages at the start of @io's range, if there are any. The
+ * Describes the lent pages at the start of @io's range, if there are any. The
  * window never goes by reference, since it is reused while the socket has it.
  */
 static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct iov_iter *iter,
@@ -94,9 +94,9 @@ static bool cosy_source_pages(struct cosy_run *run, struct cosy_io *io, struct i
 	u64 offset = cosy_offset(io->addr), done = 0, len;
 	unsigned int nr = 0;
 
-	if (!view || offset >= view->shared || !io->len)
+	if (!view || offset >= view->lent_len || !io->len)
 		return false;
-	len = min(io->len, view->shared - offset);
+	len = min(io->len, view->lent_len - offset);
 	do {
 		u64 piece = len - done;
 		const u8 *bytes = cosy_peek(&run->m, io->addr + done, &piece);

@@ -54,7 +54,7 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 	kfree(ring);
 }
 
-/* Called with ->uring_lock. Steps and shared reads count when their run ends. */
+/* Called with ->uring_lock. Steps and lent reads count when their run ends. */
 void io_cosy_show_fdinfo(struct io_ring_ctx *ctx, struct seq_file *m)
 {
 	struct io_cosy_ring *ring = ctx->cosy;
@@ -65,7 +65,7 @@ void io_cosy_show_fdinfo(struct io_ring_ctx *ctx, struct seq_file *m)
 	seq_printf(m, "CosyEnded:\t%llu\n", ring->nr_ended);
 	seq_printf(m, "CosyFailed:\t%llu\n", ring->nr_failed);
 	seq_printf(m, "CosySteps:\t%llu\n", ring->nr_steps);
-	seq_printf(m, "CosySharedReads:\t%llu\n", ring->nr_shared);
+	seq_printf(m, "CosySharedReads:\t%llu\n", ring->nr_lent);
 	seq_printf(m, "CosyParks:\t%lu\n", atomic_long_read(&ring->nr_parks));
 	seq_printf(m, "CosyWorkerMoves:\t%lu\n", atomic_long_read(&ring->nr_moves));
 	seq_printf(m, "CosyFiles:\t%d\n", atomic_read(&ring->nr_files));

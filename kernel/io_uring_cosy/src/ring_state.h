@@ -42,7 +42,7 @@ struct io_cosy_ring {
 	u64			nr_ended;
 	u64			nr_failed;
 	u64			nr_steps;
-	u64			nr_shared;
+	u64			nr_lent;
 	unsigned int		nr_tracked;
 	const struct cred	*retired_cred;	/* see cosy_adopt_creds() */
 	struct cosy_chain	chain;

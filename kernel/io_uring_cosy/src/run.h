@@ -156,7 +156,7 @@ struct cosy_run {
 		struct cosy_run		*next_free;
 	};
 	u32			nr_steps;
-	u32			nr_shared;	/* reads that shared pages */
+	u32			nr_lent;	/* reads that borrowed pages */
 };
 
 /* The rest of a run lives in its request, to keep the two under 1 KiB. */

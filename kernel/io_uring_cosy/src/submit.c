@@ -196,7 +196,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	run->events = 0;
 	run->parked = false;
 	run->nr_steps = 0;
-	run->nr_shared = 0;
+	run->nr_lent = 0;
 	cmd->run = run;
 	/* The submitter evidently gets to run. */
 	ring->streak = 0;

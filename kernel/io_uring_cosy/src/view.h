@@ -62,7 +62,7 @@ static __always_inline struct folio *cosy_show(struct cosy_machine *m, unsigned 
 	struct folio *old = NULL;
 	unsigned int i = 1;
 
-	if (likely(view->nr_pages == 1 && count >= view->shared)) {
+	if (likely(view->nr_pages == 1 && count >= view->lent_len)) {
 		old = view->page.owner;
 	} else if (unlikely(view->nr_pages)) {
 		const void *lender = view->lender;
@@ -71,7 +71,7 @@ static __always_inline struct folio *cosy_show(struct cosy_machine *m, unsigned 
 		view->lender = lender;
 	}
 	view->page = first;
-	view->shared = count;
+	view->lent_len = count;
 	view->skip = skip;
 	if (!old || nr != 1) {
 		view->pages = nr == 1 ? &view->page : pages;
