@@ -3,6 +3,7 @@
 mod c;
 mod circles;
 mod graph;
+mod map;
 
 use std::path::Path;
 
@@ -18,6 +19,7 @@ pub enum Check {
     Rustfmt,
     Clippy,
     Circles,
+    Map,
     Features,
     Api,
     Package,
@@ -39,6 +41,7 @@ pub fn run(checks: &[Check], case: Case, source: Option<&Path>) -> Result<()> {
             Check::Circles => {
                 circles::check(cache::repo()).and(circles::kernel::check(cache::repo()))
             }
+            Check::Map => map::check(cache::repo()),
             Check::Features => crates::check_features(),
             Check::Api => api::run(api::Mode::Check),
             Check::Package => crates::check_archives(),
