@@ -25,6 +25,23 @@ fn scan(dir: &TempDir, table: &str) -> std::process::Output {
         .run()
 }
 
+/// The example prints the digits of x86-64 everywhere. Another processor's `sqlite3` has others
+/// behind the 17th, so there reals are compared by their values.
+fn comparable(rows: Vec<u8>) -> String {
+    let rows = String::from_utf8(rows).unwrap();
+    if cfg!(target_arch = "x86_64") {
+        return rows;
+    }
+    let by_value = |field: &str| {
+        let (text, end) = field.split_at(field.len() - 1);
+        match text.parse::<f64>() {
+            Ok(real) if text.contains('.') => format!("{real:?}{end}"),
+            _ => field.to_owned(),
+        }
+    };
+    rows.split_inclusive([',', '\n']).map(by_value).collect()
+}
+
 fn value(random: &mut fastrand::Rng, page_bytes: usize) -> String {
     let len = match random.u8(..40) {
         0 => random.usize(..3 * page_bytes),
@@ -97,7 +114,7 @@ fn prints_what_sqlite3_prints_at_every_page_size() {
     }
 }
 
-/// Later versions of SQLite, and other processors, give other digits behind the 17th.
+/// Later versions of SQLite give other digits behind the 17th.
 #[test]
 fn prints_reals_with_the_digits_that_sqlite3_gives_them() {
     let (dir, mut random) = (TempDir::new().unwrap(), fastrand::Rng::with_seed(1));
@@ -115,14 +132,16 @@ fn prints_reals_with_the_digits_that_sqlite3_gives_them() {
         "create table t(a, b real); insert into t values {};",
         rows.join(",")
     );
-    let expected = sql(&dir, &(script + "select rowid, * from t;"));
+    let expected = comparable(sql(&dir, &(script + "select rowid, * from t;")));
     for engine in engines() {
         let run = example("sqlite", engine, &dir)
             .args(["scan", "db", "t"])
             .run();
-        let printed = run.printed();
+        let printed = comparable(run.printed());
         assert_eq!(printed.len(), expected.len());
-        assert!(printed == expected);
+        for (printed, expected) in printed.lines().zip(expected.lines()) {
+            assert_eq!(printed, expected);
+        }
     }
 }
 
@@ -206,7 +225,7 @@ fn knows_the_rules_for_rowids_added_columns_and_wide_rows() {
     {
         let expected = sql(&dir, &format!("select rowid, * from {name};"));
         let printed = scan(&dir, name).printed();
-        assert_eq!(String::from_utf8(printed), String::from_utf8(expected));
+        assert_eq!(comparable(printed), comparable(expected));
     }
 }
 

@@ -7,6 +7,16 @@ macro_rules! methods {
                 if value.is_nan() { $bits::MAX } else { value.to_bits() }
             }
 
+            /// On arm64, Rust's `min` and `max` do not ignore a signalling NaN, as its manual says.
+            fn quiet(value: $ty) -> $ty {
+                if value.is_nan() { $ty::NAN } else { value }
+            }
+
+            pub fn extremes(a: $bits, b: $bits) -> Result<[$bits; 2]> {
+                let (a, b) = ($ty::from_bits(a), $ty::from_bits(b));
+                Ok([exact(a.min(b)), exact(a.max(b))])
+            }
+
             pub fn arithmetic(a: $bits, b: $bits) -> Result<[$bits; 22]> {
                 let (a, b) = ($ty::from_bits(a), $ty::from_bits(b));
                 let mut total = a;
@@ -18,7 +28,7 @@ macro_rules! methods {
                     exact(a.round_ties_even()), exact(a.fract()), exact(a.recip()), exact(a.rem_euclid(b)),
                     (-a).to_bits(), a.abs().to_bits(), a.copysign(b).to_bits(), exact(a.signum()),
                     // Of two zeros, these may give either.
-                    exact(a.min(b) + 0.0), exact(a.max(b) + 0.0),
+                    exact(quiet(a).min(quiet(b)) + 0.0), exact(quiet(a).max(quiet(b)) + 0.0),
                     exact(a.clamp(-1.5, 1e10)),
                 ])
             }
@@ -90,6 +100,17 @@ macro_rules! methods {
             let edges = || sizes.into_iter().flat_map(|it| [it.to_bits(), (-it).to_bits()]);
             for a in edges() {
                 edges().for_each(|b| check(a, b));
+            }
+        }
+
+        #[test]
+        fn min_and_max_ignore_a_signalling_nan() {
+            let (one, signalling) = ((1.0 as $ty).to_bits(), $ty::INFINITY.to_bits() + 1);
+            agree!(extremes(one, $ty::NAN.to_bits()));
+            for ring in crate::support::rings() {
+                for (a, b) in [(one, signalling), (signalling, one)] {
+                    assert_eq!(ring.run_blocking(optimised::extremes(a, b)).unwrap(), [one; 2]);
+                }
             }
         }
 
