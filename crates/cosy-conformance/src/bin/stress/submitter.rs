@@ -7,7 +7,7 @@ use crate::tally::{Seen, Tally};
 use crate::world::{SHARED_BYTES, World};
 use cosy_conformance::{PATIENCE, Rig, Run, Window, raw};
 use cosy_isa::{Reason, Sqe};
-use cosy_sys::cosy_head;
+use cosy_sys::{COSY_RUN_COUNTED, cosy_count, cosy_head};
 use fastrand::Rng;
 use io_uring::types::{CancelBuilder, SubmitArgs, Timespec};
 use io_uring::{IoUring, opcode, squeue::Flags};
@@ -19,7 +19,9 @@ use std::time::Instant;
 pub const LANES: usize = 12;
 pub const LANE_BYTES: usize = WINDOW_BYTES + GUARD.len();
 pub const BUFFER_BYTES: usize = LANES * LANE_BYTES;
-const WINDOW_BYTES: usize = MEMORY_BYTES as usize + 4096;
+const WINDOW_BYTES: usize = MEMORY_BYTES as usize + 4096 + COUNTS_BYTES;
+/// The room for a run's counts, between its marks and its frame.
+const COUNTS_BYTES: usize = 16384;
 const GUARD: [u8; 4096] = [b'g'; 4096];
 
 const MAX_PROGRAMS: usize = 16;
@@ -201,6 +203,7 @@ impl<'a> Submitter<'a> {
         let run = self.new_run(lane, self.programs[index].is_tame);
         let Known { sqes, fd, .. } = &self.programs[index];
         self.rig.window.write(base + UNDONE as usize, &[0; 8]);
+        let counts_fit = sqes.len() < COUNTS_BYTES / size_of::<cosy_count>();
         let mut sqes = match fd {
             Some(fd) if self.rng.u8(..3) > 0 => vec![self.rig.head(&run, fd)],
             _ => self.rig.chain(&run, sqes),
@@ -219,6 +222,10 @@ impl<'a> Submitter<'a> {
         );
         sqes[0].0[offset_of!(cosy_head, addr)..][..8].copy_from_slice(&addr.to_ne_bytes());
         sqes[0].0[offset_of!(cosy_head, frame)..][..4].copy_from_slice(&frame.to_ne_bytes());
+        if counts_fit && self.rng.u8(..4) == 0 {
+            sqes[0].0[offset_of!(cosy_head, run_flags)] |= COSY_RUN_COUNTED as u8;
+            self.tally.note(Seen::Counted);
+        }
         let flags = offset_of!(cosy_head, flags);
         if self.rng.u8(..8) == 0 {
             sqes[0].0[flags] |= Flags::ASYNC.bits();

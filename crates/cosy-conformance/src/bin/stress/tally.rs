@@ -19,6 +19,7 @@ states! {
     Submitted "runs submitted"
     Inline "  inline"
     Blocking "  blocking"
+    Counted "  with counts for each step"
     Completed "runs completed, each with one CQE"
     Succeeded "  succeeded"
     Refused "  refused by the verifier"
