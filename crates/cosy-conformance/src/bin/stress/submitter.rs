@@ -1,7 +1,8 @@
 //! Keeps a ring full of random runs, and accounts for every CQE.
 
 use crate::program::{
-    self, BROKEN, DIRECT, JOINED, LOCKED, MARK, MEMORY_BYTES, STOPPED, TIMED_OUT, UNDONE,
+    self, BROKEN, COUNTS_BYTES, DIRECT, JOINED, LOCKED, MARK, STOPPED, TIMED_OUT, UNDONE,
+    WINDOW_BYTES,
 };
 use crate::tally::{Seen, Tally};
 use crate::world::{SHARED_BYTES, World};
@@ -19,9 +20,6 @@ use std::time::Instant;
 pub const LANES: usize = 12;
 pub const LANE_BYTES: usize = WINDOW_BYTES + GUARD.len();
 pub const BUFFER_BYTES: usize = LANES * LANE_BYTES;
-const WINDOW_BYTES: usize = MEMORY_BYTES as usize + 4096 + COUNTS_BYTES;
-/// The room for a run's counts, between its marks and its frame.
-const COUNTS_BYTES: usize = 16384;
 const GUARD: [u8; 4096] = [b'g'; 4096];
 
 const MAX_PROGRAMS: usize = 16;

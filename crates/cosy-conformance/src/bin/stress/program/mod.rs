@@ -22,6 +22,9 @@ const MAX_SQES: usize = 1000;
 const AREA_BYTES: u64 = 18 * PAGE;
 /// The window's bytes that these programs use: two areas, which views may cover.
 pub const MEMORY_BYTES: u64 = 2 * AREA_BYTES;
+/// The room for a run's counts, between its marks and its frame.
+pub const COUNTS_BYTES: usize = 16384;
+pub const WINDOW_BYTES: usize = (MEMORY_BYTES + PAGE) as usize + COUNTS_BYTES;
 /// Addresses of bytes that a program sets to [`MARK`] when it gets somewhere.
 pub const UNDONE: u64 = MEMORY_BYTES;
 pub const TIMED_OUT: u64 = MEMORY_BYTES + 1;
@@ -249,7 +252,7 @@ impl Generator<'_> {
         };
         match self.rng.u8(..100) {
             0 => Span::new(base + offset, self.rng.u32(..1 << 20)),
-            1 => Span::new(MEMORY_BYTES + PAGE - self.rng.u64(..16), self.rng.u32(..32)),
+            1 => Span::new(WINDOW_BYTES as u64 - self.rng.u64(..16), self.rng.u32(..32)),
             _ => Span::new(base + offset, self.amount(AREA_BYTES - offset)),
         }
     }
