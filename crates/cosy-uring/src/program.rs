@@ -11,7 +11,8 @@ use cosy_isa::machine::compiled::Code;
 use cosy_isa::{Instruction, Reason, Step, Verified};
 
 use crate::engine::profile::Profile;
-use crate::error::{Error, ErrorKind, Location, PANIC, Site};
+use crate::error::failure::{PANIC, Site};
+use crate::error::{Error, ErrorKind, Location};
 use crate::execution::Execution;
 use crate::os::register;
 use crate::permit::Permit;

@@ -4,11 +4,12 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::traits::Traits;
 use crate::os::clock::now;
 use crate::os::closing;
 use crate::os::duplicate::Duplicate;
 use crate::os::poller::Identity;
-use crate::os::syscalls::{self, Inode, Keeper, Outcome, STATX_BYTES, Status};
+use crate::os::syscalls::{self, Inode, Outcome, STATX_BYTES, Status};
 use crate::shared::Hold;
 
 /// Another thread may change a socket's timeouts, so what is known of them is this old at most.
@@ -53,65 +54,6 @@ pub(crate) enum Kind {
     Stream,
 }
 
-/// What is known about a file. Each fact costs a syscall, so it is found only when it is needed.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Traits(u32);
-
-impl Traits {
-    const STORAGE: Traits = Traits(1 << 0 | Self::NO_SOCKET.0);
-    const STREAM: Traits = Traits(1 << 1 | Self::NO_SOCKET.0);
-    pub(crate) const SOCKET: Traits = Traits(1 << 2);
-    pub(crate) const NO_SOCKET: Traits = Traits(1 << 3);
-    const DIRECT: Traits = Traits(1 << 4);
-    const BUFFERED: Traits = Traits(1 << 5);
-    /// It refuses `RWF_NOWAIT`.
-    pub(crate) const NO_NOWAIT: Traits = Traits(1 << 6);
-    /// It was opened with an `O_NONBLOCK` that the program did not ask for.
-    pub(crate) const HASTY: Traits = Traits(1 << 7);
-    const TCP: Traits = Traits(1 << 8);
-    const NO_TCP: Traits = Traits(1 << 9);
-    pub(crate) const PIPE: Traits = Traits(1 << 10 | Self::STREAM.0);
-    /// A server answers for it.
-    pub(crate) const REMOTE: Traits = Traits(1 << 11);
-    /// A FIFO whose end `poll` reports.
-    pub(crate) const MET_WRITER: Traits = Traits(1 << 12);
-    pub(crate) const ACCEPTED: Traits = Traits(1 << 13 | Self::SOCKET.0);
-    /// Its `SO_RCVLOWAT` is the usual one byte.
-    const NO_MARK: Traits = Traits(1 << 14);
-    /// A memfd, or a file of tmpfs or hugetlbfs.
-    pub(crate) const IN_MEMORY: Traits = Traits(1 << 15 | Self::STORAGE.0 | Self::NO_NOWAIT.0);
-    const NOT_IN_MEMORY: Traits = Traits(1 << 16);
-    const ON_DISK: Traits = Traits(Self::STORAGE.0 | Self::NOT_IN_MEMORY.0);
-
-    fn of_status(fd: RawFd, status: Status) -> Traits {
-        match status.file_type {
-            libc::S_IFREG | libc::S_IFDIR => match syscalls::keeper(fd, status) {
-                Keeper::Disk => Traits::ON_DISK,
-                Keeper::Server => Traits::ON_DISK.and(Traits::REMOTE),
-                // A read would stall its thread if this were out of date, so the file itself is asked.
-                Keeper::Memory => Traits::STORAGE,
-            },
-            libc::S_IFBLK => Traits::ON_DISK,
-            libc::S_IFSOCK => Traits::SOCKET,
-            libc::S_IFIFO => Traits::PIPE,
-            // With `RWF_NOWAIT` some give less than they would, as `/dev/zero` does.
-            libc::S_IFCHR => Traits::STREAM.and(Traits::NO_NOWAIT),
-            _ => Traits::STREAM,
-        }
-    }
-
-    pub(crate) fn of_open_flags(flags: i32) -> Traits {
-        match flags & libc::O_DIRECT {
-            0 => Traits::BUFFERED,
-            _ => Traits::DIRECT,
-        }
-    }
-
-    pub(crate) fn and(self, other: Traits) -> Traits {
-        Traits(self.0 | other.0)
-    }
-}
-
 pub(crate) struct File {
     pub(crate) fd: RawFd,
     pub(super) traits: Traits,
@@ -140,7 +82,7 @@ impl File {
     pub(super) fn argument(fd: RawFd) -> File {
         match Hold::acquire(fd) {
             Some(hold) => {
-                let traits = Traits(hold.traits().load(Ordering::Relaxed));
+                let traits = Traits::from_bits_retain(hold.traits().load(Ordering::Relaxed));
                 File::new(fd, traits, Owner::Shared(hold))
             }
             None => File::new(fd, Traits::default(), Owner::Borrow),
@@ -169,13 +111,13 @@ impl File {
 
     #[inline]
     pub(crate) fn is(&self, traits: Traits) -> bool {
-        self.traits.0 & traits.0 == traits.0
+        self.traits.contains(traits)
     }
 
     pub(crate) fn learn(&mut self, traits: Traits) {
-        self.traits = self.traits.and(traits);
+        self.traits |= traits;
         if let Owner::Shared(hold) = &self.owner {
-            hold.traits().fetch_or(traits.0, Ordering::Relaxed);
+            hold.traits().fetch_or(traits.bits(), Ordering::Relaxed);
         }
     }
 
@@ -212,7 +154,7 @@ impl File {
     /// Whether it is known that a read of it goes through the page cache, to a disk of this machine.
     #[inline]
     pub(crate) fn is_cached_locally(&self) -> bool {
-        self.is(Traits::ON_DISK.and(Traits::BUFFERED)) && !self.is(Traits::REMOTE)
+        self.is(Traits::ON_DISK | Traits::BUFFERED) && !self.is(Traits::REMOTE)
     }
 
     /// Makes a [hasty](Traits::HASTY) file what the program asked for.
@@ -220,7 +162,7 @@ impl File {
         if self.is(Traits::HASTY) {
             let flags = syscalls::status_flags(self.fd)?;
             syscalls::set_status_flags(self.fd, flags & !libc::O_NONBLOCK)?;
-            self.traits.0 &= !Traits::HASTY.0;
+            self.traits.remove(Traits::HASTY);
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The engines. The kernel engine is one SQE for each run. The other two share the runner and
 //! the steps, and differ in whether the [`driver`] has an io_uring.
 
+pub(crate) mod acquaintances;
 mod advance;
 pub(crate) mod driver;
 mod file;
@@ -20,6 +21,8 @@ mod staging;
 pub(crate) mod steps;
 mod strands;
 mod timers;
+mod traits;
+mod trying;
 mod wakes;
 mod workers;
 

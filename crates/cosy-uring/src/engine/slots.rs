@@ -6,41 +6,11 @@ use std::os::fd::{OwnedFd, RawFd};
 use cosy_sys::COSY_MAX_SLOTS;
 use slab::Slab;
 
-use super::file::{File, Kind, Owner, Traits};
+use super::file::{File, Kind, Owner};
 use super::leash::Loan;
+use super::traits::Traits;
 use crate::os::duplicate::Duplicate;
 use crate::os::syscalls::{self, Outcome};
-
-/// What has been found out about the borrowed files of a batch, whose fds keep their meaning for
-/// as long as the batch lasts.
-pub(crate) struct Acquaintances([Acquaintance; 64]);
-
-#[derive(Clone, Copy)]
-struct Acquaintance {
-    fd: RawFd,
-    traits: Traits,
-    runs: u8,
-}
-
-/// After this many runs, it pays to ask what a file is.
-const FAMILIAR: u8 = 3;
-
-impl Acquaintances {
-    pub(crate) fn new() -> Self {
-        let (fd, traits) = (-1, Traits::default());
-        Acquaintances(
-            [Acquaintance {
-                fd,
-                traits,
-                runs: 0,
-            }; 64],
-        )
-    }
-
-    fn entry(&mut self, fd: RawFd) -> &mut Acquaintance {
-        &mut self.0[fd as usize % self.0.len()]
-    }
-}
 
 /// Keeps a file open for a step of a strand, whatever happens to its slot.
 pub(crate) struct Grip(u16);
@@ -54,7 +24,7 @@ struct Gripped {
 
 #[derive(Default)]
 pub(crate) struct Slots {
-    files: Vec<Option<File>>,
+    pub(super) files: Vec<Option<File>>,
     gripped: Slab<Gripped>,
     /// Whether a slot may have `Owner::Borrow`.
     borrows: bool,
@@ -90,7 +60,7 @@ impl Slots {
         self.files.is_empty()
     }
 
-    fn borrowed(&mut self) -> impl Iterator<Item = &mut File> {
+    pub(super) fn borrowed(&mut self) -> impl Iterator<Item = &mut File> {
         let files = self.files.iter_mut().flatten();
         files.filter(|file| matches!(file.owner, Owner::Borrow))
     }
@@ -161,35 +131,6 @@ impl Slots {
             .iter_mut()
             .flatten()
             .for_each(File::forget_timeouts);
-    }
-
-    #[inline]
-    pub(crate) fn recall(&mut self, known: &mut Acquaintances) {
-        for file in self.files.iter_mut().flatten() {
-            let entry = known.entry(file.fd);
-            if entry.fd == file.fd && matches!(file.owner, Owner::Borrow) {
-                file.traits = entry.traits;
-            }
-            if self.expects_hits
-                && (entry.fd == file.fd && entry.runs >= FAMILIAR
-                    || matches!(file.owner, Owner::Shared(_)))
-            {
-                let _ = file.kind();
-            }
-        }
-    }
-
-    #[inline]
-    pub(crate) fn remember(&mut self, known: &mut Acquaintances) {
-        for &mut File { fd, traits, .. } in self.borrowed() {
-            let entry = known.entry(fd);
-            let runs = if entry.fd == fd {
-                entry.runs.saturating_add(1)
-            } else {
-                1
-            };
-            *entry = Acquaintance { fd, traits, runs };
-        }
     }
 
     pub(crate) fn fds(&self) -> impl Iterator<Item = RawFd> {

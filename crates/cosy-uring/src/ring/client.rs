@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 
+use super::host::{Host, Stage, Started, lease, leave_task};
 use super::hub::Hub;
 use super::inner::Inner;
-use super::run::{Flight, Host, Stage, Started, lease, leave_task, run_future};
+use super::run::{Flight, run_future};
 use super::setup::Setup;
 use super::supply::Supply;
 use crate::call::{Call, Plan};

@@ -5,13 +5,12 @@ mod blocking;
 mod builder;
 mod client;
 mod desks;
+mod host;
 mod hub;
 mod hubs;
 mod inner;
 #[cfg(feature = "tokio")]
 mod local;
-#[cfg(feature = "tokio")]
-mod returns;
 mod run;
 mod server;
 mod setup;

@@ -13,7 +13,8 @@ use crate::limits::Limits;
 use crate::os::fork::Process;
 use crate::os::queue::Queue;
 use crate::permit::{self, Permit};
-use crate::pool::{Pinning, Pool};
+use crate::pool::Pool;
+use crate::pool::pinning::Pinning;
 use crate::stats::ledger::Ledger;
 use crate::stats::tally::Tally;
 

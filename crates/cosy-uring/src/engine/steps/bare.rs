@@ -9,8 +9,9 @@ use super::attempt::Attempt;
 use super::open::traits_of_opened;
 use super::progress::Progress;
 use super::stop::Tried;
-use crate::engine::file::{File, Traits};
+use crate::engine::file::File;
 use crate::engine::slots::Slots;
+use crate::engine::traits::Traits;
 use crate::os::syscalls::{self, Outcome, STATX_BYTES};
 
 /// What is left of a step once its syscall has returned.

@@ -6,7 +6,8 @@ use cosy_isa::machine::{Extent, Name, Regions, Slot};
 
 use super::attempt::{Attempt, resolve};
 use super::stop::{Stop, Tried};
-use crate::engine::file::{File, Kind, Traits};
+use crate::engine::file::{File, Kind};
+use crate::engine::traits::Traits;
 use crate::os::syscalls::{self, CPath, Outcome, STATX_BYTES};
 
 fn status<'m>(memory: &'m mut Regions<'_>, at: Extent) -> Outcome<&'m mut [u8; STATX_BYTES]> {

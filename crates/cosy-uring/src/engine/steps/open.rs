@@ -7,8 +7,9 @@ use cosy_isa::machine::{Name, Slot};
 use super::attempt::Attempt;
 use super::stop::{Stop, Tried};
 use super::waits::Want;
-use crate::engine::file::{File, Kind, Traits};
+use crate::engine::file::{File, Kind};
 use crate::engine::pause::Pause;
+use crate::engine::traits::Traits;
 use crate::os::clock::now;
 use crate::os::syscalls;
 
@@ -110,5 +111,5 @@ impl Attempt<'_, '_> {
 
 #[inline]
 pub(super) fn traits_of_opened(flags: i32) -> Traits {
-    Traits::of_open_flags(flags).and(Traits::NO_SOCKET)
+    Traits::of_open_flags(flags) | Traits::NO_SOCKET
 }

@@ -5,8 +5,9 @@
 //! position is a request, since io_uring neither locks the position nor moves it for direct I/O.
 
 use super::stop::{Stop, Tried};
-use crate::engine::file::{File, Kind, Traits};
+use crate::engine::file::{File, Kind};
 use crate::engine::pause::Pause;
+use crate::engine::traits::Traits;
 use crate::os::request::{Operation, Request};
 use crate::os::syscalls::{self, Outcome};
 

@@ -6,7 +6,8 @@ use super::attempt::Attempt;
 use super::stop::{Stop, Tried};
 use super::storage::{self, try_nowait};
 use super::waits::Want;
-use crate::engine::file::{File, Kind, Traits};
+use crate::engine::file::{File, Kind};
+use crate::engine::traits::Traits;
 use crate::os::syscalls::{self, Outcome};
 
 impl Attempt<'_, '_> {

@@ -1,6 +1,7 @@
 //! Async runs that stay on one thread, driven by a tokio task beside the tasks that await them.
 
 mod company;
+mod returns;
 mod state;
 mod task;
 
@@ -20,7 +21,8 @@ use self::state::{Local, State};
 use self::task::Task;
 use super::builder::RingBuilder;
 use super::desks::Desks;
-use super::run::{Flight, lease, run_future};
+use super::host::lease;
+use super::run::{Flight, run_future};
 use super::setup::{Setup, cannot_set_up};
 use super::supply::Supply;
 use crate::compound::Compound;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use super::company::Company;
+use super::returns::Returns;
 use crate::call::{Call, Plan};
 use crate::engine::driver::state::Driver;
 use crate::engine::job::Job;
@@ -15,8 +16,7 @@ use crate::error::{Error, ErrorKind};
 use crate::lease::{Home, Lease};
 use crate::os::unwind::wake;
 use crate::ring::desks::Desks;
-use crate::ring::returns::Returns;
-use crate::ring::run::{Host, Stage, Started, leave_task};
+use crate::ring::host::{Host, Stage, Started, leave_task};
 use crate::ring::setup::Setup;
 use crate::ring::supply::Supply;
 use crate::sync::deferral::Deferral;

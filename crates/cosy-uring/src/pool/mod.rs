@@ -1,13 +1,17 @@
 //! The pool of windows. It grows on demand, in chunks that each hold windows of one size.
 
+mod classes;
+pub(crate) mod pinning;
+
 use std::io;
-use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, RawFd};
 use std::sync::Arc;
 
 use rustix::process::{Resource, getrlimit};
-use rustix::thread::{CapabilitySet, capabilities};
 use slab::Slab;
 
+use self::classes::{CLASSES, PAGE, class_of};
+use self::pinning::Pinning;
 use crate::engine::job::Job;
 use crate::engine::origin::Origin;
 use crate::error::{Error, ErrorKind};
@@ -17,73 +21,18 @@ use crate::os::clock::now;
 use crate::os::fork::Process;
 use crate::os::register;
 use crate::os::window::Mapping;
-use crate::permit::Permit;
 use crate::program::{Loaded, Program};
 use crate::sync::pages::Lendable;
 
 /// How long a refusal to lock memory stands, while nothing else changes. Asking takes as long as pinning.
 const REFUSAL_NS: u64 = 100_000_000;
-const SMALLEST_WINDOW: usize = 256;
-const PAGE: usize = 4096;
-/// Up to here windows come in powers of two, and above in four sizes for each doubling.
-const COARSE_LIMIT: usize = 4 * PAGE;
 const SMALLEST_CHUNK: usize = 4 * PAGE;
 const LARGEST_SHARE: usize = 64 << 20;
 /// A chunk is about this fraction of the pool, so that their number grows with its logarithm.
 const GROWTH_DIVISOR: usize = 32;
 const MAX_WINDOWS_PER_CHUNK: usize = 1024;
-/// The size of the table of buffers follows the limit on files, since each window with a heap takes an
-/// entry and a server has a run for each connection. Linux allows no more, and takes time for each.
-const BUFFER_TABLE_ENTRIES: (u64, u64) = (1024, 16384);
-/// The number of size classes. As many again follow them, for windows with heaps.
-const CLASSES: usize = class_of(cosy_sys::COSY_MAX_WINDOW as usize).0 + 1;
 /// When the free windows of one size come to more than this, their unused chunks are released.
 const IDLE_LIMIT: usize = 8 << 20;
-
-/// The size class for `bytes`, and its capacity. A window is aligned to its capacity or to a page.
-#[inline]
-pub(crate) const fn class_of(bytes: usize) -> (usize, usize) {
-    let last = bytes.saturating_sub(SMALLEST_WINDOW) + SMALLEST_WINDOW - 1;
-    let bits = last.ilog2();
-    if last < COARSE_LIMIT {
-        return (bits as usize, 2 << bits);
-    }
-    let quarters = last >> (bits - 2);
-    (
-        4 * bits as usize + quarters - 46,
-        (quarters + 1) << (bits - 2),
-    )
-}
-
-/// How a pool's windows reach the kernel engine.
-pub(crate) struct Pinning {
-    ring: OwnedFd,
-    permit: Arc<Permit>,
-    /// The largest window that the kernel is given, since a heap that it cannot lock ends its run.
-    max_reach: u64,
-    entries: u32,
-}
-
-impl Pinning {
-    pub(crate) fn new(ring: impl AsFd, permit: Arc<Permit>) -> io::Result<Pinning> {
-        let ring = ring.as_fd().try_clone_to_owned()?;
-        let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let entries = files.clamp(BUFFER_TABLE_ENTRIES.0, BUFFER_TABLE_ENTRIES.1) as u32;
-        register::create_buffer_table(ring.as_fd(), entries)?;
-        let is_exempt =
-            capabilities(None).is_ok_and(|it| it.effective.contains(CapabilitySet::IPC_LOCK));
-        let limit = getrlimit(Resource::Memlock)
-            .current
-            .filter(|_| permit.optional && !is_exempt);
-        Ok(Pinning {
-            ring,
-            permit,
-            entries,
-            // The registered buffers and the programs' machine code count against the limit too.
-            max_reach: limit.map_or(u64::MAX, |limit| limit / 2),
-        })
-    }
-}
 
 struct Chunk {
     bytes: usize,
@@ -130,15 +79,7 @@ impl Pool {
     /// The kernel's fd for `program`, if its runs in this pool's windows can go to the kernel.
     #[inline]
     pub(crate) fn kernel_fd(&self, program: &Loaded) -> Result<Option<RawFd>, Error> {
-        let pinning = self.pinning.as_ref();
-        match (
-            pinning.filter(|pinning| pinning.permit.lost().is_none()),
-            program.kernel_fd(),
-        ) {
-            (None, _) => Ok(None),
-            (Some(pinning), None) => program.load(pinning.ring.as_fd(), &pinning.permit),
-            (_, fd) => Ok(fd),
-        }
+        (self.pinning.as_ref()).map_or(Ok(None), |pinning| pinning.kernel_fd(program))
     }
 
     /// Whether a run with `memories`, whose heap can grow to `reach`, is to go to the kernel.
@@ -149,17 +90,7 @@ impl Pool {
         reach: usize,
         memories: &[Arc<dyn Lendable>],
     ) -> Result<bool, Error> {
-        let pinning = self.pinning.as_ref();
-        let Some(Pinning { ring, permit, .. }) = pinning.filter(|it| reach as u64 <= it.max_reach)
-        else {
-            return Ok(false);
-        };
-        for memory in memories {
-            if !memory.pages().pin(ring.as_fd(), permit.optional)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        (self.pinning.as_ref()).map_or(Ok(false), |pinning| pinning.admit(reach, memories))
     }
 
     /// Loads `program` if its runs in this pool's windows would.
@@ -378,24 +309,6 @@ impl Drop for Pool {
         if self.process.is_current() {
             let all: Vec<usize> = self.chunks.iter().map(|(index, _)| index).collect();
             all.into_iter().for_each(|index| self.release(index));
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn classes_are_ordered_aligned_and_waste_at_most_a_quarter() {
-        let mut previous = class_of(1);
-        for bytes in (1..1 << 22).step_by(127).chain([1 << 30]) {
-            let (class, capacity) = class_of(bytes);
-            assert!(capacity >= bytes);
-            assert!(capacity.is_power_of_two() || capacity.is_multiple_of(PAGE));
-            assert!(capacity <= COARSE_LIMIT || capacity <= bytes + bytes / 4);
-            assert_eq!(class.cmp(&previous.0), capacity.cmp(&previous.1));
-            previous = (class, capacity);
         }
     }
 }
