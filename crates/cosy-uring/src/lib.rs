@@ -28,11 +28,12 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `tokio` | `LocalRing`, for a thread of current-thread tokio |
+//! | `tokio` | `LocalRing::new`, for a thread of current-thread tokio |
 //! | `tokio-uring` | the same, and tokio-uring's files and sockets as arguments |
 //! | `tracing` | a span for each run, with what [`Ring::stats`] counts |
 //!
 //! [`Ring::run`] needs no feature, and works on multi-thread tokio and any other executor.
+//! [`RingBuilder::build_local_on`] makes a [`LocalRing`] for compio, smol or any other runtime.
 
 #![deny(missing_docs)]
 
@@ -132,9 +133,7 @@ pub use prelude::support as __private;
 pub use prelude::support::answers::yes as __cosy_is_prelude;
 pub use program::{Program, build};
 pub use results::Results;
-#[cfg(feature = "tokio")]
-pub use ring::{LocalRing, LocalRun};
-pub use ring::{Ring, RingBuilder, Run};
+pub use ring::{LocalRing, LocalRun, Ring, RingBuilder, Run};
 pub use shared::Shared;
 pub use stats::counts::Counts;
 pub use stats::report::{LineStats, ProgramStats, Stats};

@@ -37,10 +37,13 @@ const DEBIAN_ONLY: &str = "kernel_debian";
 /// The test targets that compute or use sockets, and so are run only with ext4.
 const NOT_ABOUT_FILES: &[&str] = &[
     "bench",
+    "doctor",
+    "doctor_sysctls",
     "generated",
     "library",
     "messages",
     "numbers",
+    "runtimes",
     "sync",
     "types",
 ];

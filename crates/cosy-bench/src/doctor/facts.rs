@@ -55,7 +55,8 @@ impl Facts {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let has_seccomp_filter = status.lines().any(|line| line == "Seccomp:\t2");
         let variable = std::env::var_os("COSY_ENGINE").filter(|name| !name.is_empty());
-        let may_lock = capabilities(None).is_ok_and(|it| it.effective.contains(CapabilitySet::IPC_LOCK));
+        let may_lock =
+            capabilities(None).is_ok_and(|it| it.effective.contains(CapabilitySet::IPC_LOCK));
         let variable = variable.map(|name| name.to_string_lossy().into_owned());
         Facts {
             release: rustix::system::uname().release().to_string_lossy().into(),
@@ -92,7 +93,10 @@ pub fn try_engines() -> Trials {
 /// systemd's `SystemCallFilter=` kills a process unless it is told to give an errno.
 fn is_fatal_to_try() -> bool {
     let mut child = Command::new("/proc/self/exe");
-    let status = child.args(["doctor", "--probe"]).stderr(Stdio::null()).status();
+    let status = child
+        .args(["doctor", "--probe"])
+        .stderr(Stdio::null())
+        .status();
     status.is_ok_and(|status| status.signal() == Some(libc::SIGSYS))
 }
 
@@ -118,7 +122,10 @@ impl Gate {
             text.trim().parse().ok()
         };
         let group = sysctl(group).unwrap_or(-1);
-        let mut own = getgroups().unwrap_or_default().into_iter().chain([getegid()]);
+        let mut own = getgroups()
+            .unwrap_or_default()
+            .into_iter()
+            .chain([getegid()]);
         Some(Gate {
             mode: sysctl(mode)?,
             group,

@@ -82,22 +82,36 @@ fn uring(facts: &Facts) -> Verdict {
             "is off, since kernel.io_uring_disabled is 2",
             "sysctl kernel.io_uring_disabled=0",
         ),
-        (Some(libc::EPERM), Some(gate @ Gate { mode: 1, is_member: false, .. })) => ailing(
+        (
+            Some(libc::EPERM),
+            Some(
+                gate @ Gate {
+                    mode: 1,
+                    is_member: false,
+                    ..
+                },
+            ),
+        ) => ailing(
             "is for administrators and a group, since kernel.io_uring_disabled is 1",
-            format!("{}; or sysctl kernel.io_uring_disabled=0", join(gate, "io_uring_group")),
+            format!(
+                "{}; or sysctl kernel.io_uring_disabled=0",
+                join(gate, "io_uring_group")
+            ),
         ),
         (Some(libc::ENOMEM), _) if let Some(bytes) = facts.memlock_bytes => ailing(
-            format!("finds no memory for its queues, under an RLIMIT_MEMLOCK of {}", size(bytes)),
+            format!(
+                "finds no memory for its queues, under an RLIMIT_MEMLOCK of {}",
+                size(bytes)
+            ),
             RAISE_MEMLOCK,
         ),
         (Some(libc::EPERM | libc::EACCES | libc::ENOSYS), _) if facts.has_seccomp_filter => ailing(
             "is refused, and this process has a seccomp filter",
             ALLOW_CALLS,
         ),
-        (Some(libc::ENOSYS), _) => ailing(
-            "is not in this kernel",
-            "boot one that has CONFIG_IO_URING",
-        ),
+        (Some(libc::ENOSYS), _) => {
+            ailing("is not in this kernel", "boot one that has CONFIG_IO_URING")
+        }
         (Some(libc::EPERM | libc::EACCES), _) => ailing(
             "is refused, by neither a sysctl nor seccomp",
             "look for a denial by SELinux or AppArmor in the audit log",
@@ -107,32 +121,39 @@ fn uring(facts: &Facts) -> Verdict {
 }
 
 fn patch(facts: &Facts) -> Verdict {
-    let install = "for the kernel engine, boot a kernel with this release's patch (docs/install.md)";
+    let install =
+        "for the kernel engine, boot a kernel with this release's patch (docs/install.md)";
     match (&facts.trials.kernel, facts.cosy_gate) {
         (Err(_), None) => ailing("is not in this kernel", install),
-        (Err(refusal), _) if facts.trials.uring.is_ok() && is_too_old(refusal) => {
-            ailing("is of an older release", install)
-        }
+        (Err(refusal), _) if is_of_another_release(refusal) => ailing(&refusal.message, install),
         _ => fine("is in this kernel"),
     }
 }
 
-fn is_too_old(refusal: &Refusal) -> bool {
-    refusal.message.contains("patch is too old")
+fn is_of_another_release(refusal: &Refusal) -> bool {
+    refusal.message.contains("cosy patch is")
 }
 
 fn permission(facts: &Facts) -> Option<Verdict> {
     let Err(refusal) = &facts.trials.kernel else {
         return Some(fine("this user may run compounds in the kernel"));
     };
-    let gate = (facts.cosy_gate).filter(|_| facts.trials.uring.is_ok() && !is_too_old(refusal))?;
+    let gate = (facts.cosy_gate)
+        .filter(|_| facts.trials.uring.is_ok() && !is_of_another_release(refusal))?;
     Some(match (refusal.errno, gate) {
         (Some(libc::ENOMEM), _) if facts.memlock_bytes.is_some() => return None,
         (Some(libc::EPERM), Gate { mode: 0, .. }) => ailing(
             "nobody has it, since kernel.io_uring_cosy is 0",
             "sysctl kernel.io_uring_cosy=1, for administrators and a group",
         ),
-        (Some(libc::EPERM), Gate { mode: 1, is_member: false, .. }) => ailing(
+        (
+            Some(libc::EPERM),
+            Gate {
+                mode: 1,
+                is_member: false,
+                ..
+            },
+        ) => ailing(
             "is for administrators and a group, since kernel.io_uring_cosy is 1",
             join(gate, "io_uring_cosy_group"),
         ),
@@ -169,15 +190,27 @@ fn memlock(facts: &Facts) -> Option<Verdict> {
         (Ok(_), None) => fine("has no limit for this process"),
         (Ok(_), Some(bytes)) if bytes / 2 > DEFAULT_HEAP_BYTES => fine(size(bytes)),
         (Ok(_), Some(bytes)) => ailing(
-            format!("{}, so a run that has a Vec or a String takes the uring engine", size(bytes)),
+            format!(
+                "{}, so a run that has a Vec or a String takes the uring engine",
+                size(bytes)
+            ),
             format!(
                 "give such a run a heap_limit under {}; or {RAISE_MEMLOCK}, to over {}",
                 size(bytes / 2),
                 size(2 * DEFAULT_HEAP_BYTES)
             ),
         ),
-        (Err(Refusal { errno: Some(libc::ENOMEM), .. }), Some(bytes)) if facts.trials.uring.is_ok() => ailing(
-            format!("{} leaves no room for a window, so every run takes the uring engine", size(bytes)),
+        (
+            Err(Refusal {
+                errno: Some(libc::ENOMEM),
+                ..
+            }),
+            Some(bytes),
+        ) if facts.trials.uring.is_ok() => ailing(
+            format!(
+                "{} leaves no room for a window, so every run takes the uring engine",
+                size(bytes)
+            ),
             RAISE_MEMLOCK,
         ),
         _ => return None,

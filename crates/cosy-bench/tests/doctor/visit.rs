@@ -26,7 +26,10 @@ impl Visit {
         let binary = File::open(env!("CARGO_BIN_EXE_cosy-bench")).unwrap();
         let mut command = Command::new(format!("/proc/self/fd/{}", binary.as_raw_fd()));
         command.arg("doctor").env_remove("COSY_ENGINE");
-        Visit { command, _binary: binary }
+        Visit {
+            command,
+            _binary: binary,
+        }
     }
 
     pub fn engine(mut self, name: &str) -> Visit {
@@ -62,7 +65,12 @@ impl Visit {
 
     /// Has a seccomp filter answer `syscall` with `action`.
     pub fn filter(self, syscall: libc::c_long, action: u32) -> Visit {
-        let op = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+        let op = |code: u32, jf, k| libc::sock_filter {
+            code: code as u16,
+            jt: 0,
+            jf,
+            k,
+        };
         let mut ops = [
             op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
             op(libc::BPF_JMP | libc::BPF_JEQ, 1, syscall as u32),
@@ -82,7 +90,10 @@ impl Visit {
         let output = self.command.output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         println!("{text}");
-        Report { is_success: output.status.success(), text }
+        Report {
+            is_success: output.status.success(),
+            text,
+        }
     }
 }
 
@@ -110,7 +121,10 @@ impl Report {
     /// Checks that `topic` has these words, and a cure with those.
     #[track_caller]
     pub fn blames(&self, topic: &str, state: &str, cure: &str) -> &Report {
-        let mut lines = self.text.lines().skip_while(|line| !line.starts_with(topic));
+        let mut lines = self
+            .text
+            .lines()
+            .skip_while(|line| !line.starts_with(topic));
         let [found, advice] = [(); 2].map(|()| lines.next().unwrap());
         assert!(found.contains(state), "{found}");
         assert!(advice.contains(" -> ") && advice.contains(cure), "{advice}");

@@ -236,7 +236,6 @@ impl Job {
 
     /// Whether a driver can submit the job as it is, and be done with it until it ends.
     #[inline]
-    #[cfg(feature = "tokio")]
     pub(crate) fn is_self_contained(&self) -> bool {
         self.is_for_kernel() && self.slots.is_empty() && self.phase == Phase::Unstarted
     }

@@ -30,7 +30,6 @@ impl Desks {
     }
 
     /// Takes back an [`open`](Self::open) whose run has not left its task after all.
-    #[cfg(feature = "tokio")]
     #[inline]
     pub(super) fn close(&mut self, key: Key) {
         self.0.remove(key as usize);

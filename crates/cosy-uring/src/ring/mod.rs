@@ -9,13 +9,14 @@ mod host;
 mod hub;
 mod hubs;
 mod inner;
-#[cfg(feature = "tokio")]
 mod local;
 mod run;
 mod server;
 mod setup;
 mod streak;
 mod supply;
+#[cfg(feature = "tokio")]
+mod tokio;
 
 use std::fmt;
 use std::sync::Arc;
@@ -23,7 +24,6 @@ use std::sync::atomic::Ordering;
 
 pub use self::builder::RingBuilder;
 pub use self::client::Run;
-#[cfg(feature = "tokio")]
 pub use self::local::{LocalRing, LocalRun};
 
 use self::blocking::Lanes;

@@ -163,7 +163,6 @@ impl Supply {
     }
 
     /// Fails all who wait.
-    #[cfg(feature = "tokio")]
     pub(super) fn close(&mut self, error: &Error) {
         while let Some(&turn) = self.line.keys().next() {
             self.answer(turn, |_| Err(error.clone()));

@@ -134,7 +134,6 @@ impl Driver {
         self.workers.has_free()
     }
 
-    #[cfg(feature = "tokio")]
     pub(crate) fn has_queue(&self) -> bool {
         self.queue.is_some()
     }

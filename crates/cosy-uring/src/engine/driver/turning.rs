@@ -117,7 +117,6 @@ impl Driver {
     /// As a [`turn`](Self::turn) that does not wait, for an owner who watches the edges of the driver's
     /// fd and knows whether there has been one.
     #[inline]
-    #[cfg(feature = "tokio")]
     pub(crate) fn turn_as_told(&mut self, was_readable: bool) {
         match was_readable || self.poller_due || self.queue.is_some() {
             true => self.turn(false),

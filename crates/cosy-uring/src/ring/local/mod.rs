@@ -1,4 +1,4 @@
-//! Async runs that stay on one thread, driven by a tokio task beside the tasks that await them.
+//! Async runs that stay on one thread, driven by a task beside the tasks that await them.
 
 mod company;
 mod returns;
@@ -7,14 +7,11 @@ mod task;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::fmt;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::Poll;
-
-use tokio::io::Interest;
-use tokio::io::unix::AsyncFd;
+use std::task::{Context, Poll};
+use std::{fmt, io};
 
 use self::company::Company;
 use self::state::{Local, State};
@@ -30,11 +27,11 @@ use crate::engine::Engine;
 use crate::error::Error;
 use crate::execution::Execution;
 use crate::lease::Lease;
-use crate::os::queue::Queue;
 use crate::program::Program;
 use crate::stats::report::Stats;
 
-/// A ring for one thread of current-thread tokio or tokio-uring, with no locks and no hand-offs.
+/// A ring for one thread of an async runtime, with no locks and no hand-offs. `LocalRing::new` makes
+/// one on current-thread tokio or tokio-uring, and [`RingBuilder::build_local_on`] on any other.
 ///
 /// The runs that tasks start in one pass of the scheduler go to the kernel together. Clones share
 /// one ring. Dropping the last, or the runtime, cancels the runs that are still in flight and
@@ -67,46 +64,6 @@ pub struct LocalRun<'a, T>(Flight<'a, T, &'a Local>);
 run_future!(LocalRun);
 
 impl LocalRing {
-    /// A ring on the best engine that is available, or on the one that `COSY_ENGINE` names.
-    ///
-    /// # Errors
-    ///
-    /// As for [`Ring::new`](crate::Ring::new).
-    ///
-    /// # Panics
-    ///
-    /// It spawns a local task, so it panics outside of `tokio_uring::start` or a tokio `LocalSet`,
-    /// and if the runtime has no I/O driver.
-    pub fn new() -> Result<LocalRing, Error> {
-        RingBuilder::default().build_local()
-    }
-
-    fn with(setup: Setup, queue: Option<Queue>) -> Result<LocalRing, Error> {
-        let (driver, pool) = setup.equip(queue)?;
-        let fd = driver.as_fd().try_clone_to_owned();
-        // SAFETY: an `OwnedFd` keeps one fd open for as long as it lives.
-        let register = |fd| unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) };
-        let fd = fd.and_then(|fd| Ok(register(fd)?));
-        let fd = fd.map_err(|error| cannot_set_up(&error))?;
-        let state = RefCell::new(State {
-            supply: Supply::new(pool),
-            desks: Desks::default(),
-            company: Company::new(driver.has_queue()),
-            driver,
-            task: None,
-            due: VecDeque::new(),
-            closed: false,
-        });
-        let local = Rc::new(Local {
-            setup,
-            state,
-            returns: Arc::default(),
-        });
-        let ring = Rc::downgrade(&local);
-        tokio::task::spawn_local(Task { ring, fd });
-        Ok(LocalRing(local))
-    }
-
     /// The engine that runs this ring's compounds.
     pub fn engine(&self) -> Engine {
         self.0.setup.engine()
@@ -159,14 +116,49 @@ impl LocalRing {
 }
 
 impl RingBuilder {
-    /// Makes a ring for this thread. See [`LocalRing::new`].
+    /// Makes a ring for this thread on any runtime, and the task that drives it. The caller spawns
+    /// that on this thread. It ends with the ring, and its drop closes the ring.
+    ///
+    /// `register` hands the runtime an fd to watch. `poll_readable` is ready once after that has
+    /// become readable, and otherwise sees to a wake.
+    ///
+    /// | Runtime | `register` | `poll_readable` |
+    /// |---|---|---|
+    /// | compio | `PollFd::new` | `PollFd::poll_read_ready` |
+    /// | smol | `Async::new` | `Async::poll_readable` |
     ///
     /// # Errors
     ///
-    /// As for [`build`](Self::build).
-    pub fn build_local(self) -> Result<LocalRing, Error> {
+    /// As for [`build`](Self::build), or `register` has failed.
+    pub fn build_local_on<W, R: FnOnce(OwnedFd) -> io::Result<W>>(
+        self,
+        register: R,
+        poll_readable: fn(&W, &mut Context<'_>) -> Poll<io::Result<()>>,
+    ) -> Result<(LocalRing, impl Future<Output = ()> + use<W, R>), Error> {
         let (setup, queue) = Setup::choose(self)?;
-        LocalRing::with(setup, queue)
+        let (driver, pool) = setup.equip(queue)?;
+        let watched = driver.as_fd().try_clone_to_owned().and_then(register);
+        let watched = watched.map_err(|error| cannot_set_up(&error))?;
+        let state = RefCell::new(State {
+            supply: Supply::new(pool),
+            desks: Desks::default(),
+            company: Company::new(driver.has_queue()),
+            driver,
+            task: None,
+            due: VecDeque::new(),
+            closed: false,
+        });
+        let local = Rc::new(Local {
+            setup,
+            state,
+            returns: Arc::default(),
+        });
+        let task = Task {
+            ring: Rc::downgrade(&local),
+            watched,
+            poll_readable,
+        };
+        Ok((LocalRing(local), task))
     }
 }
 

@@ -1,11 +1,9 @@
-//! The tokio task that drives a local ring.
+//! The task that drives a local ring.
 
-use std::os::fd::OwnedFd;
+use std::io;
 use std::pin::Pin;
 use std::rc::Weak;
 use std::task::{Context, Poll};
-
-use tokio::io::unix::AsyncFd;
 
 use super::state::{Local, State};
 use crate::sync::deferral::Deferral;
@@ -14,12 +12,14 @@ use crate::sync::deferral::Deferral;
 const TURNS_PER_POLL: u32 = 16;
 
 /// Turns the driver whenever a run was started, a worker is done or its fd is readable.
-pub(super) struct Task {
+pub(super) struct Task<W> {
     pub(super) ring: Weak<Local>,
-    pub(super) fd: AsyncFd<OwnedFd>,
+    /// The driver's fd, as the runtime has it.
+    pub(super) watched: W,
+    pub(super) poll_readable: fn(&W, &mut Context<'_>) -> Poll<io::Result<()>>,
 }
 
-impl Future for Task {
+impl<W> Future for Task<W> {
     type Output = ();
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
@@ -28,12 +28,15 @@ impl Future for Task {
             return Poll::Ready(());
         };
         let mut was_readable = false;
-        while let Poll::Ready(readable) = self.fd.poll_read_ready(cx) {
-            let Ok(mut readable) = readable else {
+        while let Poll::Ready(readable) = (self.poll_readable)(&self.watched, cx) {
+            if readable.is_err() {
                 return Poll::Ready(());
-            };
-            readable.clear_ready();
-            was_readable = true;
+            }
+            // A runtime that reports levels is ready until the turns below are over.
+            if std::mem::replace(&mut was_readable, true) {
+                cx.waker().wake_by_ref();
+                break;
+            }
         }
         let is_first = ring.returns.watch(cx.waker());
         let _deferral = Deferral::new();
@@ -62,7 +65,7 @@ impl Future for Task {
     }
 }
 
-impl Drop for Task {
+impl<W> Drop for Task<W> {
     fn drop(&mut self) {
         let ring = self.ring.upgrade();
         if let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) {
