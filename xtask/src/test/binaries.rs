@@ -44,6 +44,7 @@ const NOT_ABOUT_FILES: &[&str] = &[
     "messages",
     "numbers",
     "runtimes",
+    "stats",
     "sync",
     "types",
 ];

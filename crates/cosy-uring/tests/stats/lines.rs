@@ -206,14 +206,20 @@ fn direct_io_is_a_wait_or_else_a_hand_off() {
     // With cached pages in its way, a request that must not block may be refused.
     rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
     for runner in runners() {
-        runner.stats();
-        assert_eq!(runner.run(direct(&file)).unwrap(), 7);
+        let once = || {
+            runner.stats();
+            assert_eq!(runner.run(direct(&file)).unwrap(), 7);
+            row(runner.stop_stats().counts)
+        };
         let (waits, hand_offs) = match (runner.way, runner.engine()) {
             (Way::Blocking, _) => (0, 0),
             (_, Engine::Syscall) => (0, 1),
             _ => (1, 0),
         };
-        assert_eq!(row(runner.stats().counts), [1, 1, 0, 0, waits, hand_offs]);
+        // The kernel does not wait for a disk that has answered before the request is made in full.
+        let is_early = |row: &_| runner.lends() * waits == 1 && *row == [1, 1, 0, 0, 0, 0];
+        let found = (0..200).map(|_| once()).find(|row| !is_early(row));
+        assert_eq!(found, Some([1, 1, 0, 0, waits, hand_offs]));
     }
 }
 
