@@ -81,6 +81,21 @@ fn needles_and_numbers_may_be_of_any_length() {
     }
 }
 
+/// The kernel scans in blocks, then in lanes, and last in a lane that overlaps.
+#[test]
+fn a_needle_is_found_at_each_place_of_a_long_text() {
+    for needle in ["Q", "Q-Z"] {
+        for at in 0..600 {
+            let text = format!("{}{needle}{}", "Z".repeat(at), "Z".repeat(599 - at));
+            assert_eq!(agree!(find(&text, needle)), value(Some(at)));
+        }
+        assert_eq!(
+            agree!(find(&"Z-".repeat(300), needle)),
+            value(None::<usize>)
+        );
+    }
+}
+
 #[test]
 fn ranges_skip_without_counting() {
     for stride in [1, 3, 1 << 50] {
