@@ -12,7 +12,8 @@ use rustix::process::{Resource, getrlimit, setrlimit};
 use signal_hook::consts::SIGXFSZ;
 use signal_hook::flag;
 
-use crate::config::{Config, Flags, IoEngine, Job};
+use crate::config::{self, Config, Flags, IoEngine, Job, Overrides};
+use crate::crew::Crew;
 use crate::interrupt::Interrupt;
 use crate::layout::{Kind, Layout, Planner};
 use crate::message::{note, say};
@@ -39,21 +40,26 @@ pub struct Arguments {
     /// Write the results to this file
     #[arg(long, value_name = "PATH")]
     output: Option<PathBuf>,
-    /// Run only this job of the job files; may be repeated
-    #[arg(long, value_name = "NAME")]
-    section: Vec<String>,
+    #[command(flatten)]
+    overrides: Overrides,
     /// Refuse jobs that would create, change or remove a file
     #[arg(long)]
     readonly: bool,
     /// Let jobs write to devices that are not mounted, which destroys their data
     #[arg(long, conflicts_with = "readonly")]
     allow_device_writes: bool,
+    /// No effect, since no progress is shown
+    #[arg(long, value_name = "WHEN")]
+    eta: Option<String>,
+    /// No effect
+    #[arg(long, value_name = "TIME")]
+    eta_newline: Option<String>,
     #[command(flatten)]
     flags: Flags,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let config = Config::read(&arguments.flags, &arguments.job_files, &arguments.section)?;
+    let config = Config::read(&arguments.flags, &arguments.job_files, &arguments.overrides)?;
     let jobs = &config.jobs;
     let in_job = |job: &Job| format!("job {}", job.spec.name());
     // Whatever can be refused is refused before any file is touched.
@@ -78,7 +84,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         }
     };
     for job in jobs.iter().filter(|job| job.clone == 0) {
-        job.spec.notes().iter().for_each(|text| note(job, text));
+        config::notes(&job.spec)
+            .iter()
+            .for_each(|text| note(job, text));
     }
 
     let interrupt = Interrupt::catch()?;
@@ -88,9 +96,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         done.with_context(|| in_job(job))?;
     }
     let engine = ring.as_ref().map(cosy::Ring::engine);
+    let crew = Crew::new(jobs, &interrupt);
     let tasks = Vec::from_iter(jobs.iter().zip(&layouts));
     let waves = tasks.chunk_by(|(a, _), (b, _)| a.wave == b.wave);
-    let outcomes = Vec::from_iter(waves.flat_map(|wave| run_wave(wave, engine, &interrupt)));
+    let outcomes = Vec::from_iter(waves.flat_map(|wave| run_wave(wave, engine, &crew)));
 
     let mut status = ExitCode::SUCCESS;
     for (&(job, layout), outcome) in tasks.iter().zip(&outcomes) {
@@ -126,19 +135,20 @@ fn lift_limits() -> Result<()> {
     Ok(())
 }
 
-fn run_wave(
-    wave: &[(&Job, &Layout)],
+fn run_wave<'a>(
+    wave: &[(&'a Job, &Layout)],
     engine: Option<cosy::Engine>,
-    interrupt: &Interrupt,
+    crew: &'a Crew<'a>,
 ) -> Vec<Outcome> {
+    let members = Vec::from_iter(wave.iter().map(|&(job, _)| crew.member(job)));
     thread::scope(|scope| {
-        let threads = Vec::from_iter(wave.iter().map(|&(job, layout)| {
-            let work = move || worker::run(job, layout, engine, interrupt);
+        let threads = Vec::from_iter(wave.iter().zip(members).map(|(&(job, layout), member)| {
+            let work = move || worker::run(job, layout, engine, member);
             thread::Builder::new().spawn_scoped(scope, work)
         }));
         let outcomes = threads.into_iter().map(|thread| {
             let thread = thread.context("cannot start a thread")?;
-            thread.join().map_err(|_| anyhow!("its thread panicked"))?
+            thread.join().map_err(|_| anyhow!("its thread panicked"))
         });
         outcomes
             .map(|outcome| outcome.unwrap_or_else(Outcome::from))

@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
 
-use crate::config::{Checksum, Job};
+use crate::config::{Checksum, Job, Options};
 use crate::os::PAGE;
 
 const MAGIC: [u8; 2] = 0xacca_u16.to_le_bytes();
@@ -27,10 +27,42 @@ const GENERATION: std::ops::Range<usize> = 8..16;
 
 static FIRST_GENERATION: LazyLock<u64> = LazyLock::new(|| fastrand::u32(..).into());
 
+/// What is done to a block before each write, unless it gets checksums.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Refresh {
+    Nothing,
+    /// A word in each page changes, which is enough to defeat deduplication.
+    Stamp,
+    Noise,
+    /// For a buffer that reads go to as well.
+    Zeros,
+}
+
+impl Refresh {
+    pub fn of(options: &Options) -> Refresh {
+        match options {
+            _ if options.zero_buffers && options.rw.reads => Refresh::Zeros,
+            _ if options.zero_buffers => Refresh::Nothing,
+            _ if options.refill_buffers => Refresh::Noise,
+            _ if options.scramble_buffers => Refresh::Stamp,
+            _ => Refresh::Nothing,
+        }
+    }
+}
+
+/// Gives a new buffer, which holds zeros, its first content.
+pub fn fill(buffer: &mut [u8], options: &Options) {
+    if !options.zero_buffers {
+        fastrand::fill(buffer);
+    }
+}
+
 pub struct Content {
+    refresh: Refresh,
     checksum: Option<Checksum>,
     piece_bytes: usize,
-    generation: u64,
+    /// Tells the blocks of this pass from those of earlier ones.
+    pub generation: u64,
     /// Clones that share a file are not in step, so all their passes are one generation.
     is_shared: bool,
     /// Whether the blocks that are read must be those of this generation.
@@ -42,6 +74,7 @@ impl Content {
     pub fn new(job: &Job) -> Content {
         let options = &job.spec.options;
         Content {
+            refresh: Refresh::of(options),
             checksum: options.verify,
             piece_bytes: job.spec.verified_bytes() as usize,
             generation: *FIRST_GENERATION,
@@ -55,13 +88,19 @@ impl Content {
         self.generation += u64::from(!self.is_shared);
     }
 
-    /// Makes `block`, which holds noise, ready to be written at `offset`. Without `verify` only a
-    /// word in each page changes, which is enough to defeat deduplication.
+    /// Makes `block`, which [`fill`] has filled, ready to be written at `offset`.
     #[inline]
     pub fn prepare(&mut self, block: &mut [u8], offset: u64) {
         let Some(checksum) = self.checksum else {
-            for word in block.chunks_mut(PAGE).filter_map(|p| p.first_chunk_mut()) {
-                *word = self.random.u64(..).to_le_bytes();
+            match self.refresh {
+                Refresh::Nothing => {}
+                Refresh::Stamp => {
+                    for word in block.chunks_mut(PAGE).filter_map(|p| p.first_chunk_mut()) {
+                        *word = self.random.u64(..).to_le_bytes();
+                    }
+                }
+                Refresh::Noise => self.random.fill(block),
+                Refresh::Zeros => block.fill(0),
             }
             return;
         };

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::fs::{Advice, FallocateFlags};
 use rustix::io::Errno;
 
-use crate::config::{Amount, Job, MAX_BYTES};
+use crate::config::{Amount, Distribution, Job, MAX_BYTES};
 use crate::interrupt::Interrupt;
 use crate::random::Streams;
 
@@ -111,9 +111,10 @@ impl Planner {
             );
         }
         ensure!(
-            !options.rw.random || options.norandommap || total / unit <= MAX_MAPPED_BLOCKS,
+            !job.spec.is_mapped() || total / unit <= MAX_MAPPED_BLOCKS,
             "random I/O on more than {MAX_MAPPED_BLOCKS} blocks needs norandommap"
         );
+        check_zones(job, &regions)?;
         Ok(Layout {
             regions,
             bytes,
@@ -131,6 +132,10 @@ impl Planner {
         let options = &job.spec.options;
         let unit = u64::from(job.spec.shortest());
         let (kind, found) = self.examine(&path, options.rw.writes)?;
+        ensure!(
+            options.allow_file_create || self.sizes.contains_key(&path) || path.exists(),
+            "the file is missing, and allow_file_create is 0"
+        );
         let found = self.sizes.get(&path).copied().unwrap_or(found);
 
         let [first, step] = [options.offset, options.offset_increment];
@@ -200,6 +205,21 @@ impl Planner {
             device => Ok((kind, device?.seek(SeekFrom::End(0))?)),
         }
     }
+}
+
+fn check_zones(job: &Job, regions: &[Region]) -> Result<()> {
+    let options = &job.spec.options;
+    if let (Distribution::Zoned(lists), true) = (&options.random_distribution, options.rw.random) {
+        let room = regions.iter().map(Region::usable).min().unwrap_or(0);
+        for zones in lists {
+            let bytes = zones.iter().map(|zone| zone.size.of(room));
+            ensure!(
+                bytes.fold(0, u64::saturating_add) <= room,
+                "random_distribution: the zones are larger than the {room} bytes of a file"
+            );
+        }
+    }
+    Ok(())
 }
 
 pub fn kind_of(metadata: &fs::Metadata) -> Result<Kind> {
@@ -294,7 +314,9 @@ fn grow(file: &File, from: u64, to: u64, job: &Job, interrupt: &Interrupt) -> Re
     for offset in (from..to).step_by(FILL_BYTES as usize) {
         interrupt.check()?;
         let noise = &mut noise[..FILL_BYTES.min(to - offset) as usize];
-        random.fill(noise);
+        if !options.zero_buffers {
+            random.fill(noise);
+        }
         file.write_all_at(noise, offset)?;
     }
     file.sync_all()?;

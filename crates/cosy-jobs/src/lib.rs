@@ -7,20 +7,24 @@
 //! | `config` | job files and flags become jobs |
 //! | `layout` | each job gets its regions of files |
 //! | `random`, `sequence`, `content` | which I/Os a job does, and what it writes |
-//! | `worker`, `pass`, `engine` | a thread feeds those I/Os to an ioengine |
+//! | `worker`, `pass`, `offload`, `engine` | a thread feeds those I/Os to an ioengine |
+//! | `crew`, `pace` | when a job starts, pauses and ends |
 //! | `meter`, `stats`, `report` | they are timed, added up and printed |
 //! | `os`, `interrupt`, `machine` | what `cosy-bench`'s suite needs too |
 
 mod command;
 mod config;
 mod content;
+mod crew;
 mod engine;
 pub mod interrupt;
 mod layout;
 pub mod machine;
 pub mod message;
 mod meter;
+mod offload;
 pub mod os;
+mod pace;
 mod pass;
 mod random;
 mod report;

@@ -1,18 +1,10 @@
 //! Keeps a job's time: its ramp, its deadline, and the statistics in between.
 
-use rustix::time::{ClockId, clock_gettime};
-
 use crate::config::{IoEngine, Options};
+use crate::os::now;
 use crate::os::usage::Usage;
 use crate::sequence::{Io, Operation};
 use crate::stats::Stats;
-
-/// The clock that a compound reads too, in nanoseconds.
-#[inline]
-pub fn now() -> u64 {
-    let time = clock_gettime(ClockId::Monotonic);
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
 
 /// When an I/O was made, handed to the kernel, and found complete.
 #[derive(Clone, Copy)]
@@ -32,6 +24,9 @@ pub struct Meter<'a> {
     /// Up to here there is nothing to do but count.
     next_event: u64,
     is_over: bool,
+    has_slat: bool,
+    /// When the ramp ends, or ended.
+    epoch: u64,
     /// Up to here the time has been booked.
     booked: u64,
     usage: Usage,
@@ -51,6 +46,9 @@ impl<'a> Meter<'a> {
             },
             next_event: now,
             is_over: false,
+            has_slat: options.offload
+                || matches!(options.ioengine, IoEngine::Uring | IoEngine::Aio),
+            epoch: ramp_end,
             booked: now,
             usage,
         }
@@ -65,11 +63,25 @@ impl<'a> Meter<'a> {
         self.ramp_end.is_some()
     }
 
+    /// For how long [`stats`](Self::stats) have counted what will be reported.
+    pub fn measured_ns(&self, now: u64) -> u64 {
+        match self.is_ramping() {
+            true => 0,
+            false => now.saturating_sub(self.epoch),
+        }
+    }
+
+    /// Notices the end of the ramp or of the job, and takes the samples that are due.
+    #[inline]
+    pub fn tick(&mut self, now: u64) {
+        if now >= self.next_event {
+            self.attend(now);
+        }
+    }
+
     #[inline]
     pub fn record(&mut self, io: &Io, times: Times) {
-        if times.ended >= self.next_event {
-            self.attend(times.ended);
-        }
+        self.tick(times.ended);
         // A compound may be reaped after the ramp with I/Os from before.
         if times.ended < self.booked {
             return;
@@ -90,7 +102,7 @@ impl<'a> Meter<'a> {
         if let Some(made) = times.made {
             lat = times.ended - made;
             transfers.lat.add(lat);
-            if self.options.ioengine == IoEngine::Uring {
+            if self.has_slat {
                 transfers.slat.add(times.issued - made);
             }
         }

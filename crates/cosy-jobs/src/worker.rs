@@ -5,24 +5,22 @@ use std::fs::File;
 use std::num::NonZero;
 use std::os::unix::fs::OpenOptionsExt;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use rustix::fs::{Advice, fadvise};
+use rustix::thread::{CpuSet, sched_setaffinity};
 
 use crate::config::{Job, Options};
-use crate::content::Content;
+use crate::crew::Member;
 use crate::engine;
-use crate::interrupt::Interrupt;
 use crate::layout::{Kind, Layout, Region, kind_of};
 use crate::message::note;
-use crate::meter::Meter;
-use crate::pass::{Engine, Failure, Pass, read_back};
+use crate::offload::{Offload, Site};
+use crate::pace::Pace;
+use crate::pass::{Engine, Failure, NAP, Pass, read_back};
 use crate::sequence::{Io, Operation, Sequence};
 use crate::stats::Stats;
-
-/// How soon a job that waits to start notices an interrupt.
-const NAP: Duration = Duration::from_millis(50);
 
 /// What became of a job.
 #[derive(Default)]
@@ -43,51 +41,76 @@ impl From<anyhow::Error> for Outcome {
 }
 
 /// `cosy` is the engine for the `cosy` ioengine, if any job has that.
-pub fn run(
+pub fn run(job: &Job, layout: &Layout, cosy: Option<cosy::Engine>, member: Member<'_>) -> Outcome {
+    let (start, halt) = (Instant::now() + job.spec.options.startdelay, member.halt());
+    while !halt.is_due() && (Instant::now() < start || !member.may_start()) {
+        thread::sleep(NAP);
+    }
+    if halt.is_due() {
+        return Outcome::default();
+    }
+    member.start();
+    let outcome = set_up_and_work(job, layout, cosy, &member).unwrap_or_else(Outcome::from);
+    member.finish(outcome.failure.is_some());
+    outcome
+}
+
+fn set_up_and_work(
     job: &Job,
     layout: &Layout,
     cosy: Option<cosy::Engine>,
-    interrupt: &Interrupt,
+    member: &Member<'_>,
 ) -> Result<Outcome> {
-    let options = &job.spec.options;
-    let start = Instant::now() + options.startdelay;
-    while !interrupt.has_come() && Instant::now() < start {
-        thread::sleep(NAP.min(start.saturating_duration_since(Instant::now())));
-    }
-    if interrupt.has_come() {
-        return Ok(Outcome::default());
-    }
+    let (options, halt) = (&job.spec.options, member.halt());
+    pin(job).context("cpus_allowed: none of its CPUs is available")?;
     let files = layout.regions.iter().map(|region| {
         open(region, options).with_context(|| format!("cannot open {}", region.path.display()))
     });
-    let files: Vec<File> = files.collect::<Result<_>>()?;
-    let mut worker = Worker {
+    let files = &files.collect::<Result<Vec<File>>>()?;
+    let site = Site {
         job,
-        files: &files,
-        engine: engine::new(&job.spec, &files, cosy)?,
-        pass: Pass {
-            sequence: Sequence::new(job, layout),
-            content: Content::new(job),
-            layout,
-            interrupt,
-            is_direct: options.direct,
-            checks: options.verify.is_some() && !options.rw.writes,
-            written: None,
-            unread: None,
-            failure: None,
-            meter: Meter::start(options),
-        },
+        layout,
+        files,
+        cosy,
+        halt,
     };
-    worker.work();
-    let Pass { meter, failure, .. } = worker.pass;
-    if meter.is_ramping() {
-        note(job, "it ended within ramp_time, so the ramp is reported");
-    }
-    Ok(Outcome {
-        stats: meter.finish(),
-        has_started: true,
-        failure,
+    thread::scope(|scope| {
+        let engine = match options.offload {
+            true => Box::new(Offload::new(scope, site)?),
+            false => engine::new(&job.spec, files, cosy)?,
+        };
+        let mut pass = Pass::new(job, layout, Sequence::new(job, layout), halt);
+        pass.pace = Pace::new(options, member);
+        let mut worker = Worker {
+            job,
+            files,
+            engine,
+            pass,
+        };
+        worker.work();
+        let Pass { meter, failure, .. } = worker.pass;
+        if meter.is_ramping() {
+            note(job, "it ended within ramp_time, so the ramp is reported");
+        }
+        Ok(Outcome {
+            stats: meter.finish(),
+            has_started: true,
+            failure,
+        })
     })
+}
+
+/// Confines this thread, and those that it starts, to `cpus_allowed`.
+fn pin(job: &Job) -> std::io::Result<()> {
+    let options = &job.spec.options;
+    let cpus = match options.cpus_allowed.as_slice() {
+        [] => return Ok(()),
+        all if options.splits_cpus => &all[(job.number as usize - 1) % all.len()..][..1],
+        all => all,
+    };
+    let mut set = CpuSet::new();
+    cpus.iter().for_each(|&cpu| set.set(cpu));
+    Ok(sched_setaffinity(None, &set)?)
 }
 
 fn open(region: &Region, options: &Options) -> Result<File> {
@@ -160,6 +183,7 @@ impl Worker<'_> {
             ran = self.engine.run(&mut self.pass);
             match self.pass.sequence.take_closing() {
                 Some(file) => self.sync([file]),
+                None if self.pass.rest() => {}
                 None => break,
             }
         }
@@ -200,17 +224,16 @@ impl Worker<'_> {
 
     /// Checks what a pass has written, and returns the number of bytes.
     fn read_back(&mut self, writes: Vec<Io>) -> u64 {
-        let options = &self.job.spec.options;
-        let reads = read_back(writes, options.rw.random && options.norandommap);
+        let reads = read_back(writes, self.job.spec.may_overlap());
         let bytes = reads.iter().map(|io| u64::from(io.len)).sum();
         let files = BTreeSet::from_iter(reads.iter().map(|io| io.file));
-        (self.pass.unread, self.pass.checks) = (Some(reads.into_iter()), true);
+        (self.pass.listed, self.pass.checks) = (Some(reads.into()), true);
         self.run_pass();
         if self.job.spec.syncs_on_close() && !self.pass.is_cut_short() {
             self.sync(files);
         }
         self.pass.meter.book([true, false]);
-        let unread = self.pass.unread.take().map_or(0, |unread| unread.len());
+        let unread = self.pass.listed.take().map_or(0, |unread| unread.len());
         if unread != 0 && self.pass.meter.is_over() {
             let text = format!("runtime ended before {unread} writes were verified");
             note(self.job, &text);

@@ -2,12 +2,13 @@
 
 mod harness;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
 
-use harness::{Folder, HARNESS, counts, fail, number, report, succeed, text};
+use harness::{Folder, HARNESS, counts, fail, number, parse, report, succeed, text};
 use serde_json::Value;
 
 /// fio mostly sleeps.
@@ -21,11 +22,11 @@ fn fio(folder: &Folder, arguments: &str) -> Command {
 /// The counts of a job file's jobs, and the files that it leaves.
 fn outcome(
     tool: fn(&Folder, &str) -> Command,
-    ioengine: &str,
+    flags: &str,
     job: &Path,
 ) -> impl Eq + std::fmt::Debug + use<> {
     let folder = Folder::new();
-    let report = report(tool(&folder, &format!("--ioengine={ioengine}")).arg(job));
+    let report = report(tool(&folder, flags).arg(job));
     let counts = counts(&report);
     assert!(
         counts.iter().all(|(_, job)| job[1] + job[3] != 0),
@@ -34,17 +35,21 @@ fn outcome(
     (counts, folder.listing())
 }
 
+fn job_files(folder: &str) -> Vec<PathBuf> {
+    let entries = Path::new("jobs").join(folder).read_dir().unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path().canonicalize().unwrap());
+    Vec::from_iter(paths.filter(|path| path.extension().unwrap() == "fio"))
+}
+
 #[test]
 fn bytes_and_counts_equal_fios() {
-    let entries = Path::new("jobs/counts").read_dir().unwrap();
-    let paths = entries.map(|entry| entry.unwrap().path().canonicalize().unwrap());
-    let jobs = Vec::from_iter(paths.filter(|path| path.extension().unwrap() == "fio"));
+    let jobs = job_files("counts");
     assert!(jobs.len() >= 15);
     let compare = |job: &PathBuf| {
         for (theirs, ours) in [("psync", "psync sync cosy"), ("io_uring", "io_uring")] {
-            let expected = outcome(fio, theirs, job);
+            let expected = outcome(fio, &format!("--ioengine={theirs}"), job);
             for ioengine in ours.split(' ') {
-                let found = outcome(Folder::harness, ioengine, job);
+                let found = outcome(Folder::harness, &format!("--ioengine={ioengine}"), job);
                 assert_eq!(found, expected, "{} on {ioengine}", job.display());
             }
         }
@@ -54,6 +59,105 @@ fn bytes_and_counts_equal_fios() {
             scope.spawn(|| share.iter().for_each(compare));
         }
     });
+}
+
+#[test]
+fn files_for_libaio_give_fios_counts_there_and_on_other_ioengines() {
+    let jobs = [job_files("offsets"), job_files("options")].concat();
+    assert!(jobs.len() >= 6);
+    let compare = |job: &PathBuf| {
+        let expected = outcome(fio, "", job);
+        for flags in ["", "--force-ioengine=cosy", "--force-ioengine=io_uring"] {
+            let found = outcome(Folder::harness, flags, job);
+            assert_eq!(found, expected, "{} {flags}", job.display());
+        }
+    };
+    thread::scope(|scope| {
+        for job in &jobs {
+            scope.spawn(|| compare(job));
+        }
+    });
+}
+
+#[test]
+fn offloaded_jobs_give_fios_counts() {
+    let job = Path::new("jobs/offload.fio").canonicalize().unwrap();
+    // In this mode fio 3.33 hangs now and then, on a busy machine in one run of six.
+    let attempt = |seconds| {
+        let folder = Folder::new();
+        let mut limited = folder.command("timeout", &format!("-s KILL {seconds} fio"));
+        let output = limited
+            .args(fio(&folder, "").get_args())
+            .arg(&job)
+            .output()
+            .unwrap();
+        output.status.success().then(|| counts(&parse(&output)))
+    };
+    let expected = [4, 4, 8, 8, 16, 32].into_iter().find_map(attempt).unwrap();
+    for ioengine in ["libaio", "cosy", "psync", "sync", "io_uring"] {
+        let flag = format!("--force-ioengine={ioengine}");
+        let found = counts(&report(Folder::new().harness(&flag).arg(&job)));
+        assert_eq!(found, expected, "{ioengine}");
+    }
+}
+
+#[test]
+fn exitall_ends_the_jobs_that_it_ends_in_fio() {
+    let job = Path::new("jobs/exitall.fio").canonicalize().unwrap();
+    let finished = |tool: fn(&Folder, &str) -> Command, flags| {
+        let jobs = counts(&report(tool(&Folder::new(), flags).arg(&job)));
+        Vec::from_iter(jobs.into_iter().filter(|job| job.1[2] > 1))
+    };
+    for (flags, count) in [("", 2), ("--exit_what=all", 1)] {
+        let expected = finished(fio, flags);
+        assert_eq!(expected.len(), count);
+        assert_eq!(finished(Folder::harness, flags), expected);
+    }
+}
+
+/// Each file's reads and writes in order, as strace shows them, when a job file runs on `psync`.
+fn transfers(tool: &str, job: &Path) -> BTreeMap<String, Vec<String>> {
+    let folder = Folder::new();
+    let text_of_job = fs::read_to_string(job).unwrap();
+    folder.write("job", text_of_job.replace("libaio", "psync"));
+    let strace = "-ff --seccomp-bpf -y -s0 -o trace -e trace=pread64,pwrite64";
+    let mut command = folder.command("strace", strace);
+    succeed(command.args([tool, "--clocksource=clock_gettime", "job"]));
+    let mut all = BTreeMap::<_, Vec<_>>::new();
+    for (name, _) in folder
+        .listing()
+        .iter()
+        .filter(|file| file.0.starts_with("trace."))
+    {
+        let trace = text(&folder.read(name));
+        // The main thread loads libraries and lays out files.
+        if trace.contains(".so") {
+            continue;
+        }
+        for (call, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
+            let (path, arguments) = rest.split_once('>').unwrap();
+            let file = path.rsplit('/').next().unwrap();
+            let arguments = arguments.split(')').next().unwrap();
+            all.entry(file.into())
+                .or_default()
+                .push(format!("{call}{arguments}"));
+        }
+    }
+    all
+}
+
+#[test]
+fn offsets_and_lengths_equal_fios() {
+    for job in job_files("offsets") {
+        let [theirs, ours] = ["fio", HARNESS].map(|tool| transfers(tool, &job));
+        assert!(
+            theirs.len() >= 9 && theirs.keys().eq(ours.keys()),
+            "{job:?}"
+        );
+        for (file, expected) in theirs {
+            assert_eq!(ours[&file], expected, "{file}");
+        }
+    }
 }
 
 /// Runs a job under strace. It gives the job's report, and how often each of its files was synced

@@ -68,15 +68,60 @@ fn flags_standard_input_and_sections_make_the_same_jobs() {
 }
 
 #[test]
+fn flags_run_a_file_for_an_unknown_ioengine_and_without_its_options() {
+    let folder = Folder::new();
+    folder.write(
+        "j.fio",
+        format!("{CLEAN}ioengine=rbd\npool=p\nio_limit=2k\n"),
+    );
+    let flags = "--force-ioengine=libaio --ignore=pool,io_size --eta=never j.fio";
+    let report = report(&mut folder.harness(flags));
+    assert_eq!(counts(&report), clean_counts());
+    assert_eq!(
+        [0, 1].map(|job| &report["jobs"][job]["ioengine"]),
+        ["libaio"; 2]
+    );
+}
+
+#[test]
 fn what_is_not_supported_is_refused_by_file_line_and_name_before_anything_runs() {
     let folder = Folder::new();
     let long = format!("description={}", "x".repeat(9000));
     let huge = "\n".repeat(1 << 20);
     for (lines, parts) in [
-        ("rate_iops=5", ["j.fio:5", "`rate_iops`"]),
-        ("ioengine=libaio", ["j.fio:5: ioengine=libaio", "io_uring"]),
+        ("write_bw_log=b", ["j.fio:5", "`write_bw_log`"]),
+        (
+            "ioengine=mmap",
+            ["j.fio:5: ioengine=mmap", "--force-ioengine"],
+        ),
         ("rw=trim", ["j.fio:5: rw=trim", "randrw"]),
-        ("rw=write:4k", ["j.fio:5", "rw=write:4k"]),
+        ("rw=write:x", ["j.fio:5: rw=write:x", "stride"]),
+        ("rw=randread:4k", ["j.fio:5: rw=randread:4k", "count"]),
+        ("rw=randread:0", ["j.fio:5", "from 1 to"]),
+        ("bssplit=4k/60:8k/60", ["j.fio:5", "more than 100"]),
+        ("random_distribution=zipf:1", ["j.fio:5", "theta"]),
+        ("random_distribution=zipf:0,8", ["j.fio:5", "`0,8`"]),
+        ("random_distribution=pareto:nan", ["j.fio:5", "`nan`"]),
+        ("random_distribution=zoned:50/50", ["j.fio:5", "100"]),
+        (
+            "random_distribution=zoned_abs:100/1m\nrw=randread\nsize=8k",
+            ["job b", "zones"],
+        ),
+        (
+            "random_distribution=zipf\nrandom_generator=lfsr",
+            ["j.fio:4", "lfsr"],
+        ),
+        (
+            "rw=write:-6k\nverify=md5\niodepth=2",
+            ["j.fio:4", "overlap"],
+        ),
+        ("rate=1m\nrate_iops=5", ["j.fio:4", "exclude"]),
+        ("rate=1k\nrate_min=2k", ["j.fio:4", "rate_min"]),
+        ("flow=-8", ["j.fio:5: flow=-8", "whole number"]),
+        ("wait_for=c", ["j.fio:4: job b: wait_for=c", "no earlier"]),
+        ("wait_for=b", ["j.fio:4: job b: wait_for=b", "own"]),
+        ("io_submit_mode=offload\niodepth=2k", ["j.fio:4", "1024"]),
+        ("allow_file_create=0\nsize=8k", ["job b: b.0.0", "missing"]),
         ("verify=sha1", ["j.fio:5: verify=sha1", "crc32c"]),
         ("size", ["j.fio:5", "`size` needs a value"]),
         ("size=1,5m", ["j.fio:5: size=1,5m", "whole number"]),
@@ -107,8 +152,8 @@ fn what_is_not_supported_is_refused_by_file_line_and_name_before_anything_runs()
         );
     }
     fail(
-        &mut folder.harness("--name=a --rate_iops=5"),
-        &["--rate_iops"],
+        &mut folder.harness("--name=a --zonesize=5"),
+        &["--zonesize"],
     );
     fail(&mut folder.harness("--size=4k"), &["no job"]);
     fail(

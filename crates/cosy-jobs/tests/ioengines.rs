@@ -11,6 +11,7 @@ use harness::{Folder, counts, fail, number, parse, report};
 fn ioengines() -> Vec<(&'static str, Option<&'static str>)> {
     let mut all = vec![
         ("psync", None),
+        ("libaio", None),
         ("cosy", Some("uring")),
         ("cosy", Some("syscall")),
     ];
@@ -36,7 +37,11 @@ const JOBS: &str = "--size=256k
     --name=mix --rw=randrw --bsrange=1k-16k --nrfiles=3 --fsync=12 --iodepth=3 --ios_per_compound=5
     --name=direct --rw=randrw --direct --verify=crc32c --iodepth=8 --iodepth_batch=3
         --iodepth_batch_complete=5
-    --name=verify --rw=randwrite --bsrange=1k-8k --verify=crc32c --nrfiles=2";
+    --name=verify --rw=randwrite --bsrange=1k-8k --verify=crc32c --nrfiles=2
+    --name=offload --rw=randrw --io_submit_mode=offload --iodepth=2 --verify=crc32c --size=64k
+    --name=paced --rw=write:-8k --rate_iops=2000 --thinktime=1 --size=64k --zero_buffers
+    --name=refill --rw=write --refill_buffers --size=64k
+    --name=same --rw=write --scramble_buffers=0 --size=64k";
 
 #[test]
 fn all_do_the_same_ios() {
@@ -58,6 +63,14 @@ fn all_do_the_same_ios() {
 
         let written = folder.read("write.0.0");
         assert_eq!(BTreeSet::from_iter(written.chunks(4096)).len(), 64);
+        assert_eq!(folder.read("paced.0.0"), [0; 64 << 10]);
+        let tails = |name| {
+            let data = folder.read(name);
+            BTreeSet::from_iter(data.chunks(4096).map(|block| &block[8..])).len()
+        };
+        assert_eq!([tails("refill.0.0"), tails("same.0.0")], [16, 1]);
+        let same = folder.read("same.0.0");
+        assert!(same[..4096] == same[4096..8192] && same[..4096] != [0; 4096]);
         let holes = folder.read("holes.0.0");
         let holes = Vec::from_iter(holes.chunks(4096).map(|block| block == [0; 4096]));
         assert_eq!(holes.iter().filter(|&&is_hole| is_hole).count(), 48);
@@ -81,18 +94,26 @@ fn a_failure_names_the_file_and_the_cause_and_keeps_the_counts() {
         --name=full --filename=/dev/full --rw=write --size=8k
         --name=empty --filename=/dev/null --size=8k
         --name=lost --filename=/dev/zero --rw=write --size=8k --verify=md5
-        --name=good --filename=a.0.0 --verify=crc32c";
+        --name=good --filename=a.0.0 --verify=crc32c
+        --name=helped --filename=damaged --verify=crc32c --io_submit_mode=offload --iodepth=2";
     let causes = [
         "job damaged: damaged: verify: the block at offset 28672 does not match its checksum",
+        "job helped: damaged: verify: the block at offset 28672 does not match its checksum",
         "job shifted: shifted: verify: the block at offset 0 belongs at another offset",
-        "job full: /dev/full: cannot write 4096 bytes at offset 0: No space left on device",
+        "job full: /dev/full: cannot write 4096 bytes at offset 0: ",
         "job empty: /dev/null: cannot read 4096 bytes at offset 0: the file ends before",
         "job lost: /dev/zero: verify: the block at offset 0 was not written with verify",
     ];
     for choice in ioengines() {
         let report = parse(&fail(&mut command(&folder, choice, jobs), &causes));
         let errors = [0, 1, 2, 3, 4, 5].map(|job| number(&report, &format!("jobs/{job}/error")));
-        let (bad, full, empty) = (libc::EILSEQ, libc::ENOSPC, libc::ENODATA);
+        let (bad, empty) = (libc::EILSEQ, libc::ENODATA);
+        // `/dev/full` has no asynchronous write, so the submission itself is refused.
+        let full = if choice.0 == "libaio" {
+            libc::EINVAL
+        } else {
+            libc::ENOSPC
+        };
         assert_eq!(
             errors.map(|errno| errno as i32),
             [bad, bad, full, empty, bad, 0]

@@ -3,8 +3,8 @@
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 
-use super::options::TABLE;
 use super::syntax::{Entry, Place, Section, expand};
+use super::table::TABLE;
 
 /// The first section holds the flags before any `--name`, and is global.
 pub struct Flags(pub Vec<Section>);

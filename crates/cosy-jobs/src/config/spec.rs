@@ -1,30 +1,17 @@
-//! A section whose options fit together, and the jobs that it makes.
+//! A section with all its options, and the jobs that it makes.
 
 use std::fs;
+use std::ops::Range;
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-
-use super::options::{IoEngine, Options, Written};
+use super::choices::{Generator, IoEngine};
+use super::distribution::Distribution;
+use super::options::{Options, Written};
 use super::value::Lengths;
 
 const DEFAULT_LENGTH: u32 = 4096;
-/// Room for the header and the checksum of a verified piece.
-const MIN_VERIFIED_BYTES: u32 = 64;
-/// For the buffers of the I/Os that one job has in flight.
-const MAX_BUFFER_BYTES: u64 = 4 << 30;
-
-/// The options that one ioengine has and the others lack.
-const ENGINE_OPTIONS: [(&str, IoEngine); 6] = [
-    ("ios_per_compound", IoEngine::Cosy),
-    ("zero_copy", IoEngine::Cosy),
-    ("iodepth_batch", IoEngine::Uring),
-    ("iodepth_batch_complete", IoEngine::Uring),
-    ("fixedbufs", IoEngine::Uring),
-    ("registerfiles", IoEngine::Uring),
-];
 
 pub struct Spec {
     /// Names the files. The option `name` changes only what is reported.
@@ -33,6 +20,8 @@ pub struct Spec {
     pub written: Written,
     /// Of reads and of writes.
     pub lengths: [Lengths; 2],
+    /// What the offsets of random reads, and writes, are multiples of.
+    pub alignments: [u32; 2],
 }
 
 /// One thread's work.
@@ -46,77 +35,83 @@ pub struct Job {
     pub group: u32,
     /// Jobs of one wave run together.
     pub wave: u32,
+    /// The jobs that `wait_for` names, as indices into all.
+    pub awaited: Range<usize>,
 }
 
 impl Spec {
-    pub(super) fn new(section: &str, options: Options, written: Written) -> Result<Spec> {
+    pub(super) fn new(section: &str, mut options: Options, written: Written) -> Spec {
         let lengths = [0, 1].map(|direction| {
             let given = options.bsrange[direction].as_ref();
             let given = given.or(options.bs[direction].as_ref()).cloned();
             given.unwrap_or(Lengths::between(DEFAULT_LENGTH, DEFAULT_LENGTH))
         });
-        let spec = Spec {
+        let least = lengths.each_ref().map(|lengths| lengths.min);
+        let alignments = [0, 1].map(|direction| match options.blockalign[direction] {
+            alignment @ 1.. if options.rw.random => alignment as u32,
+            _ => least[direction],
+        });
+        let is_uniform = matches!(options.random_distribution, Distribution::Uniform);
+        options.norandommap |= alignments != least || !is_uniform;
+        Spec {
             section: section.into(),
             options,
             written,
             lengths,
-        };
-        spec.check()?;
-        Ok(spec)
+            alignments,
+        }
     }
 
-    fn check(&self) -> Result<()> {
-        let options = &self.options;
-        ensure!(
-            !options.time_based || !options.runtime.is_zero(),
-            "time_based needs a runtime"
-        );
-        ensure!(
-            !options.filename.iter().any(|name| name == "-"),
-            "filename=- is not supported"
-        );
-        for directory in &options.directory {
-            let is_folder = Path::new(directory).is_dir();
-            ensure!(is_folder, "directory={directory}: there is no such folder");
+    /// A job with these options, which spaces separate.
+    #[cfg(test)]
+    pub fn of(line: &str) -> Spec {
+        let mut options = Options::new();
+        for (key, text) in line.split(' ').map(|entry| entry.split_once('=').unwrap()) {
+            let value = super::value::Value {
+                text,
+                kb_base: 1024,
+            };
+            (super::table::Definition::find(key).unwrap().set)(&mut options, value).unwrap();
         }
-        ensure!(
-            self.depth() as u64 * u64::from(self.longest()) <= MAX_BUFFER_BYTES,
-            "iodepth times bs is more than the limit of {MAX_BUFFER_BYTES} bytes"
-        );
-        ensure!(
-            options.verify.is_none() || self.verified_bytes() >= MIN_VERIFIED_BYTES,
-            "verify needs lengths that are all multiples of one of {MIN_VERIFIED_BYTES} bytes or more"
-        );
-        Ok(())
-    }
-
-    /// What a reader of the job might expect in vain.
-    pub fn notes(&self) -> Vec<String> {
-        let Options {
-            ioengine, iodepth, ..
-        } = self.options;
-        let name = ioengine.name();
-        let mut notes = Vec::new();
-        if iodepth as usize != self.depth() {
-            notes.push(format!("{name} does one I/O at a time, so iodepth is 1"));
-        }
-        for (option, owner) in ENGINE_OPTIONS {
-            if owner != ioengine && self.written.contains_key(option) {
-                notes.push(format!("{option} is for {}, not {name}", owner.name()));
-            }
-        }
-        notes
+        Spec::new("test", options, Written::new())
     }
 
     pub fn name(&self) -> &str {
         self.options.name.as_ref().unwrap_or(&self.section)
     }
 
+    /// The most I/Os that the job has in flight.
     pub fn depth(&self) -> usize {
         match self.options.ioengine {
-            IoEngine::Psync | IoEngine::Sync => 1,
-            IoEngine::Cosy | IoEngine::Uring => self.options.iodepth as usize,
+            IoEngine::Psync | IoEngine::Sync if !self.options.offload => 1,
+            _ => self.options.iodepth as usize,
         }
+    }
+
+    /// The most that one thread has.
+    pub fn engine_depth(&self) -> usize {
+        if self.options.offload {
+            1
+        } else {
+            self.depth()
+        }
+    }
+
+    /// Whether the job's thread hands the kernel I/Os that complete later.
+    pub fn queues(&self) -> bool {
+        matches!(self.options.ioengine, IoEngine::Uring | IoEngine::Aio) && !self.options.offload
+    }
+
+    /// Whether the job keeps a bit for each block, to visit it once.
+    pub fn is_mapped(&self) -> bool {
+        let options = &self.options;
+        options.rw.random && !options.norandommap && options.random_generator != Generator::Lfsr
+    }
+
+    /// Whether nothing keeps a pass from writing to a place twice.
+    pub fn may_overlap(&self) -> bool {
+        let rw = self.options.rw;
+        rw.random && !self.is_mapped() || rw.stride != 0 || rw.ios_per_draw > 1
     }
 
     pub fn shortest(&self) -> u32 {

@@ -1,13 +1,15 @@
 //! The values of options: numbers with units, and lists of them.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use rustix::thread::CpuSet;
 
 /// 1 EiB, so that a sum of a few sizes cannot overflow.
 pub const MAX_BYTES: u64 = 1 << 60;
-const MAX_BLOCK_BYTES: u64 = 256 << 20;
+pub const MAX_BLOCK_BYTES: u64 = 256 << 20;
 const MAX_TIME_DAYS: u64 = 3650;
 const MAX_LIST_ITEMS: usize = 64;
 
@@ -67,6 +69,19 @@ impl<'a> Value<'a> {
         Value { text, ..self }
     }
 
+    /// What stands before the first `separator`, and what behind it unless that is empty.
+    pub fn split(self, separator: char) -> (Self, Option<Self>) {
+        let (head, rest) = self.text.split_once(separator).unwrap_or((self.text, ""));
+        let rest = Some(self.part(rest)).filter(|rest| !rest.text.is_empty());
+        (self.part(head), rest)
+    }
+
+    pub fn real(self) -> Result<f64> {
+        let real = self.text.parse().ok();
+        let real = real.filter(|real| (0.0..=f64::MAX).contains(real));
+        real.with_context(|| format!("`{}` is not a number such as 0.8", self.text))
+    }
+
     pub fn string(self) -> Result<String> {
         ensure!(!self.text.is_empty(), "the value is missing");
         Ok(self.text.into())
@@ -116,11 +131,15 @@ impl<'a> Value<'a> {
     }
 
     pub fn time(self) -> Result<Duration> {
+        self.time_in("s")
+    }
+
+    pub fn time_in(self, default_unit: &str) -> Result<Duration> {
         let nanoseconds = self.scaled(|unit| {
-            let microseconds = match unit {
+            let microseconds = match if unit.is_empty() { default_unit } else { unit } {
                 "us" | "usec" => 1,
                 "ms" | "msec" => 1_000,
-                "" | "s" | "sec" => 1_000_000,
+                "s" | "sec" => 1_000_000,
                 "m" | "min" => 60_000_000,
                 "h" => 3_600_000_000,
                 "d" => 86_400_000_000,
@@ -167,10 +186,10 @@ impl<'a> Value<'a> {
     }
 
     /// Sets `[read, write]` from `BOTH`, or from `READ,WRITE[,TRIM]` in which a part may be empty.
-    pub fn each_direction(
+    pub fn each_direction<T>(
         self,
-        slots: &mut [Option<Lengths>; 2],
-        parse: fn(Self) -> Result<Lengths>,
+        slots: &mut [T; 2],
+        parse: impl Fn(Self) -> Result<T>,
     ) -> Result<()> {
         ensure!(!self.text.is_empty(), "the value is missing");
         let parts = Vec::from_iter(self.text.split(',').map(|part| self.part(part)));
@@ -183,9 +202,9 @@ impl<'a> Value<'a> {
         for index in 0..3 {
             let part = parts[index.min(parts.len() - 1)];
             if !part.text.is_empty() {
-                let lengths = Some(parse(part)?);
+                let parsed = parse(part)?;
                 if let Some(slot) = slots.get_mut(index) {
-                    *slot = lengths;
+                    *slot = parsed;
                 }
             }
         }
@@ -205,20 +224,18 @@ impl<'a> Value<'a> {
         Ok(Lengths::between(min as u32, max as u32))
     }
 
-    /// `LENGTH/PERCENT:...`. Lengths without a percentage share what is left.
+    /// `LENGTH/PERCENT:...`. Lengths without a percentage, or with 0, share what is left. If there
+    /// are none, the one with the greatest percentage gets it.
     pub fn length_split(self) -> Result<Lengths> {
         let mut shares = Vec::new();
         for item in self.items()? {
-            let (length, share) = item.text.split_once('/').unwrap_or((item.text, ""));
-            let share = Some(self.part(share)).filter(|share| !share.text.is_empty());
-            let share = share.map(|share| share.number(1..=100)).transpose()?;
-            shares.push((self.part(length).length()?.min, share));
+            let (length, share) = item.split('/');
+            let share = share.map(|share| share.number(0..=100)).transpose()?;
+            shares.push((length.length()?.min, share.filter(|&share| share != 0)));
         }
         let open = shares.iter().filter(|(_, share)| share.is_none()).count() as u64;
         let given: u64 = shares.iter().filter_map(|&(_, share)| share).sum();
-        if given + open > 100 || open == 0 && given != 100 {
-            bail!("the percentages must add up to 100");
-        }
+        ensure!(given <= 100, "the percentages add up to more than 100");
         let filled = |(length, share): (u32, Option<u64>)| {
             (length, share.unwrap_or_else(|| (100 - given) / open) as u32)
         };
@@ -240,8 +257,20 @@ impl<'a> Value<'a> {
         Ok(list)
     }
 
-    fn items(self) -> Result<Vec<Self>> {
-        let items = Vec::from_iter(self.text.split(':').map(|item| self.part(item)));
+    /// Numbers of CPUs and ranges of them, with `,` between them. They come in order.
+    pub fn cpus(self) -> Result<Vec<usize>> {
+        let mut cpus = BTreeSet::new();
+        for item in self.text.split(',') {
+            let (first, last) = self.part(item).range(0..=CpuSet::MAX_CPU as u64 - 1)?;
+            cpus.extend(first as usize..=last as usize);
+        }
+        Ok(cpus.into_iter().collect())
+    }
+
+    /// What `:` separates. One may end the list.
+    pub fn items(self) -> Result<Vec<Self>> {
+        let list = self.text.strip_suffix(':').unwrap_or(self.text);
+        let items = Vec::from_iter(list.split(':').map(|item| self.part(item)));
         ensure!(
             items.len() <= MAX_LIST_ITEMS,
             "the list is longer than the limit of {MAX_LIST_ITEMS}"
@@ -315,7 +344,8 @@ mod tests {
         ] {
             let mut slots = [None, None];
             let value = value(text);
-            value.each_direction(&mut slots, Value::length).unwrap();
+            let length = |part: Value<'_>| part.length().map(Some);
+            value.each_direction(&mut slots, length).unwrap();
             assert_eq!(slots.map(|slot| slot.map(|slot| slot.min)), expected);
         }
     }

@@ -11,14 +11,17 @@ use cosy::{Compound, Program, Ring};
 
 use super::program::{self, ROW_BYTES, Receipt, Shape};
 use crate::config::Spec;
-use crate::meter::{Times, now};
+use crate::content::{self, Refresh};
+use crate::meter::Times;
 use crate::os::PAGE;
+use crate::os::now;
 use crate::pass::{Engine, Pass};
 use crate::sequence::{Io, Operation};
 
 /// A run hands back the I/Os that it has not started by then, so that an interrupt is noticed.
 const SLICE_NS: u64 = 250_000_000;
-/// With `verify` the data passes through the window. This bounds it for a run, and for all runs.
+/// With `verify` or `refill_buffers` the data passes through the window. This bounds it for a run,
+/// and for all runs.
 const VERIFIED_BYTES: (usize, usize) = (256 << 10, 4 << 20);
 /// Compounds borrow their tables from an arena, and the queue is drained when that is used up. So
 /// it has room for many times `iodepth` of them, within these bounds.
@@ -30,16 +33,18 @@ pub struct Compounds<'a> {
     program: Program,
     shape: Shape<'a>,
     files: &'a [File],
-    /// What is written without `verify`.
+    /// What is written unless each I/O has a cell.
     noise: Vec<u8>,
     arena: Vec<u8>,
 }
 
 impl<'a> Compounds<'a> {
     pub fn new(spec: &'a Spec, files: &'a [File], engine: cosy::Engine) -> Result<Self> {
-        let (options, depth) = (&spec.options, spec.depth());
+        let (options, depth) = (&spec.options, spec.engine_depth());
         let in_pages = |len: u32| (len as usize).next_multiple_of(PAGE);
-        let cell_bytes = options.verify.map(|_| in_pages(spec.longest()));
+        let refills = options.rw.writes && Refresh::of(options) == Refresh::Noise;
+        let has_cells = options.verify.is_some() || refills;
+        let cell_bytes = has_cells.then(|| in_pages(spec.longest()));
         let most_verified = VERIFIED_BYTES.0.min(VERIFIED_BYTES.1 / depth);
         let most_ios = cell_bytes.map_or(usize::MAX, |cell| (most_verified / cell).max(1));
         let shape = Shape {
@@ -51,7 +56,7 @@ impl<'a> Compounds<'a> {
         let mut noise = Vec::new();
         if options.rw.writes && cell_bytes.is_none() {
             noise.resize(in_pages(spec.lengths[1].max), 0);
-            fastrand::fill(&mut noise);
+            content::fill(&mut noise, options);
         }
         let round_bytes = depth * borrowed_bytes(&shape);
         let arena_bytes = (ARENA_TURNS * round_bytes).clamp(ARENA_BYTES.0, ARENA_BYTES.1);
@@ -76,7 +81,7 @@ fn borrowed_bytes(shape: &Shape<'_>) -> usize {
 
 impl Engine for Compounds<'_> {
     fn run(&mut self, pass: &mut Pass<'_>) -> Result<()> {
-        let depth = self.shape.spec.depth();
+        let depth = self.shape.spec.engine_depth();
         let feed = RefCell::new(Feed {
             pass,
             program: &self.program,

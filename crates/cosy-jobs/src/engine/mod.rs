@@ -1,15 +1,19 @@
 //! The ioengines.
 
+mod backend;
 mod compound;
 mod program;
+mod queued;
 mod sync;
-mod uring;
 
 use std::fs::File;
 
 use anyhow::{Context, Result};
 
+use self::queued::Queued;
 use crate::config::{IoEngine, Spec};
+use crate::os::aio::Aio;
+use crate::os::queue::Queue;
 use crate::pass::Engine;
 
 pub fn new<'a>(
@@ -23,6 +27,7 @@ pub fn new<'a>(
             Box::new(compound::Compounds::new(spec, files, engine)?)
         }
         IoEngine::Psync | IoEngine::Sync => Box::new(sync::Syscalls::new(spec, files)?),
-        IoEngine::Uring => Box::new(uring::Uring::new(spec, files)?),
+        IoEngine::Uring => Box::new(Queued::<Queue<'_>>::new(spec, files)?),
+        IoEngine::Aio => Box::new(Queued::<Aio<'_>>::new(spec, files)?),
     })
 }

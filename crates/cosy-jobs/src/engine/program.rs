@@ -5,6 +5,7 @@ use cosy::build::{AluOp, Builder, Cond, Instruction, Label, Operand, Reg, Span, 
 use cosy::{Arguments, Program, Results};
 
 use crate::config::Spec;
+use crate::content::Refresh;
 use crate::os::PAGE;
 use crate::sequence::{Io, Operation};
 
@@ -35,7 +36,7 @@ const TABLE_END: Reg = Reg::new(19);
 const IO_OFFSET: Reg = Reg::new(20);
 const IO_LEN: Reg = Reg::new(21);
 const IO_SLOT: Reg = Reg::new(22);
-/// With `verify`, where the current I/O's buffer lies behind the first.
+/// With cells, where the current I/O's buffer lies behind the first.
 const CELL: Reg = Reg::new(23);
 const SCRATCH: Reg = Reg::new(24);
 const SCRATCH_END: Reg = Reg::new(25);
@@ -121,7 +122,7 @@ pub struct Shape<'a> {
     pub spec: &'a Spec,
     pub files: usize,
     pub ios: usize,
-    /// With `verify`, each I/O has a buffer of its own, and they lie this far apart.
+    /// With `verify` or `refill_buffers`, each I/O has a buffer of its own, and they lie this far apart.
     pub cell_bytes: Option<usize>,
 }
 
@@ -258,11 +259,14 @@ impl Shape<'_> {
         IO_LEN.into()
     }
 
-    /// Returns the address of the data. Unless it is verified, each of its pages gets a new word.
+    /// Returns the address of the data. Unless it has a cell, each of its pages may get a new word.
     fn prepare_write(&self, b: &mut Builder, len: Operand) -> Reg {
         if self.cell_bytes.is_some() {
             b.wrapping(AluOp::Add, Type::U64, SCRATCH, DATA, CELL);
             return SCRATCH;
+        }
+        if Refresh::of(&self.spec.options) != Refresh::Stamp {
+            return DATA;
         }
         if self.spec.lengths[1].max as usize <= PAGE {
             b.mov(STAMP, STAMP + 1);

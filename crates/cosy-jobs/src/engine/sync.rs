@@ -8,8 +8,9 @@ use rustix::fs::{SeekFrom, fdatasync, fsync, seek};
 use rustix::io::{Errno, pread, pwrite, read, write};
 
 use crate::config::{IoEngine, Spec};
-use crate::meter::{Times, now};
-use crate::os;
+use crate::content;
+use crate::meter::Times;
+use crate::os::{self, now};
 use crate::pass::{END_OF_FILE, Engine, Pass};
 use crate::sequence::{Io, Operation};
 
@@ -24,8 +25,9 @@ pub struct Syscalls<'a> {
 impl<'a> Syscalls<'a> {
     pub fn new(spec: &Spec, files: &'a [File]) -> Result<Self> {
         let mut buffer = os::buffer(spec.longest() as usize)?;
-        fastrand::fill(&mut buffer);
-        let seeks = spec.options.ioengine == IoEngine::Sync;
+        content::fill(&mut buffer, &spec.options);
+        // Helper threads share the files, and so their positions.
+        let seeks = spec.options.ioengine == IoEngine::Sync && !spec.options.offload;
         Ok(Syscalls {
             files,
             positions: seeks.then(|| vec![0; files.len()]),

@@ -51,7 +51,12 @@ impl Report<'_> {
         if let Some(description) = &options.description {
             writeln!(f, "  Description  : [{description}]")?;
         }
-        write!(f, "  rw={}, bs=", options.rw.name)?;
+        write!(f, "  rw={}", options.rw.name)?;
+        match (options.rw.stride, options.rw.ios_per_draw) {
+            (0, 1) => f.write_str(", bs=")?,
+            (0, count) => write!(f, ":{count}, bs=")?,
+            (stride, _) => write!(f, ":{stride}, bs=")?,
+        }
         for (letter, lengths) in ["R", "W"].iter().zip(&spec.lengths) {
             write!(f, "({letter}) {}B-{}B, ", lengths.min, lengths.max)?;
         }

@@ -1,55 +1,23 @@
 //! Decides a job's I/Os, one after the other. Every ioengine gets the same ones.
 
 mod blocks;
+mod cursor;
+mod io;
+mod lfsr;
+mod skew;
+mod throttle;
 
 use std::collections::VecDeque;
 use std::mem::take;
 
-use self::blocks::Visited;
-use crate::config::{IoEngine, Job, Lengths, Options};
+pub use self::io::{Io, Operation};
+
+use self::cursor::Cursor;
+use self::throttle::Throttle;
+use crate::config::{Job, Options};
 use crate::layout::{Layout, Region};
+use crate::os::now;
 use crate::random::{Stream, Streams};
-
-/// A read or a write indexes the pairs of this crate.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Operation {
-    Read,
-    Write,
-    Fsync,
-    Fdatasync,
-}
-
-#[derive(Clone, Copy)]
-pub struct Io {
-    pub operation: Operation,
-    /// An index into the job's files.
-    pub file: u32,
-    pub offset: u64,
-    pub len: u32,
-}
-
-impl Io {
-    pub fn sync(operation: Operation, file: u32) -> Io {
-        Io {
-            operation,
-            file,
-            offset: 0,
-            len: 0,
-        }
-    }
-}
-
-/// How far a pass has come in one file.
-struct Cursor<'a> {
-    region: &'a Region,
-    /// The bytes of the region that sequential reads, and writes, have passed.
-    passed: [u64; 2],
-    /// The offsets that a random read, and write, can have.
-    choices: [u64; 2],
-    visited: Option<Visited>,
-    /// Whether fio would have the file open.
-    is_open: bool,
-}
 
 pub struct Sequence<'a> {
     job: &'a Job,
@@ -57,6 +25,9 @@ pub struct Sequence<'a> {
     layout: &'a Layout,
     streams: Streams,
     cursors: Vec<Cursor<'a>>,
+    throttle: Option<Throttle<'a>>,
+    /// Counts down the I/Os to the next one whose offset is drawn.
+    until_draw: u64,
     /// The files that this pass has not finished, the next one first.
     waiting: VecDeque<u32>,
     last_file: Option<u32>,
@@ -75,24 +46,24 @@ pub struct Sequence<'a> {
 
 impl<'a> Sequence<'a> {
     pub fn new(job: &'a Job, layout: &'a Layout) -> Sequence<'a> {
-        let (spec, options) = (&job.spec, &job.spec.options);
-        let cursor = |region: &'a Region| {
-            let blocks = |length: u32| region.usable() / u64::from(length);
-            let is_mapped = options.rw.random && !options.norandommap;
-            Cursor {
-                region,
-                passed: [0; 2],
-                choices: spec.lengths.each_ref().map(|lengths| blocks(lengths.min)),
-                visited: is_mapped.then(|| Visited::new(blocks(spec.shortest()))),
-                is_open: false,
-            }
-        };
+        Sequence::over(&layout.regions, job, layout)
+    }
+
+    /// One that has no I/Os, and costs nothing to make.
+    pub fn without_files(job: &'a Job, layout: &'a Layout) -> Sequence<'a> {
+        Sequence::over(&[], job, layout)
+    }
+
+    fn over(regions: &'a [Region], job: &'a Job, layout: &'a Layout) -> Sequence<'a> {
+        let streams = Streams::new(job);
         Sequence {
             job,
-            options,
+            options: &job.spec.options,
             layout,
-            streams: Streams::new(job),
-            cursors: layout.regions.iter().map(cursor).collect(),
+            cursors: cursor::cursors(job, regions, streams.offset_seed),
+            streams,
+            throttle: Throttle::new(&job.spec),
+            until_draw: 1,
             waiting: VecDeque::new(),
             last_file: None,
             closing: None,
@@ -127,6 +98,11 @@ impl<'a> Sequence<'a> {
         self.closing.take()
     }
 
+    /// When [`next`](Self::next) will have an I/O again, if a rate has made it pause.
+    pub fn held_until(&self) -> Option<u64> {
+        self.throttle.as_ref()?.held_until()
+    }
+
     /// The files that have had I/O and are not finished. They count as closed from now on.
     pub fn close_all(&mut self) -> Vec<u32> {
         let files = (0..).zip(&mut self.cursors);
@@ -138,7 +114,8 @@ impl<'a> Sequence<'a> {
     pub fn start_pass(&mut self, read_back: u64) -> bool {
         let (options, spec) = (self.options, &self.job.spec);
         let left = self.layout.io_bytes.saturating_sub(self.bytes + read_back);
-        let may_repeat = options.io_size.is_some() || !self.waiting.is_empty();
+        // Reading back makes fio forget that it has finished the files.
+        let may_repeat = options.io_size.is_some() || !self.waiting.is_empty() || spec.reads_back();
         let is_due = options.time_based
             || self.passes < options.loops
             || may_repeat && left >= spec.longest().into();
@@ -168,7 +145,7 @@ impl<'a> Sequence<'a> {
         }
         let mut end = io_bytes.saturating_mul(options.loops);
         // fio ends a pass at `size` only on ioengines that queue. Others go on to a file's end.
-        if options.ioengine == IoEngine::Uring {
+        if self.job.spec.queues() {
             let is_boundless = options.rw.writes && options.rw.random && options.norandommap;
             let most = if is_boundless { io_bytes } else { 0 };
             end = end.min(self.bytes + bytes.max(most));
@@ -178,10 +155,7 @@ impl<'a> Sequence<'a> {
     }
 
     fn rewind(&mut self) {
-        for cursor in &mut self.cursors {
-            cursor.passed = [0; 2];
-            cursor.visited.iter_mut().for_each(Visited::clear);
-        }
+        self.cursors.iter_mut().for_each(Cursor::rewind);
         let files = self.cursors.len() as u32;
         let first = self.last_file.map_or(0, |file| file + 1);
         self.waiting.clear();
@@ -203,7 +177,8 @@ impl<'a> Sequence<'a> {
         let options = self.options;
         let drops_cache = options.invalidate && !options.direct;
         let syncs = self.job.spec.syncs_at_end() && !self.goes_round();
-        if !options.time_based || drops_cache || syncs || self.job.spec.reads_back() {
+        let is_held = self.held_until().is_some();
+        if !options.time_based || is_held || drops_cache || syncs || self.job.spec.reads_back() {
             return None;
         }
         self.rewind();
@@ -217,7 +192,10 @@ impl<'a> Sequence<'a> {
             self.last_file = Some(file);
             let io = match self.due_sync() {
                 Some(operation) => Some(Io::sync(operation, file)),
-                None => self.transfer(file),
+                None => {
+                    let operation = self.direction()?;
+                    self.transfer(operation, file)
+                }
             };
             let Some(io) = io else {
                 self.finish(file);
@@ -256,57 +234,32 @@ impl<'a> Sequence<'a> {
         }
     }
 
+    /// Whether to read or to write next, or `None` if neither is due yet.
     #[inline]
-    fn direction(&mut self) -> Operation {
-        let Options { rw, rwmixread, .. } = *self.options;
-        let pick = |reads| match reads {
-            true => Operation::Read,
-            false => Operation::Write,
+    fn direction(&mut self) -> Option<Operation> {
+        let (streak, mix) = (&mut self.streak, &mut self.streams.mix);
+        let mut wanted = || wanted_direction(self.options, self.counts, streak, mix);
+        let Some(throttle) = &mut self.throttle else {
+            return Some(wanted());
         };
-        if rw.reads != rw.writes {
-            return pick(rw.reads);
-        }
-        let (current, until) = self.streak;
-        let done = self.counts[current as usize];
-        if done >= until {
-            let drawn = pick(self.streams.mix.below(100) < rwmixread);
-            if drawn != current {
-                let share = [rwmixread, 100 - rwmixread][drawn as usize];
-                self.streak = (drawn, done * share / 100);
-            }
-        }
-        self.streak.0
+        self.streak.0 = throttle.admit(now(), wanted)?;
+        Some(self.streak.0)
     }
 
     /// The next read or write in `file`, or `None` if the pass is done with it.
     #[inline]
-    fn transfer(&mut self, file: u32) -> Option<Io> {
-        let operation = self.direction();
+    fn transfer(&mut self, operation: Operation, file: u32) -> Option<Io> {
         let direction = operation as usize;
-        let lengths = &self.job.spec.lengths[direction];
+        self.until_draw -= 1;
+        let draws = self.until_draw == 0;
+        if draws {
+            self.until_draw = self.options.rw.ios_per_draw;
+        }
         let cursor = &mut self.cursors[file as usize];
-        let (region, unit) = (cursor.region, u64::from(lengths.min));
-        let (mut block, mut position) = (0, cursor.passed[direction]);
-        if self.options.rw.random {
-            let choices = Some(cursor.choices[direction]).filter(|&choices| choices != 0)?;
-            block = self.streams.offsets.below(choices);
-            if let Some(visited) = &cursor.visited {
-                block = visited.free_from(block)?;
-            }
-            position = block * unit;
+        let (offset, len) = cursor.next(direction, draws, &mut self.streams)?;
+        if let Some(throttle) = &mut self.throttle {
+            throttle.charge(direction, len, &mut self.streams.arrivals[direction]);
         }
-        let room = region.len.checked_sub(position).filter(|&room| room != 0)?;
-        let mut len = draw_length(lengths, &mut self.streams.lengths[direction], room)?;
-        let offset = region.start + position;
-        if offset + len > region.file_size {
-            return None;
-        }
-        if let Some(visited) = &mut cursor.visited {
-            let blocks = if len == unit { 1 } else { len.div_ceil(unit) };
-            len = len.min(visited.visit(block, blocks) * unit);
-        }
-        cursor.passed[direction] = position + len;
-        cursor.is_open = true;
         self.counts[direction] += 1;
         self.bytes += len;
         Some(Io {
@@ -318,34 +271,30 @@ impl<'a> Sequence<'a> {
     }
 }
 
-/// As in fio, a fixed length may reach past the region's `room`, and a drawn one may not.
+/// The direction that the job's mix asks for, after `counts` reads and writes.
 #[inline]
-fn draw_length(lengths: &Lengths, stream: &mut Stream, room: u64) -> Option<u64> {
-    let (min, max) = (u64::from(lengths.min), u64::from(lengths.max));
-    if min == max {
-        return Some(min);
+fn wanted_direction(
+    options: &Options,
+    counts: [u64; 2],
+    streak: &mut (Operation, u64),
+    mix: &mut Stream,
+) -> Operation {
+    let Options { rw, rwmixread, .. } = *options;
+    let pick = |reads| match reads {
+        true => Operation::Read,
+        false => Operation::Write,
+    };
+    if rw.reads != rw.writes {
+        return pick(rw.reads);
     }
-    if room < min {
-        return None;
-    }
-    loop {
-        let drawn = match lengths.split.as_slice() {
-            [] => min + stream.below(max),
-            split => pick(split, stream.word(), room).into(),
-        };
-        let len = (drawn - drawn % min).min(max);
-        if len <= room {
-            return Some(len);
+    let (current, until) = *streak;
+    let done = counts[current as usize];
+    if done >= until {
+        let drawn = pick(mix.below(100) < rwmixread);
+        if drawn != current {
+            let share = [rwmixread, 100 - rwmixread][drawn as usize];
+            *streak = (drawn, done * share / 100);
         }
     }
-}
-
-/// The length in whose share of the 32-bit numbers `word` lies, or the next that fits in `room`.
-fn pick(split: &[(u32, u32)], word: u32, room: u64) -> u32 {
-    let mut percent = 0;
-    let found = split.iter().find(|&&(length, share)| {
-        percent += share;
-        word / percent <= u32::MAX / 100 && u64::from(length) <= room
-    });
-    found.unwrap_or(&split[split.len() - 1]).0
+    streak.0
 }

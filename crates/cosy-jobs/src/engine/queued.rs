@@ -1,13 +1,16 @@
-//! `io_uring`: an SQE for each I/O, used as fio uses it.
+//! `io_uring` and `libaio`: a request for each I/O, submitted and reaped as fio does it.
 
 use std::fs::File;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use rustix::fs::{fdatasync, fsync};
 
+use super::backend::Backend;
 use crate::config::Spec;
-use crate::meter::{Times, now};
+use crate::content;
+use crate::meter::Times;
 use crate::os::PAGE;
-use crate::os::queue::Queue;
+use crate::os::now;
 use crate::pass::{END_OF_FILE, Engine, Pass};
 use crate::sequence::{Io, Operation};
 
@@ -20,43 +23,47 @@ struct Flight {
     moved: u32,
 }
 
-pub struct Uring<'a> {
-    queue: Queue<'a>,
+pub struct Queued<'a, B> {
+    backend: B,
+    files: &'a [File],
     /// By cell.
     flights: Vec<Option<Flight>>,
     vacant: Vec<usize>,
     unsubmitted: Vec<usize>,
-    /// The I/Os in a submission, and those that are reaped together.
+    /// The I/Os in a submission.
     batch: usize,
-    harvest: usize,
+    /// The least and the most that are reaped together.
+    harvest: (usize, usize),
+    /// What a full queue drains to.
+    low: usize,
     is_timed: bool,
 }
 
-impl<'a> Uring<'a> {
+impl<'a, B: Backend<'a>> Queued<'a, B> {
     pub fn new(spec: &Spec, files: &'a [File]) -> Result<Self> {
-        let (options, depth) = (&spec.options, spec.depth());
+        let (options, depth) = (&spec.options, spec.engine_depth());
         let cell_bytes = (spec.longest() as usize).next_multiple_of(PAGE);
-        let mut queue = Queue::new(files, depth, cell_bytes).context("cannot set up io_uring")?;
-        (0..depth).for_each(|cell| fastrand::fill(queue.cell(cell)));
-        if options.fixedbufs {
-            let registered = queue.register_cells();
-            registered.context("fixedbufs: cannot lock the buffers (see ulimit -l)")?;
-        }
-        if options.registerfiles {
-            queue.register_files().context("registerfiles")?;
-        }
-        Ok(Uring {
-            queue,
+        let mut backend = B::set_up(spec, files, cell_bytes)?;
+        (0..depth).for_each(|cell| content::fill(backend.buffer(cell), options));
+        let or_depth = |count: u64| if count == 0 { depth } else { count as usize };
+        let least = options.iodepth_batch_complete as usize;
+        let most = options.iodepth_batch_complete_max as usize;
+        Ok(Queued {
+            backend,
+            files,
             flights: vec![None; depth],
             vacant: (0..depth).rev().collect(),
             unsubmitted: Vec::new(),
-            batch: match options.iodepth_batch {
-                0 => depth,
-                batch => batch as usize,
-            },
-            harvest: options.iodepth_batch_complete as usize,
+            batch: or_depth(options.iodepth_batch),
+            harvest: (least, most.max(least)),
+            low: or_depth(options.iodepth_low),
             is_timed: !options.gtod_reduce,
         })
+    }
+
+    #[inline]
+    fn in_flight(&self) -> usize {
+        self.flights.len() - self.vacant.len()
     }
 
     #[inline]
@@ -67,21 +74,14 @@ impl<'a> Uring<'a> {
     /// Queues what is left of `flight`.
     #[inline]
     fn push(&mut self, cell: usize, flight: Flight) {
-        let Flight { io, moved, .. } = flight;
-        let (rest, offset) = (moved..io.len, io.offset + u64::from(moved));
-        match io.operation {
-            Operation::Read => self.queue.read(cell, io.file, rest, offset),
-            Operation::Write => self.queue.write(cell, io.file, rest, offset),
-            Operation::Fsync => self.queue.sync(cell, io.file, false),
-            Operation::Fdatasync => self.queue.sync(cell, io.file, true),
-        }
+        self.backend.push(cell, &flight.io, flight.moved);
         self.flights[cell] = Some(flight);
     }
 
     #[inline]
     fn start(&mut self, cell: usize, io: Io, pass: &mut Pass<'_>) {
         if io.operation == Operation::Write {
-            let block = &mut self.queue.cell(cell)[..io.len as usize];
+            let block = &mut self.backend.buffer(cell)[..io.len as usize];
             pass.content.prepare(block, io.offset);
         }
         let made = self.time();
@@ -93,8 +93,7 @@ impl<'a> Uring<'a> {
         };
         self.push(cell, flight);
         self.unsubmitted.push(cell);
-        let depth = self.flights.len() - self.vacant.len();
-        pass.meter.stats.started(1, depth);
+        pass.meter.stats.started(1, self.in_flight());
     }
 
     #[inline]
@@ -102,7 +101,7 @@ impl<'a> Uring<'a> {
         if self.unsubmitted.is_empty() {
             return Ok(());
         }
-        self.queue.enter(0)?;
+        self.backend.send()?;
         pass.meter.stats.submitted(self.unsubmitted.len());
         let issued = self.time();
         for cell in self.unsubmitted.drain(..) {
@@ -113,16 +112,36 @@ impl<'a> Uring<'a> {
         Ok(())
     }
 
-    /// Takes no more than it has to, so that the queue is refilled at once and stays deep.
-    #[inline]
-    fn reap(&mut self, pass: &mut Pass<'_>) -> Result<()> {
-        let wanted = self.harvest.min(self.flights.len() - self.vacant.len());
-        if self.queue.completions() < wanted {
-            self.queue.enter(wanted)?;
+    /// For a backend that does not queue syncs. As in fio, this waits for no I/O in flight.
+    #[cold]
+    fn sync(&mut self, io: &Io, pass: &mut Pass<'_>) -> Result<()> {
+        self.submit(pass)?;
+        pass.meter.stats.started(1, self.in_flight() + 1);
+        let (file, issued) = (&self.files[io.file as usize], now());
+        let result = match io.operation {
+            Operation::Fdatasync => fdatasync(file),
+            _ => fsync(file),
+        };
+        let times = Times {
+            made: None,
+            issued,
+            ended: now(),
+        };
+        match result {
+            Ok(()) => pass.count(io, times),
+            Err(errno) => pass.fail(io, errno.raw_os_error()),
         }
+        Ok(())
+    }
+
+    /// Waits for `least` completions, and takes up to `most`. By default both are 1, so that the
+    /// queue is refilled at once and stays deep.
+    #[inline]
+    fn reap(&mut self, least: usize, most: usize, pass: &mut Pass<'_>) -> Result<()> {
+        self.backend.fetch(least.min(self.in_flight()), most)?;
         let (ended, mut count) = (now(), 0);
-        while count < wanted
-            && let Some((cell, result)) = self.queue.completion()
+        while count < most
+            && let Some((cell, result)) = self.backend.take()
         {
             let mut flight = self.flights[cell].take().expect("the cell was in flight");
             let (io, made, issued) = (flight.io, Some(flight.made), flight.issued);
@@ -136,7 +155,7 @@ impl<'a> Uring<'a> {
                         issued,
                         ended,
                     };
-                    pass.complete(&io, times, self.queue.cell(cell));
+                    pass.complete(&io, times, self.backend.buffer(cell));
                 }
                 0 => pass.fail(&io, END_OF_FILE),
                 _ => {
@@ -153,23 +172,36 @@ impl<'a> Uring<'a> {
     }
 }
 
-impl Engine for Uring<'_> {
+impl<'a, B: Backend<'a>> Engine for Queued<'a, B> {
     fn run(&mut self, pass: &mut Pass<'_>) -> Result<()> {
+        let (least, most) = (self.harvest.0.max(1), self.harvest.1.max(1));
         loop {
             while let Some(&cell) = self.vacant.last()
                 && let Some(io) = pass.next()
             {
+                if !B::QUEUES_SYNCS && io.len == 0 {
+                    self.sync(&io, pass)?;
+                    continue;
+                }
                 self.vacant.pop();
                 self.start(cell, io, pass);
                 if self.unsubmitted.len() >= self.batch {
                     self.submit(pass)?;
                 }
+                // This is how fio polls.
+                if self.harvest == (0, 0) {
+                    self.submit(pass)?;
+                    self.reap(1, 1, pass)?;
+                }
             }
             self.submit(pass)?;
-            if self.vacant.len() == self.flights.len() {
+            if self.in_flight() == 0 {
                 return Ok(());
             }
-            self.reap(pass)?;
+            self.reap(least, most, pass)?;
+            while self.in_flight() > self.low {
+                self.reap(least, most, pass)?;
+            }
         }
     }
 }
