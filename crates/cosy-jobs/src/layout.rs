@@ -241,7 +241,10 @@ impl Layout {
 
     pub fn changes_files(&self, job: &Job) -> bool {
         let options = &job.spec.options;
-        options.rw.writes || options.unlink || self.short_files().next().is_some()
+        options.rw.writes
+            || options.unlink
+            || job.spec.has_logs()
+            || self.short_files().next().is_some()
     }
 
     /// Creates and extends the files. One that cannot be finished is left as it was.

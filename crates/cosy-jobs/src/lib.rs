@@ -9,7 +9,7 @@
 //! | `random`, `sequence`, `content` | which I/Os a job does, and what it writes |
 //! | `worker`, `pass`, `offload`, `engine` | a thread feeds those I/Os to an ioengine |
 //! | `crew`, `pace` | when a job starts, pauses and ends |
-//! | `meter`, `stats`, `report` | they are timed, added up and printed |
+//! | `meter`, `stats`, `logs`, `report` | they are timed, added up and printed |
 //! | `os`, `interrupt`, `machine` | what `cosy-bench`'s suite needs too |
 
 mod command;
@@ -19,6 +19,7 @@ mod crew;
 mod engine;
 pub mod interrupt;
 mod layout;
+mod logs;
 pub mod machine;
 pub mod message;
 mod meter;

@@ -1,6 +1,7 @@
 //! Keeps a job's time: its ramp, its deadline, and the statistics in between.
 
-use crate::config::{IoEngine, Options};
+use crate::config::{Options, Spec};
+use crate::logs::Logs;
 use crate::os::now;
 use crate::os::usage::Usage;
 use crate::sequence::{Io, Operation};
@@ -18,6 +19,7 @@ pub struct Times {
 pub struct Meter<'a> {
     options: &'a Options,
     pub stats: Stats,
+    pub logs: Option<Box<Logs>>,
     /// When the ramp ends, until it has.
     ramp_end: Option<u64>,
     pub deadline: u64,
@@ -33,7 +35,8 @@ pub struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn start(options: &'a Options) -> Meter<'a> {
+    pub fn start(spec: &'a Spec) -> Meter<'a> {
+        let options = &spec.options;
         let (usage, now) = (Usage::of_thread(), now());
         let ramp_end = now + options.ramp_time.as_nanos() as u64;
         Meter {
@@ -46,8 +49,8 @@ impl<'a> Meter<'a> {
             },
             next_event: now,
             is_over: false,
-            has_slat: options.offload
-                || matches!(options.ioengine, IoEngine::Uring | IoEngine::Aio),
+            has_slat: spec.has_slat(),
+            logs: None,
             epoch: ramp_end,
             booked: now,
             usage,
@@ -110,6 +113,10 @@ impl<'a> Meter<'a> {
         transfers
             .distribution
             .add(if wants_lat { lat } else { clat });
+        if let (Some(logs), None) = (&mut self.logs, self.ramp_end) {
+            let at = times.ended.saturating_sub(self.epoch);
+            logs.add(io, at, [lat.saturating_sub(clat), clat, lat]);
+        }
     }
 
     #[cold]
@@ -120,7 +127,8 @@ impl<'a> Meter<'a> {
         }
         self.is_over |= now >= self.deadline;
         let next = self.ramp_end.unwrap_or(self.deadline);
-        self.next_event = self.stats.sample(now).min(next);
+        let period_ns = self.options.bwavgtime.as_nanos() as u64;
+        self.next_event = self.stats.sample(now, period_ns).min(next);
     }
 
     /// Books the time since the last call to the reads, to the writes, or to both.

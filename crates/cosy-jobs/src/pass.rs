@@ -78,7 +78,7 @@ impl<'a> Pass<'a> {
             listed: None,
             last: None,
             failure: None,
-            meter: Meter::start(options),
+            meter: Meter::start(&job.spec),
         }
     }
 

@@ -4,8 +4,6 @@ use hdrhistogram::Histogram;
 
 use crate::os::usage::Usage;
 
-/// As fio's `bwavgtime`.
-const SAMPLE_NS: u64 = 500_000_000;
 /// Longer latencies count as this in percentiles: about 18 minutes.
 const LONGEST_NS: u64 = 1 << 40;
 
@@ -196,13 +194,13 @@ impl Stats {
     }
 
     /// Samples the rates if that is due, and returns when it is due next.
-    pub fn sample(&mut self, now: u64) -> u64 {
+    pub fn sample(&mut self, now: u64, period_ns: u64) -> u64 {
         let elapsed = now.saturating_sub(self.sampled_at);
-        if elapsed >= SAMPLE_NS {
+        if elapsed >= period_ns {
             self.sampled_at = now;
             self.transfers.iter_mut().for_each(|t| t.sample(elapsed));
         }
-        self.sampled_at + SAMPLE_NS
+        self.sampled_at + period_ns
     }
 
     pub fn merge(&mut self, other: &Stats) {

@@ -15,8 +15,10 @@ use crate::config::{Job, Options};
 use crate::crew::Member;
 use crate::engine;
 use crate::layout::{Kind, Layout, Region, kind_of};
+use crate::logs::Logs;
 use crate::message::note;
 use crate::offload::{Offload, Site};
+use crate::os::now;
 use crate::pace::Pace;
 use crate::pass::{Engine, Failure, NAP, Pass, read_back};
 use crate::sequence::{Io, Operation, Sequence};
@@ -79,8 +81,9 @@ fn set_up_and_work(
             true => Box::new(Offload::new(scope, site)?),
             false => engine::new(&job.spec, files, cosy)?,
         };
+        let logs = Logs::create(job)?;
         let mut pass = Pass::new(job, layout, Sequence::new(job, layout), halt);
-        pass.pace = Pace::new(options, member);
+        (pass.pace, pass.meter.logs) = (Pace::new(options, member), logs);
         let mut worker = Worker {
             job,
             files,
@@ -88,14 +91,17 @@ fn set_up_and_work(
             pass,
         };
         worker.work();
-        let Pass { meter, failure, .. } = worker.pass;
+        let (mut meter, failure) = (worker.pass.meter, worker.pass.failure);
+        let (logs, measured_ns) = (meter.logs.take(), meter.measured_ns(now()));
         if meter.is_ramping() {
             note(job, "it ended within ramp_time, so the ramp is reported");
         }
+        let stats = meter.finish();
+        let logged = logs.map_or(Ok(()), |logs| logs.finish(measured_ns));
         Ok(Outcome {
-            stats: meter.finish(),
+            stats,
             has_started: true,
-            failure,
+            failure: failure.or(logged.err().map(Failure::from)),
         })
     })
 }

@@ -102,6 +102,25 @@ fn offloaded_jobs_give_fios_counts() {
 }
 
 #[test]
+fn logs_have_fios_names_lines_directions_and_lengths() {
+    let job = Path::new("jobs/logs.fio").canonicalize().unwrap();
+    let logs = |tool: fn(&Folder, &str) -> Command| {
+        let folder = Folder::new();
+        let counts = counts(&report(tool(&folder, "").arg(&job)));
+        let names = folder.listing().into_iter().map(|file| file.0);
+        let logs = names.filter(|name| name.ends_with(".log")).map(|name| {
+            let lines = text(&folder.read(&name));
+            let rest = |line: &str| line.splitn(3, ", ").nth(2).map(String::from);
+            (name, Vec::from_iter(lines.lines().map(rest)))
+        });
+        (counts, Vec::from_iter(logs))
+    };
+    let expected = logs(fio);
+    assert_eq!(expected.1.len(), 16);
+    assert_eq!(logs(Folder::harness), expected);
+}
+
+#[test]
 fn exitall_ends_the_jobs_that_it_ends_in_fio() {
     let job = Path::new("jobs/exitall.fio").canonicalize().unwrap();
     let finished = |tool: fn(&Folder, &str) -> Command, flags| {

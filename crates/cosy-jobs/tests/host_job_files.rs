@@ -89,7 +89,8 @@ fn what_is_not_supported_is_refused_by_file_line_and_name_before_anything_runs()
     let long = format!("description={}", "x".repeat(9000));
     let huge = "\n".repeat(1 << 20);
     for (lines, parts) in [
-        ("write_bw_log=b", ["j.fio:5", "`write_bw_log`"]),
+        ("write_iolog=b", ["j.fio:5", "`write_iolog`"]),
+        ("prioclass=2", ["j.fio:5: prioclass=2", "only 0"]),
         (
             "ioengine=mmap",
             ["j.fio:5: ioengine=mmap", "--force-ioengine"],
@@ -132,7 +133,7 @@ fn what_is_not_supported_is_refused_by_file_line_and_name_before_anything_runs()
         ("include j.fio", ["j.fio:5: j.fio:1", "section"]),
         ("include nowhere", ["j.fio:5", "cannot read nowhere"]),
         ("[c", ["j.fio:5", "not a header"]),
-        ("time_based", ["j.fio:4: job b", "runtime"]),
+        ("write_bw_log\ngtod_reduce", ["j.fio:4: job b", "log"]),
         ("directory=nowhere", ["j.fio:4: job b", "nowhere"]),
         ("numjobs=4096", ["j.fio:4: job b", "limit of 4096"]),
         ("bs=256m\niodepth=64", ["j.fio:4: job b", "limit"]),

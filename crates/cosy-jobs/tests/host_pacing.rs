@@ -1,4 +1,5 @@
-//! What options do to the order and pace of I/Os. Every bound holds however slow the machine is.
+//! What options do to the order and pace of I/Os, and how logs show it.
+//! Every bound holds however slow the machine is.
 
 mod harness;
 
@@ -127,4 +128,25 @@ fn offloaded_ios_are_done_by_other_threads_than_the_pinned_jobs() {
         job.len() == 1 && helpers.len() == 4 && job.is_disjoint(&helpers),
         "{calls:?}"
     );
+}
+
+#[test]
+fn logs_add_up_to_the_report() {
+    let folder = Folder::new();
+    let jobs = "--filename=/dev/zero --size=160k --iodepth=4 --ios_per_compound=3
+        --name=each --write_lat_log
+        --name=windows --thinktime=2ms --log_avg_msec=1 --write_iops_log --write_bw_log";
+    let report = report(&mut folder.harness(jobs));
+    let values = |name| {
+        let log = text(&folder.read(name));
+        let field = |line: &str, index| line.split(", ").nth(index).unwrap().parse().unwrap();
+        assert!(log.lines().map(|line| field(line, 0)).is_sorted());
+        Vec::<u64>::from_iter(log.lines().map(|line| field(line, 1)))
+    };
+    let longest = values("each_clat.1.log").into_iter().max();
+    assert_eq!(longest, Some(number(&report, "jobs/0/read/clat_ns/max")));
+    // The job thinks after its last I/O too, so every window with an I/O is whole.
+    let sums =
+        ["windows_iops.2.log", "windows_bw.2.log"].map(|log| values(log).iter().sum::<u64>());
+    assert_eq!(sums, [40_000, 160_000]);
 }

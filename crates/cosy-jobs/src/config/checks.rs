@@ -33,8 +33,8 @@ const ENGINE_OPTIONS: [(&str, &[IoEngine]); 8] = {
 pub fn check(spec: &Spec) -> Result<()> {
     let options = &spec.options;
     ensure!(
-        !options.time_based || !options.runtime.is_zero(),
-        "time_based needs a runtime"
+        !options.gtod_reduce || !spec.has_logs(),
+        "with gtod_reduce there are no times to log"
     );
     ensure!(
         !options.filename.iter().any(|name| name == "-"),
@@ -104,6 +104,9 @@ pub fn notes(spec: &Spec) -> Vec<String> {
     let mut notes = Vec::new();
     if options.iodepth as usize != spec.depth() {
         notes.push(format!("{name} does one I/O at a time, so iodepth is 1"));
+    }
+    if spec.lacks_runtime {
+        notes.push("time_based has no effect without a runtime".into());
     }
     for (option, owners) in ENGINE_OPTIONS {
         if !owners.contains(&options.ioengine) && spec.written.contains_key(option) {

@@ -19,12 +19,12 @@ impl Args for Flags {
                 .help(option.help)
                 .help_heading("Options of a job, also in a job file")
                 .action(ArgAction::Append);
-            match option.is_switch() {
-                true => flag
+            match option.bare_value() {
+                Some(value) => flag
                     .num_args(0..=1)
                     .require_equals(true)
-                    .default_missing_value("1"),
-                false => flag,
+                    .default_missing_value(value),
+                None => flag,
             }
         }))
     }

@@ -197,10 +197,8 @@ fn set(Entry { key, value, .. }: &Entry, options: &mut Options) -> Result<&'stat
              and --ignore={key} runs the job without it"
         );
     };
-    let text = match value {
-        Some(text) => text,
-        None if definition.is_switch() => "1",
-        None => bail!("`{key}` needs a value: {key}={}", definition.value_name),
+    let Some(text) = value.as_deref().or(definition.bare_value()) else {
+        bail!("`{key}` needs a value: {key}={}", definition.value_name);
     };
     let kb_base = options.kb_base;
     (definition.set)(options, Value { text, kb_base }).with_context(|| format!("{key}={text}"))?;

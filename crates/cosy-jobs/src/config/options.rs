@@ -118,6 +118,12 @@ pub struct Options {
     pub percentile_list: Vec<f64>,
     pub lat_percentiles: bool,
     pub gtod_reduce: bool,
+    /// The start of a log's name, which is the job's if it is empty.
+    pub write_bw_log: Option<String>,
+    pub write_iops_log: Option<String>,
+    pub write_lat_log: Option<String>,
+    pub log_avg_msec: u64,
+    pub bwavgtime: Duration,
 }
 
 impl Options {
@@ -132,6 +138,7 @@ impl Options {
             thinktime_blocks: 1,
             allow_file_create: true,
             scramble_buffers: true,
+            bwavgtime: Duration::from_millis(500),
             loops: 1,
             filename_format: "$jobname.$jobnum.$filenum".into(),
             nrfiles: 1,

@@ -22,6 +22,8 @@ pub struct Spec {
     pub lengths: [Lengths; 2],
     /// What the offsets of random reads, and writes, are multiples of.
     pub alignments: [u32; 2],
+    /// Whether `time_based` has been dropped for that reason, as fio drops it.
+    pub(super) lacks_runtime: bool,
 }
 
 /// One thread's work.
@@ -53,12 +55,15 @@ impl Spec {
         });
         let is_uniform = matches!(options.random_distribution, Distribution::Uniform);
         options.norandommap |= alignments != least || !is_uniform;
+        let lacks_runtime = options.time_based && options.runtime.is_zero();
+        options.time_based &= !lacks_runtime;
         Spec {
             section: section.into(),
             options,
             written,
             lengths,
             alignments,
+            lacks_runtime,
         }
     }
 
@@ -100,6 +105,21 @@ impl Spec {
     /// Whether the job's thread hands the kernel I/Os that complete later.
     pub fn queues(&self) -> bool {
         matches!(self.options.ioengine, IoEngine::Uring | IoEngine::Aio) && !self.options.offload
+    }
+
+    /// Whether an I/O spends time between being made and being issued.
+    pub fn has_slat(&self) -> bool {
+        self.queues() || self.options.offload
+    }
+
+    pub fn has_logs(&self) -> bool {
+        let options = &self.options;
+        let logs = [
+            &options.write_bw_log,
+            &options.write_iops_log,
+            &options.write_lat_log,
+        ];
+        logs.iter().any(|log| log.is_some())
     }
 
     /// Whether the job keeps a bit for each block, to visit it once.

@@ -19,6 +19,8 @@ const MAX_COUNT: u64 = u32::MAX as u64;
 
 /// The `value_name` of an option whose bare name means 1.
 const SWITCH: &str = "0|1";
+/// That of one whose bare name means an empty value.
+const PREFIX: &str = "PREFIX";
 
 pub struct Definition {
     /// The name, then its aliases.
@@ -33,15 +35,20 @@ impl Definition {
         TABLE.iter().find(|option| option.names.contains(&key))
     }
 
-    pub fn is_switch(&self) -> bool {
-        self.value_name == SWITCH
+    /// The value that the name alone stands for, if it may stand alone.
+    pub fn bare_value(&self) -> Option<&'static str> {
+        match self.value_name {
+            SWITCH => Some("1"),
+            PREFIX => Some(""),
+            _ => None,
+        }
     }
 }
 
 /// For an option of which only the way that the harness always works is supported.
 fn only(wanted: bool, value: Value<'_>) -> Result<()> {
     ensure!(
-        value.switch()? == wanted,
+        value.switch().ok() == Some(wanted),
         "only {} is supported",
         u8::from(wanted)
     );
@@ -184,6 +191,7 @@ pub const TABLE: &[Definition] = table! { |o, v|
     "verify_fatal", SWITCH, "Only 1: a bad block always ends the job" => only(true, v)?;
     "verify_state_save", SWITCH, "Only 0: no state file is written" => only(false, v)?;
     "zero_buffers", SWITCH, "Write zeros" => o.zero_buffers = v.switch()?;
+    "buffer_compress_percentage", "0", "Only 0: noise does not compress" => only(false, v)?;
     "refill_buffers", SWITCH, "Write new noise each time" => o.refill_buffers = v.switch()?;
     "scramble_buffers", SWITCH, "Change a word in each page that is written [default: 1]"
         => o.scramble_buffers = v.switch()?;
@@ -225,18 +233,25 @@ pub const TABLE: &[Definition] = table! { |o, v|
     "cpus_allowed", "N[-N],...", "The CPUs to run on" => o.cpus_allowed = v.cpus()?;
     "cpus_allowed_policy", "shared|split", "Give each job all of them, or one"
         => o.splits_cpus = v.choice(&[("shared", false), ("split", true)])?;
+    "prioclass", "0", "Only 0: jobs keep the I/O priority of the process" => only(false, v)?;
     "new_group", SWITCH, "Start a group without waiting" => o.new_group = v.switch()?;
     "group_reporting", SWITCH, "Report the group's jobs as one" => o.group_reporting = v.switch()?;
     "percentile_list", "P:P...", "The percentiles to report" => o.percentile_list = v.percentiles()?;
     "lat_percentiles", SWITCH, "Give the percentiles of lat instead of clat"
         => o.lat_percentiles = v.switch()?;
     "gtod_reduce", SWITCH, "Measure no latencies" => o.gtod_reduce = v.switch()?;
+    "write_bw_log", PREFIX, "Log KiB/s to PREFIX_bw.N.log" => o.write_bw_log = Some(v.text.into());
+    "write_iops_log", PREFIX, "Log I/Os a second" => o.write_iops_log = Some(v.text.into());
+    "write_lat_log", PREFIX, "Log latencies" => o.write_lat_log = Some(v.text.into());
+    "log_avg_msec", "MILLISECONDS", "What a line of a log averages over [default: one I/O]"
+        => o.log_avg_msec = v.number(0..=MAX_COUNT)?;
+    "bwavgtime" | "iopsavgtime", "MILLISECONDS", "How often rates are sampled [default: 500]"
+        => o.bwavgtime = Duration::from_millis(v.number(1..=MAX_COUNT)?);
 
     // These change no I/O in fio, and nothing that is reported here.
     "clocksource", "NAME", "No effect" => v.string()?;
     "create_serialize", SWITCH, "No effect" => v.switch()?;
     "disk_util", SWITCH, "No effect" => v.switch()?;
-    "log_avg_msec", "MILLISECONDS", "No effect" => v.bytes()?;
     "softrandommap", SWITCH, "No effect" => v.switch()?;
     "threads", "COUNT", "No effect" => v.bytes()?;
 };
