@@ -102,11 +102,19 @@ impl Cursor<'_> {
         let is_drawn = options.rw.random
             && is_due
             && (share == 100 || streams.randomness[direction].below(100) < share);
-        let position = match is_drawn {
-            true => self.drawn(direction, streams)?,
-            false if !options.rw.random => self.following(direction)?,
-            false if !is_due && options.repeats_offset => self.starts[direction],
-            false => (self.following(direction)).or_else(|| self.drawn(direction, streams))?,
+        let alignment = u64::from(self.spec.alignments[direction]);
+        let followed = match is_drawn {
+            true => None,
+            false if !options.rw.random => Some(self.following(direction)?),
+            false if !is_due && options.repeats_offset => Some(self.starts[direction]),
+            false => self.following(direction),
+        };
+        let (block, position) = match followed {
+            Some(position) => (0, position),
+            None => {
+                let block = self.drawn(direction, streams)?;
+                (block, block.checked_mul(alignment)?)
+            }
         };
         let room = region.len.checked_sub(position).filter(|&room| room != 0)?;
         let lengths = &self.spec.lengths[direction];
@@ -118,7 +126,7 @@ impl Cursor<'_> {
         if let (Draw::Mapped(visited), true) = (&mut self.draw, is_drawn) {
             let unit = u64::from(lengths.min);
             let blocks = if len == unit { 1 } else { len.div_ceil(unit) };
-            len = len.min(visited.visit(position / unit, blocks) * unit);
+            len = len.min(visited.visit(block, blocks) * unit);
         }
         (self.starts[direction], self.ends[direction]) = (position, position + len);
         self.is_open = true;
@@ -149,22 +157,24 @@ impl Cursor<'_> {
         })
     }
 
+    /// A random block, whose length is the alignment.
     #[inline]
     fn drawn(&mut self, direction: usize, streams: &mut Streams) -> Option<u64> {
         let alignment = u64::from(self.spec.alignments[direction]);
         let choices = Some(self.choices[direction]).filter(|&choices| choices != 0)?;
-        let block = match (&mut self.draw, &self.spec.options.random_distribution) {
-            (Draw::Mapped(visited), _) => visited.free_from(streams.offsets.below(choices))?,
-            (Draw::Lfsr(lfsr), _) => lfsr.block()?,
-            (Draw::Skewed(skew), _) => skew.block(),
-            (Draw::Free, Distribution::Zoned(zones)) if !zones[direction].is_empty() => {
-                let percentile = streams.zones.below(100);
-                let (first, count) = zone(&zones[direction], percentile, choices, alignment);
-                first + streams.offsets.below(count)
-            }
-            (Draw::Free, _) => streams.offsets.below(choices),
-        };
-        block.checked_mul(alignment)
+        Some(
+            match (&mut self.draw, &self.spec.options.random_distribution) {
+                (Draw::Mapped(visited), _) => visited.free_from(streams.offsets.below(choices))?,
+                (Draw::Lfsr(lfsr), _) => lfsr.block()?,
+                (Draw::Skewed(skew), _) => skew.block(),
+                (Draw::Free, Distribution::Zoned(zones)) if !zones[direction].is_empty() => {
+                    let percentile = streams.zones.below(100);
+                    let (first, count) = zone(&zones[direction], percentile, choices, alignment);
+                    first + streams.offsets.below(count)
+                }
+                (Draw::Free, _) => streams.offsets.below(choices),
+            },
+        )
     }
 }
 
