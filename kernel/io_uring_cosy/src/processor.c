@@ -81,6 +81,9 @@ static bool cosy_take_vector_unit(void)
 	return true;
 }
 
+/* Clang applies -mgeneral-regs-only to inline assembly too. */
+#define COSY_NEON		".arch_extension fp\n\t.arch_extension simd\n\t"
+
 /* Leaves in v@to which bytes of v@to are the first, and of v@next the second. */
 #define COSY_MATCH(to, next)						\
 	"cmeq v" #to ".16b, v" #to ".16b, v0.16b\n\t"			\
@@ -95,7 +98,8 @@ static __always_inline u64 cosy_match_lane(const u8 *at, size_t gap)
 {
 	u64 matches;
 
-	asm volatile("ldr q2, [%[at]]\n\tldr q3, [%[at], %[gap]]\n\t" COSY_MATCH(2, 3) COSY_GATHER
+	asm volatile(COSY_NEON "ldr q2, [%[at]]\n\tldr q3, [%[at], %[gap]]\n\t"
+		     COSY_MATCH(2, 3) COSY_GATHER
 		     : [matches] "=r" (matches) : [at] "r" (at), [gap] "r" (gap) : "memory");
 	return matches;
 }
@@ -105,7 +109,8 @@ static __always_inline bool cosy_match_block(const u8 *at, size_t gap)
 	const u8 *next = at + gap;
 	u64 matches;
 
-	asm volatile("ld1 {v2.16b-v5.16b}, [%[at]], #64\n\tld1 {v6.16b-v9.16b}, [%[at]]\n\t"
+	asm volatile(COSY_NEON
+		     "ld1 {v2.16b-v5.16b}, [%[at]], #64\n\tld1 {v6.16b-v9.16b}, [%[at]]\n\t"
 		     "ld1 {v16.16b-v19.16b}, [%[next]], #64\n\tld1 {v20.16b-v23.16b}, [%[next]]\n\t"
 		     COSY_MATCH(2, 16) COSY_MATCH_MORE(3, 17)
 		     COSY_MATCH_MORE(4, 18) COSY_MATCH_MORE(5, 19)
@@ -117,7 +122,7 @@ static __always_inline bool cosy_match_block(const u8 *at, size_t gap)
 
 static __always_inline void cosy_set_wanted(u8 first, u8 second)
 {
-	asm volatile("dup v0.16b, %w0\n\tdup v1.16b, %w1" : : "r" (first), "r" (second));
+	asm volatile(COSY_NEON "dup v0.16b, %w0\n\tdup v1.16b, %w1" : : "r" (first), "r" (second));
 }
 
 #endif
