@@ -10,9 +10,11 @@
 static struct cosy_count *cosy_record(struct cosy_machine *m, u32 index)
 {
 	struct cosy_count *end = (void *)cosy_cmd(cosy_run_of(m)->req)->frame;
-	u32 nr = m->code->nr_steps + 1;
+	u32 nr = m->code->nr_steps + 1, counted = m->counted;
 
-	return end - nr + array_index_nospec(index, nr);
+	/* Only a counted run has the room. Under a wrong guess at that, this is the frame. */
+	OPTIMIZER_HIDE_VAR(counted);
+	return end - ((nr - array_index_nospec(index, nr)) & -counted);
 }
 
 static void cosy_count(u64 *count)
