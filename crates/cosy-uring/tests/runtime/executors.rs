@@ -2,7 +2,9 @@
 
 use std::io::Write;
 use std::os::unix::net::UnixStream;
-use std::sync::LazyLock;
+use std::pin::pin;
+use std::sync::{Arc, LazyLock, mpsc};
+use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
 use cosy::build::{AluOp, Span, Step, Type};
@@ -68,6 +70,71 @@ fn tokio_urings_files_and_sockets_are_arguments() {
             assert_eq!(&bytes[..count.unwrap()], b"from a file");
         });
     }
+}
+
+#[test]
+fn a_local_rings_task_is_woken_by_its_latest_waker() {
+    struct Bell(mpsc::Sender<()>);
+    impl Wake for Bell {
+        fn wake(self: Arc<Self>) {
+            _ = self.0.send(());
+        }
+    }
+    let fsync = program(|b| {
+        b.step(
+            NONE,
+            Step::Fsync {
+                file: 0.into(),
+                data_only: false,
+            },
+        );
+        b.exit(0);
+    });
+    let (file, patience) = (file_of(b"x"), Duration::from_secs(10));
+    // The fd is never readable, so only a worker or a lease can wake the task.
+    let builder = Ring::builder().engine(Engine::Syscall);
+    let (ring, task) = builder.build_local_on(Ok, |_, _| Poll::Pending).unwrap();
+    let (mut task, idle) = (pin!(task), &mut Context::from_waker(Waker::noop()));
+    let mut poll_anew = || {
+        let (sender, rung) = mpsc::channel();
+        let waker = Arc::new(Bell(sender)).into();
+        assert!(
+            task.as_mut()
+                .poll(&mut Context::from_waker(&waker))
+                .is_pending()
+        );
+        rung
+    };
+    poll_anew();
+
+    let Poll::Ready(Ok(lease)) = pin!(ring.lease(4096)).poll(idle) else {
+        panic!("the pool is unused");
+    };
+    let rung = poll_anew();
+    drop(lease);
+    rung.try_recv().expect("the lease wakes the task");
+
+    for _ in 0..8 {
+        let mut run = pin!(ring.run(call(&fsync, with(&file))));
+        while run.as_mut().poll(idle).map(Result::unwrap).is_pending() {
+            let rung = poll_anew();
+            if run.as_mut().poll(idle).map(Result::unwrap).is_ready() {
+                break;
+            }
+            rung.recv_timeout(patience)
+                .expect("the worker wakes the task");
+        }
+    }
+}
+
+#[test]
+fn a_local_ring_closes_when_its_fd_cannot_be_watched() {
+    let broken = |_: &_, _: &mut Context<'_>| Poll::Ready(Err(std::io::Error::other("broken")));
+    let (ring, task) = Ring::builder().build_local_on(Ok, broken).unwrap();
+    let (mut task, idle) = (pin!(task), &mut Context::from_waker(Waker::noop()));
+    assert!(task.as_mut().poll(idle).is_ready());
+    let result = pin!(ring.run(double(1))).poll(idle);
+    assert!(matches!(result, Poll::Ready(Err(error)) if error.kind() == ErrorKind::Unavailable));
 }
 
 /// A thousand runs at once, each of which reads its own eight bytes of one file.

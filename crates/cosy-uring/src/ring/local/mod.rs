@@ -157,6 +157,7 @@ impl RingBuilder {
             ring: Rc::downgrade(&local),
             watched,
             poll_readable,
+            listener: None,
         };
         Ok((LocalRing(local), task))
     }

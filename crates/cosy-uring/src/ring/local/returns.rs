@@ -1,52 +1,52 @@
 //! The way back to a local ring's pool for leases, which any thread may drop.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock};
 use std::task::Waker;
 
 use crate::engine::job::Job;
 use crate::lease::Home;
-use crate::os::unwind::lock;
+use crate::os::unwind::{lock, wake};
 
 #[derive(Default)]
 pub(super) struct Returns {
-    #[expect(clippy::vec_box, reason = "a job is moved from owner to owner")]
-    jobs: Mutex<Vec<Box<Job>>>,
+    inbox: Mutex<Inbox>,
     /// Spares a ring without leases the lock.
     any: AtomicBool,
-    task: OnceLock<Waker>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    #[expect(clippy::vec_box, reason = "a job is moved from owner to owner")]
+    jobs: Vec<Box<Job>>,
+    /// It is woken for the first of the `jobs`.
+    task: Option<Waker>,
 }
 
 impl Returns {
-    /// Has the ring's task woken by each return. The task must call `collect` next. Returns
-    /// whether this is the first time.
-    #[inline]
-    pub(super) fn watch(&self, task: &Waker) -> bool {
-        let is_first = self.task.get().is_none();
-        if is_first {
-            // A return either finds the waker, or has been made by the time this has the lock.
-            let _jobs = lock(&self.jobs);
-            self.task.get_or_init(|| task.clone());
-        }
-        is_first
+    /// Has `task` woken by returns from now on. It must call `collect` next.
+    pub(super) fn watch(&self, task: Waker) {
+        let _replaced = lock(&self.inbox).task.replace(task);
     }
 
     #[inline]
     pub(super) fn collect(&self, each: impl FnMut(Box<Job>)) {
         if self.any.load(Ordering::Relaxed) {
-            let mut jobs = lock(&self.jobs);
+            let mut inbox = lock(&self.inbox);
             self.any.store(false, Ordering::Relaxed);
-            jobs.drain(..).for_each(each);
+            inbox.jobs.drain(..).for_each(each);
         }
     }
 }
 
 impl Home for Returns {
     fn give_back(&self, job: Box<Job>) {
-        let mut jobs = lock(&self.jobs);
-        jobs.push(job);
+        let mut inbox = lock(&self.inbox);
+        inbox.jobs.push(job);
         self.any.store(true, Ordering::Relaxed);
-        drop(jobs);
-        self.task.get().inspect(|task| task.wake_by_ref());
+        let is_first = inbox.jobs.len() == 1;
+        let task = inbox.task.as_ref().filter(|_| is_first).cloned();
+        drop(inbox);
+        task.into_iter().for_each(wake);
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::pin::Pin;
 use std::rc::Weak;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
 use super::state::{Local, State};
 use crate::sync::deferral::Deferral;
@@ -17,12 +17,17 @@ pub(super) struct Task<W> {
     /// The driver's fd, as the runtime has it.
     pub(super) watched: W,
     pub(super) poll_readable: fn(&W, &mut Context<'_>) -> Poll<io::Result<()>>,
+    /// The waker that workers and leases have. Its owner may poll the task with another.
+    pub(super) listener: Option<Waker>,
 }
+
+/// `watched` is never pinned.
+impl<W> Unpin for Task<W> {}
 
 impl<W> Future for Task<W> {
     type Output = ();
 
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
         let ring = self.ring.upgrade();
         let Some(ring) = ring.filter(|ring| ring.setup.process.is_current()) else {
             return Poll::Ready(());
@@ -30,6 +35,8 @@ impl<W> Future for Task<W> {
         let mut was_readable = false;
         while let Poll::Ready(readable) = (self.poll_readable)(&self.watched, cx) {
             if readable.is_err() {
+                // The task may be dropped much later, and no run must wait for it.
+                ring.with(State::close);
                 return Poll::Ready(());
             }
             // A runtime that reports levels is ready until the turns below are over.
@@ -38,12 +45,16 @@ impl<W> Future for Task<W> {
                 break;
             }
         }
-        let is_first = ring.returns.watch(cx.waker());
+        let is_new = !(self.listener.as_ref()).is_some_and(|known| known.will_wake(cx.waker()));
+        if is_new {
+            self.listener = Some(cx.waker().clone());
+            ring.returns.watch(cx.waker().clone());
+        }
         let _deferral = Deferral::new();
         ring.with(|state| {
             ring.returns.collect(|job| state.supply.give_back(job));
             state.task = Some(cx.waker().clone());
-            if is_first {
+            if is_new {
                 state.driver.have_workers_wake(cx.waker().clone());
             }
             state.company.end_pass();
