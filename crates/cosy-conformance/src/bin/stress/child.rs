@@ -1,6 +1,7 @@
 //! The processes in which rounds are played, and their signals.
 
-use crate::{round, tally::Tally};
+use crate::round;
+use crate::tally::{Seen, Tally};
 use cosy_conformance::{PATIENCE, Witness};
 use fastrand::Rng;
 use rustix::process::{
@@ -13,6 +14,7 @@ use std::{fs, io, panic, thread};
 pub struct Child {
     pid: Pid,
     seed: u64,
+    tally: &'static Tally,
     witness: Witness,
     _folder: tempfile::TempDir,
 }
@@ -30,13 +32,14 @@ impl Child {
         Self {
             pid,
             seed,
+            tally,
             witness,
             _folder: folder,
         }
     }
 
     pub fn finish(self) {
-        let (status, seed) = (wait_for_child(self.pid), self.seed);
+        let (status, seed) = (wait_for_child(self.pid, self.tally), self.seed);
         let killed = status.terminating_signal() == Some(libc::SIGKILL);
         assert!(
             killed || status.exit_status() == Some(0),
@@ -94,12 +97,17 @@ unsafe fn fork(body: impl FnOnce()) -> Pid {
     std::process::exit(0)
 }
 
-/// Reaps a child. If it hangs, this fails and tells where its threads are.
+/// Reaps a child. If it hangs, this fails and tells where its threads are. One that still submits
+/// runs gets longer, since a busy host slows the debug kernel by several times.
 #[track_caller]
-fn wait_for_child(pid: Pid) -> WaitStatus {
+fn wait_for_child(pid: Pid, tally: &Tally) -> WaitStatus {
     let start = Instant::now();
+    let (mut runs, mut progress) = (0, start);
     // A child that can still tell why it is stuck gets to do that first.
-    while start.elapsed() < 2 * PATIENCE {
+    while progress.elapsed() < 2 * PATIENCE && start.elapsed() < 8 * PATIENCE {
+        if tally.get(Seen::Submitted) > runs {
+            (runs, progress) = (tally.get(Seen::Submitted), Instant::now());
+        }
         if let Some((_, status)) = waitpid(Some(pid), WaitOptions::NOHANG).unwrap() {
             return status;
         }
@@ -109,5 +117,6 @@ fn wait_for_child(pid: Pid) -> WaitStatus {
         let read = |name| fs::read_to_string(task.path().join(name)).unwrap_or_default();
         eprintln!("{}{}\n{}", read("comm"), read("wchan"), read("stack"));
     }
-    panic!("process {pid} hangs");
+    let idle = progress.elapsed();
+    panic!("process {pid} hangs, and the last run was submitted {idle:.0?} ago");
 }
