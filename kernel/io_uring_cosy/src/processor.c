@@ -67,7 +67,7 @@ static __always_inline void cosy_set_wanted(u8 first, u8 second)
 }
 
 #elif defined(CONFIG_ARM64) && defined(CONFIG_KERNEL_MODE_NEON)
-#include <asm/fpu.h>
+#include <linux/fpu.h>
 
 #define COSY_LANE_BYTES		16
 #define COSY_BLOCK_BYTES	(8 * COSY_LANE_BYTES)
