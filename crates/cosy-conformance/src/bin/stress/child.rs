@@ -13,7 +13,7 @@ use std::{fs, io, panic, thread};
 /// A process that plays rounds until it meets its fate.
 pub struct Child {
     pid: Pid,
-    seed: u64,
+    number: usize,
     tally: &'static Tally,
     witness: Witness,
     _folder: tempfile::TempDir,
@@ -31,7 +31,7 @@ impl Child {
         let pid = unsafe { fork(body) };
         Self {
             pid,
-            seed,
+            number,
             tally,
             witness,
             _folder: folder,
@@ -39,11 +39,12 @@ impl Child {
     }
 
     pub fn finish(self) {
-        let (status, seed) = (wait_for_child(self.pid, self.tally), self.seed);
+        let status = wait_for_child(&self);
         let killed = status.terminating_signal() == Some(libc::SIGKILL);
         assert!(
             killed || status.exit_status() == Some(0),
-            "the child with seed {seed} ended with {status:?}"
+            "child {} ended with {status:?}",
+            self.number
         );
         self.witness.assert_released();
     }
@@ -100,7 +101,10 @@ unsafe fn fork(body: impl FnOnce()) -> Pid {
 /// Reaps a child. If it hangs, this fails and tells where its threads are. One that still submits
 /// runs gets longer, since a busy host slows the debug kernel by several times.
 #[track_caller]
-fn wait_for_child(pid: Pid, tally: &Tally) -> WaitStatus {
+fn wait_for_child(child: &Child) -> WaitStatus {
+    let &Child {
+        pid, number, tally, ..
+    } = child;
     let start = Instant::now();
     let (mut runs, mut progress) = (0, start);
     // A child that can still tell why it is stuck gets to do that first.
@@ -118,5 +122,5 @@ fn wait_for_child(pid: Pid, tally: &Tally) -> WaitStatus {
         eprintln!("{}{}\n{}", read("comm"), read("wchan"), read("stack"));
     }
     let idle = progress.elapsed();
-    panic!("process {pid} hangs, and the last run was submitted {idle:.0?} ago");
+    panic!("child {number} hangs, and the last run was submitted {idle:.0?} ago");
 }
