@@ -136,6 +136,8 @@ static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 	/* A parked run cannot be resumed while this holds ->uring_lock. */
 	cosy_ring(run)->streak += max(cosy_spent(&run->m) - spent, COSY_FUEL(COSY_STEP_FUEL)) +
 				  (jiffies - start) * COSY_FUEL(COSY_JIFFY_FUEL);
+	/* A step that has slept for a lock has not let the thread do anything else. */
+	cosy_ring(run)->switches = current->nvcsw;
 	return outcome;
 }
 

@@ -289,16 +289,17 @@ enum hrtimer_restart cosy_rest_over(struct hrtimer *timer)
  * @run: a run that task work has resumed, and that is disarmed
  *
  * A thread runs task work until there is none left, before it sees a signal, a
- * timeout or user space again. Runs that wake each other, or that a flood of
- * requests wakes, would keep it there for ever. So once they have spent a streak
- * of fuel without the thread sleeping or submitting, all runs of the ring rest,
- * until shortly after the last of them has lain down.
+ * timeout or user space again. Runs that wake each other, or that short timers or
+ * a flood of requests wake, would keep it there for ever. So once they have spent a
+ * streak of fuel without the thread sleeping or submitting, all runs of the ring
+ * rest, until shortly after the last of them has lain down.
  *
  * Return: whether @run is parked again.
  */
 bool cosy_rest(struct cosy_run *run)
 {
 	struct io_cosy_ring *ring = cosy_ring(run);
+	ktime_t deadline = cosy_cmd(run->req)->deadline;
 	struct cosy_poll_table pt __uninitialized;
 
 	if (ring->switches != current->nvcsw) {
@@ -312,6 +313,11 @@ bool cosy_rest(struct cosy_run *run)
 		ring->streak = 0;
 		ring->rest_limit = ktime_get() + COSY_MAX_REST_NS;
 		WRITE_ONCE(ring->resting, true);
+	}
+	/* The timer that ended the run's wait must not end its rest. Steps read the clock. */
+	if (ktime_get() < deadline) {
+		cosy_take_events(run, COSY_EV_TIMER);
+		cosy_arm_timer(run, deadline);
 	}
 	run->need = COSY_NEED_WAIT;
 	pt = cosy_begin_wait(run);
