@@ -120,9 +120,5 @@ fn a_low_limit_on_locked_memory_is_named() {
     under(4 << 20)
         .gives("kernel")
         .blames("memlock", "4 MiB", "heap_limit under 2 MiB");
-    // Newer kernels count a ring's queues too.
-    match std::env::var("COSY_GUEST_KERNEL").unwrap() == "6.12" {
-        true => under(0).blames("memlock", "every run takes the uring", "ulimit -l"),
-        false => under(0).blames("io_uring", "no memory for its queues", "ulimit -l"),
-    };
+    under(0).blames("memlock", "every run takes the uring", "ulimit -l");
 }
