@@ -17,6 +17,7 @@ const GUEST_PACKAGES: &[(&str, &str)] = &[
     ("cosy-conformance", "crates/cosy-conformance"),
     ("cosy-jobs", "crates/cosy-jobs"),
     ("cosy-bench", "crates/cosy-bench"),
+    ("cosy-manual", "crates/cosy-manual"),
     ("cosy-examples", "examples"),
 ];
 
