@@ -1,10 +1,12 @@
 //! A run's round trip allocates nothing.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::io::IoSliceMut;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cosy::build::Step;
 use cosy::{Ring, Shared};
+use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
 use crate::kit::*;
 use crate::support::{Way, in_own_process, runners_with};
@@ -41,6 +43,18 @@ fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
             one_step(Step::read_at(0, buffer(), 0)),
             Shared::new(file_of(b"data")),
         );
+        // Where a file cannot be read without waiting, as on overlayfs, a run may go to a worker.
+        let nowait = preadv2(
+            &*file,
+            &mut [IoSliceMut::new(&mut [0])],
+            0,
+            ReadWriteFlags::NOWAIT,
+        );
+        let hand_offs = if nowait == Err(Errno::OPNOTSUPP) {
+            1000
+        } else {
+            0
+        };
         for runner in runners_with(Ring::builder(), &[Way::Blocking, Way::Async, Way::Local]) {
             let thousand = async || {
                 let before = allocations();
@@ -56,8 +70,8 @@ fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
                 allocations() - before
             };
             let steady = runner.block_on(async { (thousand().await, thousand().await).1 });
-            // A thread that happens to start late allocates a few times.
-            assert!(steady < 20, "{steady} allocations");
+            // A hand-off allocates once, and a thread that happens to start late a few times.
+            assert!(steady < hand_offs + 20, "{steady} allocations");
         }
     });
 }
