@@ -5,7 +5,7 @@ use std::io::IoSliceMut;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cosy::build::Step;
-use cosy::{Ring, Shared};
+use cosy::{Engine, Ring, Shared};
 use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
 use crate::kit::*;
@@ -43,7 +43,7 @@ fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
             one_step(Step::read_at(0, buffer(), 0)),
             Shared::new(file_of(b"data")),
         );
-        // Where a file cannot be read without waiting, as on overlayfs, a run may go to a worker.
+        // Where a file cannot be read without waiting, as on overlayfs, async syscalls need a worker.
         let nowait = preadv2(
             &*file,
             &mut [IoSliceMut::new(&mut [0])],
@@ -71,7 +71,10 @@ fn a_thousand_runs_in_the_steady_state_allocate_next_to_nothing() {
             };
             let steady = runner.block_on(async { (thousand().await, thousand().await).1 });
             // A hand-off allocates once, and a thread that happens to start late a few times.
-            assert!(steady < hand_offs + 20, "{steady} allocations");
+            let hands_off =
+                runner.engine() == Engine::Syscall && !matches!(runner.way, Way::Blocking);
+            let limit = if hands_off { hand_offs + 20 } else { 20 };
+            assert!(steady < limit, "{steady} allocations");
         }
     });
 }
