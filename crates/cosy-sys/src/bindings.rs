@@ -30,7 +30,7 @@ impl<T> ::core::fmt::Debug for __IncompleteArrayField<T> {
         fmt.write_str("__IncompleteArrayField")
     }
 }
-pub const COSY_MAGIC: u32 = 2037608291;
+pub const COSY_MAGIC: u32 = 1498632003;
 pub const COSY_ABI_VERSION: u32 = 3;
 pub const COSY_MAX_INSNS: u32 = 65536;
 pub const COSY_MAX_REGS: u32 = 32;

@@ -1,6 +1,5 @@
 //! A ring's leave to use the kernel engine, which a process can lose by dropping its privileges.
 
-use std::cmp::Ordering;
 use std::os::fd::BorrowedFd;
 use std::sync::OnceLock;
 
@@ -46,14 +45,10 @@ fn forbidden() -> Error {
     unavailable(libc::EPERM, message)
 }
 
-/// Versions differ in what a program means, so only the crate's own will do.
+/// Under one magic, a newer version only adds to an older.
 fn check_version(version: u32) -> Result<(), Error> {
-    let message = match version.cmp(&COSY_ABI_VERSION) {
-        Ordering::Equal => return Ok(()),
-        Ordering::Less => "the kernel's cosy patch is too old",
-        Ordering::Greater => "the kernel's cosy patch is newer than this crate",
-    };
-    Err(unavailable(libc::ENOSYS, message))
+    let too_old = || unavailable(libc::ENOSYS, "the kernel's cosy patch is too old");
+    (version >= COSY_ABI_VERSION).then_some(()).ok_or_else(too_old)
 }
 
 /// Asks the kernel for compounds on `ring`.
@@ -73,15 +68,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_crates_own_abi_is_taken() {
+    fn the_crates_own_abi_and_newer_ones_are_taken() {
         assert!(check_version(COSY_ABI_VERSION).is_ok());
-        for (version, cause) in [
-            (COSY_ABI_VERSION - 1, "old"),
-            (COSY_ABI_VERSION + 1, "newer"),
-        ] {
-            let error = check_version(version).unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::Unavailable);
-            assert!(error.to_string().contains(cause), "{error}");
-        }
+        assert!(check_version(COSY_ABI_VERSION + 1).is_ok());
+        let error = check_version(COSY_ABI_VERSION - 1).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unavailable);
+        assert!(error.to_string().contains("too old"), "{error}");
     }
 }

@@ -125,13 +125,16 @@ fn patch(facts: &Facts) -> Verdict {
         "for the kernel engine, boot a kernel with this release's patch (docs/install.md)";
     match (&facts.trials.kernel, facts.cosy_gate) {
         (Err(_), None) => ailing("is not in this kernel", install),
-        (Err(refusal), _) if is_of_another_release(refusal) => ailing(&refusal.message, install),
+        (Err(refusal), _) if is_of_another_release(refusal) => {
+ ailing("is that of another release", install)
+}
         _ => fine("is in this kernel"),
     }
 }
 
+/// For a kernel that has the patch's sysctls. With another magic, it seems to lack the patch.
 fn is_of_another_release(refusal: &Refusal) -> bool {
-    refusal.message.contains("cosy patch is")
+    refusal.message.contains("cosy patch")
 }
 
 fn permission(facts: &Facts) -> Option<Verdict> {
@@ -226,5 +229,41 @@ fn size(bytes: u64) -> String {
     match bytes.is_multiple_of(1 << 20) && bytes != 0 {
         true => format!("{} MiB", bytes >> 20),
         false => format!("{} KiB", bytes >> 10),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::doctor::facts::Trials;
+
+    /// A test can make a kernel give these errors only by seccomp, which is then blamed.
+    #[test]
+    fn a_refusal_without_a_filter_is_laid_to_the_configuration_or_an_lsm() {
+        for (errno, advice) in [
+            (libc::ENOSYS, "CONFIG_IO_URING"),
+            (libc::EPERM, "SELinux"),
+            (libc::EACCES, "SELinux"),
+        ] {
+            let refusal = Refusal {
+                errno: Some(errno),
+                message: String::new(),
+            };
+            let facts = Facts {
+                release: "6.1.0".into(),
+                variable: None,
+                has_seccomp_filter: false,
+                uring_gate: None,
+                cosy_gate: None,
+                memlock_bytes: None,
+                trials: Trials {
+                    chosen: Ok(Engine::Syscall),
+                    uring: Err(refusal.clone()),
+                    kernel: Err(refusal),
+                },
+            };
+            let (_, cure) = uring(&facts);
+            assert!(cure.unwrap().contains(advice));
+        }
     }
 }

@@ -122,3 +122,18 @@ fn a_low_limit_on_locked_memory_is_named() {
         .blames("memlock", "4 MiB", "heap_limit under 2 MiB");
     under(0).blames("memlock", "every run takes the uring", "ulimit -l");
 }
+
+#[test]
+fn a_patch_that_does_not_know_the_magic_is_of_another_release() {
+    let _sysctls = Sysctls::take();
+    let other = Visit::new().filter_by_argument(
+        libc::SYS_io_uring_register,
+        cosy_sys::IORING_REGISTER_COSY_INFO,
+        errno(libc::EINVAL),
+    );
+    let report = other.report();
+    report
+        .gives("uring")
+        .blames("patch", "another release", "docs/install.md");
+    assert_eq!(report.cures(), 1);
+}

@@ -4,10 +4,12 @@
 
 use std::fs::File;
 use std::io;
+use std::mem::offset_of;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use libc::seccomp_data;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 pub struct Visit {
@@ -65,18 +67,35 @@ impl Visit {
 
     /// Has a seccomp filter answer `syscall` with `action`.
     pub fn filter(self, syscall: libc::c_long, action: u32) -> Visit {
-        let op = |code: u32, jf, k| libc::sock_filter {
+        self.filter_where(&[(offset_of!(seccomp_data, nr), syscall as u32)], action)
+    }
+
+    /// The same, but only for calls with this `second` argument.
+    pub fn filter_by_argument(self, syscall: libc::c_long, second: u32, action: u32) -> Visit {
+        let words = [
+            (offset_of!(seccomp_data, nr), syscall as u32),
+            (offset_of!(seccomp_data, args) + 8, second),
+        ];
+        self.filter_where(&words, action)
+    }
+
+    /// `words` are offsets in `seccomp_data`, with the values that they must all have.
+    fn filter_where(self, words: &[(usize, u32)], action: u32) -> Visit {
+        let op = |code: u32, jt, k| libc::sock_filter {
             code: code as u16,
-            jt: 0,
-            jf,
+            jt,
+            jf: 0,
             k,
         };
-        let mut ops = [
-            op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-            op(libc::BPF_JMP | libc::BPF_JEQ, 1, syscall as u32),
-            op(libc::BPF_RET, 0, action),
-            op(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
-        ];
+        let unless_equal = |&(offset, value): &(usize, u32)| {
+            [
+                op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, offset as u32),
+                op(libc::BPF_JMP | libc::BPF_JEQ, 1, value),
+                op(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+            ]
+        };
+        let mut ops = Vec::from_iter(words.iter().flat_map(unless_equal));
+        ops.push(op(libc::BPF_RET, 0, action));
         self.limit(Resource::Core, 0).before(move || {
             let (len, filter) = (ops.len() as u16, ops.as_mut_ptr());
             let (program, mode) = (libc::sock_fprog { len, filter }, libc::SECCOMP_MODE_FILTER);

@@ -40,6 +40,16 @@ fn the_handshake_needs_the_magic_and_gives_the_version() {
     );
 }
 
+/// Version 1 had other numbers for errors, which its binaries would misread.
+#[test]
+fn a_caller_of_version_1_meets_a_stock_kernel() {
+    let mut info = sys::cosy_info {
+        magic: u32::from_le_bytes(*b"cosy"),
+        ..Default::default()
+    };
+    assert_eq!(Rig::new(Mode::Plain, 1).info(&mut info), Err(EINVAL));
+}
+
 #[test]
 fn a_program_outlives_its_source_and_its_ring() {
     let mut sqes = increment();

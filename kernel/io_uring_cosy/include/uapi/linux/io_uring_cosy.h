@@ -11,7 +11,8 @@
 
 #include <linux/types.h>
 
-#define COSY_MAGIC		0x79736f63	/* "cosy" */
+/* An addition raises the version. A change of meaning takes a new magic too. */
+#define COSY_MAGIC		0x59534f43	/* "COSY" */
 #define COSY_ABI_VERSION	3
 
 /* Limits */
@@ -31,7 +32,7 @@
 
 /* Fuel */
 #define COSY_BYTES_PER_FUEL	16		/* that an intrinsic works on */
-#define COSY_UNDO_BUDGET	0x100000	/* for all undo blocks of a run */
+#define COSY_UNDO_BUDGET	0x100000	/* for the undo blocks of a strand */
 #define COSY_UNDO_STEP_FUEL	0x1000		/* a step in an undo block */
 
 /*
