@@ -5,7 +5,7 @@
 use std::ptr::NonNull;
 
 use cosy_isa::machine::{
-    Abort, Action, Event, Exit, Failure, Machine, Region, Regions, Request, StepError,
+    Abort, Action, DueStep, Event, Exit, Failure, Machine, Region, Regions, StepError,
 };
 use cosy_isa::{Instruction, Reason, Step, Verified, verify};
 
@@ -184,7 +184,7 @@ impl Run<'_> {
     /// Deals with one event of the strand whose turn it is, and gives its end if that is the event.
     fn advance(&mut self) -> Option<Option<Result<Exit, Failure>>> {
         let event = match self.schedule.resume() {
-            Some(request) => Event::Step(request),
+            Some(due) => Event::Step(due),
             None => self
                 .schedule
                 .machine()
@@ -192,12 +192,12 @@ impl Run<'_> {
         };
         let has_failed = self.schedule.machine().has_failed();
         match event {
-            Event::Step(request) => match request.action {
+            Event::Step(due) => match due.action {
                 Action::Nop => self.schedule.machine().complete(Ok(0)),
                 Action::Getpid => self.schedule.machine().complete(Ok(self.pid.into())),
                 Action::Spawn { tag, target } => self.schedule.spawn(tag, target),
                 Action::Stop { tag } => self.schedule.stop(tag),
-                _ => self.step(request)?,
+                _ => self.step(due)?,
             },
             Event::Yield if self.yields == 8 => return None,
             Event::Yield => {
@@ -212,7 +212,7 @@ impl Run<'_> {
         Some(None)
     }
 
-    fn step(&mut self, request: Request) -> Option<()> {
+    fn step(&mut self, due: DueStep) -> Option<()> {
         self.steps += 1;
         let schedule = &mut self.schedule;
         let way = if schedule.takes_turns() {
@@ -222,21 +222,21 @@ impl Run<'_> {
         };
         if self.steps >= MAX_STEPS {
             schedule.machine().abort(Abort::Canceled, 0);
-        } else if request.is_stoppable && schedule.is_stopped() {
+        } else if due.is_stoppable && schedule.is_stopped() {
             schedule.complete(Err(StepError::new(cosy_sys::COSY_ERROR_STOPPED as i32)));
         } else if way >= 2 {
             schedule.suspend(
-                request,
+                due,
                 if way == 2 {
                     State::Ready
                 } else {
                     State::Waiting
                 },
             );
-        } else if request.action == Action::Join {
-            schedule.join(request);
+        } else if due.action == Action::Join {
+            schedule.join(due);
         } else {
-            schedule.complete(self.file.act(request.action, &mut self.regions)?);
+            schedule.complete(self.file.act(due.action, &mut self.regions)?);
         }
         Some(())
     }

@@ -1,7 +1,7 @@
 //! The strands of a run, in the order of turns that `kernel/fuzz/schedule.c` gives them.
 
 use cosy_isa::Reason;
-use cosy_isa::machine::{Abort, Failure, Machine, Request, StepError};
+use cosy_isa::machine::{Abort, DueStep, Failure, Machine, StepError};
 use linux_raw_sys::errno::ECHILD;
 use std::collections::VecDeque;
 
@@ -21,7 +21,7 @@ struct Strand {
     machine: Machine,
     state: State,
     /// The step that it makes again at its next turn.
-    request: Option<Request>,
+    due: Option<DueStep>,
     parent: Option<usize>,
     tag: u32,
     children: usize,
@@ -34,7 +34,7 @@ impl Strand {
         Self {
             machine,
             state: State::Ready,
-            request: None,
+            due: None,
             parent,
             tag,
             children: 0,
@@ -90,8 +90,8 @@ impl Schedule {
     }
 
     /// The step at which the strand has given way.
-    pub fn resume(&mut self) -> Option<Request> {
-        self.strand().request.take()
+    pub fn resume(&mut self) -> Option<DueStep> {
+        self.strand().due.take()
     }
 
     /// Ends a step, in front of which any other strand might have had a turn.
@@ -137,7 +137,7 @@ impl Schedule {
             if strand.tag != tag || std::mem::replace(&mut strand.is_stopped, true) {
                 continue;
             }
-            let is_stoppable = strand.request.is_some_and(|it| it.is_stoppable);
+            let is_stoppable = strand.due.is_some_and(|it| it.is_stoppable);
             if strand.state == State::Joining || (strand.state == State::Waiting && is_stoppable) {
                 self.wake(index);
             }
@@ -145,13 +145,13 @@ impl Schedule {
         self.machine().complete(Ok(0));
     }
 
-    pub fn join(&mut self, request: Request) {
+    pub fn join(&mut self, due: DueStep) {
         let takes_turns = self.takes_turns();
         if !takes_turns || self.strand().children == 0 {
             return self.complete(Err(StepError::new(ECHILD as i32)));
         }
         let Some(child) = self.strand().ended.pop_front() else {
-            return self.suspend(request, State::Joining);
+            return self.suspend(due, State::Joining);
         };
         self.strands[child].state = State::Gone;
         self.strand().children -= 1;
@@ -159,8 +159,8 @@ impl Schedule {
         self.complete(Ok(self.strands[child].tag.into()));
     }
 
-    pub fn suspend(&mut self, request: Request, state: State) {
-        (self.strand().request, self.strand().state) = (Some(request), state);
+    pub fn suspend(&mut self, due: DueStep, state: State) {
+        (self.strand().due, self.strand().state) = (Some(due), state);
         match state {
             State::Ready => self.ready.push_back(self.current),
             State::Waiting => self.waiting.push_back(self.current),
@@ -196,7 +196,7 @@ impl Schedule {
             return false;
         };
         self.switch_to(newest);
-        (self.strand().state, self.strand().request) = (State::Gone, None);
+        (self.strand().state, self.strand().due) = (State::Gone, None);
         self.machine().abort_with(failure);
         true
     }

@@ -48,7 +48,9 @@ fn forbidden() -> Error {
 /// Under one magic, a newer version only adds to an older.
 fn check_version(version: u32) -> Result<(), Error> {
     let too_old = || unavailable(libc::ENOSYS, "the kernel's cosy patch is too old");
-    (version >= COSY_ABI_VERSION).then_some(()).ok_or_else(too_old)
+    (version >= COSY_ABI_VERSION)
+        .then_some(())
+        .ok_or_else(too_old)
 }
 
 /// Asks the kernel for compounds on `ring`.

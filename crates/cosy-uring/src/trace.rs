@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use cosy_isa::machine::{Request, StepError};
+use cosy_isa::machine::{DueStep, StepError};
 
 use crate::error::Location;
 use crate::program::Loaded;
@@ -13,24 +13,24 @@ pub(crate) type Tracer<'t> = &'t mut dyn FnMut(&Trace<'_>);
 /// gives one line with its source, its operands and its result.
 pub struct Trace<'a> {
     pub(crate) program: &'a Loaded,
-    pub(crate) request: Request,
+    pub(crate) due: DueStep,
     pub(crate) result: Result<u64, StepError>,
 }
 
 impl Trace<'_> {
     /// The index of the step's SQE in the program.
     pub fn instruction(&self) -> u32 {
-        self.request.index
+        self.due.index
     }
 
     /// What the source calls the step, such as `File::open`.
     pub fn operation(&self) -> Option<&str> {
-        self.program.operation(self.request.index)
+        self.program.operation(self.due.index)
     }
 
     /// Where the source has the step.
     pub fn location(&self) -> Option<Location<'_>> {
-        self.program.location(self.request.index)
+        self.program.location(self.due.index)
     }
 
     /// The step's result, or its errno.
@@ -45,7 +45,7 @@ impl fmt::Display for Trace<'_> {
             Some(location) => write!(f, "{location}: ")?,
             None => write!(f, "SQE {}: ", self.instruction())?,
         }
-        write!(f, "{:?} -> ", self.request.action)?;
+        write!(f, "{:?} -> ", self.due.action)?;
         match self.result() {
             Ok(value) => write!(f, "{value}"),
             Err(errno) => write!(f, "{}", io::Error::from_raw_os_error(errno)),

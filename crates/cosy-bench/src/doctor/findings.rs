@@ -126,8 +126,8 @@ fn patch(facts: &Facts) -> Verdict {
     match (&facts.trials.kernel, facts.cosy_gate) {
         (Err(_), None) => ailing("is not in this kernel", install),
         (Err(refusal), _) if is_of_another_release(refusal) => {
- ailing("is that of another release", install)
-}
+            ailing("is that of another release", install)
+        }
         _ => fine("is in this kernel"),
     }
 }

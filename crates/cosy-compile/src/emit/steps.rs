@@ -122,8 +122,7 @@ fn reads(fields: &[isa::Operand]) -> Hint {
 }
 
 fn typed_step(kind: StepKind, fields: [isa::Operand; field::COUNT]) -> Step {
-    let [fd, addr, len, off, fd_in, addr3, addr4, _] = fields;
-    let fields = [fd, off, addr, len, fd_in, addr3, addr4];
+    let [fields @ .., _timeout] = fields;
     Step::from_fields(kind.code, fields, kind.flags, kind.all)
         .unwrap_or_else(|why| panic!("the library's step {} {why}", kind.code))
 }

@@ -4,7 +4,7 @@ use cosy_isa::machine::{Event, Failure, Machine, StepError};
 use cosy_isa::{Program, Reason, verify};
 
 use super::{Options, compile};
-use crate::ir::{Alu, Builder, Cond, Endian, Module, Operand, Step, StepCode, Type, Var};
+use crate::ir::{Alu, Builder, Cond, Endian, Module, Operand, StepBuilder, StepCode, Type, Var};
 
 /// Runs a program whose steps all fail with errno 5 after 3 bytes, and gives its window too.
 fn run(program: &Program, values: &[u64]) -> (Result<Vec<u64>, Failure>, Vec<u8>) {
@@ -112,7 +112,10 @@ fn an_error_raised_again_blames_its_step() {
         let (error, other, raise) = (b.block(), b.block(), b.block());
         b.locate(7, 1, "poll");
         let caught = b.try_step(
-            Step::new(StepCode::Poll).fd(file).flags(1).timeout(timeout),
+            StepBuilder::new(StepCode::Poll)
+                .fd(file)
+                .flags(1)
+                .timeout(timeout),
             error,
         );
         b.exit(&[], 0);

@@ -34,7 +34,7 @@ pub use code::Module;
 pub use cosy_isa::StepCode;
 pub use cosy_isa::{AluOp as Alu, Cond, Endian, Type};
 pub use operand::{Operand, Var};
-pub use step::Step;
+pub use step::StepBuilder;
 
 pub(crate) use code::{Block, Function, Object, Slice, Writes};
 pub(crate) use evaluate::integer_of;

@@ -7,7 +7,7 @@ use super::records::leaf::Leaf;
 use super::records::place::{Cell, Place};
 use super::records::value::{Flow, Scalar};
 use crate::int::Int;
-use crate::ir::{Cond, Label, Operand, Step, StepCode};
+use crate::ir::{Cond, Label, Operand, StepBuilder, StepCode};
 use crate::types::Ty;
 
 /// Whether an owner's cell is known to say that it owns nothing.
@@ -152,7 +152,7 @@ impl Lowerer<'_> {
         }
         // The end of the run is too late for an undo block, and for a file that the caller gave up.
         if is_guarded || self.boundary.takes_files {
-            let step = Step::new(StepCode::Close).fd(slot);
+            let step = StepBuilder::new(StepCode::Close).fd(slot);
             self.builder.try_step(step, done);
         } else {
             self.builder.release(slot);

@@ -6,7 +6,7 @@ use super::lowerer::Lowerer;
 use super::records::value::{Flow, Scalar, Value, word};
 use crate::hir::{Expr, NONE_OR_OK, SOME_OR_ERR};
 use crate::int::Int;
-use crate::ir::{Alu, Cond, Operand, Step, StepCode, Type};
+use crate::ir::{Alu, Cond, Operand, StepBuilder, StepCode, Type};
 
 impl Lowerer<'_> {
     pub(super) fn step(
@@ -16,7 +16,7 @@ impl Lowerer<'_> {
         expr: &Expr,
         mut raise: bool,
     ) -> Flow<Value> {
-        let (mut step, mut words) = (Step::new(code), HashMap::new());
+        let (mut step, mut words) = (StepBuilder::new(code), HashMap::new());
         raise &= !self.must_unwind();
         for (name, value) in fields {
             let value = self.word(value)?;

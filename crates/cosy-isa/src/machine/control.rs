@@ -1,8 +1,8 @@
 //! A run's state apart from its memory: calls, undo blocks, fuel, and the step that it waits for.
 
+use super::action::{Action, DueStep, StepError, Wait};
 use super::cursor::{Cursor, Stacks, Stop};
 use super::event::{Event, Exit, Failure};
-use super::request::{Action, Request, StepError, Wait};
 use super::{dispatch, memory::Memory, registers::Registers, resolve::Resolver};
 use crate::codes::Reason;
 use crate::instruction::{Catch, Instruction, Overflow, Placed};
@@ -163,15 +163,20 @@ impl Control {
                                 dst,
                                 catch,
                             };
-                            match self.request(step, timeout, pending, placed.is_stoppable, memory)
-                            {
-                                Ok(Some(request)) => return Event::Step(request),
+                            match self.start_step(
+                                step,
+                                timeout,
+                                pending,
+                                placed.is_stoppable,
+                                memory,
+                            ) {
+                                Ok(Some(due)) => return Event::Step(due),
                                 other => other.map(drop),
                             }
                         }
                         Instruction::Spawn { .. } | Instruction::Stop { .. } => {
                             match self.ask_for_strand(placed) {
-                                Ok(request) => return Event::Step(request),
+                                Ok(due) => return Event::Step(due),
                                 Err(reason) => Err(reason),
                             }
                         }
@@ -190,16 +195,16 @@ impl Control {
         }
     }
 
-    /// Starts a step. There is no request if it has failed already.
+    /// Starts a step. None is due if it has failed already.
     #[inline(always)]
-    fn request(
+    fn start_step(
         &mut self,
         step: &Step,
         timeout: Option<Operand>,
         pending: Pending,
         is_stoppable: bool,
         memory: &Memory,
-    ) -> Result<Option<Request>, Reason> {
+    ) -> Result<Option<DueStep>, Reason> {
         let mut resolver = Resolver {
             regs: &self.regs,
             memory,
@@ -227,7 +232,7 @@ impl Control {
             return Ok(None);
         }
         self.state = State::Waiting(pending);
-        Ok(Some(Request {
+        Ok(Some(DueStep {
             index: pending.main,
             wait,
             is_stoppable,
@@ -235,7 +240,7 @@ impl Control {
         }))
     }
 
-    fn ask_for_strand(&mut self, placed: &Placed) -> Result<Request, Reason> {
+    fn ask_for_strand(&mut self, placed: &Placed) -> Result<DueStep, Reason> {
         let action = match placed.instruction {
             _ if self.failure.is_some() => return Err(Reason::Limit),
             Instruction::Spawn { tag, target } => Action::Spawn {
@@ -255,7 +260,7 @@ impl Control {
             dst: Reg::ZERO,
             catch: None,
         });
-        Ok(Request {
+        Ok(DueStep {
             index: main,
             wait: Wait::Forever,
             is_stoppable: false,

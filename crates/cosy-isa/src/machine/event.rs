@@ -1,13 +1,13 @@
 //! What a machine tells its engine, and how an engine ends a run.
 
-use super::request::Request;
+use super::action::DueStep;
 use crate::codes::Reason;
 
 /// Why [`Machine::run`](super::Machine::run) returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
     /// The engine must do a step, and then call [`Machine::complete`](super::Machine::complete) or [`Machine::abort`](super::Machine::abort).
-    Step(Request),
+    Step(DueStep),
     /// A slice of fuel is spent. The engine may let others run, and check for a cancel or the deadline. One of
     /// several strands also yields between its failure and its undo blocks.
     Yield,

@@ -15,7 +15,7 @@
 //! let mut machine = Machine::new(&[], 0);
 //! let outcome = loop {
 //!     match machine.run(&program, &mut []) {
-//!         Event::Step(request) => machine.complete(match request.action {
+//!         Event::Step(due) => machine.complete(match due.action {
 //!             Action::Getpid => Ok(42),
 //!             _ => Err(StepError::new(95)),
 //!         }),
@@ -28,6 +28,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod action;
 #[doc(hidden)]
 pub mod compiled;
 mod control;
@@ -41,14 +42,13 @@ mod named;
 mod parts;
 mod regions;
 mod registers;
-mod request;
 mod resolve;
 mod search;
 
+pub use action::{Action, DueStep, Name, Slot, StepError, Wait};
 pub use event::{Abort, Event, Exit, Failure};
 pub use parts::Parts;
 pub use regions::{Extent, Region, Regions};
-pub use request::{Action, Name, Request, Slot, StepError, Wait};
 
 use crate::codes::Reason;
 use crate::verify::Verified;

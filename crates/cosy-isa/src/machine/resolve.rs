@@ -1,8 +1,8 @@
 //! From a step to the action that its engine performs.
 
+use super::action::{Action, Name, Slot};
 use super::memory::{BadAddress, Memory};
 use super::parts::Parts;
-use super::request::{Action, Name, Slot};
 use super::{regions::Extent, registers::Registers};
 use crate::operand::{Operand, Path, Span};
 use crate::sqe::step::OPEN_HOW_BYTES;

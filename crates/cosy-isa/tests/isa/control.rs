@@ -30,9 +30,9 @@ fn arm(b: &mut Builder, block: impl FnOnce(&mut Builder)) {
 /// Runs to the end, and gives the failure and the slots that undo blocks closed.
 fn undone(machine: &mut Machine, program: &Verified) -> (Failure, Vec<u32>) {
     let mut closed = Vec::new();
-    let outcome = drive(machine, program, &mut [], |request| {
-        let (Action::Close { file }, Wait::Never) = (request.action, request.wait) else {
-            panic!("{request:?}")
+    let outcome = drive(machine, program, &mut [], |due| {
+        let (Action::Close { file }, Wait::Never) = (due.action, due.wait) else {
+            panic!("{due:?}")
         };
         closed.push(file);
         Ok(0)

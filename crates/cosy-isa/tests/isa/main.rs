@@ -7,7 +7,7 @@ mod memory;
 mod steps;
 mod verifier;
 
-use cosy_isa::machine::{Event, Failure, Machine, Request, StepError};
+use cosy_isa::machine::{DueStep, Event, Failure, Machine, StepError};
 use cosy_isa::{Builder, Reason, Reg, Verified, verify};
 
 const R0: Reg = Reg::ZERO;
@@ -26,11 +26,11 @@ fn drive(
     machine: &mut Machine,
     program: &Verified,
     window: &mut [u8],
-    mut engine: impl FnMut(Request) -> Result<u64, StepError>,
+    mut engine: impl FnMut(DueStep) -> Result<u64, StepError>,
 ) -> Result<Vec<u64>, Failure> {
     loop {
         match machine.run(program, window) {
-            Event::Step(request) => machine.complete(engine(request)),
+            Event::Step(due) => machine.complete(engine(due)),
             Event::Yield => {}
             Event::End(outcome) => return outcome.map(|_| machine.results().to_vec()),
         }
@@ -39,6 +39,6 @@ fn drive(
 
 /// Runs a program that has no steps.
 fn compute(program: &Verified, values: &[u64], window: &mut [u8]) -> Result<Vec<u64>, Reason> {
-    let engine = |request| panic!("unexpected {request:?}");
+    let engine = |due| panic!("unexpected {due:?}");
     drive(&mut Machine::new(values, 0), program, window, engine).map_err(|failure| failure.reason)
 }

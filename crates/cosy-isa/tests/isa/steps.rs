@@ -12,8 +12,8 @@ fn action(step: Step, values: &[u64], window: &mut [u8]) -> Result<Action, u32> 
         &mut Machine::new(values, 0),
         &build(|b| b.step(R0, step)),
         window,
-        |request| {
-            action = Some(request.action);
+        |due| {
+            action = Some(due.action);
             Ok(0)
         },
     );
@@ -63,7 +63,7 @@ fn registers_are_added_and_views_resolved() {
         offset: Some(1 << 40),
         all: true,
     };
-    let request = Request {
+    let due = DueStep {
         index: 3,
         wait: Wait::Nanoseconds((1 << 40) + 1),
         is_stoppable: false,
@@ -71,7 +71,7 @@ fn registers_are_added_and_views_resolved() {
     };
     assert_eq!(
         Machine::new(&[3, 1 << 40], 0).run(&program, &mut [0; 16]),
-        Event::Step(request)
+        Event::Step(due)
     );
 }
 

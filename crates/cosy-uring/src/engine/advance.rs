@@ -219,8 +219,8 @@ impl Job {
     /// Fails the step that the run has paused for.
     pub(crate) fn fail_step(&mut self, errno: i32) {
         let (runner, mut around) = self.parts();
-        let request = runner.request.expect("the run has paused for a step");
-        runner.end_step(&request, Err(errno), &mut around);
+        let due = runner.due.expect("the run has paused for a step");
+        runner.end_step(&due, Err(errno), &mut around);
     }
 
     /// When a paused run has to be advanced again, whatever it waits for.

@@ -128,8 +128,8 @@ impl Job {
     #[inline]
     pub(super) fn count_hand_off(&mut self) {
         if let Some(tally) = &mut self.tally {
-            let request = self.runner.as_ref().and_then(|runner| runner.request);
-            tally.count_hand_off(request.map(|request| request.index));
+            let due = self.runner.as_ref().and_then(|runner| runner.due);
+            tally.count_hand_off(due.map(|due| due.index));
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cosy_isa::argument_address;
 use cosy_isa::machine::compiled::Code;
-use cosy_isa::machine::{Abort, Event, Exit, Failure, Machine, Regions, Request, StepError};
+use cosy_isa::machine::{Abort, DueStep, Event, Exit, Failure, Machine, Regions, StepError};
 
 use super::first_attempts::FirstAttempts;
 use super::leash::Leash;
@@ -49,7 +49,7 @@ pub(super) struct Surroundings<'j> {
 pub(super) struct Runner {
     pub(super) machine: Machine,
     /// The step that has begun and not ended.
-    pub(super) request: Option<Request>,
+    pub(super) due: Option<DueStep>,
     pub(super) progress: Progress,
     /// Its bytes go to the caller before the run goes on.
     pub(super) staged: Option<Staged>,
@@ -73,7 +73,7 @@ impl Runner {
     pub(super) fn on(leash: Arc<Leash>) -> Runner {
         Runner {
             machine: Machine::new(&[], 0),
-            request: None,
+            due: None,
             progress: Progress::NONE,
             staged: None,
             timeout: NEVER,
@@ -121,7 +121,7 @@ impl Runner {
 
     /// The most bytes that the latest step has moved. Of one that has ended, that is not known.
     pub(super) fn moved(&self) -> u64 {
-        self.request.map_or(u64::MAX, |_| self.progress.moved())
+        self.due.map_or(u64::MAX, |_| self.progress.moved())
     }
 
     pub(super) fn results(&self) -> &[u64] {
@@ -156,12 +156,12 @@ impl Runner {
         while rounds != 0 || self.stays(context) || around.held.grants_overtime(&mut overtime) {
             rounds = rounds.saturating_sub(1);
             // A step that ends at its first attempt is never copied.
-            let (event, stop) = match self.request.take() {
-                Some(request) => (Event::Step(request), None),
+            let (event, stop) = match self.due.take() {
+                Some(due) => (Event::Step(due), None),
                 None => self.run(around, context, &mut rounds),
             };
-            let request = match &event {
-                Event::Step(request) => request,
+            let due = match &event {
+                Event::Step(due) => due,
                 Event::Yield if self.abort_if_due() || context.may_block() => continue,
                 Event::Yield if self.stays(context) => continue,
                 Event::Yield => return Err(Pause::Block),
@@ -184,17 +184,17 @@ impl Runner {
             if stop.is_none() && !delivering && self.abort_if_due() {
                 continue;
             }
-            match self.attempt(request, stop, around, context) {
-                Ok(Some(Err(libc::EINVAL))) if self.stage(*request, around) => {}
+            match self.attempt(due, stop, around, context) {
+                Ok(Some(Err(libc::EINVAL))) if self.stage(*due, around) => {}
                 Ok(Some(outcome)) => {
                     let outcome = self.progress.settle(outcome);
                     if let Some(tracer) = tracer {
-                        trace(tracer, around.program, request, outcome);
+                        trace(tracer, around.program, due, outcome);
                     }
-                    self.end_step(request, outcome, around);
+                    self.end_step(due, outcome, around);
                 }
                 unfinished => {
-                    self.request = Some(*request);
+                    self.due = Some(*due);
                     unfinished?;
                 }
             }
@@ -249,12 +249,12 @@ impl Runner {
     #[inline(always)]
     pub(super) fn end_step(
         &mut self,
-        request: &Request,
+        due: &DueStep,
         outcome: Outcome,
         around: &mut Surroundings<'_>,
     ) {
         if let Some(tally) = &mut around.tally {
-            tally.count_end(request.index, outcome);
+            tally.count_end(due.index, outcome);
         }
         let progress = self.forget_step();
         self.machine
@@ -299,7 +299,7 @@ impl Runner {
     /// Returns the bytes that the step had moved.
     #[inline]
     pub(super) fn forget_step(&mut self) -> u64 {
-        (self.request, self.timeout) = (None, NEVER);
+        (self.due, self.timeout) = (None, NEVER);
         if self.scratch.opening.is_some() {
             self.scratch.opening = None;
         }
@@ -322,16 +322,11 @@ impl Runner {
 }
 
 #[cold]
-pub(super) fn trace(
-    tracer: &mut Tracer<'_>,
-    program: &Loaded,
-    &request: &Request,
-    outcome: Outcome,
-) {
+pub(super) fn trace(tracer: &mut Tracer<'_>, program: &Loaded, &due: &DueStep, outcome: Outcome) {
     let result = outcome.map_err(StepError::new);
     tracer(&Trace {
         program,
-        request,
+        due,
         result,
     });
 }

@@ -1,6 +1,6 @@
 //! A runner's attempts at its step, and what each means: an outcome, another try or a pause.
 
-use cosy_isa::machine::{Request, Wait};
+use cosy_isa::machine::{DueStep, Wait};
 
 use super::pause::{Context, Pause};
 use super::runner::{Runner, Surroundings};
@@ -16,16 +16,16 @@ impl Runner {
     #[inline(always)]
     pub(super) fn attempt(
         &mut self,
-        request: &Request,
+        due: &DueStep,
         stop: Option<Stop>,
         around: &mut Surroundings<'_>,
         context: Context,
     ) -> Result<Option<Outcome>, Pause> {
-        let wait = &request.wait;
+        let wait = &due.wait;
         let expired = self.timeout != NEVER && now() >= self.timeout;
         let tried = match stop {
             Some(stop) => Err(stop),
-            None => self.perform(request, around, context, expired),
+            None => self.perform(due, around, context, expired),
         };
         let pause = match tried {
             Ok(value) => return Ok(Some(Ok(value))),
@@ -39,11 +39,11 @@ impl Runner {
             }
             Err(Stop::Disk(Pause::Ticket)) => {
                 self.timeout = self.grace;
-                self.count_wait(request, &Pause::Ticket, around);
+                self.count_wait(due, &Pause::Ticket, around);
                 return Err(Pause::Ticket);
             }
             Err(Stop::Disk(pause)) => {
-                self.count_wait(request, &pause, around);
+                self.count_wait(due, &pause, around);
                 return Err(pause);
             }
             Err(Stop::Wait(pause)) => pause,
@@ -56,7 +56,7 @@ impl Runner {
             }
             _ => {}
         }
-        self.count_wait(request, &pause, around);
+        self.count_wait(due, &pause, around);
         Err(pause)
     }
 
@@ -64,7 +64,7 @@ impl Runner {
     #[inline(always)]
     pub(super) fn count_wait(
         &mut self,
-        request: &Request,
+        due: &DueStep,
         pause: &Pause,
         around: &mut Surroundings<'_>,
     ) {
@@ -82,19 +82,19 @@ impl Runner {
         };
         if waits {
             self.progress.is_wait_counted = true;
-            tally.count_wait(request.index);
+            tally.count_wait(due.index);
         }
     }
 
     #[inline(always)]
     fn perform(
         &mut self,
-        request: &Request,
+        due: &DueStep,
         around: &mut Surroundings<'_>,
         context: Context,
         expired: bool,
     ) -> Tried {
-        let Request { wait, action, .. } = request;
+        let DueStep { wait, action, .. } = due;
         let undoing = matches!(wait, Wait::Never);
         let unlimited = matches!(wait, Wait::Forever) && self.deadline == NEVER;
         let may_wait = !expired && !undoing;
@@ -133,14 +133,13 @@ impl Runner {
 
     /// Has a step that was refused made again in the window, if that may help.
     #[cold]
-    pub(super) fn stage(&mut self, mut request: Request, around: &mut Surroundings<'_>) -> bool {
+    pub(super) fn stage(&mut self, mut due: DueStep, around: &mut Surroundings<'_>) -> bool {
         let room = around.room.filter(|_| self.progress.moved() == 0);
-        let Some(staged) =
-            room.and_then(|room| room.stage(&mut request.action, &mut around.regions))
+        let Some(staged) = room.and_then(|room| room.stage(&mut due.action, &mut around.regions))
         else {
             return false;
         };
-        (self.request, self.staged) = (Some(request), staged);
+        (self.due, self.staged) = (Some(due), staged);
         true
     }
 
@@ -150,20 +149,20 @@ impl Runner {
 
     #[inline]
     pub(super) fn complete_request(&mut self, around: &mut Surroundings<'_>, result: i32) {
-        let request = self.request.expect("a step made the request");
+        let due = self.due.expect("a step made the request");
         let (progress, scratch) = (&mut self.progress, &mut self.scratch);
         match absorb(
-            &request.action,
+            &due.action,
             result,
             &mut around.regions,
             around.slots,
             progress,
             scratch,
         ) {
-            Ok(value) => self.end_step(&request, Ok(value), around),
-            Err(Stop::Errno(libc::EINVAL)) if self.stage(request, around) => {}
+            Ok(value) => self.end_step(&due, Ok(value), around),
+            Err(Stop::Errno(libc::EINVAL)) if self.stage(due, around) => {}
             Err(Stop::Errno(errno)) => {
-                self.end_step(&request, self.progress.settle(Err(errno)), around)
+                self.end_step(&due, self.progress.settle(Err(errno)), around)
             }
             Err(_) => {}
         }

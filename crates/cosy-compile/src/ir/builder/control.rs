@@ -5,17 +5,17 @@ use cosy_isa::{Cond, Type};
 use super::{Builder, Caught, Input, Label};
 use crate::ir::inst::{FunctionId, Op, Trap};
 use crate::ir::operand::{Operand, Var};
-use crate::ir::step::Step;
+use crate::ir::step::StepBuilder;
 
 impl Builder {
     /// Runs a step, whose failure ends the run, and gives its result.
-    pub fn step(&mut self, step: Step) -> Var {
+    pub fn step(&mut self, step: StepBuilder) -> Var {
         self.value(Op::Step(step.kind), Type::U64, step.fields.to_vec())
     }
 
     /// Runs a step, whose failure goes to `error`. If all that happens there is to release files
     /// and [`fail`](Self::fail) with the same error, the optimiser makes it a plain step.
-    pub fn try_step(&mut self, step: Step, error: Label) -> Caught {
+    pub fn try_step(&mut self, step: StepBuilder, error: Label) -> Caught {
         let caught = Caught {
             value: self.variable(Type::U64),
             errno: self.variable(Type::U16),

@@ -4,7 +4,7 @@ use super::bounds::Bounds;
 use super::claims::{CERTAIN, Claim, Claims};
 use super::guesses::{Followed, Place};
 use super::parts::{Marks, Parts};
-use crate::ir::{Function, Inst, Intrinsic, Object, Op, Operand, Slices, Symbol, Var};
+use crate::ir::{Function, Inst, Intrinsic, Object, Op, Operand, Slices, Symbol, Var, field};
 use crate::optimise::access::{Access, Extent, access};
 use crate::optimise::knowledge::{Knowledge, Linear};
 use crate::optimise::origins::Origins;
@@ -298,7 +298,10 @@ impl<'a> Watch<'a> {
         result: Linear,
         knowledge: &mut Knowledge,
     ) {
-        let position = usize::from(matches!(inst.op, Op::Step(_)));
+        let position = match inst.op {
+            Op::Step(_) => field::ADDR,
+            _ => 0,
+        };
         let Some(Access::Changes(extent) | Access::ReadsInto(extent)) = access(inst, position)
         else {
             return;

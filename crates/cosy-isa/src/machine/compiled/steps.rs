@@ -3,10 +3,10 @@
 //! After a syscall, the return from a function that was entered before it is mispredicted, which costs as much as a tenth
 //! of a cached read. So an engine can hand a step back as a bare syscall, to be made in the compiled code's own frame.
 
+use crate::machine::action::Action;
 use crate::machine::memory::Memory;
 use crate::machine::regions::Regions;
 use crate::machine::registers::Registers;
-use crate::machine::request::Action;
 use crate::machine::resolve::{Resolver, slot};
 use crate::step::Step;
 

@@ -3,7 +3,7 @@
 use std::mem::swap;
 use std::sync::Arc;
 
-use cosy_isa::machine::{Action, Regions, Request, Slot};
+use cosy_isa::machine::{Action, DueStep, Regions, Slot};
 
 use crate::engine::leash::Leash;
 use crate::engine::pause::Context;
@@ -46,22 +46,22 @@ impl Errand {
     /// or else the errand must not be [performed](Self::perform).
     pub(super) unsafe fn take_over(
         &mut self,
-        mut request: Request,
+        mut due: DueStep,
         runner: &mut Runner,
         around: &mut Surroundings<'_>,
     ) {
-        let closes = matches!(request.action, Action::Close { .. });
-        for (slot, place) in request.action.slots_mut().into_iter().flatten().zip(0..) {
+        let closes = matches!(due.action, Action::Close { .. });
+        for (slot, place) in due.action.slots_mut().into_iter().flatten().zip(0..) {
             let file = match closes {
                 true => around.slots.take((*slot).into()),
                 false => around.slots.get((*slot).into()).map(|file| file.alias()),
             };
             *slot = file.map_or(Slot::MAX, |file| self.slots.admit(place, file));
         }
-        if let Some(slot) = request.action.new_slot_mut() {
+        if let Some(slot) = due.action.new_slot_mut() {
             *slot = None;
         }
-        self.runner.request = Some(request);
+        self.runner.due = Some(due);
         self.trade(runner);
         self.halt.reset();
         // SAFETY: the caller's promise.
@@ -77,8 +77,7 @@ impl Errand {
 
     /// Goes on with the step until it ends, is halted, or has no more use for a thread that may block.
     pub(in crate::engine) fn perform(&mut self) {
-        let (Some((program, regions)), Some(request)) = (self.lent.take(), self.runner.request)
-        else {
+        let (Some((program, regions)), Some(due)) = (self.lent.take(), self.runner.due) else {
             return;
         };
         let mut around = Surroundings {
@@ -93,7 +92,7 @@ impl Errand {
         let leash = self.runner.leash.clone();
         let _stays = (leash.stay(NEVER), self.halt.stay(NEVER));
         while self.outcome.is_none() && !leash.is_canceled() && !self.halt.is_canceled() {
-            match (self.runner).attempt(&request, None, &mut around, Context::Worker) {
+            match (self.runner).attempt(&due, None, &mut around, Context::Worker) {
                 Ok(outcome) => self.outcome = outcome,
                 Err(_) => break,
             }
@@ -104,7 +103,7 @@ impl Errand {
     pub(super) fn hand_back(&mut self, runner: &mut Runner, slots: &mut Slots) -> Option<Outcome> {
         self.trade(runner);
         self.lent = None;
-        let mut action = runner.request.expect("the strand is at a step").action;
+        let mut action = runner.due.expect("the strand is at a step").action;
         let outcome = match (self.outcome.take(), action.new_slot_mut().copied()) {
             (Some(Ok(place)), Some(slot)) => Some(self.slots.take(place).and_then(|file| {
                 let slot = slots.place(slot)?;

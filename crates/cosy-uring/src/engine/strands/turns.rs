@@ -1,6 +1,6 @@
 //! Taking a run's strands from one step to the next, in turns.
 
-use cosy_isa::machine::{Abort, Action, Event, Failure, Request, Wait};
+use cosy_isa::machine::{Abort, Action, DueStep, Event, Failure, Wait};
 use cosy_sys::COSY_ERROR_STOPPED;
 
 use super::table::{Cause, FIRST, Stage, State, Strands};
@@ -62,7 +62,7 @@ impl Strands {
             return Ok(());
         };
         self.switch(id, runner);
-        let has_ended_step = runner.request.is_some() && self.resume(runner, around, tracer);
+        let has_ended_step = runner.due.is_some() && self.resume(runner, around, tracer);
         match self.stage {
             Stage::Working => self.turn = Some(STEPS_PER_TURN),
             _ if has_ended_step => self.run_out(runner, around),
@@ -101,8 +101,8 @@ impl Strands {
         if turn == 0 && self.ready.is_empty() {
             turn = STEPS_PER_TURN;
         }
-        let (event, stop) = match runner.request.take() {
-            Some(request) => (Event::Step(request), None),
+        let (event, stop) = match runner.due.take() {
+            Some(due) => (Event::Step(due), None),
             None => {
                 // Compiled code does not know which steps are stoppable.
                 let granted = match context {
@@ -120,8 +120,8 @@ impl Strands {
         };
         (*rounds, self.turn) = (rounds.saturating_sub(1), Some(turn));
         match (event, self.stage) {
-            (Event::Step(request), _) => {
-                return self.step(request, stop, runner, around, context, tracer);
+            (Event::Step(due), _) => {
+                return self.step(due, stop, runner, around, context, tracer);
             }
             (Event::End(_), Stage::Undoing(failure)) if self.current == FIRST => {
                 self.stage = Stage::Over(Some(failure));
@@ -160,7 +160,7 @@ impl Strands {
     #[inline]
     fn step(
         &mut self,
-        request: Request,
+        due: DueStep,
         mut stop: Option<Stop>,
         runner: &mut Runner,
         around: &mut Surroundings<'_>,
@@ -170,7 +170,7 @@ impl Strands {
         if stop.is_none() && self.halt_if_due(runner) {
             return Ok(());
         }
-        let (turn, action) = (self.turn.unwrap_or(0), &request.action);
+        let (turn, action) = (self.turn.unwrap_or(0), &due.action);
         match *action {
             Action::Spawn { tag, target } => {
                 match self.spawn(runner, (target, tag), around.program.profile.stops) {
@@ -187,44 +187,44 @@ impl Strands {
             Action::Nop | Action::Clock { .. } | Action::Getpid => {}
             _ if stop.is_some() => {}
             _ if turn == 0 && !self.ready.is_empty() => {
-                self.give_way(request, runner, around.slots);
+                self.give_way(due, runner, around.slots);
                 self.ready.push_back(self.current);
                 return Ok(());
             }
-            _ if request.is_stoppable && self.this().is_stopped => {
+            _ if due.is_stoppable && self.this().is_stopped => {
                 stop = Some(Stop::Errno(COSY_ERROR_STOPPED as i32));
             }
-            Action::Join if request.wait == Wait::Never => stop = Some(Stop::Errno(libc::ECHILD)),
+            Action::Join if due.wait == Wait::Never => stop = Some(Stop::Errno(libc::ECHILD)),
             Action::Join => match self.join() {
                 Some(outcome) => {
                     self.turn = Some(turn.saturating_sub(1));
-                    conclude(request, outcome, runner, around, tracer);
+                    conclude(due, outcome, runner, around, tracer);
                     return Ok(());
                 }
-                None if request.wait == Wait::Forever => {
-                    runner.count_wait(&request, &Pause::Sleep, around);
-                    self.give_way(request, runner, around.slots);
+                None if due.wait == Wait::Forever => {
+                    runner.count_wait(&due, &Pause::Sleep, around);
+                    self.give_way(due, runner, around.slots);
                     self.this().state = State::Joining;
                     return Ok(());
                 }
                 None => stop = Some(Stop::Wait(Pause::Sleep)),
             },
             _ if context == Context::Worker && !self.is_alone() => {
-                runner.request = Some(request);
+                runner.due = Some(due);
                 return Err(Pause::Strands);
             }
             _ => {}
         }
         self.turn = Some(turn.saturating_sub(1));
-        match runner.attempt(&request, stop, around, self.context_of_step(context)) {
-            Ok(Some(outcome)) => conclude(request, outcome, runner, around, tracer),
-            Ok(None) => runner.request = Some(request),
+        match runner.attempt(&due, stop, around, self.context_of_step(context)) {
+            Ok(Some(outcome)) => conclude(due, outcome, runner, around, tracer),
+            Ok(None) => runner.due = Some(due),
             Err(pause) => {
-                runner.request = Some(request);
+                runner.due = Some(due);
                 match context {
                     _ if self.is_alone() => return Err(pause),
                     Context::Task | Context::Worker => return Err(Pause::Strands),
-                    _ => self.wait(request, pause, runner, around),
+                    _ => self.wait(due, pause, runner, around),
                 }
             }
         }

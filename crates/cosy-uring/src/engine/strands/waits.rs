@@ -1,6 +1,6 @@
 //! A strand's pause while others go on: what its driver is told, and what that answers.
 
-use cosy_isa::machine::{Action, Request};
+use cosy_isa::machine::{Action, DueStep};
 
 use super::errand::Errand;
 use super::table::{News, Order, State, Strands};
@@ -14,38 +14,33 @@ use crate::trace::Tracer;
 /// Ends the step of `runner`, unless it is to be made again in the window.
 #[inline]
 pub(super) fn conclude(
-    request: Request,
+    due: DueStep,
     outcome: Outcome,
     runner: &mut Runner,
     around: &mut Surroundings<'_>,
     tracer: &mut Option<Tracer<'_>>,
 ) {
-    if outcome == Err(libc::EINVAL) && runner.stage(request, around) {
+    if outcome == Err(libc::EINVAL) && runner.stage(due, around) {
         return;
     }
     let outcome = runner.progress.settle(outcome);
     // If the tracer panics, the run has to be fit for its cancel.
-    runner.end_step(&request, outcome, around);
+    runner.end_step(&due, outcome, around);
     if let Some(tracer) = tracer {
-        trace(tracer, around.program, &request, outcome);
+        trace(tracer, around.program, &due, outcome);
     }
 }
 
 impl Strands {
     /// Ends the current strand's turn in front of or during a step.
     #[inline]
-    pub(super) fn give_way(
-        &mut self,
-        mut request: Request,
-        runner: &mut Runner,
-        slots: &mut Slots,
-    ) {
-        (runner.request, self.turn) = (Some(request), None);
+    pub(super) fn give_way(&mut self, mut due: DueStep, runner: &mut Runner, slots: &mut Slots) {
+        (runner.due, self.turn) = (Some(due), None);
         let strand = self.this();
-        strand.is_stoppable = request.is_stoppable;
-        strand.joins = matches!(request.action, Action::Join);
-        if !matches!(request.action, Action::Close { .. } | Action::Join) {
-            strand.grips = request.action.slots_mut().map(|slot| slots.grip(*slot?));
+        strand.is_stoppable = due.is_stoppable;
+        strand.joins = matches!(due.action, Action::Join);
+        if !matches!(due.action, Action::Close { .. } | Action::Join) {
+            strand.grips = due.action.slots_mut().map(|slot| slots.grip(*slot?));
         }
     }
 
@@ -53,7 +48,7 @@ impl Strands {
     #[inline]
     pub(super) fn wait(
         &mut self,
-        request: Request,
+        due: DueStep,
         pause: Pause,
         runner: &mut Runner,
         around: &mut Surroundings<'_>,
@@ -66,20 +61,20 @@ impl Strands {
             Pause::Ticket => Order::Ticket(until),
             Pause::Block | Pause::BlockOrRequest => {
                 if let Some(tally) = &mut around.tally {
-                    tally.count_hand_off(Some(request.index));
+                    tally.count_hand_off(Some(due.index));
                 }
                 let spare = self.spare_errands.pop();
                 let mut errand = spare.unwrap_or_else(|| Errand::new(runner));
                 // SAFETY: the strand waits from here on, so the job stays with its driver as it is,
                 // and the step grips its files.
-                unsafe { errand.take_over(request, runner, around) };
+                unsafe { errand.take_over(due, runner, around) };
                 Order::Errand(errand)
             }
             Pause::Ended | Pause::Yield | Pause::Task | Pause::Strands => {
                 unreachable!("no step of a strand pauses so")
             }
         };
-        self.give_way(request, runner, around.slots);
+        self.give_way(due, runner, around.slots);
         self.this().state = State::Waiting;
         self.waiting += 1;
         self.orders.push_back((self.current, order));
@@ -110,13 +105,13 @@ impl Strands {
                 outcome
             }
         };
-        if let (Some(outcome), Some(request)) = (outcome, runner.request) {
-            conclude(request, outcome, runner, around, tracer);
+        if let (Some(outcome), Some(due)) = (outcome, runner.due) {
+            conclude(due, outcome, runner, around, tracer);
         }
-        if let (false, Some(request)) = (has_files, runner.request) {
-            conclude(request, Err(libc::EBADF), runner, around, tracer);
+        if let (false, Some(due)) = (has_files, runner.due) {
+            conclude(due, Err(libc::EBADF), runner, around, tracer);
         }
-        runner.request.is_none()
+        runner.due.is_none()
     }
 
     /// The driver's name for the wait of strand `id`, for as long as that lasts.

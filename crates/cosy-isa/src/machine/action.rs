@@ -351,7 +351,7 @@ pub enum Wait {
 
 /// A step that waits for its engine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Request {
+pub struct DueStep {
     /// The index of the step's own SQE.
     pub index: u32,
     /// How long it may wait.
