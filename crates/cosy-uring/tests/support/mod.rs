@@ -298,9 +298,13 @@ pub fn in_own_process<F: FnOnce()>(test: F) {
     );
 }
 
-/// How many fds the process has open.
+/// How many fds the process has open, but for eventfds. A run has none, and a worker can hold
+/// that of a dropped ring until it next gets the processor.
 pub fn open_fds() -> usize {
-    std::fs::read_dir("/proc/self/fd").unwrap().count()
+    let fds = std::fs::read_dir("/proc/self/fd").unwrap();
+    fds.filter_map(|fd| std::fs::read_link(fd.unwrap().path()).ok())
+        .filter(|target| target.as_os_str() != "anon_inode:[eventfd]")
+        .count()
 }
 
 /// Leaves root, for a user id that no other process has, since locked memory is counted by user.
