@@ -118,7 +118,7 @@ impl Kernel {
     fn compile(&self, tree: &Tree) -> Result<()> {
         let kind = format!("{} {}", self.case.version, self.case.build_name());
         let minutes = match self.case.config {
-            Config::Small => "8 to 25",
+            Config::Small => "5 to 20",
             Config::Debian => "about 50",
         };
         if tree.build.join("vmlinux").exists() {
