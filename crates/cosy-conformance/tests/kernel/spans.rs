@@ -87,6 +87,7 @@ fn loans_of_one_page_and_of_many_follow_each_other() {
                 b.step(R0, Step::read_at(0, Span::new(VIEW, len), offset));
             }
         });
-        assert!(shown == wanted && shared == reads.len() as u64);
+        assert!(shown == wanted, "the view shows other bytes");
+        assert_eq!(shared, reads.len() as u64, "reads that borrowed pages");
     }
 }
