@@ -10,7 +10,7 @@ obj-y += lower.o lower_plan.o lower_emit.o lower_alu.o lower_access.o
 obj-y += access.o register.o program.o jit.o ring.o spare.o submit.o trace.o
 obj-y += issue.o advance.o pause.o finish.o events.o park.o worker.o recall.o cancel.o attempt.o
 obj-y += slots.o close.o buffer.o registered.o extend.o view.o loan.o processor.o poll.o
-obj-y += batch.o policy.o count.o
+obj-y += batch.o rest.o policy.o count.o
 obj-$(CONFIG_IO_URING_BPF) += filter.o
 obj-$(CONFIG_IO_URING_COSY_CHAIN) += chain.o
 

@@ -42,6 +42,7 @@ int io_cosy_register(struct io_ring_ctx *ctx, unsigned int opcode, void __user *
 void io_cosy_forget_buffer(struct io_ring_ctx *ctx, const void *entry);
 void io_cosy_show_fdinfo(struct io_ring_ctx *ctx, struct seq_file *m);
 void io_cosy_free_ring(struct io_ring_ctx *ctx);
+void io_cosy_free_task(struct io_uring_task *tctx);
 
 /* Whether the ring's user has shown that it knows compounds. Others see a stock kernel. */
 static inline bool io_cosy_known(const struct io_ring_ctx *ctx)
@@ -85,6 +86,7 @@ static inline void io_cosy_run_blocking(struct io_ring_ctx *ctx) { }
 static inline void io_cosy_forget_buffer(struct io_ring_ctx *ctx, const void *entry) { }
 static inline void io_cosy_show_fdinfo(struct io_ring_ctx *ctx, struct seq_file *m) { }
 static inline void io_cosy_free_ring(struct io_ring_ctx *ctx) { }
+static inline void io_cosy_free_task(struct io_uring_task *tctx) { }
 
 static inline bool io_cosy_takes(const struct io_ring_ctx *ctx, const struct io_uring_sqe *sqe,
 				 u8 opcode)

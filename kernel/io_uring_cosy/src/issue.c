@@ -7,6 +7,7 @@
 #include "advance.h"
 #include "errand.h"
 #include "finish.h"
+#include "rest.h"
 #include "shared.h"
 #include "turns.h"
 #include "worker.h"
@@ -134,10 +135,7 @@ static noinline enum cosy_outcome cosy_resume_inline(struct cosy_run *run)
 	cosy_give_slice(&run->m, COSY_SLICE_FUEL);
 	outcome = cosy_advance(run, run->stranded);
 	/* A parked run cannot be resumed while this holds ->uring_lock. */
-	cosy_ring(run)->streak += max(cosy_spent(&run->m) - spent, COSY_FUEL(COSY_STEP_FUEL)) +
-				  (jiffies - start) * COSY_FUEL(COSY_JIFFY_FUEL);
-	/* A step that has slept for a lock has not let the thread do anything else. */
-	cosy_ring(run)->switches = current->nvcsw;
+	cosy_extend_streak(cosy_spent(&run->m) - spent, jiffies - start);
 	return outcome;
 }
 

@@ -14,10 +14,6 @@
 #include "poll.h"
 #include "recall.h"
 
-/* See cosy_rest(). */
-#define COSY_REST_NS		(200 * NSEC_PER_USEC)
-#define COSY_MAX_REST_NS	(20 * NSEC_PER_MSEC)
-
 /* Drops the run's lock. */
 static __always_inline bool cosy_signal_locked(struct cosy_run *run, u8 event,
 					       unsigned int tw_flags, unsigned long flags)
@@ -176,6 +172,16 @@ int cosy_arm(struct cosy_run *run)
 	return 0;
 }
 
+/* The same for a wait at the back of @queue, so that runs are woken in the order they came. */
+void cosy_arm_queue(struct cosy_run *run, struct wait_queue_head *queue)
+{
+	struct cosy_poll_table pt = cosy_begin_wait(run);
+
+	run->need = COSY_NEED_WAIT;
+	pt.exclusive = true;
+	cosy_poll_queue(NULL, queue, &pt.table);
+}
+
 /* Nothing may end a run whose buffer a device is using. */
 static u8 cosy_wake_events(const struct cosy_run *run)
 {
@@ -273,59 +279,4 @@ void cosy_pass_on_wake(struct cosy_run *run)
 	/* See above for why this needs no barrier. */
 	if (waitqueue_active(queue) && (vfs_poll(file, &table) & run->wait_events))
 		wake_up_interruptible_poll(queue, EPOLLIN | EPOLLRDNORM);
-}
-
-enum hrtimer_restart cosy_rest_over(struct hrtimer *timer)
-{
-	struct io_cosy_ring *ring = container_of(timer, struct io_cosy_ring, rest_timer);
-
-	WRITE_ONCE(ring->resting, false);
-	wake_up_all(&ring->rest_queue);
-	return HRTIMER_NORESTART;
-}
-
-/**
- * cosy_rest - keep task work from taking over the submitter
- * @run: a run that task work has resumed, and that is disarmed
- *
- * A thread runs task work until there is none left, before it sees a signal, a
- * timeout or user space again. Runs that wake each other, or that short timers or
- * a flood of requests wake, would keep it there for ever. So once they have spent a
- * streak of fuel without the thread sleeping or submitting, all runs of the ring
- * rest, until shortly after the last of them has lain down.
- *
- * Return: whether @run is parked again.
- */
-bool cosy_rest(struct cosy_run *run)
-{
-	struct io_cosy_ring *ring = cosy_ring(run);
-	ktime_t deadline = cosy_cmd(run->req)->deadline;
-	struct cosy_poll_table pt __uninitialized;
-
-	if (ring->switches != current->nvcsw) {
-		ring->switches = current->nvcsw;
-		ring->streak = 0;
-		WRITE_ONCE(ring->resting, false);
-	}
-	if (likely(!READ_ONCE(ring->resting))) {
-		if (likely(ring->streak < COSY_FUEL(COSY_STREAK_FUEL)))
-			return false;
-		ring->streak = 0;
-		ring->rest_limit = ktime_get() + COSY_MAX_REST_NS;
-		WRITE_ONCE(ring->resting, true);
-	}
-	/* The timer that ended the run's wait must not end its rest. Steps read the clock. */
-	if (ktime_get() < deadline) {
-		cosy_take_events(run, COSY_EV_TIMER);
-		cosy_arm_timer(run, deadline);
-	}
-	run->need = COSY_NEED_WAIT;
-	pt = cosy_begin_wait(run);
-	cosy_poll_queue(NULL, &ring->rest_queue, &pt.table);
-	hrtimer_start(&ring->rest_timer, min(ktime_get() + COSY_REST_NS, ring->rest_limit),
-		      HRTIMER_MODE_ABS);
-	if (cosy_park(run))
-		return true;
-	cosy_disarm(run);
-	return false;
 }

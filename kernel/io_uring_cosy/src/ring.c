@@ -3,7 +3,6 @@
 #include <linux/seq_file.h>
 
 #include "filter.h"
-#include "park.h"
 #include "recall.h"
 #include "ring.h"
 #include "spare.h"
@@ -19,8 +18,6 @@ struct io_cosy_ring *cosy_ring_get(struct io_ring_ctx *ctx)
 	ring = kzalloc(sizeof(*ring), GFP_KERNEL_ACCOUNT);
 	if (!ring)
 		return NULL;
-	init_waitqueue_head(&ring->rest_queue);
-	hrtimer_setup(&ring->rest_timer, cosy_rest_over, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	spin_lock_init(&ring->batch_lock);
 	INIT_WORK(&ring->recall, cosy_recall_late);
 	ring->ctx = ctx;
@@ -46,7 +43,6 @@ void io_cosy_free_ring(struct io_ring_ctx *ctx)
 	for (i = 0; i < COSY_NR_STOCKS; i++)
 		if (ring->stocks[i].file)
 			fput(ring->stocks[i].file);
-	hrtimer_cancel(&ring->rest_timer);
 	while (ring->free_runs)
 		cosy_run_destroy(cosy_run_alloc(ring));
 	put_cred(ring->allowed_cred);

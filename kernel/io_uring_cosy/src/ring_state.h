@@ -3,17 +3,11 @@
 #ifndef IOU_COSY_RING_STATE_H
 #define IOU_COSY_RING_STATE_H
 
-#include <linux/hrtimer.h>
-
 #include "chain.h"
 #include "compat.h"
 
 #define COSY_CANCEL_BITS	9
 #define COSY_BUFFER_BITS	8
-
-/* See cosy_rest(). Fuel underrates slow steps, so a tenth of a second is a streak too. */
-#define COSY_STREAK_FUEL	0x80000
-#define COSY_JIFFY_FUEL		(COSY_STREAK_FUEL * 10 / HZ)
 
 /*
  * A program's file, which a ring holds on behalf of its runs, so that rings which share
@@ -53,14 +47,6 @@ struct io_cosy_ring {
 	unsigned int		batch_len;
 	struct task_struct	*batch_task;	/* or NULL if no batch is open */
 	struct llist_head	batch;		/* all but its first run */
-
-	/* Task work's use of the submitter; see cosy_rest() */
-	s64			streak;
-	unsigned long		switches;
-	bool			resting;
-	ktime_t			rest_limit;
-	struct hrtimer		rest_timer;
-	struct wait_queue_head	rest_queue;
 
 	/* Recalls the runs whose deadline has passed in the workers' queue */
 	struct work_struct	recall;

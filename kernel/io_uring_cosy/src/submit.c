@@ -7,6 +7,7 @@
 #include "policy.h"
 #include "program.h"
 #include "registered.h"
+#include "rest.h"
 #include "ring.h"
 
 #define COSY_RUN_FLAGS		(COSY_RUN_BLOCKING | COSY_RUN_COUNTED)
@@ -199,7 +200,7 @@ int io_cosy_prep(struct io_kiocb *req, const struct io_uring_sqe *sqe)
 	run->nr_lent = 0;
 	cmd->run = run;
 	/* The submitter evidently gets to run. */
-	ring->streak = 0;
+	cosy_end_streak(current->io_uring);
 	if (unlikely(ctx->submit_state.need_plug))
 		cosy_plug_submission(&ctx->submit_state);
 

@@ -11,6 +11,7 @@
 #include "count.h"
 #include "errand.h"
 #include "park.h"
+#include "rest.h"
 #include "worker.h"
 #include "../io-wq.h"
 
@@ -23,6 +24,7 @@ static void cosy_stand_in(struct callback_head *work)
 	struct io_kiocb *req = run->req;
 	struct io_ring_ctx *ctx = req->ctx;
 	const struct cred *creds, *own;
+	unsigned long start = jiffies;
 
 	if (io_should_terminate_tw(ctx) || atomic_read(&current->io_uring->in_cancel) ||
 	    fatal_signal_pending(current)) {
@@ -43,6 +45,8 @@ static void cosy_stand_in(struct callback_head *work)
 	percpu_ref_put(&ctx->refs);
 	revert_creds(own);
 	put_cred(creds);
+	/* Two stand-ins would take turns with the thread for ever. */
+	cosy_extend_streak(0, jiffies - start);
 }
 
 /* Not io_uring's own task work, which holds ->uring_lock. Fails if the thread has ended. */

@@ -43,34 +43,6 @@ fn a_rally_lets_other_requests_complete_and_is_canceled() {
     }
 }
 
-/// By the time that the thread has resumed the last of these runs, the first one's timer has fired.
-#[test]
-fn runs_that_keep_sleeping_briefly_let_other_requests_complete() {
-    const RUNS: u64 = 250;
-    for mode in Mode::ALL {
-        let mut rig = Rig::new(mode, RUNS as u32);
-        let program = rig.load(&build(|b| {
-            let top = b.here();
-            let nanoseconds = 3_000_000.into();
-            b.step(R0, Step::Sleep { nanoseconds });
-            for _ in 0..100 {
-                b.step(R0, Step::Getpid);
-            }
-            b.jump(top);
-        }));
-        let heads = Vec::from_iter((0..RUNS).map(|index| rig.head(&Run::new(index), &program)));
-        rig.submit(&heads);
-        rig.until("the runs have parked often", |rig| {
-            rig.counter("CosyParks") > 2000
-        });
-        (0..3).for_each(|_| rig.assert_quiet());
-        rig.submit(&[cancel(CancelBuilder::any())]);
-        let canceled = rig.wait_for(RUNS as usize + 1);
-        let canceled = canceled.iter().filter(|cqe| cqe.1 == -ECANCELED);
-        assert_eq!(canceled.count(), RUNS as usize);
-    }
-}
-
 #[test]
 fn sigkill_ends_a_rally() {
     kill_each(Mode::ALL.len(), "fairness::sigkill_ends_a_rally", |case| {

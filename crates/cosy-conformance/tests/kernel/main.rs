@@ -7,6 +7,7 @@ mod cancel;
 mod chains;
 mod closing;
 mod compiled;
+mod crowds;
 mod differential;
 mod fairness;
 mod file_systems;
