@@ -121,6 +121,8 @@ fn a_mapped_file_on_a_disk_lends_its_pages_while_they_are_clean() {
 fn reads_that_meet_in_a_page_are_all_lent() {
     let bytes = pattern(VIEW_BYTES);
     let file = file_with(&bytes);
+    // Writeback has no reason to lock a clean page.
+    file.sync_data().unwrap();
     for mut rig in Rig::all() {
         let (_, shown, shared) = through_view(&mut rig, &[&file], |b| {
             bind(b, 1, 2 * VIEW_BYTES);

@@ -40,22 +40,25 @@ fn a_hole_among_the_pages_makes_the_read_a_copy() {
     assert_ne!(scan(1, 5 * PAGE - 1), Pages::Copied);
 }
 
+/// Keeps one page of a file pinned, and not mapped.
+fn pin(file: &File, page: usize) -> io_uring::IoUring {
+    let mapping = Mapping::new(file, (page + 1) * PAGE);
+    let pinner = io_uring::IoUring::new(1).unwrap();
+    let pinned = libc::iovec {
+        iov_base: mapping.iovec().iov_base.wrapping_byte_add(page * PAGE),
+        iov_len: PAGE,
+    };
+    // SAFETY: the kernel pins the page, and no request uses it.
+    unsafe { pinner.submitter().register_buffers(&[pinned]) }.unwrap();
+    pinner
+}
+
 #[test]
 fn one_page_that_may_change_leaves_the_others_unlocked() {
     let bytes = pattern(4 * PAGE);
     let file = tempfile::tempfile_in("/dev/shm").unwrap();
     file.write_all_at(&bytes, 0).unwrap();
-    let (mapping, pinner) = (
-        Mapping::new(&file, bytes.len()),
-        io_uring::IoUring::new(1).unwrap(),
-    );
-    let third = libc::iovec {
-        iov_base: mapping.iovec().iov_base.wrapping_byte_add(2 * PAGE),
-        iov_len: PAGE,
-    };
-    // SAFETY: the kernel pins the page, and no request uses it.
-    unsafe { pinner.submitter().register_buffers(&[third]) }.unwrap();
-    drop(mapping);
+    let _pinner = pin(&file, 2);
 
     let mut rig = Rig::new(Mode::Plain, 1);
     let mut scan = |offset, len| scan_span(&mut rig, &file, &bytes, offset, len);
@@ -64,10 +67,8 @@ fn one_page_that_may_change_leaves_the_others_unlocked() {
     assert_eq!(scan(3 * PAGE, PAGE), Pages::Lent);
 }
 
-#[test]
-fn loans_of_one_page_and_of_many_follow_each_other() {
-    let bytes = pattern(16 * PAGE);
-    let file = file_with(&bytes);
+/// Checks the bytes after reads of many shapes from a `pattern` of 16 pages. Counts the loans and the reads.
+fn read_in_many_shapes(rig: &mut Rig, file: &File, bytes: &[u8]) -> (u64, u64) {
     let reads = [
         (1, 4 * PAGE),
         (5 * PAGE, 100),
@@ -81,13 +82,37 @@ fn loans_of_one_page_and_of_many_follow_each_other() {
     for (offset, len) in reads {
         wanted[..len].copy_from_slice(&bytes[offset..][..len]);
     }
+    let (_, shown, lent) = through_view(rig, &[file], |b| {
+        for (offset, len) in reads {
+            b.step(R0, Step::read_at(0, Span::new(VIEW, len), offset));
+        }
+    });
+    assert!(shown == wanted, "the view shows other bytes");
+    (lent, reads.len() as u64)
+}
+
+#[test]
+fn loans_of_one_page_and_of_many_follow_each_other() {
+    let bytes = pattern(16 * PAGE);
+    let file = file_with(&bytes);
+    // Writeback has no reason to lock a clean page.
+    file.sync_data().unwrap();
     for mut rig in Rig::all() {
-        let (_, shown, shared) = through_view(&mut rig, &[&file], |b| {
-            for (offset, len) in reads {
-                b.step(R0, Step::read_at(0, Span::new(VIEW, len), offset));
-            }
-        });
-        assert!(shown == wanted, "the view shows other bytes");
-        assert_eq!(shared, reads.len() as u64, "reads that borrowed pages");
+        let (lent, reads) = read_in_many_shapes(&mut rig, &file, &bytes);
+        assert_eq!(lent, reads);
+    }
+}
+
+/// A pinned page is copied, as one is that writeback has locked.
+#[test]
+fn a_copy_may_come_anywhere_among_loans() {
+    let bytes = pattern(16 * PAGE);
+    let mut rig = Rig::new(Mode::Plain, 1);
+    for page in [0, 4, 5, 6, 8, 10, 12, 13, 14, 15] {
+        let file = tempfile::tempfile_in("/dev/shm").unwrap();
+        file.write_all_at(&bytes, 0).unwrap();
+        let _pinner = pin(&file, page);
+        let (lent, reads) = read_in_many_shapes(&mut rig, &file, &bytes);
+        assert!(0 < lent && lent < reads, "{lent} with page {page} pinned");
     }
 }

@@ -52,6 +52,8 @@ fn check(is_changed: bool) {
     for ring in rings() {
         let [mut from, mut to] = [(); 2].map(|()| tempfile::tempfile().unwrap());
         from.write_all(&[7; PAGES * 4096]).unwrap();
+        // Writeback has no reason to lock a clean page.
+        from.sync_data().unwrap();
         from.rewind().unwrap();
         let compound = if is_changed {
             changes(&from, &to)
