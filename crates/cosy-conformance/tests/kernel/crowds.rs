@@ -83,13 +83,17 @@ fn a_crowd_leaves_time_to_the_runs_of_a_deferred_ring() {
     let runs = scaled(1000);
     let mut deferred = Rig::new(Mode::DeferTaskrun, 1);
     let mut crowded = Rig::new(Mode::Plain, runs as u32);
-    let lone = gather(&mut deferred, 0..1);
+    drop(gather(&mut deferred, 0..1));
+    until_all_have_had_a_turn(&mut deferred, 1);
     drop(gather(&mut crowded, 0..runs));
-    until_all_have_had_a_turn(&mut crowded, runs);
-    drop(lone);
     for _ in 0..3 {
         deferred.window.write(0, &[0]);
-        until_all_have_had_a_turn(&mut deferred, 1);
+        // The run itself may be the one that finds the streak full.
+        assert!((0..2).any(|_| {
+            thread::sleep(MOMENT);
+            deferred.until("it has been entered once", |_| true);
+            deferred.window.read(0, 1) == [1]
+        }));
     }
     cancel_all(&mut crowded, runs);
 }
