@@ -123,10 +123,12 @@ bool __cosy_rest(struct cosy_run *run, struct io_uring_task *tctx)
 	struct io_ring_ctx *ctx = run->req->ctx;
 	enum cosy_rest_state state;
 
-	if (!rest)
-		rest = tctx->cosy_rest = cosy_rest_alloc();
-	if (!rest)
-		return false;
+	if (!rest) {
+		rest = cosy_rest_alloc();
+		if (!rest)
+			return false;
+		tctx->cosy_rest = rest;
+	}
 	/* Pairs with the release in cosy_rest_over(). */
 	state = smp_load_acquire(&rest->state);
 	if (state == COSY_RESTED) {
